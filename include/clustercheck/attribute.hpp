@@ -1,0 +1,45 @@
+// Attributes: the values that hosts should share with each other, a baseline or a site rule.
+#pragma once
+
+#include "clustercheck/finding.hpp"
+
+namespace cc {
+
+// image: comes with the installed files. hardware: with the machine and its running kernel.
+// identity: meant to differ between hosts. session: belongs to one login.
+CC_ENUM(Scope, image, hardware, identity, session)
+
+// Whether a difference means another kind of machine rather than a fault.
+enum class KindMarker { never, always, when_common };
+
+// One difference that the comparator found, for a trait that words its own finding.
+struct Difference {
+  std::string culprits, reference;  // host names, ready to print
+  std::string value, expected;
+};
+
+// Describes one attribute. Its name is stable: baselines and configuration files use it.
+struct Trait {
+  std::string name;
+  std::string label;
+  Scope scope = Scope::hardware;
+  std::string code = {};  // of the finding when hosts differ; empty if they may
+  Severity severity = Severity::warning;
+  std::string fix = {};
+  double tolerance = 0;  // a share of the reference, for numbers
+  KindMarker marker = KindMarker::never;
+  bool across_classes = false;
+  bool only_when_lower = false;
+  Strings masked_by = {};  // earlier traits whose difference explains this one
+  void (*reword)(const Difference&, Finding&) = nullptr;
+};
+
+struct Attribute {
+  const Trait* trait;
+  std::string value;        // a list has one item per line, and differences show only the changed lines
+  std::string shown = {};   // a fuller form for people; not compared
+  std::string key = {};     // for a trait with many instances, such as one per network
+};
+using Attributes = std::vector<Attribute>;
+
+}  // namespace cc

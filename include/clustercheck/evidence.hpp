@@ -1,0 +1,60 @@
+// Everything that a run observed.
+#pragma once
+
+#include <unordered_map>
+
+#include "clustercheck/openssh.hpp"
+#include "clustercheck/operation.hpp"
+
+namespace cc {
+
+CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, out_of_time, not_needed)
+CC_ENUM(Via, nothing, local, ssh, remote_shell, srun)
+
+// How the attempt to start the probe on a host went.
+struct Login {
+  Reach reach = Reach::not_tried;
+  Via via = Via::nothing;
+  std::string reason;  // why it was not reached
+  SshTarget target;
+  SshSetup setup;
+  SshLog log;
+  bool small_packets = false;  // the session only worked with a reduced segment size
+  CC_FIELDS(reach, via, reason, target, setup, log, small_packets)
+};
+
+CC_ENUM(Ending, answered, timed_out, failed)
+
+struct Result {
+  Ending ending = Ending::answered;
+  Value facts;
+  std::string error;
+  std::int64_t asked_ms = 0, answered_ms = 0;  // the head's wall clock, for timed tasks
+};
+
+class Evidence {
+ public:
+  using ResultsByHost = std::map<HostId, Result>;
+
+  std::vector<Login> logins;  // by host
+  std::map<std::string, ResultsByHost> results;
+
+  const Login& login(HostId host) const { return logins[static_cast<std::size_t>(host)]; }
+  const Result* result(const std::string& key, HostId host) const;
+
+  // The facts that a host gave, or null. They stay valid as long as the evidence.
+  template <class Arguments, class Facts>
+  const Facts* facts(Operation<Arguments, Facts> operation, HostId host, std::string_view label = "") const {
+    const Result* found = result(result_key(operation.name, label), host);
+    if (found == nullptr || found->ending != Ending::answered) return nullptr;
+    auto& decoded = decoded_[operation.name][found->facts.node().get()];
+    if (!decoded) decoded = std::make_shared<Facts>(decode_facts<Facts>(found->facts));
+    return static_cast<const Facts*>(decoded.get());
+  }
+
+ private:
+  // Hosts that gave the same answer share one value, and it is decoded once.
+  mutable std::map<std::string_view, std::unordered_map<const void*, std::shared_ptr<const void>>> decoded_;
+};
+
+}  // namespace cc

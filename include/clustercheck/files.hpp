@@ -1,0 +1,73 @@
+// Descriptors, whole files, and a file tree that may be an unpacked image.
+#pragma once
+
+#include <utility>
+
+#include "clustercheck/text.hpp"
+
+namespace cc {
+
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int number) : number_(number) {}
+  Fd(Fd&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Fd() { close(); }
+  void close();
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+std::string errno_text();
+// Appends what one read returns. False at the end of the stream or on an error.
+bool read_some(int fd, std::string& into);
+// False on an error, or when a signal interrupts it.
+bool write_all(int fd, std::string_view data);
+
+// Reads a file that the user named; "-" is standard input. Throws Error, also past the limit.
+std::string read_input(const std::string& path, std::size_t limit);
+// Throws Error unless replace_file can be expected to succeed.
+void require_writable(const std::string& path);
+// Replaces a file atomically, keeping its mode. A device or pipe is written in place. Throws Error.
+void replace_file(const std::string& path, std::string_view content);
+
+// A file tree whose paths, symbolic links included, never lead outside it.
+class Root {
+ public:
+  explicit Root(std::string directory = "") : directory_(std::move(directory)) {}
+  bool is_live() const { return directory_.empty(); }
+  // The path inside the tree with all links followed; nothing if it does not exist.
+  std::optional<std::string> resolve(const std::string& path) const;
+  // At most `limit` bytes of a regular file.
+  std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
+  // The trimmed content of a small file, or "".
+  std::string line(const std::string& path) const;
+  // Without comments and blank lines, and with single blanks between words.
+  Strings config_lines(const std::string& path) const;
+  // Sorted names in a directory.
+  Strings list(const std::string& path) const;
+  // Full paths that match a pattern with wildcards in its last part.
+  Strings glob(const std::string& pattern) const;
+  bool exists(const std::string& path) const { return resolve(path).has_value(); }
+  bool is_executable(const std::string& path) const;
+  // Finds a program as a shell would, in a colon-separated search path.
+  std::optional<std::string> which(const std::string& name, const std::string& search_path) const;
+
+ private:
+  std::string outer_path(const std::string& path) const;
+  std::string directory_;
+};
+
+// The variable's value, or "".
+std::string environment(const std::string& name);
+// $PATH, or the usual one where cron or a prolog sets none.
+std::string search_path();
+
+}  // namespace cc

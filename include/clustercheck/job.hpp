@@ -1,0 +1,168 @@
+// What is to be launched where: the input of a run.
+#pragma once
+
+#include "clustercheck/codec.hpp"
+#include "clustercheck/process.hpp"
+
+namespace cc {
+
+// A position in Job::hosts.
+using HostId = int;
+using HostIds = std::vector<HostId>;
+constexpr HostId head_id = 0;
+
+struct Host {
+  std::string name;  // as written, without user@
+  std::optional<int> slots, max_slots;
+  std::string user;
+  int port = 0;
+  int line = 0;  // where the hostfile first names it
+  std::string node_name = {};  // the scheduler's name for it, where that differs
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name)
+};
+
+// A way of writing a host list that at least one launcher does not read as it is meant.
+CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, login_key, hydra_user, binding, ifhn,
+        unknown_key, capital_key, bare_count, several_hosts, range, exclusion, rank_line, grid_engine, dotted_user,
+        ipv6, repeated_slots, max_below_slots)
+
+struct Quirk {
+  Syntax syntax = Syntax::bom;
+  int line = 0;        // the first line that has it
+  std::string source;  // that line's text
+  int lines = 0;       // how many lines have it
+  Strings hosts;
+  CC_FIELDS(syntax, line, source, lines, hosts)
+};
+
+struct Hostfile {
+  std::string path;    // empty when the hosts came from elsewhere
+  std::string option;  // the launcher option that names it, if any
+  std::vector<Quirk> quirks;
+  CC_FIELDS(path, option, quirks)
+};
+
+CC_ENUM(LauncherKind, none, openmpi4, openmpi5, mpich, intel, slurm)
+
+struct Launcher {
+  LauncherKind kind = LauncherKind::none;
+  LauncherKind library = LauncherKind::none;  // the MPI that carries the data; differs under srun
+  std::string version;
+  std::string path;       // as found on the head; empty if it is not installed there
+  std::string real_path;  // with links followed
+  std::string device;     // MPICH's, such as ch4:ucx
+  std::string system_parameters;  // the folder of Open MPI's parameter files
+  CC_FIELDS(kind, library, version, path, real_path, device, system_parameters)
+};
+
+// One program of a launch line.
+struct Program {
+  std::string path;  // empty if an unknown option hides it
+  std::optional<int> ranks;
+  std::string directory;  // from -wdir
+  Strings hosts;          // where this program has a host list of its own
+  Variables variables;    // allow-listed
+  CC_FIELDS(path, ranks, directory, hosts, variables)
+};
+
+// The words of a launch line that make up one option, so that a fix can replace them.
+struct OptionSpan {
+  std::string key;  // the setting that it sets, or "hosts", or "ranks"
+  int first = 0, count = 0;
+  bool confidential = false;  // it gives a value to a variable that is not allow-listed
+  CC_FIELDS(key, first, count, confidential)
+};
+
+// What decides a launch. Without a launch line only the directory and the head's settings are known.
+struct Launch {
+  Strings argv;
+  std::vector<OptionSpan> spans;
+  std::vector<Program> programs;
+  Strings unknown_options;
+  Variables settings;  // allow-listed MCA parameters and variables
+  Strings exported;    // variables passed on by name
+  std::optional<int> ranks_per_host;
+  std::string mapping;  // --map-by
+  std::string prefix;
+  bool by_full_path = false, no_prefix = false;
+  bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
+  bool keeps_environment_back = false, sends_program = false, allows_root = false;
+  std::string directory;
+  CC_FIELDS(argv, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping, prefix,
+            by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local, keeps_environment_back,
+            sends_program, allows_root, directory)
+
+  std::string directory_of(const Program& program) const {
+    if (program.directory.empty()) return directory;
+    return program.directory.starts_with("/") ? program.directory : directory + "/" + program.directory;
+  }
+};
+
+// Where a launcher's settings may come from on a host. Only the names given here are ever read.
+struct SettingSources {
+  Strings variables, parameters, files;
+  CC_FIELDS(variables, parameters, files)
+};
+
+struct HostSettings {
+  Variables environment;
+  std::map<std::string, Variables> files;
+  CC_FIELDS(environment, files)
+};
+
+// Reads them on this machine. In a file's name, ~ is the home directory.
+HostSettings read_settings(const SettingSources& sources);
+
+CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
+CC_ENUM(Mode, cluster, lint, local, image)
+CC_ENUM(TransportKind, ssh, srun)
+CC_ENUM(MeshMode, automatic, full, sample)
+
+struct SiteCheck {
+  std::string name;
+  std::string content;  // never saved
+  CC_FIELDS(name)
+};
+
+struct Job {
+  Mode mode = Mode::cluster;
+  std::vector<Host> hosts;  // the head first, listed or not
+  HostIds listed;           // in the list's order
+  Strings head_spellings;   // the entries that the launcher takes for the head
+  Strings excluded;         // by -x
+  Hostfile hostfile;
+  Scheduler scheduler = Scheduler::none;
+  Strings outside_allocation;
+  Launcher launcher;
+  Launch launch;
+  std::string head_hostname, head_shell;
+  HostSettings head_settings;
+  TransportKind transport = TransportKind::ssh;
+  Strings remote_shell;
+  bool keep_key_exchange = false;
+  MeshMode mesh = MeshMode::automatic;
+  int timeout_ms = 0;  // for one login
+  bool keeps_record = false;  // attributes that no check compares are wanted too
+  std::string image_root;
+  std::vector<SiteCheck> site_checks;
+  std::string token;  // proves that a connection belongs to this run; never saved
+  CC_FIELDS(mode, hosts, listed, head_spellings, excluded, hostfile, scheduler, outside_allocation, launcher, launch,
+            head_hostname, head_shell, head_settings, transport, remote_shell, keep_key_exchange, mesh, timeout_ms,
+            keeps_record, image_root, site_checks)
+
+  const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
+  Strings names_of(const HostIds& ids) const {
+    Strings names;
+    for (const HostId id : ids) names.push_back(host(id).name);
+    return names;
+  }
+  int host_count() const { return static_cast<int>(hosts.size()); }
+  bool has_launch_line() const { return !launch.argv.empty(); }
+  // Above three seconds, which is how long the kernel waits for an ARP answer.
+  Millis round_limit() const { return Millis(std::max(3500, timeout_ms / 5 * 2)); }
+};
+
+// The map's value for a key, or "".
+const std::string& value_of(const Variables& variables, const std::string& name);
+
+}  // namespace cc

@@ -1,0 +1,82 @@
+// Operations: the functions that gather facts on a host, and the tasks that ask for them.
+#pragma once
+
+#include "clustercheck/job.hpp"
+#include "clustercheck/machine.hpp"
+
+namespace cc {
+
+// Ties an operation's name to its types, for both the head and the probe.
+template <class Arguments, class Facts>
+struct Operation {
+  const char* name;
+};
+
+struct NoArguments {
+  bool unused = false;
+  CC_FIELDS(unused)
+};
+
+// What an operation gets from the probe.
+struct OperationContext {
+  Millis limit{};  // it must answer within this, or it is killed and its facts are lost
+  // Set it to go on running after the answer, until the session ends.
+  std::function<void()> afterwards;
+};
+
+// An operation that touches only the kernel runs in the probe itself. Any other gets a child process.
+enum class Blocking { never, maybe };
+
+struct Implementation {
+  std::string name;
+  Blocking blocking;
+  std::function<Value(const Value&, OperationContext&)> run;
+};
+using Implementations = std::vector<Implementation>;
+
+template <class Arguments, class Facts, class Function>
+Implementation implement(Operation<Arguments, Facts> operation, Function function, Blocking blocking = Blocking::maybe) {
+  return {operation.name, blocking, [function](const Value& arguments, OperationContext& context) {
+            return encode<Facts>(function(decode<Arguments>(arguments), context));
+          }};
+}
+
+// Throws Error unless the value is a well-formed Facts.
+template <class Facts>
+Facts decode_facts(const Value& value) {
+  auto facts = decode<Facts>(value);
+  if constexpr (requires { facts.validate(); }) facts.validate();
+  return facts;
+}
+
+// The name of a result in the evidence. A label keeps several results of one operation apart.
+inline std::string result_key(std::string_view operation, std::string_view label) {
+  return label.empty() ? std::string(operation) : text("{}/{}", operation, label);
+}
+
+struct Task {
+  HostIds hosts;
+  std::string operation, key;
+  Value arguments;
+  void (*validate)(const Value&) = nullptr;
+  bool timed = false;  // record when it was asked and answered
+};
+using Tasks = std::vector<Task>;
+
+template <class Arguments, class Facts>
+Task task(Operation<Arguments, Facts> operation, HostIds hosts, const Arguments& arguments = {}, std::string_view label = "") {
+  return {std::move(hosts), operation.name, result_key(operation.name, label), encode(arguments),
+          [](const Value& value) { decode_facts<Facts>(value); }};
+}
+
+// Where to read files: "" for the running system, or an unpacked image.
+struct RootArguments {
+  std::string root;
+  CC_FIELDS(root)
+};
+
+// The engine runs these two before any check.
+inline constexpr Operation<NoArguments, Machine> machine_operation{"probe.machine"};
+inline constexpr Operation<SettingSources, HostSettings> settings_operation{"probe.settings"};
+
+}  // namespace cc

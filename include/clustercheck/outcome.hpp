@@ -1,0 +1,68 @@
+// The result of a run: what policy works on and reports show.
+#pragma once
+
+#include "clustercheck/finding.hpp"
+
+namespace cc {
+
+CC_ENUM(Status, pass, warn, fail, skipped, incomplete)
+CC_ENUM(Threshold, warning, error, never)
+
+struct CheckOutcome {
+  std::string name;
+  std::string skipped = {}, incomplete = {}, coverage = {};
+  bool needs_hosts = false;
+  bool lacks_facts = false;  // it was not run, or did not finish on hosts that were reached
+  Status status = Status::pass;
+  std::string reason = {};  // for skipped and incomplete
+};
+
+// Hosts that agree on everything that differs anywhere in the cluster.
+struct HostGroup {
+  HostIds hosts;
+  std::vector<Detail> differences;
+};
+
+CC_ENUM(ChangeKind, appeared, changed, resolved)
+
+// News since the run that wrote the state file.
+struct Change {
+  ChangeKind kind;
+  Finding finding;  // with only the hosts that the news is about
+};
+
+struct Outcome {
+  std::string launcher_title;
+  std::vector<CheckOutcome> checks;
+  std::vector<Finding> findings;  // the worst first
+  HostIds unreached;
+  std::vector<Reachability> networks;
+  std::vector<HostGroup> host_groups;
+  Strings left_out;  // baseline attributes that were not compared
+  std::int64_t taken = 0, duration_ms = 0;
+
+  // Set once policy has been applied.
+  Status verdict = Status::pass;
+  Threshold threshold = Threshold::error;
+  Settings suggested;
+  HostIds unfit;  // listed hosts that the job should do without
+  std::string corrected_line;
+  std::optional<std::vector<Change>> changes;
+
+  // Waived findings never count.
+  std::size_t count(Severity severity) const {
+    return static_cast<std::size_t>(std::count_if(findings.begin(), findings.end(), [&](const Finding& one) { return one.severity == severity && one.waiver.empty(); }));
+  }
+  bool reaches_threshold(const Finding& finding) const {
+    return finding.waiver.empty() && threshold != Threshold::never &&
+           finding.severity >= (threshold == Threshold::error ? Severity::error : Severity::warning);
+  }
+};
+
+inline Strings culprit_names(const Job& job, const Finding& finding) {
+  Strings names = job.names_of(finding.hosts);
+  append(names, finding.absent_hosts);
+  return names;
+}
+
+}  // namespace cc

@@ -1,0 +1,65 @@
+// Child processes. None is started through a local shell, and none outlives its parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <map>
+
+#include "clustercheck/files.hpp"
+
+namespace cc {
+
+using Clock = std::chrono::steady_clock;
+using Millis = std::chrono::milliseconds;
+using Variables = std::map<std::string, std::string>;
+using namespace std::chrono_literals;
+
+inline int millis_until(Clock::time_point moment) {
+  return static_cast<int>(std::max<std::int64_t>(0, std::chrono::ceil<Millis>(moment - Clock::now()).count()));
+}
+
+struct Command {
+  Strings argv;
+  Variables variables = {};  // on top of the parent's; an empty value removes one
+  bool detached = false;     // in its own session, so that it cannot prompt on the terminal
+  int stop_signal = SIGKILL;  // what it gets when the parent dies
+  std::function<int()> body = {};  // runs in the child in place of argv
+};
+
+// A running child with pipes on all three streams. Destruction kills and reaps it.
+class Process {
+ public:
+  explicit Process(const Command& command);  // throws Error
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  void signal(int number) const;
+  // The exit status, or 128 plus the signal, once the child has ended.
+  std::optional<int> status();
+
+  Fd in, out, err;  // non-blocking
+
+ private:
+  pid_t pid_ = -1;
+  bool detached_;
+  std::optional<int> status_;
+};
+
+struct Output {
+  std::optional<int> status;  // nothing if it had to be killed
+  bool flooded = false;       // it was killed for printing too much
+  std::string out, err;
+  bool ok() const { return status == 0; }
+};
+
+// Runs a command to its end, with no input. A program that cannot start gives status 127.
+Output run(const Command& command, Millis limit, std::size_t most_output = 1U << 20U);
+
+// For a forked child that will not exec: closes everything above the standard streams.
+void close_inherited_descriptors();
+
+}  // namespace cc

@@ -1,0 +1,106 @@
+#include "clustercheck/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+namespace cc {
+namespace {
+
+// Returns the child's end, and leaves the parent's in `ours`.
+Fd open_pipe(Fd& ours, bool parent_writes) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
+  ours = Fd(ends[parent_writes ? 1 : 0]);
+  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  return Fd(ends[parent_writes ? 0 : 1]);
+}
+
+[[noreturn]] void become(const Command& command) {
+  if (command.detached) setsid();
+  for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM}) std::signal(number, SIG_DFL);
+  for (const auto& [name, value] : command.variables) {
+    if (value.empty()) unsetenv(name.c_str());
+    else setenv(name.c_str(), value.c_str(), 1);
+  }
+  if (command.body) {
+    close_inherited_descriptors();
+    _exit(command.body());
+  }
+  std::vector<char*> argv;
+  for (const auto& word : command.argv) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  execvp(command.argv.front().c_str(), argv.data());
+  write_all(STDERR_FILENO, text("cannot run {}: {}\n", command.argv.front(), errno_text()));
+  _exit(127);
+}
+
+}  // namespace
+
+Process::Process(const Command& command) : detached_(command.detached) {
+  const Fd child_in = open_pipe(in, true);
+  const Fd child_out = open_pipe(out, false);
+  const Fd child_err = open_pipe(err, false);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+  if (pid_ > 0) return;
+  prctl(PR_SET_PDEATHSIG, command.stop_signal);
+  if (getppid() != parent) _exit(1);
+  dup2(child_in.get(), STDIN_FILENO);
+  dup2(child_out.get(), STDOUT_FILENO);
+  dup2(child_err.get(), STDERR_FILENO);
+  become(command);
+}
+
+Process::~Process() {
+  if (status_) return;
+  signal(SIGKILL);
+  // A child stuck on a dead mount cannot be reaped, and must not take its parent with it.
+  const auto patience = Clock::now() + 200ms;
+  while (!status() && Clock::now() < patience) usleep(100);
+}
+
+void Process::signal(int number) const {
+  if (status_) return;
+  if (!detached_ || kill(-pid_, number) != 0) kill(pid_, number);
+}
+
+std::optional<int> Process::status() {
+  int raw = 0;
+  // -1 means that the caller ignores SIGCHLD, so the kernel has reaped the child already.
+  if (!status_ && waitpid(pid_, &raw, WNOHANG) != 0) status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+  return status_;
+}
+
+Output run(const Command& command, Millis limit, std::size_t most_output) {
+  const auto deadline = Clock::now() + limit;
+  Process process(command);
+  process.in.close();
+  Output output;
+  while (Clock::now() < deadline && !output.flooded) {
+    // Asked first, so that all it printed is still read. Its own children may hold the pipes open.
+    const auto status = process.status();
+    std::array<pollfd, 2> streams{{{process.out.get(), POLLIN, 0}, {process.err.get(), POLLIN, 0}}};
+    const bool open = process.out || process.err;
+    const int ready = poll(streams.data(), streams.size(), status || !open ? 0 : std::min(millis_until(deadline), 50));
+    if (ready == 0 && status) {
+      output.status = status;
+      break;
+    }
+    if (!open) usleep(200);
+    if (streams[0].revents != 0 && !read_some(process.out.get(), output.out)) process.out.close();
+    if (streams[1].revents != 0 && !read_some(process.err.get(), output.err)) process.err.close();
+    output.flooded = output.out.size() + output.err.size() > most_output;
+  }
+  return output;
+}
+
+void close_inherited_descriptors() { closefrom(STDERR_FILENO + 1); }
+
+}  // namespace cc
