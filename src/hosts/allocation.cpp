@@ -1,0 +1,76 @@
+#include "clustercheck/host_range.hpp"
+#include "hosts/host_list.hpp"
+
+namespace cc {
+namespace {
+
+std::string first_set(std::initializer_list<const char*> names) {
+  for (const char* name : names)
+    if (!environment(name).empty()) return name;
+  return "";
+}
+
+// Slurm writes counts as "2(x3),1".
+std::vector<int> slurm_counts(const std::string& written) {
+  std::vector<int> counts;
+  for (const auto& group : split(written, ",")) {
+    const auto repeats = contains(group, "(x") ? to_integer(before(after(group, "(x"), ")")).value_or(0) : 1;
+    if (repeats < 1 || counts.size() + static_cast<std::size_t>(repeats) > most_hosts)
+      throw Error("'{}' is not a count such as 2(x3)", shorten(group, 40));
+    counts.insert(counts.end(), static_cast<std::size_t>(repeats), parse_slot_count(before(group, "(x"), 0));
+  }
+  return counts;
+}
+
+HostList slurm_hosts(const std::string& list) {
+  const Strings names = expand_hosts(list);
+  const std::string counted_by = first_set({"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"});
+  const auto counts = slurm_counts(environment(counted_by));
+  if (counts.size() > names.size()) throw Error("{} has {} counts for {}", counted_by, counts.size(), count_of(names.size(), "host"));
+  HostList hosts;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    Host host = parse_host_word(names[index]);
+    // Inside a step that spans only some nodes, the counts are the step's.
+    if (counts.size() == names.size()) host.slots = counts[index];
+    hosts.add(host);
+  }
+  return hosts;
+}
+
+HostList lsf_hosts(const std::string& pairs) {
+  const Strings words = split(pairs);
+  if (words.size() % 2 != 0) throw Error("expected pairs of host and count");
+  HostList hosts;
+  for (std::size_t index = 0; index < words.size(); index += 2) hosts.add(parse_host_word(words[index] + ":" + words[index + 1]));
+  return hosts;
+}
+
+// In a scheduler's file a bare line is one slot.
+HostList file_hosts(const std::string& path) {
+  const HostList read = parse_hostfile(read_input(path, 64U << 20U), path);
+  HostList hosts;
+  for (Host host : read.hosts()) {
+    host.slots = host.slots.value_or(1);
+    host.line = 0;
+    hosts.add(host);
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Allocation read_allocation() {
+  const std::string variable =
+      first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "PBS_NODEFILE", "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
+  if (variable.empty()) return {};
+  const std::string value = environment(variable);
+  try {
+    if (variable.starts_with("SLURM")) return {Scheduler::slurm, slurm_hosts(value)};
+    if (variable == "LSB_MCPU_HOSTS") return {Scheduler::lsf, lsf_hosts(value)};
+    return {variable.starts_with("PBS") ? Scheduler::pbs : variable.starts_with("LSB") ? Scheduler::lsf : Scheduler::grid_engine, file_hosts(value)};
+  } catch (const Error& error) {
+    throw Error("the allocation in {}: {}", variable, error.what());
+  }
+}
+
+}  // namespace cc

@@ -1,0 +1,50 @@
+// Host lists from files, options and schedulers, read as their author meant them.
+#pragma once
+
+#include <unordered_map>
+
+#include "clustercheck/job.hpp"
+
+namespace cc {
+
+constexpr int most_slots = 16384;
+
+// Each host once, in order of first mention.
+class HostList {
+ public:
+  // Repeats add up, a mention without a count as one slot. Returns whether it was a repeat.
+  // Throws Error for a name or user that could be taken for an option or shell text.
+  bool add(const Host& host);
+  bool includes(const std::string& name) const { return positions_.contains(name); }
+  void remove(const Strings& names);
+  const std::vector<Host>& hosts() const { return hosts_; }
+
+  std::vector<Quirk> quirks;
+
+ private:
+  std::vector<Host> hosts_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+// Throws Error unless a host or user name is safe to give to ssh; `what` says which it is.
+void require_plain(std::string_view word, std::string_view what);
+// Reads "[user@]name[:slots]". Throws Error.
+Host parse_host_word(std::string_view word);
+// Throws Error unless it is a number from `lowest` to most_slots.
+int parse_slot_count(std::string_view word, int lowest);
+
+// Reads Open MPI, Hydra, Intel MPI and Grid Engine files, and ranges. `allocation` is what +nK
+// refers to. Throws Error, naming the line, where the meaning is unclear.
+HostList parse_hostfile(std::string_view content, const std::string& path, const Strings& allocation = {});
+
+// Reads the argument of -w. Naming a host twice means nothing.
+HostList parse_host_option(const Strings& lists);
+
+struct Allocation {
+  Scheduler scheduler = Scheduler::none;
+  HostList hosts;
+};
+// From this process's environment. Throws Error if the scheduler's variables are damaged.
+Allocation read_allocation();
+
+}  // namespace cc

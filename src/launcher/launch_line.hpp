@@ -1,0 +1,31 @@
+// Reading a launch command, and writing it back with fixes.
+#pragma once
+
+#include "clustercheck/finding.hpp"
+
+namespace cc {
+
+struct LaunchLine {
+  Launch launch;
+  Hostfile hostfile;
+  Strings host_words;  // from --host and its like, each "name" or "name:slots"
+  Strings excluded;
+  std::optional<int> host_count;
+};
+
+// What the parser may ask of the head.
+struct LaunchContext {
+  std::function<bool(const std::string&)> is_program;
+  std::function<std::string(const std::string&)> read_file;
+};
+
+// Throws Error only for a known option with a missing or senseless value.
+LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, const LaunchContext& context);
+
+// The launch line as shell text, with the settings in place of the options that they replace.
+std::string corrected_line(const Launch& launch, const Settings& settings);
+
+// Hides the values that the line gives to variables outside the allow-list.
+void hide_confidential_values(Launch& launch);
+
+}  // namespace cc
