@@ -1,0 +1,182 @@
+#include "probe/server.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <deque>
+#include <list>
+
+#include "probe/protocol.hpp"
+
+namespace cc {
+namespace {
+
+volatile std::sig_atomic_t stop_requested = 0;
+
+// Without SA_RESTART, so that a signal also ends a write that the head no longer reads.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { stop_requested = 1; };
+  for (const int number : {SIGALRM, SIGTERM, SIGINT, SIGHUP}) sigaction(number, &action, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
+std::string failure(int id, Ending ending, const std::string& error) { return encode(Reply{id, ending, {}, error}).dump(); }
+
+std::string perform(const Implementation& operation, const Request& request, OperationContext& context) {
+  context.limit = Millis(request.limit_ms);
+  try {
+    return encode(Reply{request.id, Ending::answered, operation.run(request.arguments, context), ""}).dump();
+  } catch (const std::exception& error) {
+    return failure(request.id, Ending::failed, error.what());
+  }
+}
+
+// An operation's child. It leads a process group, so that whatever it starts ends with it.
+class Worker {
+ public:
+  Worker(const Implementation& operation, const Request& request)
+      : id(request.id), deadline(Clock::now() + Millis(request.limit_ms)) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
+    answer = Fd(ends[0]);
+    const Fd writing(ends[1]);
+    pid_ = fork();
+    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+    setpgid(pid_, pid_);
+    if (pid_ == 0) work(operation, request, writing.get());
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { kill(-pid_, SIGKILL); }
+
+  int id;
+  Clock::time_point deadline;
+  Fd answer;
+  std::string output;  // a reply, then "\n" or, if the worker stays, "\n+"
+
+ private:
+  [[noreturn]] static void work(const Implementation& operation, const Request& request, int answer) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // A worker stuck on a dead mount must not hold the session's streams open.
+    dup2(answer, STDOUT_FILENO);
+    dup2(answer, STDERR_FILENO);
+    close_inherited_descriptors();
+    const int nothing = open("/dev/null", O_RDWR);
+    for (const int stream : {STDIN_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+    OperationContext context;
+    const std::string reply = perform(operation, request, context);
+    write_all(STDOUT_FILENO, reply + (context.afterwards ? "\n+" : "\n"));
+    close(STDOUT_FILENO);
+    if (context.afterwards) context.afterwards();
+    _exit(0);
+  }
+
+  pid_t pid_;
+};
+
+class Server {
+ public:
+  Server(std::string marker, std::string channel, Implementations operations)
+      : marker_(std::move(marker)), channel_(std::move(channel)), operations_(std::move(operations)) {}
+
+  void run() {
+    send(text("\n{}:READY {}\n", marker_, protocol_version));
+    alarm(probe_patience_seconds);
+    while (stop_requested == 0) {
+      start_queued();
+      std::vector<pollfd> streams{{STDIN_FILENO, POLLIN, 0}};
+      auto wake = Clock::now() + 1s;
+      for (const auto& worker : working_) {
+        streams.push_back({worker.answer.get(), POLLIN, 0});
+        wake = std::min(wake, worker.deadline);
+      }
+      if (poll(streams.data(), streams.size(), millis_until(wake)) < 0) continue;
+      auto stream = streams.begin();
+      for (auto worker = working_.begin(); worker != working_.end();) attend(worker++, (++stream)->revents != 0);
+      while (waitpid(-1, nullptr, WNOHANG) > 0) {}
+      if (streams[0].revents != 0) read_requests();
+    }
+    working_.clear();
+    staying_.clear();
+    // Reaping here leaves nothing behind, even where init does not reap. A stuck worker is not awaited.
+    for (const auto patience = Clock::now() + 100ms; waitpid(-1, nullptr, WNOHANG) >= 0 && Clock::now() < patience;) usleep(200);
+  }
+
+ private:
+  static void send(std::string_view data) {
+    if (!write_all(STDOUT_FILENO, data)) stop_requested = 1;
+  }
+  void reply(std::string_view json) const { send(frame_reply(marker_, json)); }
+
+  void read_requests() {
+    std::string data;
+    if (!read_some(STDIN_FILENO, data)) stop_requested = 1;
+    alarm(probe_patience_seconds);
+    lines_.feed(data, [&](std::string_view line) {
+      if (line.starts_with('!')) return send(text("{}:ECHO {}\n", marker_, line.substr(1)));
+      const auto blank = line.find(' ');
+      if (blank == std::string_view::npos || (line[0] != '*' && !has(split(line.substr(0, blank), ","), channel_))) return;
+      queued_.push_back(decode<Request>(Value::parse(line.substr(blank))));
+    });
+  }
+
+  void start_queued() {
+    for (; !queued_.empty(); queued_.pop_front()) {
+      const Request& request = queued_.front();
+      const auto operation = std::find_if(operations_.begin(), operations_.end(), [&](const auto& one) { return one.name == request.operation; });
+      OperationContext context;
+      try {
+        if (operation == operations_.end()) reply(failure(request.id, Ending::failed, "the probe is of another version, and lacks this operation"));
+        else if (operation->blocking == Blocking::never) reply(perform(*operation, request, context));
+        else working_.emplace_back(*operation, request);
+      } catch (const Error& error) {
+        // Under low limits on files or processes, it can start once another has ended.
+        if (!working_.empty()) return;
+        reply(failure(request.id, Ending::failed, error.what()));
+      }
+    }
+  }
+
+  void attend(std::list<Worker>::iterator worker, bool readable) {
+    if (readable && read_some(worker->answer.get(), worker->output)) return;
+    if (!readable && Clock::now() < worker->deadline) return;
+    if (contains(worker->output, "\n")) reply(before(worker->output, "\n"));
+    else reply(failure(worker->id, readable ? Ending::failed : Ending::timed_out, readable ? "it crashed" : ""));
+    worker->answer.close();
+    if (worker->output.ends_with("\n+")) staying_.splice(staying_.end(), working_, worker);
+    else working_.erase(worker);
+  }
+
+  std::string marker_, channel_;
+  Implementations operations_;
+  LineSplitter lines_{64U << 20U};
+  std::deque<Request> queued_;
+  std::list<Worker> working_, staying_;
+};
+
+}  // namespace
+
+int serve(const std::string& marker, const std::string& channel, Implementations operations) {
+  stop_on_signals();
+  prctl(PR_SET_NAME, "clustercheck");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // The working directory may be on a mount that hangs.
+  if (chdir("/") != 0) return 1;
+  operations.push_back(implement(machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
+  operations.push_back(implement(settings_operation, [](const SettingSources& sources, auto&) { return read_settings(sources); }));
+  try {
+    Server(marker, channel, std::move(operations)).run();
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, text("clustercheck probe: {}\n", error.what()));
+    return 1;
+  }
+  return 0;
+}
+
+}  // namespace cc

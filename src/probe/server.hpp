@@ -1,0 +1,14 @@
+// The probe: answers requests on its standard streams until they close.
+#pragma once
+
+#include "clustercheck/operation.hpp"
+
+namespace cc {
+
+// Every check's operations that run on any host. Generated from the list of checks.
+Implementations host_operations();
+
+// `channel` is the number by which requests address this probe. Returns the exit status.
+int serve(const std::string& marker, const std::string& channel, Implementations operations);
+
+}  // namespace cc

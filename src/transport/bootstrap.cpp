@@ -1,0 +1,50 @@
+#include "transport/transport.hpp"
+
+namespace cc {
+namespace {
+
+// It passes through the user's login shell, so it has no newline. The cached probe is trusted because
+// its folder is the user's own and private; the checksum only guards against damage. Filling a scratch
+// file first proves that the folder has room and allows execution, so one upload is always enough.
+constexpr std::string_view find_a_place =
+    "umask 077; trap \"\" PIPE; have=; t=; "
+    "for base in \"${TMPDIR:-/tmp}\" /var/tmp /dev/shm \"$XDG_RUNTIME_DIR\" \"$HOME\"; do "
+    "[ -d \"$base\" ] || continue; "
+    "if [ $keep = 1 ]; then d=$base/.clustercheck-${USER:-$(id -u)}; "
+    "[ -d \"$d\" ] || mkdir \"$d\" 2>/dev/null; "
+    "[ -O \"$d\" ] || continue; case $(stat -c %A \"$d\") in drwx--[-S]---) ;; *) continue;; esac; "
+    "else d=$(mktemp -d \"$base/.clustercheck.XXXXXX\" 2>/dev/null) || continue; fi; "
+    "f=$d/$name; "
+    "if [ -x \"$f\" ] && [ \"$(cksum <\"$f\")\" = \"$sum\" ]; then have=1; break; fi; "
+    "t=$d/new.$$; "
+    "head -c $size /dev/zero 2>/dev/null >\"$t\" && chmod 700 \"$t\" && [ -x \"$t\" ] && break; "
+    "rm -f \"$t\"; rmdir \"$d\" 2>/dev/null; t=; done; ";
+
+constexpr std::string_view receive =
+    "if [ -n \"$t\" ]; then say NEED $SLURMD_NODENAME; read answer; "
+    "[ \"$answer\" = send ] && head -c $size >\"$t\"; "
+    "[ \"$(cksum <\"$t\")\" = \"$sum\" ] && mv -f \"$t\" \"$f\" || "
+    "{ rm -f \"$t\"; rmdir \"$d\" 2>/dev/null; say FAIL $SLURMD_NODENAME: the probe arrived damaged; exit 97; }; "
+    "elif [ -z \"$have\" ]; then say FAIL $SLURMD_NODENAME: $lack; exit 97; "
+    "else say HAVE $SLURMD_NODENAME; "
+    "if [ $all = 1 ]; then read answer || exit; [ \"$answer\" = send ] && head -c $size >/dev/null; fi; fi; "
+    "if [ $keep = 0 ]; then exec 3<\"$f\"; rm -r \"$d\"; f=/proc/self/fd/3; fi; "
+    "exec \"$f\" --serve $marker \"${SLURM_PROCID:-0}\"";
+
+}  // namespace
+
+std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
+  const bool installed = !delivery.installed_path.empty();
+  std::string script = text("marker={}; size={}; sum=\"{}\"; keep={}; all={}; say() {{ echo; echo \"$marker:$*\"; }}; ", delivery.marker,
+                            delivery.program.size(), delivery.checksum, delivery.cache || installed ? 1 : 0, broadcast ? 1 : 0);
+  if (installed) script += text("f={}; t=; have=; [ -x \"$f\" ] && have=1; lack=\"$f is missing or not executable\"; ", shell_quote(delivery.installed_path));
+  else
+    script += text("name=probe-{}; lack=\"no folder has room for the probe and allows running it\"; {}", join(split(delivery.checksum), "-"), find_a_place);
+  return script + std::string(receive);
+}
+
+std::shared_ptr<const std::string> upload_of(const Delivery& delivery) {
+  return std::make_shared<const std::string>("send\n" + std::string(delivery.program));
+}
+
+}  // namespace cc
