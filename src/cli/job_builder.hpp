@@ -1,0 +1,13 @@
+// From the options and this machine to a Job.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace cc {
+
+// Throws Error for bad usage or unreadable input.
+Job build_job(const Options& options);
+
+std::optional<LauncherKind> wanted_launcher(const Options& options);
+
+}  // namespace cc

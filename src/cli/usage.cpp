@@ -1,0 +1,96 @@
+// What the command line may say, and the help that needs no hosts.
+#include "cli/run.hpp"
+#include "engine/registry.hpp"
+#include "report/report.hpp"
+
+namespace cc {
+namespace {
+
+Strings check_names() {
+  Strings names;
+  for (const auto& registered : all_checks()) names.push_back(registered.name);
+  return names;
+}
+
+void validate_sources(const Options& options) {
+  Strings sources;
+  if (!options.hostfile.empty()) sources.push_back("the hostfile " + options.hostfile);
+  if (!options.host_lists.empty()) sources.emplace_back("-w");
+  if (options.local || options.image) sources.emplace_back(options.image ? "--image" : "--local");
+  if (!options.from.empty()) sources.emplace_back("--from");
+  if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
+  if (!options.launch.empty() && !sources.empty()) throw Error("the launch command names the hosts, so {} cannot be added", sources[0]);
+  if (options.lint && (options.local || options.image || !options.from.empty())) throw Error("--lint and {} cannot be combined", sources[0]);
+  if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
+  if (!options.root.empty() && !options.image) throw Error("--root needs --image");
+  if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
+}
+
+void validate_outputs(const Options& options) {
+  Strings outputs{options.save, options.state};
+  for (const auto& report : options.reports) {
+    if (!has(names_of<Format>(), before(report, "=")) || after(report, "=").empty())
+      throw Error("--report {}: expected FORMAT=FILE, with one of {}", report, join(names_of<Format>(), ", "));
+    outputs.push_back(after(report, "="));
+  }
+  std::erase(outputs, "");
+  for (const auto& output : outputs) {
+    require_writable(output);
+    const auto existing = Root().resolve(output);
+    for (const auto& input : {options.hostfile, options.config, output == options.save ? "" : options.baseline, output == options.save ? "" : options.from})
+      if (existing && !existing->starts_with("/dev/") && existing == Root().resolve(input)) throw Error("{} is an input of this run, and would be overwritten", output);
+    if (!output.starts_with("/dev/") && std::count(outputs.begin(), outputs.end(), output) > 1) throw Error("{} is named for two outputs", output);
+  }
+  if (!options.write_hostfile.empty()) require_writable(options.write_hostfile);
+}
+
+}  // namespace
+
+void validate(const Options& options) {
+  validate_sources(options);
+  validate_outputs(options);
+  const Strings checks = check_names();
+  for (const Strings* names : {&options.only, &options.skip})
+    for (const auto& name : *names)
+      if (!has(checks, name)) throw Error("unknown check '{}'; the checks are {}", name, join(checks, ", "));
+  for (const auto& code : options.ignore)
+    if (explanation_of(code) == nullptr && !has(checks, code)) throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
+  if (selected_checks(options).empty()) throw Error("--only and --skip leave no check to run");
+}
+
+Strings selected_checks(const Options& options) {
+  Strings names = check_names();
+  std::erase_if(names, [&](const std::string& name) { return has(options.skip, name) || (!options.only.empty() && !has(options.only, name)); });
+  return names;
+}
+
+Vocabulary vocabulary() {
+  Vocabulary known;
+  for (const auto& page : explanations()) known.codes.push_back(page.code);
+  for (const auto& registered : all_checks())
+    for (const Trait* trait : registered.check.traits()) known.attributes.push_back(trait->name);
+  return known;
+}
+
+std::string list_checks(bool with_codes) {
+  std::string listing;
+  const auto add_codes = [&](const auto& wanted) {
+    for (const auto& page : explanations())
+      if (with_codes && wanted(before(page.code, "."))) listing += text("  {:31}{}\n", page.code, page.title);
+  };
+  for (const auto& registered : all_checks()) {
+    listing += text("{:10}{}\n", registered.name, registered.check.info().summary);
+    add_codes([&](const std::string& check) { return check == registered.name; });
+  }
+  if (with_codes) listing += "From the run itself:\n";
+  add_codes([names = check_names()](const std::string& check) { return !has(names, check); });
+  return listing;
+}
+
+std::string explain(const std::string& code) {
+  const Explanation* page = explanation_of(lower(code));
+  if (page == nullptr) throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
+  return text("{}: {}\n\n{}\n", page->code, page->title, page->body);
+}
+
+}  // namespace cc

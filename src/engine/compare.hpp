@@ -1,0 +1,38 @@
+// The one comparator: hosts against each other, against their class's rules and against a baseline.
+#pragma once
+
+#include "clustercheck/check.hpp"
+#include "clustercheck/outcome.hpp"
+#include "engine/snapshot.hpp"
+
+namespace cc {
+
+struct NodeClass {
+  std::string name;
+  HostIds hosts;
+  Variables expected;  // by attribute name
+};
+
+struct Standards {
+  std::vector<NodeClass> classes;  // a host belongs to the first that has it
+  Variables expected;              // for every listed host, unless its class says otherwise
+  bool by_majority = false;
+  std::optional<HostId> reference;
+  const Snapshot* baseline = nullptr;
+};
+
+AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>& checks);
+
+void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards, Findings& findings);
+// Returns the baseline's attributes that could not be compared.
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline, Findings& findings);
+std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table);
+
+// Shared by the comparisons.
+bool same_value(const Column& column, const std::string& value, const std::string& reference);
+// The value that most of the hosts have, the earliest host's on a tie; null if none has one.
+const Column::Entry* usual_entry(const Column& column, const HostIds& hosts);
+// For a list, only the lines that `other` lacks.
+std::string display_value(const std::string& value, const std::string& other);
+
+}  // namespace cc

@@ -1,0 +1,76 @@
+// Nothing passes unchecked: every host or operation that gave no facts ends up in a finding.
+#include "engine/judge.hpp"
+
+namespace cc {
+namespace {
+
+void report_unreached(const Cluster& cluster, Reach reach, const std::string& reason, const HostIds& hosts, Findings& findings) {
+  const std::string names = cluster.names(hosts);
+  const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
+    Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
+    finding.fix = fix;
+    finding.unchecked = true;
+    return finding;
+  };
+  switch (reach) {
+    case Reach::not_needed: findings.add("probe.not-needed", Severity::note, hosts, text("the launch does not use {}, so it was not checked", names)); break;
+    case Reach::login_failed: add("probe.login-failed", "could not log in to " + names, "run the ssh check for the cause").follows = {Cause::login}; break;
+    case Reach::not_tried: add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), names), "fix the logins that were denied, then run again"); break;
+    case Reach::no_probe:
+      add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", names),
+          "install a probe built for those hosts, and name it with --probe PATH");
+      break;
+    case Reach::not_started: {
+      Finding& finding = add("probe.not-started", "srun cannot start a task on " + names, "on those nodes, as root: systemctl restart slurmd");
+      finding.severity = Severity::error;
+      finding.unchecked = false;
+      break;
+    }
+    case Reach::lost: add("probe.lost", text("lost {} during the check", names), "look at the host's load and its logs, then run again"); break;
+    default: add("probe.out-of-time", text("the deadline passed before {} could be checked", names), "raise --deadline");
+  }
+}
+
+}  // namespace
+
+Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
+  if (cluster.job.mode == Mode::lint) return {};
+  Groups<std::pair<Reach, std::string>> unreached;
+  for (HostId host = 0; host < cluster.job.host_count(); ++host) {
+    if (cluster.is_reached(host)) continue;
+    const Login& login = cluster.evidence.login(host);
+    const Result* greeting = cluster.evidence.result(machine_operation.name, host);
+    if (login.reach == Reach::reached && greeting != nullptr) unreached[{Reach::no_probe, greeting->error}].push_back(host);
+    else unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
+  }
+  for (const auto& [cause, hosts] : unreached)
+    report_unreached(cluster, cause.first, cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts, findings);
+
+  Strings checks;
+  std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed
+  for (const auto& [key, results] : cluster.evidence.results) {
+    const std::string check = before(key, ".");
+    for (const auto& [host, result] : results) {
+      if (result.ending == Ending::answered || !cluster.is_reached(host) || (check != "probe" && !has(selected, check))) continue;
+      add_once(checks, check);
+      if (result.ending == Ending::timed_out) missing[host].first.push_back(key);
+      else missing[host].second.push_back(key + ": " + result.error);
+    }
+  }
+  Groups<std::pair<bool, Strings>> alike;
+  for (const auto& [host, operations] : missing) {
+    if (!operations.first.empty()) alike[{true, operations.first}].push_back(host);
+    if (!operations.second.empty()) alike[{false, operations.second}].push_back(host);
+  }
+  for (const auto& [what, hosts] : alike) {
+    const auto& [timed_out, operations] = what;
+    Finding& finding = findings.add(timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
+                                    text("some facts {} on {}", timed_out ? "did not arrive in time" : "could not be gathered", cluster.names(hosts)));
+    finding.evidence(shorten(join(operations, "; "), 300)).unchecked = true;
+    if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
+    if (timed_out) finding.follows = {Cause::hung_mount};
+  }
+  return checks;
+}
+
+}  // namespace cc

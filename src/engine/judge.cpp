@@ -1,0 +1,127 @@
+#include "engine/judge.hpp"
+
+#include <set>
+
+#include "engine/registry.hpp"
+
+namespace cc {
+namespace {
+
+std::string why_not_run(const Snapshot& snapshot, const Strings& selected, const std::string& name) {
+  if (!has(selected, name)) return "not selected";
+  if (snapshot.checks.contains(name)) return "";
+  if (snapshot.job.mode == Mode::lint) return "--lint contacts no host";
+  return snapshot.job.mode == Mode::image ? "not part of an image" : "not in the snapshot";
+}
+
+void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outcome& outcome) {
+  outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts, !findings.incomplete.empty()});
+  std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
+  append(outcome.networks, findings.networks);
+}
+
+// A check that fails costs its own result, not the report.
+bool judge_safely(const RegisteredCheck& registered, const Cluster& cluster, Findings& findings) {
+  try {
+    registered.check.judge(cluster, findings);
+    return true;
+  } catch (const Error&) {
+    throw;  // facts that cannot be decoded: the snapshot is damaged
+  } catch (const std::exception& error) {
+    findings = {};
+    findings.incomplete = text("the check itself failed: {}", error.what());
+    return false;
+  }
+}
+
+void spell_out_settings(const Job& job, Finding& finding) {
+  if (finding.settings.empty()) return;
+  Strings words{job.has_launch_line() ? job.launch.argv.front() : job.launcher.kind == LauncherKind::slurm ? "srun" : "mpirun"};
+  for (const auto& setting : finding.settings) {
+    append(words, setting.arguments);
+    if (setting.arguments.empty())
+      for (const auto& [name, value] : setting.variables) words.insert(words.begin(), text("{}={}", name, value));
+  }
+  finding.fix = shell_join(words) + " ..." + (finding.fix.empty() ? "" : "\nor " + finding.fix);
+}
+
+}  // namespace
+
+void fold_consequences(std::vector<Finding>& findings) {
+  std::vector<bool> folded(findings.size());
+  std::map<std::pair<Cause, HostId>, std::vector<std::size_t>> explainers;
+  for (std::size_t index = 0; index < findings.size(); ++index)
+    for (const Cause cause : findings[index].explains)
+      for (const HostIds* hosts : {&findings[index].hosts, &findings[index].affected})
+        for (const HostId host : *hosts) explainers[{cause, host}].push_back(index);
+  // Gaps come last in the list, and go into a login's finding before that goes into its own cause.
+  for (std::size_t index = findings.size(); index-- > 0;) {
+    const Finding& effect = findings[index];
+    std::set<std::size_t> causes;
+    std::size_t explained = 0;
+    for (const HostId host : effect.hosts) {
+      bool found = false;
+      for (const Cause cause : effect.follows) {
+        const auto candidates = explainers.find({cause, host});
+        if (candidates == explainers.end()) continue;
+        for (const std::size_t other : candidates->second)
+          if (other != index && !folded[other] && !std::exchange(found, true)) causes.insert(other);
+      }
+      explained += found ? 1 : 0;
+    }
+    if (explained == 0 || (explained < effect.hosts.size() && !effect.either_end)) continue;
+    folded[index] = true;
+    for (const std::size_t other : causes) {
+      Finding& cause = findings[other];
+      cause.severity = std::max(cause.severity, effect.severity);
+      if (!effect.unchecked) cause.detail("hence", effect.message);
+      if (cause.settings.empty()) cause.settings = effect.settings;
+    }
+  }
+  std::vector<Finding> kept;
+  for (std::size_t index = 0; index < findings.size(); ++index)
+    if (!folded[index]) kept.push_back(std::move(findings[index]));
+  findings = std::move(kept);
+}
+
+Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& selected, const Standards& standards) {
+  const Cluster cluster(snapshot.job, launcher, snapshot.evidence);
+  Outcome outcome;
+  outcome.launcher_title = launcher.title();
+  outcome.taken = snapshot.taken;
+  outcome.duration_ms = snapshot.duration_ms;
+  Findings gaps;
+  const Strings with_gaps = judge_gaps(cluster, selected, gaps);
+  std::vector<const Check*> judged;
+  for (const auto& registered : all_checks()) {
+    const std::string& name = registered.name;
+    Findings findings;
+    findings.skipped = why_not_run(snapshot, selected, name);
+    if (findings.skipped.empty() && snapshot.checks.at(name) != registered.check.info().facts_version)
+      findings.incomplete = "its facts were saved by a version that gathers them differently";
+    else if (findings.skipped.empty() && judge_safely(registered, cluster, findings))
+      judged.push_back(&registered.check);
+    if (has(with_gaps, name)) findings.incomplete = "some of its facts did not arrive";
+    if (has(snapshot.unfinished, name) && has(selected, name)) findings.incomplete = "the deadline passed first";
+    absorb(name, findings, registered.check.info().on_hosts, outcome);
+    outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
+  }
+  snapshot.attributes = tabulate(cluster, judged);
+  Findings differences;
+  compare_hosts(cluster, snapshot.attributes, standards, differences);
+  append(outcome.findings, differences.list);
+  if (standards.baseline != nullptr) {
+    Findings drift;
+    outcome.left_out = compare_with_baseline(cluster, snapshot.attributes, *standards.baseline, drift);
+    absorb("baseline", drift, true, outcome);
+  }
+  append(outcome.findings, gaps.list);
+  fold_consequences(outcome.findings);
+  for (auto& finding : outcome.findings) spell_out_settings(snapshot.job, finding);
+  outcome.host_groups = group_hosts(cluster, snapshot.attributes);
+  for (HostId host = 0; host < snapshot.job.host_count() && snapshot.job.mode != Mode::lint; ++host)
+    if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed) outcome.unreached.push_back(host);
+  return outcome;
+}
+
+}  // namespace cc

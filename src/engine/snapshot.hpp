@@ -1,0 +1,42 @@
+// A run's job and evidence, which is all that judging needs. docs/formats.md describes the file.
+#pragma once
+
+#include "clustercheck/attribute.hpp"
+#include "clustercheck/evidence.hpp"
+
+namespace cc {
+
+// One attribute across the hosts.
+struct Column {
+  struct Entry {
+    std::string value, shown;
+    HostIds hosts;
+    CC_FIELDS(value, shown, hosts)
+  };
+  std::string name, label;
+  Scope scope = Scope::hardware;
+  std::vector<Entry> values;
+  CC_FIELDS(name, label, scope, values)
+
+  const Trait* trait = nullptr;  // null in a loaded snapshot
+  std::vector<int> entry_of;     // by host; -1 where it has no value
+  void index_hosts(std::size_t host_count);
+  const Entry* at(HostId host) const { return entry_of[host] < 0 ? nullptr : &values[entry_of[host]]; }
+};
+using AttributeTable = std::vector<Column>;
+
+struct Snapshot {
+  std::int64_t taken = 0;  // seconds since 1970
+  std::int64_t duration_ms = 0;
+  Job job;
+  std::map<std::string, int> checks;  // those that ran, with the version of their facts
+  Strings unfinished;                 // those that the deadline cut short
+  Evidence evidence;
+  AttributeTable attributes;
+};
+
+std::string write_snapshot(const Snapshot& snapshot);
+// Throws Error, naming the file and the cause.
+Snapshot read_snapshot(std::string_view content, const std::string& path);
+
+}  // namespace cc

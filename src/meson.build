@@ -1,0 +1,24 @@
+host_sources += files(
+  'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/machine.cpp',
+  'base/process.cpp', 'base/resolver.cpp', 'base/root.cpp', 'base/settings.cpp', 'base/ssh_client.cpp',
+  'base/ssh_log.cpp', 'base/text.cpp',
+  'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp',
+)
+head_sources += files(
+  'base/cluster.cpp', 'base/host_range.cpp',
+  'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/collect.cpp', 'engine/compare.cpp', 'engine/dispatcher.cpp',
+  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp',
+  'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp',
+  'launcher/detect.cpp', 'launcher/fabrics.cpp', 'launcher/hydra.cpp', 'launcher/launch_line.cpp',
+  'launcher/launch_options.cpp', 'launcher/model.cpp', 'launcher/open_mpi.cpp', 'launcher/open_mpi_network.cpp',
+  'launcher/pairing.cpp', 'launcher/slurm.cpp', 'launcher/unknown.cpp',
+  'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
+  'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
+  'report/report.cpp', 'report/text.cpp',
+  'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
+  'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp',
+)
+command_sources = files(
+  'cli/job_builder.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
+)
+code_pages += files('engine/codes.md')

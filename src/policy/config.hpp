@@ -1,0 +1,64 @@
+// The site's configuration file. docs/configuration.md describes it.
+#pragma once
+
+#include "clustercheck/finding.hpp"
+
+namespace cc {
+
+// Host ranges and shell wildcards, such as "gpu[01-16],fat*".
+class HostPattern {
+ public:
+  HostPattern() = default;
+  explicit HostPattern(const Strings& lists);  // throws Error
+  bool empty() const { return names_.empty() && wildcards_.empty(); }
+  // Case and a domain that the pattern leaves out do not matter.
+  bool matches(const std::string& name) const;
+
+ private:
+  Strings names_, wildcards_;
+};
+
+struct OptionDefault {
+  std::string option;
+  Strings values;
+  int line;
+};
+
+struct ClassRule {
+  std::string name;
+  HostPattern hosts;
+  Variables expected;
+};
+
+struct Waiver {
+  std::string code, subject, reason;
+  HostPattern hosts;    // empty for all
+  std::string expires;  // its last day, as YYYY-MM-DD
+  int line = 0;
+};
+
+struct Config {
+  std::string path;
+  std::vector<OptionDefault> defaults;
+  std::vector<ClassRule> classes;  // in the file's order
+  Variables expected;
+  std::map<std::string, Severity> severities;
+  std::vector<Waiver> waivers;
+};
+
+// The names that a configuration may use.
+struct Vocabulary {
+  Strings codes, attributes;
+};
+
+// Throws Error, naming the file and line.
+Config parse_config(std::string_view content, const std::string& path, const Vocabulary& vocabulary);
+// Reads the named file, else the user's, else the system's. Finding none is no error.
+Config load_config(const std::string& named, const Vocabulary& vocabulary);
+
+// Throws Error unless only this user or root can change the file or folder.
+void require_trusted(const std::string& path);
+// The executables in a folder. Throws Error for one that is not trusted or too large.
+std::vector<SiteCheck> load_site_checks(const std::string& directory);
+
+}  // namespace cc

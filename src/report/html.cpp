@@ -1,0 +1,109 @@
+// One page with no script and nothing to fetch.
+#include <array>
+#include <ctime>
+
+#include "clustercheck/host_range.hpp"
+#include "report/report.hpp"
+
+namespace cc {
+namespace {
+
+constexpr std::size_t most_groups = 40;
+
+constexpr std::string_view page_head = R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>clustercheck</title><style>
+:root { color-scheme: light dark; --line: #8885; }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.5rem; margin-bottom: 0; } h2 { font-size: 1.15rem; margin-top: 2rem; } h3 { font-size: 1rem; margin: .3rem 0; }
+.fail, .error { --tone: #d93025; } .warn, .warning, .incomplete { --tone: #c77c02; } .pass { --tone: #1e8e3e; }
+.note, .skipped, .waived { --tone: #808890; }
+.badge { display: inline-block; border: 1px solid var(--tone); background: color-mix(in srgb, var(--tone) 14%, transparent);
+  border-radius: .3rem; padding: 0 .5rem; margin: .15rem .2rem .15rem 0; }
+article { border-left: 4px solid var(--tone); padding: .1rem .9rem; margin: 1rem 0; }
+dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: .1rem 1rem; margin: .3rem 0; }
+dt, .quiet { opacity: .7; } dd { margin: 0; } dd, code { font: 13px/1.7 ui-monospace, monospace; overflow-wrap: anywhere; }
+.wide { overflow-x: auto; margin-bottom: 1rem; } table { border-collapse: collapse; }
+th, td { border: 1px solid var(--line); padding: .35rem .7rem; text-align: left; }
+td[class] { background: color-mix(in srgb, var(--tone) 22%, transparent); }
+</style></head><body>
+)";
+
+std::string names(const Job& job, const HostIds& hosts) { return markup(fold_briefly(job.names_of(hosts), 50)); }
+
+std::string heading(const Job& job, const Outcome& outcome) {
+  std::array<char, 64> when{};
+  const std::time_t taken = outcome.taken;
+  std::tm parts{};
+  if (gmtime_r(&taken, &parts) != nullptr) std::strftime(when.data(), when.size(), "%Y-%m-%d %H:%M UTC", &parts);
+  std::string html = text("<h1>{}</h1>\n<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>", tally(job, outcome),
+                          markup(job.head_hostname), when.data(), markup(outcome.launcher_title));
+  for (const auto& check : outcome.checks)
+    html += text(R"(<span class="badge {0}" title="{1}">{2}: {0}{3}</span>)", name_of(check.status), markup(check.reason), check.name,
+                 check.coverage.empty() ? "" : " (" + markup(check.coverage) + ")");
+  html += "</p>\n";
+  if (!outcome.corrected_line.empty()) html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));
+  if (!outcome.left_out.empty()) html += text("<p class=\"quiet\">Not compared with the baseline: {}</p>\n", markup(join(outcome.left_out, ", ")));
+  return html;
+}
+
+std::string findings(const Job& job, const Outcome& outcome) {
+  std::string problems;
+  std::string others;
+  for (const auto& finding : outcome.findings) {
+    const std::string tone = finding.waiver.empty() ? name_of(finding.severity) : "waived";
+    std::string& html = one_of(tone, {"error", "warning"}) ? problems : others;
+    html += text(R"(<article class="{0}"><h3>{1}</h3><span class="badge">{0}</span> <code>{2}</code><dl>)", tone, markup(finding.message), finding.code);
+    for (const auto& line : detail_lines(job, finding)) html += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
+    html += "</dl></article>\n";
+  }
+  return "<h2>Findings</h2>\n" + (problems.empty() ? "<p>No errors or warnings.</p>\n" : problems) +
+         (others.empty() ? "" : "<details><summary>Notes and waived findings</summary>\n" + others + "</details>\n");
+}
+
+std::string host_groups(const Job& job, const Outcome& outcome) {
+  const auto& groups = outcome.host_groups;
+  if (groups.empty()) return "";
+  std::string html = "<h2>Hosts, by how they differ</h2>\n";
+  if (groups.size() == 1) html += text("<p>No differences among {}.</p>\n", names(job, groups[0].hosts));
+  if (groups.size() > 1) {
+    html += R"(<div class="wide"><table><tr><th>Hosts</th>)";
+    for (const auto& difference : groups[0].differences) html += text("<th>{}</th>", markup(difference.label));
+    for (std::size_t row = 0; row < std::min(groups.size(), most_groups); ++row) {
+      html += text("</tr>\n<tr><th>{}</th>", names(job, groups[row].hosts));
+      for (std::size_t column = 0; column < groups[row].differences.size(); ++column) {
+        const std::string& value = groups[row].differences[column].text;
+        html += text("<td{}>{}</td>", value == groups[0].differences[column].text ? "" : " class=\"warn\"", markup(value));
+      }
+    }
+    html += "</tr></table></div>\n";
+  }
+  if (groups.size() > most_groups) html += text("<p>And {}.</p>\n", count_of(groups.size() - most_groups, "smaller group"));
+  if (!outcome.unreached.empty()) html += text("<p>Not checked: {}.</p>\n", names(job, outcome.unreached));
+  return html;
+}
+
+std::string reachability(const Job& job, const Reachability& network) {
+  std::string html = text("<h3>{}</h3>\n<div class=\"wide\"><table><tr><th>from &#8595; to &#8594;</th>", markup(network.network));
+  for (const auto& group : network.groups) html += text("<th>{}</th>", names(job, group));
+  for (std::size_t from = 0; from < network.groups.size(); ++from) {
+    html += text("</tr>\n<tr><th>{}</th>", names(job, network.groups[from]));
+    for (const auto [passed, failed] : network.cells[from]) {
+      if (passed + failed == 0) html += "<td>&#8211;</td>";
+      else html += text("<td class=\"{}\">{} {} of {}</td>", failed == 0 ? "pass" : passed == 0 ? "fail" : "warn", failed == 0 ? "&#10003;" : "&#10007;", passed, passed + failed);
+    }
+  }
+  return html + "</tr></table></div>\n";
+}
+
+}  // namespace
+
+std::string render_html(const Job& job, const Outcome& outcome) {
+  std::string html = std::string(page_head) + heading(job, outcome) + findings(job, outcome) + host_groups(job, outcome);
+  if (!outcome.networks.empty()) html += "<h2>Reachability</h2>\n<p class=\"quiet\">Connections that worked. Hosts that behave alike share a row.</p>\n";
+  for (const auto& network : outcome.networks) html += reachability(job, network);
+  return html + "</body></html>\n";
+}
+
+}  // namespace cc

@@ -1,0 +1,74 @@
+// docs/report.schema.json describes this report.
+#include <nlohmann/json.hpp>
+
+#include "report/report.hpp"
+#include "version.hpp"
+
+namespace cc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
+Json or_null(std::optional<int> value) { return value ? Json(*value) : Json(); }
+
+Json describe(const Job& job, const Finding& finding) {
+  Json details = Json::array();
+  for (const auto& detail : finding.details) details.push_back({{"label", detail.label}, {"text", detail.text}});
+  return {{"code", finding.code},
+          {"check", finding.check()},
+          {"severity", name_of(finding.severity)},
+          {"hosts", culprit_names(job, finding)},
+          {"seen_from", job.names_of(finding.seen_from)},
+          {"subject", finding.subject},
+          {"message", finding.message},
+          {"details", details},
+          {"fix", finding.fix},
+          {"waived", !finding.waiver.empty()},
+          {"waiver_reason", or_null(finding.waiver)}};
+}
+
+Json suggestions(const Outcome& outcome) {
+  Strings arguments;
+  Json variables = Json::object();
+  for (const auto& setting : outcome.suggested) {
+    append(arguments, setting.arguments);
+    for (const auto& [name, value] : setting.variables) variables[name] = value;
+  }
+  return {{"args", arguments}, {"env", variables}, {"command", or_null(outcome.corrected_line)}};
+}
+
+}  // namespace
+
+std::string render_json(const Job& job, const Outcome& outcome) {
+  Json report{{"schema", 1},
+              {"version", program_version},
+              {"verdict", name_of(outcome.verdict)},
+              {"launcher", {{"name", name_of(job.launcher.kind)}, {"version", or_null(job.launcher.kind == LauncherKind::slurm ? "" : job.launcher.version)}}},
+              {"taken", outcome.taken},
+              {"duration_ms", outcome.duration_ms},
+              {"hosts", Json::array()},
+              {"checks", Json::array()},
+              {"findings", Json::array()},
+              {"suggested", suggestions(outcome)},
+              {"bad_hosts", job.names_of(outcome.unfit)},
+              {"unchecked_hosts", job.names_of(outcome.unreached)},
+              {"left_out", outcome.left_out}};
+  for (const HostId id : job.listed) {
+    const Host& host = job.host(id);
+    report["hosts"].push_back({{"name", host.name}, {"slots", or_null(host.slots)}, {"max_slots", or_null(host.max_slots)},
+                               {"user", or_null(host.user)}, {"port", host.port == 0 ? Json() : Json(host.port)}});
+  }
+  for (const auto& check : outcome.checks)
+    report["checks"].push_back({{"name", check.name}, {"status", name_of(check.status)}, {"reason", or_null(check.reason)}, {"coverage", or_null(check.coverage)}});
+  for (const auto& finding : outcome.findings) report["findings"].push_back(describe(job, finding));
+  if (outcome.changes) {
+    report["changes"] = Json::array();
+    for (const auto& [kind, finding] : *outcome.changes)
+      report["changes"].push_back({{"change", kind == ChangeKind::appeared ? "new" : name_of(kind)}, {"finding", describe(job, finding)}});
+  }
+  // Escaping all but ASCII keeps it harmless on a terminal too.
+  return report.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace cc

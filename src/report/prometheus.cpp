@@ -1,0 +1,64 @@
+// For node_exporter's textfile collector: no sample timestamps, explicit zeros, no messages in labels.
+#include "report/report.hpp"
+
+namespace cc {
+namespace {
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string escaped;
+  for (const char c : printable(value)) escaped += c == '\\' || c == '"' ? std::string{'\\', c} : std::string{c};
+  return text("{}=\"{}\"", name, escaped);
+}
+
+class Metrics {
+ public:
+  void gauge(std::string_view name, std::string_view help) {
+    name_ = text("clustercheck_{}", name);
+    out += text("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
+  }
+  void sample(const Strings& labels, const auto& value) {
+    out += text("{}{} {}\n", name_, labels.empty() ? "" : "{" + join(labels, ",") + "}", value);
+  }
+  std::string out;
+
+ private:
+  std::string name_;
+};
+
+}  // namespace
+
+std::string render_prometheus(const Job& job, const Outcome& outcome) {
+  std::map<std::pair<std::string, Severity>, int> by_check;
+  std::map<std::pair<HostId, Severity>, int> by_host;
+  for (const auto& finding : outcome.findings) {
+    if (!finding.waiver.empty()) continue;
+    ++by_check[{finding.check(), finding.severity}];
+    for (const HostId host : finding.hosts) ++by_host[{host, finding.severity}];
+  }
+  Metrics metrics;
+  metrics.gauge("last_run_timestamp_seconds", "When the hosts were checked.");
+  metrics.sample({}, outcome.taken);
+  metrics.gauge("run_duration_seconds", "How long the check took.");
+  metrics.sample({}, static_cast<double>(outcome.duration_ms) / 1000);
+  metrics.gauge("verdict", "1 for the verdict of the run, 0 for the others.");
+  for (const Status status : {Status::pass, Status::warn, Status::fail, Status::incomplete})
+    metrics.sample({label("verdict", name_of(status))}, status == outcome.verdict ? 1 : 0);
+  metrics.gauge("hosts", "Hosts in the list.");
+  metrics.sample({}, job.listed.size());
+  metrics.gauge("unchecked_hosts", "Hosts that could not be checked.");
+  metrics.sample({}, outcome.unreached.size());
+  metrics.gauge("check_status", "1 for the status of each check, 0 for the others.");
+  for (const auto& check : outcome.checks)
+    for (const auto& status : names_of<Status>()) metrics.sample({label("check", check.name), label("status", status)}, status == name_of(check.status) ? 1 : 0);
+  metrics.gauge("findings", "Findings that are not waived.");
+  for (const auto& check : outcome.checks)
+    for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
+      metrics.sample({label("check", check.name), label("severity", name_of(severity))}, by_check[{check.name, severity}]);
+  metrics.gauge("host_findings", "Findings that name the host as a culprit.");
+  for (const HostId host : job.listed)
+    for (const Severity severity : {Severity::error, Severity::warning})
+      metrics.sample({label("host", job.host(host).name), label("severity", name_of(severity))}, by_host[{host, severity}]);
+  return metrics.out;
+}
+
+}  // namespace cc

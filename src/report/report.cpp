@@ -1,0 +1,51 @@
+#include "report/report.hpp"
+
+#include "clustercheck/host_range.hpp"
+
+namespace cc {
+
+std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style) {
+  switch (format) {
+    case Format::json: return render_json(job, outcome);
+    case Format::junit: return render_junit(job, outcome);
+    case Format::nagios: return render_nagios(job, outcome);
+    case Format::prometheus: return render_prometheus(job, outcome);
+    case Format::html: return render_html(job, outcome);
+    case Format::text: break;
+  }
+  return render_text(job, outcome, style);
+}
+
+std::string tally(const Job& job, const Outcome& outcome) {
+  Strings counts;
+  for (const Severity severity : {Severity::error, Severity::warning})
+    if (outcome.count(severity) > 0) counts.push_back(count_of(outcome.count(severity), name_of(severity)));
+  const std::string where = job.mode == Mode::image ? "in the image"
+                            : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
+                                                     : "on " + count_of(job.listed.size(), "host");
+  if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
+  return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);
+}
+
+std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
+  std::vector<Detail> lines;
+  const std::string culprits = fold_briefly(culprit_names(job, finding));
+  if (!contains(finding.message, culprits) && job.mode == Mode::cluster && !finding.about_launch) lines.push_back({"hosts", culprits});
+  if (!finding.seen_from.empty()) lines.push_back({"seen from", fold_briefly(job.names_of(finding.seen_from))});
+  append(lines, finding.details);
+  if (!finding.waiver.empty()) lines.push_back({"waived", finding.waiver});
+  const char* label = "fix";
+  for (const auto& line : split(finding.fix, "\n")) lines.push_back({std::exchange(label, ""), line});
+  return lines;
+}
+
+std::string markup(std::string_view value) {
+  std::string escaped;
+  for (const char c : printable(value)) {
+    if (contains("<>&\"'", {&c, 1})) escaped += text("&#{};", static_cast<int>(c));
+    else escaped += c;
+  }
+  return escaped;
+}
+
+}  // namespace cc

@@ -1,0 +1,33 @@
+// Reports. Whatever a host or user wrote stays text in every one of them.
+#pragma once
+
+#include "clustercheck/outcome.hpp"
+
+namespace cc {
+
+CC_ENUM(Format, text, json, junit, nagios, prometheus, html)
+
+struct Style {
+  bool colour = false, verbose = false, quiet = false;
+};
+
+std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style);
+
+std::string render_text(const Job& job, const Outcome& outcome, const Style& style);
+std::string render_json(const Job& job, const Outcome& outcome);
+std::string render_junit(const Job& job, const Outcome& outcome);
+std::string render_nagios(const Job& job, const Outcome& outcome);
+std::string render_prometheus(const Job& job, const Outcome& outcome);
+std::string render_html(const Job& job, const Outcome& outcome);
+
+int nagios_status(const Outcome& outcome);
+std::string nagios_unknown(const std::string& reason);
+
+// "2 errors and 1 warning on 4 hosts".
+std::string tally(const Job& job, const Outcome& outcome);
+// The lines under a finding's message, as label and text.
+std::vector<Detail> detail_lines(const Job& job, const Finding& finding);
+// Safe as XML or HTML text and attribute value.
+std::string markup(std::string_view value);
+
+}  // namespace cc
