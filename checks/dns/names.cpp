@@ -1,0 +1,217 @@
+// Judging the answers: for each name, is the record at fault or the hosts that resolve it?
+#include <set>
+
+#include "clustercheck/host_range.hpp"
+#include "dns/facts.hpp"
+
+namespace cc::checks::dns {
+namespace {
+
+enum class Answer { right, neutral, missing, loopback, wrong, too_slow };
+
+struct Witness {
+  HostId host;
+  const HostIds* speaks_for;  // its group, or null for itself alone
+  const Lookup* lookup;
+  Answer answer = Answer::neutral;
+};
+
+// The address that a launcher would use: the first IPv4 one, if there is one.
+std::string first_address(const Lookup& lookup) {
+  for (const auto& address : lookup.addresses)
+    if (Ipv4::parse(address)) return address;
+  return lookup.addresses.empty() ? "" : lookup.addresses.front();
+}
+
+std::size_t weight(const Witness& witness) { return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size(); }
+
+// Names with the same fault and culprits, which make one finding.
+struct Fault {
+  Strings names, evidence;
+  HostIds owners;
+  std::vector<Witness> witnesses;  // of the first name
+};
+
+class NameJudge {
+ public:
+  explicit NameJudge(const Cluster& cluster) : cluster_(cluster), groups_(resolver_groups(cluster)), owners_(names_to_resolve(cluster)) {}
+
+  std::map<HostId, Strings> run(Findings& findings) {
+    std::map<std::pair<std::string, HostId>, std::vector<Witness>> witnesses;
+    for (const auto& group : groups_) {
+      for (const HostId host : group) {
+        const Lookups* answers = cluster_.facts(look_up, host);
+        if (answers == nullptr) continue;
+        const Strings own = own_concerns(cluster_, host);
+        for (const auto& lookup : answers->lookups)
+          if (const auto owner = owner_of(lookup.name, host)) witnesses[{lookup.name, *owner}].push_back({host, has(own, lookup.name) ? nullptr : &group, &lookup});
+      }
+    }
+    for (auto& [subject, list] : witnesses) judge_name(subject.first, subject.second, list);
+    for (auto& [key, fault] : faults_) report(key, fault, findings);
+    if (!slow_.empty()) {
+      sort_unique(slow_);
+      findings.add("dns.slow-nameserver", Severity::warning, slow_, text("name look-ups on {} take more than 3 s", cluster_.names(slow_))).follows = {Cause::slow_resolver};
+    }
+    if (!other_case_.empty())
+      findings.add("dns.other-case", Severity::note, {other_case_.begin(), other_case_.end()}, "the resolver gives some names back in another case");
+    if (!split_.empty())
+      findings.add("dns.several-addresses", Severity::note, {split_.begin(), split_.end()}, "hosts resolve these names to different addresses, all of them the right machine's");
+    return to_explain_;
+  }
+
+ private:
+  // The failing witnesses' groups or hosts; empty when the name's owner is the culprit.
+  using Culprits = std::vector<std::pair<const HostIds*, HostId>>;
+  using FaultKey = std::tuple<Answer, Severity, Culprits>;
+
+  std::optional<HostId> owner_of(const std::string& name, HostId asker) const {
+    if (name == cluster_.machine(asker).hostname) return asker;
+    if (const auto found = owners_.find(name); found != owners_.end()) return found->second;
+    if (name == cluster_.job.head_hostname) return head_id;
+    if (name == cluster_.launcher.callback_name(cluster_.parent(asker))) return cluster_.parent(asker);
+    return std::nullopt;
+  }
+
+  // A host that was not reached cannot vouch for its address, so a clear majority does.
+  static std::string majority_address(const std::vector<Witness>& witnesses) {
+    std::map<std::string, std::size_t> votes;
+    std::size_t total = 0;
+    for (const auto& witness : witnesses) {
+      votes[first_address(*witness.lookup)] += weight(witness);
+      total += weight(witness);
+    }
+    for (const auto& [address, count] : votes)
+      if (2 * count > total) return address;
+    return "";
+  }
+
+  Answer classify(const Witness& witness, HostId owner, const std::string& majority) const {
+    const std::string address = first_address(*witness.lookup);
+    const bool reached = cluster_.is_reached(owner);
+    if (witness.lookup->timed_out) return Answer::too_slow;
+    if (address.empty()) return reached || !majority.empty() ? Answer::missing : Answer::neutral;
+    if (is_loopback(address) || address.starts_with("fe80:")) {
+      const bool own = cluster_.first_alias(witness.host) == cluster_.first_alias(owner);
+      const bool harmless = cluster_.launcher.grade(Hazard::own_name_is_loopback) != Severity::error || cluster_.ranks(owner) == 0 || cluster_.job.host_count() == 1;
+      return own && harmless ? Answer::neutral : Answer::loopback;
+    }
+    if (!reached) return majority.empty() ? Answer::neutral : address == majority ? Answer::right : Answer::wrong;
+    // An address that the head logged in through leads there, if only by translation.
+    return cluster_.machine(owner).owns(address) || address == cluster_.evidence.login(owner).log.address ? Answer::right : Answer::wrong;
+  }
+
+  Severity severity_of(const std::string& name, HostId owner, Answer answer, const std::vector<Witness>& failing) const {
+    if (cluster_.job.mode == Mode::local) return answer == Answer::wrong ? Severity::warning : Severity::note;
+    for (const auto& witness : failing) {
+      const bool calls_back = witness.host != head_id || cluster_.ranks(head_id) > 0;
+      if (calls_back && witness.speaks_for == nullptr && name == cluster_.launcher.callback_name(cluster_.parent(witness.host))) return Severity::error;
+      if (answer == Answer::loopback && witness.host == owner) return Severity::error;
+    }
+    // Schedulers keep their own address list, and an alias may be meant for the head alone.
+    const bool alias = cluster_.is_reached(owner) && lower(first_label(name)) != lower(first_label(cluster_.machine(owner).hostname));
+    const bool optional = alias || (!cluster_.launcher.uses_ssh() && failing.front().host != owner);
+    return answer == Answer::missing && optional ? Severity::note : Severity::warning;
+  }
+
+  void judge_name(const std::string& name, HostId owner, std::vector<Witness>& witnesses) {
+    const std::string majority = cluster_.is_reached(owner) ? "" : majority_address(witnesses);
+    std::map<Answer, std::vector<Witness>> by_answer;
+    std::set<std::string> right_addresses;
+    for (auto& witness : witnesses) {
+      by_answer[witness.answer = classify(witness, owner, majority)].push_back(witness);
+      if (witness.answer == Answer::right) right_addresses.insert(first_address(*witness.lookup));
+      if (witness.answer == Answer::too_slow) slow_.push_back(witness.host);
+      if (lower(witness.lookup->canonical) == lower(name)) other_case_.insert(owner);
+    }
+    if (right_addresses.size() > 1) split_.insert(owner);
+    const auto& right = by_answer[Answer::right];
+    const bool login_used_it = cluster_.is_reached(owner) && name == cluster_.evidence.login(owner).target.name && cluster_.evidence.login(owner).via == Via::ssh;
+    for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong}) {
+      const auto& failing = by_answer[answer];
+      if (failing.empty()) continue;
+      // If only the head knows its own name, the head is what differs.
+      const bool head_alone = answer == Answer::missing && owner == head_id && failing.size() > 1 && right.size() == 1 && right[0].host == head_id;
+      const bool record_at_fault = (right.empty() && !login_used_it && (answer == Answer::missing || failing.size() > 1)) || head_alone ||
+                                   (failing.size() == 1 && failing[0].host == owner);
+      Culprits culprits;
+      for (const auto& witness : failing)
+        if (!record_at_fault) culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
+      sort_unique(culprits);
+      Fault& fault = faults_[{answer, severity_of(name, owner, answer, failing), culprits}];
+      if (fault.names.empty()) fault.witnesses = failing;
+      if (fault.evidence.size() < 3 && answer != Answer::missing) fault.evidence.push_back(explain(failing.front(), owner, majority));
+      fault.names.push_back(name);
+      fault.owners.push_back(owner);
+    }
+  }
+
+  std::string true_address(HostId owner, const std::string& fallback) const {
+    if (!cluster_.is_reached(owner)) return fallback;
+    if (const std::string& used = cluster_.evidence.login(owner).log.address; !used.empty()) return used;
+    const auto& interfaces = cluster_.machine(owner).interfaces;
+    for (const HostId other : {1, cluster_.job.host_count() - 1})
+      if (const auto peer = other < cluster_.job.host_count() ? Ipv4::parse(cluster_.evidence.login(other).log.address) : std::nullopt)
+        for (const auto& interface : interfaces)
+          if (interface.primary().holds(*peer)) return interface.primary().address.to_text();
+    return interfaces.empty() ? fallback : interfaces.front().primary().address.to_text();
+  }
+
+  std::string explain(const Witness& witness, HostId owner, const std::string& majority) {
+    const Lookup& lookup = *witness.lookup;
+    std::string source = lookup.from_file ? "/etc/hosts" : "its resolver";
+    if (!lookup.from_file && (to_explain_.size() < 8 || to_explain_.contains(witness.host))) add_once(to_explain_[witness.host], lookup.name);
+    if (const ServerAnswers* servers = cluster_.facts(ask_servers, witness.host, "explain"))
+      for (const auto& answer : servers->answers)
+        if (source == "its resolver" && answer.name == lookup.name && has(answer.addresses, first_address(lookup))) source = "nameserver " + answer.server;
+    return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source, first_address(lookup), lookup.name,
+                cluster_.is_reached(owner) ? "that host has" : "the other hosts get", true_address(owner, majority));
+  }
+
+  void report(const FaultKey& key, Fault& fault, Findings& findings) const {
+    const auto& [answer, severity, culprits] = key;
+    HostIds resolvers;
+    for (const auto& witness : fault.witnesses) append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
+    sort_unique(resolvers);
+    const std::string address = true_address(fault.owners.front(), "ADDRESS");
+    sort_unique(fault.owners);
+    if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr && resolvers[0] == fault.owners[0] && culprits.empty()) resolvers = fault.owners;
+    const std::string where = cluster_.names(resolvers);
+    const char* code = answer == Answer::missing ? "dns.unresolvable" : answer == Answer::loopback ? "dns.loopback" : "dns.wrong-address";
+    const char* what = answer == Answer::missing ? "does not resolve" : answer == Answer::loopback ? "resolves to a loopback address" : "resolves to the wrong address";
+    Finding& finding = findings.add(code, severity, culprits.empty() ? fault.owners : resolvers, text("the name {} {} on {}", fold_briefly(fault.names), what, where));
+    for (const auto& line : fault.evidence) finding.evidence(line);
+    if (severity == Severity::error) finding.evidence(text("{} has the hosts connect by this name, so the launch would hang", cluster_.launcher.title()));
+    const bool in_dns = answer != Answer::missing && !fault.witnesses.front().lookup->from_file;
+    finding.fix = text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
+                       answer == Answer::missing || in_dns ? "add this line" : "correct the line", shell_quote(address == "" ? "ADDRESS" : address),
+                       shell_quote(fault.names.front()), fault.names.size() > 1 ? " (and likewise for the others)" : "");
+    if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
+      if (const Interface* good = cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
+        finding.settings = cluster_.launcher.callback_remedy(*good);
+    for (const HostId host : finding.hosts) finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);
+    finding.subject = culprits.empty() ? "own name" : "other names";
+    finding.explains = {Cause::name_lookup};
+    if (has(resolvers, head_id)) {
+      finding.explains.push_back(Cause::head_lookup);
+      finding.affected = fault.owners;
+    }
+    // Dropping the head from the list would not change the name that it is called by.
+    finding.about_launch = culprits.empty() && fault.owners == HostIds{head_id};
+    finding.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
+  }
+
+  const Cluster& cluster_;
+  std::vector<HostIds> groups_;
+  std::map<std::string, HostId> owners_;
+  std::map<FaultKey, Fault> faults_;
+  std::map<HostId, Strings> to_explain_;
+  HostIds slow_;
+  std::set<HostId> other_case_, split_;
+};
+
+}  // namespace
+
+std::map<HostId, Strings> judge_names(const Cluster& cluster, Findings& findings) { return NameJudge(cluster).run(findings); }
+
+}  // namespace cc::checks::dns

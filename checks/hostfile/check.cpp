@@ -1,0 +1,113 @@
+// Where the launcher would reject or misread the host list.
+#include "clustercheck/check.hpp"
+#include "clustercheck/host_range.hpp"
+
+namespace cc::checks::hostfile {
+namespace {
+
+struct Description {
+  const char* code;
+  const char* what;
+  const char* command = nullptr;  // repairs the file named after it
+};
+
+Description describe(Syntax syntax) {
+  const char* dialect = "hostfile.wrong-dialect";
+  switch (syntax) {
+    case Syntax::bom: return {"hostfile.bom", "a byte order mark", R"(sed -i 's/^\xef\xbb\xbf//')"};
+    case Syntax::crlf: return {"hostfile.crlf", "Windows line endings (CRLF)", R"(sed -i 's/\r$//')"};
+    case Syntax::unended_comment: return {"hostfile.unended-comment", "a last comment with no newline after it", "echo >>"};
+    case Syntax::c_comment: return {dialect, "a // or /* */ comment"};
+    case Syntax::colon_count: return {dialect, "a count after a colon"};
+    case Syntax::slots_key: return {dialect, "Open MPI's slots= syntax"};
+    case Syntax::login_key: return {dialect, "Open MPI's username= or port="};
+    case Syntax::hydra_user: return {dialect, "Hydra's user="};
+    case Syntax::binding: return {dialect, "Hydra's binding="};
+    case Syntax::bare_count: return {dialect, "a count after a blank"};
+    case Syntax::several_hosts: return {dialect, "several hosts on a line"};
+    case Syntax::range: return {dialect, "a range in brackets"};
+    case Syntax::rank_line: return {dialect, "a rankfile's line"};
+    case Syntax::grid_engine: return {dialect, "a Grid Engine host file's line"};
+    case Syntax::ipv6: return {dialect, "an IPv6 address"};
+    case Syntax::ifhn: return {"hostfile.unknown-option", "the obsolete ifhn="};
+    case Syntax::unknown_key: return {"hostfile.unknown-option", "an unknown option"};
+    case Syntax::capital_key: return {"hostfile.unknown-option", "an option in capitals"};
+    case Syntax::exclusion: return {"hostfile.exclusion", "^ to leave a host out"};
+    case Syntax::dotted_user: return {"hostfile.dotted-user", "a dot in a user name"};
+    case Syntax::repeated_slots: return {"hostfile.repeated-slots", "slots= for a host that is already listed"};
+    case Syntax::max_below_slots: break;
+  }
+  return {"hostfile.max-below-slots", "max_slots below slots"};
+}
+
+class HostfileCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "the launcher reads the host list as its author meant it", .without_hosts = true, .on_hosts = false};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    const Job& job = cluster.job;
+    if (job.mode == Mode::local) findings.skipped = "there is no host list";
+    std::map<std::string, HostId> ids;
+    for (const HostId host : job.listed) ids[cluster.name(host)] = host;
+    for (const auto& spelling : job.head_spellings) ids[spelling] = head_id;
+    const auto ids_of = [&](const Strings& names) {
+      HostIds hosts;
+      for (const auto& name : names)
+        if (ids.contains(name)) hosts.push_back(ids[name]);
+      sort_unique(hosts);
+      return hosts;
+    };
+    for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
+    judge_localhost(cluster, findings);
+    if (!job.outside_allocation.empty())
+      findings.add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
+                   text("the list names {}, which the scheduler has not given to this job", fold_briefly(job.outside_allocation)))
+          .fix = "give no host list, so that the launcher uses the allocation";
+  }
+
+ private:
+  static void judge_quirk(const Cluster& cluster, const Quirk& quirk, const HostIds& hosts, Findings& findings) {
+    const Reading reading = cluster.launcher.reading(quirk.syntax);
+    if (reading.consequence.empty()) return;
+    const std::string& path = cluster.job.hostfile.path;
+    const Description description = describe(quirk.syntax);
+    Finding& finding = findings.add(description.code, reading.severity, hosts,
+                                    text("{}:{}: {}: {} {}", path, quirk.line, description.what, cluster.launcher.title(), reading.consequence));
+    finding.detail(text("line {}", quirk.line), quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
+    finding.subject = name_of(quirk.syntax);
+    finding.about_launch = true;
+    if (description.command != nullptr && path != "stdin") {
+      finding.fix = text("{} {}", description.command, shell_quote(path));
+      return;
+    }
+    const HostId example = hosts.empty() ? cluster.job.listed.front() : hosts.front();
+    finding.fix = text("write one line per host, like: {}\n--write-hostfile FILE writes the whole list that way",
+                       cluster.launcher.hostfile_line(cluster.job.host(example)));
+  }
+
+  static void judge_localhost(const Cluster& cluster, Findings& findings) {
+    const Job& job = cluster.job;
+    const auto is_loopback_name = [](const std::string& name) { return lower(name) == "localhost" || is_loopback(name); };
+    if (job.host_count() < 2 || std::none_of(job.head_spellings.begin(), job.head_spellings.end(), is_loopback_name)) return;
+    const std::string callback = cluster.launcher.callback_name(head_id);
+    const bool fatal = is_loopback_name(callback);
+    const int line = job.host(head_id).line;
+    Finding& finding = findings.add(
+        "hostfile.localhost", fatal ? Severity::error : job.launcher.kind == LauncherKind::none ? Severity::warning : Severity::note, {head_id},
+        text("{}localhost is listed among remote hosts{}", line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "",
+             fatal ? text(": {} tells them to call back to {}, and hangs", cluster.launcher.title(), callback) : ", which makes MPICH hang"));
+    finding.fix = text("write {} instead", job.head_hostname);
+    finding.about_launch = true;
+  }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const HostfileCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::hostfile

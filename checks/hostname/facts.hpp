@@ -1,0 +1,20 @@
+#pragma once
+
+#include "clustercheck/operation.hpp"
+
+namespace cc::checks::hostname {
+
+struct Names {
+  Strings names;
+  CC_FIELDS(names)
+};
+
+struct Spellings {
+  Variables in_hosts_file;  // by name, how /etc/hosts spells it, where only the case differs
+  CC_FIELDS(in_hosts_file)
+};
+
+// Always covers the host's own name as well.
+inline constexpr Operation<Names, Spellings> find_spellings{"hostname.spellings"};
+
+}  // namespace cc::checks::hostname

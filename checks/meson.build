@@ -1,0 +1,36 @@
+# The one list of checks, in the order of the report. Each is a folder; see docs/writing-a-check.md.
+checks = [
+  'hostfile',
+  'hostname',
+  'dns',
+  'ssh',
+  'tcp',
+  'cpu',
+  'mpi',
+  'paths',
+  'limits',
+  'system',
+  'fabric',
+  'site',
+]
+
+host_sources = []
+head_sources = []
+check_host_libraries = []
+check_head_libraries = []
+code_pages = []
+lists = {'CHECKS': '', 'CHECKS_WITH_OPERATIONS': '', 'CHECKS_WITH_HEAD_OPERATIONS': ''}
+foreach name : checks
+  subdir(name)  # sets `check`
+  host_sources += check.get('operations', [])
+  head_sources += check['judge'] + check.get('head_operations', [])
+  check_host_libraries += check.get('libraries', [])
+  check_head_libraries += check.get('head_libraries', [])
+  code_pages += files(name / 'codes.md')
+  foreach list, part : {'CHECKS': 'judge', 'CHECKS_WITH_OPERATIONS': 'operations', 'CHECKS_WITH_HEAD_OPERATIONS': 'head_operations'}
+    if part in check
+      lists += {list: lists[list] + ' X(@0@)'.format(name)}
+    endif
+  endforeach
+endforeach
+configure_file(input: 'check_list.hpp.in', output: 'check_list.hpp', configuration: lists)

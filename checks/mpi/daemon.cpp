@@ -1,0 +1,119 @@
+// The launcher's daemon, looked up on every node as the launcher would.
+#include "mpi/facts.hpp"
+
+namespace cc::checks::mpi {
+namespace {
+
+constexpr const char* as_launched = "daemon";
+constexpr const char* in_prefix = "daemon-in-prefix";
+
+HostIds remote_hosts(const Cluster& cluster) {
+  HostIds hosts = cluster.distinct(cluster.reached());
+  std::erase(hosts, head_id);
+  return hosts;
+}
+
+InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
+  const Daemon daemon = cluster.launcher.daemon();
+  if (use_prefix) return {text("{}/bin/{}", daemon.prefix, daemon.name), "/", {}, daemon.prefix, true};
+  return {daemon.path.empty() ? daemon.name : daemon.path, "/", {}, daemon.prefix_applies ? daemon.prefix : "", true};
+}
+
+// The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
+InspectArguments reference_lookup(const Cluster& cluster) { return lookup(cluster, cluster.launcher.daemon().path.empty()); }
+
+struct Trouble {
+  std::string code;  // empty if the daemon is fine
+  Severity severity = Severity::note;
+  std::string message = {}, evidence = {};
+  auto operator<=>(const Trouble&) const = default;
+};
+
+std::string not_in(const Strings& own, const Strings& other) {
+  Strings extra = own;
+  std::erase_if(extra, [&](const std::string& item) { return has(other, item); });
+  return join(extra, ", ");
+}
+
+Trouble compare(const Cluster& cluster, const Binary& found, const Binary* reference) {
+  const std::string name = lookup(cluster, false).program;
+  const Severity fatal = cluster.launcher.grade(Hazard::daemon_unusable);
+  if (found.presence == Presence::cannot_load) return {"mpi.daemon-cannot-load", fatal, found.path + " cannot be loaded", found.problem};
+  if (found.presence != Presence::runnable)
+    return {"mpi.daemon-missing", fatal, name + (contains(name, "/") ? " is missing or not executable" : " is not on the PATH of a non-interactive login"), found.problem};
+  if (reference == nullptr || reference->presence != Presence::runnable) return {};
+  const std::string& own_version = cluster.job.launcher.version;
+  const Strings wanted = has(reference->versions, own_version) ? Strings{own_version} : reference->versions;
+  if (!found.versions.empty() && !not_in(wanted, found.versions).empty() && !has(found.versions, own_version))
+    return {"mpi.daemon-version", fatal, text("{} is version {}, not {} as on the head,", base_name(name), not_in(found.versions, reference->versions), not_in(wanted, found.versions)),
+            "it is " + found.path};
+  if (found.libraries != reference->libraries && !found.libraries.empty() && !reference->libraries.empty()) {
+    const std::string extra = not_in(found.libraries, reference->libraries);
+    const std::string lacking = not_in(reference->libraries, found.libraries);
+    return {"mpi.daemon-build", Severity::warning, base_name(name) + " was built with other libraries than the head's",
+            shorten(text("only there: {}; only on the head: {}", extra.empty() ? "none" : extra, lacking.empty() ? "none" : lacking), 300)};
+  }
+  if (found.digest == reference->digest && found.mpi_libraries == reference->mpi_libraries) return {};
+  const bool same_version = !found.versions.empty() && !wanted.empty();
+  return {"mpi.daemon-build", same_version ? Severity::note : Severity::warning, base_name(name) + " is another build than the head's", "it is " + found.path};
+}
+
+Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
+  const Binary* found = cluster.facts(inspect_binary, host, label);
+  return found == nullptr ? Trouble{} : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
+}
+
+bool is_csh(const std::string& shell) { return one_of(base_name(shell), {"csh", "tcsh", "bsd-csh"}); }
+
+void judge_shells(const Cluster& cluster, Findings& findings) {
+  HostIds hosts = remote_hosts(cluster);
+  std::erase_if(hosts, [&](HostId host) { return cluster.machine(host).shell.empty() || is_csh(cluster.machine(host).shell) == is_csh(cluster.job.head_shell); });
+  if (hosts.empty() || cluster.job.head_shell.empty() || cluster.job.transport != TransportKind::ssh) return;
+  const std::string shell = cluster.machine(hosts.front()).shell;
+  const bool head_alone = hosts.size() > 1 && hosts.size() == remote_hosts(cluster).size();
+  Finding& finding = findings.add("mpi.shell-mismatch", cluster.launcher.grade(Hazard::other_shell_family), head_alone ? HostIds{head_id} : hosts,
+                                  text("the login shell is {} on {}, and {} on the head", shell, cluster.names(hosts), cluster.job.head_shell));
+  finding.evidence("where it sets a prefix, Open MPI writes the remote command in the syntax of the head's shell");
+  finding.settings = cluster.launcher.remedy(Remedy::probe_shell);
+  finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : cluster.job.head_shell);
+  finding.about_launch = head_alone;
+}
+
+}  // namespace
+
+Tasks plan_daemon(const Cluster& cluster, int round) {
+  const Daemon daemon = cluster.launcher.daemon();
+  const HostIds hosts = remote_hosts(cluster);
+  if (daemon.name.empty() || hosts.empty() || round > 1) return {};
+  if (round == 0) return {task(inspect_binary, {head_id}, reference_lookup(cluster), as_launched), task(inspect_binary, hosts, lookup(cluster, false), as_launched)};
+  // Asking whether the build applies its prefix by default takes a quarter of a second, so it is done
+  // only when the PATH does not lead to the right daemon.
+  if (!daemon.prefix_may_be_default || std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return trouble_on(cluster, host, as_launched).severity == Severity::note; }))
+    return {};
+  return {task(ask_prefix_default, {head_id}, {daemon.prefix}), task(inspect_binary, hosts, lookup(cluster, true), in_prefix)};
+}
+
+void judge_daemon(const Cluster& cluster, Findings& findings) {
+  const PrefixDefault* prefix = cluster.facts(ask_prefix_default, head_id);
+  const bool by_default = prefix != nullptr && prefix->by_default;
+  bool prefix_cures = prefix != nullptr && !by_default;
+  Groups<Trouble> troubles;
+  for (const HostId host : cluster.launcher.daemon().name.empty() ? HostIds{} : remote_hosts(cluster)) {
+    troubles[trouble_on(cluster, host, by_default ? in_prefix : as_launched)].push_back(host);
+    prefix_cures &= trouble_on(cluster, host, in_prefix).severity == Severity::note;
+  }
+  for (const auto& [trouble, hosts] : troubles) {
+    if (trouble.code.empty()) continue;
+    // If all the nodes agree on another version, it is the head's that is out of step.
+    const bool head_alone = trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
+    Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts, text("{} on {}", trouble.message, cluster.names(hosts)));
+    finding.evidence(trouble.evidence).about_launch = head_alone;
+    if (prefix_cures && trouble.severity != Severity::note) finding.settings = cluster.launcher.remedy(Remedy::use_prefix);
+    finding.fix = head_alone ? "start the job with the MPI that the nodes have"
+                             : text("install {} in {} there{}", cluster.launcher.title(), shell_quote(cluster.launcher.daemon().prefix),
+                                    cluster.launcher.daemon().path.empty() ? ", and put it first on the PATH at the very top of ~/.bashrc" : "");
+  }
+  judge_shells(cluster, findings);
+}
+
+}  // namespace cc::checks::mpi

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "clustercheck/operation.hpp"
+
+namespace cc::checks::site {
+
+struct Executable {
+  std::string name, base64;
+  CC_FIELDS(name, base64)
+};
+
+struct Run {
+  int status = 0;
+  std::string message;  // with a non-zero status
+  std::string broken;   // why it gave no verdict at all
+  Variables values;
+  CC_FIELDS(status, message, broken, values)
+};
+
+inline constexpr Operation<Executable, Run> run_executable{"site.run"};
+
+// Reads key=value lines or one JSON object. Throws Error for broken JSON and too many keys.
+Variables parse_values(std::string_view output);
+
+}  // namespace cc::checks::site

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "clustercheck/check.hpp"
+
+namespace cc::checks::ssh {
+
+struct Setup {
+  bool has_client = false;
+  std::string client_digest;  // equal on hosts that log in to others alike
+  std::string server_digest;  // equal on hosts that let the user in alike
+  std::optional<Strings> client_config, server_config;  // nothing where the user may not read it
+  Strings host_key_files;
+  CC_FIELDS(has_client, client_digest, server_digest, client_config, server_config, host_key_files)
+};
+
+struct KnownKey {
+  std::string type, fingerprint, file;
+  int line = 0;
+  std::string marker;  // @revoked or @cert-authority
+  CC_FIELDS(type, fingerprint, file, line, marker)
+};
+
+// What known_hosts suggests. It only sorts hosts into cases: a real login decides each case.
+CC_ENUM(Trust, known, unknown, different, revoked)
+
+struct PeerKey {
+  HostId peer = 0;
+  std::string key_name, fingerprint;
+  CC_FIELDS(peer, key_name, fingerprint)
+};
+struct ScreenArguments {
+  std::vector<PeerKey> peers;
+  CC_FIELDS(peers)
+};
+struct PeerTrust {
+  HostId peer = 0;
+  Trust trust = Trust::known;
+  CC_FIELDS(peer, trust)
+};
+struct Screening {
+  std::vector<PeerTrust> peers;
+  CC_FIELDS(peers)
+};
+
+struct TrialArguments {
+  HostId peer = 0;
+  SshTarget target;
+  Strings addresses;  // the peer's own; no other is dialled
+  Strings ssh;
+  bool keep_key_exchange = false;
+  CC_FIELDS(peer, target, addresses, ssh, keep_key_exchange)
+};
+struct Trial {
+  HostId peer = 0;
+  SshLog log;
+  CC_FIELDS(peer, log)
+};
+
+struct KeyQuestion {
+  SshSetup setup;
+  std::string presented_type;  // empty if the login did not show a key
+  CC_FIELDS(setup, presented_type)
+};
+struct KeyAnswer {
+  std::vector<KnownKey> recorded;
+  KnownKey fetched;  // of a recorded type, if the login showed none such
+  CC_FIELDS(recorded, fetched)
+};
+
+inline constexpr Operation<RootArguments, Setup> read_setup{"ssh.setup"};
+inline constexpr Operation<ScreenArguments, Screening> screen_keys{"ssh.screen"};
+inline constexpr Operation<TrialArguments, Trial> try_login{"ssh.trial"};
+inline constexpr Operation<KeyQuestion, KeyAnswer> inspect_key{"ssh.host-key"};  // on the head only
+
+// Logins from the head.
+Tasks plan_key_questions(const Cluster& cluster);
+void judge_logins(const Cluster& cluster, Findings& findings);
+// The fingerprint of the key that a host presented, or "".
+std::string fingerprint_of(const Cluster& cluster, HostId host);
+
+// Logins between nodes.
+Tasks plan_screening(const Cluster& cluster);
+Tasks plan_trials(const Cluster& cluster);
+void judge_trials(const Cluster& cluster, Findings& findings);
+
+}  // namespace cc::checks::ssh

@@ -1,0 +1,6 @@
+check = {
+  'judge': files('check.cpp', 'logins.cpp', 'between_nodes.cpp'),
+  'operations': files('operations.cpp', 'known_hosts.cpp'),
+  'head_operations': files('host_key.cpp'),
+  'head_libraries': [libraries['ssh2'], libraries['crypto'], libraries['z']],
+}

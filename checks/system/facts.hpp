@@ -1,0 +1,31 @@
+#pragma once
+
+#include "clustercheck/operation.hpp"
+
+namespace cc::checks::system {
+
+struct Image {
+  std::string os, glibc;
+  bool has_machine_id = false;
+  CC_FIELDS(os, glibc, has_machine_id)
+};
+
+struct Kernel {
+  std::string release, governor, huge_pages;
+  std::int64_t memory_mib = 0;
+  CC_FIELDS(release, governor, huge_pages, memory_mib)
+};
+
+struct Time {
+  std::int64_t ms = 0;  // since 1970
+  CC_FIELDS(ms)
+  void validate() const {
+    if (ms < 0) throw Error("a time before 1970");
+  }
+};
+
+inline constexpr Operation<RootArguments, Image> read_image{"system.image"};
+inline constexpr Operation<NoArguments, Kernel> read_kernel{"system.kernel"};
+inline constexpr Operation<NoArguments, Time> read_clock{"system.clock"};
+
+}  // namespace cc::checks::system

@@ -1,0 +1,64 @@
+#include <sys/utsname.h>
+
+#include "system/facts.hpp"
+
+namespace cc::checks::system {
+namespace {
+
+std::string os_name(const Root& root) {
+  Variables release;
+  for (const auto& line : root.config_lines(root.exists("/etc/os-release") ? "/etc/os-release" : "/usr/lib/os-release"))
+    release[before(line, "=")] = join(split(after(line, "="), "\"'"), "");
+  const std::string name = release.contains("PRETTY_NAME") ? release["PRETTY_NAME"] : release["NAME"];
+  return contains(name, release["VERSION_ID"]) ? name : name + " " + release["VERSION_ID"];
+}
+
+// From the library's own banner, because nothing in an image can be run.
+std::string glibc_version(const Root& root) {
+  Strings folders{"/lib64", "/usr/lib64"};
+  for (const char* pattern : {"/lib/*64*-linux-gnu", "/usr/lib/*64*-linux-gnu"})
+    if (folders.size() == 2) append(folders, root.glob(pattern));
+  append(folders, {"/lib", "/usr/lib"});
+  for (const auto& folder : folders) {
+    const auto content = root.read(folder + "/libc.so.6");
+    const auto banner = content ? content->find("GNU C Library") : std::string::npos;
+    if (banner == std::string::npos) continue;
+    const Strings numbers = split(before(after(content->substr(banner, 200), "version "), "\n"), ". ,");
+    if (numbers.size() >= 2) return numbers[0] + "." + numbers[1];
+  }
+  return "none";
+}
+
+Image image(const RootArguments& where, OperationContext& /*context*/) {
+  const Root root(where.root);
+  const bool has_id = !one_of(root.line("/etc/machine-id"), {"", "uninitialized"}) || !one_of(root.line("/var/lib/dbus/machine-id"), {"", "uninitialized"});
+  return {os_name(root), glibc_version(root), has_id};
+}
+
+Kernel kernel(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
+  const Root root;
+  Kernel facts;
+  utsname names{};
+  uname(&names);
+  facts.release = root.exists("/proc/sys/kernel/osrelease") ? root.line("/proc/sys/kernel/osrelease") : names.release;
+  Strings governors;
+  for (const auto& cpu : root.glob("/sys/devices/system/cpu/cpu[0-9]*")) governors.push_back(root.line(cpu + "/cpufreq/scaling_governor"));
+  sort_unique(governors);
+  std::erase(governors, "");
+  facts.governor = join(governors, " and ");
+  facts.huge_pages = before(after(root.line("/sys/kernel/mm/transparent_hugepage/enabled"), "["), "]");
+  facts.memory_mib = to_integer(trim(before(after(root.line("/proc/meminfo"), "MemTotal:"), "kB"))).value_or(0) / 1024;
+  return facts;
+}
+
+Time clock(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
+  return {std::chrono::duration_cast<Millis>(std::chrono::system_clock::now().time_since_epoch()).count()};
+}
+
+}  // namespace
+
+Implementations operations() {
+  return {implement(read_image, image), implement(read_kernel, kernel, Blocking::never), implement(read_clock, clock, Blocking::never)};
+}
+
+}  // namespace cc::checks::system

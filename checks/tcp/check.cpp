@@ -1,0 +1,154 @@
+// Planning the connections: listen, dial, and follow up around what failed.
+#include "tcp/traffic.hpp"
+
+namespace cc::checks::tcp {
+namespace {
+
+const Trait addresses{.name = "addresses", .label = "addresses", .scope = Scope::identity};
+
+// MTU faults belong to an interface, so a few peers per subnet show them.
+constexpr int bulk_dials_per_subnet = 4;
+constexpr std::size_t follow_up_peers = 16;
+
+class DialPlan {
+ public:
+  explicit DialPlan(const Traffic& traffic) : traffic_(traffic), cluster_(traffic.cluster) {}
+
+  void add_pair(HostId from, HostId to, bool all_bulk) {
+    const Ports* ports = cluster_.facts(open_listeners, to);
+    if (ports == nullptr) return;
+    for (const auto& [path, purpose] : traffic_.between(from, to)) {
+      const int port = purpose == Purpose::ranks ? ports->rank : ports->daemon;
+      // A shared address is settled from the address lists; dialling it would reach anyone.
+      if (port == 0 || traffic_.duplicates.contains(path.to)) continue;
+      const Cidr subnet = cluster_.machine(to).interface_with(path.to)->primary().network();
+      const bool bulk = all_bulk || ++bulk_dials_[{from, subnet, purpose}] <= bulk_dials_per_subnet;
+      dials_[from].push_back({to, purpose, path.from, path.to, port, bulk, path.need == Need::unused});
+    }
+  }
+
+  void add_callback(HostId host, Ipv4 address, bool bulk) {
+    const Ports* ports = cluster_.facts(open_listeners, cluster_.parent(host));
+    if (ports != nullptr && ports->daemon != 0) dials_[host].push_back({cluster_.parent(host), Purpose::callback, {}, address, ports->daemon, bulk, false});
+  }
+
+  Tasks tasks(const char* label) const {
+    Tasks tasks;
+    for (const auto& [host, dials] : dials_) tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
+    return tasks;
+  }
+
+ private:
+  const Traffic& traffic_;
+  const Cluster& cluster_;
+  std::map<HostId, std::vector<Dial>> dials_;
+  std::map<std::tuple<HostId, Cidr, Purpose>, int> bulk_dials_;
+};
+
+Tasks plan_listeners(const Traffic& traffic) {
+  const Cluster& cluster = traffic.cluster;
+  HostIds listeners = traffic.workers.size() > 1 ? traffic.workers : HostIds{};
+  Groups<std::string> by_name;
+  for (const HostId host : traffic.callers()) {
+    listeners.push_back(cluster.parent(host));
+    if (const auto name = cluster.launcher.callback_name(cluster.parent(host)); !name.empty() && !is_address(name)) by_name[name].push_back(host);
+  }
+  sort_unique(listeners);
+  Tasks tasks;
+  for (const HostId host : listeners)
+    tasks.push_back(task(open_listeners, {host}, {cluster.job.token, host, traffic.use(host).rank_ports, traffic.use(host).daemon_ports}));
+  for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
+  return tasks;
+}
+
+Tasks plan_dials(const Traffic& traffic) {
+  DialPlan plan(traffic);
+  for (std::size_t position = 0; position < traffic.workers.size(); ++position)
+    for (const HostId peer : traffic.peers_of(position)) plan.add_pair(traffic.workers[position], peer, traffic.workers.size() <= 8);
+  std::map<HostId, int> bulk_callers;
+  for (const HostId host : traffic.callers()) {
+    const bool bulk = ++bulk_callers[traffic.cluster.parent(host)] <= bulk_dials_per_subnet || traffic.cluster.evidence.login(host).small_packets;
+    if (const auto candidates = traffic.callback_addresses(host); !candidates.empty()) plan.add_callback(host, candidates.front(), bulk);
+  }
+  return plan.tasks("");
+}
+
+// Suspects meet hosts that have had no failure. That clears or convicts them, and shows on which side
+// of a split those hosts are.
+void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
+  const Survey survey(traffic);
+  std::set<HostId> suspects;
+  std::set<HostId> troubled;
+  std::set<std::pair<HostId, HostId>> met;
+  for (const auto& [blame, bulk] : survey.verdicts) {
+    if (std::all_of(blame.failures.begin(), blame.failures.end(), [&](std::size_t link) { return survey.links[link].need == Need::unused; })) continue;
+    for (std::size_t side = 0; side < blame.sides.size(); ++side) {
+      for (const int endpoint : blame.sides[side]) {
+        troubled.insert(survey.endpoints[endpoint].host);
+        if (!blame.proven && (side > 0 || blame.shape != Blame::Shape::split)) suspects.insert(survey.endpoints[endpoint].host);
+      }
+    }
+  }
+  const bool bulk_trouble = std::any_of(survey.verdicts.begin(), survey.verdicts.end(), [](const auto& verdict) { return verdict.bulk; });
+  for (const auto& link : survey.links)
+    if (!suspects.empty() && (link.attempt->bulk || !bulk_trouble)) met.insert({survey.endpoints[link.from].host, survey.endpoints[link.to].host});
+  HostIds helpers = traffic.workers;
+  std::erase_if(helpers, [&](HostId host) { return troubled.contains(host); });
+  std::size_t turn = 0;
+  for (const HostId suspect : suspects) {
+    for (std::size_t count = 0; count < std::min(follow_up_peers, helpers.size()) && turn < helpers.size() * follow_up_peers; ++count) {
+      const HostId helper = helpers[turn++ % helpers.size()];
+      if (met.contains({suspect, helper})) continue;
+      plan.add_pair(suspect, helper, true);
+      plan.add_pair(helper, suspect, true);
+    }
+  }
+}
+
+Tasks plan_follow_up(const Traffic& traffic) {
+  DialPlan plan(traffic);
+  follow_up_suspects(traffic, plan);
+  // A parent's other addresses may serve the call back, or show a cure.
+  for (const HostId host : traffic.callers()) {
+    for (const Attempt* attempt : traffic.attempts_of(host)) {
+      if (attempt->purpose != Purpose::callback || attempt->connected()) continue;
+      for (const auto& interface : traffic.cluster.machine(attempt->peer).interfaces) {
+        const Ipv4 address = interface.primary().address;
+        if (address != attempt->to && traffic.cluster.machine(host).interface_with(address) == nullptr) plan.add_callback(host, address, false);
+      }
+    }
+  }
+  return plan.tasks(follow_up);
+}
+
+class TcpCheck final : public Check {
+ public:
+  CheckInfo info() const override { return {.summary = "hosts connect to each other on the networks and ports that MPI would use"}; }
+
+  Tasks plan(const Cluster& cluster, int round) const override {
+    if (round > 2) return {};
+    const Traffic traffic(cluster);
+    return round == 0 ? plan_listeners(traffic) : round == 1 ? plan_dials(traffic) : plan_follow_up(traffic);
+  }
+
+  std::vector<const Trait*> traits() const override { return {&addresses}; }
+
+  Attributes attributes(const Cluster& cluster, HostId host) const override {
+    Strings lines;
+    for (const auto& interface : cluster.machine(host).interfaces)
+      for (const auto& address : interface.addresses) lines.push_back(interface.name + " " + address.to_text());
+    sort_unique(lines);
+    return {{&addresses, join(lines, "\n")}};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override { judge_traffic(Traffic(cluster), findings); }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const TcpCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::tcp

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <netinet/in.h>
+
+#include "clustercheck/launcher.hpp"
+#include "clustercheck/operation.hpp"
+#include "clustercheck/resolver.hpp"
+
+namespace cc::checks::tcp {
+
+struct ListenArguments {
+  std::string token;
+  HostId self = 0;
+  PortRange rank_ports, daemon_ports;
+  CC_FIELDS(token, self, rank_ports, daemon_ports)
+};
+
+// Zero where the range had no free port.
+struct Ports {
+  int rank = 0, daemon = 0;
+  CC_FIELDS(rank, daemon)
+};
+
+// What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
+CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
+
+struct Dial {
+  HostId peer = 0;
+  Purpose purpose = Purpose::ranks;
+  Ipv4 from, to;  // `from` is empty if the kernel chooses
+  int port = 0;
+  bool bulk = false;   // also exchange enough data to fill the largest packets
+  bool quick = false;  // the job does not use this path, so it is not worth waiting for
+  CC_FIELDS(peer, purpose, from, to, port, bulk, quick)
+};
+
+struct DialArguments {
+  std::string token;
+  std::vector<Dial> dials;
+  CC_FIELDS(token, dials)
+};
+
+CC_ENUM(Fate, ok, no_route, no_neighbour, rejected, dropped, wrong_host, bulk_stalled, untried)
+
+struct Attempt {
+  HostId peer = 0;
+  Purpose purpose = Purpose::ranks;
+  Ipv4 from, to;
+  bool bulk = false;
+  Fate fate = Fate::untried;
+  Ipv4 source;     // as the kernel chose it, where `from` is empty
+  Ipv4 rewritten;  // as the peer saw it, where that differs
+  std::optional<HostId> answered_by;  // where that is not the peer
+  CC_FIELDS(peer, purpose, from, to, bulk, fate, source, rewritten, answered_by)
+  bool connected() const { return fate == Fate::ok || fate == Fate::bulk_stalled; }
+};
+
+struct Attempts {
+  std::vector<Attempt> attempts;
+  CC_FIELDS(attempts)
+};
+
+struct CallbackName {
+  std::string name;
+  CC_FIELDS(name)
+};
+
+// The listeners stay until the session ends, and answer only the run's token.
+inline constexpr Operation<ListenArguments, Ports> open_listeners{"tcp.listen"};
+inline constexpr Operation<DialArguments, Attempts> dial_peers{"tcp.dial"};
+inline constexpr Operation<CallbackName, Lookup> find_parent{"tcp.callback-name"};
+inline constexpr const char* follow_up = "follow-up";
+
+// The exchange: the dialler sends the token; the listener sends a Greeting; for a bulk test the
+// dialler then sends bulk_size bytes and gets as many back.
+struct Greeting {
+  std::uint32_t proof, host, source;  // network byte order
+};
+constexpr std::size_t bulk_size = 32768;
+std::uint32_t proof_of(const std::string& token);
+
+sockaddr_in socket_address(Ipv4 address, int port);
+// Closing then leaves no TIME_WAIT behind.
+Fd tcp_socket();
+void raise_descriptor_limit();
+
+Attempts dial_all(const DialArguments& arguments, OperationContext& context);
+
+}  // namespace cc::checks::tcp

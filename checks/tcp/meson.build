@@ -1,0 +1,4 @@
+check = {
+  'judge': files('check.cpp', 'blame.cpp', 'callbacks.cpp', 'mesh.cpp', 'networks.cpp', 'traffic.cpp', 'verdicts.cpp'),
+  'operations': files('dial.cpp', 'listen.cpp'),
+}

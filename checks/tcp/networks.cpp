@@ -1,0 +1,83 @@
+// Networks as a whole: which of them would carry the job, and who reaches whom on each.
+#include "tcp/traffic.hpp"
+
+namespace cc::checks::tcp {
+namespace {
+
+Cidr subnet_of(const Survey& survey, int endpoint) { return survey.endpoints[endpoint].interface->primary().network(); }
+
+// Whether working links within these subnets join all the workers.
+bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& subnets) {
+  DisjointSets sets(traffic.cluster.job.hosts.size());
+  for (const auto& link : survey.links)
+    if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(survey, link.from)) && subnets.contains(subnet_of(survey, link.to)))
+      sets.join(survey.endpoints[link.from].host, survey.endpoints[link.to].host);
+  return std::all_of(traffic.workers.begin(), traffic.workers.end(), [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
+}
+
+}  // namespace
+
+Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets) {
+  std::map<Cidr, std::size_t> members;
+  for (std::size_t endpoint = 0; endpoint < survey.endpoints.size(); ++endpoint)
+    if (const Cidr subnet = subnet_of(survey, static_cast<int>(endpoint)); !bad_subnets.contains(subnet)) ++members[subnet];
+  // Subnets that every host is on are best; failing that, the good ones together, through routers.
+  std::set<Cidr> good;
+  for (const auto& [subnet, count] : members)
+    if (count >= traffic.workers.size() && joins_all(traffic, survey, {subnet})) good.insert(subnet);
+  if (good.empty())
+    for (const auto& [subnet, count] : members) good.insert(subnet);
+  if (!joins_all(traffic, survey, good)) return {};
+  std::set<Cidr> others;
+  std::set<std::string> good_devices;
+  std::set<std::string> other_devices;
+  std::vector<NetworkUse> uses;
+  for (const HostId host : traffic.workers) {
+    uses.push_back(traffic.use(host));
+    for (const auto& interface : traffic.cluster.machine(host).interfaces) {
+      const bool is_good = good.contains(interface.primary().network());
+      if (!is_good) others.insert(interface.primary().network());
+      (is_good ? good_devices : other_devices).insert(interface.name);
+    }
+  }
+  NetworkChoice choice{{good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
+  // A name that is good on one host and bad on another cannot select a network.
+  if (std::any_of(good_devices.begin(), good_devices.end(), [&](const auto& device) { return other_devices.contains(device); })) choice.good_devices.clear();
+  return traffic.cluster.launcher.network_remedy(choice, traffic.cluster.data_plane(), uses);
+}
+
+Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network) {
+  constexpr std::size_t most_groups = 10;
+  // Hosts behave alike if they are blamed alike: for a split by side, else by the direction that fails.
+  std::map<int, std::tuple<std::size_t, bool, bool, bool>> behaviour;
+  for (const std::size_t position : network) behaviour[survey.links[position].from], behaviour[survey.links[position].to];
+  for (const auto& [blame, bulk] : survey.verdicts) {
+    if (!behaviour.contains(blame.sides[0][0])) continue;
+    for (std::size_t side = 0; side < blame.sides.size(); ++side)
+      for (const int endpoint : blame.sides[side]) behaviour[endpoint] = {side + 1, bulk, false, false};
+    for (const std::size_t position : blame.failures) {
+      const auto& link = survey.links[position];
+      if (std::get<0>(behaviour[link.to]) > 0) std::get<2>(behaviour[link.to]) = true;
+      if (std::get<0>(behaviour[link.from]) > 0) std::get<3>(behaviour[link.from]) = true;
+    }
+  }
+  Reachability picture;
+  std::map<decltype(behaviour)::mapped_type, std::size_t> groups;
+  std::set<std::string> names;
+  for (const auto& [endpoint, kind] : behaviour) {
+    const std::size_t group = groups.try_emplace(kind, std::min(groups.size(), most_groups - 1)).first->second;
+    picture.groups.resize(std::max(picture.groups.size(), group + 1));
+    picture.groups[group].push_back(survey.endpoints[endpoint].host);
+    names.insert(text("{} ({})", subnet_of(survey, endpoint).to_text(), survey.endpoints[endpoint].interface->name));
+  }
+  picture.network = shorten(join({names.begin(), names.end()}, ", "), 120);
+  picture.cells.assign(picture.groups.size(), std::vector<Reachability::Cell>(picture.groups.size()));
+  for (const std::size_t position : network) {
+    const auto& link = survey.links[position];
+    auto& cell = picture.cells[groups[behaviour[link.from]]][groups[behaviour[link.to]]];
+    ++(link.attempt->fate == Fate::ok ? cell.passed : cell.failed);
+  }
+  return picture;
+}
+
+}  // namespace cc::checks::tcp

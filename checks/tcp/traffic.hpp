@@ -1,0 +1,85 @@
+// The connections that the job would open, and what became of those that were tried.
+#pragma once
+
+#include <set>
+
+#include "clustercheck/check.hpp"
+#include "tcp/blame.hpp"
+#include "tcp/facts.hpp"
+
+namespace cc::checks::tcp {
+
+class Traffic {
+ public:
+  struct Wanted {
+    Path path;
+    Purpose purpose;
+  };
+
+  explicit Traffic(const Cluster& cluster);
+
+  const Cluster& cluster;
+  HostIds workers;  // one name per machine
+  // By address, the machines that share it.
+  std::map<Ipv4, HostIds> duplicates;
+
+  const NetworkUse& use(HostId host) const { return uses_[static_cast<std::size_t>(host)]; }
+  // The workers that the worker at this position tests.
+  HostIds peers_of(std::size_t position) const;
+  // What ranks would open, and then the shared subnets that they would leave unused.
+  std::vector<Wanted> between(HostId from, HostId to) const;
+  // The hosts whose daemon's call back is tested: a bounded number for each parent.
+  HostIds callers() const;
+  // The parent's addresses that would do for a host's call back, the likeliest first.
+  std::vector<Ipv4> callback_addresses(HostId host) const;
+  // Both rounds' attempts, without those to hosts that were lost since.
+  std::vector<const Attempt*> attempts_of(HostId host) const;
+
+ private:
+  std::vector<NetworkUse> uses_;
+  std::vector<std::size_t> distances_;
+};
+
+// The attempts between ranks, as a graph over the hosts' interfaces.
+class Survey {
+ public:
+  struct Endpoint {
+    HostId host;
+    const Interface* interface;
+  };
+  struct Link {
+    int from, to;  // endpoints
+    const Attempt* attempt;
+    Need need;
+  };
+  // A blame whose failures are positions in `links`.
+  struct Verdict {
+    Blame blame;
+    bool bulk;  // connections work, and large packets do not
+  };
+
+  explicit Survey(const Traffic& traffic);
+
+  std::vector<Endpoint> endpoints;
+  std::vector<Link> links;
+  std::vector<std::vector<std::size_t>> networks;  // links that hang together
+  std::vector<Verdict> verdicts;
+  std::size_t pairs_tested = 0;
+  std::set<std::pair<HostId, HostId>> pairs_missed;  // the job needs them, and there is no result
+
+ private:
+  int endpoint_of(HostId host, const Interface* interface);
+  void add_links(const Traffic& traffic, HostId host, const HostIds& planned);
+  void blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub);
+
+  std::map<std::pair<HostId, const Interface*>, int> endpoint_ids_;
+};
+
+void judge_traffic(const Traffic& traffic, Findings& findings);
+// Call it after the ranks' traffic has been judged.
+void judge_callbacks(const Traffic& traffic, Findings& findings);
+// The settings that keep the job on networks that work, if there are such.
+Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets);
+Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network);
+
+}  // namespace cc::checks::tcp
