@@ -1,0 +1,180 @@
+"""The test cluster: a switch, a head and nodes, each in namespaces of its own."""
+import json
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+from . import launchers
+from .host import HOME, UID, USER, Host, wait_until
+
+PROGRAM = Path(os.environ.get("CLUSTERCHECK", Path(__file__).parents[2] / "build/clustercheck"))
+GATEWAY = "10.77.0.254"
+
+
+def unavailable():
+    """Why no cluster can be made here, or None."""
+    if os.geteuid() != 0:
+        return "the cluster tests need root"
+    trial = subprocess.run(["unshare", "--pid", "--net", "--mount", "--fork", "true"], capture_output=True, text=True)
+    return None if trial.returncode == 0 else f"namespaces are not available: {trial.stderr.strip()}"
+
+
+def neighbour_limit():
+    """Namespaces share one neighbour table, so hosts that all talk need this many entries."""
+    return int(Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3").read_text())
+
+
+class Cluster:
+    """Hosts on 10.77.0.0/24 with no default route, a shared home, and the user's logins set up.
+
+    The first name is the head. Only the head has clustercheck, and `hosts` in the home lists them all.
+    """
+
+    def __init__(self, names=4, launcher="openmpi4", mtu=1500, shared_home=True):
+        if isinstance(names, int):
+            names = ["head"] + [f"node{number}" for number in range(1, names)]
+        self.launcher = launchers.LAUNCHERS[launcher]
+        self.env, self.cwd, self.mtu = dict(self.launcher.env), HOME, mtu
+        self.launch_options, self.program = [], "/opt/app/alltoall"
+        self.bridges, self.ports = set(), 0
+        self.init = subprocess.Popen(
+            ["unshare", "--pid", "--net", "--mount", "--uts", "--ipc", "--fork", sys.executable, "-S",
+             Path(__file__).with_name("namespaces.py")], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+            start_new_session=True)
+        try:
+            self.switch = Host("switch", int(self.init.stdout.readline()), GATEWAY)
+            self._build(names, shared_home)
+        except BaseException:
+            self.close()
+            raise
+
+    def _build(self, names, shared_home):
+        self.switch.root("mkdir /mnt/home; ip link set lo up")
+        binds = [("/mnt/home", HOME)] * shared_home + [(prefix, prefix) for prefix in launchers.prefixes()]
+        self.hosts = [self._new_host(name, f"10.77.0.{index + 1 + 9 * (index > 0)}", binds)
+                      for index, name in enumerate(names)]
+        self.head, self.nodes = self.hosts[0], self.hosts[1:]
+        table = "".join(f"{host.address} {host.name}\n" for host in self.hosts)
+        for host in self.hosts:
+            self.connect(host, "eth0", f"{host.address}/24", "lan")
+            host.write("/etc/hosts", "127.0.0.1 localhost\n" + table)
+            host.new_host_key()
+            host.start_sshd()
+        self.switch.write("/mnt/dns-names", table)
+        self.switch.root(f"ip address add {GATEWAY}/24 dev lan; dnsmasq --conf-file=/dev/null --no-resolv --no-hosts "
+                         "--addn-hosts=/mnt/dns-names --local=/#/ --domain-needed --pid-file=/mnt/dnsmasq.pid --user=root")
+        self.head.write("/usr/local/bin/clustercheck", PROGRAM.read_bytes(), 0o755)
+        self.launcher.select(self)
+        self.head.root("ssh-keygen -q -t ed25519 -N '' -f /run/user_key")
+        for host in [self.head] if shared_home else self.hosts:
+            host.write(f"{HOME}/.ssh/authorized_keys", self.head.read("/run/user_key.pub"))
+            host.write(f"{HOME}/.ssh/id_ed25519", self.head.read("/run/user_key"), 0o600)
+            host.path(HOME).chmod(0o755)
+            self.trust_keys(host)
+        self.list_hosts(names)
+
+    def _new_host(self, name, address, binds):
+        print(json.dumps({"name": name, "binds": binds}), file=self.init.stdin, flush=True)
+        host = Host(name, int(self.init.stdout.readline()), address)
+        host.append("/etc/passwd", f"{USER}:*:{UID}:{UID}::{HOME}:/bin/bash\n")
+        host.append("/etc/group", f"{USER}:x:{UID}:\n")
+        host.write("/etc/machine-id", uuid.uuid4().hex + "\n")
+        host.write("/etc/resolv.conf", f"nameserver {GATEWAY}\n")
+        host.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n")
+        shutil.rmtree(host.path("/etc/clustercheck"), ignore_errors=True)
+        return host
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
+        self.init.stdin.close()
+        self.init.stdout.close()
+        self.init.wait()
+
+    def __getitem__(self, name):
+        return next(host for host in self.hosts if host.name == name)
+
+    def connect(self, host, device, address, bridge):
+        """Plugs a new interface into one of the switch's bridges."""
+        self.ports += 1
+        port = f"port{self.ports}"
+        # Without the limit on segments, a veth passes packets of any size.
+        sizes = f"mtu {self.mtu}" + " gso_max_segs 1" * (self.mtu != 1500)
+        steps = [] if bridge in self.bridges else [f"link add {bridge} mtu {self.mtu} up type bridge"]
+        self.bridges.add(bridge)
+        steps += [f"link add {port} {sizes} type veth peer name {device} {sizes} netns {host.pid}",
+                  f"link set {port} master {bridge} up"]
+        # Only the network namespace is entered, so that the host's process id keeps its meaning.
+        subprocess.run(["nsenter", "-t", str(self.switch.pid), "-n", "ip", "-batch", "-"], check=True, text=True,
+                       input="\n".join(steps))
+        host.root(["ip", "-batch", "-"], f"link set lo up\naddress add {address} dev {device}\nlink set {device} up\n")
+        host.ports[device] = port
+
+    def settle(self):
+        """Waits until the kernel shows each link's true state, which can take a second."""
+        def settled(host):
+            links = [link for link in host.path("/sys/class/net").iterdir() if link.name in host.ports]
+            return all(((link / "operstate").read_text() == "up\n") == ((link / "carrier").read_text() == "1\n")
+                       and (link / "operstate").read_text() != "unknown\n"
+                       for link in links if int((link / "flags").read_text(), 16) & 1)
+        wait_until(lambda: all(map(settled, self.hosts)), "the links to settle")
+
+    def add_network(self, subnet, hosts=None, bridge="second", device="eth1"):
+        for host in hosts or self.hosts:
+            self.connect(host, device, f"{subnet}.{host.address.split('.')[3]}/24", bridge)
+
+    def add_docker0(self, running):
+        for host in self.hosts:
+            host.root("ip link add docker0 up type bridge; ip address add 172.17.0.1/16 dev docker0;"
+                      "ip link add inside type veth peer name container; ip link set inside master docker0 up;"
+                      + "ip link set container up" * running)
+            host.ports["docker0"] = None
+
+    def add_default_routes(self):
+        """To a gateway that forwards nothing."""
+        for host in self.hosts:
+            host.root(f"ip route add default via {GATEWAY}")
+
+    def forget_name(self, name, hosts=None):
+        """Removes a name from /etc/hosts, and from DNS if it is to go everywhere."""
+        line = f"{self[name].address} {name}\n"
+        for host in hosts or self.hosts:
+            host.replace("/etc/hosts", line, "")
+        if hosts is None:
+            self.serve_names(self.switch.read("/mnt/dns-names").replace(line, ""))
+
+    def serve_names(self, table):
+        self.switch.write("/mnt/dns-names", table)
+        self.switch.root("kill -HUP $(cat /mnt/dnsmasq.pid)")
+
+    def trust_keys(self, host=None, path=f"{HOME}/.ssh/known_hosts"):
+        (host or self.head).write(path, "".join(f"{one.name},{one.address} {one.host_key}\n" for one in self.hosts))
+
+    def list_hosts(self, names, slots=None):
+        self.slots = {name: (slots or {}).get(name, 1) for name in names}
+        self.head.write(f"{HOME}/hosts", "".join(self.launcher.line.format(*entry) for entry in self.slots.items()))
+
+    def start(self, *arguments, env=None, **options):
+        self.settle()
+        return self.head.start(["clustercheck", *arguments], env=self.env | (env or {}), **{"cwd": self.cwd} | options)
+
+    def run(self, *arguments, seconds=120, **options):
+        return self.start(*arguments, **options).wait(seconds)
+
+    def check(self, *arguments, **options):
+        """Runs clustercheck for a JSON report, on the hostfile unless told otherwise."""
+        return self.run("--format", "json", *(arguments or [f"{HOME}/hosts"]), **options)
+
+    def leftovers(self):
+        return {host.name: found for host in self.hosts if (found := host.processes())}
+
+    def end_user_processes(self):
+        for host in self.hosts:
+            host.kill(host.processes())

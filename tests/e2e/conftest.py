@@ -1,0 +1,32 @@
+import contextlib
+import os
+
+import pytest
+
+from cluster import Cluster, unavailable
+
+
+def pytest_collection_modifyitems(items):
+    reason = unavailable()
+    if reason and os.environ.get("CI"):
+        raise pytest.UsageError(f"in CI no test may be skipped, but {reason}")
+    for item in items:
+        if reason:
+            item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.fixture
+def make_cluster():
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Cluster(*arguments, **options))
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    return make_cluster()
+
+
+@pytest.fixture
+def machine(make_cluster):
+    """A cluster of the head alone, for what needs no nodes."""
+    return make_cluster(1)

@@ -1,0 +1,23 @@
+"""By default a quick subset. With CLUSTERCHECK_AGREEMENT naming a folder, every scenario, with each
+result left there as a file for scripts/agreement."""
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from cluster import launchers
+from scenarios import SCENARIOS
+from scenarios.agreement import agree
+
+RESULTS = os.environ.get("CLUSTERCHECK_AGREEMENT")
+QUICK = ["healthy", "docker0_everywhere", "firewall_reject", "library_missing", "ucx_avoids_bad_network"]
+CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for launcher in SCENARIOS[name].demands
+         if launcher in launchers.AVAILABLE]
+
+
+@pytest.mark.parametrize("name, launcher", CASES)
+def test_agreement(name, launcher):
+    row = agree(SCENARIOS[name], launcher)
+    if RESULTS:
+        Path(RESULTS, f"{name}.{launcher}.json").write_text(json.dumps(row))

@@ -1,0 +1,5 @@
+"""Clusters with a known state, what the real launchers do on them, and what clustercheck must say."""
+from . import healthy, host_faults, launch_faults, network_faults, several_faults
+from .scenario import SCENARIOS
+
+__all__ = ["SCENARIOS", "healthy", "host_faults", "launch_faults", "network_faults", "several_faults"]

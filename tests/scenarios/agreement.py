@@ -1,0 +1,40 @@
+"""Holding clustercheck's verdict against what the real launcher then does."""
+import shlex
+
+from cluster import HOME, launchers
+
+from .scenario import SEVERITIES
+
+
+def agree(scenario, launcher):
+    """Checks, launches, and where the launch breaks, launches again with the cure.
+
+    Returns the real outcome, the verdict and the cure that worked.
+    """
+    with scenario.cluster(launcher) as cluster:
+        patience = 10 + len(cluster.hosts)
+        line = launchers.launch_line(cluster)
+        result = cluster.check("--write-hostfile", f"{HOME}/passed", "--", *line)
+        scenario.verify(launcher, result)
+        worst = max((finding["severity"] for finding in result.report["findings"]), key=SEVERITIES.index, default="note")
+        verdict = "quiet" if worst == "note" else worst
+        outcome, real = launchers.launch(cluster, line, patience)
+        if outcome == "runs":
+            assert result.status == 0 or scenario.demands[launcher].endswith("!"), "a false alarm"
+        else:
+            assert result.status == 1, f"the launch {outcome}, and clustercheck passed it: {real}"
+        if result.status == 0 or not scenario.curable:
+            return outcome, verdict, ""
+
+        cures = []
+        if result.report["suggested"]["args"] and (cured := cluster.check("--", *line).report["suggested"]["command"]):
+            cures.append(("setting", cured))
+        if f"{HOME}/passed" in (result.report["suggested"]["command"] or ""):
+            cures.append(("hostfile", result.report["suggested"]["command"]))
+        assert cures, f"no cure is offered: {result.report['suggested']}"
+        for _, command in cures:
+            again = cluster.check("--", *shlex.split(command))
+            assert again.status == 0, f"clustercheck fails its own cure, {command}: {again.report['findings']}"
+            cured_outcome, real = launchers.launch(cluster, shlex.split(command), 3 * patience)
+            assert cured_outcome == "runs", f"the cure {cured_outcome}: {command}: {real}"
+        return outcome, verdict, ", ".join(name for name, _ in cures)

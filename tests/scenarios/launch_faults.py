@@ -1,0 +1,141 @@
+"""Faults of the software environment, judged for an exact launch line."""
+import re
+import tempfile
+from pathlib import Path
+
+from cluster import HOME, hardware, launchers
+
+from .healthy import unbind
+from .scenario import scenario
+
+
+@scenario(("error", "no error", "no error"), "node2", "mpi.daemon-missing", with_line=True)
+def orted_not_in_path(cluster):
+    cluster["node2"].root("mkdir -p /opt/mpi/bin; mv /usr/bin/orted /opt/mpi/bin")
+    cluster["node2"].write("/etc/profile.d/mpi.sh", "PATH=/opt/mpi/bin:$PATH\n")
+
+
+@scenario("error", "node2", "limits.open-files", with_line=True)
+def nofile_low(cluster):
+    for host in cluster.hosts:
+        hardware.set_cpu(host, cores=16)
+    cluster["node2"].start_sshd(wrapper="prlimit --nofile=48")
+    cluster.list_hosts(cluster.slots, {"node2": 12})
+    unbind(cluster)
+
+
+@scenario(("no error", "error", "no error"), "node2", "mpi.shell-mismatch", with_line=True)
+def login_shell_differs(cluster):
+    cluster["node2"].set_shell("/bin/tcsh")
+
+
+@scenario(("error", "no error", "no error"), "node2", "mpi.daemon-version", with_line=True)
+def old_orted_first_in_path(cluster):
+    for name, script in {"orted": "echo 'orted: Error: unknown option' >&2; exit 1",
+                         "mpirun": "echo 'mpirun (Open MPI) 1.10.7'", "ompi_info": "echo 'Open MPI: 1.10.7'"}.items():
+        cluster["node2"].write(f"/usr/local/bin/{name}", f"#!/bin/sh\n{script}\n", 0o755)
+
+
+@scenario((None, "error", "error"), "node2", "mpi.daemon-version", with_line=True)
+def daemon_version_differs(cluster):
+    hydra = cluster.launcher.name == "mpich"
+    file = Path("/usr/bin/hydra_pmi_proxy" if hydra else f"{launchers.OPEN_MPI_5}/lib/libprrte.so").resolve()
+    relabelled = re.sub(rb"(\0\d\.\d\.\d*)(\d)\0", lambda found: found[1] + b"%d\0" % (int(found[2]) ^ 1),
+                        file.read_bytes())
+    cluster["node2"].write("/opt/relabelled", relabelled, 0o755)
+    cluster["node2"].root(["mount", "--bind", "/opt/relabelled", file])
+
+
+@scenario(("error", "quiet", "quiet"), "node2", "mpi.daemon-cannot-load mpi.library-missing", with_line=True)
+def daemon_library_missing(cluster):
+    cluster["node2"].root("rm /usr/lib/*/libopen-rte.so.*")
+
+
+@scenario("error", "head", "mpi.wrong-family", with_line=True, curable=False)
+def program_of_other_mpi(cluster):
+    launchers.install_program(cluster, launchers.alltoall("openmpi4" if cluster.launcher.name == "mpich" else "mpich"))
+
+
+@scenario("error", "node2", "mpi.program-missing", with_line=True)
+def program_missing(cluster):
+    cluster["node2"].root(["rm", cluster.program])
+
+
+@scenario("error", "node2", "mpi.program-not-executable", with_line=True)
+def program_not_executable(cluster):
+    cluster["node2"].root(["chmod", "-x", cluster.program])
+
+
+@scenario("warning", "node2", "mpi.program-differs", with_line=True)
+def program_is_older_build(cluster):
+    cluster["node2"].write(cluster.program, launchers.alltoall(cluster.launcher.name, "-O1"), 0o755)
+
+
+def link_with_solver(cluster, folder, hosts):
+    library = launchers.compile_c("int solve(void) { return 1; }", "cc", "-shared", "-fPIC", "-Wl,-soname,libsolver.so")
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        file.write(library)
+        file.flush()
+        launchers.install_program(cluster, launchers.alltoall(cluster.launcher.name, "-Wl,--no-as-needed", file.name))
+    for host in hosts:
+        host.write(f"{folder}/libsolver.so", library)
+
+
+@scenario("error", "node2", "mpi.library-missing", with_line=True)
+def library_missing(cluster):
+    link_with_solver(cluster, "/usr/lib", [host for host in cluster.hosts if host.name != "node2"])
+
+
+@scenario(("error", "error", "quiet"), "node1 node2 node3", "mpi.library-missing", with_line=True)
+def library_path_not_passed_on(cluster):
+    link_with_solver(cluster, "/opt/solver", cluster.hosts)
+    cluster.env["LD_LIBRARY_PATH"] = "/opt/solver"
+
+
+def fill(host, folder):
+    host.root(f"mount -o remount,size=1m {folder}; cat /dev/zero > {folder}/filler || true")
+
+
+@scenario(("error", "error", "no error"), "node2", "paths.full", with_line=True)
+def tmp_full(cluster):
+    fill(cluster["node2"], "/tmp")
+
+
+@scenario(("no error", "no error", "error"), "node2", "paths.full", with_line=True)
+def shm_tiny(cluster):
+    cluster["node2"].root("mount -o remount,size=1m /dev/shm")
+    cluster.list_hosts(cluster.slots, {"node2": 2})
+    if cluster.launcher.name != "mpich":
+        cluster.launch_options = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,vader,self"]
+
+
+@scenario(("error!", "error!", "error"), "node2", "paths.cwd-missing", with_line=True)
+def cwd_missing(cluster):
+    cluster.cwd = "/scratch/job"
+    for host in cluster.hosts:
+        if host.name != "node2":
+            host.root(["mkdir", "-p", cluster.cwd])
+
+
+@scenario("error", "node2", "paths.hung-mount", with_line=True)
+def cwd_mount_hangs(cluster):
+    cwd_missing(cluster)
+    hardware.hang_mount(cluster["node2"], "/scratch")
+
+
+@scenario(("error", "error", "quiet"), "head", "mpi.more-ranks-than-slots", with_line=True)
+def more_ranks_than_slots(cluster):
+    cluster.slots["node3"] = 2
+
+
+@scenario((None, None, "quiet"), with_line=True)
+def dead_host_gets_no_ranks(cluster):
+    cluster["node3"].stop_sshd()
+    del cluster.slots["node3"]
+
+
+@scenario("error", "node1", "hostfile.wrong-dialect", with_line=True)
+def hostfile_in_other_dialect(cluster):
+    lines = cluster.head.read(f"{HOME}/hosts").splitlines()
+    lines[1] = "node1 slots=1" if cluster.launcher.name == "mpich" else "node1:1"
+    cluster.head.write(f"{HOME}/hosts", "\n".join(lines) + "\n")

@@ -1,0 +1,60 @@
+"""How a scenario is declared, set up and judged."""
+import contextlib
+from dataclasses import dataclass
+from typing import Callable
+
+from cluster import Cluster, launchers
+
+# The worst severities that each demand allows. "error!" is an error although the job runs.
+DEMANDS = {"quiet": {"note"}, "no error": {"note", "warning"}, "warning": {"warning"}, "error": {"error"},
+           "error!": {"error"}, "warning or error!": {"warning", "error"}}
+SEVERITIES = ["note", "warning", "error"]
+SCENARIOS = {}
+
+
+@dataclass
+class Scenario:
+    name: str
+    plant: Callable
+    demands: dict
+    culprits: set
+    codes: set
+    with_line: bool
+    curable: bool
+    cluster_options: dict
+
+    @contextlib.contextmanager
+    def cluster(self, launcher):
+        with Cluster(launcher=launcher, **self.cluster_options) as cluster:
+            launchers.install_program(cluster)
+            self.plant(cluster)
+            yield cluster
+
+    def verify(self, launcher, result):
+        findings = result.report["findings"]
+        worst = max((finding["severity"] for finding in findings), key=SEVERITIES.index, default="note")
+        loud = [finding for finding in findings if finding["severity"] != "note"]
+        account = "\n".join(f"{one['severity']}[{one['code']}] {one['hosts']}: {one['message']} {one['details']}"
+                            for one in findings) + f"\n{result.report['checks']}"
+        assert worst in DEMANDS[self.demands[launcher]], account
+        assert result.status == (worst == "error"), account
+        assert {host for finding in loud for host in finding["hosts"]} == (self.culprits if loud else set()), account
+        assert {finding["code"] for finding in loud} <= self.codes, account
+        assert len(loud) == len({finding["code"] for finding in loud}), "one cause makes one finding\n" + account
+
+
+def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, **cluster_options):
+    """Declares a scenario. `demands` is one demand, or those for Open MPI 4, Open MPI 5 and MPICH, with
+    None where it does not apply. `with_line` means that only the launch line shows the fault, and
+    `curable` that a setting or dropping hosts lets the job run."""
+    def declare(plant):
+        row = [demands] * 3 if isinstance(demands, str) else demands
+        by_launcher = {name: demand for name, demand in zip(launchers.LAUNCHERS, row) if demand}
+        SCENARIOS[plant.__name__] = Scenario(plant.__name__, plant, by_launcher, set(culprits.split()),
+                                             set(codes.split()), with_line, curable, cluster_options)
+        return plant
+    return declare
+
+
+def nodes(first, last):
+    return " ".join(f"node{number}" for number in range(first, last + 1))
