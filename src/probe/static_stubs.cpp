@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker sets these names
+// NOLINTBEGIN(readability-identifier-naming): the linker sets these names
 extern "C" {
 void* __wrap_dlopen(const char* /*file*/, int /*mode*/) { return nullptr; }
 int __wrap_getaddrinfo() { return EAI_FAIL; }
@@ -20,4 +20,4 @@ void* udev_device_new_from_subsystem_sysname() { return nullptr; }
 void* udev_device_get_property_value() { return nullptr; }
 void* udev_device_unref() { return nullptr; }
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

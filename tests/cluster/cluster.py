@@ -33,7 +33,7 @@ class Cluster:
     The first name is the head. Only the head has clustercheck, and `hosts` in the home lists them all.
     """
 
-    def __init__(self, names=4, launcher="openmpi4", mtu=1500, shared_home=True):
+    def __init__(self, names=4, launcher="openmpi4", mtu=1500, shared_home=True, binds=()):
         if isinstance(names, int):
             names = ["head"] + [f"node{number}" for number in range(1, names)]
         self.launcher = launchers.LAUNCHERS[launcher]
@@ -46,14 +46,14 @@ class Cluster:
             start_new_session=True)
         try:
             self.switch = Host("switch", int(self.init.stdout.readline()), GATEWAY)
-            self._build(names, shared_home)
+            self._build(names, shared_home, list(binds))
         except BaseException:
             self.close()
             raise
 
-    def _build(self, names, shared_home):
+    def _build(self, names, shared_home, binds):
         self.switch.root("mkdir /mnt/home; ip link set lo up")
-        binds = [("/mnt/home", HOME)] * shared_home + [(prefix, prefix) for prefix in launchers.prefixes()]
+        binds += [("/mnt/home", HOME)] * shared_home + [(prefix, prefix) for prefix in launchers.prefixes()]
         self.hosts = [self._new_host(name, f"10.77.0.{index + 1 + 9 * (index > 0)}", binds)
                       for index, name in enumerate(names)]
         self.head, self.nodes = self.hosts[0], self.hosts[1:]
@@ -172,8 +172,8 @@ class Cluster:
         """Runs clustercheck for a JSON report, on the hostfile unless told otherwise."""
         return self.run("--format", "json", *(arguments or [f"{HOME}/hosts"]), **options)
 
-    def leftovers(self):
-        return {host.name: found for host in self.hosts if (found := host.processes())}
+    def await_no_leftovers(self):
+        wait_until(lambda: not any(host.processes() for host in self.hosts), "the user's processes to end", 10)
 
     def end_user_processes(self):
         for host in self.hosts:

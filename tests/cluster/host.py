@@ -44,11 +44,14 @@ class Running:
             self.process = subprocess.Popen(argv, stdin=source, stdout=self.out, stderr=self.err,
                                             start_new_session=True)
 
-    def signal(self, number):
-        """Signals the command itself, which is the child of nsenter."""
+    def pids(self):
+        """Of the command itself, which is the child of nsenter; none once it has ended."""
         pid = self.process.pid
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            os.kill(int(child), number)
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+    def signal(self, number):
+        for pid in self.pids():
+            os.kill(pid, number)
 
     def wait(self, seconds=120):
         ended = os.pidfd_open(self.process.pid) if self.process.returncode is None else None
@@ -72,8 +75,8 @@ class Host:
         self.sshd = None  # its port, while it runs
         self.ports = {}  # by interface, the switch's port
 
-    def start(self, command, env=None, cwd=HOME, user=USER, stdin=""):
-        """Starts a list of words, or a shell command, with a clean environment."""
+    def argv(self, command, env=None, cwd=HOME, user=USER):
+        """What runs a list of words, or a shell command, on this host with a clean environment."""
         argv = ["nsenter", "-t", str(self.pid), "-m", "-u", "-i", "-n", "-p"]
         variables = {"PATH": SYSTEM_PATH, "HOME": "/root", "USER": "root"}
         if user != "root":
@@ -83,7 +86,10 @@ class Host:
             variables = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": account[5], "USER": user,
                          "SHELL": account[6]}
         argv += ["env", "-i", "-C", cwd, *(f"{name}={value}" for name, value in (variables | (env or {})).items())]
-        return Running(argv + (["sh", "-ec", command] if isinstance(command, str) else list(map(str, command))), stdin)
+        return argv + (["sh", "-ec", command] if isinstance(command, str) else list(map(str, command)))
+
+    def start(self, command, stdin="", **options):
+        return Running(self.argv(command, **options), stdin)
 
     def run(self, command, seconds=120, **options):
         return self.start(command, **options).wait(seconds)

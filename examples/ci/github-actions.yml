@@ -1,0 +1,21 @@
+# The image gate for GitHub Actions. The repository holds the image's Dockerfile, golden.json and the
+# static program as tools/clustercheck.
+name: Node image
+on: [push, pull_request]
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build and unpack the image
+        run: |
+          docker build -t node-image .
+          mkdir rootfs
+          docker export "$(docker create node-image true)" | sudo tar -x -C rootfs
+      - name: Compare it with the golden node
+        run: sudo tools/clustercheck --image --root rootfs --baseline golden.json --report junit=gate.xml --report html=gate.html
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: gate
+          path: gate.*

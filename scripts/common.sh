@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Shared by the other scripts: installing what is missing, and building.
+set -euo pipefail
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$project/build
+export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
+
+build_packages=(g++ meson ninja-build libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
+  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev openssh-client)
+cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
+test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema zsh tcsh slurmctld slurmd slurm-client
+  munge debootstrap prometheus man-db binutils)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu; make sure that you have the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# build_in FOLDER "MESON OPTIONS" [TARGET...]. Its output goes to stderr, and only if there is work to do.
+build_in() {
+  local folder=$1 options
+  read -ra options <<<"$2"
+  shift 2
+  [[ -e $folder/build.ninja ]] || meson setup "$folder" "$project" "${options[@]}" >&2
+  [[ $(ninja -C "$folder" -n "$@") == *"no work to do"* ]] || ninja -C "$folder" -j "$(nproc)" "$@" >&2
+}
+
+build_program() {
+  install_packages "${build_packages[@]}" "$@"
+  build_in "$build" "${CI:+--werror}"
+}
+
+# Debian's own Python is the one that sees the packages above.
+run_pytest() {
+  (cd "$project/tests" && /usr/bin/python3 -m pytest -q -n "$(($(nproc) + 1))" "$@")
+}

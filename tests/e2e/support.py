@@ -1,0 +1,23 @@
+"""Small helpers for reading reports."""
+
+
+def loud(result):
+    """The findings above a note that are not waived, as (code, culprits)."""
+    return [(finding["code"], finding["hosts"]) for finding in result.report["findings"]
+            if finding["severity"] != "note" and not finding["waived"]]
+
+
+def finding(result, code):
+    found = [one for one in result.report["findings"] if one["code"] == code]
+    assert len(found) == 1, f"expected one {code} in {result.report['findings']}"
+    return found[0]
+
+
+def status_of(result, check):
+    return next(one["status"] for one in result.report["checks"] if one["name"] == check)
+
+
+def assert_refused(result, *words):
+    """Bad usage or input: status 2, and one line on stderr that has these words."""
+    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1), result
+    assert all(word in result.err for word in words), result.err

@@ -1,0 +1,177 @@
+"""Drift, the image gate and cron."""
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cluster import HOME, hardware
+from cluster.cluster import PROGRAM
+from support import assert_refused, finding, loud
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def drift(result):
+    return {one["subject"]: one for one in result.report["findings"] if one["code"] == "baseline.drift"}
+
+
+def test_drift_of_a_cluster(make_cluster):
+    cluster = make_cluster(6)
+    assert cluster.run("hosts", "-x", "node5", "--save", "golden.json").status == 0
+    cluster["node1"].root("head -c 50M /dev/zero > /tmp/big")
+    unchanged = cluster.check("hosts", "--baseline", "golden.json")
+    assert loud(unchanged) == [] and finding(unchanged, "baseline.new-host")["hosts"] == ["node5"]
+
+    cluster["node1"].new_host_key()
+    cluster["node1"].start_sshd()
+    cluster.trust_keys()
+    cluster.add_network("10.88.0", [cluster["node2"]])
+    hardware.set_memory(cluster["node3"], 0.5)
+    result = cluster.check("-w", "head,node[1-3]", "--baseline", "golden.json")
+    assert {subject: one["hosts"] for subject, one in drift(result).items()} == {
+        "host_key": ["node1"], "addresses": ["node2"], "memory_mib": ["node3"]}
+    assert "10.88.0.12/24" in drift(result)["addresses"]["message"]
+    assert (result.status, finding(result, "baseline.host-gone")["hosts"]) == (1, ["node4"])
+
+
+def test_one_machine_against_a_golden_node(cluster):
+    node = cluster["node1"]
+    assert cluster.run("--local", "--save", "golden.json").status == 0
+    node.write("/usr/local/bin/clustercheck", PROGRAM.read_bytes(), 0o755)
+    node.stop_sshd()
+    node.root("ip link delete eth0")
+    gate = ["clustercheck", "--local", "--baseline", "golden.json", "--format", "json"]
+    assert loud(node.run(gate)) == []
+    hardware.set_memory(node, 0.5)
+    assert list(drift(node.run(gate))) == ["memory_mib"]
+    node.root("rm /etc/ssh/ssh_host_*; : > /etc/machine-id; rm -f /var/lib/dbus/machine-id")
+    as_image = node.run([*gate, "--image"])
+    assert loud(as_image) == [] and {"memory_mib", "kernel", "hostname"} <= set(as_image.report["left_out"])
+
+
+@pytest.fixture(scope="module")
+def debian_root():
+    """Made once with debootstrap, and kept beside the build."""
+    root = PROGRAM.parent / "debian-root"
+    if not (root / "complete").exists():
+        subprocess.run(["rm", "-rf", root], check=True)
+        release = subprocess.check_output(". /etc/os-release; echo $VERSION_CODENAME", shell=True, text=True).strip()
+        components = "main,universe" if "ubuntu" in Path("/etc/os-release").read_text().lower() else "main"
+        subprocess.run(["debootstrap", "--variant=minbase", f"--components={components}", release, root], check=True,
+                       stdout=subprocess.DEVNULL)
+        subprocess.run(["chroot", root, "sh", "-ec", "cd /var/cache/apt/archives; rm *.deb; apt-get -qq update; "
+                        "apt-get -qq download openmpi-bin 'libopenmpi3*' openssh-server openssh-client; "
+                        "for package in *.deb; do dpkg --force-depends --unpack $package; done"],
+                       check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        (root / "usr/bin/mpirun").symlink_to("/etc/alternatives/mpirun")
+        (root / "etc/alternatives/mpirun").symlink_to("/usr/bin/mpirun.openmpi")
+        (root / "complete").touch()
+    return root
+
+
+def test_image_gate_on_a_real_root(make_cluster, debian_root):
+    cluster = make_cluster(1, binds=[(str(debian_root), "/opt/lower")])
+    head = cluster.head
+    head.root("mkdir -p /run/upper /run/work /image; "
+              "mount -t overlay -o lowerdir=/opt/lower,upperdir=/run/upper,workdir=/run/work overlay /image")
+    # The golden snapshot comes from inside the root, as from a node that runs the image.
+    head.root("cp /usr/local/bin/clustercheck /image; chroot /image /clustercheck --local --image --save /golden.json;"
+              "mv /image/golden.json /opt; rm /image/clustercheck")
+    gate = ["--image", "--root", "/image", "--baseline", "/opt/golden.json"]
+    before = head.root("find /run/upper")
+    passed = cluster.run(*gate)
+    assert passed.status == 0 and "ok baseline" in passed.out and head.root("find /run/upper") == before
+
+    saved = {one["name"]: one["values"][0].get("value") for one in json.loads(head.read("/opt/golden.json"))["attributes"]}
+    version = saved["mpi_version"].split()[-1]
+    other = version[:-1] + "0"
+    head.root(f"sed -i 's/{version}/{other}/g' $(realpath /image/usr/lib/*/libopen-pal.so.40)")
+    head.write("/image/etc/ssh/ssh_host_ed25519_key", "a key")
+    head.write("/image/etc/machine-id", "0123456789abcdef0123456789abcdef\n")
+    head.write("/image/etc/security/limits.d/mpi.conf", "* - memlock 64\n")
+    result = cluster.check(*gate)
+    assert result.status == 1
+    assert {code for code, _ in loud(result)} == {"baseline.drift", "ssh.baked-host-key", "system.baked-machine-id"}
+    assert set(drift(result)) == {"mpi_version", "mpi_files", "limits_config"}
+    assert f"was Open MPI {version}, now Open MPI {other}" in drift(result)["mpi_version"]["message"]
+
+
+def cron(cluster, *arguments):
+    """As cron would: no environment, and no standard input."""
+    return cluster.head.run(f"exec env -i /usr/local/bin/clustercheck hosts --state state {' '.join(arguments)} <&-")
+
+
+def test_cron_reports_a_fault_and_its_repair_once(cluster):
+    def silent(status):
+        result = cron(cluster)
+        return (result.status, result.out, result.err) == (status, "", "")
+
+    assert silent(0) and silent(0)
+    cluster["node2"].firewall("tcp dport 22 accept", "reject")
+    first = cron(cluster)
+    assert first.out.startswith("clustercheck: 1 new, 0 changed, 0 resolved") and "new error[tcp.blocked]" in first.out
+    assert silent(1)
+
+    cluster["node2"].stop_sshd()
+    assert cron(cluster).out.startswith("clustercheck: 1 new, 0 changed, 0 resolved")
+    cluster["node2"].start_sshd()
+    assert "resolved error[ssh.refused]" in (back := cron(cluster).out) and "tcp.blocked" not in back
+    assert cron(cluster, "--skip tcp").out == ""
+
+    cluster["node2"].root("nft flush ruleset")
+    repaired = cron(cluster)
+    assert repaired.status == 0 and "resolved error[tcp.blocked]" in repaired.out
+    assert silent(0)
+
+
+def test_settling_and_changed_values(cluster):
+    def release(name):
+        cluster["node1"].write("/etc/os-release", f"PRETTY_NAME={name}\n")
+        return cron(cluster, "--settle 2").out
+
+    original = cluster["node1"].root(". /etc/os-release; echo \"$PRETTY_NAME\"").strip()
+    assert [release("Other"), release(original), release("Other")] == ["", "", ""]
+    assert "new warning[system.os-mismatch]" in release("Other")
+    assert "changed warning[system.os-mismatch]" in release("Third")
+
+
+def test_overlapping_and_killed_runs_keep_the_state_whole(cluster):
+    cluster["node2"].stop_sshd()
+    runs = [cluster.start("hosts", "--state", "state") for _ in range(4)]
+    assert sum("new error" in run.wait().out for run in runs) == 1
+    cluster.run("hosts", "--save", "run.json")
+    for delay in range(1, 30):
+        cluster.head.run(["timeout", "-s", signal.SIGKILL.value, f"0.{delay:03}", "clustercheck", "--from", "run.json",
+                          "--state", "state"])
+    assert cron(cluster).out == ""
+
+
+def test_damaged_and_newer_files_are_refused_and_kept(machine):
+    assert machine.run("--local", "--save", "snapshot", "--state", "state").status == 0
+    for name, options in [("snapshot", ["--from", "bad"]), ("snapshot", ["--local", "--baseline", "bad", "--save", "bad"]),
+                          ("state", ["--local", "--state", "bad"])]:
+        good = machine.head.read(f"{HOME}/{name}")
+        for content, cause in [(good[:len(good) // 2], "truncated"), ("", "truncated"), ("[" * 100000, "nested"),
+                               (good.replace('"schema":1', '"schema":99'), "newer"), ('{"a": 1}', "not a")]:
+            machine.head.write(f"{HOME}/bad", content)
+            assert_refused(machine.run(*options), "bad:", cause)
+            assert machine.head.read(f"{HOME}/bad") == content
+
+
+def test_files_of_format_1_still_load(machine):
+    for file in FIXTURES.iterdir():
+        machine.head.write(f"{HOME}/{file.name}", file.read_bytes())
+    result = machine.check("--from", "snapshot-1.json", "--state", "state-1.json", "--config", "config-1.toml")
+    assert loud(result) == [("ssh.changed-key", ["node4"]), ("tcp.blocked", ["node3"]), ("cpu.smt-mismatch", ["node2"]),
+                            ("dns.wrong-address", ["node1"])]
+    assert result.report["changes"] == []
+    assert drift(machine.check("--from", "snapshot-1.json", "--baseline", "snapshot-1.json")) == {}
+
+
+def test_snapshot_that_lacks_later_checks_says_so(machine):
+    machine.head.write(f"{HOME}/early.json", (FIXTURES / "snapshot-1-six-checks.json").read_bytes())
+    result = machine.check("--from", "early.json")
+    assert ("cpu.smt-mismatch", ["node2"]) in loud(result)
+    assert {"name": "system", "status": "skipped", "reason": "not in the snapshot", "coverage": None} in result.report["checks"]

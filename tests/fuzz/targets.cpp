@@ -1,0 +1,82 @@
+#include "targets.hpp"
+
+#include "clustercheck/host_range.hpp"
+#include "hosts/host_list.hpp"
+#include "launcher/launch_line.hpp"
+#include "mpi/elf.hpp"
+#include "probe/protocol.hpp"
+
+namespace cc {
+namespace {
+
+void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+void hostfile(std::string_view input) {
+  const HostList list = parse_hostfile(input, "hosts", {"first", "second"});
+  for (const auto& host : list.hosts()) {
+    for (const auto& word : {host.name, host.user}) require(word.empty() || (shell_quote(word) == word && word[0] != '-'), "a name is never an option or shell text");
+    require(host.slots.value_or(0) >= 0 && host.slots <= most_slots, "slots stay within the limit");
+  }
+}
+
+void ranges(std::string_view input) {
+  Strings names = expand_hosts(input);
+  if (names.size() > 2000) return;
+  sort_unique(names);
+  for (const Folding folding : {Folding::anywhere, Folding::trailing_only}) {
+    Strings again;
+    try {
+      again = expand_hosts(fold_hosts(names, folding));
+    } catch (const Error&) {
+      require(false, "a folded list can be read");
+    }
+    std::sort(again.begin(), again.end());
+    require(again == names, "folding and expanding round-trip");
+  }
+}
+
+void launch_line(std::string_view input) {
+  Strings argv{"mpirun"};
+  append(argv, split(input, " "));
+  for (const auto kind : {LauncherKind::openmpi4, LauncherKind::mpich, LauncherKind::slurm}) {
+    Launcher launcher;
+    launcher.kind = kind;
+    try {
+      LaunchLine line = parse_launch_line(argv, launcher, {[](const std::string& word) { return word.starts_with("./"); }, [&](const std::string&) { return std::string(input); }});
+      require(corrected_line(line.launch, {}) == shell_join(argv), "a line without cures is unchanged");
+      corrected_line(line.launch, {{"hosts", {"-f", "x"}}, {"ranks", {}}});
+      hide_confidential_values(line.launch);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+}
+
+// Everything that comes from a host.
+void protocol(std::string_view input) {
+  parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
+  checks::mpi::interpreter_of(input);
+  checks::mpi::version_strings(input);
+  require(printable(printable(input)) == printable(input), "printable text stays as it is");
+  LineSplitter lines(64);
+  FrameReader frames("@m");
+  lines.feed(input, [&](std::string_view line) {
+    const auto event = frames.read(line);
+    if (event.kind == FrameReader::Event::Kind::reply) encode(decode_facts<Machine>(decode<Reply>(Value::parse(event.content)).facts)).dump();
+  });
+}
+
+}  // namespace
+
+void fuzz(std::string_view target, std::string_view input) {
+  const std::map<std::string_view, void (*)(std::string_view)> targets{{"hostfile", hostfile}, {"ranges", ranges}, {"launch-line", launch_line}, {"protocol", protocol}};
+  try {
+    targets.at(target)(input);
+  } catch (const Error&) {
+    return;  // refusing the input is a parser's right
+  }
+}
+
+}  // namespace cc

@@ -1,0 +1,34 @@
+// A cluster of any size without hosts: the checks plan as they would, and made-up hosts answer.
+#pragma once
+
+#include "clustercheck/outcome.hpp"
+#include "engine/snapshot.hpp"
+#include "tcp/facts.hpp"
+
+namespace cc {
+
+class Simulation {
+ public:
+  // The head and nodes 1 to hosts - 1, all listed and healthy, on one subnet.
+  explicit Simulation(int hosts, LauncherKind launcher = LauncherKind::openmpi4);
+
+  // Change these before calling run.
+  std::function<checks::tcp::Fate(HostId from, const checks::tcp::Dial&)> fate;
+  std::function<void(HostId, const std::string& operation, Value& facts)> alter;
+  Snapshot snapshot;
+
+  // Gathers the evidence, and judges it under an empty policy.
+  Outcome run();
+
+  // The most bytes of requests that any node was sent.
+  std::size_t largest_workload = 0;
+
+ private:
+  Value answer(HostId host, const Task& task) const;
+  void perform(const Task& task);
+
+  std::vector<std::size_t> workloads_;
+  std::map<std::string, Value> known_;
+};
+
+}  // namespace cc

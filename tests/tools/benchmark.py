@@ -1,0 +1,134 @@
+"""Times clustercheck beside its peers on the test cluster, in turn, and prints the tables of docs/performance.md."""
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from cluster import Cluster, unavailable
+from cluster.cluster import PROGRAM, neighbour_limit
+from scenarios.host_faults import hang_login, hang_sshd
+
+
+def seconds(host, command, status=0, **options):
+    argv = host.argv(command, **options)
+    began = time.monotonic()
+    ended = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
+    assert ended.returncode == status, f"{command}: {ended}"
+    return time.monotonic() - began
+
+
+def medians(repeats, timers):
+    """One run of each in turn, so that all meet the same conditions."""
+    rounds = [[timer() for timer in timers.values()] for _ in range(repeats)]
+    return dict(zip(timers, map(statistics.median, zip(*rounds))))
+
+
+def peak_megabytes(cluster):
+    """Of the head process alone, without its ssh children."""
+    run, peak = cluster.start("hosts"), 0
+    while run.process.poll() is None:
+        try:
+            peak = max(peak, int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pids()[0]}/status").read_text())[1]))
+        except (OSError, IndexError, TypeError):
+            pass
+        time.sleep(0.02)
+    return peak / 1000
+
+
+def healthy(count, repeats):
+    with Cluster(count) as cluster:
+        head, everyone = cluster.head, f"head,node[1-{count - 1}]"
+        check = ["clustercheck", "hosts", "--fail-on", "warning"]
+        pdsh = ["pdsh", "-R", "ssh", "-S", "-t", "60", "-w", everyone, "true"]
+        cluster.settle()
+
+        def first_run():
+            for node in cluster.nodes:
+                for cached in node.path("/tmp").glob(".clustercheck-*/*"):
+                    cached.unlink()
+            return seconds(head, check)
+
+        times = medians(repeats, {
+            "first": first_run, "cached": lambda: seconds(head, check), "pdsh": lambda: seconds(head, pdsh),
+            "fast": lambda: seconds(head, pdsh, env={"PDSH_SSH_ARGS_APPEND": "-o KexAlgorithms=curve25519-sha256"}),
+            "clush": lambda: seconds(head, ["clush", "-S", "-t", "60", "-w", everyone, "true"]),
+            "mpirun": lambda: seconds(head, ["mpirun", "--hostfile", "hosts", "hostname"])})
+        cached = times["cached"]
+        print(f"| {count} | {cached:.2f} s | " + " | ".join(f"{cached / times[peer]:.2f}" for peer in
+                                                            ("pdsh", "fast", "clush", "mpirun"))
+              + f" | {times['first'] / times['pdsh']:.2f} | {peak_megabytes(cluster):.0f} MB |", flush=True)
+        return cached
+
+
+def local(repeats):
+    with Cluster(1) as cluster:
+        cluster.head.append("/home/mpi/.ssh/known_hosts", f"localhost {cluster.head.host_key}\n")
+        times = medians(5 * repeats, {"local": lambda: seconds(cluster.head, ["clustercheck", "--local"]),
+                                      "ssh": lambda: seconds(cluster.head, ["ssh", "localhost", "true"])})
+        print(f"| `--local` against `ssh localhost true` | {times['local'] / times['ssh']:.2f} | at most 0.5 |")
+
+
+def faulty(repeats):
+    with Cluster(64) as cluster:
+        def timer(status):
+            return {"run": lambda: seconds(cluster.head, ["clustercheck", "hosts"], status)}
+
+        timer(0)["run"]()
+        good = medians(repeats, timer(0))["run"]
+        for number in (1, 33):
+            cluster[f"node{number}"].root("ip link set eth0 down")
+            hang_sshd(cluster[f"node{number + 10}"])
+            cluster[f"node{number + 20}"].firewall("tcp dport 22 accept", "drop")
+            hang_login(cluster[f"node{number + 30}"])
+        extra = medians(repeats, timer(1))["run"] - good
+        print(f"| 64 hosts, 8 of them dead, hanging or firewalled | healthy time plus {extra:.1f} s | at most 18 s |")
+
+
+def snapshots(repeats):
+    def judge(path):
+        ended = subprocess.run(["/usr/bin/time", "-qf", "%M", PROGRAM, "--config", "/dev/null", "--from", path],
+                               capture_output=True, text=True)
+        assert ended.returncode == 1, ended
+        return int(ended.stderr) / 1000, ended.stdout.count("\n")
+
+    def timed(path):
+        began = time.monotonic()
+        judge(path)
+        return time.monotonic() - began
+
+    with tempfile.NamedTemporaryFile() as small, tempfile.NamedTemporaryFile() as large:
+        for file, count in ((small, 1000), (large, 10000)):
+            subprocess.run([PROGRAM.parent / "tests/generate-snapshot", str(count)], stdout=file, check=True)
+        assert len(json.loads(Path(large.name).read_text())["job"]["hosts"]) == 10000
+        times = medians(3 * repeats, {"small": lambda: timed(small.name), "large": lambda: timed(large.name)})
+        megabytes, lines = judge(large.name)
+        print(f"| `--from`, 10,000 hosts | {times['large']:.1f} s, {megabytes:.0f} MB, {lines} lines | "
+              "at most 3 s, 500 MB and one screen |")
+        print(f"| The same against 1,000 hosts | {times['large'] / times['small']:.1f} | at most 12 |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="*", default=[4, 16, 20, 64, 200])
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if reason := unavailable():
+        parser.error(reason)
+    if neighbour_limit() < max(options.sizes, default=0) * 64:
+        parser.error(f"raise net.ipv4.neigh.default.gc_thresh2 and gc_thresh3 to {max(options.sizes) * 64}")
+    print("| Hosts | Time | `pdsh true` | pdsh, our key exchange | `clush true` | `mpirun hostname` | "
+          "First run / `pdsh true` | Head memory |\n|---|---|---|---|---|---|---|---|")
+    times = {count: healthy(count, options.repeats) for count in options.sizes}
+    print("\n| Measure | Result | Target |\n|---|---|---|")
+    if {20, 200} <= set(times):
+        print(f"| 200 hosts against 20 | {times[200] / times[20]:.1f} | at most 11 |")
+    for measure in (local, faulty, snapshots):
+        measure(options.repeats)
+
+
+if __name__ == "__main__":
+    main()
