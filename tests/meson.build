@@ -7,11 +7,11 @@ if get_option('fuzzers')
   executable('fuzzer', 'fuzz/main.cpp', link_with: fuzz_targets, dependencies: everything, link_args: '-fsanitize=fuzzer')
 endif
 
-if compiler.has_header('doctest/doctest.h')
+if get_option('units')
   unit_sources = files(
     'unit/main.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
     'unit/launcher_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp', 'unit/text_test.cpp',
   )
-  test('units', executable('units', unit_sources, link_with: [simulation, fuzz_targets], dependencies: everything,
-                           build_by_default: false), timeout: 300)
+  test('units', executable('units', unit_sources, link_with: [simulation, fuzz_targets], dependencies: everything),
+       timeout: 300)
 endif

@@ -9,8 +9,10 @@ constexpr const char* may_start = "the job may still start, but ranks would be p
 void word_smt(const Difference& difference, Finding& finding) {
   const bool turned_on = difference.expected == "1";
   if (turned_on || difference.value == "1") {
-    finding.message = text("hyperthreading is {} on {}, and {} on {}", turned_on ? "on" : "off", difference.culprits, turned_on ? "off" : "on", difference.reference);
-    finding.fix = text("on {}, as root: echo {} > /sys/devices/system/cpu/smt/control   (or in the BIOS)", difference.culprits, turned_on ? "off" : "on");
+    finding.message = text("hyperthreading is {} on {}, and {} on {}", turned_on ? "enabled" : "disabled",
+                           difference.culprits, turned_on ? "disabled" : "enabled", difference.reference);
+    finding.fix = text("on {}, as root: echo {} > /sys/devices/system/cpu/smt/control   (or in the BIOS)",
+                       difference.culprits, turned_on ? "off" : "on");
   }
   if (finding.severity == Severity::error) finding.detail("effect", may_start);
 }
@@ -19,22 +21,53 @@ void word_cores(const Difference& /*difference*/, Finding& finding) {
   if (finding.severity == Severity::error) finding.detail("effect", may_start);
 }
 
-const char* const bring_online = "bring offline CPUs back with chcpu -e LIST, as root, or compare the BIOS settings";
+const char* const bring_online =
+    "bring offline CPUs back with chcpu -e LIST, as root, or compare the BIOS settings";
 
-const Trait architecture{.name = "architecture", .label = "architecture", .code = "cpu.architecture-mismatch", .fix = "run the job on one architecture"};
-const Trait model{.name = "cpu_model", .label = "CPU model", .code = "cpu.model-mismatch", .fix = "move the host to a class of its own", .marker = KindMarker::always};
-const Trait threads_per_core{.name = "threads_per_core", .label = "threads per core", .code = "cpu.smt-mismatch", .severity = Severity::error,
-                             .fix = bring_online, .masked_by = {"cpu_model"}, .reword = word_smt};
-const Trait cores{.name = "cores", .label = "core count", .code = "cpu.core-mismatch", .severity = Severity::error, .fix = bring_online,
-                  .masked_by = {"cpu_model", "threads_per_core"}, .reword = word_cores};
-const Trait packages{.name = "packages", .label = "package count", .code = "cpu.package-mismatch", .fix = "compare the hardware, or the virtual machine's CPU layout",
+const Trait architecture{.name = "architecture",
+                         .label = "architecture",
+                         .code = "cpu.architecture-mismatch",
+                         .fix = "run the job on one architecture"};
+const Trait model{.name = "cpu_model",
+                  .label = "CPU model",
+                  .code = "cpu.model-mismatch",
+                  .fix = "move the host to a class of its own",
+                  .marker = KindMarker::always};
+const Trait threads_per_core{.name = "threads_per_core",
+                             .label = "threads per core",
+                             .code = "cpu.smt-mismatch",
+                             .severity = Severity::error,
+                             .fix = bring_online,
+                             .masked_by = {"cpu_model"},
+                             .reword = word_smt};
+const Trait cores{.name = "cores",
+                  .label = "core count",
+                  .code = "cpu.core-mismatch",
+                  .severity = Severity::error,
+                  .fix = bring_online,
+                  .masked_by = {"cpu_model", "threads_per_core"},
+                  .reword = word_cores};
+const Trait packages{.name = "packages",
+                     .label = "package count",
+                     .code = "cpu.package-mismatch",
+                     .fix = "compare the hardware, or the virtual machine's CPU layout",
                      .masked_by = {"cpu_model", "cores"}};
-const Trait numa_nodes{.name = "numa_nodes", .label = "NUMA node count", .code = "cpu.numa-mismatch", .fix = "compare the BIOS settings (NPS, SNC, node interleaving)",
+const Trait numa_nodes{.name = "numa_nodes",
+                       .label = "NUMA node count",
+                       .code = "cpu.numa-mismatch",
+                       .fix = "compare the BIOS settings (NPS, SNC, node interleaving)",
                        .masked_by = {"cpu_model", "cores", "packages"}};
-const Trait vector_extensions{.name = "vector_extensions", .label = "vector extensions", .code = "cpu.vector-mismatch",
-                              .fix = "compare the BIOS or hypervisor settings, or build for the lesser set", .masked_by = {"cpu_model"}};
-const Trait usable_threads{.name = "usable_cpus", .label = "the number of CPUs that a login may use", .scope = Scope::session, .code = "cpu.narrow-cpuset",
-                           .fix = "look at the cpuset or CPUAffinity of sshd and of the user's slice", .only_when_lower = true,
+const Trait vector_extensions{.name = "vector_extensions",
+                              .label = "vector extensions",
+                              .code = "cpu.vector-mismatch",
+                              .fix = "compare the BIOS or hypervisor settings, or build for the lesser set",
+                              .masked_by = {"cpu_model"}};
+const Trait usable_threads{.name = "usable_cpus",
+                           .label = "the number of CPUs that a login may use",
+                           .scope = Scope::session,
+                           .code = "cpu.narrow-cpuset",
+                           .fix = "look at the cpuset or CPUAffinity of sshd and of the user's slice",
+                           .only_when_lower = true,
                            .masked_by = {"cpu_model", "cores", "threads_per_core"}};
 
 void judge_slots(const Cluster& cluster, Findings& findings) {
@@ -45,14 +78,20 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
     // A count that the launcher or scheduler chose cannot be wrong.
     if (facts == nullptr || !job.host(host).slots || job.scheduler != Scheduler::none) continue;
     const int usable = job.launch.hardware_threads ? facts->allowed_threads : facts->allowed_cores;
-    if (cluster.slots(host) > usable) crowded[{cluster.slots(host), usable, cluster.ranks(host) > usable}].push_back(host);
+    if (cluster.slots(host) > usable)
+      crowded[{cluster.slots(host), usable, cluster.ranks(host) > usable}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
     const auto [slots, usable, filled] = counts;
-    Finding& finding = findings.add("cpu.too-many-slots", filled ? cluster.launcher.grade(Hazard::ranks_over_cores) : Severity::note, hosts,
-                                    text("the list gives {} {} slots, with {} usable", cluster.names(hosts), slots, count_of(usable, "core")));
-    finding.evidence(finding.severity == Severity::error ? text("{} refuses to bind more ranks than there are cores", cluster.launcher.title())
-                                                         : "ranks that share a core spin while they wait, and run many times slower");
+    Finding& finding =
+        findings.add("cpu.too-many-slots",
+                     filled ? cluster.launcher.grade(Hazard::ranks_over_cores) : Severity::note, hosts,
+                     text("the list gives {} {} slots, with {} usable", cluster.names(hosts), slots,
+                          count_of(usable, "core")));
+    finding.evidence(
+        finding.severity == Severity::error
+            ? text("{} refuses to bind more ranks than there are cores", cluster.launcher.title())
+            : "ranks that share a core spin while they wait, and run many times slower");
     finding.fix = text("lower the count to {}", usable);
     if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
     finding.follows = {Cause::too_many_ranks};
@@ -63,28 +102,40 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
 void judge_offline(const Cluster& cluster, Findings& findings) {
   Groups<std::string> by_list;
   for (const HostId host : cluster.distinct(cluster.reached()))
-    if (const Topology* facts = cluster.facts(read_topology, host); facts != nullptr && !facts->offline.empty()) by_list[facts->offline].push_back(host);
+    if (const Topology* facts = cluster.facts(read_topology, host);
+        facts != nullptr && !facts->offline.empty())
+      by_list[facts->offline].push_back(host);
   for (const auto& [list, hosts] : by_list)
-    findings.add("cpu.offline", Severity::note, hosts, text("CPUs {} are offline on {}", list, cluster.names(hosts))).fix = "as root: chcpu -e " + shell_quote(list);
+    findings
+        .add("cpu.offline", Severity::note, hosts,
+             text("CPUs {} are offline on {}", list, cluster.names(hosts)))
+        .fix = "as root: chcpu -e " + shell_quote(list);
 }
 
 class CpuCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "processors are alike, and have a core for every slot"}; }
+  CheckInfo info() const override {
+    return {.summary = "processors are alike, and have a core for every slot"};
+  }
 
-  Tasks plan(const Cluster& cluster, int round) const override { return round == 0 ? Tasks{task(read_topology, cluster.reached())} : Tasks{}; }
+  Tasks plan(const Cluster& cluster, int round) const override {
+    return round == 0 ? Tasks{task(read_topology, cluster.reached())} : Tasks{};
+  }
 
   std::vector<const Trait*> traits() const override {
-    return {&architecture, &model, &threads_per_core, &cores, &packages, &numa_nodes, &vector_extensions, &usable_threads};
+    return {&architecture, &model,      &threads_per_core,  &cores,
+            &packages,     &numa_nodes, &vector_extensions, &usable_threads};
   }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Topology* facts = cluster.facts(read_topology, host);
     if (facts == nullptr) return {};
-    const std::string layout = text("{}, {}{}", count_of(facts->cores, "core"), count_of(facts->threads, "thread"),
-                                    facts->offline.empty() ? "" : text(", CPUs {} offline", facts->offline));
+    const std::string layout =
+        text("{}, {}{}", count_of(facts->cores, "core"), count_of(facts->threads, "thread"),
+             facts->offline.empty() ? "" : text(", CPUs {} offline", facts->offline));
     std::string per_core = std::to_string(facts->most_threads_per_core);
-    if (facts->fewest_threads_per_core != facts->most_threads_per_core) per_core = text("{}-{} ({} in all)", facts->fewest_threads_per_core, per_core, facts->threads);
+    if (facts->fewest_threads_per_core != facts->most_threads_per_core)
+      per_core = text("{}-{} ({} in all)", facts->fewest_threads_per_core, per_core, facts->threads);
     Attributes attributes{{&architecture, facts->architecture},
                           {&model, facts->model},
                           {&threads_per_core, per_core, layout},
@@ -93,7 +144,8 @@ class CpuCheck final : public Check {
                           {&numa_nodes, std::to_string(facts->numa_nodes)},
                           {&vector_extensions, join(facts->vector_extensions, " ")}};
     // A scheduler narrows the cpuset on purpose.
-    if (cluster.job.scheduler == Scheduler::none) attributes.push_back({&usable_threads, std::to_string(facts->bound_threads)});
+    if (cluster.job.scheduler == Scheduler::none)
+      attributes.push_back({&usable_threads, std::to_string(facts->bound_threads)});
     return attributes;
   }
 

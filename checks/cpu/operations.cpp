@@ -28,7 +28,8 @@ void count_cores(hwloc_topology_t machine, Topology& facts) {
   const int depth = hwloc_get_type_or_below_depth(machine, HWLOC_OBJ_CORE);
   for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_by_depth(machine, depth, core)) != nullptr;) {
     const int threads = hwloc_bitmap_weight(core->cpuset);
-    facts.fewest_threads_per_core = ++facts.cores == 1 ? threads : std::min(facts.fewest_threads_per_core, threads);
+    facts.fewest_threads_per_core =
+        ++facts.cores == 1 ? threads : std::min(facts.fewest_threads_per_core, threads);
     facts.most_threads_per_core = std::max(facts.most_threads_per_core, threads);
     facts.allowed_cores += hwloc_bitmap_intersects(core->cpuset, allowed) != 0 ? 1 : 0;
   }
@@ -42,7 +43,8 @@ void count_cores(hwloc_topology_t machine, Topology& facts) {
 std::string offline_cpus(hwloc_topology_t machine) {
   if (one_of(Root().line("/sys/devices/system/cpu/smt/control"), {"off", "forceoff"})) return "";
   const Bitmap offline = new_bitmap();
-  hwloc_bitmap_andnot(offline.get(), hwloc_topology_get_complete_cpuset(machine), hwloc_topology_get_topology_cpuset(machine));
+  hwloc_bitmap_andnot(offline.get(), hwloc_topology_get_complete_cpuset(machine),
+                      hwloc_topology_get_topology_cpuset(machine));
   std::array<char, 128> list{};
   hwloc_bitmap_list_snprintf(list.data(), list.size(), offline.get());
   return list.data();
@@ -64,8 +66,10 @@ Topology topology(const NoArguments& /*arguments*/, OperationContext& /*context*
   uname(&system);
   facts.architecture = system.machine;
   for (const char* key : {"CPUModel", "CPUPart"})
-    for (hwloc_obj_t holder : {hwloc_get_obj_by_type(machine, HWLOC_OBJ_PACKAGE, 0), hwloc_get_root_obj(machine)})
-      if (const char* model = holder == nullptr ? nullptr : hwloc_obj_get_info_by_name(holder, key); model != nullptr && facts.model.empty())
+    for (hwloc_obj_t holder :
+         {hwloc_get_obj_by_type(machine, HWLOC_OBJ_PACKAGE, 0), hwloc_get_root_obj(machine)})
+      if (const char* model = holder == nullptr ? nullptr : hwloc_obj_get_info_by_name(holder, key);
+          model != nullptr && facts.model.empty())
         facts.model = join(split(model), " ");
   facts.vector_extensions = vector_extensions();
   facts.packages = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PACKAGE);

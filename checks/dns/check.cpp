@@ -9,7 +9,9 @@ const Trait resolver_order{.name = "resolver_order", .label = "resolver order", 
 // Groups whose /etc/hosts is read for entries that a sample would miss.
 constexpr std::size_t most_file_searches = 16;
 
-std::size_t names_per_host(std::size_t groups) { return std::clamp<std::size_t>(128 / std::max<std::size_t>(groups, 1), 4, 32); }
+std::size_t names_per_host(std::size_t groups) {
+  return std::clamp<std::size_t>(128 / std::max<std::size_t>(groups, 1), 4, 32);
+}
 
 // The largest group gives the usual entries; the smallest are the likeliest to be stale.
 HostIds hosts_to_search(const std::vector<HostIds>& groups, std::size_t name_count) {
@@ -21,7 +23,8 @@ HostIds hosts_to_search(const std::vector<HostIds>& groups, std::size_t name_cou
 }
 
 // Names whose line in this host's /etc/hosts is wrong, or missing although the others have it.
-Strings suspicious_names(const Cluster& cluster, const std::map<std::string, HostId>& names, HostId host, HostId typical) {
+Strings suspicious_names(const Cluster& cluster, const std::map<std::string, HostId>& names, HostId host,
+                         HostId typical) {
   const FileEntries* own = cluster.facts(search_hosts_file, host);
   const FileEntries* usual = cluster.facts(search_hosts_file, typical);
   if (own == nullptr || usual == nullptr) return {};
@@ -30,7 +33,9 @@ Strings suspicious_names(const Cluster& cluster, const std::map<std::string, Hos
   for (const auto& [name, owner] : names) {
     const std::string& address = value_of(own->addresses, name);
     if (address.empty() && usual->addresses.contains(name)) missing.push_back(name);
-    if (!address.empty() && owner != host && (!cluster.is_reached(owner) || !cluster.machine(owner).owns(address))) wrong.push_back(name);
+    if (!address.empty() && owner != host &&
+        (!cluster.is_reached(owner) || !cluster.machine(owner).owns(address)))
+      wrong.push_back(name);
   }
   append(wrong, missing);
   return wrong;
@@ -45,7 +50,8 @@ Tasks plan_lookups(const Cluster& cluster) {
   std::map<HostId, Strings> wanted;
   std::size_t cursor = 0;
   for (const auto& group : groups) {
-    Strings& first = wanted[group.front()] = suspicious_names(cluster, names, group.front(), groups.front().front());
+    Strings& first = wanted[group.front()] =
+        suspicious_names(cluster, names, group.front(), groups.front().front());
     first.resize(std::min(first.size(), share));
     for (std::size_t turn = 0; turn < std::min(ordered.size(), group.size() * share); ++turn) {
       const auto& [name, owner] = ordered[cursor++ % ordered.size()];
@@ -68,16 +74,21 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
     const ServerAnswers* servers = cluster.facts(ask_servers, host);
     if (servers == nullptr) continue;
     // Where every server is refused at once, the host has no DNS, and loses no time to it.
-    const bool no_dns = std::all_of(servers->answers.begin(), servers->answers.end(), [](const auto& one) { return one.state == ServerState::refuses; });
+    const bool no_dns = std::all_of(servers->answers.begin(), servers->answers.end(),
+                                    [](const auto& one) { return one.state == ServerState::refuses; });
     for (const auto& answer : servers->answers)
-      if (answer.state != ServerState::answers) troubled[{answer.server, answer.state, no_dns ? Severity::note : Severity::warning}].push_back(host);
+      if (answer.state != ServerState::answers)
+        troubled[{answer.server, answer.state, no_dns ? Severity::note : Severity::warning}].push_back(host);
   }
   for (const auto& [trouble, hosts] : troubled) {
     const auto& [server, state, severity] = trouble;
     const bool slow = state == ServerState::slow;
-    Finding& finding = findings.add(slow ? "dns.slow-nameserver" : "dns.dead-nameserver", severity, hosts,
-                                    text("nameserver {} {} {}", server, slow ? "takes over a second to answer" : "does not answer", cluster.names(hosts)));
-    if (state == ServerState::silent) finding.evidence("each look-up that reaches it waits 5 s before the next server is tried");
+    Finding& finding =
+        findings.add(slow ? "dns.slow-nameserver" : "dns.dead-nameserver", severity, hosts,
+                     text("nameserver {} {} {}", server,
+                          slow ? "takes over a second to answer" : "does not answer", cluster.names(hosts)));
+    if (state == ServerState::silent)
+      finding.evidence("each look-up that reaches it waits 5 s before the next server is tried");
     finding.fix = text("repair the server, or on {} remove it from /etc/resolv.conf", cluster.names(hosts));
     finding.subject = server;
     finding.explains = {Cause::slow_resolver};
@@ -86,7 +97,9 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
 
 class DnsCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "hosts resolve each other's names, and agree", .on_images = true}; }
+  CheckInfo info() const override {
+    return {.summary = "hosts resolve each other's names, and agree", .on_images = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round == 0) return {task(read_setup, cluster.reached(), {cluster.job.image_root})};
@@ -99,7 +112,8 @@ class DnsCheck final : public Check {
     }
     Findings provisional;
     Tasks tasks;
-    for (const auto& [host, names] : judge_names(cluster, provisional)) tasks.push_back(task(ask_servers, {host}, {names}, "explain"));
+    for (const auto& [host, names] : judge_names(cluster, provisional))
+      tasks.push_back(task(ask_servers, {host}, {names}, "explain"));
     return tasks;
   }
 
@@ -124,8 +138,10 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
   for (const HostId host : cluster.job.listed) {
     const std::string& name = cluster.name(host);
     const Login& login = cluster.evidence.login(host);
-    const bool ssh_alias = login.setup.proxied || (!login.setup.hostname.empty() && lower(login.setup.hostname) != lower(login.target.name));
-    if (!is_address(name) && lower(name) != "localhost" && !ssh_alias && login.reach != Reach::not_needed) names[name] = host;
+    const bool ssh_alias = login.setup.proxied || (!login.setup.hostname.empty() &&
+                                                   lower(login.setup.hostname) != lower(login.target.name));
+    if (!is_address(name) && lower(name) != "localhost" && !ssh_alias && login.reach != Reach::not_needed)
+      names[name] = host;
   }
   return names;
 }
@@ -143,7 +159,8 @@ std::vector<HostIds> resolver_groups(const Cluster& cluster) {
     if (const Setup* setup = cluster.facts(read_setup, host)) by_digest[setup->digest].push_back(host);
   std::vector<HostIds> groups;
   for (auto& [digest, hosts] : by_digest) groups.push_back(std::move(hosts));
-  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.size() > b.size(); });
   return groups;
 }
 

@@ -6,8 +6,8 @@
 namespace cc::checks::dns {
 
 struct Setup {
-  std::string order;   // the hosts line of nsswitch.conf
-  std::string digest;  // equal on hosts that resolve other hosts' names alike
+  std::string order;    // the hosts line of nsswitch.conf
+  std::string digest;   // equal on hosts that resolve other hosts' names alike
   Strings nameservers;  // empty if DNS is not consulted
   CC_FIELDS(order, digest, nameservers)
 };

@@ -23,7 +23,9 @@ std::string first_address(const Lookup& lookup) {
   return lookup.addresses.empty() ? "" : lookup.addresses.front();
 }
 
-std::size_t weight(const Witness& witness) { return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size(); }
+std::size_t weight(const Witness& witness) {
+  return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size();
+}
 
 // Names with the same fault and culprits, which make one finding.
 struct Fault {
@@ -34,7 +36,8 @@ struct Fault {
 
 class NameJudge {
  public:
-  explicit NameJudge(const Cluster& cluster) : cluster_(cluster), groups_(resolver_groups(cluster)), owners_(names_to_resolve(cluster)) {}
+  explicit NameJudge(const Cluster& cluster)
+      : cluster_(cluster), groups_(resolver_groups(cluster)), owners_(names_to_resolve(cluster)) {}
 
   std::map<HostId, Strings> run(Findings& findings) {
     std::map<std::pair<std::string, HostId>, std::vector<Witness>> witnesses;
@@ -44,19 +47,26 @@ class NameJudge {
         if (answers == nullptr) continue;
         const Strings own = own_concerns(cluster_, host);
         for (const auto& lookup : answers->lookups)
-          if (const auto owner = owner_of(lookup.name, host)) witnesses[{lookup.name, *owner}].push_back({host, has(own, lookup.name) ? nullptr : &group, &lookup});
+          if (const auto owner = owner_of(lookup.name, host))
+            witnesses[{lookup.name, *owner}].push_back(
+                {host, has(own, lookup.name) ? nullptr : &group, &lookup});
       }
     }
     for (auto& [subject, list] : witnesses) judge_name(subject.first, subject.second, list);
     for (auto& [key, fault] : faults_) report(key, fault, findings);
     if (!slow_.empty()) {
       sort_unique(slow_);
-      findings.add("dns.slow-nameserver", Severity::warning, slow_, text("name look-ups on {} take more than 3 s", cluster_.names(slow_))).follows = {Cause::slow_resolver};
+      findings
+          .add("dns.slow-nameserver", Severity::warning, slow_,
+               text("name look-ups on {} take more than 3 s", cluster_.names(slow_)))
+          .follows = {Cause::slow_resolver};
     }
     if (!other_case_.empty())
-      findings.add("dns.other-case", Severity::note, {other_case_.begin(), other_case_.end()}, "the resolver gives some names back in another case");
+      findings.add("dns.other-case", Severity::note, {other_case_.begin(), other_case_.end()},
+                   "the resolver gives some names back in another case");
     if (!split_.empty())
-      findings.add("dns.several-addresses", Severity::note, {split_.begin(), split_.end()}, "hosts resolve these names to different addresses, all of them the right machine's");
+      findings.add("dns.several-addresses", Severity::note, {split_.begin(), split_.end()},
+                   "hosts resolve these names to different addresses, all of them the right machine's");
     return to_explain_;
   }
 
@@ -93,23 +103,31 @@ class NameJudge {
     if (address.empty()) return reached || !majority.empty() ? Answer::missing : Answer::neutral;
     if (is_loopback(address) || address.starts_with("fe80:")) {
       const bool own = cluster_.first_alias(witness.host) == cluster_.first_alias(owner);
-      const bool harmless = cluster_.launcher.grade(Hazard::own_name_is_loopback) != Severity::error || cluster_.ranks(owner) == 0 || cluster_.job.host_count() == 1;
+      const bool harmless = cluster_.launcher.grade(Hazard::own_name_is_loopback) != Severity::error ||
+                            cluster_.ranks(owner) == 0 || cluster_.job.host_count() == 1;
       return own && harmless ? Answer::neutral : Answer::loopback;
     }
-    if (!reached) return majority.empty() ? Answer::neutral : address == majority ? Answer::right : Answer::wrong;
+    if (!reached)
+      return majority.empty() ? Answer::neutral : address == majority ? Answer::right : Answer::wrong;
     // An address that the head logged in through leads there, if only by translation.
-    return cluster_.machine(owner).owns(address) || address == cluster_.evidence.login(owner).log.address ? Answer::right : Answer::wrong;
+    return cluster_.machine(owner).owns(address) || address == cluster_.evidence.login(owner).log.address
+               ? Answer::right
+               : Answer::wrong;
   }
 
-  Severity severity_of(const std::string& name, HostId owner, Answer answer, const std::vector<Witness>& failing) const {
-    if (cluster_.job.mode == Mode::local) return answer == Answer::wrong ? Severity::warning : Severity::note;
+  Severity severity_of(const std::string& name, HostId owner, Answer answer,
+                       const std::vector<Witness>& failing) const {
+    if (cluster_.job.mode == Mode::local) return Severity::note;
     for (const auto& witness : failing) {
       const bool calls_back = witness.host != head_id || cluster_.ranks(head_id) > 0;
-      if (calls_back && witness.speaks_for == nullptr && name == cluster_.launcher.callback_name(cluster_.parent(witness.host))) return Severity::error;
+      if (calls_back && witness.speaks_for == nullptr &&
+          name == cluster_.launcher.callback_name(cluster_.parent(witness.host)))
+        return Severity::error;
       if (answer == Answer::loopback && witness.host == owner) return Severity::error;
     }
     // Schedulers keep their own address list, and an alias may be meant for the head alone.
-    const bool alias = cluster_.is_reached(owner) && lower(first_label(name)) != lower(first_label(cluster_.machine(owner).hostname));
+    const bool alias = cluster_.is_reached(owner) &&
+                       lower(first_label(name)) != lower(first_label(cluster_.machine(owner).hostname));
     const bool optional = alias || (!cluster_.launcher.uses_ssh() && failing.front().host != owner);
     return answer == Answer::missing && optional ? Severity::note : Severity::warning;
   }
@@ -126,21 +144,27 @@ class NameJudge {
     }
     if (right_addresses.size() > 1) split_.insert(owner);
     const auto& right = by_answer[Answer::right];
-    const bool login_used_it = cluster_.is_reached(owner) && name == cluster_.evidence.login(owner).target.name && cluster_.evidence.login(owner).via == Via::ssh;
+    const bool login_used_it = cluster_.is_reached(owner) &&
+                               name == cluster_.evidence.login(owner).target.name &&
+                               cluster_.evidence.login(owner).via == Via::ssh;
     for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong}) {
       const auto& failing = by_answer[answer];
       if (failing.empty()) continue;
       // If only the head knows its own name, the head is what differs.
-      const bool head_alone = answer == Answer::missing && owner == head_id && failing.size() > 1 && right.size() == 1 && right[0].host == head_id;
-      const bool record_at_fault = (right.empty() && !login_used_it && (answer == Answer::missing || failing.size() > 1)) || head_alone ||
-                                   (failing.size() == 1 && failing[0].host == owner);
+      const bool head_alone = answer == Answer::missing && owner == head_id && failing.size() > 1 &&
+                              right.size() == 1 && right[0].host == head_id;
+      const bool record_at_fault =
+          (right.empty() && !login_used_it && (answer == Answer::missing || failing.size() > 1)) ||
+          head_alone || (failing.size() == 1 && failing[0].host == owner);
       Culprits culprits;
       for (const auto& witness : failing)
-        if (!record_at_fault) culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
+        if (!record_at_fault)
+          culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
       sort_unique(culprits);
       Fault& fault = faults_[{answer, severity_of(name, owner, answer, failing), culprits}];
       if (fault.names.empty()) fault.witnesses = failing;
-      if (fault.evidence.size() < 3 && answer != Answer::missing) fault.evidence.push_back(explain(failing.front(), owner, majority));
+      if (fault.evidence.size() < 3 && answer != Answer::missing)
+        fault.evidence.push_back(explain(failing.front(), owner, majority));
       fault.names.push_back(name);
       fault.owners.push_back(owner);
     }
@@ -151,7 +175,9 @@ class NameJudge {
     if (const std::string& used = cluster_.evidence.login(owner).log.address; !used.empty()) return used;
     const auto& interfaces = cluster_.machine(owner).interfaces;
     for (const HostId other : {1, cluster_.job.host_count() - 1})
-      if (const auto peer = other < cluster_.job.host_count() ? Ipv4::parse(cluster_.evidence.login(other).log.address) : std::nullopt)
+      if (const auto peer = other < cluster_.job.host_count()
+                                ? Ipv4::parse(cluster_.evidence.login(other).log.address)
+                                : std::nullopt)
         for (const auto& interface : interfaces)
           if (interface.primary().holds(*peer)) return interface.primary().address.to_text();
     return interfaces.empty() ? fallback : interfaces.front().primary().address.to_text();
@@ -160,36 +186,55 @@ class NameJudge {
   std::string explain(const Witness& witness, HostId owner, const std::string& majority) {
     const Lookup& lookup = *witness.lookup;
     std::string source = lookup.from_file ? "/etc/hosts" : "its resolver";
-    if (!lookup.from_file && (to_explain_.size() < 8 || to_explain_.contains(witness.host))) add_once(to_explain_[witness.host], lookup.name);
+    if (!lookup.from_file && (to_explain_.size() < 8 || to_explain_.contains(witness.host)))
+      add_once(to_explain_[witness.host], lookup.name);
     if (const ServerAnswers* servers = cluster_.facts(ask_servers, witness.host, "explain"))
       for (const auto& answer : servers->answers)
-        if (source == "its resolver" && answer.name == lookup.name && has(answer.addresses, first_address(lookup))) source = "nameserver " + answer.server;
-    return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source, first_address(lookup), lookup.name,
-                cluster_.is_reached(owner) ? "that host has" : "the other hosts get", true_address(owner, majority));
+        if (source == "its resolver" && answer.name == lookup.name &&
+            has(answer.addresses, first_address(lookup)))
+          source = "nameserver " + answer.server;
+    return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source,
+                first_address(lookup), lookup.name,
+                cluster_.is_reached(owner) ? "that host has" : "the other hosts get",
+                true_address(owner, majority));
   }
 
   void report(const FaultKey& key, Fault& fault, Findings& findings) const {
     const auto& [answer, severity, culprits] = key;
     HostIds resolvers;
-    for (const auto& witness : fault.witnesses) append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
+    for (const auto& witness : fault.witnesses)
+      append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
     sort_unique(resolvers);
     const std::string address = true_address(fault.owners.front(), "ADDRESS");
     sort_unique(fault.owners);
-    if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr && resolvers[0] == fault.owners[0] && culprits.empty()) resolvers = fault.owners;
+    if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr &&
+        resolvers[0] == fault.owners[0] && culprits.empty())
+      resolvers = fault.owners;
     const std::string where = cluster_.names(resolvers);
-    const char* code = answer == Answer::missing ? "dns.unresolvable" : answer == Answer::loopback ? "dns.loopback" : "dns.wrong-address";
-    const char* what = answer == Answer::missing ? "does not resolve" : answer == Answer::loopback ? "resolves to a loopback address" : "resolves to the wrong address";
-    Finding& finding = findings.add(code, severity, culprits.empty() ? fault.owners : resolvers, text("the name {} {} on {}", fold_briefly(fault.names), what, where));
+    const char* code = answer == Answer::missing    ? "dns.unresolvable"
+                       : answer == Answer::loopback ? "dns.loopback"
+                                                    : "dns.wrong-address";
+    const char* what = answer == Answer::missing    ? "does not resolve"
+                       : answer == Answer::loopback ? "resolves to a loopback address"
+                                                    : "resolves to the wrong address";
+    Finding& finding = findings.add(code, severity, culprits.empty() ? fault.owners : resolvers,
+                                    text("the name {} {} on {}", fold_briefly(fault.names), what, where));
     for (const auto& line : fault.evidence) finding.evidence(line);
-    if (severity == Severity::error) finding.evidence(text("{} has the hosts connect by this name, so the launch would hang", cluster_.launcher.title()));
+    if (severity == Severity::error)
+      finding.evidence(
+          text("{} has the hosts connect by this name, so the launch would hang", cluster_.launcher.title()));
     const bool in_dns = answer != Answer::missing && !fault.witnesses.front().lookup->from_file;
-    finding.fix = text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
-                       answer == Answer::missing || in_dns ? "add this line" : "correct the line", shell_quote(address == "" ? "ADDRESS" : address),
-                       shell_quote(fault.names.front()), fault.names.size() > 1 ? " (and likewise for the others)" : "");
+    finding.fix =
+        text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "",
+             where, answer == Answer::missing || in_dns ? "add this line" : "correct the line",
+             shell_quote(address == "" ? "ADDRESS" : address), shell_quote(fault.names.front()),
+             fault.names.size() > 1 ? " (and likewise for the others)" : "");
     if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
-      if (const Interface* good = cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
+      if (const Interface* good =
+              cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
         finding.settings = cluster_.launcher.callback_remedy(*good);
-    for (const HostId host : finding.hosts) finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);
+    for (const HostId host : finding.hosts)
+      finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);
     finding.subject = culprits.empty() ? "own name" : "other names";
     finding.explains = {Cause::name_lookup};
     if (has(resolvers, head_id)) {
@@ -212,6 +257,8 @@ class NameJudge {
 
 }  // namespace
 
-std::map<HostId, Strings> judge_names(const Cluster& cluster, Findings& findings) { return NameJudge(cluster).run(findings); }
+std::map<HostId, Strings> judge_names(const Cluster& cluster, Findings& findings) {
+  return NameJudge(cluster).run(findings);
+}
 
 }  // namespace cc::checks::dns

@@ -27,7 +27,8 @@ Setup setup_of(const Root& root) {
   const Strings resolver = root.config_lines("/etc/resolv.conf");
   constexpr std::size_t used_by_glibc = 3;
   for (const auto& line : resolver)
-    if (line.starts_with("nameserver ") && setup.nameservers.size() < used_by_glibc && (setup.order.empty() || has(split(setup.order), "dns")))
+    if (line.starts_with("nameserver ") && setup.nameservers.size() < used_by_glibc &&
+        (setup.order.empty() || has(split(setup.order), "dns")))
       setup.nameservers.push_back(split(line)[1]);
   // Installers map a host's own name to a loopback address, which says nothing about other names.
   const std::string own = own_hostname();
@@ -39,7 +40,9 @@ Setup setup_of(const Root& root) {
     line = join(words, " ");
   }
   // The host's own domain is searched where resolv.conf names none.
-  setup.digest = short_digest(join({setup.order, join(resolver, "\n"), join(lines, "\n"), after(own, "."), environment("LOCALDOMAIN")}, "\n\n"));
+  setup.digest = short_digest(join(
+      {setup.order, join(resolver, "\n"), join(lines, "\n"), after(own, "."), environment("LOCALDOMAIN")},
+      "\n\n"));
   return setup;
 }
 
@@ -55,16 +58,21 @@ FileEntries file_entries(const Names& wanted, OperationContext& /*context*/) {
 // One question to one nameserver. c-ares skips NSS, so it explains answers but never gives the verdict.
 class Question {
  public:
-  Question(const std::string& server, const std::string& name) : answer{server, name, ServerState::silent, {}} {
+  Question(const std::string& server, const std::string& name)
+      : answer{server, name, ServerState::silent, {}} {
     std::string dns_only = "b";
     ares_options options{};
     options.flags = ARES_FLAG_NOCHECKRESP;  // a server that declines is still alive
     options.timeout = 900;
     options.tries = 2;
     options.lookups = dns_only.data();
-    options.sock_state_cb = [](void* self, ares_socket_t socket, int readable, int) { static_cast<Question*>(self)->socket_ = readable != 0 ? socket : -1; };
+    options.sock_state_cb = [](void* self, ares_socket_t socket, int readable, int) {
+      static_cast<Question*>(self)->socket_ = readable != 0 ? socket : -1;
+    };
     options.sock_state_cb_data = this;
-    if (ares_init_options(&channel_, &options, ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
+    if (ares_init_options(&channel_, &options,
+                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS |
+                              ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
       throw Error("cannot set up the DNS client");
     ares_set_servers_ports_csv(channel_, (is_ipv6(server) ? "[" + server + "]" : server).c_str());
     ares_addrinfo_hints hints{};
@@ -77,7 +85,9 @@ class Question {
   ~Question() { ares_destroy(channel_); }
 
   pollfd stream() const { return {done ? -1 : socket_, POLLIN, 0}; }
-  void advance(bool readable) { ares_process_fd(channel_, readable ? socket_ : ARES_SOCKET_BAD, ARES_SOCKET_BAD); }
+  void advance(bool readable) {
+    ares_process_fd(channel_, readable ? socket_ : ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+  }
 
   ServerAnswer answer;
   bool done = false;
@@ -86,11 +96,14 @@ class Question {
   static void finish(void* data, int status, int timeouts, ares_addrinfo* found) {
     auto& self = *static_cast<Question*>(data);
     self.done = true;
-    if (status == ARES_ECONNREFUSED && timeouts == 0) self.answer.state = ServerState::refuses;
+    if (status == ARES_ECONNREFUSED && timeouts == 0)
+      self.answer.state = ServerState::refuses;
     else if (status != ARES_ECONNREFUSED && status != ARES_ETIMEOUT && status != ARES_EDESTRUCTION)
       self.answer.state = Clock::now() - self.asked_ > slow_answer ? ServerState::slow : ServerState::answers;
     for (const auto* node = found == nullptr ? nullptr : found->nodes; node != nullptr; node = node->ai_next)
-      if (node->ai_family == AF_INET) add_once(self.answer.addresses, Ipv4{ntohl(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr.s_addr)}.to_text());
+      if (node->ai_family == AF_INET)
+        add_once(self.answer.addresses,
+                 Ipv4{ntohl(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr.s_addr)}.to_text());
     if (found != nullptr) ares_freeaddrinfo(found);
   }
 
@@ -105,7 +118,8 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
   for (const auto& server : setup_of(Root()).nameservers)
     for (const auto& name : wanted.names.empty() ? Strings{own_hostname()} : wanted.names)
       if (is_address(server)) questions.emplace_back(server, name);
-  while (Clock::now() < deadline && std::any_of(questions.begin(), questions.end(), [](const auto& question) { return !question.done; })) {
+  while (Clock::now() < deadline && std::any_of(questions.begin(), questions.end(),
+                                                [](const auto& question) { return !question.done; })) {
     std::vector<pollfd> streams;
     for (const auto& question : questions) streams.push_back(question.stream());
     poll(streams.data(), streams.size(), 50);
@@ -114,16 +128,23 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
   }
   ServerAnswers result;
   for (const auto& question : questions)
-    result.answers.push_back(wanted.names.empty() ? ServerAnswer{question.answer.server, "", question.answer.state, {}} : question.answer);
+    result.answers.push_back(wanted.names.empty()
+                                 ? ServerAnswer{question.answer.server, "", question.answer.state, {}}
+                                 : question.answer);
   return result;
 }
 
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_setup, [](const RootArguments& where, auto&) { return setup_of(Root(where.root)); }, Blocking::never),
+  return {implement(
+              read_setup, [](const RootArguments& where, auto&) { return setup_of(Root(where.root)); },
+              Blocking::never),
           implement(search_hosts_file, file_entries, Blocking::never),
-          implement(look_up, [](const Names& wanted, OperationContext& context) { return Lookups{resolve(wanted.names, context.limit - 300ms)}; }),
+          implement(look_up,
+                    [](const Names& wanted, OperationContext& context) {
+                      return Lookups{resolve(wanted.names, context.limit - 300ms)};
+                    }),
           implement(ask_servers, server_answers)};
 }
 

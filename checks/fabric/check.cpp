@@ -4,15 +4,45 @@
 namespace cc::checks::fabric {
 namespace {
 
-const Trait gpus{.name = "gpus", .label = "GPU count", .code = "fabric.gpu-mismatch", .fix = "run nvidia-smi or rocm-smi there, and read dmesg", .marker = KindMarker::when_common};
-const Trait gpu_model{.name = "gpu_model", .label = "GPU model", .code = "fabric.gpu-mismatch", .fix = "move the host to a class of its own",
-                      .marker = KindMarker::when_common, .masked_by = {"gpus"}};
-const Trait gpu_driver{.name = "gpu_driver", .label = "GPU driver", .code = "fabric.gpu-driver-mismatch", .fix = "install the same driver, and reboot", .masked_by = {"gpus"}};
-const Trait active_ports{.name = "rdma_ports", .label = "the number of active RDMA ports", .code = "fabric.port-mismatch", .fix = "run ibstat there; check the cable and the subnet manager"};
-const Trait rate{.name = "rdma_rate", .label = "RDMA link rate", .code = "fabric.rate-mismatch", .fix = "reseat or replace the cable", .masked_by = {"rdma_ports"}};
-const Trait firmware{.name = "rdma_firmware", .label = "RDMA firmware", .code = "fabric.firmware-mismatch", .fix = "update the adapter's firmware", .masked_by = {"rdma_ports"}};
-const Trait speed{.name = "link_speed", .label = "link speed (Mbit/s) in", .code = "fabric.speed-mismatch", .fix = "run ethtool there; check the cable and the switch port"};
-const Trait mtu{.name = "mtu", .label = "the MTU in", .code = "fabric.mtu-mismatch", .fix = "there, as root: ip link set DEVICE mtu SIZE", .across_classes = true};
+const Trait gpus{.name = "gpus",
+                 .label = "GPU count",
+                 .code = "fabric.gpu-mismatch",
+                 .fix = "run nvidia-smi or rocm-smi there, and read dmesg",
+                 .marker = KindMarker::when_common};
+const Trait gpu_model{.name = "gpu_model",
+                      .label = "GPU model",
+                      .code = "fabric.gpu-mismatch",
+                      .fix = "move the host to a class of its own",
+                      .marker = KindMarker::when_common,
+                      .masked_by = {"gpus"}};
+const Trait gpu_driver{.name = "gpu_driver",
+                       .label = "GPU driver",
+                       .code = "fabric.gpu-driver-mismatch",
+                       .fix = "install the same driver, and reboot",
+                       .masked_by = {"gpus"}};
+const Trait active_ports{.name = "rdma_ports",
+                         .label = "the number of active RDMA ports",
+                         .code = "fabric.port-mismatch",
+                         .fix = "run ibstat there; check the cable and the subnet manager"};
+const Trait rate{.name = "rdma_rate",
+                 .label = "RDMA link rate",
+                 .code = "fabric.rate-mismatch",
+                 .fix = "reseat or replace the cable",
+                 .masked_by = {"rdma_ports"}};
+const Trait firmware{.name = "rdma_firmware",
+                     .label = "RDMA firmware",
+                     .code = "fabric.firmware-mismatch",
+                     .fix = "update the adapter's firmware",
+                     .masked_by = {"rdma_ports"}};
+const Trait speed{.name = "link_speed",
+                  .label = "link speed (Mbit/s) in",
+                  .code = "fabric.speed-mismatch",
+                  .fix = "run ethtool there; check the cable and the switch port"};
+const Trait mtu{.name = "mtu",
+                .label = "the MTU in",
+                .code = "fabric.mtu-mismatch",
+                .fix = "there, as root: ip link set DEVICE mtu SIZE",
+                .across_classes = true};
 
 std::string distinct_values(Strings values) {
   sort_unique(values);
@@ -21,11 +51,17 @@ std::string distinct_values(Strings values) {
 
 class FabricCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "InfiniBand and RoCE ports, GPUs and Ethernet links are alike"}; }
+  CheckInfo info() const override {
+    return {.summary = "InfiniBand and RoCE ports, GPUs and Ethernet links are alike"};
+  }
 
-  Tasks plan(const Cluster& cluster, int round) const override { return round == 0 ? Tasks{task(read_devices, cluster.reached())} : Tasks{}; }
+  Tasks plan(const Cluster& cluster, int round) const override {
+    return round == 0 ? Tasks{task(read_devices, cluster.reached())} : Tasks{};
+  }
 
-  std::vector<const Trait*> traits() const override { return {&gpus, &gpu_model, &gpu_driver, &active_ports, &rate, &firmware, &speed, &mtu}; }
+  std::vector<const Trait*> traits() const override {
+    return {&gpus, &gpu_model, &gpu_driver, &active_ports, &rate, &firmware, &speed, &mtu};
+  }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Devices* devices = cluster.facts(read_devices, host);
@@ -38,12 +74,13 @@ class FabricCheck final : public Check {
       versions.push_back(port.firmware);
       if (port.state == "ACTIVE") rates.push_back(port.rate);
     }
-    Attributes attributes{{&gpus, std::to_string(devices->gpus.size())},
-                          {&gpu_model, distinct_values(devices->gpus)},
-                          {&gpu_driver, devices->gpu_driver},
-                          {&active_ports, std::to_string(rates.size()), states.empty() ? "no RDMA device" : join(states, ", ")},
-                          {&rate, distinct_values(rates)},
-                          {&firmware, distinct_values(versions)}};
+    Attributes attributes{
+        {&gpus, std::to_string(devices->gpus.size())},
+        {&gpu_model, distinct_values(devices->gpus)},
+        {&gpu_driver, devices->gpu_driver},
+        {&active_ports, std::to_string(rates.size()), states.empty() ? "no RDMA device" : join(states, ", ")},
+        {&rate, distinct_values(rates)},
+        {&firmware, distinct_values(versions)}};
     // Links are matched by subnet, since their names may differ from host to host.
     Strings subnets;
     for (const auto& interface : cluster.machine(host).interfaces) {
@@ -52,7 +89,8 @@ class FabricCheck final : public Check {
       subnets.push_back(subnet);
       attributes.push_back({&mtu, std::to_string(interface.mtu), "", subnet});
       for (const auto& link : devices->links)
-        if (link.device == interface.name && link.megabits > 0) attributes.push_back({&speed, std::to_string(link.megabits), "", subnet});
+        if (link.device == interface.name && link.megabits > 0)
+          attributes.push_back({&speed, std::to_string(link.megabits), "", subnet});
     }
     return attributes;
   }
@@ -64,19 +102,26 @@ class FabricCheck final : public Check {
       const Devices* devices = cluster.facts(read_devices, host);
       if (devices == nullptr) continue;
       any_device |= !devices->ports.empty() || !devices->gpus.empty() ||
-                    std::any_of(devices->links.begin(), devices->links.end(), [](const Link& link) { return link.physical; });
+                    std::any_of(devices->links.begin(), devices->links.end(),
+                                [](const Link& link) { return link.physical; });
       // A cabled port that stays here has found no subnet manager. If all hosts have that, none differs.
-      if (std::any_of(devices->ports.begin(), devices->ports.end(), [](const RdmaPort& port) { return port.state == "INIT"; })) without_link.push_back(host);
+      if (std::any_of(devices->ports.begin(), devices->ports.end(),
+                      [](const RdmaPort& port) { return port.state == "INIT"; }))
+        without_link.push_back(host);
     }
     if (!any_device) findings.skipped = "no host has an RDMA device, a GPU or a physical Ethernet link";
     if (without_link.size() == cluster.reached().size() && !without_link.empty())
-      findings.add("fabric.no-subnet-manager", Severity::warning, without_link, text("InfiniBand ports on {} are linked but not active", cluster.names(without_link))).fix =
-          "start a subnet manager: systemctl start opensm";
+      findings
+          .add("fabric.no-subnet-manager", Severity::warning, without_link,
+               text("InfiniBand ports on {} are linked but not active", cluster.names(without_link)))
+          .fix = "start a subnet manager: systemctl start opensm";
   }
 
  private:
   // Bridges for containers and virtual machines have the same subnet on every host without being one network.
-  static bool is_host_local(const std::string& device) { return device.starts_with("docker") || device.starts_with("virbr") || device.starts_with("br-"); }
+  static bool is_host_local(const std::string& device) {
+    return device.starts_with("docker") || device.starts_with("virbr") || device.starts_with("br-");
+  }
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ Description describe(Syntax syntax) {
   switch (syntax) {
     case Syntax::bom: return {"hostfile.bom", "a byte order mark", R"(sed -i 's/^\xef\xbb\xbf//')"};
     case Syntax::crlf: return {"hostfile.crlf", "Windows line endings (CRLF)", R"(sed -i 's/\r$//')"};
-    case Syntax::unended_comment: return {"hostfile.unended-comment", "a last comment with no newline after it", "echo >>"};
+    case Syntax::unended_comment:
+      return {"hostfile.unended-comment", "a last comment with no newline after it", "echo >>"};
     case Syntax::c_comment: return {dialect, "a // or /* */ comment"};
     case Syntax::colon_count: return {dialect, "a count after a colon"};
     case Syntax::slots_key: return {dialect, "Open MPI's slots= syntax"};
@@ -34,7 +35,8 @@ Description describe(Syntax syntax) {
     case Syntax::capital_key: return {"hostfile.unknown-option", "an option in capitals"};
     case Syntax::exclusion: return {"hostfile.exclusion", "^ to leave a host out"};
     case Syntax::dotted_user: return {"hostfile.dotted-user", "a dot in a user name"};
-    case Syntax::repeated_slots: return {"hostfile.repeated-slots", "slots= for a host that is already listed"};
+    case Syntax::repeated_slots:
+      return {"hostfile.repeated-slots", "slots= for a host that is already listed"};
     case Syntax::max_below_slots: break;
   }
   return {"hostfile.max-below-slots", "max_slots below slots"};
@@ -43,7 +45,9 @@ Description describe(Syntax syntax) {
 class HostfileCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "the launcher reads the host list as its author meant it", .without_hosts = true, .on_hosts = false};
+    return {.summary = "the launcher reads the host list as its author meant it",
+            .without_hosts = true,
+            .on_hosts = false};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
@@ -62,20 +66,26 @@ class HostfileCheck final : public Check {
     for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
     judge_localhost(cluster, findings);
     if (!job.outside_allocation.empty())
-      findings.add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
-                   text("the list names {}, which the scheduler has not given to this job", fold_briefly(job.outside_allocation)))
+      findings
+          .add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
+               text("the list names {}, which the scheduler has not given to this job",
+                    fold_briefly(job.outside_allocation)))
           .fix = "give no host list, so that the launcher uses the allocation";
   }
 
  private:
-  static void judge_quirk(const Cluster& cluster, const Quirk& quirk, const HostIds& hosts, Findings& findings) {
+  static void judge_quirk(const Cluster& cluster, const Quirk& quirk, const HostIds& hosts,
+                          Findings& findings) {
     const Reading reading = cluster.launcher.reading(quirk.syntax);
     if (reading.consequence.empty()) return;
     const std::string& path = cluster.job.hostfile.path;
     const Description description = describe(quirk.syntax);
     Finding& finding = findings.add(description.code, reading.severity, hosts,
-                                    text("{}:{}: {}: {} {}", path, quirk.line, description.what, cluster.launcher.title(), reading.consequence));
-    finding.detail(text("line {}", quirk.line), quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
+                                    text("{}:{}: {}: {} {}", path, quirk.line, description.what,
+                                         cluster.launcher.title(), reading.consequence));
+    finding.detail(
+        text("line {}", quirk.line),
+        quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
     finding.subject = name_of(quirk.syntax);
     finding.about_launch = true;
     if (description.command != nullptr && path != "stdin") {
@@ -83,21 +93,32 @@ class HostfileCheck final : public Check {
       return;
     }
     const HostId example = hosts.empty() ? cluster.job.listed.front() : hosts.front();
-    finding.fix = text("write one line per host, like: {}\n--write-hostfile FILE writes the whole list that way",
-                       cluster.launcher.hostfile_line(cluster.job.host(example)));
+    finding.fix =
+        text("write one line per host, like: {}\n--write-hostfile FILE writes the whole list that way",
+             cluster.launcher.hostfile_line(cluster.job.host(example)));
   }
 
   static void judge_localhost(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
-    const auto is_loopback_name = [](const std::string& name) { return lower(name) == "localhost" || is_loopback(name); };
-    if (job.host_count() < 2 || std::none_of(job.head_spellings.begin(), job.head_spellings.end(), is_loopback_name)) return;
+    const auto is_loopback_name = [](const std::string& name) {
+      return lower(name) == "localhost" || is_loopback(name);
+    };
+    if (job.host_count() < 2 ||
+        std::none_of(job.head_spellings.begin(), job.head_spellings.end(), is_loopback_name))
+      return;
     const std::string callback = cluster.launcher.callback_name(head_id);
     const bool fatal = is_loopback_name(callback);
     const int line = job.host(head_id).line;
     Finding& finding = findings.add(
-        "hostfile.localhost", fatal ? Severity::error : job.launcher.kind == LauncherKind::none ? Severity::warning : Severity::note, {head_id},
-        text("{}localhost is listed among remote hosts{}", line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "",
-             fatal ? text(": {} tells them to call back to {}, and hangs", cluster.launcher.title(), callback) : ", which makes MPICH hang"));
+        "hostfile.localhost",
+        fatal                                     ? Severity::error
+        : job.launcher.kind == LauncherKind::none ? Severity::warning
+                                                  : Severity::note,
+        {head_id},
+        text("{}localhost is listed among remote hosts{}",
+             line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "",
+             fatal ? text(": {} tells them to call back to {}, and hangs", cluster.launcher.title(), callback)
+                   : ", which makes MPICH hang"));
     finding.fix = text("write {} instead", job.head_hostname);
     finding.about_launch = true;
   }

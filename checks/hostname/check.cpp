@@ -8,16 +8,23 @@ namespace {
 
 const Trait own_name{.name = "hostname", .label = "host name", .scope = Scope::identity};
 
-bool differs_in_case_only(const std::string& a, const std::string& b) { return a != b && lower(a) == lower(b); }
+bool differs_in_case_only(const std::string& a, const std::string& b) {
+  return a != b && lower(a) == lower(b);
+}
 
 void judge_listed_twice(const Cluster& cluster, Findings& findings) {
   Groups<std::string> machines;
-  for (const HostId host : cluster.job.listed)
-    machines[cluster.is_reached(host) ? "@" + cluster.machine(host).identity : lower(cluster.name(host))].push_back(host);
+  for (const HostId host : cluster.job.listed) {
+    const HostId same =
+        !cluster.is_reached(host) && has(cluster.job.head_aliases, cluster.name(host)) ? head_id : host;
+    machines[cluster.is_reached(same) ? "@" + cluster.machine(same).identity : lower(cluster.name(same))]
+        .push_back(host);
+  }
   for (const auto& [identity, hosts] : machines) {
     if (hosts.size() < 2) continue;
-    Finding& finding = findings.add("hostname.listed-twice", cluster.launcher.grade(Hazard::listed_twice), hosts,
-                                    text("{} are one machine, which would get a daemon and ranks for each name", cluster.names(hosts)));
+    Finding& finding = findings.add(
+        "hostname.listed-twice", cluster.launcher.grade(Hazard::listed_twice), hosts,
+        text("{} are one machine, which would get a daemon and ranks for each name", cluster.names(hosts)));
     HostId keep = hosts.front();
     for (const HostId host : hosts)
       if (cluster.is_reached(host) && cluster.machine(host).hostname == cluster.name(host)) keep = host;
@@ -32,16 +39,24 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.distinct(cluster.job.listed)) {
     by_label[first_label(cluster.name(host))].push_back(host);
     // Listed by address or alias, hosts are still told apart by their own short names.
-    if (cluster.is_reached(host) && contains(cluster.machine(host).hostname, ".")) add_once(by_label[first_label(cluster.machine(host).hostname)], host);
+    if (cluster.is_reached(host) && contains(cluster.machine(host).hostname, "."))
+      add_once(by_label[first_label(cluster.machine(host).hostname)], host);
   }
   for (const auto& [label, hosts] : by_label) {
     Strings full_names;
-    for (const HostId host : hosts) add_once(full_names, first_label(cluster.name(host)) == label ? cluster.name(host) : cluster.machine(host).hostname);
-    const bool listed_so = std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return first_label(cluster.name(host)) == label; });
+    for (const HostId host : hosts)
+      add_once(full_names, first_label(cluster.name(host)) == label ? cluster.name(host)
+                                                                    : cluster.machine(host).hostname);
+    const bool listed_so = std::all_of(hosts.begin(), hosts.end(),
+                                       [&](HostId host) { return first_label(cluster.name(host)) == label; });
     if (full_names.size() < 2) continue;
-    const Severity severity = std::min(cluster.launcher.grade(Hazard::same_first_label), listed_so ? Severity::error : cluster.launcher.grade(Hazard::same_hostname));
-    Finding& finding = findings.add("hostname.same-first-label", severity, hosts,
-                                    text("{} differ only in their domain, and Open MPI takes them for one host, {}", fold_briefly(full_names), label));
+    const Severity severity =
+        std::min(cluster.launcher.grade(Hazard::same_first_label),
+                 listed_so ? Severity::error : cluster.launcher.grade(Hazard::same_hostname));
+    Finding& finding =
+        findings.add("hostname.same-first-label", severity, hosts,
+                     text("{} differ only in their domain, and Open MPI takes them for one host, {}",
+                          fold_briefly(full_names), label));
     finding.settings = cluster.launcher.remedy(Remedy::keep_domains);
     finding.fix = "give the hosts different short names";
     finding.subject = label;
@@ -51,18 +66,24 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
 
 void judge_duplicates(const Cluster& cluster, Findings& findings) {
   Groups<std::string> by_hostname;
-  for (const HostId host : cluster.distinct(cluster.reached())) by_hostname[cluster.machine(host).hostname].push_back(host);
+  for (const HostId host : cluster.distinct(cluster.reached()))
+    by_hostname[cluster.machine(host).hostname].push_back(host);
   for (const auto& [hostname, hosts] : by_hostname) {
     if (hosts.size() < 2) continue;
     // A host that is listed under this name has the right to it.
     HostIds culprits = hosts;
-    std::erase_if(culprits, [&, &name = hostname](HostId host) { return first_label(cluster.name(host)) == first_label(name); });
-    Finding& finding = findings.add("hostname.duplicate", cluster.launcher.grade(Hazard::same_hostname), hosts,
-                                    text("{} are different machines that all call themselves {}", cluster.names(hosts), hostname));
-    finding.fix = text("on {}, as root: hostnamectl set-hostname NAME", cluster.names(culprits.empty() ? hosts : culprits));
+    std::erase_if(culprits, [&, &name = hostname](HostId host) {
+      return first_label(cluster.name(host)) == first_label(name);
+    });
+    Finding& finding = findings.add(
+        "hostname.duplicate", cluster.launcher.grade(Hazard::same_hostname), hosts,
+        text("{} are different machines that all call themselves {}", cluster.names(hosts), hostname));
+    finding.fix = text("on {}, as root: hostnamectl set-hostname NAME",
+                       cluster.names(culprits.empty() ? hosts : culprits));
     finding.explains = {Cause::duplicate_name};
     for (const HostId host : hosts)
-      if (!has(culprits, host) || (culprits.size() == hosts.size() && host == hosts.front())) finding.spared.push_back(host);
+      if (!has(culprits, host) || (culprits.size() == hosts.size() && host == hosts.front()))
+        finding.spared.push_back(host);
   }
 }
 
@@ -75,17 +96,22 @@ void judge_case(const Cluster& cluster, Findings& findings) {
     const std::string& own = cluster.machine(host).hostname;
     const Spellings* on_host = cluster.facts(find_spellings, host);
     std::string conflict;
-    if (differs_in_case_only(first_label(listed), first_label(own))) conflict = text("the list has {}, and hostname prints {}", listed, own);
+    if (differs_in_case_only(first_label(listed), first_label(own)))
+      conflict = text("the list has {}, and hostname prints {}", listed, own);
     else if (on_host != nullptr && on_host->in_hosts_file.contains(own))
       conflict = text("hostname prints {}, and its /etc/hosts has {}", own, on_host->in_hosts_file.at(own));
     else if (on_head != nullptr && on_head->in_hosts_file.contains(listed))
-      conflict = text("the list has {}, and the head's /etc/hosts has {}", listed, on_head->in_hosts_file.at(listed));
-    if (!conflict.empty()) mismatch.hosts.push_back(host);
-    else if (lower(own) != own) with_capitals.push_back(host);
+      conflict = text("the list has {}, and the head's /etc/hosts has {}", listed,
+                      on_head->in_hosts_file.at(listed));
+    if (!conflict.empty())
+      mismatch.hosts.push_back(host);
+    else if (lower(own) != own)
+      with_capitals.push_back(host);
     if (mismatch.details.size() < 3) mismatch.evidence(conflict);
   }
   if (!with_capitals.empty())
-    findings.add("hostname.capitals", Severity::note, with_capitals, text("the names of {} have capitals, used consistently", cluster.names(with_capitals)));
+    findings.add("hostname.capitals", Severity::note, with_capitals,
+                 text("the names of {} have capitals, used consistently", cluster.names(with_capitals)));
   if (mismatch.hosts.empty()) return;
   mismatch.message = text("the name of {} is written in more than one case", cluster.names(mismatch.hosts));
   mismatch.fix = "use the spelling that hostname prints, in the host list and in /etc/hosts";
@@ -95,13 +121,15 @@ void judge_case(const Cluster& cluster, Findings& findings) {
 
 void judge_unsupported(const Cluster& cluster, Findings& findings) {
   Groups<std::string> by_objection;
-  for (const HostId host : cluster.job.listed) by_objection[cluster.launcher.objection_to(cluster.name(host))].push_back(host);
+  for (const HostId host : cluster.job.listed)
+    by_objection[cluster.launcher.objection_to(cluster.name(host))].push_back(host);
   by_objection.erase("");
   for (const auto& [objection, hosts] : by_objection) {
     if (cluster.job.host_count() < 2) return;
     const bool known = cluster.job.launcher.kind != LauncherKind::none;
-    Finding& finding = findings.add("hostname.unsupported", known ? Severity::error : Severity::warning, hosts,
-                                    text("Open MPI 4 cannot use {}: {}", cluster.names(hosts), objection));
+    Finding& finding =
+        findings.add("hostname.unsupported", known ? Severity::error : Severity::warning, hosts,
+                     text("Open MPI 4 cannot use {}: {}", cluster.names(hosts), objection));
     finding.settings = cluster.launcher.remedy(Remedy::odd_names);
     finding.fix = "list the hosts by IPv4 address, or by names of letters, digits and hyphens";
   }
@@ -109,17 +137,22 @@ void judge_unsupported(const Cluster& cluster, Findings& findings) {
 
 class HostnameCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "each name is one machine, spelled one way", .without_hosts = true}; }
+  CheckInfo info() const override {
+    return {.summary = "each name is one machine, spelled one way", .without_hosts = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
     HostIds nodes = cluster.reached();
     std::erase(nodes, head_id);
-    return {task(find_spellings, {head_id}, {cluster.job.names_of(cluster.job.listed)}), task(find_spellings, nodes)};
+    return {task(find_spellings, {head_id}, {cluster.job.names_of(cluster.job.listed)}),
+            task(find_spellings, nodes)};
   }
 
   std::vector<const Trait*> traits() const override { return {&own_name}; }
-  Attributes attributes(const Cluster& cluster, HostId host) const override { return {{&own_name, cluster.machine(host).hostname}}; }
+  Attributes attributes(const Cluster& cluster, HostId host) const override {
+    return {{&own_name, cluster.machine(host).hostname}};
+  }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     judge_listed_twice(cluster, findings);

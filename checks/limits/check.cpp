@@ -5,7 +5,10 @@
 namespace cc::checks::limits {
 namespace {
 
-const Trait stack{.name = "stack_limit", .label = "the stack size limit", .scope = Scope::session, .code = "limits.stack-mismatch",
+const Trait stack{.name = "stack_limit",
+                  .label = "the stack size limit",
+                  .scope = Scope::session,
+                  .code = "limits.stack-mismatch",
                   .fix = "compare /etc/security/limits.conf, limits.d and any ulimit in the rc files"};
 const Trait configuration{.name = "limits_config", .label = "limits configuration", .scope = Scope::image};
 
@@ -26,32 +29,52 @@ std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limit
   std::vector<Shortage> found;
   const std::int64_t ranks = cluster.ranks_on_machine(host);
   const std::string for_ranks = count_of(static_cast<std::size_t>(ranks), "rank");
-  if (const auto needed = ranks * files_per_rank + files_of_daemon; limits.open_files && *limits.open_files < needed)
-    found.push_back({"limits.open-files", Severity::error, text("{} open files are allowed, and {} need about {},", *limits.open_files, for_ranks, needed), "nofile 65536"});
-  if (limits.processes && cluster.machine(host).uid != 0 && *limits.processes < ranks * usual_threads_per_rank + threads_of_daemon)
-    found.push_back({"limits.processes", *limits.processes < ranks * fewest_threads_per_rank + threads_of_daemon ? Severity::error : Severity::warning,
-                     text("{} processes and threads are allowed, too few for {},", *limits.processes, for_ranks), "nproc 65536"});
-  if (!cluster.machine(host).rdma_devices.empty() && limits.locked_bytes && *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0)
-    found.push_back({"limits.locked-memory", cluster.data_plane().rdma && *limits.locked_bytes <= useless_locked_bytes ? Severity::error : Severity::warning,
-                     text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)), "memlock unlimited"});
+  if (const auto needed = ranks * files_per_rank + files_of_daemon;
+      limits.open_files && *limits.open_files < needed)
+    found.push_back(
+        {"limits.open-files", Severity::error,
+         text("{} open files are allowed, and {} need about {},", *limits.open_files, for_ranks, needed),
+         "nofile 65536"});
+  if (limits.processes && cluster.machine(host).uid != 0 &&
+      *limits.processes < ranks * usual_threads_per_rank + threads_of_daemon)
+    found.push_back(
+        {"limits.processes",
+         *limits.processes < ranks * fewest_threads_per_rank + threads_of_daemon ? Severity::error
+                                                                                 : Severity::warning,
+         text("{} processes and threads are allowed, too few for {},", *limits.processes, for_ranks),
+         "nproc 65536"});
+  if (!cluster.machine(host).rdma_devices.empty() && limits.locked_bytes &&
+      *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0)
+    found.push_back(
+        {"limits.locked-memory",
+         cluster.data_plane().rdma && *limits.locked_bytes <= useless_locked_bytes ? Severity::error
+                                                                                   : Severity::warning,
+         text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
+         "memlock unlimited"});
   return found;
 }
 
 class LimitsCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "open files, processes, locked memory and stack size suit the ranks", .on_images = true}; }
+  CheckInfo info() const override {
+    return {.summary = "open files, processes, locked memory and stack size suit the ranks",
+            .on_images = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
-    return {task(read_limits, cluster.job.mode == Mode::image ? HostIds{} : cluster.reached()), task(read_configuration, cluster.reached(), {cluster.job.image_root})};
+    return {task(read_limits, cluster.job.mode == Mode::image ? HostIds{} : cluster.reached()),
+            task(read_configuration, cluster.reached(), {cluster.job.image_root})};
   }
 
   std::vector<const Trait*> traits() const override { return {&stack, &configuration}; }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
-    if (const Limits* limits = cluster.facts(read_limits, host)) attributes.push_back({&stack, limits->stack_bytes ? size_text(*limits->stack_bytes) : "unlimited"});
-    if (const Configuration* found = cluster.facts(read_configuration, host)) attributes.push_back({&configuration, join(found->lines, "\n")});
+    if (const Limits* limits = cluster.facts(read_limits, host))
+      attributes.push_back({&stack, limits->stack_bytes ? size_text(*limits->stack_bytes) : "unlimited"});
+    if (const Configuration* found = cluster.facts(read_configuration, host))
+      attributes.push_back({&configuration, join(found->lines, "\n")});
     return attributes;
   }
 
@@ -62,8 +85,9 @@ class LimitsCheck final : public Check {
       if (const Limits* limits = cluster.facts(read_limits, host))
         for (const auto& shortage : shortages(cluster, host, *limits)) short_of[shortage].push_back(host);
     for (const auto& [shortage, hosts] : short_of)
-      findings.add(shortage.code, shortage.severity, hosts, text("{} on {}", shortage.what, cluster.names(hosts))).fix =
-          text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
+      findings
+          .add(shortage.code, shortage.severity, hosts, text("{} on {}", shortage.what, cluster.names(hosts)))
+          .fix = text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
   }
 };
 

@@ -12,13 +12,15 @@ std::optional<std::int64_t> soft_limit(int resource) {
 }
 
 Limits session_limits(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
-  return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK), soft_limit(RLIMIT_STACK)};
+  return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK),
+          soft_limit(RLIMIT_STACK)};
 }
 
 Configuration configuration(const RootArguments& where, OperationContext& /*context*/) {
   const Root root(where.root);
   Configuration found;
-  for (const char* pattern : {"/etc/security/limits.conf", "/etc/security/limits.d/*.conf", "/etc/systemd/system.conf", "/etc/systemd/system.conf.d/*.conf"})
+  for (const char* pattern : {"/etc/security/limits.conf", "/etc/security/limits.d/*.conf",
+                              "/etc/systemd/system.conf", "/etc/systemd/system.conf.d/*.conf"})
     for (const auto& file : root.glob(pattern))
       for (const auto& line : root.config_lines(file))
         if (!contains(file, "systemd") || line.starts_with("DefaultLimit")) found.lines.push_back(line);
@@ -28,7 +30,8 @@ Configuration configuration(const RootArguments& where, OperationContext& /*cont
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_limits, session_limits, Blocking::never), implement(read_configuration, configuration, Blocking::never)};
+  return {implement(read_limits, session_limits, Blocking::never),
+          implement(read_configuration, configuration, Blocking::never)};
 }
 
 }  // namespace cc::checks::limits

@@ -16,7 +16,9 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   HostIds over_max;
   for (const HostId host : job.listed) {
     // Without a count, a host's slots are its cores, which only the host knows.
-    if (!job.host(host).slots && !cluster.is_reached(host) && cluster.evidence.login(host).reach != Reach::not_needed) return;
+    if (!job.host(host).slots && !cluster.is_reached(host) &&
+        cluster.evidence.login(host).reach != Reach::not_needed)
+      return;
     ranks += cluster.ranks(host);
     slots += cluster.slots(host);
     over_slots |= cluster.ranks(host) > cluster.slots(host);
@@ -24,27 +26,35 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   }
   const Severity refusal = cluster.launcher.grade(Hazard::ranks_over_slots);
   if (over_slots) {
-    Finding& finding = findings.add("mpi.more-ranks-than-slots", refusal, {head_id},
-                                    ranks > slots ? text("the launch asks for {} ranks, and the hosts have {}", ranks, count_of(static_cast<std::size_t>(slots), "slot"))
-                                                  : "the launch puts more ranks on a host than it has slots");
+    Finding& finding =
+        findings.add("mpi.more-ranks-than-slots", refusal, {head_id},
+                     ranks > slots ? text("the launch asks for {} ranks, and the hosts have {}", ranks,
+                                          count_of(static_cast<std::size_t>(slots), "slot"))
+                                   : "the launch puts more ranks on a host than it has slots");
     if (refusal == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::oversubscribe);
     finding.fix = "start fewer ranks, or list more slots";
     finding.about_launch = true;
     if (refusal == Severity::error) return;
   }
   if (!over_max.empty() && over_slots)
-    findings.add("mpi.more-ranks-than-slots", cluster.launcher.grade(Hazard::ranks_over_max_slots), over_max, text("{} would get more ranks than max_slots allows", cluster.names(over_max)))
+    findings
+        .add("mpi.more-ranks-than-slots", cluster.launcher.grade(Hazard::ranks_over_max_slots), over_max,
+             text("{} would get more ranks than max_slots allows", cluster.names(over_max)))
         .subject = "max_slots";
   Groups<std::pair<int, int>> crowded;
   for (const HostId host : cluster.workers()) {
     // A scheduler counts threads as CPUs.
-    const bool by_threads = job.launch.hardware_threads || (job.scheduler != Scheduler::none && cluster.launcher.grade(Hazard::ranks_over_cores) != Severity::error);
+    const bool by_threads =
+        job.launch.hardware_threads || (job.scheduler != Scheduler::none &&
+                                        cluster.launcher.grade(Hazard::ranks_over_cores) != Severity::error);
     const int cores = by_threads ? cluster.machine(host).threads : cluster.machine(host).cores;
     if (cluster.ranks(host) > cores) crowded[{cluster.ranks(host), cores}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
-    Finding& finding = findings.add("mpi.more-ranks-than-cores", cluster.launcher.grade(Hazard::ranks_over_cores), hosts,
-                                    text("{} ranks would run on {} on {}", counts.first, count_of(counts.second, "core"), cluster.names(hosts)));
+    Finding& finding =
+        findings.add("mpi.more-ranks-than-cores", cluster.launcher.grade(Hazard::ranks_over_cores), hosts,
+                     text("{} ranks would run on {} on {}", counts.first, count_of(counts.second, "core"),
+                          cluster.names(hosts)));
     if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
     finding.fix = "start fewer ranks there";
     finding.explains = {Cause::too_many_ranks};
@@ -53,12 +63,17 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
 
 void judge_line(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
-  const bool hidden = std::any_of(launch.programs.begin(), launch.programs.end(), [](const Program& program) { return program.path.empty(); });
+  const bool hidden = std::any_of(launch.programs.begin(), launch.programs.end(),
+                                  [](const Program& program) { return program.path.empty(); });
   if (!launch.unknown_options.empty())
-    findings.add("mpi.unknown-option", Severity::note, {}, text("clustercheck does not know {}, and judged the launch without it", join(launch.unknown_options, " ")));
+    findings.add("mpi.unknown-option", Severity::note, {},
+                 text("clustercheck does not know {}, and judged the launch without it",
+                      join(launch.unknown_options, " ")));
   if (hidden || launch.programs.empty()) findings.coverage = "the program was not identified";
-  if (cluster.is_reached(head_id) && cluster.machine(head_id).uid == 0 && cluster.launcher.grade(Hazard::running_as_root) == Severity::error) {
-    Finding& finding = findings.add("mpi.running-as-root", Severity::error, {head_id}, text("{} refuses to run as root", cluster.launcher.title()));
+  if (cluster.is_reached(head_id) && cluster.machine(head_id).uid == 0 &&
+      cluster.launcher.grade(Hazard::running_as_root) == Severity::error) {
+    Finding& finding = findings.add("mpi.running-as-root", Severity::error, {head_id},
+                                    text("{} refuses to run as root", cluster.launcher.title()));
     finding.settings = cluster.launcher.remedy(Remedy::allow_root);
     finding.fix = "run the job as an ordinary user";
     finding.about_launch = true;
@@ -70,14 +85,18 @@ void judge_line(const Cluster& cluster, Findings& findings) {
 class MpiCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "the launcher's daemon and the program run on every host, and the ranks fit", .without_hosts = true, .on_images = true};
+    return {.summary = "the launcher's daemon and the program run on every host, and the ranks fit",
+            .without_hosts = true,
+            .on_images = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks = plan_daemon(cluster, round);
     if (round > 0) return tasks;
     append(tasks, plan_programs(cluster));
-    if (cluster.job.keeps_record) tasks.push_back(task(read_installation, cluster.reached(), {cluster.job.image_root, cluster.job.launcher.path}));
+    if (cluster.job.keeps_record)
+      tasks.push_back(
+          task(read_installation, cluster.reached(), {cluster.job.image_root, cluster.job.launcher.path}));
     return tasks;
   }
 
@@ -91,9 +110,12 @@ class MpiCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Job& job = cluster.job;
-    if (job.has_launch_line()) judge_line(cluster, findings);
-    else if (job.mode != Mode::cluster || job.host_count() == 1) findings.skipped = "there is no program, and no remote host to start a daemon on";
-    else if (cluster.launcher.daemon().name.empty()) findings.skipped = "there is no program, and no launcher's daemon to look for";
+    if (job.has_launch_line())
+      judge_line(cluster, findings);
+    else if (job.mode != Mode::cluster || job.host_count() == 1)
+      findings.skipped = "there is no program, and no remote host to start a daemon on";
+    else if (cluster.launcher.daemon().name.empty())
+      findings.skipped = "there is no program, and no launcher's daemon to look for";
     judge_daemon(cluster, findings);
   }
 };

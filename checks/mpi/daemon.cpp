@@ -16,11 +16,17 @@ HostIds remote_hosts(const Cluster& cluster) {
 InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   const Daemon daemon = cluster.launcher.daemon();
   if (use_prefix) return {text("{}/bin/{}", daemon.prefix, daemon.name), "/", {}, daemon.prefix, true};
-  return {daemon.path.empty() ? daemon.name : daemon.path, "/", {}, daemon.prefix_applies ? daemon.prefix : "", true};
+  return {daemon.path.empty() ? daemon.name : daemon.path,
+          "/",
+          {},
+          daemon.prefix_applies ? daemon.prefix : "",
+          true};
 }
 
 // The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
-InspectArguments reference_lookup(const Cluster& cluster) { return lookup(cluster, cluster.launcher.daemon().path.empty()); }
+InspectArguments reference_lookup(const Cluster& cluster) {
+  return lookup(cluster, cluster.launcher.daemon().path.empty());
+}
 
 struct Trouble {
   std::string code;  // empty if the daemon is fine
@@ -38,44 +44,64 @@ std::string not_in(const Strings& own, const Strings& other) {
 Trouble compare(const Cluster& cluster, const Binary& found, const Binary* reference) {
   const std::string name = lookup(cluster, false).program;
   const Severity fatal = cluster.launcher.grade(Hazard::daemon_unusable);
-  if (found.presence == Presence::cannot_load) return {"mpi.daemon-cannot-load", fatal, found.path + " cannot be loaded", found.problem};
+  if (found.presence == Presence::cannot_load)
+    return {"mpi.daemon-cannot-load", fatal, found.path + " cannot be loaded", found.problem};
   if (found.presence != Presence::runnable)
-    return {"mpi.daemon-missing", fatal, name + (contains(name, "/") ? " is missing or not executable" : " is not on the PATH of a non-interactive login"), found.problem};
+    return {"mpi.daemon-missing", fatal,
+            name + (contains(name, "/") ? " is missing or not executable"
+                                        : " is not on the PATH of a non-interactive login"),
+            found.problem};
   if (reference == nullptr || reference->presence != Presence::runnable) return {};
   const std::string& own_version = cluster.job.launcher.version;
   const Strings wanted = has(reference->versions, own_version) ? Strings{own_version} : reference->versions;
   if (!found.versions.empty() && !not_in(wanted, found.versions).empty() && !has(found.versions, own_version))
-    return {"mpi.daemon-version", fatal, text("{} is version {}, not {} as on the head,", base_name(name), not_in(found.versions, reference->versions), not_in(wanted, found.versions)),
+    return {"mpi.daemon-version", fatal,
+            text("{} is version {}, not {} as on the head,", base_name(name),
+                 not_in(found.versions, reference->versions), not_in(wanted, found.versions)),
             "it is " + found.path};
   if (found.libraries != reference->libraries && !found.libraries.empty() && !reference->libraries.empty()) {
     const std::string extra = not_in(found.libraries, reference->libraries);
     const std::string lacking = not_in(reference->libraries, found.libraries);
-    return {"mpi.daemon-build", Severity::warning, base_name(name) + " was built with other libraries than the head's",
-            shorten(text("only there: {}; only on the head: {}", extra.empty() ? "none" : extra, lacking.empty() ? "none" : lacking), 300)};
+    return {"mpi.daemon-build", Severity::warning,
+            base_name(name) + " was built with other libraries than the head's",
+            shorten(text("only there: {}; only on the head: {}", extra.empty() ? "none" : extra,
+                         lacking.empty() ? "none" : lacking),
+                    300)};
   }
   if (found.digest == reference->digest && found.mpi_libraries == reference->mpi_libraries) return {};
   const bool same_version = !found.versions.empty() && !wanted.empty();
-  return {"mpi.daemon-build", same_version ? Severity::note : Severity::warning, base_name(name) + " is another build than the head's", "it is " + found.path};
+  return {"mpi.daemon-build", same_version ? Severity::note : Severity::warning,
+          base_name(name) + " is another build than the head's", "it is " + found.path};
 }
 
 Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
   const Binary* found = cluster.facts(inspect_binary, host, label);
-  return found == nullptr ? Trouble{} : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
+  return found == nullptr ? Trouble{}
+                          : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
 }
 
 bool is_csh(const std::string& shell) { return one_of(base_name(shell), {"csh", "tcsh", "bsd-csh"}); }
 
 void judge_shells(const Cluster& cluster, Findings& findings) {
   HostIds hosts = remote_hosts(cluster);
-  std::erase_if(hosts, [&](HostId host) { return cluster.machine(host).shell.empty() || is_csh(cluster.machine(host).shell) == is_csh(cluster.job.head_shell); });
-  if (hosts.empty() || cluster.job.head_shell.empty() || cluster.job.transport != TransportKind::ssh) return;
+  if (hosts.empty()) return;
+  const HostId model = cluster.launcher.daemon().asks_first_nodes_shell ? hosts.front() : head_id;
+  const std::string assumed = model == head_id ? cluster.job.head_shell : cluster.machine(model).shell;
+  std::erase_if(hosts, [&](HostId host) {
+    return cluster.machine(host).shell.empty() || is_csh(cluster.machine(host).shell) == is_csh(assumed);
+  });
+  if (hosts.empty() || assumed.empty() || cluster.job.transport != TransportKind::ssh) return;
   const std::string shell = cluster.machine(hosts.front()).shell;
-  const bool head_alone = hosts.size() > 1 && hosts.size() == remote_hosts(cluster).size();
-  Finding& finding = findings.add("mpi.shell-mismatch", cluster.launcher.grade(Hazard::other_shell_family), head_alone ? HostIds{head_id} : hosts,
-                                  text("the login shell is {} on {}, and {} on the head", shell, cluster.names(hosts), cluster.job.head_shell));
-  finding.evidence("where it sets a prefix, Open MPI writes the remote command in the syntax of the head's shell");
-  finding.settings = cluster.launcher.remedy(Remedy::probe_shell);
-  finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : cluster.job.head_shell);
+  const bool nodes_agree = hosts.size() == remote_hosts(cluster).size();
+  const bool head_alone = nodes_agree && hosts.size() > 1;
+  Finding& finding = findings.add("mpi.shell-mismatch", cluster.launcher.grade(Hazard::other_shell_family),
+                                  head_alone ? HostIds{head_id} : hosts,
+                                  text("the login shell is {} on {}, and {} on {}", shell,
+                                       cluster.names(hosts), assumed, cluster.name(model)));
+  finding.evidence("where it sets a prefix, Open MPI writes the remote command for one kind of shell");
+  // Told to ask, Open MPI asks only the first node.
+  if (nodes_agree) finding.settings = cluster.launcher.remedy(Remedy::probe_shell);
+  finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
   finding.about_launch = head_alone;
 }
 
@@ -85,12 +111,17 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
   const Daemon daemon = cluster.launcher.daemon();
   const HostIds hosts = remote_hosts(cluster);
   if (daemon.name.empty() || hosts.empty() || round > 1) return {};
-  if (round == 0) return {task(inspect_binary, {head_id}, reference_lookup(cluster), as_launched), task(inspect_binary, hosts, lookup(cluster, false), as_launched)};
+  if (round == 0)
+    return {task(inspect_binary, {head_id}, reference_lookup(cluster), as_launched),
+            task(inspect_binary, hosts, lookup(cluster, false), as_launched)};
   // Asking whether the build applies its prefix by default takes a quarter of a second, so it is done
   // only when the PATH does not lead to the right daemon.
-  if (!daemon.prefix_may_be_default || std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return trouble_on(cluster, host, as_launched).severity == Severity::note; }))
+  if (!daemon.prefix_may_be_default || std::all_of(hosts.begin(), hosts.end(), [&](HostId host) {
+        return trouble_on(cluster, host, as_launched).severity == Severity::note;
+      }))
     return {};
-  return {task(ask_prefix_default, {head_id}, {daemon.prefix}), task(inspect_binary, hosts, lookup(cluster, true), in_prefix)};
+  return {task(ask_prefix_default, {head_id}, {daemon.prefix}),
+          task(inspect_binary, hosts, lookup(cluster, true), in_prefix)};
 }
 
 void judge_daemon(const Cluster& cluster, Findings& findings) {
@@ -105,13 +136,19 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
   for (const auto& [trouble, hosts] : troubles) {
     if (trouble.code.empty()) continue;
     // If all the nodes agree on another version, it is the head's that is out of step.
-    const bool head_alone = trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
-    Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts, text("{} on {}", trouble.message, cluster.names(hosts)));
+    const bool head_alone =
+        trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
+    Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
+                                    text("{} on {}", trouble.message, cluster.names(hosts)));
     finding.evidence(trouble.evidence).about_launch = head_alone;
-    if (prefix_cures && trouble.severity != Severity::note) finding.settings = cluster.launcher.remedy(Remedy::use_prefix);
+    if (prefix_cures && trouble.severity != Severity::note)
+      finding.settings = cluster.launcher.remedy(Remedy::use_prefix);
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"
-                             : text("install {} in {} there{}", cluster.launcher.title(), shell_quote(cluster.launcher.daemon().prefix),
-                                    cluster.launcher.daemon().path.empty() ? ", and put it first on the PATH at the very top of ~/.bashrc" : "");
+                             : text("install {} in {} there{}", cluster.launcher.title(),
+                                    shell_quote(cluster.launcher.daemon().prefix),
+                                    cluster.launcher.daemon().path.empty()
+                                        ? ", and put it first on the PATH at the very top of ~/.bashrc"
+                                        : "");
   }
   judge_shells(cluster, findings);
 }

@@ -10,7 +10,8 @@ struct InspectArguments {
   Variables variables;    // PATH and LD_LIBRARY_PATH, where the launcher sets them
   std::string prefix;     // its bin and lib go in front of those
   bool is_daemon = false;
-  CC_FIELDS(program, directory, variables, prefix, is_daemon)
+  bool search_directory = false;  // after the PATH
+  CC_FIELDS(program, directory, variables, prefix, is_daemon, search_directory)
 };
 
 CC_ENUM(Presence, runnable, missing, not_executable, cannot_load)
@@ -18,10 +19,10 @@ CC_ENUM(Presence, runnable, missing, not_executable, cannot_load)
 struct Binary {
   Presence presence = Presence::missing;
   std::string path, digest;
-  std::string problem;   // why it cannot load, or where it was looked for
-  Strings libraries;     // all that it loads
+  std::string problem;      // why it cannot load, or where it was looked for
+  Strings libraries;        // all that it loads
   Variables mpi_libraries;  // digests by name
-  Strings versions;      // of a daemon: the version numbers written in it
+  Strings versions;         // of a daemon: the version numbers written in it
   CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions)
 };
 

@@ -4,6 +4,8 @@
 namespace cc::checks::mpi {
 namespace {
 
+constexpr const char* with_heads_path = "-with-library-path";
+
 std::string label_of(std::size_t program) { return text("program{}", program); }
 
 HostIds hosts_running(const Cluster& cluster, std::size_t program) {
@@ -19,7 +21,8 @@ HostIds hosts_running(const Cluster& cluster, std::size_t program) {
 std::string family_of(const Binary& binary) {
   std::string family;
   for (const auto& name : binary.libraries) {
-    if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"})) return "Open MPI";
+    if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"}))
+      return "Open MPI";
     if (name.starts_with("libmpich.") || name == "libmpi.so.12") family = "MPICH";
   }
   return family;
@@ -34,7 +37,9 @@ std::string family_of(LauncherKind kind) {
 HostIds odd_ones(const Groups<std::string>& by_value) {
   const HostIds* usual = nullptr;
   for (const auto& [value, hosts] : by_value)
-    if (usual == nullptr || std::pair{hosts.size(), -hosts.front()} > std::pair{usual->size(), -usual->front()}) usual = &hosts;
+    if (usual == nullptr ||
+        std::pair{hosts.size(), -hosts.front()} > std::pair{usual->size(), -usual->front()})
+      usual = &hosts;
   for (const auto& [value, hosts] : by_value)
     if (hosts.front() == head_id && hosts.size() > 1) usual = &hosts;
   HostIds odd;
@@ -44,20 +49,39 @@ HostIds odd_ones(const Groups<std::string>& by_value) {
   return odd;
 }
 
-void report_unrunnable(const Cluster& cluster, const std::string& path, Presence presence, const std::string& problem, const HostIds& hosts, bool everywhere, Findings& findings) {
+void report_unrunnable(const Cluster& cluster, std::size_t program, Presence presence,
+                       const std::string& problem, const HostIds& hosts, bool everywhere,
+                       Findings& findings) {
+  const std::string& path = cluster.job.launch.programs[program].path;
   const std::string names = cluster.names(hosts);
   const bool unloadable = presence == Presence::cannot_load;
-  Finding& finding = findings.add(unloadable ? "mpi.library-missing" : presence == Presence::missing ? "mpi.program-missing" : "mpi.program-not-executable", Severity::error, hosts,
-                                  text("{} {} on {}", path, unloadable ? "cannot be loaded" : presence == Presence::missing ? "does not exist" : "is not executable", names));
+  Finding& finding = findings.add(unloadable                      ? "mpi.library-missing"
+                                  : presence == Presence::missing ? "mpi.program-missing"
+                                                                  : "mpi.program-not-executable",
+                                  Severity::error, hosts,
+                                  text("{} {} on {}", path,
+                                       unloadable                      ? "cannot be loaded"
+                                       : presence == Presence::missing ? "does not exist"
+                                                                       : "is not executable",
+                                       names));
   finding.evidence(problem);
   finding.fix = unloadable ? "install it there, or pass the ranks its folder in LD_LIBRARY_PATH"
-                : presence == Presence::missing ? (everywhere ? "check the program's name and path" : "copy it there, or put it on a shared file system")
-                                                : text("on {}: chmod +x {}   (or its mount is noexec)", names, shell_quote(path));
-  const Variables& head = cluster.job.head_settings.environment;
-  const Binary* on_head = cluster.facts(inspect_binary, head_id, label_of(0));
-  if (unloadable && head.contains("LD_LIBRARY_PATH") && !cluster.launcher.program_environment().contains("LD_LIBRARY_PATH") && on_head != nullptr &&
-      on_head->presence == Presence::runnable)
-    finding.evidence("the head has LD_LIBRARY_PATH set, and the launcher does not pass it on without -x LD_LIBRARY_PATH");
+                : presence == Presence::missing
+                    ? (everywhere ? "check the program's name and path"
+                                  : "copy it there, or put it on a shared file system")
+                    : text("on {}: chmod +x {}   (or its mount is noexec)", names, shell_quote(path));
+  if (presence == Presence::missing && !contains(path, "/"))
+    finding.fix = text("it is not on the PATH there; for a file in the working directory, write {}",
+                       shell_quote("./" + path));
+  const auto loads_with_path = [&](HostId host) {
+    const Binary* retried = cluster.facts(inspect_binary, host, label_of(program) + with_heads_path);
+    return retried != nullptr && retried->presence == Presence::runnable;
+  };
+  if (unloadable && std::all_of(hosts.begin(), hosts.end(), loads_with_path)) {
+    finding.evidence(
+        "it loads with the head's LD_LIBRARY_PATH, which the launcher does not pass on by itself");
+    finding.settings = cluster.launcher.remedy(Remedy::pass_library_path);
+  }
   finding.subject = path;
   finding.about_launch = everywhere;
   if (presence == Presence::missing && !path.starts_with("/")) finding.follows = {Cause::missing_directory};
@@ -76,30 +100,44 @@ void judge_program(const Cluster& cluster, std::size_t program, Findings& findin
     const Binary* binary = cluster.facts(inspect_binary, host, label_of(program));
     if (binary == nullptr) continue;
     present += binary->libraries.empty() ? 0 : 1;
-    if (const auto family = family_of(*binary); !family.empty() && !launcher_family.empty() && family != launcher_family) foreign[family].push_back(host);
+    if (const auto family = family_of(*binary);
+        !family.empty() && !launcher_family.empty() && family != launcher_family)
+      foreign[family].push_back(host);
     if (binary->presence != Presence::runnable) {
-      unrunnable[{binary->presence, binary->presence == Presence::cannot_load ? binary->problem : ""}].push_back(host);
+      unrunnable[{binary->presence, binary->presence == Presence::cannot_load ? binary->problem : ""}]
+          .push_back(host);
       continue;
     }
     by_content[binary->digest].push_back(host);
     by_library[encode(binary->mpi_libraries).dump()].push_back(host);
   }
-  for (const auto& [why, hosts] : unrunnable) report_unrunnable(cluster, path, why.first, why.second, hosts, hosts.size() == running.size(), findings);
+  for (const auto& [why, hosts] : unrunnable)
+    report_unrunnable(cluster, program, why.first, why.second, hosts, hosts.size() == running.size(),
+                      findings);
   for (const auto& [family, hosts] : foreign) {
     const bool everywhere = hosts.size() == present;
-    Finding& finding = findings.add("mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
-                                    text("{}{} is linked to {}, and started by {}", path, everywhere ? "" : " on " + cluster.names(hosts), family, cluster.launcher.title()));
-    finding.evidence("every process would run alone, as rank 0 of 1").fix = text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
+    Finding& finding =
+        findings.add("mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
+                     text("{}{} is linked to {}, and started by {}", path,
+                          everywhere ? "" : " on " + cluster.names(hosts), family, cluster.launcher.title()));
+    finding.evidence("every process would run alone, as rank 0 of 1").fix =
+        text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
     finding.subject = path;
     finding.about_launch = everywhere;
   }
   if (!foreign.empty()) return;
   const HostIds odd = odd_ones(by_content.size() > 1 ? by_content : by_library);
   if (odd.empty()) return;
-  Finding& finding = by_content.size() > 1
-      ? findings.add("mpi.program-differs", Severity::warning, odd, text("{} on {} has other contents than on the other hosts", path, cluster.names(odd)))
-      : findings.add("mpi.library-differs", Severity::warning, odd, text("{} loads other MPI libraries on {} than on the other hosts", path, cluster.names(odd)));
-  finding.fix = by_content.size() > 1 ? "copy the current build there" : text("compare ldd {} there and elsewhere", shell_quote(path));
+  Finding& finding =
+      by_content.size() > 1
+          ? findings.add(
+                "mpi.program-differs", Severity::warning, odd,
+                text("{} on {} has other contents than on the other hosts", path, cluster.names(odd)))
+          : findings.add(
+                "mpi.library-differs", Severity::warning, odd,
+                text("{} loads other MPI libraries on {} than on the other hosts", path, cluster.names(odd)));
+  finding.fix = by_content.size() > 1 ? "copy the current build there"
+                                      : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
 }
 
@@ -111,15 +149,25 @@ Tasks plan_programs(const Cluster& cluster) {
   Tasks tasks;
   for (std::size_t index = 0; index < launch.programs.size(); ++index) {
     const Program& program = launch.programs[index];
-    InspectArguments arguments{program.path, launch.directory_of(program), cluster.launcher.program_environment(), daemon.prefix_applies ? daemon.prefix : "", false};
+    InspectArguments arguments{program.path,
+                               launch.directory_of(program),
+                               cluster.launcher.program_environment(),
+                               daemon.prefix_applies ? daemon.prefix : "",
+                               false,
+                               cluster.launcher.searches_working_directory()};
     for (const auto& [name, value] : program.variables) arguments.variables[name] = value;
     tasks.push_back(task(inspect_binary, hosts_running(cluster, index), arguments, label_of(index)));
+    const std::string& heads_path = value_of(cluster.job.head_settings.environment, "LD_LIBRARY_PATH");
+    if (!heads_path.empty() && arguments.variables.emplace("LD_LIBRARY_PATH", heads_path).second)
+      tasks.push_back(
+          task(inspect_binary, hosts_running(cluster, index), arguments, label_of(index) + with_heads_path));
   }
   return tasks;
 }
 
 void judge_programs(const Cluster& cluster, Findings& findings) {
-  for (std::size_t program = 0; program < cluster.job.launch.programs.size(); ++program) judge_program(cluster, program, findings);
+  for (std::size_t program = 0; program < cluster.job.launch.programs.size(); ++program)
+    judge_program(cluster, program, findings);
 }
 
 }  // namespace cc::checks::mpi

@@ -19,15 +19,20 @@ struct Place {
 
 std::vector<Place> places_on(const Cluster& cluster, HostId host) {
   const Launch& launch = cluster.job.launch;
-  std::vector<Place> places{{Role::home, "~", "home"}, {Role::temporary, cluster.launcher.temporary_directory(cluster.settings(host)), "tmp"}};
+  std::vector<Place> places{
+      {Role::home, "~", "home"},
+      {Role::temporary, cluster.launcher.temporary_directory(cluster.settings(host)), "tmp"}};
   if (cluster.ranks(host) > 0) places.push_back({Role::shared_memory, "/dev/shm", "shm"});
   // Cron starts without one.
   if (cluster.machine(host).home.empty()) places.erase(places.begin());
   Strings directories;
   for (std::size_t program = 0; program < std::max<std::size_t>(launch.programs.size(), 1); ++program)
-    if (cluster.ranks_of_program(program, host) > 0) add_once(directories, launch.programs.empty() ? launch.directory : launch.directory_of(launch.programs[program]));
+    if (cluster.ranks_of_program(program, host) > 0)
+      add_once(directories,
+               launch.programs.empty() ? launch.directory : launch.directory_of(launch.programs[program]));
   for (std::size_t index = 0; index < directories.size(); ++index)
-    if (!directories[index].empty()) places.push_back({Role::working, directories[index], text("work{}", index)});
+    if (!directories[index].empty())
+      places.push_back({Role::working, directories[index], text("work{}", index)});
   return places;
 }
 
@@ -38,19 +43,25 @@ struct Problem {
   auto operator<=>(const Problem&) const = default;
 };
 
-std::optional<Problem> working_directory_problem(const Cluster& cluster, const Place& place, const Directory& found) {
+std::optional<Problem> working_directory_problem(const Cluster& cluster, const Place& place,
+                                                 const Directory& found) {
   if (found.enterable) return std::nullopt;
   const Launch& launch = cluster.job.launch;
   const bool explicit_directory = place.path != launch.directory;
   const bool falls_back = cluster.launcher.falls_back_to_home() && !explicit_directory;
-  // Without a launch line nobody has said that the job starts here. And from one home to another is no surprise.
-  const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) && place.path == cluster.machine(head_id).home);
-  return Problem{"paths.cwd-missing", harmless ? Severity::note : Severity::error, place.path,
-                 text("the working directory {} {}", place.path, found.exists ? "cannot be entered" : "does not exist"),
-                 text("there: mkdir -p {}, or mount it{}", shell_quote(place.path), falls_back ? "; Open MPI would silently run the ranks in $HOME" : "")};
+  // Without a launch line nobody has said that the job starts here. And from one home to another is no
+  // surprise.
+  const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) &&
+                                                           place.path == cluster.machine(head_id).home);
+  return Problem{
+      "paths.cwd-missing", harmless ? Severity::note : Severity::error, place.path,
+      text("the working directory {} {}", place.path, found.exists ? "cannot be entered" : "does not exist"),
+      text("there: mkdir -p {}, or mount it{}", shell_quote(place.path),
+           falls_back ? "; Open MPI would silently run the ranks in $HOME" : "")};
 }
 
-std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const Place& place, const Directory& found) {
+std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const Place& place,
+                                    const Directory& found) {
   if (place.role == Role::working) return working_directory_problem(cluster, place, found);
   const std::string path = place.role == Role::home ? cluster.machine(host).home : place.path;
   const int ranks = cluster.ranks_on_machine(host);
@@ -63,21 +74,32 @@ std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const P
     severity = ranks > 1 ? cluster.launcher.grade(Hazard::shm_too_small) : Severity::warning;
     needed = ranks * shm_per_rank;
   }
-  const std::string name = text("{} {}", place.role == Role::home ? "the home directory" : place.role == Role::temporary ? "the temporary directory" : "the shared memory in", path);
+  const std::string name = text("{} {}",
+                                place.role == Role::home        ? "the home directory"
+                                : place.role == Role::temporary ? "the temporary directory"
+                                                                : "the shared memory in",
+                                path);
   // Launchers create a missing temporary directory if they can.
   if (!found.exists && (place.role != Role::temporary || !found.writable))
     return Problem{"paths.missing", severity, path, name + " does not exist", "create or mount it"};
-  if (!found.writable) return Problem{"paths.read-only", severity, path, name + " is not writable", "check its mount options and permissions"};
+  if (!found.writable)
+    return Problem{"paths.read-only", severity, path, name + " is not writable",
+                   "check its mount options and permissions"};
   if (found.free_bytes >= needed && !found.out_of_inodes) return std::nullopt;
   if (place.role == Role::shared_memory)
-    return Problem{"paths.full", severity, path, text("/dev/shm has less than the {} free that {} would use", size_text(needed), count_of(ranks, "rank")),
+    return Problem{"paths.full", severity, path,
+                   text("/dev/shm has less than the {} free that {} would use", size_text(needed),
+                        count_of(ranks, "rank")),
                    "clear it, or as root: mount -o remount,size=50% /dev/shm   (docker run --shm-size)"};
-  return Problem{"paths.full", severity, path, name + (found.out_of_inodes ? " is out of inodes" : " is full"), "free some space there"};
+  return Problem{"paths.full", severity, path,
+                 name + (found.out_of_inodes ? " is out of inodes" : " is full"), "free some space there"};
 }
 
 class PathsCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "the working, home and temporary directories and /dev/shm are usable"}; }
+  CheckInfo info() const override {
+    return {.summary = "the working, home and temporary directories and /dev/shm are usable"};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     Groups<std::pair<std::string, std::string>> wanted;
@@ -85,7 +107,8 @@ class PathsCheck final : public Check {
     for (const HostId host : cluster.reached())
       for (const auto& place : places_on(cluster, host)) wanted[{place.path, place.label}].push_back(host);
     Tasks tasks;
-    for (const auto& [place, hosts] : wanted) tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
+    for (const auto& [place, hosts] : wanted)
+      tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
     return tasks;
   }
 
@@ -97,23 +120,30 @@ class PathsCheck final : public Check {
       Strings hanging;
       for (const auto& place : places_on(cluster, host)) {
         const Result* result = cluster.evidence.result(result_key(examine_directory.name, place.label), host);
-        if (result != nullptr && result->ending == Ending::timed_out) add_once(hanging, place.role == Role::home ? cluster.machine(host).home : place.path);
+        if (result != nullptr && result->ending == Ending::timed_out)
+          add_once(hanging, place.role == Role::home ? cluster.machine(host).home : place.path);
         if (const Directory* found = cluster.facts(examine_directory, host, place.label))
-          if (const auto problem = problem_with(cluster, host, place, *found)) problems[*problem].push_back(host);
+          if (const auto problem = problem_with(cluster, host, place, *found))
+            problems[*problem].push_back(host);
       }
       if (!hanging.empty()) hung[hanging].push_back(host);
     }
     for (const auto& [problem, culprits] : problems) {
       // Some sites mount home read-only on all their nodes on purpose.
-      const bool by_design = problem.code == "paths.read-only" && problem.severity == Severity::warning && culprits.size() > 1 &&
-                             culprits.size() + 1 >= hosts.size() && problem.path == cluster.machine(culprits.front()).home;
-      Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits, text("{} on {}", problem.what, cluster.names(culprits)));
+      const bool by_design = problem.code == "paths.read-only" && problem.severity == Severity::warning &&
+                             culprits.size() > 1 && culprits.size() + 1 >= hosts.size() &&
+                             problem.path == cluster.machine(culprits.front()).home;
+      Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits,
+                                      text("{} on {}", problem.what, cluster.names(culprits)));
       finding.fix = problem.fix;
       finding.subject = problem.path;
-      if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error) finding.explains = {Cause::missing_directory};
+      if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error)
+        finding.explains = {Cause::missing_directory};
     }
     for (const auto& [paths, culprits] : hung) {
-      Finding& finding = findings.add("paths.hung-mount", Severity::error, culprits, text("{} does not respond on {}", join(paths, " and "), cluster.names(culprits)));
+      Finding& finding =
+          findings.add("paths.hung-mount", Severity::error, culprits,
+                       text("{} does not respond on {}", join(paths, " and "), cluster.names(culprits)));
       finding.fix = "check the file server; then there, as root: umount -l MOUNT && mount MOUNT";
       finding.subject = paths.front();
       finding.explains = {Cause::hung_mount};

@@ -19,7 +19,8 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
   directory.writable = access(path.c_str(), W_OK | X_OK) == 0;
   directory.out_of_inodes = space.f_files > 0 && space.f_favail == 0;
   // A file system without a size limit reports no blocks at all.
-  directory.free_bytes = static_cast<std::int64_t>(space.f_blocks == 0 ? plenty : std::min<std::uint64_t>(space.f_bavail * space.f_frsize, plenty));
+  directory.free_bytes = static_cast<std::int64_t>(
+      space.f_blocks == 0 ? plenty : std::min<std::uint64_t>(space.f_bavail * space.f_frsize, plenty));
   return directory;
 }
 

@@ -7,19 +7,24 @@ namespace cc::checks::site {
 namespace {
 
 // The list of keys is an attribute too, so that a key which one host lacks is a difference.
-const Trait keys{.name = "site_keys", .label = "the keys of site check", .scope = Scope::image, .code = "site.mismatch"};
+const Trait keys{
+    .name = "site_keys", .label = "the keys of site check", .scope = Scope::image, .code = "site.mismatch"};
 const Trait value{.name = "site", .label = "site value", .scope = Scope::image, .code = "site.mismatch"};
 
 bool can_run(const Cluster& cluster) { return cluster.job.image_root.empty(); }
 
 class SiteChecks final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "the executables in --checks-dir succeed and agree", .on_images = true}; }
+  CheckInfo info() const override {
+    return {.summary = "the executables in --checks-dir succeed and agree", .on_images = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks;
     for (const auto& [name, content] : cluster.job.site_checks)
-      if (round == 0 && can_run(cluster)) tasks.push_back(task(run_executable, cluster.distinct(cluster.reached()), {name, to_base64(content)}, name));
+      if (round == 0 && can_run(cluster))
+        tasks.push_back(
+            task(run_executable, cluster.distinct(cluster.reached()), {name, to_base64(content)}, name));
     return tasks;
   }
 
@@ -41,8 +46,10 @@ class SiteChecks final : public Check {
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
-    if (cluster.job.site_checks.empty()) findings.skipped = "there are no site checks";
-    else if (!can_run(cluster)) findings.skipped = "nothing is run inside --root";
+    if (cluster.job.site_checks.empty())
+      findings.skipped = "there are no site checks";
+    else if (!can_run(cluster))
+      findings.skipped = "nothing is run inside --root";
     for (const auto& site_check : cluster.job.site_checks) judge_one(cluster, site_check.name, findings);
   }
 
@@ -51,17 +58,24 @@ class SiteChecks final : public Check {
     // Messages often hold a measurement, so hosts are grouped by how the check ended instead.
     Groups<std::pair<std::string, bool>> endings;
     for (const HostId host : cluster.reached())
-      if (const Run* run = cluster.facts(run_executable, host, name); run != nullptr && (run->status != 0 || !run->broken.empty()))
+      if (const Run* run = cluster.facts(run_executable, host, name);
+          run != nullptr && (run->status != 0 || !run->broken.empty()))
         endings[{run->broken, host == head_id && !has(cluster.job.listed, head_id)}].push_back(host);
     for (const auto& [ending, hosts] : endings) {
       const auto& [broken, unlisted_head] = ending;
       const Run& first = *cluster.facts(run_executable, hosts.front(), name);
-      const std::string reason = !broken.empty() ? broken : first.message.empty() ? text("exit status {}", first.status) : first.message;
-      Finding& finding = findings.add(broken.empty() ? "site.failed" : "site.broken", unlisted_head ? Severity::note : Severity::error, hosts,
-                                      text("site check {} {} on {}: {}", name, broken.empty() ? "fails" : "breaks", cluster.names(hosts), reason));
+      const std::string reason = !broken.empty()         ? broken
+                                 : first.message.empty() ? text("exit status {}", first.status)
+                                                         : first.message;
+      Finding& finding =
+          findings.add(broken.empty() ? "site.failed" : "site.broken",
+                       unlisted_head ? Severity::note : Severity::error, hosts,
+                       text("site check {} {} on {}: {}", name, broken.empty() ? "fails" : "breaks",
+                            cluster.names(hosts), reason));
       finding.subject = name;
       for (const HostId host : hosts)
-        if (const auto& message = cluster.facts(run_executable, host, name)->message; message != first.message && finding.details.size() < 3)
+        if (const auto& message = cluster.facts(run_executable, host, name)->message;
+            message != first.message && finding.details.size() < 3)
           finding.detail(cluster.name(host), message);
     }
   }

@@ -15,16 +15,22 @@ constexpr std::size_t most_keys = 200;
 // It runs from memory, so nothing is left on the host however the run ends.
 Run execute(const Executable& executable, OperationContext& context) {
   const Fd file(memfd_create(executable.name.substr(0, 200).c_str(), 0));
-  if (!file || !write_all(file.get(), from_base64(executable.base64))) throw Error("cannot hold the site check in memory: {}", errno_text());
+  if (!file || !write_all(file.get(), from_base64(executable.base64)))
+    throw Error("cannot hold the site check in memory: {}", errno_text());
   const Millis limit = context.limit - 400ms;
-  const Output output = run({{text("/proc/self/fd/{}", file.get())}, {{"PATH", search_path()}}}, limit, most_output);
+  const Output output =
+      run({{text("/proc/self/fd/{}", file.get())}, {{"PATH", search_path()}}}, limit, most_output);
   Run result;
   const int status = output.status.value_or(0);
   const Strings complaints = split(trim(output.err).empty() ? output.out : output.err, "\r\n");
-  if (output.flooded) result.broken = text("it printed more than {}", size_text(most_output));
-  else if (!output.status) result.broken = text("it did not finish within {:g} s", static_cast<double>(limit.count()) / 1000);
-  else if (status == 127 && output.err.starts_with("cannot run /proc/self")) result.broken = "it cannot be started; check its #! line, or its architecture";
-  else if (status > 128 && status < 128 + NSIG) result.broken = text("it crashed ({})", strsignal(status - 128));
+  if (output.flooded)
+    result.broken = text("it printed more than {}", size_text(most_output));
+  else if (!output.status)
+    result.broken = text("it did not finish within {:g} s", static_cast<double>(limit.count()) / 1000);
+  else if (status == 127 && output.err.starts_with("cannot run /proc/self"))
+    result.broken = "it cannot be started; check its #! line, or its architecture";
+  else if (status > 128 && status < 128 + NSIG)
+    result.broken = text("it crashed ({})", strsignal(status - 128));
   if (!result.broken.empty()) return result;
   result.status = status;
   if (status != 0) result.message = complaints.empty() ? "" : shorten(complaints.back(), 300);
@@ -45,7 +51,9 @@ Variables parse_values(std::string_view output) {
       values[key] = value.dump().starts_with("\"") ? decode<std::string>(value) : value.dump();
   } else {
     for (const auto& line : split(output, "\r\n"))
-      if (const std::string key(trim(before(line, "="))); contains(line, "=") && !key.empty() && key[0] != '#') values[key] = trim(after(line, "="));
+      if (const std::string key(trim(before(line, "=")));
+          contains(line, "=") && !key.empty() && key[0] != '#')
+        values[key] = trim(after(line, "="));
   }
   if (values.size() > most_keys) throw Error("more than {} keys", most_keys);
   return values;

@@ -10,14 +10,18 @@ const Trait server_config{.name = "sshd_config", .label = "sshd_config", .scope 
 void judge_image(const Cluster& cluster, Findings& findings) {
   const Setup* setup = cluster.facts(read_setup, head_id);
   if (setup == nullptr || setup->host_key_files.empty()) return;
-  findings.add("ssh.baked-host-key", Severity::error, {head_id}, "the image contains host keys, which every node made from it would share")
+  findings
+      .add("ssh.baked-host-key", Severity::error, {head_id},
+           "the image contains host keys, which every node made from it would share")
       .evidence(join(setup->host_key_files, " "))
       .fix = "in the image: rm /etc/ssh/ssh_host_*, and have the first boot run ssh-keygen -A";
 }
 
 class SshCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "the logins that the launcher makes work, between nodes too", .on_images = true}; }
+  CheckInfo info() const override {
+    return {.summary = "the logins that the launcher makes work, between nodes too", .on_images = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round == 1) return plan_screening(cluster);
@@ -31,17 +35,22 @@ class SshCheck final : public Check {
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
-    if (auto key = fingerprint_of(cluster, host); !key.empty()) attributes.push_back({&host_key, std::move(key)});
+    if (auto key = fingerprint_of(cluster, host); !key.empty())
+      attributes.push_back({&host_key, std::move(key)});
     const Setup* setup = cluster.facts(read_setup, host);
-    if (setup != nullptr && setup->client_config) attributes.push_back({&client_config, join(*setup->client_config, "\n")});
-    if (setup != nullptr && setup->server_config) attributes.push_back({&server_config, join(*setup->server_config, "\n")});
+    if (setup != nullptr && setup->client_config)
+      attributes.push_back({&client_config, join(*setup->client_config, "\n")});
+    if (setup != nullptr && setup->server_config)
+      attributes.push_back({&server_config, join(*setup->server_config, "\n")});
     return attributes;
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     if (cluster.job.mode == Mode::image) return judge_image(cluster, findings);
-    if (cluster.job.host_count() == 1) findings.skipped = "there is no remote host";
-    else if (cluster.job.transport == TransportKind::srun && !cluster.launcher.uses_ssh()) findings.skipped = "the scheduler starts the job, not ssh";
+    if (cluster.job.host_count() == 1)
+      findings.skipped = "there is no remote host";
+    else if (cluster.job.transport == TransportKind::srun && !cluster.launcher.uses_ssh())
+      findings.skipped = "the scheduler starts the job, not ssh";
     judge_logins(cluster, findings);
     judge_trials(cluster, findings);
   }

@@ -6,8 +6,8 @@ namespace cc::checks::ssh {
 
 struct Setup {
   bool has_client = false;
-  std::string client_digest;  // equal on hosts that log in to others alike
-  std::string server_digest;  // equal on hosts that let the user in alike
+  std::string client_digest;                            // equal on hosts that log in to others alike
+  std::string server_digest;                            // equal on hosts that let the user in alike
   std::optional<Strings> client_config, server_config;  // nothing where the user may not read it
   Strings host_key_files;
   CC_FIELDS(has_client, client_digest, server_digest, client_config, server_config, host_key_files)

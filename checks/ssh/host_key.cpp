@@ -21,8 +21,11 @@ KnownKey fetch_key(Ipv4 address, int port, const std::string& type) {
   setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   const sockaddr_in peer{AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 || libssh2_init(0) != 0) return {};
-  const std::unique_ptr<LIBSSH2_SESSION, int (*)(LIBSSH2_SESSION*)> session(libssh2_session_init(), libssh2_session_free);
+  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 ||
+      libssh2_init(0) != 0)
+    return {};
+  const std::unique_ptr<LIBSSH2_SESSION, int (*)(LIBSSH2_SESSION*)> session(libssh2_session_init(),
+                                                                            libssh2_session_free);
   if (!session) return {};
   libssh2_session_set_timeout(session.get(), patience_ms);
   const std::string algorithms = type == "ssh-rsa" ? "rsa-sha2-512,rsa-sha2-256,ssh-rsa" : type;

@@ -13,7 +13,8 @@ bool matches_patterns(const std::string& patterns, const std::string& name) {
     const bool negated = written.starts_with("!");
     // In known_hosts, brackets enclose a host that has a port; only * and ? are special.
     std::string pattern;
-    for (const char c : written.substr(negated ? 1 : 0)) pattern += c == '[' ? std::string("\\[") : std::string{c};
+    for (const char c : written.substr(negated ? 1 : 0))
+      pattern += c == '[' ? std::string("\\[") : std::string{c};
     if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
     if (negated) return false;
     matched = true;
@@ -23,7 +24,9 @@ bool matches_patterns(const std::string& patterns, const std::string& name) {
 
 }  // namespace
 
-std::string key_fingerprint(std::string_view blob) { return "SHA256:" + before(to_base64(sha256(blob)), "="); }
+std::string key_fingerprint(std::string_view blob) {
+  return "SHA256:" + before(to_base64(sha256(blob)), "=");
+}
 
 KnownHosts::KnownHosts(const Strings& files) {
   for (const auto& written : files) {
@@ -41,7 +44,8 @@ KnownHosts::KnownHosts(const Strings& files) {
       }
       if (words.size() < 3 || words[0].starts_with("#")) continue;
       const Strings hashed = words[0].starts_with("|1|") ? split(words[0], "|") : Strings{};
-      Entry& entry = entries_.emplace_back(Entry{lower(words[0]), "", "", words[2], {words[1], "", file, number, marker}});
+      Entry& entry = entries_.emplace_back(
+          Entry{lower(words[0]), "", "", words[2], {words[1], "", file, number, marker}});
       if (hashed.size() != 3) continue;
       entry.salt = from_base64(hashed[1]);
       entry.hash = from_base64(hashed[2]);
@@ -53,7 +57,8 @@ std::vector<KnownKey> KnownHosts::keys_for(const std::string& name) const {
   const std::string wanted = lower(name);
   std::vector<KnownKey> keys;
   for (const auto& entry : entries_)
-    if (entry.hash.empty() ? matches_patterns(entry.names, wanted) : hmac_sha1(entry.salt, wanted) == entry.hash)
+    if (entry.hash.empty() ? matches_patterns(entry.names, wanted)
+                           : hmac_sha1(entry.salt, wanted) == entry.hash)
       keys.emplace_back(entry.key).fingerprint = key_fingerprint(from_base64(entry.blob));
   return keys;
 }
@@ -63,7 +68,8 @@ Trust KnownHosts::trust(const std::string& name, const std::string& fingerprint)
   for (const auto& key : keys_for(name)) {
     if (key.marker == "@revoked" && key.fingerprint == fingerprint) return Trust::revoked;
     if (key.marker == "@revoked" || trust == Trust::known) continue;
-    trust = key.fingerprint == fingerprint || fingerprint.empty() || !key.marker.empty() ? Trust::known : Trust::different;
+    trust = key.fingerprint == fingerprint || fingerprint.empty() || !key.marker.empty() ? Trust::known
+                                                                                         : Trust::different;
   }
   return trust;
 }

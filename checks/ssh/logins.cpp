@@ -7,14 +7,19 @@ namespace {
 // Each question may cost a handshake, and a few examples make the point.
 constexpr std::size_t most_changed_keys_shown = 3;
 
-const KeyAnswer* answer_about(const Cluster& cluster, HostId host) { return cluster.facts(inspect_key, head_id, std::to_string(host)); }
+const KeyAnswer* answer_about(const Cluster& cluster, HostId host) {
+  return cluster.facts(inspect_key, head_id, std::to_string(host));
+}
 
 // The recorded key that the presented one contradicts, if any.
 const KnownKey* contradicted_key(const Cluster& cluster, HostId host) {
   const KeyAnswer* answer = answer_about(cluster, host);
   if (answer == nullptr) return nullptr;
-  const std::string type = answer->fetched.fingerprint.empty() ? cluster.evidence.login(host).log.key_type : answer->fetched.type;
-  const std::string presented = answer->fetched.fingerprint.empty() ? cluster.evidence.login(host).log.fingerprint : answer->fetched.fingerprint;
+  const std::string type =
+      answer->fetched.fingerprint.empty() ? cluster.evidence.login(host).log.key_type : answer->fetched.type;
+  const std::string presented = answer->fetched.fingerprint.empty()
+                                    ? cluster.evidence.login(host).log.fingerprint
+                                    : answer->fetched.fingerprint;
   const KnownKey* stale = nullptr;
   for (const auto& key : answer->recorded) {
     if (key.type == type && key.fingerprint == presented) return nullptr;
@@ -32,8 +37,10 @@ void explain_changed_keys(const Cluster& cluster, Finding& finding) {
     const KnownKey* stale = contradicted_key(cluster, host);
     const std::string file = stale != nullptr ? stale->file : login.log.file;
     finding.detail("presents", text("{} ({})", fingerprint_of(cluster, host), cluster.name(host)));
-    finding.detail("expected", text("{}in {}:{}", stale != nullptr ? stale->fingerprint + " " : "", file, stale != nullptr ? stale->line : login.log.line));
-    commands.push_back(text("ssh-keygen -f {} -R {} && ssh {} true", shell_quote(file), shell_quote(login.setup.key_name), login.target.shell_words()));
+    finding.detail("expected", text("{}in {}:{}", stale != nullptr ? stale->fingerprint + " " : "", file,
+                                    stale != nullptr ? stale->line : login.log.line));
+    commands.push_back(text("ssh-keygen -f {} -R {} && ssh {} true", shell_quote(file),
+                            shell_quote(login.setup.key_name), login.target.shell_words()));
   }
   finding.fix = "if the host was reinstalled: " + join(commands, "\n");
 }
@@ -51,55 +58,99 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   const std::string others = hosts.size() > 1 ? "   (and likewise for the others)" : "";
   const double seconds = cluster.job.timeout_ms / 1000.0;
   switch (failure) {
-    case SshFailure::unresolvable: return {"ssh.unresolvable", text("the head cannot resolve {}", names), "correct the name, or add it to DNS or the head's /etc/hosts"};
-    case SshFailure::down: return {"ssh.down", text("no answer from {}: down, unplugged, or ssh is firewalled", names), "check its power and network link, and that its address is current"};
+    case SshFailure::unresolvable:
+      return {"ssh.unresolvable", text("the head cannot resolve {}", names),
+              "correct the name, or add it to DNS or the head's /etc/hosts"};
+    case SshFailure::down:
+      return {"ssh.down", text("no answer from {}: down, unplugged, or ssh is firewalled", names),
+              "check its power and network link, and that its address is current"};
     case SshFailure::refused:
-      return {"ssh.refused", text("the connection to port {} of {} is refused", login.setup.port, names), text("on {}, as root: systemctl start sshd   (ssh on Debian and Ubuntu)", names)};
+      return {"ssh.refused", text("the connection to port {} of {} is refused", login.setup.port, names),
+              text("on {}, as root: systemctl start sshd   (ssh on Debian and Ubuntu)", names)};
     case SshFailure::no_banner:
-      return {"ssh.no-banner", text("port {} of {} accepts the connection, but no ssh server speaks", login.setup.port, names), "from the console, look at its load and restart sshd"};
+      return {"ssh.no-banner",
+              text("port {} of {} accepts the connection, but no ssh server speaks", login.setup.port, names),
+              "from the console, look at its load and restart sshd"};
     case SshFailure::stalled:
-      return {"ssh.stalled", text("the login to {} stalls while {}", names, login.log.stage == SshStage::authenticating ? "authenticating" : "exchanging keys"),
+      return {"ssh.stalled",
+              text("the login to {} stalls while {}", names,
+                   login.log.stage == SshStage::authenticating ? "authenticating" : "exchanging keys"),
               text("ssh -v {} true shows where; suspect its directory service or home mount", target)};
     case SshFailure::unknown_key:
-      return {"ssh.unknown-key", text("the head does not know the host key of {}; mpirun would stop to ask", names), text("check and accept it: ssh {} true{}", target, others)};
-    case SshFailure::changed_key: return {"ssh.changed-key", text("the host key of {} has changed", names), ""};
-    case SshFailure::revoked_key: return {"ssh.revoked-key", text("the host key of {} is revoked", names), "there, as root: rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart sshd"};
+      return {"ssh.unknown-key",
+              text("the head does not know the host key of {}; mpirun would stop to ask", names),
+              text("check and accept it: ssh {} true{}", target, others)};
+    case SshFailure::changed_key:
+      return {"ssh.changed-key", text("the host key of {} has changed", names), ""};
+    case SshFailure::revoked_key:
+      return {"ssh.revoked-key", text("the host key of {} is revoked", names),
+              "there, as root: rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart sshd"};
     case SshFailure::denied:
-      return {"ssh.denied", text("the login to {} is denied", names), text("put your public key in ~/.ssh/authorized_keys there, or: ssh-copy-id {}{}", target, others)};
+      return {
+          "ssh.denied", text("the login to {} is denied", names),
+          text("put your public key in ~/.ssh/authorized_keys there, or: ssh-copy-id {}{}", target, others)};
     case SshFailure::password_only:
-      return {"ssh.password-only", text("no key of yours works on {}; an interactive mpirun would prompt for a password", names), text("ssh-copy-id {}{}", target, others)};
+      return {"ssh.password-only",
+              text("no key of yours works on {}; an interactive mpirun would prompt for a password", names),
+              text("ssh-copy-id {}{}", target, others)};
     case SshFailure::key_file_mode:
-      return {"ssh.key-file-mode", text("ssh on the head ignores {}, because others can read it", login.log.file), "chmod 600 " + shell_quote(login.log.file), true};
+      return {"ssh.key-file-mode",
+              text("ssh on the head ignores {}, because others can read it", login.log.file),
+              "chmod 600 " + shell_quote(login.log.file), true};
     case SshFailure::needs_allocation:
-      return {"ssh.needs-allocation", text("you have no job on {}, so pam_slurm_adopt denies the login", names), "run it inside an allocation: salloc -N NODES clustercheck"};
-    case SshFailure::bad_config: return {"ssh.bad-config", "ssh on the head rejects its configuration", "correct the file that ssh names", true};
+      return {"ssh.needs-allocation",
+              text("you have no job on {}, so pam_slurm_adopt denies the login", names),
+              "run it inside an allocation: salloc -N NODES clustercheck"};
+    case SshFailure::bad_config:
+      return {"ssh.bad-config", "ssh on the head rejects its configuration",
+              "correct the file that ssh names", true};
     case SshFailure::jump_host:
-      return {"ssh.jump-host", text("the jump host or proxy{} in front of {} fails", login.setup.jump.empty() ? "" : " " + login.setup.jump, names), text("ssh {} true shows the error", target), true};
+      return {"ssh.jump-host",
+              text("the jump host or proxy{} in front of {} fails",
+                   login.setup.jump.empty() ? "" : " " + login.setup.jump, names),
+              text("ssh {} true shows the error", target), true};
     case SshFailure::hangs:
-      return {"ssh.login-hangs", text("the login to {} authenticates, and then hangs for over {:g} s", names, seconds), "look there for a dead mount, or a command that waits in the shell's rc files"};
-    default: return {"ssh.failed", text("the login to {} fails", names), text("{} {} true shows the error", shell_join(cluster.job.remote_shell), target)};
+      return {"ssh.login-hangs",
+              text("the login to {} authenticates, and then hangs for over {:g} s", names, seconds),
+              "look there for a dead mount, or a command that waits in the shell's rc files"};
+    default:
+      return {"ssh.failed", text("the login to {} fails", names),
+              text("{} {} true shows the error", shell_join(cluster.job.remote_shell), target)};
   }
 }
 
 void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& hosts, Findings& findings) {
   const Wording wording = word(cluster, failure, hosts);
   const Login& login = cluster.evidence.login(hosts.front());
-  Finding& finding = findings.add(wording.code, cluster.launcher.uses_ssh() ? Severity::error : Severity::warning, hosts, wording.message);
+  Finding& finding =
+      findings.add(wording.code, cluster.launcher.uses_ssh() ? Severity::error : Severity::warning, hosts,
+                   wording.message);
   finding.fix = wording.fix;
   finding.explains = {Cause::login};
   finding.unchecked = !cluster.launcher.uses_ssh();
   if (wording.head_at_fault) finding.affected = std::exchange(finding.hosts, {head_id});
   finding.about_launch = wording.head_at_fault;
-  if (failure == SshFailure::changed_key) explain_changed_keys(cluster, finding);
-  else if (failure == SshFailure::unknown_key || failure == SshFailure::revoked_key) finding.detail("presents", text("{} ({})", login.log.fingerprint, cluster.name(hosts.front())));
-  else if (failure == SshFailure::down && login.log.message.empty()) finding.evidence(text("{}: {}", login.log.address, login.reason));
-  else if (failure != SshFailure::key_file_mode) finding.evidence(login.log.message.empty() ? login.reason : login.log.message);
-  if (!cluster.launcher.uses_ssh()) finding.evidence("the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
+  if (failure == SshFailure::changed_key)
+    explain_changed_keys(cluster, finding);
+  else if (failure == SshFailure::unknown_key || failure == SshFailure::revoked_key)
+    finding.detail("presents", text("{} ({})", login.log.fingerprint, cluster.name(hosts.front())));
+  else if (failure == SshFailure::down && login.log.message.empty())
+    finding.evidence(text("{}: {}", login.log.address, login.reason));
+  else if (failure != SshFailure::key_file_mode)
+    finding.evidence(login.log.message.empty() ? login.reason : login.log.message);
+  if (!cluster.launcher.uses_ssh())
+    finding.evidence(
+        "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
   if (failure <= SshFailure::changed_key) finding.follows = {Cause::head_lookup};
-  if (failure == SshFailure::needs_allocation)
-    for (HostId host = 1; host < cluster.job.host_count(); ++host) finding.affected.push_back(host);
-  if (login.target.name != cluster.name(hosts.front()) && (failure == SshFailure::unresolvable || failure == SshFailure::unknown_key)) {
-    finding.evidence(text("{} drops the domain, and logs in to {}", cluster.launcher.title(), login.target.name));
+  if (failure == SshFailure::needs_allocation) {
+    for (HostId host = 1; host < cluster.job.host_count(); ++host)
+      if (cluster.evidence.login(host).reach == Reach::not_tried) finding.affected.push_back(host);
+    finding.detail("not tried", cluster.names(finding.affected));
+  }
+  if (login.target.name != cluster.name(hosts.front()) &&
+      (failure == SshFailure::unresolvable || failure == SshFailure::unknown_key)) {
+    finding.evidence(
+        text("{} drops the domain, and logs in to {}", cluster.launcher.title(), login.target.name));
     finding.settings = cluster.launcher.remedy(Remedy::keep_domains);
   }
 }
@@ -115,14 +166,24 @@ void judge_working_logins(const Cluster& cluster, Findings& findings) {
     if (const auto key = fingerprint_of(cluster, host); !key.empty()) by_key[key].push_back(host);
   }
   if (!stale.empty()) {
-    const char* reason = cluster.evidence.login(stale.front()).log.reused_master ? "an open master connection hides it for now" : "StrictHostKeyChecking lets the login pass";
-    explain_changed_keys(cluster, findings.add("ssh.changed-key", Severity::warning, stale, text("the host key of {} has changed; {}", cluster.names(stale), reason)));
+    const char* reason = cluster.evidence.login(stale.front()).log.reused_master
+                             ? "an open master connection hides it for now"
+                             : "StrictHostKeyChecking lets the login pass";
+    explain_changed_keys(
+        cluster, findings.add("ssh.changed-key", Severity::warning, stale,
+                              text("the host key of {} has changed; {}", cluster.names(stale), reason)));
   }
   if (!small_packets.empty())
-    findings.add("ssh.large-packets", Severity::note, small_packets, text("the login to {} stalled, and worked when retried with small packets", cluster.names(small_packets)))
+    findings
+        .add("ssh.large-packets", Severity::note, small_packets,
+             text("the login to {} stalled, and worked when retried with small packets",
+                  cluster.names(small_packets)))
         .follows = {Cause::network};
   for (const auto& [key, hosts] : by_key)
-    if (hosts.size() > 1) findings.add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", cluster.names(hosts))).detail("key", key);
+    if (hosts.size() > 1)
+      findings
+          .add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", cluster.names(hosts)))
+          .detail("key", key);
 }
 
 }  // namespace
@@ -138,7 +199,8 @@ Tasks plan_key_questions(const Cluster& cluster) {
   std::map<bool, std::size_t> changed;
   for (HostId host = 1; host < cluster.job.host_count(); ++host) {
     const Login& login = cluster.evidence.login(host);
-    if (login.log.reused_master || (login.log.key_changed && ++changed[cluster.is_reached(host)] <= most_changed_keys_shown))
+    if (login.log.reused_master ||
+        (login.log.key_changed && ++changed[cluster.is_reached(host)] <= most_changed_keys_shown))
       tasks.push_back(task(inspect_key, {head_id}, {login.setup, login.log.key_type}, std::to_string(host)));
   }
   return tasks;
@@ -148,7 +210,10 @@ void judge_logins(const Cluster& cluster, Findings& findings) {
   Groups<std::pair<SshFailure, bool>> failures;
   for (HostId host = 1; host < cluster.job.host_count(); ++host) {
     const Login& login = cluster.evidence.login(host);
-    if (login.reach == Reach::login_failed) failures[{login.via == Via::ssh ? login.log.failure : SshFailure::other, login.target.name == cluster.name(host)}].push_back(host);
+    if (login.reach == Reach::login_failed)
+      failures[{login.via == Via::ssh ? login.log.failure : SshFailure::other,
+                login.target.name == cluster.name(host)}]
+          .push_back(host);
   }
   for (const auto& [kind, hosts] : failures) report_failure(cluster, kind.first, hosts, findings);
   judge_working_logins(cluster, findings);

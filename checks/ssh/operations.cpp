@@ -18,7 +18,8 @@ std::optional<Strings> config_of(const Root& root, const std::string& file) {
   }
   // A command line may hold a secret, and snapshots get passed around.
   for (auto& line : lines)
-    if (lower(before(line, " ")).ends_with("command") || lower(line).starts_with("setenv")) line = before(line, " ") + " (digest " + short_digest(line) + ")";
+    if (lower(before(line, " ")).ends_with("command") || lower(line).starts_with("setenv"))
+      line = before(line, " ") + " (digest " + short_digest(line) + ")";
   return lines;
 }
 
@@ -37,20 +38,24 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   if (!root.is_live()) return setup;
   setup.has_client = root.which("ssh", search_path()).has_value();
   const std::string home = environment("HOME");
-  std::string client = text("{} {} {} {}", setup.has_client, environment("SSH_AUTH_SOCK").empty(), environment("USER"),
-                            join(setup.client_config.value_or(Strings{}), "\n")) + describe_file("/etc/ssh/ssh_known_hosts");
+  std::string client = text("{} {} {} {}", setup.has_client, environment("SSH_AUTH_SOCK").empty(),
+                            environment("USER"), join(setup.client_config.value_or(Strings{}), "\n")) +
+                       describe_file("/etc/ssh/ssh_known_hosts");
   std::string server = environment("USER") + join(setup.server_config.value_or(Strings{}), "\n");
   for (const auto& path : root.glob(home + "/.ssh/*"))
-    if (root.read(path, 0) && !path.ends_with(".old")) (base_name(path).starts_with("authorized_keys") ? server : client) += describe_file(path);
+    if (root.read(path, 0) && !path.ends_with(".old"))
+      (base_name(path).starts_with("authorized_keys") ? server : client) += describe_file(path);
   setup.client_digest = short_digest(client);
   setup.server_digest = short_digest(server);
   return setup;
 }
 
 Screening screen(const ScreenArguments& arguments, OperationContext& /*context*/) {
-  const KnownHosts known({"~/.ssh/known_hosts", "~/.ssh/known_hosts2", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"});
+  const KnownHosts known(
+      {"~/.ssh/known_hosts", "~/.ssh/known_hosts2", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"});
   Screening screening;
-  for (const auto& key : arguments.peers) screening.peers.push_back({key.peer, known.trust(key.key_name, key.fingerprint)});
+  for (const auto& key : arguments.peers)
+    screening.peers.push_back({key.peer, known.trust(key.key_name, key.fingerprint)});
   return screening;
 }
 
@@ -58,35 +63,48 @@ Screening screen(const ScreenArguments& arguments, OperationContext& /*context*/
 Strings without_missing_files(const Strings& command) {
   Strings kept{Root().which(command.at(0), search_path()).value_or("ssh")};
   for (std::size_t at = 1; at < command.size(); ++at) {
-    if (one_of(command[at], {"-F", "-i"}) && at + 1 < command.size() && !Root().exists(command[at + 1])) ++at;
-    else kept.push_back(command[at]);
+    if (one_of(command[at], {"-F", "-i"}) && at + 1 < command.size() && !Root().exists(command[at + 1]))
+      ++at;
+    else
+      kept.push_back(command[at]);
   }
   return kept;
 }
 
 Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
-  const auto deadline = Clock::now() + context.limit - 400ms;
+  const auto deadline = Clock::now() + context.limit * 3 / 4;
   const auto left = [&] { return Millis(millis_until(deadline)); };
   SshClient client(without_missing_files(arguments.ssh), arguments.keep_key_exchange);
-  const SshSetup setup = parse_ssh_setup(run(ssh_setup_command(client.program(), arguments.target), left()).out);
+  const SshSetup setup =
+      parse_ssh_setup(run(ssh_setup_command(client.program(), arguments.target), left()).out);
   Trial trial{arguments.peer, {}};
   if (!setup.proxied && !setup.hostname.empty()) {
-    const Lookup found = is_address(setup.hostname) ? Lookup{"", {setup.hostname}, "", false, false} : resolve({setup.hostname}, left() / 2).front();
+    const Lookup found = is_address(setup.hostname) ? Lookup{"", {setup.hostname}, "", false, false}
+                                                    : resolve({setup.hostname}, left() / 2).front();
     // A slow resolver is the dns check's to report, and would leave no time for the login.
-    if (found.timed_out || left() < context.limit * 3 / 5) trial.log.failure = SshFailure::stalled;
-    else if (found.addresses.empty() || !has(arguments.addresses, found.addresses.front())) trial.log.failure = SshFailure::unresolvable;
+    if (found.timed_out || left() < context.limit * 2 / 5)
+      trial.log.failure = SshFailure::stalled;
+    else if (found.addresses.empty() || !has(arguments.addresses, found.addresses.front()))
+      trial.log.failure = SshFailure::unresolvable;
     if (trial.log.failure != SshFailure::none) return trial;
   }
   const Output output = run(client.login(arguments.target, setup, "exit"), left());
-  trial.log = parse_ssh_log(output.err, output.ok() ? LoginEnd::succeeded : output.status ? LoginEnd::exited : LoginEnd::timed_out, setup);
+  trial.log = parse_ssh_log(output.err,
+                            output.ok()     ? LoginEnd::succeeded
+                            : output.status ? LoginEnd::exited
+                                            : LoginEnd::timed_out,
+                            setup);
   if (trial.log.stage == SshStage::authenticated) trial.log.failure = SshFailure::none;
   // A busy node can run out of time at any later step; only a failed connection is the network's doing.
-  if (!output.status && trial.log.failure != SshFailure::none && (trial.log.stage != SshStage::connecting)) trial.log.failure = SshFailure::stalled;
+  if (!output.status && trial.log.failure != SshFailure::none && (trial.log.stage != SshStage::connecting))
+    trial.log.failure = SshFailure::stalled;
   return trial;
 }
 
 }  // namespace
 
-Implementations operations() { return {implement(read_setup, setup_of), implement(screen_keys, screen), implement(try_login, trial_login)}; }
+Implementations operations() {
+  return {implement(read_setup, setup_of), implement(screen_keys, screen), implement(try_login, trial_login)};
+}
 
 }  // namespace cc::checks::ssh

@@ -7,17 +7,43 @@ namespace {
 // Beyond this, make and other tools that compare file times go wrong on a shared file system.
 constexpr std::int64_t largest_offset_ms = 2000;
 
-const Trait os{.name = "os", .label = "operating system", .scope = Scope::image, .code = "system.os-mismatch", .fix = "reinstall the host from the current image"};
-const Trait glibc{.name = "glibc", .label = "glibc", .scope = Scope::image, .code = "system.glibc-mismatch",
-                  .fix = "bring the hosts to one version, or build against the oldest", .masked_by = {"os"}};
+const Trait os{.name = "os",
+               .label = "operating system",
+               .scope = Scope::image,
+               .code = "system.os-mismatch",
+               .fix = "reinstall the host from the current image"};
+const Trait glibc{.name = "glibc",
+                  .label = "glibc",
+                  .scope = Scope::image,
+                  .code = "system.glibc-mismatch",
+                  .fix = "bring the hosts to one version, or build against the oldest",
+                  .masked_by = {"os"}};
 // In a container the kernel is the runner's, so it counts as hardware.
-const Trait kernel{.name = "kernel", .label = "kernel", .code = "system.kernel-mismatch", .fix = "update the host, or reboot it into the installed kernel", .masked_by = {"os"}};
-const Trait memory{.name = "memory_mib", .label = "memory (MiB)", .code = "system.memory-mismatch", .fix = "look for a failed module: dmidecode -t memory", .tolerance = 0.05};
-const Trait governor{.name = "governor", .label = "CPU governor", .code = "system.governor-mismatch", .fix = "as root: cpupower frequency-set -g GOVERNOR"};
-const Trait huge_pages{.name = "huge_pages", .label = "transparent huge pages", .code = "system.huge-pages-mismatch",
+const Trait kernel{.name = "kernel",
+                   .label = "kernel",
+                   .code = "system.kernel-mismatch",
+                   .fix = "update the host, or reboot it into the installed kernel",
+                   .masked_by = {"os"}};
+const Trait memory{.name = "memory_mib",
+                   .label = "memory (MiB)",
+                   .code = "system.memory-mismatch",
+                   .fix = "look for a failed module: dmidecode -t memory",
+                   .tolerance = 0.05};
+const Trait governor{.name = "governor",
+                     .label = "CPU governor",
+                     .code = "system.governor-mismatch",
+                     .fix = "as root: cpupower frequency-set -g GOVERNOR"};
+const Trait huge_pages{.name = "huge_pages",
+                       .label = "transparent huge pages",
+                       .code = "system.huge-pages-mismatch",
                        .fix = "as root: echo MODE > /sys/kernel/mm/transparent_hugepage/enabled"};
-const Trait user_ids{.name = "user_ids", .label = "your uid and gid", .scope = Scope::identity, .code = "system.uid-mismatch",
-                     .fix = "give the account the same numbers everywhere, or shared files will have the wrong owner", .across_classes = true};
+const Trait user_ids{
+    .name = "user_ids",
+    .label = "your uid and gid",
+    .scope = Scope::identity,
+    .code = "system.uid-mismatch",
+    .fix = "give the account the same numbers everywhere, or shared files will have the wrong owner",
+    .across_classes = true};
 
 void judge_clocks(const Cluster& cluster, Findings& findings) {
   std::map<HostId, std::int64_t> offsets;
@@ -34,49 +60,66 @@ void judge_clocks(const Cluster& cluster, Findings& findings) {
   if (offsets.empty()) return;
   const std::int64_t first = offsets.begin()->second;
   const bool head_alone = nodes > 1 && offsets.size() == nodes &&
-                          std::all_of(offsets.begin(), offsets.end(), [&](const auto& entry) { return std::abs(entry.second - first) <= largest_offset_ms; });
+                          std::all_of(offsets.begin(), offsets.end(), [&](const auto& entry) {
+                            return std::abs(entry.second - first) <= largest_offset_ms;
+                          });
   if (head_alone) offsets = {{head_id, -first}};
   Finding finding{"system.clock-offset", Severity::warning, {}, ""};
   for (const auto& [host, offset] : offsets) {
     finding.hosts.push_back(host);
-    if (finding.details.size() < 3) finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000, offset > 0 ? "ahead" : "behind"));
+    if (finding.details.size() < 3)
+      finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000,
+                                              offset > 0 ? "ahead" : "behind"));
   }
-  finding.message = text("the clock on {} is off from {}", cluster.names(finding.hosts), head_alone ? "the other hosts'" : "the head's");
+  finding.message = text("the clock on {} is off from {}", cluster.names(finding.hosts),
+                         head_alone ? "the other hosts'" : "the head's");
   finding.fix = "there, as root: timedatectl set-ntp true";
   findings.list.push_back(finding);
 }
 
 class SystemCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "OS, kernel, glibc, memory, clock, user ids and tuning are alike", .on_images = true}; }
+  CheckInfo info() const override {
+    return {.summary = "OS, kernel, glibc, memory, clock, user ids and tuning are alike", .on_images = true};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
     const HostIds running = cluster.job.mode == Mode::image ? HostIds{} : cluster.reached();
-    Tasks tasks{task(read_clock, running), task(read_kernel, running), task(read_image, cluster.reached(), {cluster.job.image_root})};
+    Tasks tasks{task(read_clock, running), task(read_kernel, running),
+                task(read_image, cluster.reached(), {cluster.job.image_root})};
     tasks.front().timed = true;
     return tasks;
   }
 
-  std::vector<const Trait*> traits() const override { return {&os, &glibc, &kernel, &memory, &governor, &huge_pages, &user_ids}; }
+  std::vector<const Trait*> traits() const override {
+    return {&os, &glibc, &kernel, &memory, &governor, &huge_pages, &user_ids};
+  }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
-    if (const Image* image = cluster.facts(read_image, host)) attributes = {{&os, image->os}, {&glibc, image->glibc}};
+    if (const Image* image = cluster.facts(read_image, host))
+      attributes = {{&os, image->os}, {&glibc, image->glibc}};
     const Kernel* running = cluster.facts(read_kernel, host);
     if (running == nullptr) return attributes;
-    append(attributes, {{&kernel, running->release}, {&memory, std::to_string(running->memory_mib)}, {&governor, running->governor}, {&huge_pages, running->huge_pages}});
+    append(attributes, {{&kernel, running->release},
+                        {&memory, std::to_string(running->memory_mib)},
+                        {&governor, running->governor},
+                        {&huge_pages, running->huge_pages}});
     // Logins to different accounts are expected to have different numbers.
     const Machine& machine = cluster.machine(host);
-    if (!machine.user.empty()) attributes.push_back({&user_ids, text("uid {}, gid {}", machine.uid, machine.gid), "", machine.user});
+    if (!machine.user.empty())
+      attributes.push_back({&user_ids, text("uid {}, gid {}", machine.uid, machine.gid), "", machine.user});
     return attributes;
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Image* image = cluster.facts(read_image, head_id);
     if (cluster.job.mode == Mode::image && image != nullptr && image->has_machine_id)
-      findings.add("system.baked-machine-id", Severity::error, {head_id}, "the image contains a machine id, which every node made from it would share").fix =
-          "in the image: truncate -s 0 /etc/machine-id && rm -f /var/lib/dbus/machine-id";
+      findings
+          .add("system.baked-machine-id", Severity::error, {head_id},
+               "the image contains a machine id, which every node made from it would share")
+          .fix = "in the image: truncate -s 0 /etc/machine-id && rm -f /var/lib/dbus/machine-id";
     judge_clocks(cluster, findings);
   }
 };

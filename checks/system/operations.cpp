@@ -7,7 +7,8 @@ namespace {
 
 std::string os_name(const Root& root) {
   Variables release;
-  for (const auto& line : root.config_lines(root.exists("/etc/os-release") ? "/etc/os-release" : "/usr/lib/os-release"))
+  for (const auto& line :
+       root.config_lines(root.exists("/etc/os-release") ? "/etc/os-release" : "/usr/lib/os-release"))
     release[before(line, "=")] = join(split(after(line, "="), "\"'"), "");
   const std::string name = release.contains("PRETTY_NAME") ? release["PRETTY_NAME"] : release["NAME"];
   return contains(name, release["VERSION_ID"]) ? name : name + " " + release["VERSION_ID"];
@@ -31,7 +32,8 @@ std::string glibc_version(const Root& root) {
 
 Image image(const RootArguments& where, OperationContext& /*context*/) {
   const Root root(where.root);
-  const bool has_id = !one_of(root.line("/etc/machine-id"), {"", "uninitialized"}) || !one_of(root.line("/var/lib/dbus/machine-id"), {"", "uninitialized"});
+  const bool has_id = !one_of(root.line("/etc/machine-id"), {"", "uninitialized"}) ||
+                      !one_of(root.line("/var/lib/dbus/machine-id"), {"", "uninitialized"});
   return {os_name(root), glibc_version(root), has_id};
 }
 
@@ -40,14 +42,17 @@ Kernel kernel(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
   Kernel facts;
   utsname names{};
   uname(&names);
-  facts.release = root.exists("/proc/sys/kernel/osrelease") ? root.line("/proc/sys/kernel/osrelease") : names.release;
+  facts.release =
+      root.exists("/proc/sys/kernel/osrelease") ? root.line("/proc/sys/kernel/osrelease") : names.release;
   Strings governors;
-  for (const auto& cpu : root.glob("/sys/devices/system/cpu/cpu[0-9]*")) governors.push_back(root.line(cpu + "/cpufreq/scaling_governor"));
+  for (const auto& cpu : root.glob("/sys/devices/system/cpu/cpu[0-9]*"))
+    governors.push_back(root.line(cpu + "/cpufreq/scaling_governor"));
   sort_unique(governors);
   std::erase(governors, "");
   facts.governor = join(governors, " and ");
   facts.huge_pages = before(after(root.line("/sys/kernel/mm/transparent_hugepage/enabled"), "["), "]");
-  facts.memory_mib = to_integer(trim(before(after(root.line("/proc/meminfo"), "MemTotal:"), "kB"))).value_or(0) / 1024;
+  facts.memory_mib =
+      to_integer(trim(before(after(root.line("/proc/meminfo"), "MemTotal:"), "kB"))).value_or(0) / 1024;
   return facts;
 }
 
@@ -58,7 +63,8 @@ Time clock(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_image, image), implement(read_kernel, kernel, Blocking::never), implement(read_clock, clock, Blocking::never)};
+  return {implement(read_image, image), implement(read_kernel, kernel, Blocking::never),
+          implement(read_clock, clock, Blocking::never)};
 }
 
 }  // namespace cc::checks::system

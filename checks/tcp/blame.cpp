@@ -18,7 +18,8 @@ class Investigation {
   Investigation(const std::vector<Edge>& edges, const std::vector<bool>& hub) : edges_(edges), hub_(hub) {
     for (std::size_t index = 0; index < edges.size(); ++index) {
       const Edge& edge = edges[index];
-      for (Tally* tally : {&inbound_[edge.to], &outbound_[edge.from]}) ++(edge.ok ? tally->ok : tally->failed);
+      for (Tally* tally : {&inbound_[edge.to], &outbound_[edge.from]})
+        ++(edge.ok ? tally->ok : tally->failed);
       if (!edge.ok) open_.push_back(index);
     }
   }
@@ -38,7 +39,9 @@ class Investigation {
   void charge(const std::set<int>& receivers, const std::set<int>& senders) {
     std::erase_if(open_, [&](std::size_t index) {
       const Edge& edge = edges_[index];
-      const int culprit = receivers.contains(edge.to) ? edge.to : senders.contains(edge.from) ? edge.from : -1;
+      const int culprit = receivers.contains(edge.to)   ? edge.to
+                          : senders.contains(edge.from) ? edge.from
+                                                        : -1;
       if (culprit >= 0) by_endpoint_[culprit].push_back(index);
       return culprit >= 0;
     });
@@ -53,6 +56,11 @@ class Investigation {
       if (inbound_[edge.to].ok == 0 && outbound_[edge.from].ok > 0) deaf.insert(edge.to);
       if (outbound_[edge.from].ok == 0 && inbound_[edge.to].ok > 0) mute.insert(edge.from);
     }
+    // When most hosts filter, few witnesses work anywhere; those that fail alike are then judged alike.
+    for (const std::size_t index : deaf.empty() ? std::vector<std::size_t>{} : open_)
+      if (const Edge& edge = edges_[index];
+          inbound_[edge.to].ok == 0 && inbound_[edge.to].failed > 2 && !mute.contains(edge.from))
+        deaf.insert(edge.to);
     charge(deaf, mute);
   }
 
@@ -91,7 +99,9 @@ class Investigation {
     const auto join = [&](int a, int b) {
       a = sets.find(a), b = sets.find(b);
       if (opponents[a].size() < opponents[b].size()) std::swap(a, b);
-      if (a == b || std::any_of(opponents[b].begin(), opponents[b].end(), [&](int other) { return sets.find(other) == a; })) return;
+      if (a == b || std::any_of(opponents[b].begin(), opponents[b].end(),
+                                [&](int other) { return sets.find(other) == a; }))
+        return;
       opponents[a].insert(opponents[a].end(), opponents[b].begin(), opponents[b].end());
       sets.join(a, b);
     };
@@ -102,12 +112,15 @@ class Investigation {
     std::map<int, std::vector<int>> by_root;
     for (const int endpoint : involved) by_root[sets.find(endpoint)].push_back(endpoint);
     const bool crossed = std::any_of(edges_.begin(), edges_.end(), [&](const Edge& edge) {
-      return edge.ok && involved.contains(edge.from) && involved.contains(edge.to) && sets.find(edge.from) != sets.find(edge.to);
+      return edge.ok && involved.contains(edge.from) && involved.contains(edge.to) &&
+             sets.find(edge.from) != sets.find(edge.to);
     });
     std::vector<std::vector<int>> sides;
     for (auto& [root, side] : by_root)
       if (!crossed) sides.push_back(std::move(side));
-    std::sort(sides.begin(), sides.end(), [](const auto& a, const auto& b) { return a.size() != b.size() ? a.size() > b.size() : a < b; });
+    std::sort(sides.begin(), sides.end(), [](const auto& a, const auto& b) {
+      return a.size() != b.size() ? a.size() > b.size() : a < b;
+    });
     return sides;
   }
 

@@ -15,22 +15,30 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   const Cluster& cluster = traffic.cluster;
   const bool parent_at_fault = family.worked.empty();
   const HostIds culprits = parent_at_fault ? HostIds{parent} : family.failed;
-  Finding& finding = findings.add(bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
-                                  bulk ? text("large packets are lost between {} and {}", cluster.names(family.failed), cluster.name(parent))
-: text("the launcher's daemon on {} cannot connect back to {}", cluster.names(family.failed), cluster.name(parent)));
+  Finding& finding =
+      findings.add(bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
+                   bulk ? text("large packets are lost between {} and {}", cluster.names(family.failed),
+                               cluster.name(parent))
+                        : text("the launcher's daemon on {} cannot connect back to {}",
+                               cluster.names(family.failed), cluster.name(parent)));
   finding.seen_from = parent_at_fault ? family.failed : HostIds{};
   finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
   finding.subject = "launch";
   finding.about_launch = culprits == HostIds{head_id};
   std::set<Cidr> sources;
   for (const HostId host : family.failed)
-    if (const Interface* source = cluster.machine(host).interface_with(family.example->source); source != nullptr || !cluster.machine(host).interfaces.empty())
-      sources.insert((source != nullptr ? *source : cluster.machine(host).interfaces.front()).primary().network());
+    if (const Interface* source = cluster.machine(host).interface_with(family.example->source);
+        source != nullptr || !cluster.machine(host).interfaces.empty())
+      sources.insert(
+          (source != nullptr ? *source : cluster.machine(host).interfaces.front()).primary().network());
   const bool filtered = family.example->fate == Fate::rejected || family.example->fate == Fate::dropped;
-  finding.fix = bulk ? "lower the MTU on both, or allow such frames on the switch"
-                : filtered ? firewall_fix(cluster.name(parent), sources) : text("give {} a route to {}", cluster.names(family.failed), family.example->to.to_text());
+  finding.fix =
+      bulk       ? "lower the MTU on both, or allow such frames on the switch"
+      : filtered ? firewall_fix(cluster.name(parent), sources)
+                 : text("give {} a route to {}", cluster.names(family.failed), family.example->to.to_text());
   for (const auto& [address, count] : family.alternatives)
-    if (const Interface* good = cluster.machine(parent).interface_with(address); good != nullptr && count == family.failed.size() && parent == head_id)
+    if (const Interface* good = cluster.machine(parent).interface_with(address);
+        good != nullptr && count == family.failed.size() && parent == head_id)
       finding.settings = cluster.launcher.callback_remedy(*good);
 }
 
@@ -40,20 +48,25 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
   // What is already blamed for the ranks' traffic needs no second finding, unless a cure would leave this.
   std::set<HostId> blamed;
   for (const auto& finding : findings.list)
-    if (finding.severity == Severity::error && finding.settings.empty() && !finding.explains.empty() && finding.code != "tcp.bad-setting")
+    if (finding.severity == Severity::error && finding.settings.empty() && !finding.explains.empty() &&
+        finding.code != "tcp.bad-setting")
       blamed.insert(finding.hosts.begin(), finding.hosts.end());
   std::map<std::pair<HostId, bool>, Family> families;
   HostIds no_address;
   for (const HostId host : traffic.callers()) {
     const HostId parent = traffic.cluster.parent(host);
     const Ports* ports = traffic.cluster.facts(open_listeners, parent);
-    if (traffic.use(parent).for_daemon.empty() ? !traffic.cluster.machine(parent).interfaces.empty() : ports != nullptr && ports->daemon == 0) add_once(no_address, parent);
+    if (traffic.use(parent).for_daemon.empty() ? !traffic.cluster.machine(parent).interfaces.empty()
+                                               : ports != nullptr && ports->daemon == 0)
+      add_once(no_address, parent);
     const auto usable = traffic.callback_addresses(host);
     const Attempt* best = nullptr;
     for (const Attempt* attempt : traffic.attempts_of(host)) {
       if (attempt->purpose != Purpose::callback) continue;
-      if (has(usable, attempt->to) && (best == nullptr || (attempt->connected() && !best->connected()))) best = attempt;
-      if (!has(usable, attempt->to) && attempt->connected()) ++families[{parent, false}].alternatives[attempt->to];
+      if (has(usable, attempt->to) && (best == nullptr || (attempt->connected() && !best->connected())))
+        best = attempt;
+      if (!has(usable, attempt->to) && attempt->connected())
+        ++families[{parent, false}].alternatives[attempt->to];
     }
     for (const bool bulk : {false, true}) {
       if (best == nullptr || (bulk && !(best->bulk && best->connected()))) continue;
@@ -66,10 +79,13 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
     }
   }
   for (const auto& [key, family] : families)
-    if (!family.failed.empty() && !(blamed.contains(key.first) && family.worked.empty())) report(traffic, key.first, family, key.second, findings);
+    if (!family.failed.empty() && !(blamed.contains(key.first) && family.worked.empty()))
+      report(traffic, key.first, family, key.second, findings);
   if (no_address.empty()) return;
-  Finding& finding = findings.add("tcp.bad-setting", Severity::error, no_address,
-                                  text("the launcher's settings leave it no interface or port to listen on, on {}", traffic.cluster.names(no_address)));
+  Finding& finding =
+      findings.add("tcp.bad-setting", Severity::error, no_address,
+                   text("the launcher's settings leave it no interface or port to listen on, on {}",
+                        traffic.cluster.names(no_address)));
   finding.fix = "correct -iface, oob_tcp_if_include or the daemons' port range";
   finding.subject = "launch";
   finding.about_launch = true;

@@ -29,12 +29,15 @@ class DialPlan {
 
   void add_callback(HostId host, Ipv4 address, bool bulk) {
     const Ports* ports = cluster_.facts(open_listeners, cluster_.parent(host));
-    if (ports != nullptr && ports->daemon != 0) dials_[host].push_back({cluster_.parent(host), Purpose::callback, {}, address, ports->daemon, bulk, false});
+    if (ports != nullptr && ports->daemon != 0)
+      dials_[host].push_back(
+          {cluster_.parent(host), Purpose::callback, {}, address, ports->daemon, bulk, false});
   }
 
   Tasks tasks(const char* label) const {
     Tasks tasks;
-    for (const auto& [host, dials] : dials_) tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
+    for (const auto& [host, dials] : dials_)
+      tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
     return tasks;
   }
 
@@ -51,12 +54,16 @@ Tasks plan_listeners(const Traffic& traffic) {
   Groups<std::string> by_name;
   for (const HostId host : traffic.callers()) {
     listeners.push_back(cluster.parent(host));
-    if (const auto name = cluster.launcher.callback_name(cluster.parent(host)); !name.empty() && !is_address(name)) by_name[name].push_back(host);
+    if (const auto name = cluster.launcher.callback_name(cluster.parent(host));
+        !name.empty() && !is_address(name))
+      by_name[name].push_back(host);
   }
   sort_unique(listeners);
   Tasks tasks;
   for (const HostId host : listeners)
-    tasks.push_back(task(open_listeners, {host}, {cluster.job.token, host, traffic.use(host).rank_ports, traffic.use(host).daemon_ports}));
+    tasks.push_back(
+        task(open_listeners, {host},
+             {cluster.job.token, host, traffic.use(host).rank_ports, traffic.use(host).daemon_ports}));
   for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
   return tasks;
 }
@@ -64,11 +71,14 @@ Tasks plan_listeners(const Traffic& traffic) {
 Tasks plan_dials(const Traffic& traffic) {
   DialPlan plan(traffic);
   for (std::size_t position = 0; position < traffic.workers.size(); ++position)
-    for (const HostId peer : traffic.peers_of(position)) plan.add_pair(traffic.workers[position], peer, traffic.workers.size() <= 8);
+    for (const HostId peer : traffic.peers_of(position))
+      plan.add_pair(traffic.workers[position], peer, traffic.workers.size() <= 8);
   std::map<HostId, int> bulk_callers;
   for (const HostId host : traffic.callers()) {
-    const bool bulk = ++bulk_callers[traffic.cluster.parent(host)] <= bulk_dials_per_subnet || traffic.cluster.evidence.login(host).small_packets;
-    if (const auto candidates = traffic.callback_addresses(host); !candidates.empty()) plan.add_callback(host, candidates.front(), bulk);
+    const bool bulk = ++bulk_callers[traffic.cluster.parent(host)] <= bulk_dials_per_subnet ||
+                      traffic.cluster.evidence.login(host).small_packets;
+    if (const auto candidates = traffic.callback_addresses(host); !candidates.empty())
+      plan.add_callback(host, candidates.front(), bulk);
   }
   return plan.tasks("");
 }
@@ -81,22 +91,29 @@ void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
   std::set<HostId> troubled;
   std::set<std::pair<HostId, HostId>> met;
   for (const auto& [blame, bulk] : survey.verdicts) {
-    if (std::all_of(blame.failures.begin(), blame.failures.end(), [&](std::size_t link) { return survey.links[link].need == Need::unused; })) continue;
+    if (std::all_of(blame.failures.begin(), blame.failures.end(),
+                    [&](std::size_t link) { return survey.links[link].need == Need::unused; }))
+      continue;
     for (std::size_t side = 0; side < blame.sides.size(); ++side) {
       for (const int endpoint : blame.sides[side]) {
         troubled.insert(survey.endpoints[endpoint].host);
-        if (!blame.proven && (side > 0 || blame.shape != Blame::Shape::split)) suspects.insert(survey.endpoints[endpoint].host);
+        if (!blame.proven && (side > 0 || blame.shape != Blame::Shape::split))
+          suspects.insert(survey.endpoints[endpoint].host);
       }
     }
   }
-  const bool bulk_trouble = std::any_of(survey.verdicts.begin(), survey.verdicts.end(), [](const auto& verdict) { return verdict.bulk; });
+  const bool bulk_trouble = std::any_of(survey.verdicts.begin(), survey.verdicts.end(),
+                                        [](const auto& verdict) { return verdict.bulk; });
   for (const auto& link : survey.links)
-    if (!suspects.empty() && (link.attempt->bulk || !bulk_trouble)) met.insert({survey.endpoints[link.from].host, survey.endpoints[link.to].host});
+    if (!suspects.empty() && (link.attempt->bulk || !bulk_trouble))
+      met.insert({survey.endpoints[link.from].host, survey.endpoints[link.to].host});
   HostIds helpers = traffic.workers;
   std::erase_if(helpers, [&](HostId host) { return troubled.contains(host); });
   std::size_t turn = 0;
   for (const HostId suspect : suspects) {
-    for (std::size_t count = 0; count < std::min(follow_up_peers, helpers.size()) && turn < helpers.size() * follow_up_peers; ++count) {
+    for (std::size_t count = 0;
+         count < std::min(follow_up_peers, helpers.size()) && turn < helpers.size() * follow_up_peers;
+         ++count) {
       const HostId helper = helpers[turn++ % helpers.size()];
       if (met.contains({suspect, helper})) continue;
       plan.add_pair(suspect, helper, true);
@@ -114,7 +131,8 @@ Tasks plan_follow_up(const Traffic& traffic) {
       if (attempt->purpose != Purpose::callback || attempt->connected()) continue;
       for (const auto& interface : traffic.cluster.machine(attempt->peer).interfaces) {
         const Ipv4 address = interface.primary().address;
-        if (address != attempt->to && traffic.cluster.machine(host).interface_with(address) == nullptr) plan.add_callback(host, address, false);
+        if (address != attempt->to && traffic.cluster.machine(host).interface_with(address) == nullptr)
+          plan.add_callback(host, address, false);
       }
     }
   }
@@ -123,7 +141,9 @@ Tasks plan_follow_up(const Traffic& traffic) {
 
 class TcpCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "hosts connect to each other on the networks and ports that MPI would use"}; }
+  CheckInfo info() const override {
+    return {.summary = "hosts connect to each other on the networks and ports that MPI would use"};
+  }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 2) return {};
@@ -136,12 +156,15 @@ class TcpCheck final : public Check {
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Strings lines;
     for (const auto& interface : cluster.machine(host).interfaces)
-      for (const auto& address : interface.addresses) lines.push_back(interface.name + " " + address.to_text());
+      for (const auto& address : interface.addresses)
+        lines.push_back(interface.name + " " + address.to_text());
     sort_unique(lines);
     return {{&addresses, join(lines, "\n")}};
   }
 
-  void judge(const Cluster& cluster, Findings& findings) const override { judge_traffic(Traffic(cluster), findings); }
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    judge_traffic(Traffic(cluster), findings);
+  }
 };
 
 }  // namespace

@@ -17,13 +17,19 @@ constexpr Millis arp_timeout = 2500ms;
 class Call {
  public:
   Call(const Dial& dial, const std::string& token, Attempt& attempt, Fd socket, Clock::time_point deadline)
-      : dial_(dial), token_(token), attempt_(attempt), socket_(std::move(socket)), deadline_(dial.quick ? began_ + quick_patience : deadline) {
+      : dial_(dial),
+        token_(token),
+        attempt_(attempt),
+        socket_(std::move(socket)),
+        deadline_(dial.quick ? began_ + quick_patience : deadline) {
     connect_to_peer();
   }
 
   bool done() const { return !socket_; }
   Clock::time_point deadline() const { return deadline_; }
-  pollfd stream() const { return {socket_.get(), static_cast<short>(to_send_.empty() ? POLLIN : POLLOUT), 0}; }
+  pollfd stream() const {
+    return {socket_.get(), static_cast<short>(to_send_.empty() ? POLLIN : POLLOUT), 0};
+  }
 
   void advance(bool ready) {
     if (ready) exchange();
@@ -39,8 +45,10 @@ class Call {
     const sockaddr_in remote = socket_address(dial_.to, dial_.port);
     socklen_t length = sizeof local;
     // Like Open MPI, it binds the address and leaves the choice of device to the routing table.
-    if (!dial_.from.empty() && bind(socket_.get(), reinterpret_cast<const sockaddr*>(&local), length) != 0) return finish(Fate::untried);
-    if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&remote), sizeof remote) != 0 && errno != EINPROGRESS)
+    if (!dial_.from.empty() && bind(socket_.get(), reinterpret_cast<const sockaddr*>(&local), length) != 0)
+      return finish(Fate::untried);
+    if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&remote), sizeof remote) != 0 &&
+        errno != EINPROGRESS)
       return finish(errno == EHOSTUNREACH || errno == EINVAL ? Fate::no_route : fate_of(errno));
     getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&local), &length);
     source_ = {ntohl(local.sin_addr.s_addr)};
@@ -75,13 +83,17 @@ class Call {
   void exchange() {
     if (!to_send_.empty()) {
       const auto sent = send(socket_.get(), to_send_.data(), to_send_.size(), MSG_NOSIGNAL);
-      if (sent >= 0) to_send_.erase(0, static_cast<std::size_t>(sent));
-      else if (errno != EAGAIN) hung_up(errno);
+      if (sent >= 0)
+        to_send_.erase(0, static_cast<std::size_t>(sent));
+      else if (errno != EAGAIN)
+        hung_up(errno);
       return;
     }
     if (!read_some(socket_.get(), received_)) return hung_up(errno);
-    if (greeted_ && received_.size() >= bulk_size) finish(Fate::ok);
-    else if (!greeted_ && received_.size() >= sizeof(Greeting)) read_greeting();
+    if (greeted_ && received_.size() >= bulk_size)
+      finish(Fate::ok);
+    else if (!greeted_ && received_.size() >= sizeof(Greeting))
+      read_greeting();
   }
 
   void read_greeting() {
@@ -117,13 +129,19 @@ Attempts dial_all(const DialArguments& arguments, OperationContext& context) {
   raise_descriptor_limit();
   const auto deadline = Clock::now() + std::max<Millis>(3250ms, context.limit - 750ms);
   Attempts result;
-  for (const auto& dial : arguments.dials) result.attempts.push_back({dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
+  for (const auto& dial : arguments.dials)
+    result.attempts.push_back(
+        {dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
   std::list<Call> calls;
   for (std::size_t next = 0;;) {
     for (; next < arguments.dials.size() && Clock::now() < deadline; ++next) {
       Fd socket = tcp_socket();
       if (!socket) break;
-      if (calls.emplace_back(arguments.dials[next], arguments.token, result.attempts[next], std::move(socket), deadline).done()) calls.pop_back();
+      if (calls
+              .emplace_back(arguments.dials[next], arguments.token, result.attempts[next], std::move(socket),
+                            deadline)
+              .done())
+        calls.pop_back();
     }
     if (calls.empty()) return result;
     std::vector<pollfd> streams;

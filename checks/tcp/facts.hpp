@@ -48,8 +48,8 @@ struct Attempt {
   Ipv4 from, to;
   bool bulk = false;
   Fate fate = Fate::untried;
-  Ipv4 source;     // as the kernel chose it, where `from` is empty
-  Ipv4 rewritten;  // as the peer saw it, where that differs
+  Ipv4 source;                        // as the kernel chose it, where `from` is empty
+  Ipv4 rewritten;                     // as the peer saw it, where that differs
   std::optional<HostId> answered_by;  // where that is not the peer
   CC_FIELDS(peer, purpose, from, to, bulk, fate, source, rewritten, answered_by)
   bool connected() const { return fate == Fate::ok || fate == Fate::bulk_stalled; }

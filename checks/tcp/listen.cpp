@@ -26,7 +26,8 @@ Listener listen_within(PortRange range) {
     sockaddr_in address = socket_address({}, port);
     socklen_t length = sizeof address;
     auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (socket && bind(socket.get(), generic, length) == 0 && listen(socket.get(), SOMAXCONN) == 0 && getsockname(socket.get(), generic, &length) == 0)
+    if (socket && bind(socket.get(), generic, length) == 0 && listen(socket.get(), SOMAXCONN) == 0 &&
+        getsockname(socket.get(), generic, &length) == 0)
       return {std::move(socket), ntohs(address.sin_port)};
     if (errno != EADDRINUSE && errno != EACCES) throw Error("cannot listen: {}", errno_text());
   }
@@ -43,12 +44,16 @@ struct Caller {
 class Answerer {
  public:
   explicit Answerer(const ListenArguments& arguments)
-      : arguments_(arguments), ranks(listen_within(arguments.rank_ports)), daemon(listen_within(arguments.daemon_ports)) {}
+      : arguments_(arguments),
+        ranks(listen_within(arguments.rank_ports)),
+        daemon(listen_within(arguments.daemon_ports)) {}
 
   [[noreturn]] void serve() {
     for (;;) {
       std::vector<pollfd> sockets{{ranks.socket.get(), POLLIN, 0}, {daemon.socket.get(), POLLIN, 0}};
-      for (const auto& caller : callers_) sockets.push_back({caller.socket.get(), static_cast<short>(caller.to_send.empty() ? POLLIN : POLLOUT), 0});
+      for (const auto& caller : callers_)
+        sockets.push_back(
+            {caller.socket.get(), static_cast<short>(caller.to_send.empty() ? POLLIN : POLLOUT), 0});
       poll(sockets.data(), sockets.size(), -1);
       auto ready = sockets.begin() + 2;
       callers_.remove_if([&](Caller& caller) { return (ready++)->revents != 0 && !attend(caller); });
@@ -63,7 +68,8 @@ class Answerer {
     socklen_t length = sizeof peer;
     Fd socket(accept4(listening, reinterpret_cast<sockaddr*>(&peer), &length, SOCK_NONBLOCK));
     const bool full = socket ? callers_.size() >= most_strangers : errno == EMFILE;
-    const auto oldest = std::find_if(callers_.begin(), callers_.end(), [](const Caller& caller) { return !caller.admitted; });
+    const auto oldest =
+        std::find_if(callers_.begin(), callers_.end(), [](const Caller& caller) { return !caller.admitted; });
     if (full && oldest != callers_.end()) callers_.erase(oldest);
     if (socket) callers_.push_back({std::move(socket), peer.sin_addr.s_addr});
   }
@@ -73,12 +79,14 @@ class Answerer {
     if (caller.to_send.empty() && !read_some(caller.socket.get(), caller.received)) return false;
     if (!caller.admitted && caller.received.size() >= arguments_.token.size()) {
       if (caller.received != arguments_.token) return false;
-      const Greeting greeting{proof_of(arguments_.token), htonl(static_cast<std::uint32_t>(arguments_.self)), caller.source};
+      const Greeting greeting{proof_of(arguments_.token), htonl(static_cast<std::uint32_t>(arguments_.self)),
+                              caller.source};
       caller.admitted = true;
       caller.received.clear();
       caller.to_send.assign(reinterpret_cast<const char*>(&greeting), sizeof greeting);
     }
-    if (caller.admitted && caller.received.size() >= bulk_size) caller.to_send = std::exchange(caller.received, {});
+    if (caller.admitted && caller.received.size() >= bulk_size)
+      caller.to_send = std::exchange(caller.received, {});
     if (caller.to_send.empty()) return true;
     const auto sent = send(caller.socket.get(), caller.to_send.data(), caller.to_send.size(), MSG_NOSIGNAL);
     if (sent > 0) caller.to_send.erase(0, static_cast<std::size_t>(sent));
@@ -101,9 +109,13 @@ Ports start_listening(const ListenArguments& arguments, OperationContext& contex
 
 }  // namespace
 
-std::uint32_t proof_of(const std::string& token) { return htonl(static_cast<std::uint32_t>(std::stoul(short_digest(token).substr(0, 8), nullptr, 16))); }
+std::uint32_t proof_of(const std::string& token) {
+  return htonl(static_cast<std::uint32_t>(std::stoul(short_digest(token).substr(0, 8), nullptr, 16)));
+}
 
-sockaddr_in socket_address(Ipv4 address, int port) { return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}}; }
+sockaddr_in socket_address(Ipv4 address, int port) {
+  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
+}
 
 Fd tcp_socket() {
   Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -124,7 +136,9 @@ void raise_descriptor_limit() {
 
 Implementations operations() {
   return {implement(open_listeners, start_listening), implement(dial_peers, dial_all),
-          implement(find_parent, [](const CallbackName& parent, OperationContext& context) { return resolve({parent.name}, context.limit - 300ms).front(); })};
+          implement(find_parent, [](const CallbackName& parent, OperationContext& context) {
+            return resolve({parent.name}, context.limit - 300ms).front();
+          })};
 }
 
 }  // namespace cc::checks::tcp

@@ -9,7 +9,8 @@ std::vector<std::size_t> peer_distances(std::size_t hosts, MeshMode mode) {
   // With two networks this keeps a host under the kernel's default limit of 1,024 neighbours.
   constexpr std::size_t most_peers = 400;
   constexpr std::size_t sampled_peers = 10;
-  const bool full = mode == MeshMode::full || (mode == MeshMode::automatic && hosts <= largest_automatic_full_mesh);
+  const bool full =
+      mode == MeshMode::full || (mode == MeshMode::automatic && hosts <= largest_automatic_full_mesh);
   const std::size_t steps = std::min(hosts / 2, (full ? most_peers : sampled_peers) / 2);
   std::minstd_rand random(static_cast<unsigned>(hosts));
   std::vector<std::size_t> distances;

@@ -4,15 +4,19 @@
 namespace cc::checks::tcp {
 namespace {
 
-Cidr subnet_of(const Survey& survey, int endpoint) { return survey.endpoints[endpoint].interface->primary().network(); }
+Cidr subnet_of(const Survey& survey, int endpoint) {
+  return survey.endpoints[endpoint].interface->primary().network();
+}
 
 // Whether working links within these subnets join all the workers.
 bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& subnets) {
   DisjointSets sets(traffic.cluster.job.hosts.size());
   for (const auto& link : survey.links)
-    if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(survey, link.from)) && subnets.contains(subnet_of(survey, link.to)))
+    if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(survey, link.from)) &&
+        subnets.contains(subnet_of(survey, link.to)))
       sets.join(survey.endpoints[link.from].host, survey.endpoints[link.to].host);
-  return std::all_of(traffic.workers.begin(), traffic.workers.end(), [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
+  return std::all_of(traffic.workers.begin(), traffic.workers.end(),
+                     [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
 }
 
 }  // namespace
@@ -20,7 +24,8 @@ bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr
 Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets) {
   std::map<Cidr, std::size_t> members;
   for (std::size_t endpoint = 0; endpoint < survey.endpoints.size(); ++endpoint)
-    if (const Cidr subnet = subnet_of(survey, static_cast<int>(endpoint)); !bad_subnets.contains(subnet)) ++members[subnet];
+    if (const Cidr subnet = subnet_of(survey, static_cast<int>(endpoint)); !bad_subnets.contains(subnet))
+      ++members[subnet];
   // Subnets that every host is on are best; failing that, the good ones together, through routers.
   std::set<Cidr> good;
   for (const auto& [subnet, count] : members)
@@ -40,9 +45,12 @@ Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<C
       (is_good ? good_devices : other_devices).insert(interface.name);
     }
   }
-  NetworkChoice choice{{good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
+  NetworkChoice choice{
+      {good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
   // A name that is good on one host and bad on another cannot select a network.
-  if (std::any_of(good_devices.begin(), good_devices.end(), [&](const auto& device) { return other_devices.contains(device); })) choice.good_devices.clear();
+  if (std::any_of(good_devices.begin(), good_devices.end(),
+                  [&](const auto& device) { return other_devices.contains(device); }))
+    choice.good_devices.clear();
   return traffic.cluster.launcher.network_remedy(choice, traffic.cluster.data_plane(), uses);
 }
 
@@ -50,7 +58,8 @@ Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& ne
   constexpr std::size_t most_groups = 10;
   // Hosts behave alike if they are blamed alike: for a split by side, else by the direction that fails.
   std::map<int, std::tuple<std::size_t, bool, bool, bool>> behaviour;
-  for (const std::size_t position : network) behaviour[survey.links[position].from], behaviour[survey.links[position].to];
+  for (const std::size_t position : network)
+    behaviour[survey.links[position].from], behaviour[survey.links[position].to];
   for (const auto& [blame, bulk] : survey.verdicts) {
     if (!behaviour.contains(blame.sides[0][0])) continue;
     for (std::size_t side = 0; side < blame.sides.size(); ++side)
@@ -65,10 +74,12 @@ Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& ne
   std::map<decltype(behaviour)::mapped_type, std::size_t> groups;
   std::set<std::string> names;
   for (const auto& [endpoint, kind] : behaviour) {
-    const std::size_t group = groups.try_emplace(kind, std::min(groups.size(), most_groups - 1)).first->second;
+    const std::size_t group =
+        groups.try_emplace(kind, std::min(groups.size(), most_groups - 1)).first->second;
     picture.groups.resize(std::max(picture.groups.size(), group + 1));
     picture.groups[group].push_back(survey.endpoints[endpoint].host);
-    names.insert(text("{} ({})", subnet_of(survey, endpoint).to_text(), survey.endpoints[endpoint].interface->name));
+    names.insert(
+        text("{} ({})", subnet_of(survey, endpoint).to_text(), survey.endpoints[endpoint].interface->name));
   }
   picture.network = shorten(join({names.begin(), names.end()}, ", "), 120);
   picture.cells.assign(picture.groups.size(), std::vector<Reachability::Cell>(picture.groups.size()));

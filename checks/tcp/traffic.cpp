@@ -5,17 +5,23 @@
 namespace cc::checks::tcp {
 
 Traffic::Traffic(const Cluster& the_cluster)
-    : cluster(the_cluster), workers(cluster.distinct(cluster.workers())), uses_(cluster.job.hosts.size()),
+    : cluster(the_cluster),
+      workers(cluster.distinct(cluster.workers())),
+      uses_(cluster.job.hosts.size()),
       distances_(peer_distances(workers.size(), cluster.job.mesh)) {
-  for (const HostId host : cluster.reached()) uses_[host] = cluster.launcher.network_use(cluster.machine(host), cluster.settings(host), cluster.data_plane());
+  for (const HostId host : cluster.reached())
+    uses_[host] =
+        cluster.launcher.network_use(cluster.machine(host), cluster.settings(host), cluster.data_plane());
   for (const HostId host : workers)
-    for (const auto& interface : cluster.machine(host).interfaces) add_once(duplicates[interface.primary().address], host);
+    for (const auto& interface : cluster.machine(host).interfaces)
+      add_once(duplicates[interface.primary().address], host);
   std::erase_if(duplicates, [](const auto& entry) { return entry.second.size() < 2; });
 }
 
 HostIds Traffic::peers_of(std::size_t position) const {
   HostIds peers;
-  for (const std::size_t distance : distances_) peers.push_back(workers[(position + distance) % workers.size()]);
+  for (const std::size_t distance : distances_)
+    peers.push_back(workers[(position + distance) % workers.size()]);
   return peers;
 }
 
@@ -31,8 +37,11 @@ std::vector<Traffic::Wanted> Traffic::between(HostId from, HostId to) const {
   const auto& own = cluster.machine(from).interfaces;
   for (const auto& remote : cluster.machine(to).interfaces) {
     const Ipv4 address = remote.primary().address;
-    const bool shared = std::any_of(own.begin(), own.end(), [&](const Interface& local) { return local.carrier && local.primary().holds(address); });
-    if (shared && remote.carrier && std::none_of(wanted.begin(), wanted.end(), [&](const Wanted& one) { return one.path.to == address; }))
+    const bool shared = std::any_of(own.begin(), own.end(), [&](const Interface& local) {
+      return local.carrier && local.primary().holds(address);
+    });
+    if (shared && remote.carrier &&
+        std::none_of(wanted.begin(), wanted.end(), [&](const Wanted& one) { return one.path.to == address; }))
       wanted.push_back({{{}, address, Need::unused}, Purpose::ranks});
   }
   return wanted;
@@ -43,11 +52,15 @@ HostIds Traffic::callers() const {
   Groups<HostId> children;
   for (HostId host = 1; host < cluster.job.host_count() && cluster.launcher.calls_back(); ++host) {
     const HostId parent = cluster.parent(host);
-    if (cluster.is_reached(host) && cluster.is_reached(parent) && cluster.first_alias(host) != cluster.first_alias(parent)) children[parent].push_back(host);
+    if (cluster.is_reached(host) && cluster.is_reached(parent) &&
+        cluster.first_alias(host) != cluster.first_alias(parent))
+      children[parent].push_back(host);
   }
   HostIds hosts;
   for (const auto& [parent, all] : children)
-    for (std::size_t index = 0; index < all.size(); index += (all.size() + most_per_parent - 1) / most_per_parent) hosts.push_back(all[index]);
+    for (std::size_t index = 0; index < all.size();
+         index += (all.size() + most_per_parent - 1) / most_per_parent)
+      hosts.push_back(all[index]);
   return hosts;
 }
 
@@ -58,16 +71,23 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
   if (const std::string name = cluster.launcher.callback_name(parent); !name.empty()) {
     const Lookup* found = cluster.facts(find_parent, host);
     // A name that leads anywhere else is the dns check's finding, and is not dialled.
-    for (const auto& written : is_address(name) ? Strings{name} : found != nullptr ? found->addresses : Strings{})
-      if (const auto address = Ipv4::parse(written)) return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
+    for (const auto& written : is_address(name)   ? Strings{name}
+                               : found != nullptr ? found->addresses
+                                                  : Strings{})
+      if (const auto address = Ipv4::parse(written))
+        return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
     return addresses;
   }
   for (const Interface* interface : use(parent).for_daemon) addresses.push_back(interface->primary().address);
   const auto promise = [&](Ipv4 address) {
     const Route* route = machine.route_to(address);
-    return machine.interface_with(address) != nullptr ? -1 : route == nullptr ? 0 : route->via_gateway ? 1 : 2;
+    return machine.interface_with(address) != nullptr ? -1
+           : route == nullptr                         ? 0
+           : route->via_gateway                       ? 1
+                                                      : 2;
   };
-  std::stable_sort(addresses.begin(), addresses.end(), [&](Ipv4 a, Ipv4 b) { return promise(a) > promise(b); });
+  std::stable_sort(addresses.begin(), addresses.end(),
+                   [&](Ipv4 a, Ipv4 b) { return promise(a) > promise(b); });
   return addresses;
 }
 
@@ -81,7 +101,8 @@ std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
 }
 
 int Survey::endpoint_of(HostId host, const Interface* interface) {
-  const auto [entry, is_new] = endpoint_ids_.try_emplace({host, interface}, static_cast<int>(endpoints.size()));
+  const auto [entry, is_new] =
+      endpoint_ids_.try_emplace({host, interface}, static_cast<int>(endpoints.size()));
   if (is_new) endpoints.push_back({host, interface});
   return entry->second;
 }
@@ -99,10 +120,13 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
       for (const Attempt* attempt : attempts) {
         if (attempt->to != path.to || attempt->purpose != purpose) continue;
         // Without a route the kernel picks no source, and the host's first interface stands for it.
-        const Interface* source = machine.interface_with(attempt->from.empty() ? attempt->source : attempt->from);
+        const Interface* source =
+            machine.interface_with(attempt->from.empty() ? attempt->source : attempt->from);
         if (source == nullptr && !machine.interfaces.empty()) source = &machine.interfaces.front();
         if (source == nullptr) continue;
-        links.push_back({endpoint_of(host, source), endpoint_of(peer, traffic.cluster.machine(peer).interface_with(path.to)), attempt, path.need});
+        links.push_back({endpoint_of(host, source),
+                         endpoint_of(peer, traffic.cluster.machine(peer).interface_with(path.to)), attempt,
+                         path.need});
         tried = true;
       }
       if (!tried && path.need == Need::certain && has(planned, peer)) pairs_missed.insert({host, peer});
@@ -112,13 +136,18 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
 }
 
 void Survey::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
-  for (const auto& [purpose, bulk] : {std::pair{Purpose::ranks, false}, {Purpose::ephemeral_ranks, false}, {Purpose::ranks, true}, {Purpose::ephemeral_ranks, true}}) {
+  for (const auto& [purpose, bulk] : {std::pair{Purpose::ranks, false},
+                                      {Purpose::ephemeral_ranks, false},
+                                      {Purpose::ranks, true},
+                                      {Purpose::ephemeral_ranks, true}}) {
     std::vector<Edge> edges;
     std::vector<std::size_t> positions;
     for (const std::size_t position : network) {
       const Link& link = links[position];
-      if (link.attempt->purpose != purpose || (bulk && !(link.attempt->bulk && link.attempt->connected()))) continue;
-      edges.push_back({link.from, link.to, bulk ? link.attempt->fate == Fate::ok : link.attempt->connected()});
+      if (link.attempt->purpose != purpose || (bulk && !(link.attempt->bulk && link.attempt->connected())))
+        continue;
+      edges.push_back(
+          {link.from, link.to, bulk ? link.attempt->fate == Fate::ok : link.attempt->connected()});
       positions.push_back(position);
     }
     for (Blame& blame : assign_blame(edges, hub)) {
@@ -129,11 +158,13 @@ void Survey::blame_network(const std::vector<std::size_t>& network, const std::v
 }
 
 Survey::Survey(const Traffic& traffic) {
-  for (std::size_t position = 0; position < traffic.workers.size(); ++position) add_links(traffic, traffic.workers[position], traffic.peers_of(position));
+  for (std::size_t position = 0; position < traffic.workers.size(); ++position)
+    add_links(traffic, traffic.workers[position], traffic.peers_of(position));
   DisjointSets sets(endpoints.size());
   for (const Link& link : links) sets.join(link.from, link.to);
   std::map<int, std::vector<std::size_t>> by_root;
-  for (std::size_t position = 0; position < links.size(); ++position) by_root[sets.find(links[position].from)].push_back(position);
+  for (std::size_t position = 0; position < links.size(); ++position)
+    by_root[sets.find(links[position].from)].push_back(position);
   std::vector<bool> hub;
   for (const Endpoint& endpoint : endpoints) hub.push_back(endpoint.host == head_id);
   for (auto& [root, network] : by_root) blame_network(networks.emplace_back(std::move(network)), hub);

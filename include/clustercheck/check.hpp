@@ -29,7 +29,9 @@ class Cluster {
   const HostSettings& settings(HostId host) const;
   int slots(HostId host) const { return slots_[static_cast<std::size_t>(host)]; }
   int ranks(HostId host) const { return ranks_[static_cast<std::size_t>(host)]; }
-  int ranks_of_program(std::size_t program, HostId host) const { return placement_[program][static_cast<std::size_t>(host)]; }
+  int ranks_of_program(std::size_t program, HostId host) const {
+    return placement_[program][static_cast<std::size_t>(host)];
+  }
   // Ranks on a host's machine, which may be listed under several names.
   int ranks_on_machine(HostId host) const { return machine_ranks_[static_cast<std::size_t>(host)]; }
   // The first host that is the same machine; usually the host itself.

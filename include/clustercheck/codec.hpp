@@ -13,13 +13,13 @@
 
 #include "clustercheck/text.hpp"
 
-#define CC_FIELDS(...)                                                   \
-  static constexpr const char* field_names = #__VA_ARGS__;               \
-  void visit_fields(auto&& visit) { visit(__VA_ARGS__); }                \
+#define CC_FIELDS(...)                                     \
+  static constexpr const char* field_names = #__VA_ARGS__; \
+  void visit_fields(auto&& visit) { visit(__VA_ARGS__); }  \
   void visit_fields(auto&& visit) const { visit(__VA_ARGS__); }
 
 // An enum that is written by the names of its values.
-#define CC_ENUM(Name, ...)          \
+#define CC_ENUM(Name, ...)         \
   enum class Name { __VA_ARGS__ }; \
   constexpr const char* value_names(Name) { return #__VA_ARGS__; }
 
@@ -97,19 +97,28 @@ const Strings& field_names() {
 
 template <class T>
 bool is_blank(const T& value) {
-  if constexpr (std::is_integral_v<T> || Optional<T>) return !value;
-  else if constexpr (requires { value.empty(); }) return value.empty();
-  else return false;
+  if constexpr (std::is_integral_v<T> || Optional<T>)
+    return !value;
+  else if constexpr (requires { value.empty(); })
+    return value.empty();
+  else
+    return false;
 }
 
 template <class T>
 void write(Json& node, const T& value) {
-  if constexpr (std::is_same_v<T, bool>) put_flag(node, value);
-  else if constexpr (std::is_integral_v<T>) put_integer(node, value);
-  else if constexpr (std::is_enum_v<T>) put_text(node, name_of(value));
-  else if constexpr (std::is_same_v<T, std::string>) put_text(node, value);
-  else if constexpr (std::is_same_v<T, Value>) put_value(node, value);
-  else if constexpr (Textual<T>) put_text(node, value.to_text());
+  if constexpr (std::is_same_v<T, bool>)
+    put_flag(node, value);
+  else if constexpr (std::is_integral_v<T>)
+    put_integer(node, value);
+  else if constexpr (std::is_enum_v<T>)
+    put_text(node, name_of(value));
+  else if constexpr (std::is_same_v<T, std::string>)
+    put_text(node, value);
+  else if constexpr (std::is_same_v<T, Value>)
+    put_value(node, value);
+  else if constexpr (Textual<T>)
+    put_text(node, value.to_text());
   else if constexpr (Optional<T>) {
     if (value) write(node, *value);
   } else if constexpr (Record<T>) {
@@ -129,19 +138,27 @@ void write(Json& node, const T& value) {
 
 template <class T>
 void read(const Owner& owner, const Json& node, T& value) {
-  if constexpr (std::is_same_v<T, bool>) value = flag(node);
+  if constexpr (std::is_same_v<T, bool>)
+    value = flag(node);
   else if constexpr (std::is_integral_v<T>)
     value = static_cast<T>(integer(node, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
-  else if constexpr (std::is_enum_v<T>) value = enum_named<T>(text_of(node));
-  else if constexpr (std::is_same_v<T, std::string>) value = text_of(node);
-  else if constexpr (std::is_same_v<T, Value>) value = Value(Owner(owner, &node));
-  else if constexpr (Textual<T>) value = T::from_text(text_of(node));
-  else if constexpr (Optional<T>) read(owner, node, value.emplace());
+  else if constexpr (std::is_enum_v<T>)
+    value = enum_named<T>(text_of(node));
+  else if constexpr (std::is_same_v<T, std::string>)
+    value = text_of(node);
+  else if constexpr (std::is_same_v<T, Value>)
+    value = Value(Owner(owner, &node));
+  else if constexpr (Textual<T>)
+    value = T::from_text(text_of(node));
+  else if constexpr (Optional<T>)
+    read(owner, node, value.emplace());
   else if constexpr (Record<T>) {
     auto name = field_names<T>().begin();
     const auto read_field = [&](auto& field) {
-      if (const Json* found = member(node, *name++)) read(owner, *found, field);
-      else field = std::remove_reference_t<decltype(field)>{};
+      if (const Json* found = member(node, *name++))
+        read(owner, *found, field);
+      else
+        field = std::remove_reference_t<decltype(field)>{};
     };
     value.visit_fields([&](auto&... fields) { (read_field(fields), ...); });
   } else if constexpr (Map<T>) {

@@ -16,7 +16,18 @@ struct Setting {
 using Settings = std::vector<Setting>;
 
 // Kinds of fault that show up again as other findings.
-enum class Cause { name_lookup, head_lookup, slow_resolver, network, identity, duplicate_name, login, hung_mount, too_many_ranks, missing_directory };
+enum class Cause {
+  name_lookup,
+  head_lookup,
+  slow_resolver,
+  network,
+  identity,
+  duplicate_name,
+  login,
+  hung_mount,
+  too_many_ranks,
+  missing_directory
+};
 
 struct Detail {
   std::string label, text;

@@ -16,15 +16,15 @@ struct Host {
   std::optional<int> slots, max_slots;
   std::string user;
   int port = 0;
-  int line = 0;  // where the hostfile first names it
+  int line = 0;                // where the hostfile first names it
   std::string node_name = {};  // the scheduler's name for it, where that differs
   CC_FIELDS(name, slots, max_slots, user, port, line, node_name)
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.
-CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, login_key, hydra_user, binding, ifhn,
-        unknown_key, capital_key, bare_count, several_hosts, range, exclusion, rank_line, grid_engine, dotted_user,
-        ipv6, repeated_slots, max_below_slots)
+CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, login_key, hydra_user, binding,
+        ifhn, unknown_key, capital_key, bare_count, several_hosts, range, exclusion, rank_line, grid_engine,
+        dotted_user, ipv6, repeated_slots, max_below_slots)
 
 struct Quirk {
   Syntax syntax = Syntax::bom;
@@ -48,11 +48,11 @@ struct Launcher {
   LauncherKind kind = LauncherKind::none;
   LauncherKind library = LauncherKind::none;  // the MPI that carries the data; differs under srun
   std::string version;
-  std::string path;       // as found on the head; empty if it is not installed there
-  std::string real_path;  // with links followed
-  std::string device;     // MPICH's, such as ch4:ucx
+  std::string path;               // as found on the head; empty if it is not installed there
+  std::string home;               // the folder from which it takes its daemon
+  std::string device;             // MPICH's, such as ch4:ucx
   std::string system_parameters;  // the folder of Open MPI's parameter files
-  CC_FIELDS(kind, library, version, path, real_path, device, system_parameters)
+  CC_FIELDS(kind, library, version, path, home, device, system_parameters)
 };
 
 // One program of a launch line.
@@ -89,8 +89,8 @@ struct Launch {
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   std::string directory;
   CC_FIELDS(argv, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping, prefix,
-            by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local, keeps_environment_back,
-            sends_program, allows_root, directory)
+            by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
+            keeps_environment_back, sends_program, allows_root, directory)
 
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;
@@ -129,6 +129,7 @@ struct Job {
   std::vector<Host> hosts;  // the head first, listed or not
   HostIds listed;           // in the list's order
   Strings head_spellings;   // the entries that the launcher takes for the head
+  Strings head_aliases;     // the entries that resolve to the head, whatever the launcher thinks
   Strings excluded;         // by -x
   Hostfile hostfile;
   Scheduler scheduler = Scheduler::none;
@@ -141,14 +142,14 @@ struct Job {
   Strings remote_shell;
   bool keep_key_exchange = false;
   MeshMode mesh = MeshMode::automatic;
-  int timeout_ms = 0;  // for one login
+  int timeout_ms = 0;         // for one login
   bool keeps_record = false;  // attributes that no check compares are wanted too
   std::string image_root;
   std::vector<SiteCheck> site_checks;
   std::string token;  // proves that a connection belongs to this run; never saved
-  CC_FIELDS(mode, hosts, listed, head_spellings, excluded, hostfile, scheduler, outside_allocation, launcher, launch,
-            head_hostname, head_shell, head_settings, transport, remote_shell, keep_key_exchange, mesh, timeout_ms,
-            keeps_record, image_root, site_checks)
+  CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler,
+            outside_allocation, launcher, launch, head_hostname, head_shell, head_settings, transport,
+            remote_shell, keep_key_exchange, mesh, timeout_ms, keeps_record, image_root, site_checks)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {

@@ -9,9 +9,9 @@ namespace cc {
 
 // A condition that stops some launchers and not others.
 enum class Hazard {
-  listed_twice,       // one machine under two names
-  same_first_label,   // listed names that differ only in their domain
-  same_hostname,      // two machines call themselves the same
+  listed_twice,      // one machine under two names
+  same_first_label,  // listed names that differ only in their domain
+  same_hostname,     // two machines call themselves the same
   ranks_over_slots,
   ranks_over_max_slots,
   ranks_over_cores,
@@ -23,7 +23,17 @@ enum class Hazard {
   daemon_unusable,
 };
 
-enum class Remedy { keep_domains, odd_names, flat_launch, oversubscribe, unbind, probe_shell, use_prefix, allow_root };
+enum class Remedy {
+  keep_domains,
+  odd_names,
+  flat_launch,
+  oversubscribe,
+  unbind,
+  probe_shell,
+  use_prefix,
+  pass_library_path,
+  allow_root
+};
 
 // How a launcher takes a piece of host-list syntax.
 struct Reading {
@@ -32,11 +42,12 @@ struct Reading {
 };
 
 struct Daemon {
-  std::string name;    // empty if no daemon is started
-  std::string path;    // empty if it is looked up in the non-interactive PATH
-  std::string prefix;  // of the head's installation
-  bool prefix_applies = false;        // its bin and lib go in front of the search paths
-  bool prefix_may_be_default = false;  // only ompi_info knows
+  std::string name;                     // empty if no daemon is started
+  std::string path;                     // empty if it is looked up in the non-interactive PATH
+  std::string prefix;                   // of the head's installation
+  bool prefix_applies = false;          // its bin and lib go in front of the search paths
+  bool prefix_may_be_default = false;   // only ompi_info knows
+  bool asks_first_nodes_shell = false;  // instead of assuming that all have the head's
 };
 
 struct PortRange {
@@ -60,7 +71,7 @@ struct NetworkUse {
   const Machine* machine = nullptr;
   std::vector<const Interface*> for_ranks, for_daemon;
   PortRange rank_ports, daemon_ports;
-  std::string problem;  // a setting that disables TCP on this host
+  std::string problem;            // a setting that disables TCP on this host
   bool problem_is_choice = true;  // and choosing a network anew would mend it
   std::string exclude_list;       // Open MPI's, where one is set
 };
@@ -68,10 +79,16 @@ struct NetworkUse {
 // What carries the ranks' messages.
 struct DataPlane {
   std::string name;
-  bool rdma = false;           // not TCP, so it cannot be tested
+  bool rdma = false;                   // not TCP, so it cannot be tested
   Need source_address = Need::unused;  // whether it drops connections whose source was rewritten
   bool one_address_per_device = false;
-  enum class Pairing { by_address_class, by_route, every_routed_address, one_network, unknown } pairing = Pairing::unknown;
+  enum class Pairing {
+    by_address_class,
+    by_route,
+    every_routed_address,
+    one_network,
+    unknown
+  } pairing = Pairing::unknown;
 };
 
 // A network that works for all ranks, or one that does not.
@@ -122,6 +139,8 @@ class LauncherModel {
   virtual Daemon daemon() const { return {}; }
   // The variables that a program would see instead of the host's own.
   virtual Variables program_environment() const;
+  // Whether a program named without a slash is also looked for in the working directory.
+  virtual bool searches_working_directory() const { return true; }
   // Whether a missing working directory is replaced silently.
   virtual bool falls_back_to_home() const { return false; }
 
@@ -130,8 +149,10 @@ class LauncherModel {
 
   // Moving the data.
   virtual DataPlane data_plane(bool rdma_everywhere) const = 0;
-  virtual NetworkUse network_use(const Machine& machine, const HostSettings& settings, const DataPlane& plane) const = 0;
-  virtual Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane, const std::vector<NetworkUse>& uses) const = 0;
+  virtual NetworkUse network_use(const Machine& machine, const HostSettings& settings,
+                                 const DataPlane& plane) const = 0;
+  virtual Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane,
+                                  const std::vector<NetworkUse>& uses) const = 0;
 
  protected:
   // Whether ranks beyond the slots go round in blocks of a host's slots, rather than one by one.

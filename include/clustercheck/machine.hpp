@@ -33,7 +33,8 @@ struct Machine {
   Strings other_addresses;  // IPv6, and routable ones on the loopback device
   std::vector<Route> routes;
   Strings rdma_devices;  // those with an active port
-  CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses, routes, rdma_devices)
+  CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
+            routes, rdma_devices)
 
   const Interface* interface_with(Ipv4 address) const;
   bool owns(std::string_view address) const;

@@ -29,7 +29,9 @@ struct SshSetup {
 };
 
 // Whether a remote shell takes OpenSSH's options, going by its name.
-inline bool is_openssh(const Strings& command) { return !command.empty() && one_of(base_name(command.front()), {"ssh", "hpnssh", "gsissh"}); }
+inline bool is_openssh(const Strings& command) {
+  return !command.empty() && one_of(base_name(command.front()), {"ssh", "hpnssh", "gsissh"});
+}
 
 // `ssh -G`: prints the configuration and connects to nothing.
 Command ssh_setup_command(const Strings& ssh, const SshTarget& target);
@@ -56,8 +58,9 @@ class SshClient {
 
 // How far a login got.
 CC_ENUM(SshStage, starting, connecting, connected, exchanging_keys, authenticating, authenticated)
-CC_ENUM(SshFailure, none, unresolvable, down, refused, no_banner, stalled, unknown_key, changed_key, revoked_key,
-        denied, password_only, key_file_mode, needs_allocation, bad_config, jump_host, hangs, other)
+CC_ENUM(SshFailure, none, unresolvable, down, refused, no_banner, stalled, unknown_key, changed_key,
+        revoked_key, denied, password_only, key_file_mode, needs_allocation, bad_config, jump_host, hangs,
+        other)
 
 struct SshLog {
   SshStage stage = SshStage::starting;

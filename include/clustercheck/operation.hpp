@@ -35,7 +35,8 @@ struct Implementation {
 using Implementations = std::vector<Implementation>;
 
 template <class Arguments, class Facts, class Function>
-Implementation implement(Operation<Arguments, Facts> operation, Function function, Blocking blocking = Blocking::maybe) {
+Implementation implement(Operation<Arguments, Facts> operation, Function function,
+                         Blocking blocking = Blocking::maybe) {
   return {operation.name, blocking, [function](const Value& arguments, OperationContext& context) {
             return encode<Facts>(function(decode<Arguments>(arguments), context));
           }};
@@ -64,7 +65,8 @@ struct Task {
 using Tasks = std::vector<Task>;
 
 template <class Arguments, class Facts>
-Task task(Operation<Arguments, Facts> operation, HostIds hosts, const Arguments& arguments = {}, std::string_view label = "") {
+Task task(Operation<Arguments, Facts> operation, HostIds hosts, const Arguments& arguments = {},
+          std::string_view label = "") {
   return {std::move(hosts), operation.name, result_key(operation.name, label), encode(arguments),
           [](const Value& value) { decode_facts<Facts>(value); }};
 }

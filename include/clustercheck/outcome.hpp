@@ -51,7 +51,9 @@ struct Outcome {
 
   // Waived findings never count.
   std::size_t count(Severity severity) const {
-    return static_cast<std::size_t>(std::count_if(findings.begin(), findings.end(), [&](const Finding& one) { return one.severity == severity && one.waiver.empty(); }));
+    return static_cast<std::size_t>(std::count_if(findings.begin(), findings.end(), [&](const Finding& one) {
+      return one.severity == severity && one.waiver.empty();
+    }));
   }
   bool reaches_threshold(const Finding& finding) const {
     return finding.waiver.empty() && threshold != Threshold::never &&

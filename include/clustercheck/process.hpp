@@ -18,14 +18,15 @@ using Variables = std::map<std::string, std::string>;
 using namespace std::chrono_literals;
 
 inline int millis_until(Clock::time_point moment) {
-  return static_cast<int>(std::max<std::int64_t>(0, std::chrono::ceil<Millis>(moment - Clock::now()).count()));
+  return static_cast<int>(
+      std::max<std::int64_t>(0, std::chrono::ceil<Millis>(moment - Clock::now()).count()));
 }
 
 struct Command {
   Strings argv;
-  Variables variables = {};  // on top of the parent's; an empty value removes one
-  bool detached = false;     // in its own session, so that it cannot prompt on the terminal
-  int stop_signal = SIGKILL;  // what it gets when the parent dies
+  Variables variables = {};        // on top of the parent's; an empty value removes one
+  bool detached = false;           // in its own session, so that it cannot prompt on the terminal
+  int stop_signal = SIGKILL;       // what it gets when the parent dies
   std::function<int()> body = {};  // runs in the child in place of argv
 };
 

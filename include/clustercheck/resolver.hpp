@@ -9,10 +9,10 @@ namespace cc {
 
 struct Lookup {
   std::string name;
-  Strings addresses;        // in the resolver's order
-  std::string canonical;    // where it differs from the name
-  bool timed_out = false;   // no verdict either way
-  bool from_file = false;   // /etc/hosts has this answer
+  Strings addresses;       // in the resolver's order
+  std::string canonical;   // where it differs from the name
+  bool timed_out = false;  // no verdict either way
+  bool from_file = false;  // /etc/hosts has this answer
   CC_FIELDS(name, addresses, canonical, timed_out, from_file)
 };
 

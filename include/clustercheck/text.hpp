@@ -35,7 +35,9 @@ template <class Range, class Item>
 bool has(const Range& range, const Item& item) {
   return std::find(std::begin(range), std::end(range), item) != std::end(range);
 }
-inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) { return has(words, word); }
+inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return has(words, word);
+}
 template <class Item>
 void add_once(std::vector<Item>& items, const Item& item) {
   if (!has(items, item)) items.push_back(item);
@@ -50,7 +52,9 @@ void sort_unique(std::vector<Item>& items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
-inline bool contains(std::string_view whole, std::string_view part) { return whole.find(part) != std::string_view::npos; }
+inline bool contains(std::string_view whole, std::string_view part) {
+  return whole.find(part) != std::string_view::npos;
+}
 std::string_view trim(std::string_view value);
 std::string lower(std::string_view value);
 // Splits at any of the separators and drops empty pieces.

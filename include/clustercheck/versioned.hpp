@@ -33,7 +33,8 @@ File read_versioned(std::string_view content, const std::string& path, FileForma
     throw Error("{}: damaged, truncated or not a {} file: {}", path, kind, error.what());
   }
   if (header.schema > format.schema)
-    throw Error("{}: a {} file of format {}, from a newer clustercheck; this one reads up to {}", path, kind, header.schema, format.schema);
+    throw Error("{}: a {} file of format {}, from a newer clustercheck; this one reads up to {}", path, kind,
+                header.schema, format.schema);
   throw Error("{}: not a clustercheck {} file", path, kind);
 }
 

@@ -52,6 +52,8 @@ bool is_loopback(std::string_view address) {
   return parsed ? parsed->is_loopback() : address == "::1";
 }
 
-std::string first_label(std::string_view name) { return is_address(name) ? std::string(name) : before(name, "."); }
+std::string first_label(std::string_view name) {
+  return is_address(name) ? std::string(name) : before(name, ".");
+}
 
 }  // namespace cc

@@ -11,12 +11,18 @@ const Result* Evidence::result(const std::string& key, HostId host) const {
 }
 
 Cluster::Cluster(const Job& the_job, const LauncherModel& the_launcher, const Evidence& the_evidence)
-    : job(the_job), launcher(the_launcher), evidence(the_evidence), slots_(job.hosts.size()),
-      ranks_(job.hosts.size()), machine_ranks_(job.hosts.size()), parents_(launcher.parents()) {
+    : job(the_job),
+      launcher(the_launcher),
+      evidence(the_evidence),
+      slots_(job.hosts.size()),
+      ranks_(job.hosts.size()),
+      machine_ranks_(job.hosts.size()),
+      parents_(launcher.parents()) {
   std::map<std::string_view, HostId> by_identity;
   for (HostId host = 0; host < job.host_count(); ++host) {
     const Machine* machine = machines_.emplace_back(facts(machine_operation, host));
-    first_alias_.push_back(machine == nullptr ? host : by_identity.emplace(machine->identity, host).first->second);
+    first_alias_.push_back(machine == nullptr ? host
+                                              : by_identity.emplace(machine->identity, host).first->second);
   }
   // A host that was not reached is taken to be like the others.
   const Machine* typical = nullptr;
@@ -27,15 +33,18 @@ Cluster::Cluster(const Job& the_job, const LauncherModel& the_launcher, const Ev
   for (const auto& program : placement_)
     for (HostId host = 0; host < job.host_count(); ++host) ranks_[host] += program[host];
   for (HostId host = 0; host < job.host_count(); ++host) machine_ranks_[first_alias(host)] += ranks(host);
-  for (HostId host = 0; host < job.host_count(); ++host) machine_ranks_[host] = machine_ranks_[first_alias(host)];
+  for (HostId host = 0; host < job.host_count(); ++host)
+    machine_ranks_[host] = machine_ranks_[first_alias(host)];
   const HostIds working = workers();
-  data_plane_ = launcher.data_plane(!working.empty() && std::all_of(working.begin(), working.end(), [&](HostId host) {
-    return !machine(host).rdma_devices.empty();
-  }));
+  data_plane_ =
+      launcher.data_plane(!working.empty() && std::all_of(working.begin(), working.end(), [&](HostId host) {
+        return !machine(host).rdma_devices.empty();
+      }));
 }
 
 bool Cluster::is_reached(HostId host) const {
-  return host >= 0 && host < job.host_count() && evidence.login(host).reach == Reach::reached && machines_[host] != nullptr;
+  return host >= 0 && host < job.host_count() && evidence.login(host).reach == Reach::reached &&
+         machines_[host] != nullptr;
 }
 
 HostIds Cluster::reached() const {
@@ -68,8 +77,6 @@ const HostSettings& Cluster::settings(HostId host) const {
   return found == nullptr ? unknown : *found;
 }
 
-std::string Cluster::names(const HostIds& hosts) const {
-  return fold_briefly(job.names_of(hosts));
-}
+std::string Cluster::names(const HostIds& hosts) const { return fold_briefly(job.names_of(hosts)); }
 
 }  // namespace cc

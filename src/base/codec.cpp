@@ -12,10 +12,14 @@ void refuse_deep_nesting(std::string_view source) {
   bool in_string = false;
   for (std::size_t at = 0; at < source.size(); ++at) {
     const char c = source[at];
-    if (c == '"') in_string = !in_string;
-    else if (in_string) at += c == '\\' ? 1 : 0;
-    else if (c == ']' || c == '}') --depth;
-    else if ((c == '[' || c == '{') && ++depth > deepest) throw Error("nested more than {} levels deep", deepest);
+    if (c == '"')
+      in_string = !in_string;
+    else if (in_string)
+      at += c == '\\' ? 1 : 0;
+    else if (c == ']' || c == '}')
+      --depth;
+    else if ((c == '[' || c == '{') && ++depth > deepest)
+      throw Error("nested more than {} levels deep", deepest);
   }
 }
 
@@ -65,7 +69,9 @@ std::int64_t integer(const Json& node, std::int64_t lowest, std::int64_t highest
   return value;
 }
 
-const std::string& text_of(const Json& node) { return expect(node, node.is_string(), "text").get_ref<const std::string&>(); }
+const std::string& text_of(const Json& node) {
+  return expect(node, node.is_string(), "text").get_ref<const std::string&>();
+}
 std::size_t item_count(const Json& list) { return expect(list, list.is_array(), "a list").size(); }
 const Json& item(const Json& list, std::size_t index) { return list[index]; }
 
@@ -76,7 +82,8 @@ const Json* member(const Json& object, const std::string& name) {
 
 Strings member_names(const Json& object) {
   Strings names;
-  for (const auto& entry : expect(object, object.is_object(), "an object").items()) names.push_back(entry.key());
+  for (const auto& entry : expect(object, object.is_object(), "an object").items())
+    names.push_back(entry.key());
   return names;
 }
 

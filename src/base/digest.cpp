@@ -9,7 +9,9 @@
 namespace cc {
 namespace {
 
-const std::uint8_t* bytes(std::string_view data) { return reinterpret_cast<const std::uint8_t*>(data.data()); }
+const std::uint8_t* bytes(std::string_view data) {
+  return reinterpret_cast<const std::uint8_t*>(data.data());
+}
 std::uint8_t* writable_bytes(std::string& data) { return reinterpret_cast<std::uint8_t*>(data.data()); }
 
 }  // namespace
@@ -34,7 +36,8 @@ std::string hmac_sha1(std::string_view key, std::string_view data) {
 
 std::string short_digest(std::string_view data) {
   std::string digits;
-  for (const char byte : sha256(data).substr(0, 6)) digits += text("{:02x}", static_cast<unsigned>(byte) & 0xffU);
+  for (const char byte : sha256(data).substr(0, 6))
+    digits += text("{:02x}", static_cast<unsigned>(byte) & 0xffU);
   return digits;
 }
 
@@ -49,7 +52,8 @@ std::string from_base64(std::string_view encoded) {
   base64_decode_init(&context);
   std::string data(BASE64_DECODE_LENGTH(encoded.size()), '\0');
   std::size_t length = data.size();
-  if (base64_decode_update(&context, &length, writable_bytes(data), encoded.size(), encoded.data()) == 0) return "";
+  if (base64_decode_update(&context, &length, writable_bytes(data), encoded.size(), encoded.data()) == 0)
+    return "";
   data.resize(length);
   return data;
 }

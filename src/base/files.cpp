@@ -62,7 +62,8 @@ std::string read_input(const std::string& path, std::size_t limit) {
 
 void require_writable(const std::string& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) throw Error("cannot write {}: it is a directory", path);
+  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+    throw Error("cannot write {}: it is a directory", path);
   if (!is_stream(path) && access(dir_name(Root().resolve(path).value_or(path)).c_str(), W_OK) != 0)
     throw Error("cannot write {}: {}", path, errno_text());
 }

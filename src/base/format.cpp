@@ -6,6 +6,8 @@
 
 namespace cc {
 
-std::string format_packed(fmt::string_view pattern, fmt::format_args args) { return fmt::vformat(pattern, args); }
+std::string format_packed(fmt::string_view pattern, fmt::format_args args) {
+  return fmt::vformat(pattern, args);
+}
 
 }  // namespace cc

@@ -11,7 +11,9 @@ constexpr std::size_t longest_name = 300;
 
 std::string padded(std::int64_t number, std::size_t width) { return text("{:0{}}", number, width); }
 
-Error too_many(std::string_view list) { return Error("'{}' names more than {} hosts", shorten(list, 60), most_hosts); }
+Error too_many(std::string_view list) {
+  return Error("'{}' names more than {} hosts", shorten(list, 60), most_hosts);
+}
 
 Strings expand_brackets(std::string_view inside, std::string_view name) {
   Strings numbers;
@@ -22,7 +24,8 @@ Strings expand_brackets(std::string_view inside, std::string_view name) {
     if (!first || !last || *last < *first || low.size() > most_digits || range.size() > 2 * most_digits + 1)
       throw Error("'{}' in '{}' is not a range such as 01-16", shorten(range, 40), shorten(name, 60));
     if (static_cast<std::size_t>(*last - *first) + numbers.size() >= most_hosts) throw too_many(name);
-    for (auto step = std::int64_t{0}; step <= *last - *first; ++step) numbers.push_back(padded(*first + step, low.size()));
+    for (auto step = std::int64_t{0}; step <= *last - *first; ++step)
+      numbers.push_back(padded(*first + step, low.size()));
   }
   if (numbers.empty()) throw Error("'{}' has empty brackets", shorten(name, 60));
   return numbers;
@@ -61,7 +64,8 @@ std::vector<DigitRun> digit_runs(std::string_view name, Folding folding) {
   std::vector<DigitRun> runs;
   for (auto start = name.find_first_of("0123456789"); start != std::string_view::npos;) {
     const auto end = std::min(name.find_first_not_of("0123456789", start), name.size());
-    if (end - start <= most_digits && (folding == Folding::anywhere || end == name.size())) runs.push_back({start, end - start});
+    if (end - start <= most_digits && (folding == Folding::anywhere || end == name.size()))
+      runs.push_back({start, end - start});
     start = name.find_first_of("0123456789", end);
   }
   return runs;
@@ -69,7 +73,9 @@ std::vector<DigitRun> digit_runs(std::string_view name, Folding folding) {
 
 using Frame = std::pair<std::string, std::string>;  // the text before and after a number
 
-Frame frame_of(const std::string& name, DigitRun run) { return {name.substr(0, run.start), name.substr(run.start + run.length)}; }
+Frame frame_of(const std::string& name, DigitRun run) {
+  return {name.substr(0, run.start), name.substr(run.start + run.length)};
+}
 
 // A stretch of folded text, and how many names it stands for.
 struct Piece {
@@ -80,12 +86,13 @@ struct Piece {
 
 void fold_numbers(const Frame& frame, Strings numbers, std::vector<Piece>& pieces) {
   if (numbers.size() == 1) return pieces.push_back({frame.first + numbers[0] + frame.second, 1, ""});
-  std::sort(numbers.begin(), numbers.end(), [](const auto& a, const auto& b) {
-    return a.size() != b.size() ? a.size() < b.size() : a < b;
-  });
+  std::sort(numbers.begin(), numbers.end(),
+            [](const auto& a, const auto& b) { return a.size() != b.size() ? a.size() < b.size() : a < b; });
   for (std::size_t first = 0, end = 0; first < numbers.size(); first = end) {
     const auto start = to_integer(numbers[first]).value_or(0);
-    while (end < numbers.size() && numbers[end] == padded(start + static_cast<std::int64_t>(end - first), numbers[first].size())) ++end;
+    while (end < numbers.size() &&
+           numbers[end] == padded(start + static_cast<std::int64_t>(end - first), numbers[first].size()))
+      ++end;
     Piece piece{first == 0 ? frame.first + "[" : "", end - first, "]" + frame.second};
     piece.source += numbers[first] + (end - first > 1 ? "-" + numbers[end - 1] : "");
     if (end == numbers.size()) piece.source += std::exchange(piece.closing, "");
@@ -104,13 +111,17 @@ std::vector<Piece> fold_into_pieces(Strings names, Folding folding) {
     for (const auto run : digit_runs(name, folding))
       if (!best || popularity[frame_of(name, run)] >= popularity[frame_of(name, *best)]) best = run;
     // A newline, which no name has, keeps a bare name apart from numbered ones with that prefix.
-    if (best) numbers[frame_of(name, *best)].push_back(name.substr(best->start, best->length));
-    else numbers[{name, "\n"}];
+    if (best)
+      numbers[frame_of(name, *best)].push_back(name.substr(best->start, best->length));
+    else
+      numbers[{name, "\n"}];
   }
   std::vector<Piece> pieces;
   for (auto& [frame, list] : numbers) {
-    if (list.empty()) pieces.push_back({frame.first, 1, ""});
-    else fold_numbers(frame, std::move(list), pieces);
+    if (list.empty())
+      pieces.push_back({frame.first, 1, ""});
+    else
+      fold_numbers(frame, std::move(list), pieces);
   }
   return pieces;
 }
@@ -122,8 +133,10 @@ Strings split_host_list(std::string_view list) {
   bool in_brackets = false;
   for (const char c : list) {
     if (c == '[' || c == ']') in_brackets = c == '[';
-    if (in_brackets || !contains(", \t\r\n", {&c, 1})) names.back() += c;
-    else if (!names.back().empty()) names.emplace_back();
+    if (in_brackets || !contains(", \t\r\n", {&c, 1}))
+      names.back() += c;
+    else if (!names.back().empty())
+      names.emplace_back();
   }
   if (names.back().empty()) names.pop_back();
   return names;

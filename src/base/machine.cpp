@@ -18,7 +18,9 @@
 namespace cc {
 namespace {
 
-Ipv4 ipv4_of(const sockaddr* address) { return {ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr)}; }
+Ipv4 ipv4_of(const sockaddr* address) {
+  return {ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr)};
+}
 
 int mtu_of(const std::string& device) {
   const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -28,21 +30,26 @@ int mtu_of(const std::string& device) {
 }
 
 void add_address(const ifaddrs& entry, Machine& machine) {
-  if (entry.ifa_addr == nullptr || (entry.ifa_flags & IFF_UP) == 0 || (entry.ifa_flags & IFF_SLAVE) != 0) return;
+  if (entry.ifa_addr == nullptr || (entry.ifa_flags & IFF_UP) == 0 || (entry.ifa_flags & IFF_SLAVE) != 0)
+    return;
   if (entry.ifa_addr->sa_family == AF_INET6) {
     const auto& address = reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr)->sin6_addr;
     std::array<char, INET6_ADDRSTRLEN> written{};
-    if (!IN6_IS_ADDR_LINKLOCAL(&address) && !IN6_IS_ADDR_LOOPBACK(&address)) machine.other_addresses.emplace_back(inet_ntop(AF_INET6, &address, written.data(), written.size()));
+    if (!IN6_IS_ADDR_LINKLOCAL(&address) && !IN6_IS_ADDR_LOOPBACK(&address))
+      machine.other_addresses.emplace_back(inet_ntop(AF_INET6, &address, written.data(), written.size()));
   }
   if (entry.ifa_addr->sa_family != AF_INET) return;
   if ((entry.ifa_flags & IFF_LOOPBACK) != 0) {
-    if (const Ipv4 address = ipv4_of(entry.ifa_addr); !address.is_loopback()) machine.other_addresses.push_back(address.to_text());
+    if (const Ipv4 address = ipv4_of(entry.ifa_addr); !address.is_loopback())
+      machine.other_addresses.push_back(address.to_text());
     return;
   }
   const std::string device = before(entry.ifa_name, ":");
-  auto known = std::find_if(machine.interfaces.begin(), machine.interfaces.end(), [&](const auto& one) { return one.name == device; });
+  auto known = std::find_if(machine.interfaces.begin(), machine.interfaces.end(),
+                            [&](const auto& one) { return one.name == device; });
   if (known == machine.interfaces.end())
-    known = machine.interfaces.insert(known, {device, {}, (entry.ifa_flags & IFF_RUNNING) != 0, mtu_of(device)});
+    known =
+        machine.interfaces.insert(known, {device, {}, (entry.ifa_flags & IFF_RUNNING) != 0, mtu_of(device)});
   known->addresses.push_back({ipv4_of(entry.ifa_addr), std::popcount(ipv4_of(entry.ifa_netmask).bits)});
 }
 
@@ -51,7 +58,9 @@ std::vector<Route> read_routes() {
   for (const auto& line : Root().config_lines("/proc/net/route")) {
     const Strings columns = split(line);
     if (columns.size() < 8 || columns[0] == "Iface") continue;
-    const auto bits = [&](std::size_t column) { return ntohl(static_cast<std::uint32_t>(std::stoul(columns[column], nullptr, 16))); };
+    const auto bits = [&](std::size_t column) {
+      return ntohl(static_cast<std::uint32_t>(std::stoul(columns[column], nullptr, 16)));
+    };
     routes.push_back({{{bits(1)}, std::popcount(bits(7))}, columns[0], bits(2) != 0});
   }
   return routes;
@@ -103,8 +112,10 @@ const Route* Machine::route_to(Ipv4 address, std::string_view device) const {
 void Machine::validate() const {
   constexpr int most_threads = 1 << 16;
   constexpr std::size_t most_interfaces = 4096;
-  const bool bare_interface = std::any_of(interfaces.begin(), interfaces.end(), [](const auto& one) { return one.addresses.empty(); });
-  if (bare_interface || interfaces.size() > most_interfaces || cores < 1 || cores > threads || threads > most_threads)
+  const bool bare_interface = std::any_of(interfaces.begin(), interfaces.end(),
+                                          [](const auto& one) { return one.addresses.empty(); });
+  if (bare_interface || interfaces.size() > most_interfaces || cores < 1 || cores > threads ||
+      threads > most_threads)
     throw Error("impossible facts about a machine");
 }
 
@@ -128,8 +139,8 @@ Machine describe_this_machine() {
   // Containers share a boot id, and so do clones of a running virtual machine.
   struct stat network {};
   stat("/proc/self/ns/net", &network);
-  machine.identity = short_digest(text("{} {} {} {}", Root().line("/proc/sys/kernel/random/boot_id"), network.st_ino,
-                                       machine.hostname, encode(machine.interfaces).dump()));
+  machine.identity = short_digest(text("{} {} {} {}", Root().line("/proc/sys/kernel/random/boot_id"),
+                                       network.st_ino, machine.hostname, encode(machine.interfaces).dump()));
   return machine;
 }
 

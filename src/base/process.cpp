@@ -25,8 +25,10 @@ Fd open_pipe(Fd& ours, bool parent_writes) {
   if (command.detached) setsid();
   for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM}) std::signal(number, SIG_DFL);
   for (const auto& [name, value] : command.variables) {
-    if (value.empty()) unsetenv(name.c_str());
-    else setenv(name.c_str(), value.c_str(), 1);
+    if (value.empty())
+      unsetenv(name.c_str());
+    else
+      setenv(name.c_str(), value.c_str(), 1);
   }
   if (command.body) {
     close_inherited_descriptors();
@@ -74,7 +76,8 @@ void Process::signal(int number) const {
 std::optional<int> Process::status() {
   int raw = 0;
   // -1 means that the caller ignores SIGCHLD, so the kernel has reaped the child already.
-  if (!status_ && waitpid(pid_, &raw, WNOHANG) != 0) status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+  if (!status_ && waitpid(pid_, &raw, WNOHANG) != 0)
+    status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
   return status_;
 }
 
@@ -88,7 +91,8 @@ Output run(const Command& command, Millis limit, std::size_t most_output) {
     const auto status = process.status();
     std::array<pollfd, 2> streams{{{process.out.get(), POLLIN, 0}, {process.err.get(), POLLIN, 0}}};
     const bool open = process.out || process.err;
-    const int ready = poll(streams.data(), streams.size(), status || !open ? 0 : std::min(millis_until(deadline), 50));
+    const int ready =
+        poll(streams.data(), streams.size(), status || !open ? 0 : std::min(millis_until(deadline), 50));
     if (ready == 0 && status) {
       output.status = status;
       break;

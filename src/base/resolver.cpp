@@ -12,8 +12,10 @@ namespace {
 // One getent call. A batch would silently skip the names that fail.
 struct Query {
   Query(Lookup& target, bool hurry)
-      : lookup(target), hurried(hurry),
-        process({{"getent", "ahosts", "--", target.name}, hurry ? Variables{{"RES_OPTIONS", "timeout:1 attempts:1"}} : Variables{}}) {}
+      : lookup(target),
+        hurried(hurry),
+        process({{"getent", "ahosts", "--", target.name},
+                 hurry ? Variables{{"RES_OPTIONS", "timeout:1 attempts:1"}} : Variables{}}) {}
   Lookup& lookup;
   bool hurried;
   Process process;
@@ -88,7 +90,8 @@ std::vector<Lookup> resolve(const Strings& names, Millis limit) {
 
 std::vector<HostsLine> read_hosts_file() {
   std::vector<HostsLine> lines;
-  for (const auto& line : Root().config_lines("/etc/hosts")) lines.push_back({before(line, " "), split(after(line, " "))});
+  for (const auto& line : Root().config_lines("/etc/hosts"))
+    lines.push_back({before(line, " "), split(after(line, " "))});
   return lines;
 }
 

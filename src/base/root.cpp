@@ -27,7 +27,8 @@ std::optional<std::string> Root::resolve(const std::string& path) const {
     pending.pop_back();
     if (part == "..") resolved.resize(std::min(resolved.size(), resolved.rfind('/')));
     if (part == "." || part == "..") continue;
-    const auto length = readlink(text("{}{}/{}", directory_, resolved, part).c_str(), buffer.data(), buffer.size());
+    const auto length =
+        readlink(text("{}{}/{}", directory_, resolved, part).c_str(), buffer.data(), buffer.size());
     if (length < 0 && errno == EINVAL) {
       resolved += "/" + part;
       continue;
@@ -54,12 +55,15 @@ std::optional<std::string> Root::read(const std::string& path, std::size_t limit
   if (!file) return std::nullopt;
   std::string content;
   content.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
-  while (content.size() < limit && read_some(file.get(), content)) {}
+  while (content.size() < limit && read_some(file.get(), content)) {
+  }
   content.resize(std::min(content.size(), limit));
   return content;
 }
 
-std::string Root::line(const std::string& path) const { return std::string(trim(read(path, 4096).value_or(""))); }
+std::string Root::line(const std::string& path) const {
+  return std::string(trim(read(path, 4096).value_or("")));
+}
 
 Strings Root::config_lines(const std::string& path) const {
   Strings lines;
@@ -80,7 +84,8 @@ Strings Root::list(const std::string& path) const {
 Strings Root::glob(const std::string& pattern) const {
   Strings paths;
   for (const auto& name : list(dir_name(pattern)))
-    if (fnmatch(base_name(pattern).c_str(), name.c_str(), FNM_PERIOD) == 0) paths.push_back(dir_name(pattern) + "/" + name);
+    if (fnmatch(base_name(pattern).c_str(), name.c_str(), FNM_PERIOD) == 0)
+      paths.push_back(dir_name(pattern) + "/" + name);
   return paths;
 }
 

@@ -48,12 +48,14 @@ SshSetup parse_ssh_setup(std::string_view printed) {
     if (key == "globalknownhostsfile") setup.global_known_hosts = split(value);
     if (key == "kexalgorithms") setup.key_exchange = value;
   }
-  if (setup.key_name.empty()) setup.key_name = setup.port == 22 ? setup.hostname : text("[{}]:{}", setup.hostname, setup.port);
+  if (setup.key_name.empty())
+    setup.key_name = setup.port == 22 ? setup.hostname : text("[{}]:{}", setup.hostname, setup.port);
   setup.proxied = !setup.jump.empty() || !setup.proxy_command.empty();
   return setup;
 }
 
-SshClient::SshClient(Strings ssh, bool keep_key_exchange) : ssh_(std::move(ssh)), keep_key_exchange_(keep_key_exchange) {
+SshClient::SshClient(Strings ssh, bool keep_key_exchange)
+    : ssh_(std::move(ssh)), keep_key_exchange_(keep_key_exchange) {
   // The log is our evidence, and -q would override -v.
   std::erase(ssh_, "-q");
 }
@@ -74,36 +76,43 @@ std::string SshClient::jump_command(const std::string& jump, int hops_left) {
   const SshTarget last{hops.back().starts_with("ssh://") ? hops.back() : "ssh://" + hops.back(), "", 0};
   hops.pop_back();
   Strings argv{ssh_.front()};
-  if (const auto config = std::find(ssh_.begin(), ssh_.end(), "-F"); ssh_.end() - config > 1) append(argv, {"-F", config[1]});
+  if (const auto config = std::find(ssh_.begin(), ssh_.end(), "-F"); ssh_.end() - config > 1)
+    append(argv, {"-F", config[1]});
   SshSetup setup = parse_ssh_setup(run(ssh_setup_command(argv, last), 3s).out);
   if (!hops.empty()) setup.jump = join(hops, ",");
   append(argv, guard_options(setup, hops_left - 1));
-  return jump_commands_[jump] = text("{} -W '[%h]:%p' -- {}", escape_percent(shell_join(argv)), escape_percent(shell_quote(last.name)));
+  return jump_commands_[jump] = text("{} -W '[%h]:%p' -- {}", escape_percent(shell_join(argv)),
+                                     escape_percent(shell_quote(last.name)));
 }
 
 Strings SshClient::guard_options(const SshSetup& setup, int hops_left) {
-  Strings options{"BatchMode=yes",     "ClearAllForwardings=yes", "ControlMaster=no", "ControlPersist=no",
+  Strings options{"BatchMode=yes",     "ClearAllForwardings=yes", "ControlMaster=no",  "ControlPersist=no",
                   "UpdateHostKeys=no", "PermitLocalCommand=no",   "AddKeysToAgent=no", "Tunnel=no"};
   // New keys go to the first file, so accept-new still accepts them and nothing is written.
   options.push_back("UserKnownHostsFile=/dev/null " + join(setup.user_known_hosts, " "));
   // sntrup761 costs the head six times the CPU of curve25519. A site's own list is left alone.
-  if (!keep_key_exchange_ && setup.key_exchange.starts_with("sntrup761") && setup.key_exchange == built_in_key_exchange())
+  if (!keep_key_exchange_ && setup.key_exchange.starts_with("sntrup761") &&
+      setup.key_exchange == built_in_key_exchange())
     options.push_back("KexAlgorithms=curve25519-sha256," + setup.key_exchange);
-  if (!setup.jump.empty() && hops_left > 0) options.push_back("ProxyCommand=" + jump_command(setup.jump, hops_left));
+  if (!setup.jump.empty() && hops_left > 0)
+    options.push_back("ProxyCommand=" + jump_command(setup.jump, hops_left));
   Strings words;
   for (const auto& option : options) append(words, {"-o", option});
   return words;
 }
 
-Command SshClient::login(const SshTarget& target, const SshSetup& setup, const std::string& remote_command, const Strings& extra_options) {
+Command SshClient::login(const SshTarget& target, const SshSetup& setup, const std::string& remote_command,
+                         const Strings& extra_options) {
   // ssh keeps the first value that it is given for an option.
   Strings argv{ssh_.front(), "-v"};
   append(argv, guard_options(setup, most_jumps));
   append(argv, extra_options);
   for (auto word = ssh_.begin() + 1; word != ssh_.end(); ++word) {
     // ssh refuses -J beside the ProxyCommand that stands for it.
-    if (*word == "-J" && word + 1 != ssh_.end()) ++word;
-    else if (!word->starts_with("-J")) argv.push_back(*word);
+    if (*word == "-J" && word + 1 != ssh_.end())
+      ++word;
+    else if (!word->starts_with("-J"))
+      argv.push_back(*word);
   }
   append(argv, {"-T", "-x"});
   append(argv, target_words(target));

@@ -19,7 +19,8 @@ void read_progress(const std::string& line, SshLog& log) {
     log.fingerprint = words[1];
   } else if (line.starts_with("SSH2_MSG_NEWKEYS received")) {
     reach(SshStage::authenticating);
-  } else if (line.starts_with("Authentication succeeded") || line.starts_with("Entering interactive session")) {
+  } else if (line.starts_with("Authentication succeeded") ||
+             line.starts_with("Entering interactive session")) {
     reach(SshStage::authenticated);
   } else if (line.starts_with("mux_client_request_session: master session id")) {
     reach(SshStage::authenticated);
@@ -29,7 +30,8 @@ void read_progress(const std::string& line, SshLog& log) {
 
 SshFailure connect_failure(std::string_view line) {
   if (contains(line, "refused")) return SshFailure::refused;
-  return contains(line, "not known") || contains(line, "name resolution") ? SshFailure::unresolvable : SshFailure::down;
+  return contains(line, "not known") || contains(line, "name resolution") ? SshFailure::unresolvable
+                                                                          : SshFailure::down;
 }
 
 // Complaints before authentication starts are ssh's own; later lines may come from a banner.
@@ -38,13 +40,16 @@ void read_early_complaint(const std::string& line, SshLog& log) {
     if (log.failure == SshFailure::none) log.failure = failure;
   };
   if (line.starts_with("ssh: Could not resolve hostname")) first_cause(SshFailure::unresolvable);
-  if (line.starts_with("ssh: connect to host") || contains(line, "open failed: connect failed")) first_cause(connect_failure(line));
+  if (line.starts_with("ssh: connect to host") || contains(line, "open failed: connect failed"))
+    first_cause(connect_failure(line));
   if (line.starts_with("Bad owner or permissions") || contains(line, "configuration option") ||
       line.starts_with("Cannot execute command-line") || line.starts_with("cannot run "))
     first_cause(SshFailure::bad_config);
-  if (contains(line, "REVOKED HOST KEY") || contains(line, "revoked by file")) first_cause(SshFailure::revoked_key);
+  if (contains(line, "REVOKED HOST KEY") || contains(line, "revoked by file"))
+    first_cause(SshFailure::revoked_key);
   if (contains(line, "REMOTE HOST IDENTIFICATION HAS CHANGED")) log.key_changed = true;
-  if (line.starts_with("Host key verification failed")) first_cause(log.key_changed ? SshFailure::changed_key : SshFailure::unknown_key);
+  if (line.starts_with("Host key verification failed"))
+    first_cause(log.key_changed ? SshFailure::changed_key : SshFailure::unknown_key);
   if (line.starts_with("Offending ") && contains(line, " key in ")) {
     const std::string place = after(line, " key in ");
     const auto colon = place.rfind(':');
@@ -93,18 +98,21 @@ SshLog parse_ssh_log(std::string_view printed, LoginEnd end, const SshSetup& set
     log.message = shorten(trim(line), 200);
     if (first_complaint.empty() && !line.starts_with("@")) first_complaint = log.message;
     proxy_reached_target |= contains(line, "open failed: connect failed");
-    if (log.stage < SshStage::authenticating) read_early_complaint(line, log);
-    else read_denial(line, log);
+    if (log.stage < SshStage::authenticating)
+      read_early_complaint(line, log);
+    else
+      read_denial(line, log);
   }
   if (end == LoginEnd::succeeded) {
     log.failure = SshFailure::none;
     log.message.clear();
     return log;
   }
-  if (log.stage == SshStage::authenticated && log.failure != SshFailure::needs_allocation) log.failure = SshFailure::none;
+  if (log.stage == SshStage::authenticated && log.failure != SshFailure::needs_allocation)
+    log.failure = SshFailure::none;
   if (log.stage <= SshStage::connected) log.message = first_complaint;
-  if (setup.proxied && log.stage == SshStage::connected && !proxy_reached_target && !first_complaint.empty() &&
-      !first_complaint.starts_with("kex_exchange_identification"))
+  if (setup.proxied && log.stage == SshStage::connected && !proxy_reached_target &&
+      !first_complaint.empty() && !first_complaint.starts_with("kex_exchange_identification"))
     log.failure = SshFailure::jump_host;
   if (log.failure == SshFailure::none) log.failure = failure_at(log.stage, end);
   return log;

@@ -58,7 +58,9 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return result;
 }
 
-std::string before(std::string_view value, std::string_view mark) { return std::string(value.substr(0, value.find(mark))); }
+std::string before(std::string_view value, std::string_view mark) {
+  return std::string(value.substr(0, value.find(mark)));
+}
 
 std::string after(std::string_view value, std::string_view mark) {
   const auto at = value.find(mark);
@@ -82,7 +84,9 @@ std::optional<std::int64_t> to_integer(std::string_view value) {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-std::string count_of(std::size_t count, std::string_view noun) { return text("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string count_of(std::size_t count, std::string_view noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string size_text(std::int64_t bytes) {
   auto amount = static_cast<double>(bytes);
@@ -103,21 +107,27 @@ std::string printable(std::string_view value) {
   std::string result;
   while (!value.empty()) {
     const std::size_t length = displayable_length(value);
-    if (length > 0) result += value.substr(0, length);
-    else result += text("\\x{:02x}", static_cast<unsigned>(static_cast<unsigned char>(value[0])));
+    if (length > 0)
+      result += value.substr(0, length);
+    else
+      result += text("\\x{:02x}", static_cast<unsigned>(static_cast<unsigned char>(value[0])));
     value.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
 }
 
 std::string shell_quote(std::string_view word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word[0] != '=' && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word[0] != '=' && word.find_first_not_of(plain) == std::string_view::npos)
+    return std::string(word);
   std::string result = "'";
   for (const char c : word) {
     // csh expands ! even inside single quotes.
-    if (c == '\'' || c == '!') result += text("'\\{}'", c);
-    else result += c;
+    if (c == '\'' || c == '!')
+      result += text("'\\{}'", c);
+    else
+      result += c;
   }
   return result + "'";
 }

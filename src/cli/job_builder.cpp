@@ -23,7 +23,9 @@ Strings resolve_aliases(const Strings& names, const Machine& head) {
   Strings argv{"getent", "ahostsv4", "--"};
   append(argv, names);
   const Strings lines = split(run({argv}, 1s, 16U << 20U).out, "\n");
-  if (std::none_of(lines.begin(), lines.end(), [&](const auto& line) { return head.owns(before(line, " ")); })) return {};
+  if (std::none_of(lines.begin(), lines.end(),
+                   [&](const auto& line) { return head.owns(before(line, " ")); }))
+    return {};
   if (names.size() == 1) return names;
   const auto middle = names.begin() + std::ssize(names) / 2;
   Strings aliases = resolve_aliases({names.begin(), middle}, head);
@@ -36,7 +38,10 @@ class JobBuilder {
   explicit JobBuilder(const Options& options) : options_(options) {}
 
   Job build() {
-    job_.mode = options_.image ? Mode::image : options_.local ? Mode::local : options_.lint ? Mode::lint : Mode::cluster;
+    job_.mode = options_.image   ? Mode::image
+                : options_.local ? Mode::local
+                : options_.lint  ? Mode::lint
+                                 : Mode::cluster;
     const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
     job_.head_hostname = head_.hostname;
     if (!options_.user.empty()) require_plain(options_.user, "user name");
@@ -65,18 +70,21 @@ class JobBuilder {
  private:
   std::string image_root() const {
     const auto root = Root().resolve(options_.root);
-    if (!root || !Root(*root).exists("/etc")) throw Error("{}: not the root of an image: it has no etc", options_.root);
+    if (!root || !Root(*root).exists("/etc"))
+      throw Error("{}: not the root of an image: it has no etc", options_.root);
     return *root;
   }
 
-  HostList only_the_head() const {
+  HostList only_the_head() {
+    head_only_ = true;
     HostList list;
     list.add({"localhost", {}, {}, "", 0, 0});
     return list;
   }
 
   HostList read_hostfile(const std::string& path) {
-    if (path == "-" && options_.exec) throw Error("--exec leaves standard input to the job, so the hostfile cannot be -");
+    if (path == "-" && options_.exec)
+      throw Error("--exec leaves standard input to the job, so the hostfile cannot be -");
     Strings allocated;
     for (const auto& host : allocation_.hosts.hosts()) allocated.push_back(host.name);
     job_.hostfile.path = path == "-" ? "stdin" : path;
@@ -102,16 +110,20 @@ class JobBuilder {
     if (!command.empty()) {
       if (job_.launcher.kind == LauncherKind::none && options_.mpi == "auto")
         throw Error("{} {}; put mpirun, mpiexec or srun right after --, or name its kind with --mpi", command,
-                    Root().which(command, search_path()) ? "is not a launcher that clustercheck knows" : "is not on the PATH");
-      line_ = parse_launch_line(options_.launch, job_.launcher,
-                                {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-                                 [](const std::string& path) { return read_input(path, 1U << 20U); }});
+                    Root().which(command, search_path()) ? "is not a launcher that clustercheck knows"
+                                                         : "is not on the PATH");
+      line_ = parse_launch_line(
+          options_.launch, job_.launcher,
+          {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
+           [](const std::string& path) { return read_input(path, 1U << 20U); }});
       job_.launch = line_.launch;
     }
     std::error_code unreadable;
     job_.launch.directory = std::filesystem::current_path(unreadable);
     // Launchers pass on the shell's spelling, which may go through a link that also exists on the nodes.
-    if (const auto shown = environment("PWD"); shown.starts_with("/") && Root().resolve(shown) == job_.launch.directory) job_.launch.directory = shown;
+    if (const auto shown = environment("PWD");
+        shown.starts_with("/") && Root().resolve(shown) == job_.launch.directory)
+      job_.launch.directory = shown;
     if (job_.launcher.kind == LauncherKind::openmpi4 || job_.launcher.kind == LauncherKind::openmpi5) {
       const std::string account(trim(run({{"getent", "passwd", std::to_string(getuid())}}, 2s).out));
       job_.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
@@ -123,7 +135,9 @@ class JobBuilder {
     job_.excluded = line_.excluded;
     for (const auto& word : line_.host_words) {
       Host host = parse_host_word(word);
-      if (!host.slots && !word.ends_with(":*") && job_.launcher.kind != LauncherKind::slurm && job_.scheduler == Scheduler::none) host.slots = 1;
+      if (!host.slots && !word.ends_with(":*") && job_.launcher.kind != LauncherKind::slurm &&
+          job_.scheduler == Scheduler::none)
+        host.slots = 1;
       list.add(host);
     }
     if (!list.hosts().empty()) return list;
@@ -135,7 +149,8 @@ class JobBuilder {
       throw Error("outside an allocation srun's nodes are not known yet; run this inside salloc or sbatch");
     if (job_.scheduler == Scheduler::none) return only_the_head();
     for (const auto& host : allocation_.hosts.hosts())
-      if (!has(line_.excluded, host.name) && std::ssize(list.hosts()) < line_.host_count.value_or(most_hosts)) list.add(host);
+      if (!has(line_.excluded, host.name) && std::ssize(list.hosts()) < line_.host_count.value_or(most_hosts))
+        list.add(host);
     return list;
   }
 
@@ -147,16 +162,19 @@ class JobBuilder {
     Strings aliases;
     Strings others;
     for (const auto& host : list.hosts()) {
-      if (has(own, lower(host.name))) aliases.push_back(host.name);
-      else if (!is_address(host.name) && !model.is_local(host, head_, {})) others.push_back(host.name);
+      if (has(own, lower(host.name)))
+        aliases.push_back(host.name);
+      else if (!is_address(host.name) && !model.is_local(host, head_, {}))
+        others.push_back(host.name);
     }
-    if (model.resolves_aliases() && model.uses_ssh() && job_.mode == Mode::cluster && others.size() <= 4096) append(aliases, resolve_aliases(others, head_));
+    if (model.resolves_aliases() && model.uses_ssh() && job_.mode == Mode::cluster && others.size() <= 4096)
+      append(aliases, resolve_aliases(others, head_));
     return aliases;
   }
 
   void number_hosts(const HostList& list) {
     const auto model = make_model(job_);
-    const Strings aliases = head_aliases(list, *model);
+    const Strings& aliases = job_.head_aliases = head_aliases(list, *model);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
       const bool local = model->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
@@ -176,17 +194,19 @@ class JobBuilder {
         head.slots = std::min(most_slots, head.slots.value_or(1) + host.slots.value_or(1));
       }
     }
-    if (job_.mode == Mode::local || job_.mode == Mode::image) job_.head_spellings = {job_.hosts[head_id].name = head_.hostname};
-    }
+    if (head_only_) job_.head_spellings = {job_.hosts[head_id].name = head_.hostname};
+  }
 
   void match_allocation() {
     if (job_.scheduler == Scheduler::none) return;
     std::map<std::string, const Host*> allocated;
-    for (const auto& host : allocation_.hosts.hosts()) allocated[host.name] = allocated[lower(first_label(host.name))] = &host;
+    for (const auto& host : allocation_.hosts.hosts())
+      allocated[host.name] = allocated[lower(first_label(host.name))] = &host;
     for (const HostId id : job_.listed) {
       Host& host = job_.hosts[id];
       const Host* match = nullptr;
-      for (const auto& name : {host.name, lower(first_label(host.name)), id == head_id ? lower(first_label(head_.hostname)) : ""})
+      for (const auto& name : {host.name, lower(first_label(host.name)),
+                               id == head_id ? lower(first_label(head_.hostname)) : ""})
         if (match == nullptr && allocated.contains(name)) match = allocated[name];
       if (match == nullptr) job_.outside_allocation.push_back(host.name);
       if (match != nullptr && !host.slots) host.slots = match->slots;
@@ -196,14 +216,19 @@ class JobBuilder {
 
   void choose_transport() {
     const auto model = make_model(job_);
-    const bool in_slurm_job = job_.scheduler == Scheduler::slurm && !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
+    const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
+                              !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
       throw Error("--transport srun needs a Slurm job; run it inside salloc or sbatch");
-    const bool by_default = in_slurm_job && options_.ssh.empty() && !model->uses_ssh() && Root().which("srun", search_path());
-    job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default) ? TransportKind::srun : TransportKind::ssh;
+    const bool by_default =
+        in_slurm_job && options_.ssh.empty() && !model->uses_ssh() && Root().which("srun", search_path());
+    job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
+                         ? TransportKind::srun
+                         : TransportKind::ssh;
     job_.remote_shell = options_.ssh.empty() ? model->remote_shell() : split_command(options_.ssh);
     if (job_.remote_shell.empty()) throw Error("--ssh names no command");
-    const bool logs_in = job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
+    const bool logs_in =
+        job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
     if (logs_in && !Root().which(job_.remote_shell.front(), search_path()))
       throw Error("cannot reach the hosts: {} is not on the PATH", job_.remote_shell.front());
   }
@@ -213,6 +238,7 @@ class JobBuilder {
   Machine head_ = describe_this_machine();
   Allocation allocation_;
   LaunchLine line_;
+  bool head_only_ = false;  // nobody named a host
 };
 
 }  // namespace

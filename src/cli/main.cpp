@@ -15,7 +15,9 @@ void fill_closed_streams() {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-void complain(const std::string& problem) { write_all(STDERR_FILENO, text("clustercheck: {}\n", printable(problem))); }
+void complain(const std::string& problem) {
+  write_all(STDERR_FILENO, text("clustercheck: {}\n", printable(problem)));
+}
 
 int launch(const Strings& command) {
   std::vector<char*> argv;
@@ -57,18 +59,23 @@ int main(int argc, char** argv) {
   using namespace cc;
   const Strings arguments(argv + 1, argv + argc);
   // Known before parsing, because a plugin must report bad arguments in Nagios's way too.
-  bool for_nagios = has(arguments, "--format=nagios") || contains(join(arguments, " ") + " ", "--format nagios ");
+  bool for_nagios =
+      has(arguments, "--format=nagios") || contains(join(arguments, " ") + " ", "--format nagios ");
   try {
     fill_closed_streams();
-    if (arguments.size() == 3 && arguments[0] == "--serve") return serve(arguments[1], arguments[2], host_operations());
-    if (arguments.size() == 3 && arguments[0] == small_packets_option) return connect_with_small_packets(arguments[1], arguments[2]);
+    if (arguments.size() == 3 && arguments[0] == "--serve")
+      return serve(arguments[1], arguments[2], host_operations());
+    if (arguments.size() == 3 && arguments[0] == small_packets_option)
+      return connect_with_small_packets(arguments[1], arguments[2]);
     return run_command(arguments, for_nagios);
   } catch (const Interrupted& interrupted) {
     raise(interrupted.signal);
     return 128 + interrupted.signal;
   } catch (const std::exception& error) {
-    if (for_nagios) write_all(STDOUT_FILENO, nagios_unknown(error.what()));
-    else complain(error.what());
+    if (for_nagios)
+      write_all(STDOUT_FILENO, nagios_unknown(error.what()));
+    else
+      complain(error.what());
     return for_nagios ? exit_nagios_unknown : exit_usage;
   }
 }

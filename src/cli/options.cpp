@@ -8,7 +8,8 @@
 namespace cc {
 namespace {
 
-constexpr const char* usage = R"(Will my MPI job start and communicate here? If not: which host, why, and the fix.
+constexpr const char* usage =
+    R"(Will my MPI job start and communicate here? If not: which host, why, and the fix.
 
   clustercheck [OPTIONS] HOSTFILE                  - is standard input
   clustercheck [OPTIONS] -w 'node[01-64],gpu1'
@@ -18,7 +19,8 @@ constexpr const char* usage = R"(Will my MPI job start and communicate here? If 
   clustercheck [OPTIONS] --from SNAPSHOT           judge a saved run again)";
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts", "local", "image", "root", "lint", "exec", "from", "config", "explain", "list-checks", "help", "version"};
+const Strings without_defaults{"hostfile", "hosts",  "local",   "image",       "root", "lint",   "exec",
+                               "from",     "config", "explain", "list-checks", "help", "version"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile"};
 
 void declare(CLI::App& app, Options& options) {
@@ -29,11 +31,17 @@ void declare(CLI::App& app, Options& options) {
   const auto single = [&](const char* names, auto& target, const char* type, const char* help) {
     return value(names, target, type, help)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   };
-  const auto choice = [&](const char* names, std::string& target, const char* type, const Strings& choices, const std::string& help) {
-    single(names, target, type, text("{}: {}", help, join(choices, ", ")).c_str())->check(CLI::IsMember(choices).description(""));
+  const auto choice = [&](const char* names, std::string& target, const char* type, const Strings& choices,
+                          const std::string& help) {
+    single(names, target, type, text("{}: {}", help, join(choices, ", ")).c_str())
+        ->check(CLI::IsMember(choices).description(""));
   };
-  const auto flag = [&](const char* names, bool& target, const char* help) { app.add_flag(names, target, help)->group(group); };
-  const auto within = [](double lowest, double highest) { return CLI::Range(lowest, highest).description(""); };
+  const auto flag = [&](const char* names, bool& target, const char* help) {
+    app.add_flag(names, target, help)->group(group);
+  };
+  const auto within = [](double lowest, double highest) {
+    return CLI::Range(lowest, highest).description("");
+  };
 
   app.add_option("hostfile", options.hostfile)->group("");
   group = "What to check";
@@ -48,7 +56,8 @@ void declare(CLI::App& app, Options& options) {
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 
   group = "How to judge";
-  choice("--mpi", options.mpi, "NAME", {"auto", "openmpi4", "openmpi5", "mpich", "intel", "slurm", "none"}, "Launcher");
+  choice("--mpi", options.mpi, "NAME", {"auto", "openmpi4", "openmpi5", "mpich", "intel", "slurm", "none"},
+         "Launcher");
   value("--only", options.only, "CHECKS", "Run only these checks")->delimiter(',');
   value("--skip", options.skip, "CHECKS", "Leave out these checks")->delimiter(',');
   value("--ignore", options.ignore, "CODES", "Drop findings with these codes")->delimiter(',');
@@ -63,7 +72,8 @@ void declare(CLI::App& app, Options& options) {
   single("--ssh", options.ssh, "COMMAND", "The remote shell, with its arguments");
   single("--timeout", options.timeout, "SECONDS", "For one login (10)")->check(within(0.1, 3600));
   single("--deadline", options.deadline, "SECONDS", "For the whole run")->check(within(0.1, 86400));
-  single("--fanout", options.fanout, "N", "Logins in flight (32)")->check(CLI::Range(1, 4096).description(""));
+  single("--fanout", options.fanout, "N", "Logins in flight (32)")
+      ->check(CLI::Range(1, 4096).description(""));
   choice("--mesh", options.mesh, "MODE", {"auto", "full", "sample"}, "Pairs of hosts to test");
   single("--probe", options.probe, "PATH", "A probe that is already on the nodes");
   flag("--no-cache", options.no_cache, "Leave no copy of the probe on the nodes");
@@ -77,12 +87,14 @@ void declare(CLI::App& app, Options& options) {
   single("--save", options.save, "FILE", "Save a snapshot");
   single("--write-hostfile", options.write_hostfile, "FILE", "Write the hosts that passed");
   single("--state", options.state, "FILE", "Print only what changed since the last run");
-  single("--settle", options.settle, "N", "With --state: report after N runs in a row")->check(CLI::Range(1, 10000).description(""));
+  single("--settle", options.settle, "N", "With --state: report after N runs in a row")
+      ->check(CLI::Range(1, 10000).description(""));
 
   group = "Help";
   single("--explain", options.explain, "CODE", "Explain a finding code");
   flag("--list-checks", options.list_checks, "List the checks; with -v, their codes");
-  app.set_version_flag("--version", text("clustercheck {}", program_version), "Print the version")->group(group);
+  app.set_version_flag("--version", text("clustercheck {}", program_version), "Print the version")
+      ->group(group);
   app.set_help_flag("-h,--help", "Print this help")->group(group);
 }
 
@@ -90,10 +102,14 @@ void apply_defaults(CLI::App& app, const Config& config) {
   for (const auto& [key, values, line] : config.defaults) {
     const std::string name = join(split(key, "_"), "-");
     CLI::Option* option = app.get_option_no_throw("--" + name);
-    if (option == nullptr || has(without_defaults, name)) throw Error("{}:{}: unknown key '{}'; [defaults] takes options such as timeout or fail-on", config.path, line, key);
+    if (option == nullptr || has(without_defaults, name))
+      throw Error("{}:{}: unknown key '{}'; [defaults] takes options such as timeout or fail-on", config.path,
+                  line, key);
     if (option->count() > 0) continue;
     try {
-      for (const auto& value : values) option->add_result(has(path_options, name) && !value.starts_with("/") ? dir_name(config.path) + "/" + value : value);
+      for (const auto& value : values)
+        option->add_result(
+            has(path_options, name) && !value.starts_with("/") ? dir_name(config.path) + "/" + value : value);
       option->run_callback();
     } catch (const CLI::Error& error) {
       throw Error("{}:{}: {}", config.path, line, error.what());
@@ -113,10 +129,12 @@ Options parse_options(const Strings& arguments, const Config& config) {
   Options options;
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   if (dashes != arguments.end()) options.launch.assign(dashes + 1, arguments.end());
-  if (dashes != arguments.end() && options.launch.empty()) throw Error("-- must be followed by a launch command, such as mpirun -np 4 ./app");
+  if (dashes != arguments.end() && options.launch.empty())
+    throw Error("-- must be followed by a launch command, such as mpirun -np 4 ./app");
   CLI::App app(usage, "clustercheck");
   app.get_formatter()->column_width(29);
-  app.footer("Exit status: 0 nothing found, 1 findings or incomplete, 2 bad usage or input. More: man clustercheck");
+  app.footer(
+      "Exit status: 0 nothing found, 1 findings or incomplete, 2 bad usage or input. More: man clustercheck");
   declare(app, options);
   try {
     app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));

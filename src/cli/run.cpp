@@ -34,9 +34,12 @@ Snapshot gather(const Options& options) {
   CollectOptions how;
   how.checks = selected_checks(options);
   how.setting_sources = setting_sources(snapshot.job.launcher);
-  how.delivery = {embedded_probe, std::string(embedded_probe_checksum), options.probe, !options.no_cache, "@" + random_token().substr(8)};
+  how.delivery = {embedded_probe, std::string(embedded_probe_checksum), options.probe, !options.no_cache,
+                  "@" + random_token().substr(8)};
   how.fanout = options.fanout;
-  if (options.deadline > 0) how.deadline = Millis(static_cast<int>(options.deadline * 1000) - std::chrono::duration_cast<Millis>(Clock::now() - began).count());
+  if (options.deadline > 0)
+    how.deadline = Millis(static_cast<int>(options.deadline * 1000) -
+                          std::chrono::duration_cast<Millis>(Clock::now() - began).count());
   if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
     how.progress = [shown = false](const std::string& activity) mutable {
       if (std::exchange(shown, true) || !activity.empty()) write_all(STDERR_FILENO, "\r\033[K" + activity);
@@ -77,7 +80,8 @@ std::string today() {
   return date.data();
 }
 
-Outcome judge_snapshot(Snapshot& snapshot, const LauncherModel& launcher, const Options& options, const Standards& standards) {
+Outcome judge_snapshot(Snapshot& snapshot, const LauncherModel& launcher, const Options& options,
+                       const Standards& standards) {
   try {
     return judge(snapshot, launcher, selected_checks(options), standards);
   } catch (const Error& error) {
@@ -88,7 +92,8 @@ Outcome judge_snapshot(Snapshot& snapshot, const LauncherModel& launcher, const 
 
 void publish(const Options& options, const Job& job, Outcome& outcome) {
   for (const auto& report : options.reports)
-    replace_file(after(report, "="), render(enum_named<Format>(before(report, "=")), job, outcome, {false, options.verbose, false}));
+    replace_file(after(report, "="), render(enum_named<Format>(before(report, "=")), job, outcome,
+                                            {false, options.verbose, false}));
   Fd lock;
   State state;
   if (!options.state.empty()) {
@@ -105,11 +110,15 @@ void publish(const Options& options, const Job& job, Outcome& outcome) {
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
-  const auto stops = [&](const Finding& finding) { return outcome.reaches_threshold(finding) && !(options.exec && finding.unchecked); };
+  const auto stops = [&](const Finding& finding) {
+    return outcome.reaches_threshold(finding) && !(options.exec && finding.unchecked);
+  };
   const bool stopped = std::any_of(outcome.findings.begin(), outcome.findings.end(), stops);
   const bool incomplete = outcome.verdict == Status::incomplete;
-  if (options.exec && stopped) write_all(STDERR_FILENO, "clustercheck: the job was not launched\n");
-  else if (options.exec && incomplete) write_all(STDERR_FILENO, "clustercheck: the check was incomplete; launching anyway\n");
+  if (options.exec && stopped)
+    write_all(STDERR_FILENO, "clustercheck: the job was not launched\n");
+  else if (options.exec && incomplete)
+    write_all(STDERR_FILENO, "clustercheck: the check was incomplete; launching anyway\n");
   if (options.exec) return stopped ? exit_launch_stopped : 0;
   if (options.format == "nagios") return nagios_status(outcome);
   return stopped || (incomplete && outcome.threshold != Threshold::never) ? exit_findings : 0;
@@ -119,7 +128,8 @@ int exit_status(const Options& options, const Outcome& outcome) {
 
 int check_and_report(const Options& options, const Config& config) {
   // Damaged inputs are refused before any host is contacted.
-  const auto baseline = options.baseline.empty() ? std::nullopt : std::optional(load_snapshot(options.baseline));
+  const auto baseline =
+      options.baseline.empty() ? std::nullopt : std::optional(load_snapshot(options.baseline));
   if (!options.state.empty()) load_state(options.state);
 
   Snapshot snapshot = options.from.empty() ? gather(options) : reopen(options);

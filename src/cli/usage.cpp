@@ -19,8 +19,10 @@ void validate_sources(const Options& options) {
   if (options.local || options.image) sources.emplace_back(options.image ? "--image" : "--local");
   if (!options.from.empty()) sources.emplace_back("--from");
   if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
-  if (!options.launch.empty() && !sources.empty()) throw Error("the launch command names the hosts, so {} cannot be added", sources[0]);
-  if (options.lint && (options.local || options.image || !options.from.empty())) throw Error("--lint and {} cannot be combined", sources[0]);
+  if (!options.launch.empty() && !sources.empty())
+    throw Error("the launch command names the hosts, so {} cannot be added", sources[0]);
+  if (options.lint && (options.local || options.image || !options.from.empty()))
+    throw Error("--lint and {} cannot be combined", sources[0]);
   if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
   if (!options.root.empty() && !options.image) throw Error("--root needs --image");
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
@@ -30,16 +32,21 @@ void validate_outputs(const Options& options) {
   Strings outputs{options.save, options.state};
   for (const auto& report : options.reports) {
     if (!has(names_of<Format>(), before(report, "=")) || after(report, "=").empty())
-      throw Error("--report {}: expected FORMAT=FILE, with one of {}", report, join(names_of<Format>(), ", "));
+      throw Error("--report {}: expected FORMAT=FILE, with one of {}", report,
+                  join(names_of<Format>(), ", "));
     outputs.push_back(after(report, "="));
   }
   std::erase(outputs, "");
   for (const auto& output : outputs) {
     require_writable(output);
     const auto existing = Root().resolve(output);
-    for (const auto& input : {options.hostfile, options.config, output == options.save ? "" : options.baseline, output == options.save ? "" : options.from})
-      if (existing && !existing->starts_with("/dev/") && existing == Root().resolve(input)) throw Error("{} is an input of this run, and would be overwritten", output);
-    if (!output.starts_with("/dev/") && std::count(outputs.begin(), outputs.end(), output) > 1) throw Error("{} is named for two outputs", output);
+    for (const auto& input :
+         {options.hostfile, options.config, output == options.save ? "" : options.baseline,
+          output == options.save ? "" : options.from})
+      if (existing && !existing->starts_with("/dev/") && existing == Root().resolve(input))
+        throw Error("{} is an input of this run, and would be overwritten", output);
+    if (!output.starts_with("/dev/") && std::count(outputs.begin(), outputs.end(), output) > 1)
+      throw Error("{} is named for two outputs", output);
   }
   if (!options.write_hostfile.empty()) require_writable(options.write_hostfile);
 }
@@ -54,13 +61,16 @@ void validate(const Options& options) {
     for (const auto& name : *names)
       if (!has(checks, name)) throw Error("unknown check '{}'; the checks are {}", name, join(checks, ", "));
   for (const auto& code : options.ignore)
-    if (explanation_of(code) == nullptr && !has(checks, code)) throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
+    if (explanation_of(code) == nullptr && !has(checks, code))
+      throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
   if (selected_checks(options).empty()) throw Error("--only and --skip leave no check to run");
 }
 
 Strings selected_checks(const Options& options) {
   Strings names = check_names();
-  std::erase_if(names, [&](const std::string& name) { return has(options.skip, name) || (!options.only.empty() && !has(options.only, name)); });
+  std::erase_if(names, [&](const std::string& name) {
+    return has(options.skip, name) || (!options.only.empty() && !has(options.only, name));
+  });
   return names;
 }
 
@@ -89,7 +99,8 @@ std::string list_checks(bool with_codes) {
 
 std::string explain(const std::string& code) {
   const Explanation* page = explanation_of(lower(code));
-  if (page == nullptr) throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
+  if (page == nullptr)
+    throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
   return text("{}: {}\n\n{}\n", page->code, page->title, page->body);
 }
 

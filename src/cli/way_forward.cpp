@@ -6,10 +6,13 @@
 
 namespace cc {
 
-WayForward::WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence, const Outcome& outcome)
+WayForward::WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence,
+                       const Outcome& outcome)
     : job_(job), launcher_(launcher), evidence_(evidence), outcome_(outcome), passed_(job.listed) {
   const std::set<HostId> unfit(outcome.unfit.begin(), outcome.unfit.end());
-  std::erase_if(passed_, [&](HostId host) { return unfit.contains(host) || evidence.login(host).reach == Reach::not_needed; });
+  std::erase_if(passed_, [&](HostId host) {
+    return unfit.contains(host) || evidence.login(host).reach == Reach::not_needed;
+  });
 }
 
 void WayForward::write_hostfile(const std::string& path) const {
@@ -21,7 +24,8 @@ void WayForward::write_hostfile(const std::string& path) const {
     if (const std::string line = launcher_.hostfile_line(host); !line.empty()) content += line + "\n";
   }
   // The user's own list is never replaced by an empty one.
-  if (content.empty() && Root().resolve(path) == Root().resolve(job_.hostfile.path) && Root().exists(path)) return;
+  if (content.empty() && Root().resolve(path) == Root().resolve(job_.hostfile.path) && Root().exists(path))
+    return;
   replace_file(path, content);
 }
 
@@ -39,8 +43,10 @@ std::string WayForward::launch_line(const std::string& hostfile) const {
     settings.push_back({"host-count", {}});
     const Cluster cluster(job_, launcher_, evidence_);
     int slots = 0;
-    for (const HostId host : passed_) slots += job_.launch.ranks_per_host.value_or(std::max(cluster.slots(host), cluster.ranks(host)));
-    if (job_.launch.programs.size() == 1 && job_.launch.programs[0].ranks > slots) settings.push_back({"ranks", {"-n", std::to_string(slots)}});
+    for (const HostId host : passed_)
+      slots += job_.launch.ranks_per_host.value_or(std::max(cluster.slots(host), cluster.ranks(host)));
+    if (job_.launch.programs.size() == 1 && job_.launch.programs[0].ranks > slots)
+      settings.push_back({"ranks", {"-n", std::to_string(slots)}});
   }
   return settings.empty() ? "" : corrected_line(job_.launch, settings);
 }

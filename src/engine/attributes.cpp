@@ -40,7 +40,8 @@ bool same_value(const Column& column, const std::string& value, const std::strin
   const auto number = to_integer(value);
   const auto wanted = to_integer(reference);
   if (!number || !wanted || column.trait->tolerance == 0) return false;
-  return std::abs(static_cast<double>(*number) - static_cast<double>(*wanted)) <= column.trait->tolerance * static_cast<double>(*wanted);
+  return std::abs(static_cast<double>(*number) - static_cast<double>(*wanted)) <=
+         column.trait->tolerance * static_cast<double>(*wanted);
 }
 
 const Column::Entry* usual_entry(const Column& column, const HostIds& hosts) {
@@ -50,10 +51,12 @@ const Column::Entry* usual_entry(const Column& column, const HostIds& hosts) {
     if (const auto* entry = column.at(host)) ++counts[entries.emplace_back(entry)];
   if (entries.empty()) return nullptr;
   if (column.trait == nullptr || column.trait->tolerance == 0)
-    return *std::max_element(entries.begin(), entries.end(), [&](auto* a, auto* b) { return counts[a] < counts[b]; });
+    return *std::max_element(entries.begin(), entries.end(),
+                             [&](auto* a, auto* b) { return counts[a] < counts[b]; });
   // Where values may vary a little, no two need be equal, so the median stands for them.
   const auto middle = entries.begin() + std::ssize(entries) / 2;
-  std::nth_element(entries.begin(), middle, entries.end(), [](auto* a, auto* b) { return to_integer(a->value) < to_integer(b->value); });
+  std::nth_element(entries.begin(), middle, entries.end(),
+                   [](auto* a, auto* b) { return to_integer(a->value) < to_integer(b->value); });
   return *middle;
 }
 
@@ -61,7 +64,8 @@ std::string display_value(const std::string& value, const std::string& other) {
   if (!contains(value, "\n") && !contains(other, "\n")) return value.empty() ? "(none)" : shorten(value, 200);
   Strings lines = split(value, "\n");
   const Strings others = split(other, "\n");
-  if (std::is_permutation(lines.begin(), lines.end(), others.begin(), others.end())) return shorten(join(lines, "; "), 200);
+  if (std::is_permutation(lines.begin(), lines.end(), others.begin(), others.end()))
+    return shorten(join(lines, "; "), 200);
   std::erase_if(lines, [&](const std::string& line) { return has(others, line); });
   return lines.empty() ? "(not there)" : shorten(join(lines, "; "), 200);
 }
@@ -70,10 +74,14 @@ std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable&
   const HostIds hosts = cluster.reached();
   std::vector<std::pair<const Column*, const Column::Entry*>> varying;
   for (const auto& column : table) {
-    if (column.scope == Scope::identity || column.scope == Scope::session || column.trait->code.empty()) continue;
+    if (column.scope == Scope::identity || column.scope == Scope::session || column.trait->code.empty())
+      continue;
     const auto* usual = usual_entry(column, hosts);
-    const auto differs = [&](const Column::Entry& entry) { return !same_value(column, entry.value, usual->value); };
-    if (std::any_of(column.values.begin(), column.values.end(), differs)) varying.emplace_back(&column, usual);
+    const auto differs = [&](const Column::Entry& entry) {
+      return !same_value(column, entry.value, usual->value);
+    };
+    if (std::any_of(column.values.begin(), column.values.end(), differs))
+      varying.emplace_back(&column, usual);
   }
   Groups<std::vector<const Column::Entry*>> alike;
   for (const HostId host : hosts) {
@@ -88,7 +96,9 @@ std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable&
   for (const auto& [entries, members] : alike) {
     HostGroup& group = groups.emplace_back(HostGroup{members, {}});
     for (std::size_t index = 0; index < varying.size(); ++index)
-      group.differences.push_back({varying[index].first->label, entries[index] == nullptr ? "" : display_value(entries[index]->value, "")});
+      group.differences.push_back(
+          {varying[index].first->label,
+           entries[index] == nullptr ? "" : display_value(entries[index]->value, "")});
   }
   std::sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
     return a.hosts.size() != b.hosts.size() ? a.hosts.size() > b.hosts.size() : a.hosts < b.hosts;

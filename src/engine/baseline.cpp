@@ -14,7 +14,8 @@ class BaselineComparison {
  public:
   BaselineComparison(const Cluster& cluster, const Snapshot& baseline, Findings& findings)
       : cluster_(cluster), job_(cluster.job), baseline_(baseline), findings_(findings) {
-    for (HostId host = 0; host < baseline.job.host_count(); ++host) saved_ids_.emplace(baseline.job.host(host).name, host);
+    for (HostId host = 0; host < baseline.job.host_count(); ++host)
+      saved_ids_.emplace(baseline.job.host(host).name, host);
   }
 
   bool is_one_machine() const { return job_.mode == Mode::local || job_.mode == Mode::image; }
@@ -32,7 +33,8 @@ class BaselineComparison {
       for (const HostId host : entry.hosts) {
         const Column::Entry* old = saved_entry(saved, host);
         compared |= old != nullptr;
-        if (old != nullptr && !same_value(column, entry.value, old->value)) changes[{old->value, entry.value}].push_back(host);
+        if (old != nullptr && !same_value(column, entry.value, old->value))
+          changes[{old->value, entry.value}].push_back(host);
       }
     }
     if (!changes.empty()) report(column, changes);
@@ -46,21 +48,30 @@ class BaselineComparison {
     for (HostId host = 0; host < job_.host_count(); ++host) {
       present.insert(cluster_.name(host));
       const auto saved = saved_ids_.find(cluster_.name(host));
-      if (saved == saved_ids_.end()) added.push_back(host);
-      else if (cluster_.evidence.login(host).reach == Reach::login_failed && baseline_.evidence.login(saved->second).reach == Reach::reached)
+      if (saved == saved_ids_.end())
+        added.push_back(host);
+      else if (cluster_.evidence.login(host).reach == Reach::login_failed &&
+               baseline_.evidence.login(saved->second).reach == Reach::reached)
         silent.push_back(host);
     }
     Strings gone = baseline_.job.names_of(baseline_.job.listed);
     std::erase_if(gone, [&](const std::string& name) { return present.contains(name); });
     if (!gone.empty()) {
-      Finding& finding = findings_.add("baseline.host-gone", Severity::error, {}, text("the baseline has {}, and this list does not", fold_briefly(gone)));
+      Finding& finding =
+          findings_.add("baseline.host-gone", Severity::error, {},
+                        text("the baseline has {}, and this list does not", fold_briefly(gone)));
       finding.absent_hosts = gone;
       finding.fix = accept_advice;
     }
     if (!silent.empty())
-      findings_.add("baseline.host-gone", Severity::error, silent, text("{} answered when the baseline was saved", cluster_.names(silent))).follows = {Cause::login};
+      findings_
+          .add("baseline.host-gone", Severity::error, silent,
+               text("{} answered when the baseline was saved", cluster_.names(silent)))
+          .follows = {Cause::login};
     if (!added.empty())
-      findings_.add("baseline.new-host", Severity::note, added, text("the baseline does not have {}, so no drift can be found there", cluster_.names(added)));
+      findings_.add(
+          "baseline.new-host", Severity::note, added,
+          text("the baseline does not have {}, so no drift can be found there", cluster_.names(added)));
   }
 
  private:
@@ -68,7 +79,8 @@ class BaselineComparison {
   const Column::Entry* saved_entry(const Column& saved, HostId host) const {
     const auto same_name = saved_ids_.find(cluster_.name(host));
     if (!is_one_machine()) return same_name == saved_ids_.end() ? nullptr : saved.at(same_name->second);
-    const bool known = job_.mode == Mode::local && same_name != saved_ids_.end() && saved.at(same_name->second) != nullptr;
+    const bool known =
+        job_.mode == Mode::local && same_name != saved_ids_.end() && saved.at(same_name->second) != nullptr;
     return known ? saved.at(same_name->second) : usual_entry(saved, baseline_.job.listed);
   }
 
@@ -86,9 +98,13 @@ class BaselineComparison {
       finding.detail("was", display_value(old, now) + where).detail("now", display_value(now, old) + where);
     }
     sort_unique(finding.hosts);
-    finding.message = text("{} {} differs from the baseline", column.label, job_.mode == Mode::image ? "in the image" : "on " + cluster_.names(finding.hosts));
-    if (changes.size() == 1) finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60), shorten(finding.details[1].text, 60));
-    if (changes.size() == 1 && std::max(finding.details[0].text.size(), finding.details[1].text.size()) <= 60) finding.details.clear();
+    finding.message = text("{} {} differs from the baseline", column.label,
+                           job_.mode == Mode::image ? "in the image" : "on " + cluster_.names(finding.hosts));
+    if (changes.size() == 1)
+      finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60),
+                              shorten(finding.details[1].text, 60));
+    if (changes.size() == 1 && std::max(finding.details[0].text.size(), finding.details[1].text.size()) <= 60)
+      finding.details.clear();
     findings_.list.push_back(std::move(finding));
   }
 
@@ -101,14 +117,18 @@ class BaselineComparison {
 
 }  // namespace
 
-Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline, Findings& findings) {
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+                              Findings& findings) {
   BaselineComparison comparison(cluster, baseline, findings);
   Strings left_out;
   std::size_t compared = 0;
   for (const auto& saved : baseline.attributes) {
-    const auto column = std::find_if(table.begin(), table.end(), [&](const Column& one) { return one.name == saved.name; });
-    if (column != table.end() && comparison.applies(saved.scope) && comparison.compare(*column, saved)) ++compared;
-    else left_out.push_back(saved.name);
+    const auto column =
+        std::find_if(table.begin(), table.end(), [&](const Column& one) { return one.name == saved.name; });
+    if (column != table.end() && comparison.applies(saved.scope) && comparison.compare(*column, saved))
+      ++compared;
+    else
+      left_out.push_back(saved.name);
   }
   if (!comparison.is_one_machine()) comparison.compare_host_lists();
   findings.coverage = text("{} of {} attributes", compared, baseline.attributes.size());

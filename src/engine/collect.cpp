@@ -22,24 +22,30 @@ class ProcessGuard {
     for (std::size_t index = 0; index < signals.size(); ++index) {
       sigaction(signals[index], nullptr, &saved_[index]);
       struct sigaction action {};
-      if (signals[index] == SIGPIPE || saved_[index].sa_handler == SIG_IGN) action.sa_handler = SIG_IGN;
-      else action.sa_handler = [](int number) { caught_signal = number; };
+      if (signals[index] == SIGPIPE || saved_[index].sa_handler == SIG_IGN)
+        action.sa_handler = SIG_IGN;
+      else
+        action.sa_handler = [](int number) { caught_signal = number; };
       sigaction(signals[index], &action, nullptr);
     }
   }
   ProcessGuard(const ProcessGuard&) = delete;
   ProcessGuard& operator=(const ProcessGuard&) = delete;
   ~ProcessGuard() {
-    for (std::size_t index = 0; index < signals.size(); ++index) sigaction(signals[index], &saved_[index], nullptr);
+    for (std::size_t index = 0; index < signals.size(); ++index)
+      sigaction(signals[index], &saved_[index], nullptr);
     setrlimit(RLIMIT_NOFILE, &descriptors_);
   }
 
   void make_room_for_ssh(std::size_t hosts) const {
     const rlimit wanted{3 * hosts + 32, descriptors_.rlim_max};
-    const char* advice = "run it inside a Slurm job, where srun carries the probe, or check the hosts in parts";
-    if (hosts > most_ssh_hosts) throw Error("{} hosts are more than the {} that ssh can carry; {}", hosts, most_ssh_hosts, advice);
+    const char* advice =
+        "run it inside a Slurm job, where srun carries the probe, or check the hosts in parts";
+    if (hosts > most_ssh_hosts)
+      throw Error("{} hosts are more than the {} that ssh can carry; {}", hosts, most_ssh_hosts, advice);
     if (wanted.rlim_cur > descriptors_.rlim_cur && setrlimit(RLIMIT_NOFILE, &wanted) != 0)
-      throw Error("{} hosts need {} open files over ssh, and the hard limit is {}; raise it, {}", hosts, wanted.rlim_cur, wanted.rlim_max, advice);
+      throw Error("{} hosts need {} open files over ssh, and the hard limit is {}; raise it, {}", hosts,
+                  wanted.rlim_cur, wanted.rlim_max, advice);
   }
 
  private:
@@ -51,12 +57,15 @@ class ProcessGuard {
 class Collector {
  public:
   Collector(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options)
-      : snapshot_(snapshot), launcher_(launcher), options_(options), dispatcher_(evidence_, transports_, job_.round_limit()) {}
+      : snapshot_(snapshot),
+        launcher_(launcher),
+        options_(options),
+        dispatcher_(evidence_, transports_, job_.round_limit()) {}
 
   void run() {
     open_transports();
-    const bool in_time = log_in() && meet_machines();
-    run_checks(in_time);
+    log_in();
+    run_checks(meet_machines());
     close();
     if (caught_signal != 0) throw Interrupted{caught_signal};
   }
@@ -72,28 +81,35 @@ class Collector {
     for (HostId host = 1; host < job_.host_count(); ++host) {
       Login& login = evidence_.logins[host];
       login.target = launcher_.login_target(host, head_id);
-      const bool idle = std::all_of(placement.begin(), placement.end(), [&](const auto& ranks) { return ranks[host] == 0; });
-      if ((idle && !launcher_.contacts_idle_hosts()) || outside.contains(job_.host(host).name)) login.reach = Reach::not_needed;
-      else hosts.push_back(host);
+      const bool idle = std::all_of(placement.begin(), placement.end(),
+                                    [&](const auto& ranks) { return ranks[host] == 0; });
+      if ((idle && !launcher_.contacts_idle_hosts()) || outside.contains(job_.host(host).name))
+        login.reach = Reach::not_needed;
+      else
+        hosts.push_back(host);
     }
     return hosts;
   }
 
   void open_transports() {
-    const Transport::Context context{loop_, job_, options_.delivery, evidence_.logins,
-                                     [this](HostId host, const std::string& json) { dispatcher_.accept(host, json); }};
+    const Transport::Context context{
+        loop_, job_, options_.delivery, evidence_.logins,
+        [this](HostId host, const std::string& json) { dispatcher_.accept(host, json); }};
     const HostIds remote = needed_remote_hosts();
     // First, so that the head's probe reports the limits as the user has them.
-    transports_.push_back(make_local_transport(context, [](const std::string& marker) { return serve(marker, "0", head_operations()); }));
+    transports_.push_back(make_local_transport(
+        context, [](const std::string& marker) { return serve(marker, "0", head_operations()); }));
     if (remote.empty()) return;
-    if (job_.transport == TransportKind::srun) return transports_.push_back(make_srun_transport(context, remote));
+    if (job_.transport == TransportKind::srun)
+      return transports_.push_back(make_srun_transport(context, remote));
     guard_.make_room_for_ssh(remote.size());
     transports_.push_back(make_shell_transport(context, remote, options_.fanout));
   }
 
   // Turns the loop until `remaining` says nothing. False if the deadline or a signal came first.
-  bool wait(const std::function<std::string()>& remaining) {
-    while (caught_signal == 0 && (!options_.deadline || Clock::now() < began_ + *options_.deadline)) {
+  bool wait(const std::function<std::string()>& remaining, Millis reserve = {}) {
+    while (caught_signal == 0 &&
+           (!options_.deadline || Clock::now() < began_ + *options_.deadline - reserve)) {
       for (const auto& transport : transports_) transport->advance();
       const std::string activity = remaining();
       if (activity.empty()) return true;
@@ -111,18 +127,24 @@ class Collector {
     return false;
   }
 
-  bool log_in() {
-    return wait([&] {
+  // Logins leave part of the deadline, so that a host which hangs does not cost the others their checks.
+  void log_in() {
+    const auto remaining = [&] {
       std::size_t pending = 0;
       for (const auto& transport : transports_) pending += transport->pending();
       return pending == 0 ? "" : text("logging in: {} to go", count_of(pending, "host"));
-    });
+    };
+    if (wait(remaining, std::min(options_.deadline.value_or(0ms) * 2 / 5, 2 * job_.round_limit()))) return;
+    for (const auto& transport : transports_) transport->stop_logins();
   }
 
   bool meet_machines() {
     HostIds hosts;
     for (HostId host = 0; host < job_.host_count(); ++host) hosts.push_back(host);
-    dispatcher_.submit({task(machine_operation, hosts), task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources)}, 0);
+    dispatcher_.submit(
+        {task(machine_operation, hosts),
+         task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources)},
+        0);
     dispatcher_.advance();
     return wait([&] { return dispatcher_.is_busy(0) ? "asking the hosts who they are" : ""; });
   }
@@ -157,7 +179,8 @@ class Collector {
     if (options_.progress) options_.progress("");
     for (const auto& transport : transports_) transport->close();
     // Probes end when their input does. Waiting for that leaves no process on any host.
-    for (const auto patience = Clock::now() + 1500ms + job_.host_count() * 5ms; Clock::now() < patience; loop_.turn(1ms)) {
+    for (const auto patience = Clock::now() + 1500ms + job_.host_count() * 5ms; Clock::now() < patience;
+         loop_.turn(1ms)) {
       bool closed = true;
       for (const auto& transport : transports_) {
         transport->advance();
@@ -176,7 +199,8 @@ class Collector {
   Loop loop_;
   Dispatcher::Transports transports_;
   Dispatcher dispatcher_;
-  Clock::time_point began_ = Clock::now(), next_heartbeat_ = began_ + heartbeat_interval, next_progress_ = began_ + 1s;
+  Clock::time_point began_ = Clock::now(), next_heartbeat_ = began_ + heartbeat_interval,
+                    next_progress_ = began_ + 1s;
 };
 
 }  // namespace

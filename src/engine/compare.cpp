@@ -15,12 +15,19 @@ struct Pool {
   HostIds bystanders;  // they run no ranks, so their differences are notes
 };
 
-std::string shown(const Column::Entry& entry, const std::string& other) { return entry.shown.empty() ? display_value(entry.value, other) : entry.shown; }
+std::string shown(const Column::Entry& entry, const std::string& other) {
+  return entry.shown.empty() ? display_value(entry.value, other) : entry.shown;
+}
 
 class Comparator {
  public:
-  Comparator(const Cluster& cluster, const AttributeTable& table, const Standards& standards, Findings& findings)
-      : cluster_(cluster), table_(table), standards_(standards), findings_(findings), class_of_(cluster.job.hosts.size(), nullptr) {
+  Comparator(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
+             Findings& findings)
+      : cluster_(cluster),
+        table_(table),
+        standards_(standards),
+        findings_(findings),
+        class_of_(cluster.job.hosts.size(), nullptr) {
     for (const auto& node_class : standards.classes)
       for (const HostId host : node_class.hosts)
         if (class_of_[host] == nullptr) class_of_[host] = &node_class;
@@ -36,15 +43,18 @@ class Comparator {
     for (const HostId host : hosts) {
       const std::string name = class_of_[host] == nullptr ? "" : class_of_[host]->name;
       by_class[name].class_name = name;
-      for (Pool* pool : {&everyone, &by_class[name]}) (cluster_.ranks(host) > 0 ? pool->members : pool->bystanders).push_back(host);
+      for (Pool* pool : {&everyone, &by_class[name]})
+        (cluster_.ranks(host) > 0 ? pool->members : pool->bystanders).push_back(host);
     }
     std::vector<Pool> pools;
-    for (const auto& [name, pool] : by_class) append(pools, name.empty() ? split_into_kinds(pool) : std::vector{pool});
+    for (const auto& [name, pool] : by_class)
+      append(pools, name.empty() ? split_into_kinds(pool) : std::vector{pool});
     sole_pool_ = pools.size() == 1;
     for (const auto& column : table_) {
       check_expected(column);
       if (column.trait->code.empty()) continue;
-      for (const auto& pool : column.trait->across_classes ? std::vector{everyone} : pools) compare(column, pool);
+      for (const auto& pool : column.trait->across_classes ? std::vector{everyone} : pools)
+        compare(column, pool);
     }
   }
 
@@ -55,11 +65,14 @@ class Comparator {
     std::vector<HostIds> groups;
     HostIds strays;
     for (const auto& [entry, group] : by_value) {
-      if (entry < 0 || (group.size() == 1 && column.trait->marker == KindMarker::when_common)) append(strays, group);
-      else groups.push_back(group);
+      if (entry < 0 || (group.size() == 1 && column.trait->marker == KindMarker::when_common))
+        append(strays, group);
+      else
+        groups.push_back(group);
     }
     if (groups.size() < 2) return {hosts};
-    std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+    std::stable_sort(groups.begin(), groups.end(),
+                     [](const auto& a, const auto& b) { return a.size() > b.size(); });
     append(groups.front(), strays);
     sort_unique(groups.front());
     return groups;
@@ -76,7 +89,8 @@ class Comparator {
       if (finer.size() > kinds.size() && first_marker == nullptr) first_marker = &column;
       kinds = finer;
     }
-    std::stable_sort(kinds.begin(), kinds.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+    std::stable_sort(kinds.begin(), kinds.end(),
+                     [](const auto& a, const auto& b) { return a.size() > b.size(); });
     if (first_marker != nullptr) report_kinds(*first_marker, kinds, pool.members.size());
     std::vector<Pool> pools;
     for (const auto& kind : kinds) pools.push_back({"", kind, pools.empty() ? pool.bystanders : HostIds{}});
@@ -87,22 +101,27 @@ class Comparator {
     std::vector<Strings> descriptions(kinds.size());
     bool plainly_different = false;
     for (const auto& column : table_) {
-      if (column.trait->code.empty() || column.scope == Scope::identity || column.scope == Scope::session) continue;
+      if (column.trait->code.empty() || column.scope == Scope::identity || column.scope == Scope::session)
+        continue;
       std::vector<const Column::Entry*> usual;
       for (const auto& kind : kinds) usual.push_back(usual_entry(column, kind));
-      if (has(usual, nullptr) || std::all_of(usual.begin(), usual.end(), [&](auto* entry) { return same_value(column, entry->value, usual[0]->value); }))
+      if (has(usual, nullptr) || std::all_of(usual.begin(), usual.end(), [&](auto* entry) {
+            return same_value(column, entry->value, usual[0]->value);
+          }))
         continue;
       plainly_different |= column.trait->severity == Severity::error;
       for (std::size_t kind = 0; kind < kinds.size(); ++kind)
-        descriptions[kind].push_back(text("{} {}", column.label, display_value(usual[kind]->value, usual[kind == 0 ? 1 : 0]->value)));
+        descriptions[kind].push_back(
+            text("{} {}", column.label, display_value(usual[kind]->value, usual[kind == 0 ? 1 : 0]->value)));
     }
     HostIds minority;
     for (std::size_t kind = 1; kind < kinds.size(); ++kind) append(minority, kinds[kind]);
     sort_unique(minority);
     // A few strays among otherwise equal hosts look like a mistake; a second large kind like a plan.
     const bool stray = !plainly_different && minority.size() * 4 <= host_count;
-    Finding& finding = findings_.add(marker.trait->code, stray ? Severity::warning : Severity::note, minority,
-                                     text("the hosts are of {} kinds, which differ in {}", kinds.size(), marker.label));
+    Finding& finding =
+        findings_.add(marker.trait->code, stray ? Severity::warning : Severity::note, minority,
+                      text("the hosts are of {} kinds, which differ in {}", kinds.size(), marker.label));
     finding.subject = "kinds";
     for (std::size_t kind = 0; kind < std::min(kinds.size(), most_values_shown); ++kind)
       finding.detail(cluster_.names(kinds[kind]), shorten(join(descriptions[kind], "; "), 200));
@@ -110,21 +129,25 @@ class Comparator {
   }
 
   const std::string* expected_of(const Column& column, HostId host) const {
-    if (class_of_[host] != nullptr && class_of_[host]->expected.contains(column.name)) return &class_of_[host]->expected.at(column.name);
+    if (class_of_[host] != nullptr && class_of_[host]->expected.contains(column.name))
+      return &class_of_[host]->expected.at(column.name);
     const auto found = standards_.expected.find(column.name);
-    return found == standards_.expected.end() || (host == head_id && !head_is_listed_) ? nullptr : &found->second;
+    return found == standards_.expected.end() || (host == head_id && !head_is_listed_) ? nullptr
+                                                                                       : &found->second;
   }
 
   void check_expected(const Column& column) {
     Groups<std::string> wrong;
     for (const auto& entry : column.values)
       for (const HostId host : entry.hosts)
-        if (const auto* expected = expected_of(column, host); expected != nullptr && !same_value(column, entry.value, *expected))
+        if (const auto* expected = expected_of(column, host);
+            expected != nullptr && !same_value(column, entry.value, *expected))
           wrong[*expected].push_back(host);
     for (auto& [expected, hosts] : wrong) {
       sort_unique(hosts);
-      Finding& finding = findings_.add("policy.unexpected-value", Severity::error, hosts,
-                                       text("{} should be {} on {}", column.name, expected, cluster_.names(hosts)));
+      Finding& finding =
+          findings_.add("policy.unexpected-value", Severity::error, hosts,
+                        text("{} should be {} on {}", column.name, expected, cluster_.names(hosts)));
       describe(column, expected, finding);
       finding.fix = "correct the hosts, or the expected value in the configuration file";
       blamed_[column.trait->name].insert(hosts.begin(), hosts.end());
@@ -132,26 +155,35 @@ class Comparator {
   }
 
   const Column::Entry* reference_for(const Column& column, const HostIds& members) const {
-    if (const auto chosen = standards_.reference; chosen && column.at(*chosen) != nullptr && (sole_pool_ || has(members, *chosen)))
+    if (const auto chosen = standards_.reference;
+        chosen && column.at(*chosen) != nullptr && (sole_pool_ || has(members, *chosen)))
       if (*chosen != head_id || column.scope != Scope::session) return column.at(*chosen);
     const auto* usual = usual_entry(column, members);
-    if (usual == nullptr || standards_.by_majority || members.front() != head_id || column.at(head_id) == nullptr) return usual;
+    if (usual == nullptr || standards_.by_majority || members.front() != head_id ||
+        column.at(head_id) == nullptr)
+      return usual;
     const auto sharing = [&](const Column::Entry* entry) {
-      return std::count_if(members.begin(), members.end(), [&](HostId host) { return column.at(host) != nullptr && same_value(column, column.at(host)->value, entry->value); });
+      return std::count_if(members.begin(), members.end(), [&](HostId host) {
+        return column.at(host) != nullptr && same_value(column, column.at(host)->value, entry->value);
+      });
     };
     return sharing(column.at(head_id)) == 1 && sharing(usual) > 1 ? usual : column.at(head_id);
   }
 
   bool is_comparable(const Column& column, HostId host) {
     // The head's session is an interactive shell, unlike any that ranks get on the nodes.
-    if (column.at(host) == nullptr || expected_of(column, host) != nullptr || (column.scope == Scope::session && host == head_id)) return false;
+    if (column.at(host) == nullptr || expected_of(column, host) != nullptr ||
+        (column.scope == Scope::session && host == head_id))
+      return false;
     const Strings& masks = column.trait->masked_by;
-    return std::none_of(masks.begin(), masks.end(), [&](const auto& mask) { return blamed_[mask].contains(host); });
+    return std::none_of(masks.begin(), masks.end(),
+                        [&](const auto& mask) { return blamed_[mask].contains(host); });
   }
 
   void compare(const Column& column, Pool pool) {
     if (column.values.size() < 2) return;
-    for (HostIds* hosts : {&pool.members, &pool.bystanders}) std::erase_if(*hosts, [&](HostId host) { return !is_comparable(column, host); });
+    for (HostIds* hosts : {&pool.members, &pool.bystanders})
+      std::erase_if(*hosts, [&](HostId host) { return !is_comparable(column, host); });
     const auto* reference = reference_for(column, pool.members);
     if (reference == nullptr) return;
     const auto differs = [&](HostId host) {
@@ -160,11 +192,14 @@ class Comparator {
       return to_integer(value) < to_integer(reference->value);
     };
     HostIds agreeing = pool.members;
-    std::erase_if(agreeing, [&](HostId host) { return !same_value(column, column.at(host)->value, reference->value); });
+    std::erase_if(agreeing,
+                  [&](HostId host) { return !same_value(column, column.at(host)->value, reference->value); });
     if (agreeing.empty()) agreeing = {standards_.reference.value_or(head_id)};
     for (HostIds* hosts : {&pool.members, &pool.bystanders}) {
       std::erase_if(*hosts, [&](HostId host) { return !differs(host); });
-      if (!hosts->empty()) report(column, *hosts, agreeing, *reference, hosts == &pool.members ? column.trait->severity : Severity::note);
+      if (!hosts->empty())
+        report(column, *hosts, agreeing, *reference,
+               hosts == &pool.members ? column.trait->severity : Severity::note);
     }
   }
 
@@ -176,21 +211,26 @@ class Comparator {
       if (column.trait->tolerance == 0) finding.states[host] = column.at(host)->value;
     }
     for (const auto& [entry, hosts] : by_value) {
-      if (finding.details.size() == most_values_shown) return void(finding.detail("others", count_of(by_value.size() - most_values_shown, "further value")));
+      if (finding.details.size() == most_values_shown)
+        return void(finding.detail("others", count_of(by_value.size() - most_values_shown, "further value")));
       finding.detail(cluster_.names(hosts), shown(column.values[entry], expected));
     }
   }
 
-  void report(const Column& column, const HostIds& culprits, const HostIds& agreeing, const Column::Entry& reference, Severity severity) {
+  void report(const Column& column, const HostIds& culprits, const HostIds& agreeing,
+              const Column::Entry& reference, Severity severity) {
     const Trait& trait = *column.trait;
-    const Difference difference{cluster_.names(culprits), cluster_.names(agreeing), column.at(culprits.front())->value, reference.value};
-    Finding& finding = findings_.add(trait.code, severity, culprits,
-                                     text("{} on {} differs from {}", column.label, difference.culprits, difference.reference));
+    const Difference difference{cluster_.names(culprits), cluster_.names(agreeing),
+                                column.at(culprits.front())->value, reference.value};
+    Finding& finding = findings_.add(
+        trait.code, severity, culprits,
+        text("{} on {} differs from {}", column.label, difference.culprits, difference.reference));
     describe(column, reference.value, finding);
     finding.detail(difference.reference, shown(reference, difference.value));
     finding.fix = trait.fix;
     if (trait.reword != nullptr) trait.reword(difference, finding);
-    if (severity == Severity::note && trait.severity != Severity::note) finding.message += " (no ranks run there)";
+    if (severity == Severity::note && trait.severity != Severity::note)
+      finding.message += " (no ranks run there)";
     blamed_[trait.name].insert(culprits.begin(), culprits.end());
   }
 
@@ -206,7 +246,8 @@ class Comparator {
 
 }  // namespace
 
-void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards, Findings& findings) {
+void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
+                   Findings& findings) {
   Comparator(cluster, table, standards, findings).run();
 }
 

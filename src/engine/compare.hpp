@@ -23,9 +23,11 @@ struct Standards {
 
 AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>& checks);
 
-void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards, Findings& findings);
+void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
+                   Findings& findings);
 // Returns the baseline's attributes that could not be compared.
-Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline, Findings& findings);
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+                              Findings& findings);
 std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table);
 
 // Shared by the comparisons.

@@ -9,12 +9,17 @@ constexpr Millis time_in_window = 500ms;
 // The probe reports a task's timeout itself, so silence past the limit means that the host is gone.
 constexpr Millis grace = 1200ms;
 
-std::int64_t wall_clock_ms() { return std::chrono::duration_cast<Millis>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+std::int64_t wall_clock_ms() {
+  return std::chrono::duration_cast<Millis>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 
 Dispatcher::Dispatcher(Evidence& evidence, const Transports& transports, Millis limit)
-    : evidence_(evidence), transports_(transports), limit_(limit), window_(std::max<std::size_t>(96, evidence.logins.size() / 2)),
+    : evidence_(evidence),
+      transports_(transports),
+      limit_(limit),
+      window_(std::max<std::size_t>(96, evidence.logins.size() / 2)),
       last_heard_(evidence.logins.size()) {}
 
 void Dispatcher::submit(Tasks tasks, std::size_t owner) {
@@ -49,7 +54,8 @@ void Dispatcher::send_more() {
       awaited_[{host, next_task_}] = {Clock::now(), wall_clock_ms()};
       ++in_window_;
     }
-    const Request request{static_cast<int>(next_task_), task.operation, task.arguments, static_cast<int>(limit_.count())};
+    const Request request{static_cast<int>(next_task_), task.operation, task.arguments,
+                          static_cast<int>(limit_.count())};
     const std::string json = encode(request).dump();
     for (const auto& transport : transports_) transport->send(batch, json);
     if (submitted.hosts_sent < task.hosts.size()) continue;

@@ -4,7 +4,8 @@
 namespace cc {
 namespace {
 
-void report_unreached(const Cluster& cluster, Reach reach, const std::string& reason, const HostIds& hosts, Findings& findings) {
+void report_unreached(const Cluster& cluster, Reach reach, const std::string& reason, const HostIds& hosts,
+                      Findings& findings) {
   const std::string names = cluster.names(hosts);
   const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
@@ -13,21 +14,37 @@ void report_unreached(const Cluster& cluster, Reach reach, const std::string& re
     return finding;
   };
   switch (reach) {
-    case Reach::not_needed: findings.add("probe.not-needed", Severity::note, hosts, text("the launch does not use {}, so it was not checked", names)); break;
-    case Reach::login_failed: add("probe.login-failed", "could not log in to " + names, "run the ssh check for the cause").follows = {Cause::login}; break;
-    case Reach::not_tried: add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), names), "fix the logins that were denied, then run again"); break;
+    case Reach::not_needed:
+      findings.add("probe.not-needed", Severity::note, hosts,
+                   text("the launch does not use {}, so it was not checked", names));
+      break;
+    case Reach::login_failed:
+      add("probe.login-failed", "could not log in to " + names, "run the ssh check for the cause").follows = {
+          Cause::login};
+      break;
+    case Reach::not_tried:
+      add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), names),
+          "fix the logins that were denied, then run again")
+          .follows = {Cause::login};
+      break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", names),
           "install a probe built for those hosts, and name it with --probe PATH");
       break;
     case Reach::not_started: {
-      Finding& finding = add("probe.not-started", "srun cannot start a task on " + names, "on those nodes, as root: systemctl restart slurmd");
+      Finding& finding = add("probe.not-started", "srun cannot start a task on " + names,
+                             "on those nodes, as root: systemctl restart slurmd");
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;
     }
-    case Reach::lost: add("probe.lost", text("lost {} during the check", names), "look at the host's load and its logs, then run again"); break;
-    default: add("probe.out-of-time", text("the deadline passed before {} could be checked", names), "raise --deadline");
+    case Reach::lost:
+      add("probe.lost", text("lost {} during the check", names),
+          "look at the host's load and its logs, then run again");
+      break;
+    default:
+      add("probe.out-of-time", text("the deadline passed before {} could be checked", names),
+          "raise --deadline");
   }
 }
 
@@ -40,21 +57,32 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
     if (cluster.is_reached(host)) continue;
     const Login& login = cluster.evidence.login(host);
     const Result* greeting = cluster.evidence.result(machine_operation.name, host);
-    if (login.reach == Reach::reached && greeting != nullptr) unreached[{Reach::no_probe, greeting->error}].push_back(host);
-    else unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
+    if (login.reach == Reach::reached && greeting != nullptr)
+      unreached[{Reach::no_probe, greeting->error}].push_back(host);
+    else if (login.reach == Reach::reached)
+      unreached[{Reach::out_of_time, ""}].push_back(host);
+    else
+      unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
   }
   for (const auto& [cause, hosts] : unreached)
-    report_unreached(cluster, cause.first, cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts, findings);
+    report_unreached(
+        cluster, cause.first,
+        cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
+        findings);
 
   Strings checks;
   std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed
   for (const auto& [key, results] : cluster.evidence.results) {
     const std::string check = before(key, ".");
     for (const auto& [host, result] : results) {
-      if (result.ending == Ending::answered || !cluster.is_reached(host) || (check != "probe" && !has(selected, check))) continue;
+      if (result.ending == Ending::answered || !cluster.is_reached(host) ||
+          (check != "probe" && !has(selected, check)))
+        continue;
       add_once(checks, check);
-      if (result.ending == Ending::timed_out) missing[host].first.push_back(key);
-      else missing[host].second.push_back(key + ": " + result.error);
+      if (result.ending == Ending::timed_out)
+        missing[host].first.push_back(key);
+      else
+        missing[host].second.push_back(key + ": " + result.error);
     }
   }
   Groups<std::pair<bool, Strings>> alike;
@@ -64,8 +92,10 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
   }
   for (const auto& [what, hosts] : alike) {
     const auto& [timed_out, operations] = what;
-    Finding& finding = findings.add(timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
-                                    text("some facts {} on {}", timed_out ? "did not arrive in time" : "could not be gathered", cluster.names(hosts)));
+    Finding& finding = findings.add(
+        timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
+        text("some facts {} on {}", timed_out ? "did not arrive in time" : "could not be gathered",
+             cluster.names(hosts)));
     finding.evidence(shorten(join(operations, "; "), 300)).unchecked = true;
     if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
     if (timed_out) finding.follows = {Cause::hung_mount};

@@ -15,7 +15,8 @@ std::string why_not_run(const Snapshot& snapshot, const Strings& selected, const
 }
 
 void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outcome& outcome) {
-  outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts, !findings.incomplete.empty()});
+  outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts,
+                            !findings.incomplete.empty()});
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
 }
@@ -36,11 +37,14 @@ bool judge_safely(const RegisteredCheck& registered, const Cluster& cluster, Fin
 
 void spell_out_settings(const Job& job, Finding& finding) {
   if (finding.settings.empty()) return;
-  Strings words{job.has_launch_line() ? job.launch.argv.front() : job.launcher.kind == LauncherKind::slurm ? "srun" : "mpirun"};
+  Strings words{job.has_launch_line()                      ? job.launch.argv.front()
+                : job.launcher.kind == LauncherKind::slurm ? "srun"
+                                                           : "mpirun"};
   for (const auto& setting : finding.settings) {
     append(words, setting.arguments);
     if (setting.arguments.empty())
-      for (const auto& [name, value] : setting.variables) words.insert(words.begin(), text("{}={}", name, value));
+      for (const auto& [name, value] : setting.variables)
+        words.insert(words.begin(), text("{}={}", name, value));
   }
   finding.fix = shell_join(words) + " ..." + (finding.fix.empty() ? "" : "\nor " + finding.fix);
 }
@@ -84,7 +88,8 @@ void fold_consequences(std::vector<Finding>& findings) {
   findings = std::move(kept);
 }
 
-Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& selected, const Standards& standards) {
+Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& selected,
+              const Standards& standards) {
   const Cluster cluster(snapshot.job, launcher, snapshot.evidence);
   Outcome outcome;
   outcome.launcher_title = launcher.title();
@@ -102,7 +107,8 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
     else if (findings.skipped.empty() && judge_safely(registered, cluster, findings))
       judged.push_back(&registered.check);
     if (has(with_gaps, name)) findings.incomplete = "some of its facts did not arrive";
-    if (has(snapshot.unfinished, name) && has(selected, name)) findings.incomplete = "the deadline passed first";
+    if (has(snapshot.unfinished, name) && has(selected, name))
+      findings.incomplete = "the deadline passed first";
     absorb(name, findings, registered.check.info().on_hosts, outcome);
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
   }
@@ -120,7 +126,8 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
   for (auto& finding : outcome.findings) spell_out_settings(snapshot.job, finding);
   outcome.host_groups = group_hosts(cluster, snapshot.attributes);
   for (HostId host = 0; host < snapshot.job.host_count() && snapshot.job.mode != Mode::lint; ++host)
-    if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed) outcome.unreached.push_back(host);
+    if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed)
+      outcome.unreached.push_back(host);
   return outcome;
 }
 

@@ -7,9 +7,15 @@ namespace cc {
 
 extern const std::string_view embedded_pages;
 
-#define DECLARE_CHECK(name) namespace checks::name { const Check& check(); }
+#define DECLARE_CHECK(name) \
+  namespace checks::name {  \
+  const Check& check();     \
+  }
 CC_CHECKS(DECLARE_CHECK)
-#define DECLARE_OPERATIONS(name) namespace checks::name { Implementations head_operations(); }
+#define DECLARE_OPERATIONS(name)     \
+  namespace checks::name {           \
+  Implementations head_operations(); \
+  }
 CC_CHECKS_WITH_HEAD_OPERATIONS(DECLARE_OPERATIONS)
 
 const std::vector<RegisteredCheck>& all_checks() {
@@ -28,10 +34,12 @@ Implementations head_operations() {
 const std::vector<Explanation>& explanations() {
   static const auto parsed = [] {
     std::vector<Explanation> pages;
-    for (auto at = embedded_pages.find("\n## "); at != std::string_view::npos; at = embedded_pages.find("\n## ", at + 1)) {
+    for (auto at = embedded_pages.find("\n## "); at != std::string_view::npos;
+         at = embedded_pages.find("\n## ", at + 1)) {
       const std::string section = before(before(embedded_pages.substr(at + 4), "\n## "), "\n# ");
       const std::string content(trim(after(section, "\n")));
-      pages.push_back({before(section, "\n"), before(content, "\n"), std::string(trim(after(content, "\n")))});
+      pages.push_back(
+          {before(section, "\n"), before(content, "\n"), std::string(trim(after(content, "\n")))});
     }
     return pages;
   }();

@@ -30,7 +30,8 @@ struct SnapshotFile {
   std::vector<Login> logins;
   std::map<std::string, std::vector<SharedResult>> results;
   AttributeTable attributes;
-  CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results, attributes)
+  CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results,
+            attributes)
 };
 
 std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
@@ -38,8 +39,10 @@ std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
   std::map<const void*, std::size_t> by_facts;
   for (const auto& [host, result] : results) {
     const bool shareable = result.ending == Ending::answered && result.asked_ms == 0;
-    const std::size_t position = shareable ? by_facts.emplace(result.facts.node().get(), shared.size()).first->second : shared.size();
-    if (position == shared.size()) shared.push_back({{}, result.ending, result.facts, result.error, result.asked_ms, result.answered_ms});
+    const std::size_t position =
+        shareable ? by_facts.emplace(result.facts.node().get(), shared.size()).first->second : shared.size();
+    if (position == shared.size())
+      shared.push_back({{}, result.ending, result.facts, result.error, result.asked_ms, result.answered_ms});
     shared[position].hosts.push_back(host);
   }
   return shared;
@@ -51,14 +54,19 @@ void validate(const SnapshotFile& file) {
     if (!holds) throw Error("{} do not fit together", what);
   };
   const auto all_known = [&](const HostIds& hosts) {
-    return std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return host >= 0 && host < job.host_count(); });
+    return std::all_of(hosts.begin(), hosts.end(),
+                       [&](HostId host) { return host >= 0 && host < job.host_count(); });
   };
-  require(!job.listed.empty() && job.hosts.size() <= most_hosts + 1 && all_known(job.listed) && file.logins.size() == job.hosts.size(), "its hosts");
-  for (const auto& host : job.hosts) require(host.slots.value_or(0) >= 0 && host.slots <= 1 << 14, "its slots");
+  require(!job.listed.empty() && job.hosts.size() <= most_hosts + 1 && all_known(job.listed) &&
+              file.logins.size() == job.hosts.size(),
+          "its hosts");
+  for (const auto& host : job.hosts)
+    require(host.slots.value_or(0) >= 0 && host.slots <= 1 << 14, "its slots");
   for (const auto& program : job.launch.programs) require(program.ranks <= 10'000'000, "its ranks");
   require(job.launch.ranks_per_host.value_or(1) > 0 && job.launch.ranks_per_host <= 1 << 14, "its ranks");
   for (const auto& span : job.launch.spans)
-    require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first, "the options of its launch line");
+    require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
+            "the options of its launch line");
   for (const auto& [key, shared] : file.results)
     for (const auto& result : shared) require(all_known(result.hosts), "its results and hosts");
   for (const auto& column : file.attributes)
@@ -74,20 +82,31 @@ void Column::index_hosts(std::size_t host_count) {
 }
 
 std::string write_snapshot(const Snapshot& snapshot) {
-  SnapshotFile file{snapshot_format.name, snapshot_format.schema, program_version, snapshot.taken, snapshot.duration_ms, snapshot.job,
-                    snapshot.checks, snapshot.unfinished, snapshot.evidence.logins, {}, snapshot.attributes};
+  SnapshotFile file{snapshot_format.name,     snapshot_format.schema,
+                    program_version,          snapshot.taken,
+                    snapshot.duration_ms,     snapshot.job,
+                    snapshot.checks,          snapshot.unfinished,
+                    snapshot.evidence.logins, {},
+                    snapshot.attributes};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   return encode(file).dump() + "\n";
 }
 
 Snapshot read_snapshot(std::string_view content, const std::string& path) {
   auto file = read_versioned<SnapshotFile>(content, path, snapshot_format, validate);
-  Snapshot snapshot{file.taken, file.duration_ms, std::move(file.job), std::move(file.checks), std::move(file.unfinished), {}, std::move(file.attributes)};
+  Snapshot snapshot{file.taken,
+                    file.duration_ms,
+                    std::move(file.job),
+                    std::move(file.checks),
+                    std::move(file.unfinished),
+                    {},
+                    std::move(file.attributes)};
   snapshot.evidence.logins = std::move(file.logins);
   for (const auto& [key, shared] : file.results) {
     auto& by_host = snapshot.evidence.results[key];
     for (const auto& result : shared)
-      for (const HostId host : result.hosts) by_host[host] = {result.ending, result.facts, result.error, result.asked_ms, result.answered_ms};
+      for (const HostId host : result.hosts)
+        by_host[host] = {result.ending, result.facts, result.error, result.asked_ms, result.answered_ms};
   }
   for (auto& column : snapshot.attributes) column.index_hosts(snapshot.job.hosts.size());
   return snapshot;

@@ -26,7 +26,8 @@ HostList slurm_hosts(const std::string& list) {
   const Strings names = expand_hosts(list);
   const std::string counted_by = first_set({"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"});
   const auto counts = slurm_counts(environment(counted_by));
-  if (counts.size() > names.size()) throw Error("{} has {} counts for {}", counted_by, counts.size(), count_of(names.size(), "host"));
+  if (counts.size() > names.size())
+    throw Error("{} has {} counts for {}", counted_by, counts.size(), count_of(names.size(), "host"));
   HostList hosts;
   for (std::size_t index = 0; index < names.size(); ++index) {
     Host host = parse_host_word(names[index]);
@@ -41,7 +42,8 @@ HostList lsf_hosts(const std::string& pairs) {
   const Strings words = split(pairs);
   if (words.size() % 2 != 0) throw Error("expected pairs of host and count");
   HostList hosts;
-  for (std::size_t index = 0; index < words.size(); index += 2) hosts.add(parse_host_word(words[index] + ":" + words[index + 1]));
+  for (std::size_t index = 0; index < words.size(); index += 2)
+    hosts.add(parse_host_word(words[index] + ":" + words[index + 1]));
   return hosts;
 }
 
@@ -60,14 +62,17 @@ HostList file_hosts(const std::string& path) {
 }  // namespace
 
 Allocation read_allocation() {
-  const std::string variable =
-      first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "PBS_NODEFILE", "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
+  const std::string variable = first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "PBS_NODEFILE",
+                                          "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
   if (variable.empty()) return {};
   const std::string value = environment(variable);
   try {
     if (variable.starts_with("SLURM")) return {Scheduler::slurm, slurm_hosts(value)};
     if (variable == "LSB_MCPU_HOSTS") return {Scheduler::lsf, lsf_hosts(value)};
-    return {variable.starts_with("PBS") ? Scheduler::pbs : variable.starts_with("LSB") ? Scheduler::lsf : Scheduler::grid_engine, file_hosts(value)};
+    return {variable.starts_with("PBS")   ? Scheduler::pbs
+            : variable.starts_with("LSB") ? Scheduler::lsf
+                                          : Scheduler::grid_engine,
+            file_hosts(value)};
   } catch (const Error& error) {
     throw Error("the allocation in {}: {}", variable, error.what());
   }

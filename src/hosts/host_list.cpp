@@ -8,7 +8,8 @@
 namespace cc {
 namespace {
 
-constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@";
+constexpr std::string_view name_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@";
 
 }  // namespace
 
@@ -16,8 +17,10 @@ void require_plain(std::string_view word, std::string_view what) {
   constexpr std::size_t longest = 253;
   const auto odd = word.find_first_not_of(name_characters);
   if (odd != std::string_view::npos && static_cast<unsigned char>(word[odd]) >= 0x80)
-    throw Error("'{}' is not a {}: it has a character outside ASCII, perhaps an invisible one", shorten(word, 60), what);
-  if (word.empty() || word.size() > longest || odd != std::string_view::npos || word[0] == '-' || word[0] == '.')
+    throw Error("'{}' is not a {}: it has a character outside ASCII, perhaps an invisible one",
+                shorten(word, 60), what);
+  if (word.empty() || word.size() > longest || odd != std::string_view::npos || word[0] == '-' ||
+      word[0] == '.')
     throw Error("'{}' is not a {}", shorten(word, 60), what);
 }
 

@@ -14,16 +14,20 @@ bool is_slots_key(std::string_view key) { return one_of(key, {"slots", "cpu", "c
 
 bool is_max_slots_key(std::string_view key) {
   const Strings parts = split(key, "-_");
-  return parts.size() == 2 && ((parts[0] == "max" && is_slots_key(parts[1])) || (is_slots_key(parts[0]) && parts[1] == "max"));
+  return parts.size() == 2 &&
+         ((parts[0] == "max" && is_slots_key(parts[1])) || (is_slots_key(parts[0]) && parts[1] == "max"));
 }
 
 // Blanks around "=" do not separate words.
 Strings words_of(std::string_view line) {
   Strings words;
   for (const auto& word : split(line, " \t\f\v")) {
-    const bool in_brackets = !words.empty() && words.back().ends_with(",") && words.back().rfind('[') + 1 > words.back().rfind(']') + 1;
-    if (!words.empty() && (word.starts_with("=") || words.back().ends_with("=") || in_brackets)) words.back() += word;
-    else words.push_back(word);
+    const bool in_brackets = !words.empty() && words.back().ends_with(",") &&
+                             words.back().rfind('[') + 1 > words.back().rfind(']') + 1;
+    if (!words.empty() && (word.starts_with("=") || words.back().ends_with("=") || in_brackets))
+      words.back() += word;
+    else
+      words.push_back(word);
   }
   return words;
 }
@@ -43,7 +47,8 @@ class HostfileReader {
     }
     if (line.ends_with('\r')) found_.insert(Syntax::crlf);
     line = trim(line);
-    if (contains(line, "\r")) throw Error("lines end in a bare carriage return; convert them with: tr '\\r' '\\n'");
+    if (contains(line, "\r"))
+      throw Error("lines end in a bare carriage return; convert them with: tr '\\r' '\\n'");
     if (const Strings words = words_of(without_comments(line, ended)); !words.empty()) read_entry(words);
     for (const Syntax syntax : found_) record(syntax, line);
   }
@@ -88,8 +93,10 @@ class HostfileReader {
     Host options;
     Strings names;
     for (const auto& word : words) {
-      if (!names.empty() && contains(word, "=")) read_option(before(word, "="), after(word, "="), options);
-      else read_names(word, names, options);
+      if (!names.empty() && contains(word, "="))
+        read_option(before(word, "="), after(word, "="), options);
+      else
+        read_names(word, names, options);
     }
     if (names.size() > 1) found_.insert(Syntax::several_hosts);
     if (names.size() > 1 && is_address(names[0]) && !is_address(names[1]))
@@ -140,7 +147,8 @@ class HostfileReader {
 
   std::string relative_host(const std::string& word) const {
     const auto index = word.starts_with("+n") ? to_integer(word.substr(2)) : std::nullopt;
-    if (allocation_.empty()) throw Error("'{}' refers to a scheduler's allocation, and there is none", shorten(word, 40));
+    if (allocation_.empty())
+      throw Error("'{}' refers to a scheduler's allocation, and there is none", shorten(word, 40));
     if (!index || *index < 0 || *index >= std::ssize(allocation_))
       throw Error("'{}' is not one of +n0 to +n{}", shorten(word, 40), allocation_.size() - 1);
     return allocation_[static_cast<std::size_t>(*index)];
@@ -150,18 +158,23 @@ class HostfileReader {
     const bool excluded = written.starts_with("^");
     if (excluded) found_.insert(Syntax::exclusion);
     if (contains(written, "[")) found_.insert(Syntax::range);
-    for (const auto& word : expand_hosts(written.starts_with("+") ? relative_host(written) : written.substr(excluded ? 1 : 0))) {
+    for (const auto& word :
+         expand_hosts(written.starts_with("+") ? relative_host(written) : written.substr(excluded ? 1 : 0))) {
       if (++entries_ > most_entries) throw Error("more than {} entries", most_entries);
       Host host = parse_host_word(word);
       named_.push_back(host.name);
-      if (excluded) excluded_.push_back(host.name);
-      else add_host(host, word, options);
+      if (excluded)
+        excluded_.push_back(host.name);
+      else
+        add_host(host, word, options);
     }
   }
 
   void add_host(Host& host, const std::string& word, const Host& options) {
-    if (is_ipv6(host.name)) found_.insert(Syntax::ipv6);
-    else if (contains(word, ":")) found_.insert(Syntax::colon_count);
+    if (is_ipv6(host.name))
+      found_.insert(Syntax::ipv6);
+    else if (contains(word, ":"))
+      found_.insert(Syntax::colon_count);
     if (contains(host.user, ".")) found_.insert(Syntax::dotted_user);
     if (host.slots && options.slots) throw Error("the line has two slot counts");
     if (!host.slots) host.slots = options.slots ? options.slots : options.max_slots;
@@ -169,12 +182,15 @@ class HostfileReader {
     host.max_slots = options.max_slots;
     host.port = options.port;
     host.line = line_number;
-    if (list_.add(host) && options.slots && found_.contains(Syntax::slots_key)) found_.insert(Syntax::repeated_slots);
+    if (list_.add(host) && options.slots && found_.contains(Syntax::slots_key))
+      found_.insert(Syntax::repeated_slots);
   }
 
   void record(Syntax syntax, std::string_view line) {
-    auto quirk = std::find_if(list_.quirks.begin(), list_.quirks.end(), [&](const Quirk& one) { return one.syntax == syntax; });
-    if (quirk == list_.quirks.end()) quirk = list_.quirks.insert(quirk, {syntax, line_number, shorten(line, 80), 0, {}});
+    auto quirk = std::find_if(list_.quirks.begin(), list_.quirks.end(),
+                              [&](const Quirk& one) { return one.syntax == syntax; });
+    if (quirk == list_.quirks.end())
+      quirk = list_.quirks.insert(quirk, {syntax, line_number, shorten(line, 80), 0, {}});
     ++quirk->lines;
     for (const auto& name : named_)
       if (quirk->hosts.empty() || quirk->hosts.back() != name) quirk->hosts.push_back(name);
@@ -193,8 +209,10 @@ class HostfileReader {
 
 HostList parse_hostfile(std::string_view content, const std::string& path, const Strings& allocation) {
   if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff"))
-    throw Error("{}:1: the file is UTF-16, which no launcher reads; convert it with: iconv -f UTF-16 -t UTF-8", path);
-  if (content.find('\0') != std::string_view::npos) throw Error("{}: this is a binary file, not a list of hosts", path);
+    throw Error(
+        "{}:1: the file is UTF-16, which no launcher reads; convert it with: iconv -f UTF-16 -t UTF-8", path);
+  if (content.find('\0') != std::string_view::npos)
+    throw Error("{}: this is a binary file, not a list of hosts", path);
   HostfileReader reader(allocation);
   try {
     while (!content.empty()) {

@@ -34,9 +34,13 @@ bool ucx_uses_rdma(const Variables& variables) {
          });
 }
 
-DataPlane ucx_plane(bool rdma) { return {.name = "UCX", .rdma = rdma, .pairing = DataPlane::Pairing::every_routed_address}; }
+DataPlane ucx_plane(bool rdma) {
+  return {.name = "UCX", .rdma = rdma, .pairing = DataPlane::Pairing::every_routed_address};
+}
 
-DataPlane libfabric_plane(bool rdma) { return {.name = "libfabric", .rdma = rdma, .pairing = DataPlane::Pairing::one_network}; }
+DataPlane libfabric_plane(bool rdma) {
+  return {.name = "libfabric", .rdma = rdma, .pairing = DataPlane::Pairing::one_network};
+}
 
 void select_for_ranks(const DataPlane& plane, const Variables& variables, NetworkUse& use) {
   const std::string variable = device_variable(plane, {}).first;
@@ -46,7 +50,8 @@ void select_for_ranks(const DataPlane& plane, const Variables& variables, Networ
   if (use.for_ranks.empty() && !devices.empty() && !plane.rdma)
     use.problem = text("{}={} names no interface with a carrier", variable, devices);
   use.rank_ports = parse_port_range(is_ucx(plane) ? value_of(variables, "UCX_TCP_PORT_RANGE")
-                                                  : value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" + value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
+                                                  : value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" +
+                                                        value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
 }
 
 std::pair<std::string, std::string> device_variable(const DataPlane& plane, const Strings& devices) {

@@ -8,7 +8,9 @@ class HydraModel final : public LauncherModel {
  public:
   HydraModel(const Job& job, bool intel) : LauncherModel(job), intel_(intel) {}
 
-  std::string title() const override { return std::string(trim((intel_ ? "Intel MPI " : "MPICH ") + job_.launcher.version)); }
+  std::string title() const override {
+    return std::string(trim((intel_ ? "Intel MPI " : "MPICH ") + job_.launcher.version));
+  }
 
   Severity grade(Hazard hazard) const override {
     switch (hazard) {
@@ -19,13 +21,17 @@ class HydraModel final : public LauncherModel {
       case Hazard::shm_too_small:
       case Hazard::daemon_unusable: return Severity::error;
       // ch3 ranks publish what their own name resolves to.
-      case Hazard::own_name_is_loopback: return job_.launcher.device.starts_with("ch3") && interface().empty() ? Severity::error : Severity::note;
+      case Hazard::own_name_is_loopback:
+        return job_.launcher.device.starts_with("ch3") && interface().empty() ? Severity::error
+                                                                              : Severity::note;
       default: return Severity::note;
     }
   }
 
   Settings remedy(Remedy remedy) const override {
-    return intel_ && remedy == Remedy::flat_launch ? Settings{{"I_MPI_HYDRA_BRANCH_COUNT", {}, {{"I_MPI_HYDRA_BRANCH_COUNT", "0"}}}} : Settings{};
+    return intel_ && remedy == Remedy::flat_launch
+               ? Settings{{"I_MPI_HYDRA_BRANCH_COUNT", {}, {{"I_MPI_HYDRA_BRANCH_COUNT", "0"}}}}
+               : Settings{};
   }
 
   Reading reading(Syntax syntax) const override {
@@ -35,7 +41,10 @@ class HydraModel final : public LauncherModel {
       case Syntax::dotted_user:
       case Syntax::repeated_slots:
       case Syntax::max_below_slots: return {};
-      case Syntax::colon_count: return ignores_counts() ? Reading{Severity::error, "ignores it in a file given with -f; use -machinefile"} : Reading{};
+      case Syntax::colon_count:
+        return ignores_counts()
+                   ? Reading{Severity::error, "ignores it in a file given with -f; use -machinefile"}
+                   : Reading{};
       case Syntax::hydra_user:
       case Syntax::binding: return intel_ ? Reading{Severity::error, "rejects the file"} : Reading{};
       case Syntax::bom:
@@ -52,10 +61,14 @@ class HydraModel final : public LauncherModel {
     return host.user.empty() && (LauncherModel::is_local(host, head, aliases) || host.name == "127.0.1.1");
   }
 
-  std::string hostfile_line(const Host& host) const override { return host.slots == 0 ? "" : LauncherModel::hostfile_line(host); }
+  std::string hostfile_line(const Host& host) const override {
+    return host.slots == 0 ? "" : LauncherModel::hostfile_line(host);
+  }
   std::string hostfile_option() const override { return intel_ ? "-machinefile" : "-f"; }
 
-  std::string default_hostfile() const override { return setting({intel_ ? "I_MPI_HYDRA_HOST_FILE" : "HYDRA_HOST_FILE"}); }
+  std::string default_hostfile() const override {
+    return setting({intel_ ? "I_MPI_HYDRA_HOST_FILE" : "HYDRA_HOST_FILE"});
+  }
 
   int slots(const Host& host, const Machine* machine) const override {
     return ignores_counts() && machine != nullptr ? machine->cores : LauncherModel::slots(host, machine);
@@ -64,14 +77,17 @@ class HydraModel final : public LauncherModel {
   bool contacts_idle_hosts() const override { return false; }
 
   bool uses_ssh() const override {
-    return LauncherModel::uses_ssh() || one_of(setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"}), {"ssh", "rsh"});
+    return LauncherModel::uses_ssh() ||
+           one_of(setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"}), {"ssh", "rsh"});
   }
 
   Strings remote_shell() const override {
-    Strings command = split(setting({"HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}));
+    Strings command =
+        split(setting({"HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}));
     if (command.empty()) command = {"ssh"};
     // Slurm exports srun's arguments under these names.
-    if (job_.scheduler == Scheduler::none) append(command, split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
+    if (job_.scheduler == Scheduler::none)
+      append(command, split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
     return command;
   }
 
@@ -96,25 +112,32 @@ class HydraModel final : public LauncherModel {
     return job_.head_spellings.empty() ? job_.head_hostname : job_.head_spellings.front();
   }
 
-  Settings callback_remedy(const Interface& good) const override { return {{"HYDRA_IFACE", {"-iface", good.name}}}; }
+  Settings callback_remedy(const Interface& good) const override {
+    return {{"HYDRA_IFACE", {"-iface", good.name}}};
+  }
 
   Daemon daemon() const override {
-    if (job_.launcher.path.empty()) return {};
-    const std::string folder = dir_name(job_.launcher.real_path);
-    const std::string name = intel_ ? "hydra_bstrap_proxy" : "hydra_pmi_proxy";
+    const std::string& folder = job_.launcher.home;
+    if (folder.empty()) return {};
+    const std::string name = daemon_name(intel_ ? LauncherKind::intel : LauncherKind::mpich);
     return {name, folder + "/" + name, dir_name(folder)};
   }
+
+  bool searches_working_directory() const override { return intel_; }
 
   DataPlane data_plane(bool rdma_everywhere) const override {
     const Variables variables = program_environment();
     const std::string& device = job_.launcher.device;
     if (device.starts_with("ch3")) return {.name = "TCP", .pairing = DataPlane::Pairing::one_network};
     if (!intel_ && !contains(device, "ofi")) return ucx_plane(rdma_everywhere && ucx_uses_rdma(variables));
-    const std::string provider = value_of(variables, "FI_PROVIDER") + value_of(variables, "I_MPI_OFI_PROVIDER");
-    return libfabric_plane(rdma_everywhere && !provider.starts_with("tcp") && !provider.starts_with("sockets"));
+    const std::string provider =
+        value_of(variables, "FI_PROVIDER") + value_of(variables, "I_MPI_OFI_PROVIDER");
+    return libfabric_plane(rdma_everywhere && !provider.starts_with("tcp") &&
+                           !provider.starts_with("sockets"));
   }
 
-  NetworkUse network_use(const Machine& machine, const HostSettings& settings, const DataPlane& plane) const override {
+  NetworkUse network_use(const Machine& machine, const HostSettings& settings,
+                         const DataPlane& plane) const override {
     NetworkUse use;
     use.machine = &machine;
     Variables variables = settings.environment;
@@ -122,12 +145,14 @@ class HydraModel final : public LauncherModel {
     select_for_ranks(plane, variables, use);
     for (const auto& own : machine.interfaces)
       if (interface().empty() || own.name == interface()) use.for_daemon.push_back(&own);
-    use.daemon_ports = parse_port_range(setting({"MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE", "I_MPI_PORT_RANGE"}));
+    use.daemon_ports = parse_port_range(
+        setting({"MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE", "I_MPI_PORT_RANGE"}));
     if (plane.name == "TCP") use.rank_ports = use.daemon_ports;
     return use;
   }
 
-  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane, const std::vector<NetworkUse>& /*uses*/) const override {
+  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane,
+                          const std::vector<NetworkUse>& /*uses*/) const override {
     if (choice.good_devices.empty()) return {};
     if (plane.name == "TCP") return {{"HYDRA_IFACE", {"-iface", choice.good_devices.front()}}};
     const auto [name, value] = device_variable(plane, choice.good_devices);
@@ -150,6 +175,8 @@ class HydraModel final : public LauncherModel {
 
 }  // namespace
 
-std::unique_ptr<LauncherModel> make_hydra_model(const Job& job, bool intel) { return std::make_unique<HydraModel>(job, intel); }
+std::unique_ptr<LauncherModel> make_hydra_model(const Job& job, bool intel) {
+  return std::make_unique<HydraModel>(job, intel);
+}
 
 }  // namespace cc

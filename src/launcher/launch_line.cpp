@@ -13,7 +13,10 @@ constexpr std::size_t most_programs = 1000;
 class LineParser {
  public:
   LineParser(const Launcher& launcher, const LaunchContext& context)
-      : kind_(launcher.kind), context_(context), options_(launch_options(kind_)), allowed_(setting_sources(launcher)) {}
+      : kind_(launcher.kind),
+        context_(context),
+        options_(launch_options(kind_)),
+        allowed_(setting_sources(launcher)) {}
 
   LaunchLine parse(const Strings& argv) {
     launch_.argv = argv;
@@ -33,11 +36,14 @@ class LineParser {
 
   void read_programs(const Strings& words, std::size_t at) {
     while (at < words.size()) {
-      const auto end = static_cast<std::size_t>(std::find(words.begin() + static_cast<long>(at), words.end(), ":") - words.begin());
-      if (launch_.programs.size() == most_programs) throw Error("the launch line has more than {} programs", most_programs);
+      const auto end = static_cast<std::size_t>(
+          std::find(words.begin() + static_cast<long>(at), words.end(), ":") - words.begin());
+      if (launch_.programs.size() == most_programs)
+        throw Error("the launch line has more than {} programs", most_programs);
       launch_.programs.emplace_back();
       bool certain = true;
-      while (at < end && words[at].starts_with("-") && words[at] != "--") at = read_option(words, at, end, certain);
+      while (at < end && words[at].starts_with("-") && words[at] != "--")
+        at = read_option(words, at, end, certain);
       if (at < end && words[at] == "--") ++at;
       if (at < end && certain) launch_.programs.back().path = words[at];
       at = end + 1;
@@ -73,12 +79,16 @@ class LineParser {
       return values.empty() ? skip_unknown_values(words, at + 1, end, certain) : at + 1;
     }
     const LaunchOption& option = known->second;
-    const bool is_variable = option.meaning == Meaning::global_variable || option.meaning == Meaning::program_variable;
+    const bool is_variable =
+        option.meaning == Meaning::global_variable || option.meaning == Meaning::program_variable;
     std::size_t next = at + 1;
     while (std::ssize(values) < option.values) {
-      if (is_variable && values.size() == 1 && contains(values[0], "=")) values = {before(values[0], "="), after(values[0], "=")};
-      else if (next < end) values.push_back(words[next++]);
-      else throw Error("{} in the launch line needs a value", word);
+      if (is_variable && values.size() == 1 && contains(values[0], "="))
+        values = {before(values[0], "="), after(values[0], "=")};
+      else if (next < end)
+        values.push_back(words[next++]);
+      else
+        throw Error("{} in the launch line needs a value", word);
     }
     OptionSpan span{"", static_cast<int>(at), static_cast<int>(next - at)};
     apply(name, option, values, span);
@@ -88,30 +98,39 @@ class LineParser {
 
   // Words after an unknown option are its values unless they can be the program. Where more than
   // one reading remains, the program is left unknown rather than guessed.
-  std::size_t skip_unknown_values(const Strings& words, std::size_t at, std::size_t end, bool& certain) const {
-    const auto is_plain = [&](std::size_t position) { return position < end && !words[position].starts_with("-"); };
+  std::size_t skip_unknown_values(const Strings& words, std::size_t at, std::size_t end,
+                                  bool& certain) const {
+    const auto is_plain = [&](std::size_t position) {
+      return position < end && !words[position].starts_with("-");
+    };
     const auto is_known_option = [&](const std::string& word) {
-      return word.starts_with("-") && options_.contains(before(word.substr(std::min(word.find_first_not_of('-'), word.size())), "="));
+      return word.starts_with("-") &&
+             options_.contains(before(word.substr(std::min(word.find_first_not_of('-'), word.size())), "="));
     };
     const std::size_t first = at;
     while (is_plain(at) && at + 1 < end && !context_.is_program(words[at])) {
       // A path may well be a program that the head lacks.
-      if (at - first == 2 || (contains(words[at], "/") && !is_known_option(words[at + 1]) && !context_.is_program(words[at + 1]))) {
+      if (at - first == 2 || (contains(words[at], "/") && !is_known_option(words[at + 1]) &&
+                              !context_.is_program(words[at + 1]))) {
         certain = false;
         return at;
       }
       ++at;
     }
     if (!is_plain(at)) return at;
-    if (at + 1 == end) certain &= at == first || context_.is_program(words[at]) || contains(words[at], "/");
-    else if (context_.is_program(words[at + 1])) certain = false;
-    else if (!contains(words[at], "/") && is_known_option(words[at + 1])) return certain = false, at + 1;
+    if (at + 1 == end)
+      certain &= at == first || context_.is_program(words[at]) || contains(words[at], "/");
+    else if (context_.is_program(words[at + 1]))
+      certain = false;
+    else if (!contains(words[at], "/") && is_known_option(words[at + 1]))
+      return certain = false, at + 1;
     return at;
   }
 
   static int count(const std::string& name, const std::string& value) {
     const auto number = to_integer(value);
-    if (!number || *number < 0 || *number > most_ranks) throw Error("-{} {} in the launch line is not a count up to {}", name, shorten(value, 40), most_ranks);
+    if (!number || *number < 0 || *number > most_ranks)
+      throw Error("-{} {} in the launch line is not a count up to {}", name, shorten(value, 40), most_ranks);
     return static_cast<int>(*number);
   }
 
@@ -119,7 +138,8 @@ class LineParser {
     launch_.ranks_per_host = std::clamp(count(name, value), 1, 16384);
   }
 
-  void set_variable(const std::string& name, const std::string& value, Variables& into, OptionSpan& span) const {
+  void set_variable(const std::string& name, const std::string& value, Variables& into,
+                    OptionSpan& span) const {
     span.key = name;
     span.confidential = !has(allowed_.variables, name);
     if (!span.confidential) into[name] = value;
@@ -142,7 +162,8 @@ class LineParser {
       line_.host_words.push_back(word);
       launch_.programs.back().hosts.push_back(before(word.substr(word.rfind('@') + 1), ":"));
     }
-    if (line_.host_words.size() > most_hosts) throw Error("the launch line names more than {} hosts", most_hosts);
+    if (line_.host_words.size() > most_hosts)
+      throw Error("the launch line names more than {} hosts", most_hosts);
   }
 
   void apply(const std::string& name, const LaunchOption& option, const Strings& values, OptionSpan& span) {
@@ -150,13 +171,23 @@ class LineParser {
     const std::string value = values.empty() ? "" : values.front();
     switch (option.meaning) {
       case Meaning::none: break;
-      case Meaning::hostfile: line_.hostfile = {value, name, {}}; span.key = "hosts"; break;
-      case Meaning::hosts: add_hosts(value); span.key = "hosts"; break;
+      case Meaning::hostfile:
+        line_.hostfile = {value, name, {}};
+        span.key = "hosts";
+        break;
+      case Meaning::hosts:
+        add_hosts(value);
+        span.key = "hosts";
+        break;
       case Meaning::excluded_hosts: line_.excluded = expand_hosts(value); break;
-      case Meaning::host_count: line_.host_count = count(name, before(value, "-")); span.key = "host-count"; break;
+      case Meaning::host_count:
+        line_.host_count = count(name, before(value, "-"));
+        span.key = "host-count";
+        break;
       case Meaning::ranks:
         if (count(name, value) > 0) program.ranks = count(name, value);
-        if ((total_ranks_ += count(name, value)) > most_ranks) throw Error("the launch line asks for more than {} ranks", most_ranks);
+        if ((total_ranks_ += count(name, value)) > most_ranks)
+          throw Error("the launch line asks for more than {} ranks", most_ranks);
         span.key = "ranks";
         break;
       case Meaning::ranks_per_host: set_ranks_per_host(name, value); break;
@@ -176,19 +207,28 @@ class LineParser {
         span.key = value;
         break;
       case Meaning::export_variable:
-        if (contains(value, "=")) set_variable(before(value, "="), after(value, "="), launch_.settings, span);
-        else launch_.exported.push_back(span.key = value);
+        if (contains(value, "="))
+          set_variable(before(value, "="), after(value, "="), launch_.settings, span);
+        else
+          launch_.exported.push_back(span.key = value);
         break;
       case Meaning::global_variable: set_variable(value, values[1], launch_.settings, span); break;
       case Meaning::program_variable:
         set_variable(value, values[1], program.variables, span);
         // The network is judged once for the job, by the first program's settings.
-        if (launch_.programs.size() == 1 && !span.confidential && !value.ends_with("PATH")) launch_.settings[value] = values[1];
+        if (launch_.programs.size() == 1 && !span.confidential && !value.ends_with("PATH"))
+          launch_.settings[value] = values[1];
         break;
       case Meaning::export_list: append(launch_.exported, split(value, ",")); [[fallthrough]];
       case Meaning::export_none: launch_.keeps_environment_back = true; break;
-      case Meaning::prefix: launch_.prefix = value; span.key = "prefix"; break;
-      case Meaning::no_prefix: launch_.no_prefix = true; span.key = "prefix"; break;
+      case Meaning::prefix:
+        launch_.prefix = value;
+        span.key = "prefix";
+        break;
+      case Meaning::no_prefix:
+        launch_.no_prefix = true;
+        span.key = "prefix";
+        break;
       case Meaning::directory: program.directory = value; break;
       case Meaning::sends_program: launch_.sends_program = true; break;
       case Meaning::allow_root: launch_.allows_root = true; break;

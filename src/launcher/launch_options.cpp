@@ -40,14 +40,19 @@ const std::map<std::string, LaunchOption>& open_mpi_options() {
       {"s preload-binary", sends_program, 0},
       {"allow-run-as-root", allow_root, 0},
       {"app", app_file, 1},
-      {"am tune cf cartofile cpu-list cpu-set cpus-per-proc cpus-per-rank debugger display hnp launch-agent max-restarts "
+      {"am tune cf cartofile cpu-list cpu-set cpus-per-proc cpus-per-rank debugger display hnp launch-agent "
+       "max-restarts "
        "max-vm-size npersocket ompi-server output output-filename path personality ppr preload-files rank-by "
        "report-events report-pid report-uri runtime-options stdin timeout tmpdir xml-file xterm with-ft",
        none, 1},
-      {"bind-to-core bind-to-socket bycore byslot continuous d debug debug-daemons debug-daemons-file debug-devel "
-       "disable-recovery display-allocation display-devel-allocation display-devel-map display-map display-topo "
-       "do-not-launch do-not-resolve enable-recovery fwd-mpirun-port get-stack-traces hetero-nodes index-argv-by-rank "
-       "leave-session-attached merge-stderr-to-stdout nooversubscribe novm output-proctable q quiet report-bindings "
+      {"bind-to-core bind-to-socket bycore byslot continuous d debug debug-daemons debug-daemons-file "
+       "debug-devel "
+       "disable-recovery display-allocation display-devel-allocation display-devel-map display-map "
+       "display-topo "
+       "do-not-launch do-not-resolve enable-recovery fwd-mpirun-port get-stack-traces hetero-nodes "
+       "index-argv-by-rank "
+       "leave-session-attached merge-stderr-to-stdout nooversubscribe novm output-proctable q quiet "
+       "report-bindings "
        "report-child-jobs-separately report-state-on-timeout set-cwd-to-session-dir show-progress tag-output "
        "timestamp-output v verbose xml",
        none, 0},
@@ -75,10 +80,12 @@ const std::map<std::string, LaunchOption>& hydra_options() {
       {"iface", setting, 1, "HYDRA_IFACE"},
       {"localhost", setting, 1, "HYDRA_LOCALHOST"},
       {"branch-count", setting, 1, "I_MPI_HYDRA_BRANCH_COUNT"},
-      {"rmk topolib bind-to binding map-by membind demux prepend-pattern outfile-pattern errfile-pattern outfile errfile "
+      {"rmk topolib bind-to binding map-by membind demux prepend-pattern outfile-pattern errfile-pattern "
+       "outfile errfile "
        "nameserver order-nodes usize gpus-per-proc s path gpath umask gumask genvexcl envexcl gtool",
        none, 1},
-      {"genvall envall enable-x disable-x verbose v info print-all-exitcodes print-rank-map profile prepend-rank l "
+      {"genvall envall enable-x disable-x verbose v info print-all-exitcodes print-rank-map profile "
+       "prepend-rank l "
        "disable-auto-cleanup disable-hostname-propagation pmi-port ordered-output check_mpi trace aps",
        none, 0},
   });
@@ -96,11 +103,15 @@ const std::map<std::string, LaunchOption>& srun_options() {
       {"O overcommit", oversubscribe, 0},
       {"D chdir", directory, 1},
       {"bcast", sends_program, 0},
-      {"A account c cpus-per-task C constraint cpu-bind cpu_bind m distribution e error export G gpus gpus-per-node "
-       "gpus-per-task gpu-bind gres hint i input J job-name jobid mem mem-bind mem-per-cpu mpi ntasks-per-core "
+      {"A account c cpus-per-task C constraint cpu-bind cpu_bind m distribution e error export G gpus "
+       "gpus-per-node "
+       "gpus-per-task gpu-bind gres hint i input J job-name jobid mem mem-bind mem-per-cpu mpi "
+       "ntasks-per-core "
        "ntasks-per-socket o output p partition q qos r relative reservation t time threads-per-core W wait",
        none, 1},
-      {"exact exclusive K kill-on-bad-exit k no-kill l label overlap s oversubscribe propagate pty Q quiet u unbuffered v verbose", none, 0},
+      {"exact exclusive K kill-on-bad-exit k no-kill l label overlap s oversubscribe propagate pty Q quiet u "
+       "unbuffered v verbose",
+       none, 0},
   });
   return options;
 }

@@ -7,9 +7,32 @@ namespace cc {
 
 enum class Meaning {
   none,  // known, and of no consequence for the checks
-  hostfile, hosts, excluded_hosts, host_count, ranks, ranks_per_host, one_per_host, mapping, by_host, binding,
-  oversubscribe, hardware_threads, no_local, parameter, export_variable, global_variable, program_variable,
-  export_list, export_none, prefix, no_prefix, directory, sends_program, allow_root, app_file, setting,
+  hostfile,
+  hosts,
+  excluded_hosts,
+  host_count,
+  ranks,
+  ranks_per_host,
+  one_per_host,
+  mapping,
+  by_host,
+  binding,
+  oversubscribe,
+  hardware_threads,
+  no_local,
+  parameter,
+  export_variable,
+  global_variable,
+  program_variable,
+  export_list,
+  export_none,
+  prefix,
+  no_prefix,
+  directory,
+  sends_program,
+  allow_root,
+  app_file,
+  setting,
 };
 
 struct LaunchOption {

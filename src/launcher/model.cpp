@@ -11,13 +11,17 @@ namespace {
 class Placer {
  public:
   Placer(std::vector<int> capacity, bool by_host, bool wraps_by_slots)
-      : capacity_(std::move(capacity)), free_(capacity_), by_host_(by_host), wraps_by_slots_(wraps_by_slots) {}
+      : capacity_(std::move(capacity)),
+        free_(capacity_),
+        by_host_(by_host),
+        wraps_by_slots_(wraps_by_slots) {}
 
   std::vector<int> place(HostIds hosts, std::optional<int> wanted) {
     std::erase_if(hosts, [&](HostId host) { return capacity_[host] == 0; });
     std::vector<int> ranks(capacity_.size());
     const auto free_slots = [&] {
-      return std::accumulate(hosts.begin(), hosts.end(), 0, [&](int sum, HostId host) { return sum + free_[host]; });
+      return std::accumulate(hosts.begin(), hosts.end(), 0,
+                             [&](int sum, HostId host) { return sum + free_[host]; });
     };
     for (int left = wanted.value_or(free_slots()); left > 0 && !hosts.empty();) {
       if (free_slots() == 0)
@@ -47,7 +51,8 @@ HostIds hosts_of_program(const Job& job, const Program& program) {
   HostIds hosts = job.listed;
   std::erase_if(hosts, [&](HostId host) {
     const Strings spellings = host == head_id ? job.head_spellings : Strings{job.host(host).name};
-    return std::none_of(spellings.begin(), spellings.end(), [&](const auto& name) { return names.contains(name); });
+    return std::none_of(spellings.begin(), spellings.end(),
+                        [&](const auto& name) { return names.contains(name); });
   });
   return hosts;
 }
@@ -64,7 +69,9 @@ std::string LauncherModel::hostfile_line(const Host& host) const {
   return SshTarget{host.name, host.user, 0}.destination() + (host.slots ? text(":{}", *host.slots) : "");
 }
 
-int LauncherModel::slots(const Host& host, const Machine* /*machine*/) const { return host.slots.value_or(1); }
+int LauncherModel::slots(const Host& host, const Machine* /*machine*/) const {
+  return host.slots.value_or(1);
+}
 
 Placement LauncherModel::place(const std::vector<int>& slots) const {
   const Launch& launch = job_.launch;

@@ -7,13 +7,16 @@ namespace cc {
 
 // The model keeps a reference to the job.
 std::unique_ptr<LauncherModel> make_model(const Job& job, LauncherKind kind);
-inline std::unique_ptr<LauncherModel> make_model(const Job& job) { return make_model(job, job.launcher.kind); }
+inline std::unique_ptr<LauncherModel> make_model(const Job& job) {
+  return make_model(job, job.launcher.kind);
+}
 
 std::unique_ptr<LauncherModel> make_open_mpi_model(const Job& job, int major);
 std::unique_ptr<LauncherModel> make_hydra_model(const Job& job, bool intel);
 std::unique_ptr<LauncherModel> make_slurm_model(const Job& job);
 std::unique_ptr<LauncherModel> make_unknown_model(const Job& job);
 
+std::string daemon_name(LauncherKind kind);
 // Reads what `mpirun --version` prints.
 Launcher identify_launcher(std::string_view version_text);
 // Asks `command`, or else the mpirun on the PATH. With `wanted`, looks for that kind among the

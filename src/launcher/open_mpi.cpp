@@ -4,7 +4,9 @@
 
 namespace cc {
 
-std::unique_ptr<LauncherModel> make_open_mpi_model(const Job& job, int major) { return std::make_unique<OpenMpiModel>(job, major); }
+std::unique_ptr<LauncherModel> make_open_mpi_model(const Job& job, int major) {
+  return std::make_unique<OpenMpiModel>(job, major);
+}
 
 std::string OpenMpiModel::title() const {
   return "Open MPI " + (job_.launcher.version.empty() ? std::to_string(major_) : job_.launcher.version);
@@ -18,10 +20,11 @@ std::string OpenMpiModel::parameter(const std::string& name, const HostSettings&
   };
   const std::string variable = "OMPI_MCA_" + name;
   // Only version 5 sends the head's user file along.
-  for (const auto& value : {in_file(host, "/openmpi-mca-params-override.conf"), value_of(job_.launch.settings, name),
-                            value_of(job_.launch.settings, variable), value_of(job_.head_settings.environment, variable),
-                            major_ == 5 ? in_file(job_.head_settings, ".openmpi/mca-params.conf") : "",
-                            value_of(host.environment, variable), in_file(host, ".openmpi/mca-params.conf")})
+  for (const auto& value :
+       {in_file(host, "/openmpi-mca-params-override.conf"), value_of(job_.launch.settings, name),
+        value_of(job_.launch.settings, variable), value_of(job_.head_settings.environment, variable),
+        major_ == 5 ? in_file(job_.head_settings, ".openmpi/mca-params.conf") : "",
+        value_of(host.environment, variable), in_file(host, ".openmpi/mca-params.conf")})
     if (!value.empty()) return value;
   return in_file(host, "/openmpi-mca-params.conf");
 }
@@ -33,10 +36,12 @@ std::string OpenMpiModel::runtime_parameter(std::initializer_list<const char*> n
     if (major_ == 5) {
       values.push_back(value_of(head.environment, "PRTE_MCA_" + name));
       for (const auto& [path, file] : head.files)
-        if (contains(base_name(dir_name(path)) + base_name(path), "prte")) values.push_back(value_of(file, name));
+        if (contains(base_name(dir_name(path)) + base_name(path), "prte"))
+          values.push_back(value_of(file, name));
     }
     // PRRTE takes over some of Open MPI's own settings, but not those of the daemons' network.
-    if (major_ == 4 || name.starts_with("plm") || name.starts_with("rmaps")) values.push_back(parameter(name, head));
+    if (major_ == 4 || name.starts_with("plm") || name.starts_with("rmaps"))
+      values.push_back(parameter(name, head));
     for (const auto& value : values)
       if (!value.empty()) return value;
   }
@@ -47,13 +52,16 @@ bool OpenMpiModel::runtime_flag(std::initializer_list<const char*> names) const 
   return !one_of(lower(runtime_parameter(names)), {"", "0", "false", "no"});
 }
 
-Setting OpenMpiModel::runtime_mca(const std::string& name4, const std::string& name5, const std::string& value) const {
+Setting OpenMpiModel::runtime_mca(const std::string& name4, const std::string& name5,
+                                  const std::string& value) const {
   return major_ == 4 ? mca(name4, value) : Setting{name5, {"--prtemca", name5, value}};
 }
 
 bool OpenMpiModel::oversubscribes() const {
-  const std::string policy = lower(runtime_parameter({"rmaps_default_mapping_policy", "rmaps_base_mapping_policy"}));
-  return job_.launch.oversubscribe || runtime_flag({"rmaps_base_oversubscribe"}) || contains(policy, ":oversub");
+  const std::string policy =
+      lower(runtime_parameter({"rmaps_default_mapping_policy", "rmaps_base_mapping_policy"}));
+  return job_.launch.oversubscribe || runtime_flag({"rmaps_base_oversubscribe"}) ||
+         contains(policy, ":oversub");
 }
 
 Severity OpenMpiModel::grade(Hazard hazard) const {
@@ -67,16 +75,15 @@ Severity OpenMpiModel::grade(Hazard hazard) const {
     case Hazard::ranks_over_max_slots: return error_if(major_ == 5, Severity::warning);
     case Hazard::ranks_over_cores: {
       if (oversubscribes()) return Severity::note;
-      const bool unbound = job_.launch.unbound ||
-                           runtime_parameter({"hwloc_default_binding_policy", "hwloc_base_binding_policy"}) == "none";
+      const bool unbound = job_.launch.unbound || runtime_parameter({"hwloc_default_binding_policy",
+                                                                     "hwloc_base_binding_policy"}) == "none";
       return error_if(major_ == 5 && !unbound, Severity::warning);
     }
-    case Hazard::other_shell_family: {
-      const std::string assumed = runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"});
-      return error_if(uses_ssh() && daemon().prefix_applies && !one_of(assumed, {"0", "false"}), Severity::note);
-    }
+    case Hazard::other_shell_family: return error_if(uses_ssh() && daemon().prefix_applies, Severity::note);
     case Hazard::running_as_root:
-      return error_if(!job_.launch.allows_root && !(head.contains("OMPI_ALLOW_RUN_AS_ROOT") && head.contains("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM")), Severity::note);
+      return error_if(!job_.launch.allows_root && !(head.contains("OMPI_ALLOW_RUN_AS_ROOT") &&
+                                                    head.contains("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM")),
+                      Severity::note);
     case Hazard::tmp_unusable:
     case Hazard::daemon_unusable: return Severity::error;
     case Hazard::shm_too_small: return Severity::warning;
@@ -87,13 +94,16 @@ Severity OpenMpiModel::grade(Hazard hazard) const {
 
 Settings OpenMpiModel::remedy(Remedy remedy) const {
   switch (remedy) {
-    case Remedy::keep_domains: return {runtime_mca("orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1")};
+    case Remedy::keep_domains:
+      return {runtime_mca("orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1")};
     case Remedy::odd_names: return {mca("regx", "naive")};
     case Remedy::flat_launch: return {runtime_mca("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1")};
     case Remedy::oversubscribe: return {{"oversubscribe", {"--oversubscribe"}}};
     case Remedy::unbind: return major_ == 5 ? Settings{{"bind-to", {"--bind-to", "none"}}} : Settings{};
-    case Remedy::probe_shell: return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
+    case Remedy::probe_shell:
+      return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
+    case Remedy::pass_library_path: return {{"LD_LIBRARY_PATH", {"-x", "LD_LIBRARY_PATH"}}};
     case Remedy::allow_root: return {{"allow-root", {"--allow-run-as-root"}}};
   }
   return {};
@@ -106,7 +116,8 @@ Reading OpenMpiModel::reading(Syntax syntax) const {
     case Syntax::login_key:
     case Syntax::rank_line:
     case Syntax::ipv6: return {};
-    case Syntax::colon_count: return {Severity::error, "takes the count for part of the name, or drops it silently"};
+    case Syntax::colon_count:
+      return {Severity::error, "takes the count for part of the name, or drops it silently"};
     case Syntax::bare_count: return {Severity::error, "ignores the number and uses every core"};
     case Syntax::several_hosts: return {Severity::error, "reads one name per line, and loses the others"};
     case Syntax::exclusion: return {Severity::error, "uses that host anyway"};
@@ -118,7 +129,9 @@ Reading OpenMpiModel::reading(Syntax syntax) const {
 std::string OpenMpiModel::objection_to(const std::string& name) const {
   if (major_ == 5 || runtime_parameter({"regx"}) == "naive") return "";
   if (is_ipv6(name)) return "its daemons crash on a colon in a node name";
-  return contains(keeps_domains() ? name : first_label(name), "_") ? "its daemons crash on an underscore in a node name" : "";
+  return contains(keeps_domains() ? name : first_label(name), "_")
+             ? "its daemons crash on an underscore in a node name"
+             : "";
 }
 
 bool OpenMpiModel::is_local(const Host& host, const Machine& head, const Strings& aliases) const {
@@ -145,10 +158,13 @@ int OpenMpiModel::slots(const Host& host, const Machine* machine) const {
   return job_.launch.hardware_threads ? machine->threads : machine->cores;
 }
 
-bool OpenMpiModel::uses_ssh() const { return LauncherModel::uses_ssh() || one_of(runtime_parameter({"plm"}), {"rsh", "ssh"}); }
+bool OpenMpiModel::uses_ssh() const {
+  return LauncherModel::uses_ssh() || one_of(runtime_parameter({"plm"}), {"rsh", "ssh"});
+}
 
 Strings OpenMpiModel::remote_shell() const {
-  Strings command = split(before(runtime_parameter({"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"}), ":"));
+  Strings command =
+      split(before(runtime_parameter({"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"}), ":"));
   if (command.empty()) command = {"ssh"};
   append(command, split(runtime_parameter({"plm_ssh_args", "plm_rsh_args"})));
   return command;
@@ -162,9 +178,11 @@ bool OpenMpiModel::shares_first_label(const std::string& name) const {
 
 SshTarget OpenMpiModel::login_target(HostId host, HostId from) const {
   // Logins below the first level of the tree lose the user, the port and the domain.
-  SshTarget target = from == head_id ? LauncherModel::login_target(host, from) : SshTarget{job_.host(host).name, "", 0};
+  SshTarget target =
+      from == head_id ? LauncherModel::login_target(host, from) : SshTarget{job_.host(host).name, "", 0};
   // Names that collide once shortened are a finding already; as written, the hosts can still be checked.
-  if ((major_ == 4 || from != head_id) && contains(target.name, ".") && !keeps_domains() && !shares_first_label(target.name))
+  if ((major_ == 4 || from != head_id) && contains(target.name, ".") && !keeps_domains() &&
+      !shares_first_label(target.name))
     target.name = first_label(target.name);
   return target;
 }
@@ -172,8 +190,10 @@ SshTarget OpenMpiModel::login_target(HostId host, HostId from) const {
 HostIds OpenMpiModel::parents() const {
   HostIds parents = LauncherModel::parents();
   const std::string routing = runtime_parameter({"routed"});
-  if (!uses_ssh() || runtime_flag({"plm_ssh_no_tree_spawn", "plm_rsh_no_tree_spawn"}) || routing == "direct") return parents;
-  const auto radix = std::clamp<std::int64_t>(to_integer(runtime_parameter({"rml_base_radix", "routed_radix"})).value_or(64), 1, 1 << 20);
+  if (!uses_ssh() || runtime_flag({"plm_ssh_no_tree_spawn", "plm_rsh_no_tree_spawn"}) || routing == "direct")
+    return parents;
+  const auto radix = std::clamp<std::int64_t>(
+      to_integer(runtime_parameter({"rml_base_radix", "routed_radix"})).value_or(64), 1, 1 << 20);
   // Remote hosts are numbered in the list's order, which is also the order of their ids.
   std::int64_t upper_start = 0;
   std::int64_t upper_size = 1;
@@ -182,19 +202,26 @@ HostIds OpenMpiModel::parents() const {
       upper_start += upper_size;
       upper_size *= radix;
     }
-    parents[host] = routing == "binomial" ? host - static_cast<HostId>(std::bit_floor(static_cast<unsigned>(host)))
-                                          : static_cast<HostId>(upper_start + (host - upper_start - upper_size) % upper_size);
+    parents[host] = routing == "binomial"
+                        ? host - static_cast<HostId>(std::bit_floor(static_cast<unsigned>(host)))
+                        : static_cast<HostId>(upper_start + (host - upper_start - upper_size) % upper_size);
   }
   return parents;
 }
 
 Daemon OpenMpiModel::daemon() const {
   const Launch& launch = job_.launch;
-  if (job_.launcher.path.empty()) return {};
-  Daemon daemon{major_ == 4 ? "orted" : "prted", "", launch.prefix};
-  if (daemon.prefix.empty()) daemon.prefix = dir_name(dir_name(launch.by_full_path && major_ == 4 ? job_.launcher.path : job_.launcher.real_path));
-  daemon.prefix_applies = !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
+  if (job_.launcher.home.empty()) return {};
+  Daemon daemon{daemon_name(major_ == 4 ? LauncherKind::openmpi4 : LauncherKind::openmpi5), "",
+                launch.prefix};
+  if (daemon.prefix.empty())
+    daemon.prefix =
+        dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path) : job_.launcher.home);
+  daemon.prefix_applies =
+      !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
   daemon.prefix_may_be_default = !daemon.prefix_applies && !launch.no_prefix;
+  daemon.asks_first_nodes_shell =
+      one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});
   if (daemon.prefix_applies) daemon.path = daemon.prefix + "/bin/" + daemon.name;
   return daemon;
 }
@@ -208,7 +235,8 @@ Variables OpenMpiModel::program_environment() const {
   // Only what -x names is passed on.
   Variables variables = job_.launch.settings;
   for (const auto& name : job_.launch.exported)
-    if (const auto& value = value_of(job_.head_settings.environment, name); !value.empty()) variables.emplace(name, value);
+    if (const auto& value = value_of(job_.head_settings.environment, name); !value.empty())
+      variables.emplace(name, value);
   return variables;
 }
 

@@ -21,7 +21,9 @@ class OpenMpiModel final : public LauncherModel {
   bool resolves_aliases() const override { return major_ == 4; }
   std::string hostfile_line(const Host& host) const override;
   std::string hostfile_option() const override { return "--hostfile"; }
-  std::string default_hostfile() const override { return runtime_parameter({"orte_default_hostfile", "prte_default_hostfile"}); }
+  std::string default_hostfile() const override {
+    return runtime_parameter({"orte_default_hostfile", "prte_default_hostfile"});
+  }
   int slots(const Host& host, const Machine* machine) const override;
 
   bool uses_ssh() const override;
@@ -36,8 +38,10 @@ class OpenMpiModel final : public LauncherModel {
   std::string temporary_directory(const HostSettings& host) const override;
 
   DataPlane data_plane(bool rdma_everywhere) const override;
-  NetworkUse network_use(const Machine& machine, const HostSettings& settings, const DataPlane& plane) const override;
-  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane, const std::vector<NetworkUse>& uses) const override;
+  NetworkUse network_use(const Machine& machine, const HostSettings& settings,
+                         const DataPlane& plane) const override;
+  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane,
+                          const std::vector<NetworkUse>& uses) const override;
 
  private:
   bool wraps_by_slots() const override { return false; }
@@ -46,9 +50,13 @@ class OpenMpiModel final : public LauncherModel {
   // The value of a parameter of the runtime (ORTE or PRRTE), under any of its names.
   std::string runtime_parameter(std::initializer_list<const char*> names) const;
   bool runtime_flag(std::initializer_list<const char*> names) const;
-  static Setting mca(const std::string& name, const std::string& value) { return {name, {"--mca", name, value}}; }
+  static Setting mca(const std::string& name, const std::string& value) {
+    return {name, {"--mca", name, value}};
+  }
   Setting runtime_mca(const std::string& name4, const std::string& name5, const std::string& value) const;
-  bool keeps_domains() const { return runtime_flag({"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames"}); }
+  bool keeps_domains() const {
+    return runtime_flag({"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames"});
+  }
   bool oversubscribes() const;
   bool shares_first_label(const std::string& name) const;
 

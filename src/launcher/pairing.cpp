@@ -31,7 +31,8 @@ std::vector<int> best_matching(const std::vector<std::vector<int>>& weights, std
     std::vector<bool> taken(remotes);
     for (std::size_t local = 0; local < weights.size(); ++local) {
       for (std::size_t remote = 0; remote < remotes; ++remote)
-        if (!taken[remote] && weights[local][remote] > (matching[local] < 0 ? 0 : weights[local][matching[local]]))
+        if (!taken[remote] &&
+            weights[local][remote] > (matching[local] < 0 ? 0 : weights[local][matching[local]]))
           matching[local] = static_cast<int>(remote);
       if (matching[local] >= 0) taken[matching[local]] = true;
     }
@@ -46,7 +47,8 @@ std::vector<int> best_matching(const std::vector<std::vector<int>>& weights, std
   for (std::size_t local = weights.size(); local-- > 0;) {
     best[local] = best[local + 1];
     for (unsigned taken = 0; taken < 1U << remotes; ++taken)
-      for (std::size_t remote = 0; remote < remotes; ++remote) best[local][taken] = std::max(best[local][taken], score(local, taken, remote));
+      for (std::size_t remote = 0; remote < remotes; ++remote)
+        best[local][taken] = std::max(best[local][taken], score(local, taken, remote));
   }
   unsigned taken = 0;
   for (std::size_t local = 0; local < weights.size(); ++local) {
@@ -62,17 +64,21 @@ std::vector<Path> matched_paths(Pairing pairing, const NetworkUse& from, const N
   for (const Interface* local : from.for_ranks) {
     auto& row = weights.emplace_back();
     for (const Interface* remote : to.for_ranks)
-      row.push_back(pairing == Pairing::by_route ? weight_by_route(*from.machine, *local, *remote) : weight_by_class(*local, *remote));
+      row.push_back(pairing == Pairing::by_route ? weight_by_route(*from.machine, *local, *remote)
+                                                 : weight_by_class(*local, *remote));
   }
   std::vector<Path> paths;
   const std::vector<int> matching = best_matching(weights, to.for_ranks.size());
   for (std::size_t local = 0; local < matching.size(); ++local)
-    if (matching[local] >= 0) paths.push_back({from.for_ranks[local]->primary().address, to.for_ranks[matching[local]]->primary().address});
+    if (matching[local] >= 0)
+      paths.push_back(
+          {from.for_ranks[local]->primary().address, to.for_ranks[matching[local]]->primary().address});
   return paths;
 }
 
 bool is_neighbour(const NetworkUse& from, Ipv4 address) {
-  return std::any_of(from.for_ranks.begin(), from.for_ranks.end(), [&](const Interface* own) { return own->primary().holds(address); });
+  return std::any_of(from.for_ranks.begin(), from.for_ranks.end(),
+                     [&](const Interface* own) { return own->primary().holds(address); });
 }
 
 // The address that is most plainly the way from one host to the other.
@@ -95,9 +101,17 @@ std::vector<Path> routed_paths(Pairing pairing, const NetworkUse& from, const Ne
   for (const Interface* remote : to.for_ranks) {
     const Ipv4 address = remote->primary().address;
     const bool neighbour = is_neighbour(from, address);
-    if (!neighbour && from.machine->route_to(address) == nullptr) continue;
-    if (address == main || pairing == Pairing::every_routed_address) paths.push_back({{}, address});
-    else if (pairing == Pairing::unknown) paths.push_back({{}, address, neighbour && remote->carrier ? Need::certain : Need::possible});
+    const bool routed = neighbour || from.machine->route_to(address) != nullptr;
+    // UCX 1.13 does not look at routes. With one device it takes the peer's that sysfs happens to
+    // list first, and with several it uses a second as well.
+    if (!routed && pairing == Pairing::every_routed_address)
+      paths.push_back({{}, address, from.for_ranks.size() > 1 ? Need::certain : Need::possible});
+    else if (!routed)
+      continue;
+    else if (address == main || pairing == Pairing::every_routed_address)
+      paths.push_back({{}, address});
+    else if (pairing == Pairing::unknown)
+      paths.push_back({{}, address, neighbour && remote->carrier ? Need::certain : Need::possible});
   }
   return paths;
 }
@@ -107,7 +121,8 @@ std::vector<Path> routed_paths(Pairing pairing, const NetworkUse& from, const Ne
 std::vector<Path> rank_paths(const DataPlane& plane, const NetworkUse& from, const NetworkUse& to) {
   if (plane.rdma || from.for_ranks.empty() || to.for_ranks.empty()) return {};
   const bool matched = plane.pairing == Pairing::by_address_class || plane.pairing == Pairing::by_route;
-  std::vector<Path> paths = matched ? matched_paths(plane.pairing, from, to) : routed_paths(plane.pairing, from, to);
+  std::vector<Path> paths =
+      matched ? matched_paths(plane.pairing, from, to) : routed_paths(plane.pairing, from, to);
   // With no usable pair the job fails; a dial then shows the reason, or a policy route that works.
   if (paths.empty()) paths.push_back({{}, to.for_ranks.front()->primary().address});
   return paths;

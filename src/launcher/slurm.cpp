@@ -7,7 +7,9 @@ namespace {
 class SlurmModel final : public LauncherModel {
  public:
   explicit SlurmModel(const Job& job)
-      : LauncherModel(job), library_(make_model(job, job.launcher.library == LauncherKind::slurm ? LauncherKind::none : job.launcher.library)) {}
+      : LauncherModel(job),
+        library_(make_model(
+            job, job.launcher.library == LauncherKind::slurm ? LauncherKind::none : job.launcher.library)) {}
 
   std::string title() const override { return "srun"; }
 
@@ -36,26 +38,29 @@ class SlurmModel final : public LauncherModel {
     if (job_.launch.programs.empty() || !job_.launch.programs.front().ranks) return host.slots.value_or(1);
     const Strings cpus = split(value_of(job_.head_settings.environment, "SLURM_JOB_CPUS_PER_NODE"), ",");
     int most = cpus.empty() && machine != nullptr ? machine->threads : 1;
-    for (const auto& count : cpus) most = std::max(most, static_cast<int>(std::min<std::int64_t>(to_integer(before(count, "(")).value_or(1), 1 << 14)));
+    for (const auto& count : cpus)
+      most = std::max(most, static_cast<int>(
+                                std::min<std::int64_t>(to_integer(before(count, "(")).value_or(1), 1 << 14)));
     return std::max(most, host.slots.value_or(1));
   }
 
   bool contacts_idle_hosts() const override { return false; }
   bool uses_ssh() const override { return false; }
   bool calls_back() const override { return false; }
-  bool falls_back_to_home() const override { return false; }
-
   DataPlane data_plane(bool rdma_everywhere) const override { return library_->data_plane(rdma_everywhere); }
 
-  NetworkUse network_use(const Machine& machine, const HostSettings& settings, const DataPlane& plane) const override {
+  NetworkUse network_use(const Machine& machine, const HostSettings& settings,
+                         const DataPlane& plane) const override {
     return library_->network_use(machine, settings, plane);
   }
 
   // srun has no options for the MPI library, but passes its environment on.
-  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane, const std::vector<NetworkUse>& uses) const override {
+  Settings network_remedy(const NetworkChoice& choice, const DataPlane& plane,
+                          const std::vector<NetworkUse>& uses) const override {
     Settings settings = library_->network_remedy(choice, plane, uses);
     for (auto& setting : settings) {
-      if (!setting.arguments.empty() && setting.arguments[0] == "--mca") setting.variables["OMPI_MCA_" + setting.key] = setting.arguments[2];
+      if (!setting.arguments.empty() && setting.arguments[0] == "--mca")
+        setting.variables["OMPI_MCA_" + setting.key] = setting.arguments[2];
       setting.arguments.clear();
     }
     std::erase_if(settings, [](const Setting& setting) { return setting.variables.empty(); });

@@ -13,33 +13,48 @@ int line_of(const toml::node& node) { return static_cast<int>(node.source().begi
 
 class ConfigReader {
  public:
-  ConfigReader(const std::string& path, const Vocabulary& vocabulary) : vocabulary_(vocabulary) { config_.path = path; }
+  ConfigReader(const std::string& path, const Vocabulary& vocabulary) : vocabulary_(vocabulary) {
+    config_.path = path;
+  }
 
   Config read(const toml::table& file) {
     if (const auto* schema = file.get("schema"); schema != nullptr && schema->value<int>() != config_schema)
-      throw problem(*schema, text("this clustercheck reads schema {}; the file needs a newer one", config_schema));
+      throw problem(*schema,
+                    text("this clustercheck reads schema {}; the file needs a newer one", config_schema));
     each(file, [&](const std::string& key, const toml::node& node) {
-      if (key == "defaults") each(node, [&](const auto& option, const auto& value) { config_.defaults.push_back({option, words(value), line_of(value)}); });
-      else if (key == "classes") each(node, [&](const auto& name, const auto& rule) { read_class(name, rule); });
-      else if (key == "expect") read_expected(node, "", config_.expected);
-      else if (key == "severity") read_severities(node, "");
-      else if (key == "waivers") read_waivers(node);
-      else if (key != "schema") throw unknown(node, key, "schema, defaults, classes, expect, severity, waivers");
+      if (key == "defaults")
+        each(node, [&](const auto& option, const auto& value) {
+          config_.defaults.push_back({option, words(value), line_of(value)});
+        });
+      else if (key == "classes")
+        each(node, [&](const auto& name, const auto& rule) { read_class(name, rule); });
+      else if (key == "expect")
+        read_expected(node, "", config_.expected);
+      else if (key == "severity")
+        read_severities(node, "");
+      else if (key == "waivers")
+        read_waivers(node);
+      else if (key != "schema")
+        throw unknown(node, key, "schema, defaults, classes, expect, severity, waivers");
     });
     return std::move(config_);
   }
 
  private:
-  Error problem(const toml::node& node, const std::string& message) const { return Error("{}:{}: {}", config_.path, line_of(node), message); }
+  Error problem(const toml::node& node, const std::string& message) const {
+    return Error("{}:{}: {}", config_.path, line_of(node), message);
+  }
   Error unknown(const toml::node& node, const std::string& key, const std::string& known) const {
     return problem(node, text("unknown key '{}'; expected one of {}", key, known));
   }
 
   // In the file's order.
-  void each(const toml::node& node, const std::function<void(const std::string&, const toml::node&)>& visit) const {
+  void each(const toml::node& node,
+            const std::function<void(const std::string&, const toml::node&)>& visit) const {
     if (!node.is_table()) throw problem(node, "expected a table");
     std::multimap<int, std::pair<std::string, const toml::node*>> entries;
-    for (const auto& [key, value] : *node.as_table()) entries.insert({line_of(value), {std::string(key.str()), &value}});
+    for (const auto& [key, value] : *node.as_table())
+      entries.insert({line_of(value), {std::string(key.str()), &value}});
     for (const auto& [line, entry] : entries) visit(entry.first, *entry.second);
   }
 
@@ -69,16 +84,20 @@ class ConfigReader {
   }
 
   std::string code(const toml::node& node, const std::string& name) const {
-    if (!has(vocabulary_.codes, name)) throw problem(node, text("unknown finding code '{}'; clustercheck --list-checks -v lists them", name));
+    if (!has(vocabulary_.codes, name))
+      throw problem(node, text("unknown finding code '{}'; clustercheck --list-checks -v lists them", name));
     return name;
   }
 
   void read_class(const std::string& name, const toml::node& table) {
     ClassRule& rule = config_.classes.emplace_back(ClassRule{name, {}, {}});
     each(table, [&](const std::string& key, const toml::node& node) {
-      if (key == "hosts") rule.hosts = pattern(node);
-      else if (key == "expect") read_expected(node, "", rule.expected);
-      else throw unknown(node, key, "hosts, expect");
+      if (key == "hosts")
+        rule.hosts = pattern(node);
+      else if (key == "expect")
+        read_expected(node, "", rule.expected);
+      else
+        throw unknown(node, key, "hosts, expect");
     });
     if (rule.hosts.empty()) throw problem(table, text("class '{}' needs hosts", name));
   }
@@ -87,7 +106,8 @@ class ConfigReader {
   void read_expected(const toml::node& table, const std::string& prefix, Variables& expected) const {
     each(table, [&](const std::string& key, const toml::node& node) {
       if (node.is_table()) return read_expected(node, prefix + key + ".", expected);
-      if (!has(vocabulary_.attributes, before(prefix + key, "."))) throw unknown(node, prefix + key, join(vocabulary_.attributes, ", "));
+      if (!has(vocabulary_.attributes, before(prefix + key, ".")))
+        throw unknown(node, prefix + key, join(vocabulary_.attributes, ", "));
       expected[prefix + key] = word(node);
     });
   }
@@ -96,7 +116,8 @@ class ConfigReader {
     each(table, [&](const std::string& key, const toml::node& node) {
       if (node.is_table()) return read_severities(node, prefix + key + ".");
       const std::string severity = lower(word(node));
-      if (!has(names_of<Severity>(), severity)) throw problem(node, text("'{}' is not note, warning or error", severity));
+      if (!has(names_of<Severity>(), severity))
+        throw problem(node, text("'{}' is not note, warning or error", severity));
       config_.severities[code(node, prefix + key)] = enum_named<Severity>(severity);
     });
   }
@@ -107,14 +128,21 @@ class ConfigReader {
       Waiver& waiver = config_.waivers.emplace_back();
       waiver.line = line_of(table);
       each(table, [&](const std::string& key, const toml::node& node) {
-        if (key == "code") waiver.code = code(node, word(node));
-        else if (key == "hosts") waiver.hosts = pattern(node);
-        else if (key == "subject") waiver.subject = word(node);
-        else if (key == "reason") waiver.reason = trim(word(node));
-        else if (key == "expires") waiver.expires = date(node);
-        else throw unknown(node, key, "code, hosts, subject, reason, expires");
+        if (key == "code")
+          waiver.code = code(node, word(node));
+        else if (key == "hosts")
+          waiver.hosts = pattern(node);
+        else if (key == "subject")
+          waiver.subject = word(node);
+        else if (key == "reason")
+          waiver.reason = trim(word(node));
+        else if (key == "expires")
+          waiver.expires = date(node);
+        else
+          throw unknown(node, key, "code, hosts, subject, reason, expires");
       });
-      if (waiver.code.empty() || waiver.reason.empty()) throw problem(table, "a waiver needs a code and a reason");
+      if (waiver.code.empty() || waiver.reason.empty())
+        throw problem(table, "a waiver needs a code and a reason");
     }
   }
 

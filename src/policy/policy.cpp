@@ -9,7 +9,9 @@ namespace {
 
 // Returns whether the waiver applied. A finding that it covers only in part is split in two.
 bool waive(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
-  const auto covers = [&](const std::string& name) { return waiver.hosts.empty() || waiver.hosts.matches(name); };
+  const auto covers = [&](const std::string& name) {
+    return waiver.hosts.empty() || waiver.hosts.matches(name);
+  };
   const auto keep = [&](Finding& finding, bool covered) {
     std::erase_if(finding.hosts, [&](HostId host) { return covers(job.host(host).name) != covered; });
     std::erase_if(finding.absent_hosts, [&](const std::string& name) { return covers(name) != covered; });
@@ -17,7 +19,8 @@ bool waive(const Waiver& waiver, const Job& job, std::vector<Finding>& findings)
   bool used = false;
   std::vector<Finding> split_off;
   for (auto& finding : findings) {
-    if (finding.code != waiver.code || (!waiver.subject.empty() && finding.subject != waiver.subject)) continue;
+    if (finding.code != waiver.code || (!waiver.subject.empty() && finding.subject != waiver.subject))
+      continue;
     Finding waived = finding;
     keep(waived, true);
     const Strings names = culprit_names(job, waived);
@@ -41,7 +44,9 @@ bool waive(const Waiver& waiver, const Job& job, std::vector<Finding>& findings)
 bool could_have_applied(const Waiver& waiver, const Job& job, const Outcome& outcome) {
   for (const auto& check : outcome.checks)
     if (check.name == before(waiver.code, ".") && !check.skipped.empty()) return false;
-  const auto covered = [&](HostId host) { return waiver.hosts.empty() || waiver.hosts.matches(job.host(host).name); };
+  const auto covered = [&](HostId host) {
+    return waiver.hosts.empty() || waiver.hosts.matches(job.host(host).name);
+  };
   return job.mode == Mode::cluster && std::any_of(job.listed.begin(), job.listed.end(), covered) &&
          std::none_of(outcome.unreached.begin(), outcome.unreached.end(), covered);
 }
@@ -51,15 +56,19 @@ void apply_waivers(const Policy& policy, const Job& job, Outcome& outcome) {
   for (const auto& waiver : policy.config.waivers) {
     const std::string place = text("{}:{}", policy.config.path, waiver.line);
     if (!waiver.expires.empty() && waiver.expires < policy.today)
-      reports.add("policy.expired-waiver", Severity::warning, {}, text("{}: the waiver of {} expired on {}", place, waiver.code, waiver.expires));
+      reports.add("policy.expired-waiver", Severity::warning, {},
+                  text("{}: the waiver of {} expired on {}", place, waiver.code, waiver.expires));
     else if (!waive(waiver, job, outcome.findings) && could_have_applied(waiver, job, outcome))
-      reports.add("policy.unused-waiver", Severity::note, {}, text("{}: the waiver of {} matches no finding", place, waiver.code));
+      reports.add("policy.unused-waiver", Severity::note, {},
+                  text("{}: the waiver of {} matches no finding", place, waiver.code));
     else
       continue;
     Finding& report = reports.list.back().detail("reason", waiver.reason);
     report.subject = text("{} {}", waiver.code, waiver.reason);
     report.fix = "remove it, or renew it if it is still needed";
-    if (const auto changed = policy.config.severities.find(report.code); changed != policy.config.severities.end()) report.severity = changed->second;
+    if (const auto changed = policy.config.severities.find(report.code);
+        changed != policy.config.severities.end())
+      report.severity = changed->second;
   }
   append(outcome.findings, reports.list);
 }
@@ -71,9 +80,12 @@ void set_statuses(const Job& job, Outcome& outcome) {
     if (!finding.waiver.empty() && (finding.check() == "probe" || has(finding.explains, Cause::login)))
       for (const HostId host : finding.hosts) unexcused.erase(host);
     const auto named = [&](const CheckOutcome& check) { return check.name == finding.check(); };
-    if (std::none_of(outcome.checks.begin(), outcome.checks.end(), named)) outcome.checks.push_back({finding.check()});
+    if (std::none_of(outcome.checks.begin(), outcome.checks.end(), named))
+      outcome.checks.push_back({finding.check()});
   }
-  const auto rank = [](Status status) { return status == Status::fail ? 3 : status == Status::incomplete ? 2 : status == Status::warn ? 1 : 0; };
+  const auto rank = [](Status status) {
+    return status == Status::fail ? 3 : status == Status::incomplete ? 2 : status == Status::warn ? 1 : 0;
+  };
   const auto raise = [&](Status& status, Status to) { status = rank(to) > rank(status) ? to : status; };
   for (auto& check : outcome.checks) {
     check.status = check.skipped.empty() ? Status::pass : Status::skipped;
@@ -82,12 +94,15 @@ void set_statuses(const Job& job, Outcome& outcome) {
     if (!check.incomplete.empty()) raise(check.status, Status::incomplete);
     for (const auto& finding : outcome.findings)
       if (finding.check() == check.name && finding.waiver.empty() && finding.severity != Severity::note)
-        raise(check.status, finding.severity == Severity::error ? Status::fail : finding.unchecked ? Status::incomplete : Status::warn);
+        raise(check.status, finding.severity == Severity::error ? Status::fail
+                            : finding.unchecked                 ? Status::incomplete
+                                                                : Status::warn);
     check.reason = check.status == Status::skipped ? check.skipped : check.incomplete;
     raise(outcome.verdict, check.status);
   }
   if (!unexcused.empty()) raise(outcome.verdict, Status::incomplete);
-  if (std::all_of(outcome.checks.begin(), outcome.checks.end(), [](const auto& check) { return check.status == Status::skipped; }))
+  if (std::all_of(outcome.checks.begin(), outcome.checks.end(),
+                  [](const auto& check) { return check.status == Status::skipped; }))
     outcome.verdict = Status::incomplete;
 }
 
@@ -96,13 +111,17 @@ void find_cures(const Job& job, Outcome& outcome) {
   for (const auto& finding : outcome.findings) {
     if (!finding.waiver.empty() || finding.severity == Severity::note) continue;
     for (const auto& setting : finding.settings)
-      if (std::none_of(outcome.suggested.begin(), outcome.suggested.end(), [&](const Setting& one) { return one.key == setting.key; }))
+      if (std::none_of(outcome.suggested.begin(), outcome.suggested.end(),
+                       [&](const Setting& one) { return one.key == setting.key; }))
         outcome.suggested.push_back(setting);
-    if (finding.about_launch || (finding.severity != Severity::error && !outcome.reaches_threshold(finding))) continue;
+    if (finding.about_launch || (finding.severity != Severity::error && !outcome.reaches_threshold(finding)))
+      continue;
     std::set<HostId> culprits(finding.hosts.begin(), finding.hosts.end());
     for (const HostId host : finding.spared) culprits.erase(host);
     // Where a setting cures what all hosts have, dropping them all would be no use.
-    const auto fit = std::count_if(job.listed.begin(), job.listed.end(), [&](HostId host) { return !culprits.contains(host) && !unfit.contains(host); });
+    const auto fit = std::count_if(job.listed.begin(), job.listed.end(), [&](HostId host) {
+      return !culprits.contains(host) && !unfit.contains(host);
+    });
     if (fit > 1 || finding.settings.empty()) unfit.merge(culprits);
   }
   for (const HostId host : job.listed)
@@ -114,10 +133,15 @@ void find_cures(const Job& job, Outcome& outcome) {
 void apply_policy(const Policy& policy, const Job& job, Outcome& outcome) {
   outcome.threshold = policy.threshold;
   for (auto& finding : outcome.findings)
-    if (const auto changed = policy.config.severities.find(finding.code); changed != policy.config.severities.end()) finding.severity = changed->second;
+    if (const auto changed = policy.config.severities.find(finding.code);
+        changed != policy.config.severities.end())
+      finding.severity = changed->second;
   apply_waivers(policy, job, outcome);
-  std::erase_if(outcome.findings, [&](const Finding& finding) { return has(policy.ignored, finding.code) || has(policy.ignored, finding.check()); });
-  std::stable_sort(outcome.findings.begin(), outcome.findings.end(), [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
+  std::erase_if(outcome.findings, [&](const Finding& finding) {
+    return has(policy.ignored, finding.code) || has(policy.ignored, finding.check());
+  });
+  std::stable_sort(outcome.findings.begin(), outcome.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
   set_statuses(job, outcome);
   find_cures(job, outcome);
 }

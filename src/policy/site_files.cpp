@@ -12,7 +12,8 @@ namespace cc {
 
 HostPattern::HostPattern(const Strings& lists) {
   for (const auto& list : lists)
-    for (const auto& name : expand_hosts(lower(list))) (name.find_first_of("*?") == std::string::npos ? names_ : wildcards_).push_back(name);
+    for (const auto& name : expand_hosts(lower(list)))
+      (name.find_first_of("*?") == std::string::npos ? names_ : wildcards_).push_back(name);
   sort_unique(names_);
 }
 
@@ -29,7 +30,8 @@ void require_trusted(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) throw Error("{}: {}", path, errno_text());
   if (S_ISCHR(status.st_mode)) return;  // /dev/null, to ask for no configuration
-  if (status.st_uid != 0 && status.st_uid != geteuid()) throw Error("{}: refused, because its owner is neither you nor root", path);
+  if (status.st_uid != 0 && status.st_uid != geteuid())
+    throw Error("{}: refused, because its owner is neither you nor root", path);
   // A user's private group, the default on Debian and Red Hat, has the user's own number.
   if ((status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != status.st_uid))
     throw Error("{}: refused, because others can write to it; run: chmod go-w {}", path, shell_quote(path));
@@ -40,7 +42,8 @@ Config load_config(const std::string& named, const Vocabulary& vocabulary) {
   const std::string chosen_base = environment("XDG_CONFIG_HOME");
   const std::string user_base = chosen_base.starts_with("/") ? chosen_base : environment("HOME") + "/.config";
   for (const std::string& base : {user_base, std::string("/etc")})
-    if (path.empty() && base.starts_with("/") && Root().exists(base + "/clustercheck/config.toml")) path = base + "/clustercheck/config.toml";
+    if (path.empty() && base.starts_with("/") && Root().exists(base + "/clustercheck/config.toml"))
+      path = base + "/clustercheck/config.toml";
   if (path.empty()) return {};
   require_trusted(path);
   return parse_config(read_input(path, 4U << 20U), path, vocabulary);

@@ -15,10 +15,12 @@ constexpr FileFormat state_format{"clustercheck-state", 1};
 using Identity = std::tuple<std::string, std::string, std::string>;
 
 // Not seeing a finding proves nothing where its host, or its check, was not looked at.
-bool was_looked_for(const State::Entry& entry, const Outcome& outcome, const std::set<std::string>& unchecked_hosts) {
+bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
+                    const std::set<std::string>& unchecked_hosts) {
   if (unchecked_hosts.contains(entry.host)) return false;
   const std::string name = before(entry.code, ".");
-  const auto check = std::find_if(outcome.checks.begin(), outcome.checks.end(), [&](const auto& one) { return one.name == name; });
+  const auto check = std::find_if(outcome.checks.begin(), outcome.checks.end(),
+                                  [&](const auto& one) { return one.name == name; });
   if (check == outcome.checks.end()) return name != "baseline";
   return !check->lacks_facts;
 }
@@ -30,15 +32,24 @@ class Tracker {
   }
 
   // The news about one finding on one host, if any.
-  std::optional<ChangeKind> observe(const Finding& finding, const std::string& host, const std::string& value) {
+  std::optional<ChangeKind> observe(const Finding& finding, const std::string& host,
+                                    const std::string& value) {
     const Identity identity{finding.code, host, finding.subject};
     if (current_.contains(identity)) return std::nullopt;
     const auto found = earlier_.find(identity);
     const State::Entry old = found == earlier_.end() ? State::Entry{} : found->second;
     const int runs = std::min(old.runs, settle_) + 1;
-    current_[identity] = {finding.code, host, finding.subject, finding.severity, value, finding.message, runs, old.reported || runs >= settle_};
+    current_[identity] = {finding.code,
+                          host,
+                          finding.subject,
+                          finding.severity,
+                          value,
+                          finding.message,
+                          runs,
+                          old.reported || runs >= settle_};
     if (!old.reported) return runs >= settle_ ? std::optional(ChangeKind::appeared) : std::nullopt;
-    return old.severity != finding.severity || old.value != value ? std::optional(ChangeKind::changed) : std::nullopt;
+    return old.severity != finding.severity || old.value != value ? std::optional(ChangeKind::changed)
+                                                                  : std::nullopt;
   }
 
   void resolve_the_rest(const Job& job, const Outcome& outcome, std::vector<Change>& changes) {
@@ -51,7 +62,10 @@ class Tracker {
       if (!was_looked_for(entry, outcome, unchecked_hosts)) {
         if (entry.reported) current_[identity] = entry;
       } else if (entry.reported && !waived.contains(identity)) {
-        Finding& finding = resolved.try_emplace({entry.code, entry.subject, entry.message}, Finding{entry.code, entry.severity, {}, entry.message}).first->second;
+        Finding& finding = resolved
+                               .try_emplace({entry.code, entry.subject, entry.message},
+                                            Finding{entry.code, entry.severity, {}, entry.message})
+                               .first->second;
         finding.subject = entry.subject;
         if (!entry.host.empty()) finding.absent_hosts.push_back(entry.host);
       }
@@ -98,13 +112,17 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
         tracker.waived.insert({finding.code, names[index], finding.subject});
         continue;
       }
-      const auto value = index < finding.hosts.size() ? finding.states.find(finding.hosts[index]) : finding.states.end();
-      const auto kind = tracker.observe(finding, names[index], value == finding.states.end() ? "" : value->second);
+      const auto value =
+          index < finding.hosts.size() ? finding.states.find(finding.hosts[index]) : finding.states.end();
+      const auto kind =
+          tracker.observe(finding, names[index], value == finding.states.end() ? "" : value->second);
       if (!kind) continue;
       const auto [part, is_new] = news.try_emplace(*kind, finding);
       if (is_new) part->second.hosts.clear(), part->second.absent_hosts.clear();
-      if (index < finding.hosts.size()) part->second.hosts.push_back(finding.hosts[index]);
-      else if (!names[index].empty()) part->second.absent_hosts.push_back(names[index]);
+      if (index < finding.hosts.size())
+        part->second.hosts.push_back(finding.hosts[index]);
+      else if (!names[index].empty())
+        part->second.absent_hosts.push_back(names[index]);
     }
     for (auto& [kind, part] : news) changes.push_back({kind, std::move(part)});
   }

@@ -3,7 +3,10 @@
 
 namespace cc {
 
-#define DECLARE_OPERATIONS(name) namespace checks::name { Implementations operations(); }
+#define DECLARE_OPERATIONS(name) \
+  namespace checks::name {       \
+  Implementations operations();  \
+  }
 CC_CHECKS_WITH_OPERATIONS(DECLARE_OPERATIONS)
 
 Implementations host_operations() {

@@ -5,7 +5,8 @@ namespace cc {
 std::string frame_reply(std::string_view marker, std::string_view json) {
   constexpr std::size_t piece = 900;
   std::string frames;
-  for (; json.size() > piece; json.remove_prefix(piece)) frames += text("{}+{}\n", marker, json.substr(0, piece));
+  for (; json.size() > piece; json.remove_prefix(piece))
+    frames += text("{}+{}\n", marker, json.substr(0, piece));
   return frames + text("{}.{}\n", marker, json);
 }
 

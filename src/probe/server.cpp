@@ -26,7 +26,9 @@ void stop_on_signals() {
   std::signal(SIGCHLD, SIG_DFL);
 }
 
-std::string failure(int id, Ending ending, const std::string& error) { return encode(Reply{id, ending, {}, error}).dump(); }
+std::string failure(int id, Ending ending, const std::string& error) {
+  return encode(Reply{id, ending, {}, error}).dump();
+}
 
 std::string perform(const Implementation& operation, const Request& request, OperationContext& context) {
   context.limit = Millis(request.limit_ms);
@@ -98,14 +100,18 @@ class Server {
       }
       if (poll(streams.data(), streams.size(), millis_until(wake)) < 0) continue;
       auto stream = streams.begin();
-      for (auto worker = working_.begin(); worker != working_.end();) attend(worker++, (++stream)->revents != 0);
-      while (waitpid(-1, nullptr, WNOHANG) > 0) {}
+      for (auto worker = working_.begin(); worker != working_.end();)
+        attend(worker++, (++stream)->revents != 0);
+      while (waitpid(-1, nullptr, WNOHANG) > 0) {
+      }
       if (streams[0].revents != 0) read_requests();
     }
     working_.clear();
     staying_.clear();
     // Reaping here leaves nothing behind, even where init does not reap. A stuck worker is not awaited.
-    for (const auto patience = Clock::now() + 100ms; waitpid(-1, nullptr, WNOHANG) >= 0 && Clock::now() < patience;) usleep(200);
+    for (const auto patience = Clock::now() + 100ms;
+         waitpid(-1, nullptr, WNOHANG) >= 0 && Clock::now() < patience;)
+      usleep(200);
   }
 
  private:
@@ -121,7 +127,9 @@ class Server {
     lines_.feed(data, [&](std::string_view line) {
       if (line.starts_with('!')) return send(text("{}:ECHO {}\n", marker_, line.substr(1)));
       const auto blank = line.find(' ');
-      if (blank == std::string_view::npos || (line[0] != '*' && !has(split(line.substr(0, blank), ","), channel_))) return;
+      if (blank == std::string_view::npos ||
+          (line[0] != '*' && !has(split(line.substr(0, blank), ","), channel_)))
+        return;
       queued_.push_back(decode<Request>(Value::parse(line.substr(blank))));
     });
   }
@@ -129,12 +137,17 @@ class Server {
   void start_queued() {
     for (; !queued_.empty(); queued_.pop_front()) {
       const Request& request = queued_.front();
-      const auto operation = std::find_if(operations_.begin(), operations_.end(), [&](const auto& one) { return one.name == request.operation; });
+      const auto operation = std::find_if(operations_.begin(), operations_.end(),
+                                          [&](const auto& one) { return one.name == request.operation; });
       OperationContext context;
       try {
-        if (operation == operations_.end()) reply(failure(request.id, Ending::failed, "the probe is of another version, and lacks this operation"));
-        else if (operation->blocking == Blocking::never) reply(perform(*operation, request, context));
-        else working_.emplace_back(*operation, request);
+        if (operation == operations_.end())
+          reply(failure(request.id, Ending::failed,
+                        "the probe is of another version, and lacks this operation"));
+        else if (operation->blocking == Blocking::never)
+          reply(perform(*operation, request, context));
+        else
+          working_.emplace_back(*operation, request);
       } catch (const Error& error) {
         // Under low limits on files or processes, it can start once another has ended.
         if (!working_.empty()) return;
@@ -146,11 +159,15 @@ class Server {
   void attend(std::list<Worker>::iterator worker, bool readable) {
     if (readable && read_some(worker->answer.get(), worker->output)) return;
     if (!readable && Clock::now() < worker->deadline) return;
-    if (contains(worker->output, "\n")) reply(before(worker->output, "\n"));
-    else reply(failure(worker->id, readable ? Ending::failed : Ending::timed_out, readable ? "it crashed" : ""));
+    if (contains(worker->output, "\n"))
+      reply(before(worker->output, "\n"));
+    else
+      reply(failure(worker->id, readable ? Ending::failed : Ending::timed_out, readable ? "it crashed" : ""));
     worker->answer.close();
-    if (worker->output.ends_with("\n+")) staying_.splice(staying_.end(), working_, worker);
-    else working_.erase(worker);
+    if (worker->output.ends_with("\n+"))
+      staying_.splice(staying_.end(), working_, worker);
+    else
+      working_.erase(worker);
   }
 
   std::string marker_, channel_;
@@ -168,8 +185,10 @@ int serve(const std::string& marker, const std::string& channel, Implementations
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The working directory may be on a mount that hangs.
   if (chdir("/") != 0) return 1;
-  operations.push_back(implement(machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
-  operations.push_back(implement(settings_operation, [](const SettingSources& sources, auto&) { return read_settings(sources); }));
+  operations.push_back(implement(
+      machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
+  operations.push_back(implement(
+      settings_operation, [](const SettingSources& sources, auto&) { return read_settings(sources); }));
   try {
     Server(marker, channel, std::move(operations)).run();
   } catch (const std::exception& error) {

@@ -30,21 +30,29 @@ td[class] { background: color-mix(in srgb, var(--tone) 22%, transparent); }
 </style></head><body>
 )";
 
-std::string names(const Job& job, const HostIds& hosts) { return markup(fold_briefly(job.names_of(hosts), 50)); }
+std::string names(const Job& job, const HostIds& hosts) {
+  return markup(fold_briefly(job.names_of(hosts), 50));
+}
 
 std::string heading(const Job& job, const Outcome& outcome) {
   std::array<char, 64> when{};
   const std::time_t taken = outcome.taken;
   std::tm parts{};
-  if (gmtime_r(&taken, &parts) != nullptr) std::strftime(when.data(), when.size(), "%Y-%m-%d %H:%M UTC", &parts);
-  std::string html = text("<h1>{}</h1>\n<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>", tally(job, outcome),
-                          markup(job.head_hostname), when.data(), markup(outcome.launcher_title));
+  if (gmtime_r(&taken, &parts) != nullptr)
+    std::strftime(when.data(), when.size(), "%Y-%m-%d %H:%M UTC", &parts);
+  std::string html =
+      text("<h1>{}</h1>\n<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>",
+           tally(job, outcome), markup(job.head_hostname), when.data(), markup(outcome.launcher_title));
   for (const auto& check : outcome.checks)
-    html += text(R"(<span class="badge {0}" title="{1}">{2}: {0}{3}</span>)", name_of(check.status), markup(check.reason), check.name,
+    html += text(R"(<span class="badge {0}" title="{1}">{2}: {0}{3}</span>)", name_of(check.status),
+                 markup(check.reason), check.name,
                  check.coverage.empty() ? "" : " (" + markup(check.coverage) + ")");
   html += "</p>\n";
-  if (!outcome.corrected_line.empty()) html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));
-  if (!outcome.left_out.empty()) html += text("<p class=\"quiet\">Not compared with the baseline: {}</p>\n", markup(join(outcome.left_out, ", ")));
+  if (!outcome.corrected_line.empty())
+    html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));
+  if (!outcome.left_out.empty())
+    html += text("<p class=\"quiet\">Not compared with the baseline: {}</p>\n",
+                 markup(join(outcome.left_out, ", ")));
   return html;
 }
 
@@ -54,12 +62,16 @@ std::string findings(const Job& job, const Outcome& outcome) {
   for (const auto& finding : outcome.findings) {
     const std::string tone = finding.waiver.empty() ? name_of(finding.severity) : "waived";
     std::string& html = one_of(tone, {"error", "warning"}) ? problems : others;
-    html += text(R"(<article class="{0}"><h3>{1}</h3><span class="badge">{0}</span> <code>{2}</code><dl>)", tone, markup(finding.message), finding.code);
-    for (const auto& line : detail_lines(job, finding)) html += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
+    html += text(R"(<article class="{0}"><h3>{1}</h3><span class="badge">{0}</span> <code>{2}</code><dl>)",
+                 tone, markup(finding.message), finding.code);
+    for (const auto& line : detail_lines(job, finding))
+      html += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
     html += "</dl></article>\n";
   }
   return "<h2>Findings</h2>\n" + (problems.empty() ? "<p>No errors or warnings.</p>\n" : problems) +
-         (others.empty() ? "" : "<details><summary>Notes and waived findings</summary>\n" + others + "</details>\n");
+         (others.empty()
+              ? ""
+              : "<details><summary>Notes and waived findings</summary>\n" + others + "</details>\n");
 }
 
 std::string host_groups(const Job& job, const Outcome& outcome) {
@@ -69,29 +81,39 @@ std::string host_groups(const Job& job, const Outcome& outcome) {
   if (groups.size() == 1) html += text("<p>No differences among {}.</p>\n", names(job, groups[0].hosts));
   if (groups.size() > 1) {
     html += R"(<div class="wide"><table><tr><th>Hosts</th>)";
-    for (const auto& difference : groups[0].differences) html += text("<th>{}</th>", markup(difference.label));
+    for (const auto& difference : groups[0].differences)
+      html += text("<th>{}</th>", markup(difference.label));
     for (std::size_t row = 0; row < std::min(groups.size(), most_groups); ++row) {
       html += text("</tr>\n<tr><th>{}</th>", names(job, groups[row].hosts));
       for (std::size_t column = 0; column < groups[row].differences.size(); ++column) {
         const std::string& value = groups[row].differences[column].text;
-        html += text("<td{}>{}</td>", value == groups[0].differences[column].text ? "" : " class=\"warn\"", markup(value));
+        html += text("<td{}>{}</td>", value == groups[0].differences[column].text ? "" : " class=\"warn\"",
+                     markup(value));
       }
     }
     html += "</tr></table></div>\n";
   }
-  if (groups.size() > most_groups) html += text("<p>And {}.</p>\n", count_of(groups.size() - most_groups, "smaller group"));
+  if (groups.size() > most_groups)
+    html += text("<p>And {}.</p>\n", count_of(groups.size() - most_groups, "smaller group"));
   if (!outcome.unreached.empty()) html += text("<p>Not checked: {}.</p>\n", names(job, outcome.unreached));
   return html;
 }
 
 std::string reachability(const Job& job, const Reachability& network) {
-  std::string html = text("<h3>{}</h3>\n<div class=\"wide\"><table><tr><th>from &#8595; to &#8594;</th>", markup(network.network));
+  std::string html = text("<h3>{}</h3>\n<div class=\"wide\"><table><tr><th>from &#8595; to &#8594;</th>",
+                          markup(network.network));
   for (const auto& group : network.groups) html += text("<th>{}</th>", names(job, group));
   for (std::size_t from = 0; from < network.groups.size(); ++from) {
     html += text("</tr>\n<tr><th>{}</th>", names(job, network.groups[from]));
     for (const auto [passed, failed] : network.cells[from]) {
-      if (passed + failed == 0) html += "<td>&#8211;</td>";
-      else html += text("<td class=\"{}\">{} {} of {}</td>", failed == 0 ? "pass" : passed == 0 ? "fail" : "warn", failed == 0 ? "&#10003;" : "&#10007;", passed, passed + failed);
+      if (passed + failed == 0)
+        html += "<td>&#8211;</td>";
+      else
+        html += text("<td class=\"{}\">{} {} of {}</td>",
+                     failed == 0   ? "pass"
+                     : passed == 0 ? "fail"
+                                   : "warn",
+                     failed == 0 ? "&#10003;" : "&#10007;", passed, passed + failed);
     }
   }
   return html + "</tr></table></div>\n";
@@ -100,8 +122,12 @@ std::string reachability(const Job& job, const Reachability& network) {
 }  // namespace
 
 std::string render_html(const Job& job, const Outcome& outcome) {
-  std::string html = std::string(page_head) + heading(job, outcome) + findings(job, outcome) + host_groups(job, outcome);
-  if (!outcome.networks.empty()) html += "<h2>Reachability</h2>\n<p class=\"quiet\">Connections that worked. Hosts that behave alike share a row.</p>\n";
+  std::string html =
+      std::string(page_head) + heading(job, outcome) + findings(job, outcome) + host_groups(job, outcome);
+  if (!outcome.networks.empty())
+    html +=
+        "<h2>Reachability</h2>\n<p class=\"quiet\">Connections that worked. Hosts that behave alike share a "
+        "row.</p>\n";
   for (const auto& network : outcome.networks) html += reachability(job, network);
   return html + "</body></html>\n";
 }

@@ -14,7 +14,8 @@ Json or_null(std::optional<int> value) { return value ? Json(*value) : Json(); }
 
 Json describe(const Job& job, const Finding& finding) {
   Json details = Json::array();
-  for (const auto& detail : finding.details) details.push_back({{"label", detail.label}, {"text", detail.text}});
+  for (const auto& detail : finding.details)
+    details.push_back({{"label", detail.label}, {"text", detail.text}});
   return {{"code", finding.code},
           {"check", finding.check()},
           {"severity", name_of(finding.severity)},
@@ -44,7 +45,9 @@ std::string render_json(const Job& job, const Outcome& outcome) {
   Json report{{"schema", 1},
               {"version", program_version},
               {"verdict", name_of(outcome.verdict)},
-              {"launcher", {{"name", name_of(job.launcher.kind)}, {"version", or_null(job.launcher.kind == LauncherKind::slurm ? "" : job.launcher.version)}}},
+              {"launcher",
+               {{"name", name_of(job.launcher.kind)},
+                {"version", or_null(job.launcher.kind == LauncherKind::slurm ? "" : job.launcher.version)}}},
               {"taken", outcome.taken},
               {"duration_ms", outcome.duration_ms},
               {"hosts", Json::array()},
@@ -56,16 +59,23 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"left_out", outcome.left_out}};
   for (const HostId id : job.listed) {
     const Host& host = job.host(id);
-    report["hosts"].push_back({{"name", host.name}, {"slots", or_null(host.slots)}, {"max_slots", or_null(host.max_slots)},
-                               {"user", or_null(host.user)}, {"port", host.port == 0 ? Json() : Json(host.port)}});
+    report["hosts"].push_back({{"name", host.name},
+                               {"slots", or_null(host.slots)},
+                               {"max_slots", or_null(host.max_slots)},
+                               {"user", or_null(host.user)},
+                               {"port", host.port == 0 ? Json() : Json(host.port)}});
   }
   for (const auto& check : outcome.checks)
-    report["checks"].push_back({{"name", check.name}, {"status", name_of(check.status)}, {"reason", or_null(check.reason)}, {"coverage", or_null(check.coverage)}});
+    report["checks"].push_back({{"name", check.name},
+                                {"status", name_of(check.status)},
+                                {"reason", or_null(check.reason)},
+                                {"coverage", or_null(check.coverage)}});
   for (const auto& finding : outcome.findings) report["findings"].push_back(describe(job, finding));
   if (outcome.changes) {
     report["changes"] = Json::array();
     for (const auto& [kind, finding] : *outcome.changes)
-      report["changes"].push_back({{"change", kind == ChangeKind::appeared ? "new" : name_of(kind)}, {"finding", describe(job, finding)}});
+      report["changes"].push_back({{"change", kind == ChangeKind::appeared ? "new" : name_of(kind)},
+                                   {"finding", describe(job, finding)}});
   }
   // Escaping all but ASCII keeps it harmless on a terminal too.
   return report.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

@@ -13,18 +13,24 @@ struct Suite {
   int tests = 0;
 
   // `element` is failure, error, skipped, or empty for a case that passes.
-  void add(const std::string& check, std::string name, const std::string& element, const std::string& message, const std::string& body) {
+  void add(const std::string& check, std::string name, const std::string& element, const std::string& message,
+           const std::string& body) {
     // GitLab drops cases whose names repeat.
     if (const int repeat = ++names[name]; repeat > 1) name += text(" ({})", repeat);
     ++tests;
     ++elements[element];
     cases += text(R"(    <testcase classname="clustercheck.{}" name="{}">)", check, markup(name));
-    if (!element.empty()) cases += text(R"(<{0} message="{1}">{2}</{0}>)", element, markup(message), body);
-    else if (!message.empty()) cases += text("<system-out>{}\n{}</system-out>", markup(message), body);
+    if (!element.empty())
+      cases += text(R"(<{0} message="{1}">{2}</{0}>)", element, markup(message), body);
+    else if (!message.empty())
+      cases += text("<system-out>{}\n{}</system-out>", markup(message), body);
     cases += "</testcase>\n";
   }
 
-  std::string counts() { return text(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, elements["failure"], elements["error"], elements["skipped"]); }
+  std::string counts() {
+    return text(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, elements["failure"],
+                elements["error"], elements["skipped"]);
+  }
 };
 
 }  // namespace
@@ -34,23 +40,35 @@ std::string render_junit(const Job& job, const Outcome& outcome) {
   for (const auto& check : outcome.checks) {
     Suite suite;
     for (const auto& finding : outcome.findings) {
-      if (finding.check() != check.name || finding.severity == Severity::note || suite.tests == most_cases) continue;
+      if (finding.check() != check.name || finding.severity == Severity::note || suite.tests == most_cases)
+        continue;
       std::string body;
-      for (const auto& line : detail_lines(job, finding)) body += markup(text("{}  {}", line.label, line.text)) + "\n";
-      const char* element = !finding.waiver.empty() ? "skipped" : finding.unchecked ? "error"
-                            : finding.severity == Severity::error || outcome.reaches_threshold(finding) ? "failure" : "";
-      const std::string name = text("{} {} {}", finding.code, finding.subject, fold_briefly(culprit_names(job, finding)));
+      for (const auto& line : detail_lines(job, finding))
+        body += markup(text("{}  {}", line.label, line.text)) + "\n";
+      const char* element = !finding.waiver.empty() ? "skipped"
+                            : finding.unchecked     ? "error"
+                            : finding.severity == Severity::error || outcome.reaches_threshold(finding)
+                                ? "failure"
+                                : "";
+      const std::string name =
+          text("{} {} {}", finding.code, finding.subject, fold_briefly(culprit_names(job, finding)));
       suite.add(check.name, join(split(name), " "), element, finding.message, body);
     }
-    if (check.status == Status::skipped) suite.add(check.name, check.name, "skipped", check.reason, "");
-    else if (!check.incomplete.empty()) suite.add(check.name, check.name, "error", check.incomplete, "");
-    else if (suite.tests == 0) suite.add(check.name, check.name, "", check.coverage, "");
-    total.cases += text("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", check.name, suite.counts(), suite.cases);
+    if (check.status == Status::skipped)
+      suite.add(check.name, check.name, "skipped", check.reason, "");
+    else if (!check.incomplete.empty())
+      suite.add(check.name, check.name, "error", check.incomplete, "");
+    else if (suite.tests == 0)
+      suite.add(check.name, check.name, "", check.coverage, "");
+    total.cases +=
+        text("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", check.name, suite.counts(), suite.cases);
     total.tests += suite.tests;
     for (const auto& [element, count] : suite.elements) total.elements[element] += count;
   }
-  return text("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"clustercheck\" {} time=\"{:.3f}\">\n{}</testsuites>\n",
-              total.counts(), static_cast<double>(outcome.duration_ms) / 1000, total.cases);
+  return text(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"clustercheck\" {} "
+      "time=\"{:.3f}\">\n{}</testsuites>\n",
+      total.counts(), static_cast<double>(outcome.duration_ms) / 1000, total.cases);
 }
 
 }  // namespace cc

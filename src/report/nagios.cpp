@@ -13,7 +13,9 @@ int nagios_status(const Outcome& outcome) {
   return outcome.verdict == Status::pass ? 0 : outcome.verdict == Status::warn ? 1 : 2;
 }
 
-std::string nagios_unknown(const std::string& reason) { return text("CLUSTERCHECK UNKNOWN: {}\n", plugin_text(reason)); }
+std::string nagios_unknown(const std::string& reason) {
+  return text("CLUSTERCHECK UNKNOWN: {}\n", plugin_text(reason));
+}
 
 std::string render_nagios(const Job& job, const Outcome& outcome) {
   constexpr std::size_t most_output = 3800;  // Nagios keeps 4 KB
@@ -21,13 +23,18 @@ std::string render_nagios(const Job& job, const Outcome& outcome) {
   std::string headline = text("CLUSTERCHECK {}: {}", statuses[nagios_status(outcome)], tally(job, outcome));
   std::string lines;
   for (const auto& finding : outcome.findings) {
-    if (finding.severity == Severity::note || !finding.waiver.empty() || lines.size() > most_output - 400) continue;
+    if (finding.severity == Severity::note || !finding.waiver.empty() || lines.size() > most_output - 400)
+      continue;
     if (lines.empty()) headline = shorten(headline + ": " + finding.code, 77);
-    lines += plugin_text(text("{}[{}]: {}", name_of(finding.severity), finding.code, shorten(finding.message, 200))) + "\n";
+    lines += plugin_text(
+                 text("{}[{}]: {}", name_of(finding.severity), finding.code, shorten(finding.message, 200))) +
+             "\n";
   }
-  return text("{} | 'errors'={};;0;0; 'warnings'={};0;;0; 'hosts'={};;;0; 'unchecked'={};;0;0; 'time'={:.3f}s;;;0;\n{}", headline,
-              outcome.count(Severity::error), outcome.count(Severity::warning), job.listed.size(), outcome.unreached.size(),
-              static_cast<double>(outcome.duration_ms) / 1000, lines);
+  return text(
+      "{} | 'errors'={};;0;0; 'warnings'={};0;;0; 'hosts'={};;;0; 'unchecked'={};;0;0; "
+      "'time'={:.3f}s;;;0;\n{}",
+      headline, outcome.count(Severity::error), outcome.count(Severity::warning), job.listed.size(),
+      outcome.unreached.size(), static_cast<double>(outcome.duration_ms) / 1000, lines);
 }
 
 }  // namespace cc

@@ -6,7 +6,8 @@ namespace {
 
 std::string label(std::string_view name, std::string_view value) {
   std::string escaped;
-  for (const char c : printable(value)) escaped += c == '\\' || c == '"' ? std::string{'\\', c} : std::string{c};
+  for (const char c : printable(value))
+    escaped += c == '\\' || c == '"' ? std::string{'\\', c} : std::string{c};
   return text("{}=\"{}\"", name, escaped);
 }
 
@@ -49,15 +50,19 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
   metrics.sample({}, outcome.unreached.size());
   metrics.gauge("check_status", "1 for the status of each check, 0 for the others.");
   for (const auto& check : outcome.checks)
-    for (const auto& status : names_of<Status>()) metrics.sample({label("check", check.name), label("status", status)}, status == name_of(check.status) ? 1 : 0);
+    for (const auto& status : names_of<Status>())
+      metrics.sample({label("check", check.name), label("status", status)},
+                     status == name_of(check.status) ? 1 : 0);
   metrics.gauge("findings", "Findings that are not waived.");
   for (const auto& check : outcome.checks)
     for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
-      metrics.sample({label("check", check.name), label("severity", name_of(severity))}, by_check[{check.name, severity}]);
+      metrics.sample({label("check", check.name), label("severity", name_of(severity))},
+                     by_check[{check.name, severity}]);
   metrics.gauge("host_findings", "Findings that name the host as a culprit.");
   for (const HostId host : job.listed)
     for (const Severity severity : {Severity::error, Severity::warning})
-      metrics.sample({label("host", job.host(host).name), label("severity", name_of(severity))}, by_host[{host, severity}]);
+      metrics.sample({label("host", job.host(host).name), label("severity", name_of(severity))},
+                     by_host[{host, severity}]);
   return metrics.out;
 }
 

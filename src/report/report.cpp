@@ -20,18 +20,21 @@ std::string tally(const Job& job, const Outcome& outcome) {
   Strings counts;
   for (const Severity severity : {Severity::error, Severity::warning})
     if (outcome.count(severity) > 0) counts.push_back(count_of(outcome.count(severity), name_of(severity)));
-  const std::string where = job.mode == Mode::image ? "in the image"
+  const std::string where = job.mode == Mode::image  ? "in the image"
                             : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
                                                      : "on " + count_of(job.listed.size(), "host");
-  if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
+  if (outcome.verdict == Status::incomplete)
+    return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
   return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);
 }
 
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
   std::vector<Detail> lines;
   const std::string culprits = fold_briefly(culprit_names(job, finding));
-  if (!contains(finding.message, culprits) && job.mode == Mode::cluster && !finding.about_launch) lines.push_back({"hosts", culprits});
-  if (!finding.seen_from.empty()) lines.push_back({"seen from", fold_briefly(job.names_of(finding.seen_from))});
+  if (!contains(finding.message, culprits) && job.mode == Mode::cluster && !finding.about_launch)
+    lines.push_back({"hosts", culprits});
+  if (!finding.seen_from.empty())
+    lines.push_back({"seen from", fold_briefly(job.names_of(finding.seen_from))});
   append(lines, finding.details);
   if (!finding.waiver.empty()) lines.push_back({"waived", finding.waiver});
   const char* label = "fix";
@@ -42,8 +45,10 @@ std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
 std::string markup(std::string_view value) {
   std::string escaped;
   for (const char c : printable(value)) {
-    if (contains("<>&\"'", {&c, 1})) escaped += text("&#{};", static_cast<int>(c));
-    else escaped += c;
+    if (contains("<>&\"'", {&c, 1}))
+      escaped += text("&#{};", static_cast<int>(c));
+    else
+      escaped += c;
   }
   return escaped;
 }

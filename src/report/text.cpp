@@ -10,7 +10,8 @@ constexpr std::size_t width = 100;
 
 class TextReport {
  public:
-  TextReport(const Job& job, const Outcome& outcome, const Style& style) : job_(job), outcome_(outcome), style_(style) {}
+  TextReport(const Job& job, const Outcome& outcome, const Style& style)
+      : job_(job), outcome_(outcome), style_(style) {}
 
   std::string full() {
     write_findings();
@@ -23,57 +24,81 @@ class TextReport {
 
   std::string news(const std::vector<Change>& changes) {
     if (changes.empty()) return "";
-    const auto count = [&](ChangeKind kind) { return std::count_if(changes.begin(), changes.end(), [&](const Change& one) { return one.kind == kind; }); };
-    out_ = text("clustercheck: {} new, {} changed, {} resolved. {}.\n\n", count(ChangeKind::appeared), count(ChangeKind::changed),
-                count(ChangeKind::resolved), tally(job_, outcome_));
-    for (const auto& [kind, finding] : changes) write_finding(finding, kind == ChangeKind::appeared ? "new " : name_of(kind) + " ");
+    const auto count = [&](ChangeKind kind) {
+      return std::count_if(changes.begin(), changes.end(),
+                           [&](const Change& one) { return one.kind == kind; });
+    };
+    out_ = text("clustercheck: {} new, {} changed, {} resolved. {}.\n\n", count(ChangeKind::appeared),
+                count(ChangeKind::changed), count(ChangeKind::resolved), tally(job_, outcome_));
+    for (const auto& [kind, finding] : changes)
+      write_finding(finding, kind == ChangeKind::appeared ? "new " : name_of(kind) + " ");
     out_.pop_back();
     return out_;
   }
 
  private:
-  std::string paint(const char* colour, const std::string& words) const { return style_.colour ? text("\033[{}m{}\033[0m", colour, words) : words; }
+  std::string paint(const char* colour, const std::string& words) const {
+    return style_.colour ? text("\033[{}m{}\033[0m", colour, words) : words;
+  }
 
   void write_finding(const Finding& finding, const std::string& prefix) {
-    const char* colour = !finding.waiver.empty() || finding.severity == Severity::note ? "1;36" : finding.severity == Severity::error ? "1;31" : "1;33";
-    out_ += text("{}: {}\n", paint(colour, text("{}{}[{}]", prefix, name_of(finding.severity), printable(finding.code))), paint("1", printable(finding.message)));
+    const char* colour = !finding.waiver.empty() || finding.severity == Severity::note ? "1;36"
+                         : finding.severity == Severity::error                         ? "1;31"
+                                                                                       : "1;33";
+    out_ += text("{}: {}\n",
+                 paint(colour, text("{}{}[{}]", prefix, name_of(finding.severity), printable(finding.code))),
+                 paint("1", printable(finding.message)));
     const auto lines = detail_lines(job_, finding);
     std::size_t label_width = 8;
-    for (const auto& line : lines) label_width = std::max(label_width, std::min<std::size_t>(line.label.size(), 28));
-    for (const auto& line : lines) out_ += text("  {:{}}  {}\n", printable(line.label), label_width, printable(line.text));
+    for (const auto& line : lines)
+      label_width = std::max(label_width, std::min<std::size_t>(line.label.size(), 28));
+    for (const auto& line : lines)
+      out_ += text("  {:{}}  {}\n", printable(line.label), label_width, printable(line.text));
     out_ += "\n";
   }
 
   void write_findings() {
     std::map<std::string, int> seen;
     for (const auto& finding : outcome_.findings) {
-      const bool wanted = style_.quiet ? outcome_.reaches_threshold(finding) : finding.severity != Severity::note && finding.waiver.empty();
-      if (style_.verbose || (wanted && ++seen[finding.code] <= most_per_code)) write_finding(finding, finding.waiver.empty() ? "" : "waived ");
+      const bool wanted = style_.quiet ? outcome_.reaches_threshold(finding)
+                                       : finding.severity != Severity::note && finding.waiver.empty();
+      if (style_.verbose || (wanted && ++seen[finding.code] <= most_per_code))
+        write_finding(finding, finding.waiver.empty() ? "" : "waived ");
     }
     for (const auto& [code, count] : seen)
-      if (count > most_per_code) out_ += text("... and {} more like {} (-v shows them)\n\n", count - most_per_code, code);
+      if (count > most_per_code)
+        out_ += text("... and {} more like {} (-v shows them)\n\n", count - most_per_code, code);
   }
 
   void write_statuses() {
     static const std::map<Status, std::pair<const char*, const char*>> words{
-        {Status::pass, {"ok", "32"}}, {Status::warn, {"WARN", "1;33"}}, {Status::fail, {"FAIL", "1;31"}},
-        {Status::skipped, {"skipped", "2"}}, {Status::incomplete, {"partial", "33"}}};
+        {Status::pass, {"ok", "32"}},
+        {Status::warn, {"WARN", "1;33"}},
+        {Status::fail, {"FAIL", "1;31"}},
+        {Status::skipped, {"skipped", "2"}},
+        {Status::incomplete, {"partial", "33"}}};
     std::size_t column = 0;
     std::map<std::string, Strings> reasons;
     for (const auto& check : outcome_.checks) {
       const auto& [word, colour] = words.at(check.status);
-      if (check.status == Status::incomplete ? !check.reason.empty() : check.status == Status::skipped && style_.verbose)
+      if (check.status == Status::incomplete ? !check.reason.empty()
+                                             : check.status == Status::skipped && style_.verbose)
         reasons[text("{}: {}", word, check.reason)].push_back(check.name);
-      if (check.status == Status::skipped && (job_.mode == Mode::lint || job_.mode == Mode::image || check.reason == "not selected")) continue;
-      const std::string rest = printable(text(" {}{}", check.name, check.coverage.empty() ? "" : " (" + check.coverage + ")"));
+      if (check.status == Status::skipped &&
+          (job_.mode == Mode::lint || job_.mode == Mode::image || check.reason == "not selected"))
+        continue;
+      const std::string rest =
+          printable(text(" {}{}", check.name, check.coverage.empty() ? "" : " (" + check.coverage + ")"));
       const std::size_t length = std::string_view(word).size() + rest.size() + 2;
       if (column > 0) out_ += column + length > width ? "\n" : "  ";
       column = column + length > width ? length : column + length;
       out_ += paint(colour, word) + rest;
     }
     if (column > 0) out_ += "\n";
-    for (const auto& [reason, checks] : reasons) out_ += printable(checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", "))) + "\n";
-    if (!outcome_.left_out.empty() && (job_.mode == Mode::image || style_.verbose)) write_wrapped("Left out of the comparison:", outcome_.left_out);
+    for (const auto& [reason, checks] : reasons)
+      out_ += printable(checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", "))) + "\n";
+    if (!outcome_.left_out.empty() && (job_.mode == Mode::image || style_.verbose))
+      write_wrapped("Left out of the comparison:", outcome_.left_out);
   }
 
   void write_wrapped(const std::string& heading, const Strings& items) {
@@ -92,18 +117,22 @@ class TextReport {
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);
     const std::size_t waived = outcome_.findings.size() - problems - outcome_.count(Severity::note);
     if (waived > 0) out_ += text(" {} waived.", waived);
-    if (problems > 0) out_ += " More: clustercheck --explain CODE";
-    else if (outcome_.count(Severity::note) > 0 && !style_.verbose) out_ += text(" -v shows {}.", count_of(outcome_.count(Severity::note), "note"));
+    if (problems > 0)
+      out_ += " More: clustercheck --explain CODE";
+    else if (outcome_.count(Severity::note) > 0 && !style_.verbose)
+      out_ += text(" -v shows {}.", count_of(outcome_.count(Severity::note), "note"));
     out_ += "\n";
   }
 
   void write_way_forward() {
-    if (!outcome_.corrected_line.empty()) out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
+    if (!outcome_.corrected_line.empty())
+      out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
     if (!outcome_.unfit.empty() && outcome_.unfit.size() < job_.listed.size() && job_.mode == Mode::cluster)
       out_ += text("Leave out the bad hosts with --write-hostfile FILE, or: sbatch --exclude={}\n",
                    printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
     else if (!outcome_.unfit.empty() && job_.mode == Mode::cluster)
-      out_ += text("No host passed. For Slurm: sbatch --exclude={}\n", printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
+      out_ += text("No host passed. For Slurm: sbatch --exclude={}\n",
+                   printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
   }
 
   const Job& job_;

@@ -24,22 +24,32 @@ constexpr std::string_view receive =
     "if [ -n \"$t\" ]; then say NEED $SLURMD_NODENAME; read answer; "
     "[ \"$answer\" = send ] && head -c $size >\"$t\"; "
     "[ \"$(cksum <\"$t\")\" = \"$sum\" ] && mv -f \"$t\" \"$f\" || "
-    "{ rm -f \"$t\"; rmdir \"$d\" 2>/dev/null; say FAIL $SLURMD_NODENAME: the probe arrived damaged; exit 97; }; "
-    "elif [ -z \"$have\" ]; then say FAIL $SLURMD_NODENAME: $lack; exit 97; "
+    "{ rm -f \"$t\"; rmdir \"$d\" 2>/dev/null; fail the probe arrived damaged; }; "
+    "elif [ -z \"$have\" ]; then fail \"$lack\"; "
     "else say HAVE $SLURMD_NODENAME; "
     "if [ $all = 1 ]; then read answer || exit; [ \"$answer\" = send ] && head -c $size >/dev/null; fi; fi; "
     "if [ $keep = 0 ]; then exec 3<\"$f\"; rm -r \"$d\"; f=/proc/self/fd/3; fi; "
-    "exec \"$f\" --serve $marker \"${SLURM_PROCID:-0}\"";
+    "[ $all = 1 ] || exec \"$f\" --serve $marker 0; "
+    "\"$f\" --serve $marker $SLURM_PROCID || fail the probe ended with status $?";
+
+// A task that stops reading its input would block the whole job step.
+constexpr std::string_view functions =
+    "say() { echo; echo \"$marker:$*\"; }; "
+    "fail() { say \"FAIL $SLURMD_NODENAME: $*\"; [ $all = 0 ] || timeout 600 cat >/dev/null; exit 97; }; ";
 
 }  // namespace
 
 std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
   const bool installed = !delivery.installed_path.empty();
-  std::string script = text("marker={}; size={}; sum=\"{}\"; keep={}; all={}; say() {{ echo; echo \"$marker:$*\"; }}; ", delivery.marker,
-                            delivery.program.size(), delivery.checksum, delivery.cache || installed ? 1 : 0, broadcast ? 1 : 0);
-  if (installed) script += text("f={}; t=; have=; [ -x \"$f\" ] && have=1; lack=\"$f is missing or not executable\"; ", shell_quote(delivery.installed_path));
+  std::string script =
+      text("marker={}; size={}; sum=\"{}\"; keep={}; all={}; {}", delivery.marker, delivery.program.size(),
+           delivery.checksum, delivery.cache || installed ? 1 : 0, broadcast ? 1 : 0, functions);
+  if (installed)
+    script += text("f={}; t=; have=; [ -x \"$f\" ] && have=1; lack=\"$f is missing or not executable\"; ",
+                   shell_quote(delivery.installed_path));
   else
-    script += text("name=probe-{}; lack=\"no folder has room for the probe and allows running it\"; {}", join(split(delivery.checksum), "-"), find_a_place);
+    script += text("name=probe-{}; lack=\"no folder has room for the probe and allows running it\"; {}",
+                   join(split(delivery.checksum), "-"), find_a_place);
   return script + std::string(receive);
 }
 

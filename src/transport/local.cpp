@@ -5,7 +5,8 @@ namespace {
 
 class LocalTransport final : public Transport {
  public:
-  LocalTransport(Context context, const std::function<int(const std::string&)>& probe) : context_(std::move(context)) {
+  LocalTransport(Context context, const std::function<int(const std::string&)>& probe)
+      : context_(std::move(context)) {
     session_.login().via = Via::local;
     Command command{{}, {}, true, SIGTERM, [&] { return probe(context_.delivery.marker); }};
     session_.start(command, nullptr);
@@ -20,6 +21,7 @@ class LocalTransport final : public Transport {
   void drop(HostId host, const std::string& reason) override {
     if (host == head_id) session_.drop(reason);
   }
+  void stop_logins() override {}
   void close() override { session_.close(); }
   bool closed() override { return session_.state() == Session::State::over; }
 
@@ -30,7 +32,8 @@ class LocalTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_local_transport(Transport::Context context, std::function<int(const std::string&)> probe) {
+std::unique_ptr<Transport> make_local_transport(Transport::Context context,
+                                                std::function<int(const std::string&)> probe) {
   return std::make_unique<LocalTransport>(std::move(context), probe);
 }
 

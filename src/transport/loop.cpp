@@ -67,7 +67,8 @@ void Channel::flush() {
   while (!outbox_.empty()) {
     const std::string& data = *outbox_.front();
     const auto count = write(process_.in.get(), data.data() + sent_, data.size() - sent_);
-    if (count < 0 && errno == EAGAIN) return loop_.watch(process_.in.get(), Loop::Event::writable, [this] { flush(); });
+    if (count < 0 && errno == EAGAIN)
+      return loop_.watch(process_.in.get(), Loop::Event::writable, [this] { flush(); });
     if (count < 0) return close_input();
     last_activity_ = Clock::now();
     sent_ += static_cast<std::size_t>(count);
@@ -86,7 +87,9 @@ void Channel::close_input() {
 std::optional<int> Channel::finished() {
   const auto status = process_.status();
   // The pipes may stay open in a grandchild, so their end is not awaited.
-  for (int reads = 0; status && reads < 32 && (pump(process_.out, on_output_) || pump(process_.err, on_error_)); ++reads) {}
+  for (int reads = 0;
+       status && reads < 32 && (pump(process_.out, on_output_) || pump(process_.err, on_error_)); ++reads) {
+  }
   return status;
 }
 

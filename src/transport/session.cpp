@@ -6,7 +6,10 @@ void Session::configure(const Command& command) {
   began_ = Clock::now();
   state_ = State::configuring;
   channel_ = std::make_unique<Channel>(
-      context_.loop, command, [this](std::string_view data) { configuration_ += data.substr(0, configuration_.size() < 65536 ? data.size() : 0); },
+      context_.loop, command,
+      [this](std::string_view data) {
+        configuration_ += data.substr(0, configuration_.size() < 65536 ? data.size() : 0);
+      },
       [](std::string_view) {});
 }
 
@@ -28,7 +31,10 @@ void Session::start(const Command& command, std::shared_ptr<const std::string> u
   log_.clear();
   script_runs_ = transferring_ = false;
   channel_ = std::make_unique<Channel>(
-      context_.loop, command, [this](std::string_view data) { lines_.feed(data, [this](std::string_view line) { read_line(line); }); },
+      context_.loop, command,
+      [this](std::string_view data) {
+        lines_.feed(data, [this](std::string_view line) { read_line(line); });
+      },
       [this](std::string_view data) { read_log(data); });
 }
 
@@ -38,14 +44,16 @@ void Session::read_log(std::string_view data) {
   log_ += data;
   // ssh's own account is at the start, and the last word at the end.
   if (log_.size() > 2 * kept) log_.erase(kept, log_.size() - kept - 1024);
-  if ((log_size_ += data.size()) > most && problem_.empty()) problem_ = "it sent an endless stream of error output";
+  if ((log_size_ += data.size()) > most && problem_.empty())
+    problem_ = "it sent an endless stream of error output";
 }
 
 void Session::read_line(std::string_view line) {
   if (!problem_.empty() || state_ == State::closing) return;
   try {
     const auto event = frames_.read(line);
-    if (event.kind == FrameReader::Event::Kind::control && state_ == State::starting) read_control(event.word, event.content);
+    if (event.kind == FrameReader::Event::Kind::control && state_ == State::starting)
+      read_control(event.word, event.content);
     if (event.kind == FrameReader::Event::Kind::reply) context_.on_reply(host_, event.content);
   } catch (const Error& error) {
     problem_ = error.what();
@@ -59,7 +67,8 @@ void Session::read_control(const std::string& word, const std::string& content) 
     transferring_ = true;
     channel_->send(std::exchange(upload_, nullptr));
   } else if (word == "READY") {
-    if (to_integer(content) != protocol_version) throw Error("the probe there belongs to another version of clustercheck");
+    if (to_integer(content) != protocol_version)
+      throw Error("the probe there belongs to another version of clustercheck");
     // More than a jumbo frame each way, so that a link which loses those shows it now, not mid-run.
     transferring_ = true;
     channel_->send("!" + std::string(10000, '.') + "\n");
@@ -72,7 +81,8 @@ void Session::read_control(const std::string& word, const std::string& content) 
 }
 
 bool Session::awaits_large_packets() const {
-  return transferring_ || parse_ssh_log(log_, LoginEnd::timed_out, login().setup).stage == SshStage::exchanging_keys;
+  return transferring_ ||
+         parse_ssh_log(log_, LoginEnd::timed_out, login().setup).stage == SshStage::exchanging_keys;
 }
 
 void Session::end(Reach reach, const std::string& reason) {
@@ -95,26 +105,35 @@ void Session::fail_login(LoginEnd how) {
   const SshLog log = parse_ssh_log(log_, how, record.setup);
   record.log = record.via == Via::ssh ? log : SshLog{};
   const std::string last_word = !log.message.empty() ? log.message : frames_.last_noise();
+  if (state_ == State::configuring) record.log.failure = SshFailure::other;
   if (!problem_.empty()) return end(Reach::no_probe, problem_);
   const int status = how == LoginEnd::exited ? channel_->finished().value_or(0) : 0;
-  if (script_runs_ && how == LoginEnd::timed_out) return end(Reach::no_probe, "it stopped answering while the probe was starting");
-  if (script_runs_ && status == 255) return end(Reach::lost, "the connection closed while the probe was starting");
-  if (script_runs_) return end(Reach::no_probe, text("the probe ended with status {}{}", status, last_word.empty() ? "" : ": " + last_word));
+  if (script_runs_ && how == LoginEnd::timed_out)
+    return end(Reach::no_probe, "it stopped answering while the probe was starting");
+  if (script_runs_ && status == 255)
+    return end(Reach::lost, "the connection closed while the probe was starting");
+  if (script_runs_)
+    return end(Reach::no_probe,
+               text("the probe ended with status {}{}", status, last_word.empty() ? "" : ": " + last_word));
   if (record.log.message.empty()) record.log.message = last_word;
-  end(Reach::login_failed, how == LoginEnd::timed_out ? text("no answer within {:g} s", context_.job.timeout_ms / 1000.0)
-                           : last_word.empty()        ? text("the login ended with status {}", status)
-                                                      : last_word);
+  end(Reach::login_failed, how == LoginEnd::timed_out
+                               ? text("no answer within {:g} s", context_.job.timeout_ms / 1000.0)
+                           : last_word.empty() ? text("the login ended with status {}", status)
+                                               : last_word);
 }
 
 void Session::advance() {
   if (state_ == State::running) {
-    if (!problem_.empty()) drop(problem_);
-    else if (channel_->output_closed()) drop("the connection closed");
+    if (!problem_.empty())
+      drop(problem_);
+    else if (channel_->output_closed())
+      drop("the connection closed");
   } else if (state_ == State::closing) {
     if (channel_->finished()) abandon();
   } else if (state_ == State::starting && (!problem_.empty() || channel_->finished())) {
     if (state_ == State::starting) fail_login(LoginEnd::exited);
-  } else if ((state_ == State::starting || state_ == State::configuring) && age() > Millis(context_.job.timeout_ms)) {
+  } else if ((state_ == State::starting || state_ == State::configuring) &&
+             age() > Millis(context_.job.timeout_ms)) {
     fail_login(LoginEnd::timed_out);
   }
 }
@@ -128,8 +147,10 @@ void Session::drop(const std::string& reason) {
 }
 
 void Session::close() {
-  if (state_ == State::running) end(Reach::reached, "");
-  else if (state_ < State::running) end(Reach::out_of_time, "");
+  if (state_ == State::running)
+    end(Reach::reached, "");
+  else if (state_ < State::running)
+    end(Reach::out_of_time, "");
 }
 
 }  // namespace cc

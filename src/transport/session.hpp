@@ -31,7 +31,9 @@ class Session {
   Clock::duration quiet_for() const { return channel_ ? channel_->quiet_for() : Clock::duration{}; }
   // Whether it is at a step where only large packets are in flight.
   bool awaits_large_packets() const;
-  std::string dialled_address() const { return parse_ssh_log(log_, LoginEnd::timed_out, login().setup).address; }
+  std::string dialled_address() const {
+    return parse_ssh_log(log_, LoginEnd::timed_out, login().setup).address;
+  }
   int attempts() const { return attempts_; }
 
  private:

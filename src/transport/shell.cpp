@@ -22,23 +22,28 @@ std::list<HostId> login_order(const HostIds& hosts) {
   std::list<HostId> first;
   std::list<HostId> rest;
   const std::size_t stride = std::max<std::size_t>(1, hosts.size() / cautious_logins);
-  for (std::size_t index = 0; index < hosts.size(); ++index) (index % stride == 0 ? first : rest).push_back(hosts[index]);
+  for (std::size_t index = 0; index < hosts.size(); ++index)
+    (index % stride == 0 ? first : rest).push_back(hosts[index]);
   first.splice(first.end(), rest);
   return first;
 }
 
 bool is_denial(SshFailure failure) {
-  return failure == SshFailure::denied || failure == SshFailure::password_only || failure == SshFailure::key_file_mode ||
-         failure == SshFailure::needs_allocation;
+  return failure == SshFailure::denied || failure == SshFailure::password_only ||
+         failure == SshFailure::key_file_mode || failure == SshFailure::needs_allocation;
 }
 
 class ShellTransport final : public Transport {
  public:
   ShellTransport(Context context, const HostIds& hosts, int fanout)
-      : context_(std::move(context)), fanout_(static_cast<std::size_t>(fanout)), queue_(login_order(hosts)),
+      : context_(std::move(context)),
+        fanout_(static_cast<std::size_t>(fanout)),
+        queue_(login_order(hosts)),
         remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
-        upload_(upload_of(context_.delivery)), ssh_(context_.job.remote_shell, context_.job.keep_key_exchange),
-        is_openssh_(is_openssh(context_.job.remote_shell)), may_give_up_(hosts.size() > 2 * cautious_logins) {
+        upload_(upload_of(context_.delivery)),
+        ssh_(context_.job.remote_shell, context_.job.keep_key_exchange),
+        is_openssh_(is_openssh(context_.job.remote_shell)),
+        may_give_up_(hosts.size() > 2 * cautious_logins) {
     for (const HostId host : hosts) sessions_.try_emplace(host, context_, host);
   }
 
@@ -70,19 +75,29 @@ class ShellTransport final : public Transport {
     if (const auto found = sessions_.find(host); found != sessions_.end()) found->second.drop(reason);
   }
 
+  void stop_logins() override {
+    for (auto& [host, session] : sessions_)
+      if (session.state() < State::running) session.close();
+    queue_.clear();
+    active_.clear();
+  }
+
   void close() override {
     closing_ = true;
     for (auto& [host, session] : sessions_) session.close();
   }
 
   bool closed() override {
-    return std::all_of(sessions_.begin(), sessions_.end(), [](const auto& entry) { return entry.second.state() == State::over; });
+    return std::all_of(sessions_.begin(), sessions_.end(),
+                       [](const auto& entry) { return entry.second.state() == State::over; });
   }
 
  private:
   // Slow for this cluster, not merely slow: on a busy head every login takes long.
   Clock::duration stall_time() const { return std::max<Clock::duration>(1s, 2 * usual_login_); }
-  bool is_stalled(const Session& session) const { return session.state() == State::starting && session.quiet_for() > stall_time(); }
+  bool is_stalled(const Session& session) const {
+    return session.state() == State::starting && session.quiet_for() > stall_time();
+  }
 
   static std::string server_of(const Session& session) {
     const SshSetup& setup = session.login().setup;
@@ -101,7 +116,8 @@ class ShellTransport final : public Transport {
     Strings options;
     if (login.small_packets)
       options = {"-o", "ProxyUseFdpass=yes", "-o",
-                 text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address, login.setup.port)};
+                 text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address,
+                      login.setup.port)};
     session.start(ssh_.login(login.target, login.setup, remote_command_, options), upload_);
   }
 
@@ -116,7 +132,9 @@ class ShellTransport final : public Transport {
 
   void retry_with_small_packets(Session& session) {
     Login& login = session.login();
-    if (!is_openssh_ || login.small_packets || login.setup.proxied || session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets()) return;
+    if (!is_openssh_ || login.small_packets || login.setup.proxied ||
+        session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets())
+      return;
     login.log.address = session.dialled_address();
     login.small_packets = Ipv4::parse(login.log.address).has_value();
     if (login.small_packets) connect(session);
@@ -125,17 +143,20 @@ class ShellTransport final : public Transport {
   // Returns whether the login has ended.
   bool step(Session& session) {
     session.advance();
-    if (session.state() == State::configuring && session.configured() && server_has_room(session)) connect(session);
+    if (session.state() == State::configuring && session.configured() && server_has_room(session))
+      connect(session);
     if (session.state() == State::starting) retry_with_small_packets(session);
     if (session.state() < State::running) return false;
     const Login& login = session.login();
     // This is how a busy sshd sheds connections.
-    if (login.log.failure == SshFailure::no_banner && session.age() < Millis(context_.job.timeout_ms) / 2 && session.attempts() < most_attempts) {
+    if (login.log.failure == SshFailure::no_banner && session.age() < Millis(context_.job.timeout_ms) / 2 &&
+        session.attempts() < most_attempts) {
       connect(session);
       return false;
     }
     if (login.reach != Reach::login_failed) {
-      if (!login.small_packets) usual_login_ = any_success_ ? (3 * usual_login_ + session.age()) / 4 : session.age();
+      if (!login.small_packets)
+        usual_login_ = any_success_ ? (3 * usual_login_ + session.age()) / 4 : session.age();
       any_success_ = true;
     }
     if (is_denial(login.log.failure)) ++denials_;
@@ -143,12 +164,15 @@ class ShellTransport final : public Transport {
   }
 
   void admit() {
-    const auto stalled = static_cast<std::size_t>(std::count_if(active_.begin(), active_.end(), [&](const Session* one) { return is_stalled(*one); }));
+    const auto stalled = static_cast<std::size_t>(
+        std::count_if(active_.begin(), active_.end(), [&](const Session* one) { return is_stalled(*one); }));
     std::size_t window = fanout_;
     if (!any_success_ && may_give_up_) {
       if (denials_ >= cautious_logins && active_.size() == stalled) return give_up();
       // Silent hosts widen the window, so that a dead stretch of the list is crossed quickly.
-      window = denials_ >= cautious_logins ? 0 : std::min(window, cautious_logins - denials_ + (denials_ == 0 ? stalled : 0));
+      window = denials_ >= cautious_logins
+                   ? 0
+                   : std::min(window, cautious_logins - denials_ + (denials_ == 0 ? stalled : 0));
     }
     while (!queue_.empty() && active_.size() - stalled < window) {
       begin(*active_.emplace_back(&sessions_.at(queue_.front())));
@@ -182,7 +206,8 @@ class ShellTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout) {
+std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts,
+                                                int fanout) {
   return std::make_unique<ShellTransport>(std::move(context), hosts, fanout);
 }
 

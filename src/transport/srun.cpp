@@ -15,14 +15,18 @@ constexpr std::size_t hosts_per_step = 512;
 
 Command srun_command(const Strings& nodes, const Delivery& delivery) {
   const std::string count = std::to_string(nodes.size());
-  Command command{{"srun", "--job-name=clustercheck", "--overlap", "--nodes=" + count, "--ntasks=" + count,
-                   "--ntasks-per-node=1", "--cpus-per-task=1", "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
-                   "--label", "--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu-bind=none", "--chdir=/",
-                   "--export=ALL", "/bin/sh", "-c", bootstrap_script(delivery, true)},
-                  {}, true, SIGTERM};
+  Command command{
+      {"srun", "--job-name=clustercheck", "--overlap", "--nodes=" + count, "--ntasks=" + count,
+       "--ntasks-per-node=1", "--cpus-per-task=1", "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
+       "--label", "--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu-bind=none",
+       "--chdir=/", "--export=ALL", "/bin/sh", "-c", bootstrap_script(delivery, true)},
+      {},
+      true,
+      SIGTERM};
   // srun reads these as options, and they describe the user's job, not this step.
-  for (const char* name : {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SLURM_STDERRMODE", "SLURM_NTASKS_PER_NODE",
-                           "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SRUN_OUTPUT", "SRUN_ERROR"})
+  for (const char* name :
+       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SLURM_STDERRMODE",
+        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SRUN_OUTPUT", "SRUN_ERROR"})
     command.variables[name] = "";
   return command;
 }
@@ -40,9 +44,12 @@ class Step {
     const bool ended = channel_->finished().has_value();
     if (phase_ == Phase::announcing) {
       // Once some tasks run, the others get as long again as a round.
-      const bool late = announced_.empty() ? Clock::now() > deadline_ : Clock::now() > last_announcement_ + context_.job.round_limit();
-      if (announced_.size() == hosts_.size() && !ended) release();
-      else if (ended || late) restart_without_silent_hosts();
+      const bool late = announced_.empty() ? Clock::now() > deadline_
+                                           : Clock::now() > last_announcement_ + context_.job.round_limit();
+      if (announced_.size() == hosts_.size() && !ended)
+        release();
+      else if (ended || late)
+        restart_without_silent_hosts();
     } else if (phase_ == Phase::greeting && (ended || pending() == 0 || Clock::now() > deadline_)) {
       settle_pending(Reach::no_probe, "the probe did not start");
       phase_ = Phase::running;
@@ -55,14 +62,17 @@ class Step {
 
   std::size_t pending() const {
     if (phase_ > Phase::greeting) return 0;
-    return static_cast<std::size_t>(std::count_if(hosts_.begin(), hosts_.end(), [&](const auto& entry) { return login(entry.second).reach == Reach::not_tried; }));
+    return static_cast<std::size_t>(std::count_if(hosts_.begin(), hosts_.end(), [&](const auto& entry) {
+      return login(entry.second).reach == Reach::not_tried;
+    }));
   }
 
   void send(const HostIds& hosts, const std::string& request) {
     Strings tasks;
     for (const HostId host : hosts)
       if (const auto found = announced_.find(host); found != announced_.end()) tasks.push_back(found->second);
-    if (channel_ && !tasks.empty()) channel_->send(text("{} {}\n", tasks.size() == announced_.size() ? "*" : join(tasks, ","), request));
+    if (channel_ && !tasks.empty())
+      channel_->send(text("{} {}\n", tasks.size() == announced_.size() ? "*" : join(tasks, ","), request));
   }
 
   void heartbeat() {
@@ -73,6 +83,13 @@ class Step {
     if (!announced_.contains(host) || login(host).reach != Reach::reached) return;
     settle(host, Reach::lost, reason);
     any_dropped_ = true;
+  }
+
+  void stop_logins() {
+    if (phase_ == Phase::announcing) close();
+    if (phase_ != Phase::greeting) return;
+    settle_pending(Reach::out_of_time, "");
+    phase_ = Phase::running;
   }
 
   void close() {
@@ -126,12 +143,15 @@ class Step {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    channel_ = std::make_unique<Channel>(context_.loop, srun_command(nodes, context_.delivery), reader(&Step::read_line), reader(&Step::read_error));
+    channel_ = std::make_unique<Channel>(context_.loop, srun_command(nodes, context_.delivery),
+                                         reader(&Step::read_line), reader(&Step::read_error));
   }
 
   void release() {
-    if (needs_upload_) channel_->send(upload_of(context_.delivery));
-    else channel_->send("go\n");
+    if (needs_upload_)
+      channel_->send(upload_of(context_.delivery));
+    else
+      channel_->send("go\n");
     phase_ = Phase::greeting;
     deadline_ = Clock::now() + Millis(context_.job.timeout_ms);
   }
@@ -139,8 +159,10 @@ class Step {
   void restart_without_silent_hosts() {
     HostIds again;
     for (const auto& [name, host] : hosts_) {
-      if (!announced_.contains(host)) settle(host, Reach::not_started, last_error_);
-      else if (login(host).reach == Reach::not_tried) again.push_back(host);
+      if (!announced_.contains(host))
+        settle(host, Reach::not_started, last_error_);
+      else if (login(host).reach == Reach::not_tried)
+        again.push_back(host);
     }
     channel_->close_input();
     channel_->signal(SIGTERM);
@@ -151,22 +173,27 @@ class Step {
   }
 
   void read_error(std::string_view line) {
-    if (last_error_.empty() && (line.starts_with("srun: ") || line.starts_with("cannot run "))) last_error_ = shorten(line, 200);
+    if (last_error_.empty() && (line.starts_with("srun: ") || line.starts_with("cannot run ")))
+      last_error_ = shorten(line, 200);
   }
 
   void read_line(std::string_view line) {
     const std::string label(trim(before(line, ": ")));
     const auto number = to_integer(label);
     if (!number || *number < 0 || *number >= std::ssize(hosts_) || phase_ == Phase::closing) return;
-    RemoteTask& task = tasks_.try_emplace(*number, RemoteTask{FrameReader(context_.delivery.marker)}).first->second;
+    RemoteTask& task =
+        tasks_.try_emplace(*number, RemoteTask{FrameReader(context_.delivery.marker)}).first->second;
     if (task.silenced) return;
     try {
       const auto event = task.frames.read(after(line, ": "));
       if (event.kind == FrameReader::Event::Kind::control) read_control(task, std::to_string(*number), event);
-      if (event.kind == FrameReader::Event::Kind::reply && task.host) context_.on_reply(*task.host, event.content);
+      if (event.kind == FrameReader::Event::Kind::reply && task.host)
+        context_.on_reply(*task.host, event.content);
     } catch (const Error& error) {
       task.silenced = any_dropped_ = true;
-      if (task.host) settle(*task.host, login(*task.host).reach == Reach::reached ? Reach::lost : Reach::no_probe, error.what());
+      if (task.host)
+        settle(*task.host, login(*task.host).reach == Reach::reached ? Reach::lost : Reach::no_probe,
+               error.what());
     }
   }
 
@@ -179,7 +206,8 @@ class Step {
     needs_upload_ |= event.word == "NEED";
     if (event.word == "FAIL") throw Error("{}", trim(after(event.content, ":")));
     if (event.word != "READY" || !task.host || login(*task.host).reach != Reach::not_tried) return;
-    if (to_integer(event.content) != protocol_version) throw Error("the probe there belongs to another version of clustercheck");
+    if (to_integer(event.content) != protocol_version)
+      throw Error("the probe there belongs to another version of clustercheck");
     settle(*task.host, Reach::reached, "");
   }
 
@@ -200,7 +228,10 @@ class SrunTransport final : public Transport {
  public:
   SrunTransport(Context context, const HostIds& hosts) : context_(std::move(context)) {
     for (std::size_t first = 0; first < hosts.size(); first += hosts_per_step)
-      steps_.emplace_back(context_, HostIds(hosts.begin() + static_cast<long>(first), hosts.begin() + static_cast<long>(std::min(first + hosts_per_step, hosts.size()))));
+      steps_.emplace_back(
+          context_,
+          HostIds(hosts.begin() + static_cast<long>(first),
+                  hosts.begin() + static_cast<long>(std::min(first + hosts_per_step, hosts.size()))));
   }
 
   void advance() override {
@@ -219,6 +250,9 @@ class SrunTransport final : public Transport {
   }
   void drop(HostId host, const std::string& reason) override {
     for (auto& step : steps_) step.drop(host, reason);
+  }
+  void stop_logins() override {
+    for (auto& step : steps_) step.stop_logins();
   }
   void close() override {
     for (auto& step : steps_) step.close();

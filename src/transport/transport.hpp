@@ -12,7 +12,7 @@ struct Delivery {
   std::string checksum;        // as cksum prints it
   std::string installed_path;  // of a probe that is already there; then nothing is sent
   bool cache = true;
-  std::string marker;          // starts every line of ours
+  std::string marker;  // starts every line of ours
 };
 
 // The shell script that starts the probe. It prints the control line "NEED" or "HAVE" with the node's
@@ -44,13 +44,16 @@ class Transport {
   virtual void heartbeat() = 0;
   // Gives up on a host that no longer answers.
   virtual void drop(HostId host, const std::string& reason) = 0;
-  // Asks all probes to end, and gives up on the logins that are under way.
+  // Gives up on the logins that have not ended yet.
+  virtual void stop_logins() = 0;
+  // Does that, and asks all probes to end.
   virtual void close() = 0;
   virtual bool closed() = 0;
 };
 
 // Starts a probe on the head, in a child of this process.
-std::unique_ptr<Transport> make_local_transport(Transport::Context context, std::function<int(const std::string& marker)> probe);
+std::unique_ptr<Transport> make_local_transport(Transport::Context context,
+                                                std::function<int(const std::string& marker)> probe);
 // One ssh, or other remote shell, per host. Login::target must be set.
 std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
 std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts);

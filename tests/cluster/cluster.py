@@ -1,4 +1,5 @@
 """The test cluster: a switch, a head and nodes, each in namespaces of its own."""
+import itertools
 import json
 import os
 import shutil
@@ -84,6 +85,7 @@ class Cluster:
         host.write("/etc/machine-id", uuid.uuid4().hex + "\n")
         host.write("/etc/resolv.conf", f"nameserver {GATEWAY}\n")
         host.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n")
+        host.write("/etc/ssh/ssh_config", "")  # OpenSSH's defaults, whatever this machine sets
         shutil.rmtree(host.path("/etc/clustercheck"), ignore_errors=True)
         return host
 
@@ -129,6 +131,18 @@ class Cluster:
     def add_network(self, subnet, hosts=None, bridge="second", device="eth1"):
         for host in hosts or self.hosts:
             self.connect(host, device, f"{subnet}.{host.address.split('.')[3]}/24", bridge)
+
+    def order_devices(self, host, spare_first):
+        """Renames eth1 until sysfs lists it before or after eth0. UCX goes by that order, which is
+        otherwise a matter of chance in each new namespace."""
+        name = "eth1"
+        for number in itertools.count(2):
+            listed = os.listdir(host.path("/sys/class/net"))
+            if (listed.index(name) < listed.index("eth0")) == spare_first:
+                break
+            host.root(f"ip link set {name} down; ip link set {name} name eth{number} up")
+            name = f"eth{number}"
+        host.ports[name] = host.ports.pop("eth1")
 
     def add_docker0(self, running):
         for host in self.hosts:

@@ -58,7 +58,7 @@ def set_cpu(host, cores, threads=1, packages=1, numa_nodes=1, model="Test CPU 90
 
 def add_infiniband(host, state="4: ACTIVE", rate="200 Gb/sec (4X HDR)", firmware="20.39.1002"):
     # sysfs takes no new folders, so /sys/class becomes a copy that keeps its links to the interfaces.
-    host.root("cp -a /sys/class /run/class; mount --bind /run/class /sys/class")
+    host.root("mkdir /run/class; cp -a /sys/class/net /run/class; mount --bind /run/class /sys/class")
     for name, value in {"fw_ver": firmware, "ports/1/state": state, "ports/1/rate": rate,
                         "ports/1/link_layer": "InfiniBand"}.items():
         host.write(f"/sys/class/infiniband/mlx5_0/{name}", value + "\n")

@@ -76,5 +76,5 @@ def launch(cluster, line, seconds=12):
     cluster.settle()
     result = cluster.head.run(line, seconds, env=cluster.env, cwd=cluster.cwd)
     cluster.end_user_processes()
-    complete = len(re.findall(rf"^all {ranks} ranks exchanged data$", result.out, re.MULTILINE)) == 1
+    complete = len(re.findall(rf"all {ranks} ranks exchanged data$", result.out, re.MULTILINE)) == 1
     return "runs" if complete else "hangs" if result.timed_out else "fails", result

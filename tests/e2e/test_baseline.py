@@ -87,7 +87,7 @@ def test_image_gate_on_a_real_root(make_cluster, debian_root):
     saved = {one["name"]: one["values"][0].get("value") for one in json.loads(head.read("/opt/golden.json"))["attributes"]}
     version = saved["mpi_version"].split()[-1]
     other = version[:-1] + "0"
-    head.root(f"sed -i 's/{version}/{other}/g' $(realpath /image/usr/lib/*/libopen-pal.so.40)")
+    head.root(f"sed -i 's/{version}/{other}/g' /image/usr/bin/orterun $(realpath /image/usr/lib/*/libopen-pal.so.40)")
     head.write("/image/etc/ssh/ssh_host_ed25519_key", "a key")
     head.write("/image/etc/machine-id", "0123456789abcdef0123456789abcdef\n")
     head.write("/image/etc/security/limits.d/mpi.conf", "* - memlock 64\n")

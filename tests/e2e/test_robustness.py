@@ -95,9 +95,9 @@ def test_node_that_dies_mid_run(cluster):
 
 def test_deadline_ends_the_run_as_incomplete(cluster):
     cluster["node2"].write(f"{HOME}/.bashrc", '[ "$HOSTNAME" = node2 ] && sleep 30\n')
-    result = cluster.check("hosts", "--deadline", "3")
+    result = cluster.check("hosts", "--deadline", "8")
     assert (result.status, result.report["verdict"], status_of(result, "tcp")) == (1, "incomplete", "incomplete")
-    assert finding(result, "probe.out-of-time")["hosts"] == ["node2"]
+    assert finding(result, "probe.out-of-time")["hosts"] == ["node2"] and "6 of 6 pairs" in result.out
 
 
 def test_operation_that_fails_or_hangs_is_not_a_pass(cluster):

@@ -45,7 +45,7 @@ def test_ssh_faults_are_no_errors_where_the_scheduler_launches(cluster):
 
 
 def test_all_checks_work_through_srun_beside_a_running_step(job):
-    job.head.start("srun -n 3 -c 2 sleep 100", env=job.env)
+    job.head.start("srun sleep 100", env=job.env)
     wait_until(lambda: steps(job) == ["sleep"], "the other step")
     job.head.write("/opt/site/name", "#!/bin/sh\necho cluster=test\n", 0o755)
     for arguments in (["--no-cache"], [], [], ["--mpi", "mpich"], ["--mpi", "slurm"]):

@@ -16,7 +16,9 @@ void require(bool holds, const char* promise) {
 void hostfile(std::string_view input) {
   const HostList list = parse_hostfile(input, "hosts", {"first", "second"});
   for (const auto& host : list.hosts()) {
-    for (const auto& word : {host.name, host.user}) require(word.empty() || (shell_quote(word) == word && word[0] != '-'), "a name is never an option or shell text");
+    for (const auto& word : {host.name, host.user})
+      require(word.empty() || (shell_quote(word) == word && word[0] != '-'),
+              "a name is never an option or shell text");
     require(host.slots.value_or(0) >= 0 && host.slots <= most_slots, "slots stay within the limit");
   }
 }
@@ -44,7 +46,9 @@ void launch_line(std::string_view input) {
     Launcher launcher;
     launcher.kind = kind;
     try {
-      LaunchLine line = parse_launch_line(argv, launcher, {[](const std::string& word) { return word.starts_with("./"); }, [&](const std::string&) { return std::string(input); }});
+      LaunchLine line = parse_launch_line(argv, launcher,
+                                          {[](const std::string& word) { return word.starts_with("./"); },
+                                           [&](const std::string&) { return std::string(input); }});
       require(corrected_line(line.launch, {}) == shell_join(argv), "a line without cures is unchanged");
       corrected_line(line.launch, {{"hosts", {"-f", "x"}}, {"ranks", {}}});
       hide_confidential_values(line.launch);
@@ -64,14 +68,16 @@ void protocol(std::string_view input) {
   FrameReader frames("@m");
   lines.feed(input, [&](std::string_view line) {
     const auto event = frames.read(line);
-    if (event.kind == FrameReader::Event::Kind::reply) encode(decode_facts<Machine>(decode<Reply>(Value::parse(event.content)).facts)).dump();
+    if (event.kind == FrameReader::Event::Kind::reply)
+      encode(decode_facts<Machine>(decode<Reply>(Value::parse(event.content)).facts)).dump();
   });
 }
 
 }  // namespace
 
 void fuzz(std::string_view target, std::string_view input) {
-  const std::map<std::string_view, void (*)(std::string_view)> targets{{"hostfile", hostfile}, {"ranges", ranges}, {"launch-line", launch_line}, {"protocol", protocol}};
+  const std::map<std::string_view, void (*)(std::string_view)> targets{
+      {"hostfile", hostfile}, {"ranges", ranges}, {"launch-line", launch_line}, {"protocol", protocol}};
   try {
     targets.at(target)(input);
   } catch (const Error&) {

@@ -29,6 +29,23 @@ def login_shell_differs(cluster):
     cluster["node2"].set_shell("/bin/tcsh")
 
 
+@scenario(("no error", "error", "no error"), "head", "mpi.shell-mismatch", with_line=True)
+def login_shell_of_head_differs(cluster):
+    cluster.head.set_shell("/bin/tcsh")
+
+
+@scenario(("quiet", "quiet", "error"), "head node1 node2 node3", "mpi.program-missing", with_line=True, curable=False)
+def program_named_without_a_path(cluster):
+    cluster.cwd, cluster.program = "/opt/app", "alltoall"
+
+
+@scenario(with_line=True)
+def mpirun_is_a_wrapper_script(cluster):
+    path = cluster.env.get("PATH", "/usr/local/bin:/usr/bin")
+    cluster.head.write("/opt/wrappers/mpirun", f'#!/bin/sh\nPATH={path} exec mpirun "$@"\n', 0o755)
+    cluster.env["PATH"] = "/opt/wrappers:" + path
+
+
 @scenario(("error", "no error", "no error"), "node2", "mpi.daemon-version", with_line=True)
 def old_orted_first_in_path(cluster):
     for name, script in {"orted": "echo 'orted: Error: unknown option' >&2; exit 1",

@@ -41,6 +41,7 @@ def node_down(cluster):
 @scenario(("no error", "no error", "error"), "head", "tcp.blocked tcp.unreachable")
 def head_dead_end_interface(cluster):
     cluster.connect(cluster.head, "eth1", "198.51.100.7/24", "outside")
+    cluster.order_devices(cluster.head, spare_first=True)
     cluster.add_default_routes()
 
 
@@ -54,18 +55,20 @@ def second_net_unreachable(cluster):
     miswire_second_network(cluster)
 
 
-@scenario("no error", "node2")
+@scenario("no error", "node2", "tcp.unreachable")
 def second_net_private(cluster):
     cluster.add_network("10.88.0", [cluster["node2"]])
+    cluster.order_devices(cluster["node2"], spare_first=False)
 
 
 @scenario(("no error", "no error", "error"), "node2", "tcp.blocked tcp.unreachable")
 def second_net_via_gateway(cluster):
     cluster.add_network("10.88.0", [cluster["node2"]])
+    cluster.order_devices(cluster["node2"], spare_first=True)
     cluster.add_default_routes()
 
 
-@scenario(("error", "quiet", "quiet"), "node1 node2", "tcp.unreachable tcp.blocked")
+@scenario(("error", "quiet", "error"), "node1 node2", "tcp.unreachable tcp.blocked")
 def second_nets_unrouted(cluster):
     cluster.add_network("10.88.0", [cluster["node1"]])
     cluster.add_network("10.89.0", [cluster["node2"]], bridge="third")
@@ -90,6 +93,11 @@ def second_address_on_eth0(cluster):
 def include_list_names_missing_device(cluster):
     cluster["node2"].root("ip link set eth0 down; ip link set eth0 name ens3 up")
     cluster.env["OMPI_MCA_btl_tcp_if_include"] = "eth0"
+
+
+@scenario(("error", "error", "quiet"), EVERYONE, "tcp.bad-setting")
+def include_list_has_loopback(cluster):
+    cluster.env["OMPI_MCA_btl_tcp_if_include"] = "lo,eth0"
 
 
 @scenario("error", "node2", "tcp.mtu-black-hole", mtu=9000)

@@ -11,7 +11,9 @@ int main(int argc, char** argv) try {
   const auto hosts = argc == 2 ? to_integer(argv[1]) : std::nullopt;
   if (!hosts || *hosts < 1 || *hosts > 60000) throw Error("usage: generate-snapshot HOSTS");
   Simulation simulation(static_cast<int>(*hosts));
-  simulation.fate = [](HostId, const tcp::Dial& dial) { return dial.peer % 500 == 499 ? tcp::Fate::dropped : tcp::Fate::ok; };
+  simulation.fate = [](HostId, const tcp::Dial& dial) {
+    return dial.peer % 500 == 499 ? tcp::Fate::dropped : tcp::Fate::ok;
+  };
   simulation.alter = [](HostId host, const std::string& operation, Value& facts) {
     if (host % 250 != 17 || operation != cpu::read_topology.name) return;
     auto topology = decode<cpu::Topology>(facts);

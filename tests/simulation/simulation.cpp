@@ -23,20 +23,37 @@ std::string name_for(HostId host) { return host == head_id ? "head" : text("node
 
 Machine machine_of(HostId host) {
   const Cidr own{address_of(host), 16};
-  return {name_for(host), short_digest(name_for(host)), "mpi", "/home/mpi", "/bin/bash", 1000, 1000, 64, 64,
-          {{"eth0", {own}, true, 1500}}, {}, {{own.network(), "eth0", false}}, {}};
+  return {name_for(host),
+          short_digest(name_for(host)),
+          "mpi",
+          "/home/mpi",
+          "/bin/bash",
+          1000,
+          1000,
+          64,
+          64,
+          {{"eth0", {own}, true, 1500}},
+          {},
+          {{own.network(), "eth0", false}},
+          {}};
 }
 
 // The facts that are the same on every host.
 const std::map<std::string, Value>& common_facts() {
   static const std::map<std::string, Value> facts{
-      {cpu::read_topology.name, encode(cpu::Topology{"x86_64", "Simulated CPU", {"avx2"}, 2, 2, 64, 64, 1, 1, "", 64, 64, 64})},
+      {cpu::read_topology.name,
+       encode(cpu::Topology{"x86_64", "Simulated CPU", {"avx2"}, 2, 2, 64, 64, 1, 1, "", 64, 64, 64})},
       {dns::read_setup.name, encode(dns::Setup{"files dns", "same", {"10.0.255.254"}})},
-      {dns::ask_servers.name, encode(dns::ServerAnswers{{{"10.0.255.254", "", dns::ServerState::answers, {}}}})},
-      {ssh::read_setup.name, encode(ssh::Setup{true, "same", "same", Strings{"HashKnownHosts yes"}, Strings{"UsePAM yes"}, {}})},
+      {dns::ask_servers.name,
+       encode(dns::ServerAnswers{{{"10.0.255.254", "", dns::ServerState::answers, {}}}})},
+      {ssh::read_setup.name,
+       encode(ssh::Setup{true, "same", "same", Strings{"HashKnownHosts yes"}, Strings{"UsePAM yes"}, {}})},
       {tcp::open_listeners.name, encode(tcp::Ports{1024, 40000})},
-      {mpi::inspect_binary.name, encode(mpi::Binary{mpi::Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
-      {mpi::read_installation.name, encode(mpi::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
+      {mpi::inspect_binary.name,
+       encode(
+           mpi::Binary{mpi::Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
+      {mpi::read_installation.name,
+       encode(mpi::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
       {paths::examine_directory.name, encode(paths::Directory{true, true, true, false, 1 << 30})},
       {limits::read_limits.name, encode(limits::Limits{65536, {}, {}, 8 << 20})},
       {checks::system::read_image.name, encode(checks::system::Image{"Simulated OS", "2.36", true})},
@@ -50,7 +67,7 @@ Simulation::Simulation(int hosts, LauncherKind launcher) : workloads_(hosts) {
   Job& job = snapshot.job;
   job.head_hostname = "head";
   job.head_spellings = {"head"};
-  job.launcher = {launcher, launcher, "4.1.4", "/usr/bin/mpirun", "/usr/bin/orterun", "ch4:ucx", "/etc/openmpi"};
+  job.launcher = {launcher, launcher, "4.1.4", "/usr/bin/mpirun", "/usr/bin", "ch4:ucx", "/etc/openmpi"};
   job.launch.directory = "/home/mpi";
   job.remote_shell = {"ssh"};
   job.timeout_ms = 10000;
@@ -77,14 +94,21 @@ Simulation::Simulation(int hosts, LauncherKind launcher) : workloads_(hosts) {
 Value Simulation::answer(HostId host, const Task& task) const {
   const std::string& operation = task.operation;
   const auto look_up = [](const std::string& name) {
-    return Lookup{name, {address_of(static_cast<HostId>(to_integer(after(name, "node")).value_or(0))).to_text()}, "", false, false};
+    return Lookup{name,
+                  {address_of(static_cast<HostId>(to_integer(after(name, "node")).value_or(0))).to_text()},
+                  "",
+                  false,
+                  false};
   };
   if (common_facts().contains(operation)) return common_facts().at(operation);
   if (operation == machine_operation.name) return encode(machine_of(host));
-  if (operation == checks::system::read_kernel.name) return encode(checks::system::Kernel{"6.1.0", "performance", "always", 257000 + host % 97});
+  if (operation == checks::system::read_kernel.name)
+    return encode(checks::system::Kernel{"6.1.0", "performance", "always", 257000 + host % 97});
   if (operation == checks::system::read_clock.name) return encode(checks::system::Time{1'000'000 + host});
-  if (operation == ssh::try_login.name) return encode(ssh::Trial{decode<ssh::TrialArguments>(task.arguments).peer, {}});
-  if (operation == tcp::find_parent.name) return encode(look_up(decode<tcp::CallbackName>(task.arguments).name));
+  if (operation == ssh::try_login.name)
+    return encode(ssh::Trial{decode<ssh::TrialArguments>(task.arguments).peer, {}});
+  if (operation == tcp::find_parent.name)
+    return encode(look_up(decode<tcp::CallbackName>(task.arguments).name));
   if (operation == dns::look_up.name) {
     dns::Lookups found;
     for (const auto& name : decode<dns::Names>(task.arguments).names) found.lookups.push_back(look_up(name));
@@ -92,14 +116,22 @@ Value Simulation::answer(HostId host, const Task& task) const {
   }
   if (operation == ssh::screen_keys.name) {
     ssh::Screening screening;
-    for (const auto& key : decode<ssh::ScreenArguments>(task.arguments).peers) screening.peers.push_back({key.peer, ssh::Trust::known});
+    for (const auto& key : decode<ssh::ScreenArguments>(task.arguments).peers)
+      screening.peers.push_back({key.peer, ssh::Trust::known});
     return encode(screening);
   }
   if (operation != tcp::dial_peers.name) return encode(NoArguments{});
   tcp::Attempts made;
   for (const auto& dial : decode<tcp::DialArguments>(task.arguments).dials)
-    made.attempts.push_back({dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, fate ? fate(host, dial) : tcp::Fate::ok,
-                             dial.from.empty() ? address_of(host) : Ipv4{}, {}, {}});
+    made.attempts.push_back({dial.peer,
+                             dial.purpose,
+                             dial.from,
+                             dial.to,
+                             dial.bulk,
+                             fate ? fate(host, dial) : tcp::Fate::ok,
+                             dial.from.empty() ? address_of(host) : Ipv4{},
+                             {},
+                             {}});
   return encode(made);
 }
 
@@ -111,7 +143,8 @@ void Simulation::perform(const Task& task) {
     if (alter) alter(host, task.operation, facts);
     task.validate(facts);
     const std::int64_t now = task.timed ? 1'000'000 + host : 0;
-    snapshot.evidence.results[task.key][host] = {Ending::answered, known_.emplace(facts.dump(), facts).first->second, "", now, now};
+    snapshot.evidence.results[task.key][host] = {
+        Ending::answered, known_.emplace(facts.dump(), facts).first->second, "", now, now};
     if (host != head_id) largest_workload = std::max(largest_workload, workloads_[host] += size);
   }
 }

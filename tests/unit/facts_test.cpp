@@ -19,8 +19,10 @@ struct Tree {
   Tree(std::initializer_list<std::pair<std::string, std::string>> files) {
     for (const auto& [name, content] : files) {
       std::filesystem::create_directories(dir_name(path + name));
-      if (content.starts_with("->")) std::filesystem::create_symlink(content.substr(2), path + name);
-      else replace_file(path + name, content);
+      if (content.starts_with("->"))
+        std::filesystem::create_symlink(content.substr(2), path + name);
+      else
+        replace_file(path + name, content);
     }
   }
   Tree(const Tree&) = delete;
@@ -35,7 +37,11 @@ struct Tree {
 }  // namespace
 
 TEST_CASE("links never lead out of an image") {
-  const Tree tree{{"/etc/passwd", "inside"}, {"/absolute", "->/etc/passwd"}, {"/up", "->../../../../etc"}, {"/loop", "->loop"}, {"/out", "->/proc"}};
+  const Tree tree{{"/etc/passwd", "inside"},
+                  {"/absolute", "->/etc/passwd"},
+                  {"/up", "->../../../../etc"},
+                  {"/loop", "->loop"},
+                  {"/out", "->/proc"}};
   const Root root(tree.path);
   CHECK_EQ(root.line("/absolute"), "inside");
   CHECK_EQ(root.line("/up/passwd"), "inside");
@@ -48,7 +54,8 @@ TEST_CASE("RDMA ports, GPUs and links") {
                   {"/sys/class/infiniband/mlx5_1/ports/1/state", "4: ACTIVE\n"},
                   {"/sys/class/infiniband/mlx5_1/ports/1/rate", "25 Gb/sec (1X EDR)\n"},
                   {"/sys/class/infiniband/mlx5_1/ports/1/link_layer", "Ethernet\n"},
-                  {"/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  560.35.03  Release\nGCC 12.2\n"},
+                  {"/proc/driver/nvidia/version",
+                   "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  560.35.03  Release\nGCC 12.2\n"},
                   {"/proc/driver/nvidia/gpus/0000:3b:00.0/information", "Model: \t\t NVIDIA H100\nIRQ: 9\n"},
                   {"/sys/class/drm/card0/device/vendor", "0x1a03\n"},
                   {"/sys/class/drm/card1/device/vendor", "0x1002\n"},
@@ -58,29 +65,42 @@ TEST_CASE("RDMA ports, GPUs and links") {
                   {"/sys/class/net/eno1/speed", "25000\n"},
                   {"/sys/class/net/eno1/device/vendor", "0x8086\n"},
                   {"/sys/class/net/eno2/carrier", "0\n"}};
-  CHECK_EQ(encode(fabric::devices_in(Root(tree.path))).dump(),
-           R"json({"gpu_driver":"560.35.03","gpus":["NVIDIA H100","AMD Instinct MI250X"],"links":[{"device":"eno1","megabits":25000,"physical":true}],)json"
-           R"json("ports":[{"firmware":"16.35.1012","link_layer":"Ethernet","name":"mlx5_1:1","rate":"25 Gb/sec (1X EDR)","state":"ACTIVE"}]})json");
+  CHECK_EQ(
+      encode(fabric::devices_in(Root(tree.path))).dump(),
+      R"json({"gpu_driver":"560.35.03","gpus":["NVIDIA H100","AMD Instinct MI250X"],"links":[{"device":"eno1","megabits":25000,"physical":true}],)json"
+      R"json("ports":[{"firmware":"16.35.1012","link_layer":"Ethernet","name":"mlx5_1:1","rate":"25 Gb/sec (1X EDR)","state":"ACTIVE"}]})json");
 }
 
 TEST_CASE("known_hosts entries of every form") {
   const std::string hashed = text("|1|{}|{}", to_base64("salt"), to_base64(hmac_sha1("salt", "secret")));
-  const Tree tree{{"/k", "junk\n\nn1,[n2]:2222 t QQ==\n*.a,!x.a t QQ==\n" + hashed + " t Qg==\n@revoked n1 t Qw==\n"}};
+  const Tree tree{
+      {"/k", "junk\n\nn1,[n2]:2222 t QQ==\n*.a,!x.a t QQ==\n" + hashed + " t Qg==\n@revoked n1 t Qw==\n"}};
   const ssh::KnownHosts known({tree.path + "/k"});
-  const auto trust = [&](const char* name, const char* key) { return name_of(known.trust(name, ssh::key_fingerprint(key))); };
-  CHECK_EQ(join({trust("N1", "A"), trust("[n2]:2222", "A"), trust("n2", "A"), trust("y.a", "A"), trust("x.a", "A"), trust("secret", "B"), trust("secret", "A"), trust("n1", "C")}, " "),
+  const auto trust = [&](const char* name, const char* key) {
+    return name_of(known.trust(name, ssh::key_fingerprint(key)));
+  };
+  CHECK_EQ(join({trust("N1", "A"), trust("[n2]:2222", "A"), trust("n2", "A"), trust("y.a", "A"),
+                 trust("x.a", "A"), trust("secret", "B"), trust("secret", "A"), trust("n1", "C")},
+                " "),
            "known known unknown known unknown known different revoked");
   CHECK_EQ(known.keys_for("secret").at(0).line, 5);
 }
 
 TEST_CASE("versions and interpreters in a file") {
-  CHECK_EQ(join(mpi::version_strings("ELF\0" "4.1.4\0v1.2.3\0" "10.0.0.1\0" "4.1\0" "5.0.0rc1\0"sv), " "), "4.1.4 5.0.0rc1");
+  CHECK_EQ(join(mpi::version_strings("ELF\0"
+                                     "4.1.4\0v1.2.3\0"
+                                     "10.0.0.1\0"
+                                     "4.1\0"
+                                     "5.0.0rc1\0"sv),
+                " "),
+           "4.1.4 5.0.0rc1");
   CHECK_EQ(mpi::interpreter_of("#! /bin/sh\r\n"), "/bin/sh\r");
   CHECK(contains(mpi::interpreter_of(*Root().read("/bin/sh")), "ld-"));
 }
 
 TEST_CASE("a site check's output") {
   CHECK_EQ(encode(site::parse_values("chatter\r\n a = b=c \r\n#d=e\n")).dump(), R"({"a":"b=c"})");
-  CHECK_EQ(encode(site::parse_values(R"( {"a": "b", "c": [1, true]})")).dump(), R"({"a":"b","c":"[1,true]"})");
+  CHECK_EQ(encode(site::parse_values(R"( {"a": "b", "c": [1, true]})")).dump(),
+           R"({"a":"b","c":"[1,true]"})");
   CHECK_FALSE(error_of([] { site::parse_values("{broken"); }).empty());
 }

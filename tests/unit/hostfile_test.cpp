@@ -10,7 +10,8 @@ std::string meaning_of(std::string_view content) {
   Strings described;
   const HostList list = parse_hostfile(content, "f", {"x", "y"});
   for (const auto& host : list.hosts())
-    described.push_back(SshTarget{host.name, host.user, 0}.destination() + (host.slots ? text("*{}", *host.slots) : "") +
+    described.push_back(SshTarget{host.name, host.user, 0}.destination() +
+                        (host.slots ? text("*{}", *host.slots) : "") +
                         (host.max_slots ? text("<{}", *host.max_slots) : ""));
   return join(described, " ");
 }
@@ -20,7 +21,9 @@ std::string complaints(std::string_view content, LauncherKind launcher) {
   simulation.snapshot.job.hostfile = {"f", "", parse_hostfile(content, "f").quirks};
   Strings found;
   for (const auto& finding : simulation.run().findings)
-    if (finding.severity != Severity::note) found.push_back(text("{} {}:{}", name_of(finding.severity), finding.code, split(finding.message, ":")[1]));
+    if (finding.severity != Severity::note)
+      found.push_back(
+          text("{} {}:{}", name_of(finding.severity), finding.code, split(finding.message, ":")[1]));
   return join(found, ", ");
 }
 
@@ -28,18 +31,33 @@ std::string complaints(std::string_view content, LauncherKind launcher) {
 
 TEST_CASE("every dialect reads as its author meant it") {
   const std::vector<std::pair<const char*, const char*>> cases{
-      {"a\nb slots = 2\n", "a b*2"}, {"a cpu=3\nb count=0", "a*3 b*0"}, {"a max-slots=6\nb slots=1 cpu_max=2\n", "a*6<6 b*1<2"},
-      {"a max_slots=1 slots=4\n", "a*4<4"}, {"a\nb\na\n", "a*2 b"}, {"a slots=3\na\n", "a*4"}, {"a:2\nb\na:3\n", "a*5 b"},
-      {"\xef\xbb\xbf" "a\t SLOTS=2 \r\n\r\n\tb\r\n", "a*2 b"}, {"a#x\n// b\n/* c\nd */ e\n", "a e"},
-      {"u.v@a\nb username=w\nc:2 user=x binding=core\n", "u.v@a w@b x@c*2"}, {"a\nb\n^u@a\n", "b"}, {"a 4\n", "a*4"},
-      {"a, b c\n", "a b c"}, {"a[1, 3]:2\n", "a1*2 a3*2"}, {"rank 0=a slot=1\nrank 1=a slot=2\n", "a*2"},
-      {"a 3 all.q@a UNDEFINED\n", "a*3"}, {"fe00::1\n10.0.0.1:2\n", "fe00::1 10.0.0.1*2"}, {"+n1 slots=2\n", "y*2"}};
+      {"a\nb slots = 2\n", "a b*2"},
+      {"a cpu=3\nb count=0", "a*3 b*0"},
+      {"a max-slots=6\nb slots=1 cpu_max=2\n", "a*6<6 b*1<2"},
+      {"a max_slots=1 slots=4\n", "a*4<4"},
+      {"a\nb\na\n", "a*2 b"},
+      {"a slots=3\na\n", "a*4"},
+      {"a:2\nb\na:3\n", "a*5 b"},
+      {"\xef\xbb\xbf"
+       "a\t SLOTS=2 \r\n\r\n\tb\r\n",
+       "a*2 b"},
+      {"a#x\n// b\n/* c\nd */ e\n", "a e"},
+      {"u.v@a\nb username=w\nc:2 user=x binding=core\n", "u.v@a w@b x@c*2"},
+      {"a\nb\n^u@a\n", "b"},
+      {"a 4\n", "a*4"},
+      {"a, b c\n", "a b c"},
+      {"a[1, 3]:2\n", "a1*2 a3*2"},
+      {"rank 0=a slot=1\nrank 1=a slot=2\n", "a*2"},
+      {"a 3 all.q@a UNDEFINED\n", "a*3"},
+      {"fe00::1\n10.0.0.1:2\n", "fe00::1 10.0.0.1*2"},
+      {"+n1 slots=2\n", "y*2"}};
   for (const auto& [content, meaning] : cases) CHECK_EQ(meaning_of(content), meaning);
 }
 
 TEST_CASE("an unclear line is refused with its number") {
-  for (const char* line : {"a:x", "a:0", "a:2 slots=3", "a slots=-1", "a slots 4", "a slots=99999999999", "!a", "-a", "a;b", "$(a)",
-                           "a port=0", "+n2", "+e", "10.0.0.1 a", "a\rb", "a\xc2\xa0slots=2", "a user=-b", "v@ok"})
+  for (const char* line :
+       {"a:x", "a:0", "a:2 slots=3", "a slots=-1", "a slots 4", "a slots=99999999999", "!a", "-a", "a;b",
+        "$(a)", "a port=0", "+n2", "+e", "10.0.0.1 a", "a\rb", "a\xc2\xa0slots=2", "a user=-b", "v@ok"})
     CHECK_MESSAGE(error_of([&] { meaning_of(text("u@ok\n\n{}\n", line)); }).starts_with("f:3: "), line);
 }
 
@@ -48,12 +66,22 @@ TEST_CASE("what each launcher would make of a file") {
     const char *content, *open_mpi, *hydra;
   };
   const char* dialect = "error hostfile.wrong-dialect:1";
-  for (const auto& [content, open_mpi, hydra] : std::vector<Case>{
-           {"a\nu@b # c\n", "", ""}, {"a slots=2\n", "", dialect}, {"a:2\n", dialect, ""}, {"a 2\n", dialect, dialect},
-           {"a[1-2]\n", dialect, dialect}, {"a\nb\r\n", "error hostfile.crlf:2", ""}, {"\xef\xbb\xbf" "a\n", "error hostfile.bom:1", "error hostfile.bom:1"},
-           {"a\n# end", "error hostfile.unended-comment:2", ""}, {"a\nb\n^b\n", "error hostfile.exclusion:3", "error hostfile.exclusion:3"},
-           {"u.v@a\n", "error hostfile.dotted-user:1", ""}, {"a gpus=2\n", "error hostfile.unknown-option:1", "error hostfile.unknown-option:1"},
-           {"a slots=1\na slots=1\n", "error hostfile.repeated-slots:2", dialect}, {"a slots=2 max_slots=1\n", "error hostfile.max-below-slots:1", dialect}}) {
+  for (const auto& [content, open_mpi, hydra] :
+       std::vector<Case>{{"a\nu@b # c\n", "", ""},
+                         {"a slots=2\n", "", dialect},
+                         {"a:2\n", dialect, ""},
+                         {"a 2\n", dialect, dialect},
+                         {"a[1-2]\n", dialect, dialect},
+                         {"a\nb\r\n", "error hostfile.crlf:2", ""},
+                         {"\xef\xbb\xbf"
+                          "a\n",
+                          "error hostfile.bom:1", "error hostfile.bom:1"},
+                         {"a\n# end", "error hostfile.unended-comment:2", ""},
+                         {"a\nb\n^b\n", "error hostfile.exclusion:3", "error hostfile.exclusion:3"},
+                         {"u.v@a\n", "error hostfile.dotted-user:1", ""},
+                         {"a gpus=2\n", "error hostfile.unknown-option:1", "error hostfile.unknown-option:1"},
+                         {"a slots=1\na slots=1\n", "error hostfile.repeated-slots:2", dialect},
+                         {"a slots=2 max_slots=1\n", "error hostfile.max-below-slots:1", dialect}}) {
     CAPTURE(content);
     CHECK_EQ(complaints(content, LauncherKind::openmpi5), open_mpi);
     CHECK_EQ(complaints(content, LauncherKind::mpich), hydra);

@@ -11,13 +11,17 @@ namespace {
 LaunchLine parse(LauncherKind kind, std::string_view line) {
   Launcher launcher;
   launcher.kind = kind;
-  return parse_launch_line(split(line), launcher, {[](const std::string& word) { return one_of(word, {"./app", "./b", "yes"}); },
-                                                   [](const std::string&) { return "-n 1 ./app\n# no\n-n 2 ./b\n"; }});
+  return parse_launch_line(split(line), launcher,
+                           {[](const std::string& word) {
+                              return one_of(word, {"./app", "./b", "yes"});
+                            },
+                            [](const std::string&) { return "-n 1 ./app\n# no\n-n 2 ./b\n"; }});
 }
 
 std::string programs(LauncherKind kind, std::string_view line) {
   Strings found;
-  for (const auto& program : parse(kind, line).launch.programs) found.push_back(text("{}*{}", program.path, program.ranks.value_or(0)));
+  for (const auto& program : parse(kind, line).launch.programs)
+    found.push_back(text("{}*{}", program.path, program.ranks.value_or(0)));
   return join(found, " ");
 }
 
@@ -30,7 +34,8 @@ Job job_of(int hosts, LauncherKind kind, std::string_view line = "mpirun") {
 std::string placement(LauncherKind kind, std::string_view line) {
   const Job job = job_of(3, kind, line);
   Strings counts;
-  for (const auto& program : make_model(job)->place({4, 2, 2})) counts.push_back(text("{}{}{}", program[0], program[1], program[2]));
+  for (const auto& program : make_model(job)->place({4, 2, 2}))
+    counts.push_back(text("{}{}{}", program[0], program[1], program[2]));
   return join(counts, " ");
 }
 
@@ -39,8 +44,10 @@ std::string placement(LauncherKind kind, std::string_view line) {
 TEST_CASE("launchers are known by what --version prints") {
   CHECK(identify_launcher("mpirun (Open MPI) 5.0.3\n").kind == openmpi5);
   CHECK(identify_launcher("mpiexec (OpenRTE) 4.1.4\n").kind == openmpi4);
-  CHECK_EQ(identify_launcher("HYDRA build details:\n  Version:   4.2.0\n '--with-device=ch4:ofi' ").device, "ch4:ofi");
-  CHECK_EQ(identify_launcher("Intel(R) MPI Library for Linux* OS, Version 2021.17 Build 1").version, "2021.17");
+  CHECK_EQ(identify_launcher("HYDRA build details:\n  Version:   4.2.0\n '--with-device=ch4:ofi' ").device,
+           "ch4:ofi");
+  CHECK_EQ(identify_launcher("Intel(R) MPI Library for Linux* OS, Version 2021.17 Build 1").version,
+           "2021.17");
   CHECK(identify_launcher("GNU coreutils 9").kind == none);
 }
 
@@ -53,15 +60,18 @@ TEST_CASE("programs and rank counts are read from the line") {
 }
 
 TEST_CASE("an unknown option never makes another word the program") {
-  for (const char* line : {"--new ./app", "--new 3 ./app x", "--new=yes ./app", "--new a b ./app", "--new a/b --tag-output ./app", "--new ./app input"})
+  for (const char* line : {"--new ./app", "--new 3 ./app x", "--new=yes ./app", "--new a b ./app",
+                           "--new a/b --tag-output ./app", "--new ./app input"})
     CHECK_MESSAGE(programs(openmpi4, text("mpirun {}", line)) == "./app*0", line);
-  for (const char* line : {"--new yes ./app", "--new ./app ./b", "--new ./missing input", "--new missing input"})
+  for (const char* line :
+       {"--new yes ./app", "--new ./app ./b", "--new ./missing input", "--new missing input"})
     CHECK_MESSAGE(programs(openmpi4, text("mpirun {}", line)) == "*0", line);
 }
 
 TEST_CASE("a cure replaces the option that it contradicts") {
   const Launch launch = parse(openmpi4, "mpirun -mca btl_tcp_if_include eth9 -n 2 ./app a;b").launch;
-  CHECK_EQ(corrected_line(launch, {{"btl_tcp_if_include", {"--mca", "btl_tcp_if_include", "eth0"}}}), "mpirun --mca btl_tcp_if_include eth0 -n 2 ./app 'a;b'");
+  CHECK_EQ(corrected_line(launch, {{"btl_tcp_if_include", {"--mca", "btl_tcp_if_include", "eth0"}}}),
+           "mpirun --mca btl_tcp_if_include eth0 -n 2 ./app 'a;b'");
 }
 
 TEST_CASE("ranks are placed as the launcher would") {
@@ -77,7 +87,8 @@ TEST_CASE("ranks are placed as the launcher would") {
 TEST_CASE("who starts whom") {
   const Job open_mpi = job_of(4200, openmpi4);
   const HostIds tree = make_model(open_mpi)->parents();
-  CHECK_EQ(HostIds({tree[64], tree[65], tree[128], tree[129], tree[4160], tree[4161]}), HostIds({0, 1, 64, 1, 64, 65}));
+  CHECK_EQ(HostIds({tree[64], tree[65], tree[128], tree[129], tree[4160], tree[4161]}),
+           HostIds({0, 1, 64, 1, 64, 65}));
   const Job flat = job_of(100, openmpi5, "mpirun --mca plm_rsh_no_tree_spawn 1");
   CHECK_EQ(make_model(flat)->parents(), HostIds(100, head_id));
   const Job by_intel = job_of(19, intel);
@@ -87,7 +98,8 @@ TEST_CASE("who starts whom") {
 
 TEST_CASE("parameters rank by their source, and only Open MPI 5 forwards the head's user file") {
   Machine machine;
-  machine.interfaces = {{"eth0", {Cidr::from_text("10.0.0.1/24")}, true, 1500}, {"eth1", {Cidr::from_text("10.1.0.1/24")}, true, 1500}};
+  machine.interfaces = {{"eth0", {Cidr::from_text("10.0.0.1/24")}, true, 1500},
+                        {"eth1", {Cidr::from_text("10.1.0.1/24")}, true, 1500}};
   const auto used = [&](const Job& job) {
     const auto model = make_model(job);
     const HostSettings node{{}, {{"/etc/openmpi/openmpi-mca-params.conf", {{"btl_tcp_if_include", "eth0"}}}}};

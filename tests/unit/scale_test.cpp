@@ -24,16 +24,21 @@ std::string summary(Simulation& simulation, Severity least = Severity::warning) 
   return join(lines, "; ");
 }
 
-std::string blame(int hosts, const std::function<bool(HostId, HostId)>& fails, tcp::Fate how = tcp::Fate::dropped) {
+std::string blame(int hosts, const std::function<bool(HostId, HostId)>& fails,
+                  tcp::Fate how = tcp::Fate::dropped) {
   Simulation simulation(hosts);
   simulation.fate = [&](HostId from, const tcp::Dial& dial) {
-    return dial.purpose != tcp::Purpose::callback && fails(from, dial.peer) && (dial.bulk || how != tcp::Fate::bulk_stalled) ? how : tcp::Fate::ok;
+    return dial.purpose != tcp::Purpose::callback && fails(from, dial.peer) &&
+                   (dial.bulk || how != tcp::Fate::bulk_stalled)
+               ? how
+               : tcp::Fate::ok;
   };
   return summary(simulation);
 }
 
 template <class Arguments, class Facts>
-std::string with_facts(Operation<Arguments, Facts> operation, const auto& change, Severity least = Severity::warning) {
+std::string with_facts(Operation<Arguments, Facts> operation, const auto& change,
+                       Severity least = Severity::warning) {
   Simulation simulation(4);
   simulation.alter = [&](HostId host, const std::string& name, Value& value) {
     if (name != operation.name) return;
@@ -53,7 +58,8 @@ TEST_CASE("peers are distinct, mutual and bounded") {
       const std::size_t count = distances.size();
       sort_unique(distances);
       REQUIRE_EQ(distances.size(), count);
-      REQUIRE(std::all_of(distances.begin(), distances.end(), [&](auto one) { return one > 0 && one < hosts && has(distances, hosts - one); }));
+      REQUIRE(std::all_of(distances.begin(), distances.end(),
+                          [&](auto one) { return one > 0 && one < hosts && has(distances, hosts - one); }));
       REQUIRE(count <= (mode == MeshMode::full ? 400 : 10));
       if (mode == MeshMode::full && hosts <= 400) REQUIRE_EQ(count, hosts - 1);
     }
@@ -66,9 +72,12 @@ TEST_CASE("the culprit is named, not its witnesses") {
     CHECK_EQ(blame(hosts, [](HostId, HostId) { return false; }), "");
     CHECK_EQ(blame(hosts, [](HostId, HostId to) { return to == 2 || to == 3; }), "tcp.blocked [2-3]");
     CHECK_EQ(blame(hosts, [](HostId from, HostId) { return from == 4; }), "tcp.blocked 4");
-    CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return (to == 1 || to == 4) && from != 0; }), "tcp.blocked [1,4]");
+    CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return (to == 1 || to == 4) && from != 0; }),
+             "tcp.blocked [1,4]");
     CHECK_EQ(blame(hosts, [](HostId, HostId to) { return to != 0; }), text("tcp.blocked [1-{}]", hosts - 1));
-    CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return from == 3 || to == 3; }, tcp::Fate::bulk_stalled), "tcp.mtu-black-hole 3");
+    CHECK_EQ(blame(
+                 hosts, [](HostId from, HostId to) { return from == 3 || to == 3; }, tcp::Fate::bulk_stalled),
+             "tcp.mtu-black-hole 3");
   }
 }
 
@@ -77,20 +86,27 @@ TEST_CASE("where the evidence cannot tell, both ends are named") {
   CHECK_EQ(blame(2, [](HostId, HostId to) { return to == 1; }), "tcp.blocked 1");
   for (const int hosts : {6, 100}) {
     CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return from == 2 && to == 3; }), "tcp.blocked [2-3]");
-    CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return from * to == 12 && from + to == 7; }), "tcp.blocked [3-4]");
+    CHECK_EQ(blame(hosts, [](HostId from, HostId to) { return from * to == 12 && from + to == 7; }),
+             "tcp.blocked [3-4]");
   }
 }
 
 TEST_CASE("a split is one finding with both sides, wherever it runs") {
   for (const int edge : {16, 50, 100, 180})
-    CHECK_EQ(blame(201, [&](HostId from, HostId to) { return from != 0 && to != 0 && (from <= edge) != (to <= edge); }), "tcp.partition [1-200]");
-  CHECK_EQ(blame(91, [](HostId from, HostId to) { return from != 0 && to != 0 && (from - 1) / 30 != (to - 1) / 30; }), "tcp.partition [1-90]");
+    CHECK_EQ(blame(201, [&](HostId from,
+                            HostId to) { return from != 0 && to != 0 && (from <= edge) != (to <= edge); }),
+             "tcp.partition [1-200]");
+  CHECK_EQ(blame(91, [](HostId from,
+                        HostId to) { return from != 0 && to != 0 && (from - 1) / 30 != (to - 1) / 30; }),
+           "tcp.partition [1-90]");
 }
 
 TEST_CASE("work per host does not grow with the cluster, and the report stays short") {
   Simulation small(70, LauncherKind::mpich);
   Simulation large(700, LauncherKind::mpich);
-  small.fate = large.fate = [](HostId, const tcp::Dial& dial) { return dial.peer % 7 == 3 ? tcp::Fate::rejected : tcp::Fate::ok; };
+  small.fate = large.fate = [](HostId, const tcp::Dial& dial) {
+    return dial.peer % 7 == 3 ? tcp::Fate::rejected : tcp::Fate::ok;
+  };
   small.run();
   const std::string report = render_text(large.snapshot.job, large.run(), {});
   CHECK(large.largest_workload < small.largest_workload * 3 / 2);
@@ -99,15 +115,31 @@ TEST_CASE("work per host does not grow with the cluster, and the report stays sh
 
 TEST_CASE("clocks are blamed on the host that stands alone") {
   using checks::system::read_clock;
-  CHECK_EQ(with_facts(read_clock, [](HostId host, auto& time) { time.ms += host == 2 ? 60000 : 1500; }), "system.clock-offset 2");
-  CHECK_EQ(with_facts(read_clock, [](HostId host, auto& time) { time.ms -= host == 0 ? 0 : 60000; }), "system.clock-offset 0");
+  CHECK_EQ(with_facts(read_clock, [](HostId host, auto& time) { time.ms += host == 2 ? 60000 : 1500; }),
+           "system.clock-offset 2");
+  CHECK_EQ(with_facts(read_clock, [](HostId host, auto& time) { time.ms -= host == 0 ? 0 : 60000; }),
+           "system.clock-offset 0");
 }
 
 TEST_CASE("rarer findings") {
-  CHECK_EQ(with_facts(cpu::read_topology, [](HostId host, auto& cpu) { cpu.architecture = host == 1 ? "aarch64" : "x86_64"; }), "cpu.architecture-mismatch 1");
-  CHECK_EQ(with_facts(dns::ask_servers, [](HostId host, auto& servers) { if (host == 3) servers.answers[0].state = dns::ServerState::slow; }), "dns.slow-nameserver 3");
-  CHECK_EQ(with_facts(ssh::try_login, [](HostId, auto& trial) { trial.log.failure = SshFailure::stalled; }, Severity::note), "ssh.peer-untested 1");
-  CHECK_EQ(with_facts(dns::look_up, [](HostId, auto& found) { for (auto& one : found.lookups) one.canonical = one.name == "head" ? "HEAD" : ""; }, Severity::note),
+  CHECK_EQ(with_facts(cpu::read_topology,
+                      [](HostId host, auto& cpu) { cpu.architecture = host == 1 ? "aarch64" : "x86_64"; }),
+           "cpu.architecture-mismatch 1");
+  CHECK_EQ(with_facts(dns::ask_servers,
+                      [](HostId host, auto& servers) {
+                        if (host == 3) servers.answers[0].state = dns::ServerState::slow;
+                      }),
+           "dns.slow-nameserver 3");
+  CHECK_EQ(with_facts(
+               ssh::try_login, [](HostId, auto& trial) { trial.log.failure = SshFailure::stalled; },
+               Severity::note),
+           "ssh.peer-untested 1");
+  CHECK_EQ(with_facts(
+               dns::look_up,
+               [](HostId, auto& found) {
+                 for (auto& one : found.lookups) one.canonical = one.name == "head" ? "HEAD" : "";
+               },
+               Severity::note),
            "dns.other-case 0");
 }
 
@@ -127,11 +159,14 @@ TEST_CASE("healthy oddities are notes") {
     } else if (operation == dns::look_up.name) {
       auto found = decode<dns::Lookups>(value);
       for (auto& lookup : found.lookups)
-        if (lookup.name == "Node00002" || (lookup.name == "head" && host == 0)) lookup.addresses = {lookup.name == "head" ? "192.0.2.1" : "10.0.0.3"};
+        if (lookup.name == "Node00002" || (lookup.name == "head" && host == 0))
+          lookup.addresses = {lookup.name == "head" ? "192.0.2.1" : "10.0.0.3"};
       value = encode(found);
     }
   };
-  CHECK_EQ(summary(simulation, Severity::note), "hostname.capitals 2; dns.several-addresses 0; ssh.large-packets 1; ssh.shared-key [1-2]; probe.not-needed 3");
+  CHECK_EQ(summary(simulation, Severity::note),
+           "hostname.capitals 2; dns.several-addresses 0; ssh.large-packets 1; ssh.shared-key [1-2]; "
+           "probe.not-needed 3");
 }
 
 TEST_CASE("a snapshot survives saving, and one whose parts do not fit is refused") {

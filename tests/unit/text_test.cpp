@@ -6,7 +6,10 @@
 using namespace cc;
 
 TEST_CASE("printable keeps letters, and shows everything that could steer a terminal") {
-  CHECK_EQ(printable("n\xc3\xb8" "de \x1b[2J\n\xff\xc2\x9b\xe2\x80\xae\xc0\xaf"), "n\xc3\xb8" "de \\x1b[2J\\x0a\\xff\\xc2\\x9b\\xe2\\x80\\xae\\xc0\\xaf");
+  CHECK_EQ(printable("n\xc3\xb8"
+                     "de \x1b[2J\n\xff\xc2\x9b\xe2\x80\xae\xc0\xaf"),
+           "n\xc3\xb8"
+           "de \\x1b[2J\\x0a\\xff\\xc2\\x9b\\xe2\\x80\\xae\\xc0\\xaf");
 }
 
 TEST_CASE("a quoted word comes out of the shell as it went in") {
@@ -31,8 +34,10 @@ TEST_CASE("a reply survives framing, noise and any cut of the stream") {
 }
 
 TEST_CASE("inputs that the fuzzer starts from, or has found") {
-  for (const auto& [target, input] : std::vector<std::pair<const char*, std::string>>{
-           {"hostfile", "u@a[1-2]:3 /* c */\n"}, {"ranges", "a[08-11]b,a9b"}, {"launch-line", "-genv A=1 --new x ./app : -n 2 ./b"},
-           {"protocol", "@m+{\"facts\":\n@m.{}}\n"}})
+  for (const auto& [target, input] :
+       std::vector<std::pair<const char*, std::string>>{{"hostfile", "u@a[1-2]:3 /* c */\n"},
+                                                        {"ranges", "a[08-11]b,a9b"},
+                                                        {"launch-line", "-genv A=1 --new x ./app : -n 2 ./b"},
+                                                        {"protocol", "@m+{\"facts\":\n@m.{}}\n"}})
     CHECK_NOTHROW(fuzz(target, input));
 }
