@@ -14,6 +14,13 @@ Strings target_words(const SshTarget& target) {
   return words;
 }
 
+// Hardening often removes just the old Diffie-Hellman groups, which leaves OpenSSH's own order standing.
+Strings elliptic_part(const std::string& key_exchange) {
+  Strings algorithms = split(key_exchange, ",");
+  while (!algorithms.empty() && algorithms.back().starts_with("diffie-hellman-")) algorithms.pop_back();
+  return algorithms;
+}
+
 std::string escape_percent(std::string_view value) {
   std::string escaped;
   for (const char c : value) escaped.append(c == '%' ? 2 : 1, c);
@@ -92,7 +99,7 @@ Strings SshClient::guard_options(const SshSetup& setup, int hops_left) {
   options.push_back("UserKnownHostsFile=/dev/null " + join(setup.user_known_hosts, " "));
   // sntrup761 costs the head six times the CPU of curve25519. A site's own list is left alone.
   if (!keep_key_exchange_ && setup.key_exchange.starts_with("sntrup761") &&
-      setup.key_exchange == built_in_key_exchange())
+      elliptic_part(setup.key_exchange) == elliptic_part(built_in_key_exchange()))
     options.push_back("KexAlgorithms=curve25519-sha256," + setup.key_exchange);
   if (!setup.jump.empty() && hops_left > 0)
     options.push_back("ProxyCommand=" + jump_command(setup.jump, hops_left));

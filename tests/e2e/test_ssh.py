@@ -81,6 +81,8 @@ def test_only_the_built_in_key_exchange_list_is_reordered(make_cluster):
 
     assert negotiated() == "curve25519-sha256"
     assert negotiated("--keep-kex") != "curve25519-sha256"
+    cluster.head.write(f"{HOME}/.ssh/config", "KexAlgorithms -diffie-hellman-*\n")
+    assert negotiated() == "curve25519-sha256"
     cluster.head.write(f"{HOME}/.ssh/config", "KexAlgorithms sntrup761x25519-sha512@openssh.com,curve25519-sha256\n")
     assert negotiated().startswith("sntrup761")
 
