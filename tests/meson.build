@@ -2,9 +2,17 @@ simulation = static_library('simulation', 'simulation/simulation.cpp', dependenc
 executable('generate-snapshot', 'simulation/generate_snapshot.cpp', link_with: simulation, dependencies: everything,
            build_by_default: false)
 
-fuzz_targets = static_library('fuzz-targets', 'fuzz/targets.cpp', dependencies: everything, build_by_default: false)
 if get_option('fuzzers')
-  executable('fuzzer', 'fuzz/main.cpp', link_with: fuzz_targets, dependencies: everything, link_args: '-fsanitize=fuzzer')
+  # Only the parsers and what they need, which builds in a fraction of the time.
+  parsers = ['../checks/mpi/elf.cpp']
+  foreach name : ['base/address', 'base/codec', 'base/digest', 'base/files', 'base/format', 'base/host_range',
+                  'base/machine', 'base/process', 'base/root', 'base/ssh_client', 'base/ssh_log', 'base/text',
+                  'hosts/host_list', 'hosts/hostfile', 'launcher/detect', 'launcher/launch_line',
+                  'launcher/launch_options', 'probe/protocol']
+    parsers += '../src/@0@.cpp'.format(name)
+  endforeach
+  executable('fuzzer', 'fuzz/main.cpp', 'fuzz/targets.cpp', parsers, include_directories: includes,
+             dependencies: libraries['nettle'], link_args: '-fsanitize=fuzzer')
 endif
 
 if get_option('units')
@@ -12,6 +20,6 @@ if get_option('units')
     'unit/main.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
     'unit/launcher_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp', 'unit/text_test.cpp',
   )
-  test('units', executable('units', unit_sources, link_with: [simulation, fuzz_targets], dependencies: everything),
+  test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything),
        timeout: 300)
 endif

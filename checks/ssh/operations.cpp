@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,6 +72,23 @@ Strings without_missing_files(const Strings& command) {
   return kept;
 }
 
+// The head's own login has shown that the peer's shell works, so this one ends once it is let in.
+SshLog authenticate(const Command& login, const SshSetup& setup, Clock::time_point deadline) {
+  Process ssh(login);
+  std::string printed;
+  pollfd stream{ssh.err.get(), POLLIN, 0};
+  while (poll(&stream, 1, millis_until(deadline)) > 0 && printed.size() < 65536) {
+    const bool open = read_some(stream.fd, printed);
+    SshLog log = parse_ssh_log(printed, LoginEnd::exited, setup);
+    if (log.stage == SshStage::authenticated) return parse_ssh_log(printed, LoginEnd::succeeded, setup);
+    if (!open) return log;
+  }
+  SshLog log = parse_ssh_log(printed, LoginEnd::timed_out, setup);
+  // A busy node can run out of time at any step; only a failed connection is the network's doing.
+  if (log.stage != SshStage::connecting) log.failure = SshFailure::stalled;
+  return log;
+}
+
 Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
   const auto deadline = Clock::now() + context.limit * 3 / 4;
   const auto left = [&] { return Millis(millis_until(deadline)); };
@@ -88,16 +106,7 @@ Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
       trial.log.failure = SshFailure::unresolvable;
     if (trial.log.failure != SshFailure::none) return trial;
   }
-  const Output output = run(client.login(arguments.target, setup, "exit"), left());
-  trial.log = parse_ssh_log(output.err,
-                            output.ok()     ? LoginEnd::succeeded
-                            : output.status ? LoginEnd::exited
-                                            : LoginEnd::timed_out,
-                            setup);
-  if (trial.log.stage == SshStage::authenticated) trial.log.failure = SshFailure::none;
-  // A busy node can run out of time at any later step; only a failed connection is the network's doing.
-  if (!output.status && trial.log.failure != SshFailure::none && (trial.log.stage != SshStage::connecting))
-    trial.log.failure = SshFailure::stalled;
+  trial.log = authenticate(client.login(arguments.target, setup, "exit"), setup, deadline);
   return trial;
 }
 

@@ -35,6 +35,14 @@ bool judge_safely(const RegisteredCheck& registered, const Cluster& cluster, Fin
   }
 }
 
+void list_what_is_not_image(Strings& names) {
+  for (auto& name : names) name = before(name, ".");
+  for (const auto& registered : all_checks())
+    for (const Trait* trait : registered.check.traits())
+      if (trait->scope != Scope::image) names.push_back(trait->name);
+  sort_unique(names);
+}
+
 void spell_out_settings(const Job& job, Finding& finding) {
   if (finding.settings.empty()) return;
   Strings words{job.has_launch_line()                      ? job.launch.argv.front()
@@ -121,6 +129,7 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
     outcome.left_out = compare_with_baseline(cluster, snapshot.attributes, *standards.baseline, drift);
     absorb("baseline", drift, true, outcome);
   }
+  if (snapshot.job.mode == Mode::image) list_what_is_not_image(outcome.left_out);
   append(outcome.findings, gaps.list);
   fold_consequences(outcome.findings);
   for (auto& finding : outcome.findings) spell_out_settings(snapshot.job, finding);

@@ -83,14 +83,15 @@ class HostfileReader {
   }
 
   void read_entry(Strings words) {
+    Host options;
     if (words.size() > 1 && words[0] == "rank" && contains(words[1], "=")) {
       found_.insert(Syntax::rank_line);
       words = {after(words[1], "=")};
+      options.slots = 1;
     } else if (words.size() > 2 && to_integer(words[1]) && contains(words[2], "@")) {
       found_.insert(Syntax::grid_engine);
       words.resize(2);
     }
-    Host options;
     Strings names;
     for (const auto& word : words) {
       if (!names.empty() && contains(word, "="))

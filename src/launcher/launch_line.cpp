@@ -21,6 +21,8 @@ class LineParser {
   LaunchLine parse(const Strings& argv) {
     launch_.argv = argv;
     launch_.by_full_path = argv.front().starts_with("/");
+    // srun spreads its tasks over all the nodes that it has.
+    if (kind_ == LauncherKind::slurm) launch_.mapping = "node";
     read_programs(argv, 1);
     if (!app_file_.empty()) read_app_file();
     // Options before the first program also apply to the others, unless those have their own.

@@ -8,11 +8,16 @@ from cluster import Cluster, unavailable
 
 def pytest_collection_modifyitems(items):
     reason = unavailable()
-    if reason and os.environ.get("CI"):
-        raise pytest.UsageError(f"in CI no test may be skipped, but {reason}")
     for item in items:
         if reason:
             item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
 
 
 @pytest.fixture

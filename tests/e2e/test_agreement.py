@@ -16,6 +16,7 @@ CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for laun
          if launcher in launchers.AVAILABLE]
 
 
+@pytest.mark.spinning
 @pytest.mark.parametrize("name, launcher", CASES)
 def test_agreement(name, launcher):
     row = agree(SCENARIOS[name], launcher)

@@ -153,6 +153,7 @@ def test_soft_descriptor_limit_is_raised_and_a_hard_one_refused(make_cluster):
     assert refused.status == 2 and "srun" in refused.err
 
 
+@pytest.mark.spinning
 def test_repeated_runs_on_busy_processors_give_no_warning(make_cluster):
     cluster = make_cluster(16)
     for _ in os.sched_getaffinity(0):

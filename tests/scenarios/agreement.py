@@ -12,13 +12,14 @@ def agree(scenario, launcher):
     Returns the real outcome, the verdict and the cure that worked.
     """
     with scenario.cluster(launcher) as cluster:
-        patience = 10 + len(cluster.hosts)
+        # A launch that should work gets longer, so that a busy machine does not pass for a hang.
+        patience = 6 + len(cluster.hosts) // 2
         line = launchers.launch_line(cluster)
         result = cluster.check("--write-hostfile", f"{HOME}/passed", "--", *line)
         scenario.verify(launcher, result)
         worst = max((finding["severity"] for finding in result.report["findings"]), key=SEVERITIES.index, default="note")
         verdict = "quiet" if worst == "note" else worst
-        outcome, real = launchers.launch(cluster, line, patience)
+        outcome, real = launchers.launch(cluster, line, patience * (1 if scenario.demands[launcher] == "error" else 6))
         if outcome == "runs":
             assert result.status == 0 or scenario.demands[launcher].endswith("!"), "a false alarm"
         else:
@@ -35,6 +36,6 @@ def agree(scenario, launcher):
         for _, command in cures:
             again = cluster.check("--", *shlex.split(command))
             assert again.status == 0, f"clustercheck fails its own cure, {command}: {again.report['findings']}"
-            cured_outcome, real = launchers.launch(cluster, shlex.split(command), 3 * patience)
+            cured_outcome, real = launchers.launch(cluster, shlex.split(command), 6 * patience)
             assert cured_outcome == "runs", f"the cure {cured_outcome}: {command}: {real}"
         return outcome, verdict, ", ".join(name for name, _ in cures)

@@ -47,7 +47,7 @@ TEST_CASE("every dialect reads as its author meant it") {
       {"a 4\n", "a*4"},
       {"a, b c\n", "a b c"},
       {"a[1, 3]:2\n", "a1*2 a3*2"},
-      {"rank 0=a slot=1\nrank 1=a slot=2\n", "a*2"},
+      {"rank 0=a slot=1\nrank 1=b slot=2\nrank 2=a slot=2\n", "a*2 b*1"},
       {"a 3 all.q@a UNDEFINED\n", "a*3"},
       {"fe00::1\n10.0.0.1:2\n", "fe00::1 10.0.0.1*2"},
       {"+n1 slots=2\n", "y*2"}};

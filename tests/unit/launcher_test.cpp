@@ -81,6 +81,7 @@ TEST_CASE("ranks are placed as the launcher would") {
   CHECK_EQ(placement(openmpi4, "mpirun -n 11 ./app"), "533");
   CHECK_EQ(placement(openmpi4, "mpirun --map-by ppr:1:node --nolocal ./app"), "011");
   CHECK_EQ(placement(mpich, "mpirun -n 11 ./app"), "722");
+  CHECK_EQ(placement(slurm, "srun -n 3 ./app"), "111");
   CHECK_EQ(placement(mpich, "mpirun -n 3 ./app : -n 4 ./b"), "300 121");
 }
 
