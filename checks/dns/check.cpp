@@ -143,6 +143,9 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
     if (!is_address(name) && lower(name) != "localhost" && !ssh_alias && login.reach != Reach::not_needed)
       names[name] = host;
   }
+  // An entry that the head takes for itself may be another host's name, wrongly resolved.
+  for (const auto& name : cluster.job.head_spellings)
+    if (!is_address(name) && lower(name) != "localhost") names.emplace(name, head_id);
   return names;
 }
 

@@ -30,6 +30,7 @@ std::size_t weight(const Witness& witness) {
 // Names with the same fault and culprits, which make one finding.
 struct Fault {
   Strings names, evidence;
+  std::string address;  // the right one for the first name
   HostIds owners;
   std::vector<Witness> witnesses;  // of the first name
 };
@@ -96,9 +97,22 @@ class NameJudge {
     return "";
   }
 
+  // The address that decides instead of the owner's own: where the owner was not reached, or where the
+  // head's idea of the name led to a machine that is called otherwise, and most hosts know better.
+  std::string deciding_majority(const std::string& name, HostId owner,
+                                const std::vector<Witness>& witnesses) const {
+    std::string majority = majority_address(witnesses);
+    if (!cluster_.is_reached(owner)) return majority;
+    const Machine& machine = cluster_.machine(owner);
+    const bool vouches = lower(first_label(name)) == lower(first_label(machine.hostname)) ||
+                         machine.owns(majority) || is_loopback(majority) ||
+                         majority == cluster_.evidence.login(owner).log.address;
+    return vouches ? "" : majority;
+  }
+
   Answer classify(const Witness& witness, HostId owner, const std::string& majority) const {
     const std::string address = first_address(*witness.lookup);
-    const bool reached = cluster_.is_reached(owner);
+    const bool reached = cluster_.is_reached(owner) && majority.empty();
     if (witness.lookup->timed_out) return Answer::too_slow;
     if (address.empty()) return reached || !majority.empty() ? Answer::missing : Answer::neutral;
     if (is_loopback(address) || address.starts_with("fe80:")) {
@@ -133,7 +147,7 @@ class NameJudge {
   }
 
   void judge_name(const std::string& name, HostId owner, std::vector<Witness>& witnesses) {
-    const std::string majority = cluster_.is_reached(owner) ? "" : majority_address(witnesses);
+    const std::string majority = deciding_majority(name, owner, witnesses);
     std::map<Answer, std::vector<Witness>> by_answer;
     std::set<std::string> right_addresses;
     for (auto& witness : witnesses) {
@@ -161,8 +175,15 @@ class NameJudge {
         if (!record_at_fault)
           culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
       sort_unique(culprits);
-      Fault& fault = faults_[{answer, severity_of(name, owner, answer, failing), culprits}];
-      if (fault.names.empty()) fault.witnesses = failing;
+      const bool misleads_head =
+          answer == Answer::wrong && !majority.empty() && cluster_.launcher.uses_ssh() &&
+          std::any_of(failing.begin(), failing.end(), [](const Witness& one) { return one.host == head_id; });
+      Fault& fault = faults_[{
+          answer, misleads_head ? Severity::error : severity_of(name, owner, answer, failing), culprits}];
+      if (fault.names.empty()) {
+        fault.witnesses = failing;
+        fault.address = true_address(owner, majority);
+      }
       if (fault.evidence.size() < 3 && answer != Answer::missing)
         fault.evidence.push_back(explain(failing.front(), owner, majority));
       fault.names.push_back(name);
@@ -170,8 +191,8 @@ class NameJudge {
     }
   }
 
-  std::string true_address(HostId owner, const std::string& fallback) const {
-    if (!cluster_.is_reached(owner)) return fallback;
+  std::string true_address(HostId owner, const std::string& majority) const {
+    if (!cluster_.is_reached(owner) || !majority.empty()) return majority;
     if (const std::string& used = cluster_.evidence.login(owner).log.address; !used.empty()) return used;
     const auto& interfaces = cluster_.machine(owner).interfaces;
     for (const HostId other : {1, cluster_.job.host_count() - 1})
@@ -180,7 +201,7 @@ class NameJudge {
                                 : std::nullopt)
         for (const auto& interface : interfaces)
           if (interface.primary().holds(*peer)) return interface.primary().address.to_text();
-    return interfaces.empty() ? fallback : interfaces.front().primary().address.to_text();
+    return interfaces.empty() ? "" : interfaces.front().primary().address.to_text();
   }
 
   std::string explain(const Witness& witness, HostId owner, const std::string& majority) {
@@ -195,8 +216,7 @@ class NameJudge {
           source = "nameserver " + answer.server;
     return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source,
                 first_address(lookup), lookup.name,
-                cluster_.is_reached(owner) ? "that host has" : "the other hosts get",
-                true_address(owner, majority));
+                majority.empty() ? "that host has" : "the other hosts get", true_address(owner, majority));
   }
 
   void report(const FaultKey& key, Fault& fault, Findings& findings) const {
@@ -205,7 +225,7 @@ class NameJudge {
     for (const auto& witness : fault.witnesses)
       append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
     sort_unique(resolvers);
-    const std::string address = true_address(fault.owners.front(), "ADDRESS");
+    const std::string address = fault.address.empty() ? "ADDRESS" : fault.address;
     sort_unique(fault.owners);
     if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr &&
         resolvers[0] == fault.owners[0] && culprits.empty())
@@ -222,13 +242,15 @@ class NameJudge {
     for (const auto& line : fault.evidence) finding.evidence(line);
     if (severity == Severity::error)
       finding.evidence(
-          text("{} has the hosts connect by this name, so the launch would hang", cluster_.launcher.title()));
+          text("{} connects by this name, so the launch would go wrong", cluster_.launcher.title()));
     const bool in_dns = answer != Answer::missing && !fault.witnesses.front().lookup->from_file;
-    finding.fix =
-        text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "",
-             where, answer == Answer::missing || in_dns ? "add this line" : "correct the line",
-             shell_quote(address == "" ? "ADDRESS" : address), shell_quote(fault.names.front()),
-             fault.names.size() > 1 ? " (and likewise for the others)" : "");
+    finding.fix = text(
+        "{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
+        answer == Answer::missing || in_dns ? "add this line" : "correct the line", shell_quote(address),
+        shell_quote(fault.names.front()), fault.names.size() > 1 ? " (and likewise for the others)" : "");
+    // The head would start the ranks of these names on the wrong machine, whichever hosts are dropped.
+    const bool misled = severity == Severity::error && resolvers == HostIds{head_id} &&
+                        cluster_.is_reached(fault.owners.front());
     if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
       if (const Interface* good =
               cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
@@ -240,9 +262,10 @@ class NameJudge {
     if (has(resolvers, head_id)) {
       finding.explains.push_back(Cause::head_lookup);
       finding.affected = fault.owners;
+      finding.spared = {head_id};
     }
     // Dropping the head from the list would not change the name that it is called by.
-    finding.about_launch = culprits.empty() && fault.owners == HostIds{head_id};
+    finding.about_launch = misled || (culprits.empty() && fault.owners == HostIds{head_id});
     finding.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
   }
 

@@ -88,6 +88,7 @@ class HostfileCheck final : public Check {
         quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
     finding.subject = name_of(quirk.syntax);
     finding.about_launch = true;
+    if (quirk.syntax == Syntax::repeated_slots) finding.follows = {Cause::head_lookup};
     if (description.command != nullptr && path != "stdin") {
       finding.fix = text("{} {}", description.command, shell_quote(path));
       return;

@@ -30,6 +30,8 @@ void judge_listed_twice(const Cluster& cluster, Findings& findings) {
       if (cluster.is_reached(host) && cluster.machine(host).hostname == cluster.name(host)) keep = host;
     finding.fix = text("list it once, as {}", cluster.name(keep));
     finding.spared = {keep};
+    finding.follows = {Cause::head_lookup};
+    finding.either_end = true;
     finding.explains = {Cause::identity};
   }
 }

@@ -48,14 +48,20 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
         job.launch.hardware_threads || (job.scheduler != Scheduler::none &&
                                         cluster.launcher.grade(Hazard::ranks_over_cores) != Severity::error);
     const int cores = by_threads ? cluster.machine(host).threads : cluster.machine(host).cores;
-    if (cluster.ranks(host) > cores) crowded[{cluster.ranks(host), cores}].push_back(host);
+    if (cluster.ranks(host) * std::max<std::int64_t>(job.launch.cores_per_rank, 1) > cores)
+      crowded[{cluster.ranks(host), cores}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
     Finding& finding =
         findings.add("mpi.more-ranks-than-cores", cluster.launcher.grade(Hazard::ranks_over_cores), hosts,
-                     text("{} ranks would run on {} on {}", counts.first, count_of(counts.second, "core"),
-                          cluster.names(hosts)));
+                     text("{} would run on {} on {}", count_of(counts.first, "rank"),
+                          count_of(counts.second, "core"), cluster.names(hosts)));
     if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
+    if (job.launch.cores_per_rank > 1 && !job.launch.unbound) {
+      finding.severity = Severity::error;
+      finding.evidence(text("each rank is to be bound to {} cores of its own", job.launch.cores_per_rank))
+          .settings.clear();
+    }
     finding.fix = "start fewer ranks there";
     finding.explains = {Cause::too_many_ranks};
   }

@@ -51,7 +51,10 @@ Strings version_strings(std::string_view content) {
     const std::size_t start = is_digit(content[dot - 2]) ? dot - 2 : dot - 1;
     const std::string_view rest = content.substr(start, longest);
     const auto end = rest.find('\0');
-    if (content[start - 1] == '\0' && end != std::string_view::npos && is_version(rest.substr(0, end)))
+    // The linker may put binary data right before a string.
+    const auto preceding = static_cast<unsigned char>(content[start - 1]);
+    if ((preceding < ' ' || preceding > '~') && end != std::string_view::npos &&
+        is_version(rest.substr(0, end)))
       add_once(versions, std::string(rest.substr(0, end)));
   }
   return versions;

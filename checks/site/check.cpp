@@ -7,8 +7,10 @@ namespace cc::checks::site {
 namespace {
 
 // The list of keys is an attribute too, so that a key which one host lacks is a difference.
-const Trait keys{
-    .name = "site_keys", .label = "the keys of site check", .scope = Scope::image, .code = "site.mismatch"};
+const Trait keys{.name = "site_keys",
+                 .label = "the key list of site check",
+                 .scope = Scope::image,
+                 .code = "site.mismatch"};
 const Trait value{.name = "site", .label = "site value", .scope = Scope::image, .code = "site.mismatch"};
 
 bool can_run(const Cluster& cluster) { return cluster.job.image_root.empty(); }

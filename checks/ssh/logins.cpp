@@ -45,6 +45,23 @@ void explain_changed_keys(const Cluster& cluster, Finding& finding) {
   finding.fix = "if the host was reinstalled: " + join(commands, "\n");
 }
 
+// Accepting the new key would be the wrong cure if another host of the job answered in its place.
+void warn_of_impostor(const Cluster& cluster, Finding& finding) {
+  if (finding.hosts.size() > most_changed_keys_shown) return;
+  for (const HostId host : finding.hosts) {
+    const std::string& address = cluster.evidence.login(host).log.address;
+    for (const HostId other : cluster.reached()) {
+      if (!cluster.machine(other).owns(address) || cluster.machine(other).hostname == cluster.name(host))
+        continue;
+      finding.evidence(text("the login went to {}, an address that {} has", address, cluster.name(other)));
+      if (finding.code == "ssh.changed-key")
+        finding.fix = text("do not accept the key; take that address off {}, or correct what {} resolves to",
+                           cluster.name(other), cluster.name(host));
+      break;
+    }
+  }
+}
+
 struct Wording {
   const char* code;
   std::string message, fix;
@@ -86,9 +103,10 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
       return {"ssh.revoked-key", text("the host key of {} is revoked", names),
               "there, as root: rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart sshd"};
     case SshFailure::denied:
-      return {
-          "ssh.denied", text("the login to {} is denied", names),
-          text("put your public key in ~/.ssh/authorized_keys there, or: ssh-copy-id {}{}", target, others)};
+      return {"ssh.denied", text("the login to {} is denied", names),
+              text("put your public key in ~/.ssh/authorized_keys there, as ssh-copy-id {} does{}\nif it is "
+                   "there already: chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys",
+                   target, others)};
     case SshFailure::password_only:
       return {"ssh.password-only",
               text("no key of yours works on {}; an interactive mpirun would prompt for a password", names),
@@ -115,7 +133,8 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "look there for a dead mount, or a command that waits in the shell's rc files"};
     default:
       return {"ssh.failed", text("the login to {} fails", names),
-              text("{} {} true shows the error", shell_join(cluster.job.remote_shell), target)};
+              text("get this to print ok, looking at the shell's rc files too: {} {} echo ok",
+                   shell_join(cluster.job.remote_shell), target)};
   }
 }
 
@@ -138,6 +157,8 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
     finding.evidence(text("{}: {}", login.log.address, login.reason));
   else if (failure != SshFailure::key_file_mode)
     finding.evidence(login.log.message.empty() ? login.reason : login.log.message);
+  if (failure == SshFailure::changed_key || failure == SshFailure::unknown_key)
+    warn_of_impostor(cluster, finding);
   if (!cluster.launcher.uses_ssh())
     finding.evidence(
         "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");

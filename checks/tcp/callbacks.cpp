@@ -42,6 +42,15 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
       finding.settings = cluster.launcher.callback_remedy(*good);
 }
 
+// The job starts from the head whether or not it is listed, so dropping it would cure nothing.
+void note_that_the_launch_fails(Findings& findings) {
+  for (auto& finding : findings.list) {
+    if (finding.severity != Severity::error || finding.about_launch || !has(finding.hosts, head_id)) continue;
+    finding.detail("hence", "the launcher's daemons cannot connect back to the head either");
+    finding.about_launch = true;
+  }
+}
+
 }  // namespace
 
 void judge_callbacks(const Traffic& traffic, Findings& findings) {
@@ -78,15 +87,23 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
       if (family.example == nullptr) family.example = best;
     }
   }
-  for (const auto& [key, family] : families)
-    if (!family.failed.empty() && !(blamed.contains(key.first) && family.worked.empty()))
+  for (const auto& [key, family] : families) {
+    if (family.failed.empty()) continue;
+    if (!blamed.contains(key.first) || !family.worked.empty())
       report(traffic, key.first, family, key.second, findings);
+    else if (key.first == head_id)
+      note_that_the_launch_fails(findings);
+  }
   if (no_address.empty()) return;
   Finding& finding =
       findings.add("tcp.bad-setting", Severity::error, no_address,
                    text("the launcher's settings leave it no interface or port to listen on, on {}",
                         traffic.cluster.names(no_address)));
-  finding.fix = "correct -iface, oob_tcp_if_include or the daemons' port range";
+  Strings devices;
+  for (const auto& interface : traffic.cluster.machine(no_address.front()).interfaces)
+    devices.push_back(interface.name);
+  finding.fix =
+      text("name one of its interfaces ({}), or widen the daemons' port range", join(devices, ", "));
   finding.subject = "launch";
   finding.about_launch = true;
 }

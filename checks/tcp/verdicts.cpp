@@ -94,8 +94,7 @@ class RankJudge {
     for (const auto& [problem, hosts] : problems) {
       Finding& finding = add("tcp.bad-setting", Severity::error, hosts,
                              text("MPI cannot use TCP on {}: {}", cluster_.names(hosts), problem));
-      finding.fix =
-          "correct the setting; a subnet in place of a name works where interfaces are named differently";
+      finding.fix = "correct or remove that setting";
       finding.about_launch = hosts.size() == traffic_.workers.size();
       if (!traffic_.use(hosts.front()).problem_is_choice) curable_.pop_back();
     }

@@ -82,15 +82,16 @@ struct Launch {
   Variables settings;  // allow-listed MCA parameters and variables
   Strings exported;    // variables passed on by name
   std::optional<int> ranks_per_host;
-  std::string mapping;  // --map-by
+  std::string mapping;     // --map-by
+  int cores_per_rank = 0;  // where the line binds each rank to that many
   std::string prefix;
   bool by_full_path = false, no_prefix = false;
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   std::string directory;
-  CC_FIELDS(argv, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping, prefix,
-            by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
-            keeps_environment_back, sends_program, allows_root, directory)
+  CC_FIELDS(argv, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping,
+            cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe, hardware_threads, unbound,
+            no_local, keeps_environment_back, sends_program, allows_root, directory)
 
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;

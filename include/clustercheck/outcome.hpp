@@ -44,9 +44,10 @@ struct Outcome {
   // Set once policy has been applied.
   Status verdict = Status::pass;
   Threshold threshold = Threshold::error;
+  Strings ignored;  // codes and checks
   Settings suggested;
   HostIds unfit;  // listed hosts that the job should do without
-  std::string corrected_line;
+  std::string corrected_line, written_hostfile;
   std::optional<std::vector<Change>> changes;
 
   // Waived findings never count.

@@ -172,6 +172,21 @@ class JobBuilder {
     return aliases;
   }
 
+  // The file's reader cannot know that two names are one host to the launcher.
+  void note_repeated_slots(const Host& host) {
+    auto& quirks = job_.hostfile.quirks;
+    const auto has_syntax = [&](Syntax syntax) {
+      return std::any_of(quirks.begin(), quirks.end(),
+                         [&](const Quirk& quirk) { return quirk.syntax == syntax; });
+    };
+    if (has_syntax(Syntax::slots_key) && !has_syntax(Syntax::repeated_slots))
+      quirks.push_back({Syntax::repeated_slots,
+                        host.line,
+                        text("{} is this machine, like {}", host.name, job_.head_spellings.front()),
+                        1,
+                        {host.name}});
+  }
+
   void number_hosts(const HostList& list) {
     const auto model = make_model(job_);
     const Strings& aliases = job_.head_aliases = head_aliases(list, *model);
@@ -190,6 +205,7 @@ class JobBuilder {
         job_.listed.push_back(head_id);
         head = host;
       } else {
+        if (host.slots && host.line > 0) note_repeated_slots(host);
         head.name = head_.hostname;
         head.slots = std::min(most_slots, head.slots.value_or(1) + host.slots.value_or(1));
       }

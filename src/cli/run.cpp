@@ -142,6 +142,7 @@ int check_and_report(const Options& options, const Config& config) {
 
   const WayForward way(job, *launcher, snapshot.evidence, outcome);
   if (!options.write_hostfile.empty()) way.write_hostfile(options.write_hostfile);
+  outcome.written_hostfile = options.write_hostfile;
   outcome.corrected_line = way.launch_line(options.write_hostfile);
   if (!options.save.empty()) {
     hide_confidential_values(snapshot.job.launch);

@@ -45,6 +45,7 @@ class BaselineComparison {
     std::set<std::string> present(job_.excluded.begin(), job_.excluded.end());
     HostIds added;
     HostIds silent;
+    HostIds unrecorded;
     for (HostId host = 0; host < job_.host_count(); ++host) {
       present.insert(cluster_.name(host));
       const auto saved = saved_ids_.find(cluster_.name(host));
@@ -53,6 +54,8 @@ class BaselineComparison {
       else if (cluster_.evidence.login(host).reach == Reach::login_failed &&
                baseline_.evidence.login(saved->second).reach == Reach::reached)
         silent.push_back(host);
+      else if (cluster_.is_reached(host) && baseline_.evidence.login(saved->second).reach != Reach::reached)
+        unrecorded.push_back(host);
     }
     Strings gone = baseline_.job.names_of(baseline_.job.listed);
     std::erase_if(gone, [&](const std::string& name) { return present.contains(name); });
@@ -68,6 +71,12 @@ class BaselineComparison {
           .add("baseline.host-gone", Severity::error, silent,
                text("{} answered when the baseline was saved", cluster_.names(silent)))
           .follows = {Cause::login};
+    if (!unrecorded.empty())
+      findings_
+          .add("baseline.new-host", Severity::warning, unrecorded,
+               text("the baseline was saved while {} could not be checked, so no drift can be found there",
+                    cluster_.names(unrecorded)))
+          .fix = "save a new baseline with --save";
     if (!added.empty())
       findings_.add(
           "baseline.new-host", Severity::note, added,

@@ -246,6 +246,31 @@ class Comparator {
 
 }  // namespace
 
+void find_unverified_expectations(const Cluster& cluster, const AttributeTable& table,
+                                  const Standards& standards, const Strings& gathered, Findings& findings) {
+  std::vector<NodeClass> rules = standards.classes;
+  rules.push_back({"", cluster.job.listed, standards.expected});
+  Groups<std::string> unverified;
+  for (const auto& rule : rules) {
+    for (const auto& [name, value] : rule.expected) {
+      const auto column = std::find_if(table.begin(), table.end(),
+                                       [&, &wanted = name](const Column& one) { return one.name == wanted; });
+      for (const HostId host : cluster.distinct(rule.hosts))
+        if (has(gathered, before(name, ".")) && cluster.is_reached(host) &&
+            (column == table.end() || column->at(host) == nullptr))
+          unverified[name].push_back(host);
+    }
+  }
+  for (auto& [name, hosts] : unverified) {
+    sort_unique(hosts);
+    Finding& finding = findings.add("policy.unexpected-value", Severity::error, hosts,
+                                    text("the configuration expects a value for {}, and there is none on {}",
+                                         name, cluster.names(hosts)));
+    finding.subject = name;
+    finding.fix = "check the name against the attributes that --save shows";
+  }
+}
+
 void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
                    Findings& findings) {
   Comparator(cluster, table, standards, findings).run();

@@ -25,6 +25,9 @@ AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>&
 
 void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
                    Findings& findings);
+// An expected value that a host does not report must not pass. `gathered` are the traits to look at.
+void find_unverified_expectations(const Cluster& cluster, const AttributeTable& table,
+                                  const Standards& standards, const Strings& gathered, Findings& findings);
 // Returns the baseline's attributes that could not be compared.
 Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
                               Findings& findings);

@@ -29,7 +29,7 @@ void report_unreached(const Cluster& cluster, Reach reach, const std::string& re
       break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", names),
-          "install a probe built for those hosts, and name it with --probe PATH");
+          "for another architecture or nowhere to execute, install the probe there and pass --probe PATH");
       break;
     case Reach::not_started: {
       Finding& finding = add("probe.not-started", "srun cannot start a task on " + names,

@@ -106,6 +106,7 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
   Findings gaps;
   const Strings with_gaps = judge_gaps(cluster, selected, gaps);
   std::vector<const Check*> judged;
+  Strings gathered_traits;
   for (const auto& registered : all_checks()) {
     const std::string& name = registered.name;
     Findings findings;
@@ -119,10 +120,14 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
       findings.incomplete = "the deadline passed first";
     absorb(name, findings, registered.check.info().on_hosts, outcome);
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
+    if (outcome.checks.back().lacks_facts || snapshot.job.mode == Mode::image) continue;
+    for (const Trait* trait : registered.check.traits())
+      if (trait->scope != Scope::session) gathered_traits.push_back(trait->name);
   }
   snapshot.attributes = tabulate(cluster, judged);
   Findings differences;
   compare_hosts(cluster, snapshot.attributes, standards, differences);
+  find_unverified_expectations(cluster, snapshot.attributes, standards, gathered_traits, differences);
   append(outcome.findings, differences.list);
   if (standards.baseline != nullptr) {
     Findings drift;

@@ -155,6 +155,7 @@ class LineParser {
       launch_.oversubscribe |= part.starts_with("oversub");
       launch_.hardware_threads |= one_of(part, {"hwtcpus", "hwthread"});
       launch_.no_local |= part == "nolocal";
+      if (part.starts_with("pe=")) launch_.cores_per_rank = count("map-by", after(part, "="));
     }
   }
 

@@ -95,15 +95,24 @@ NetworkUse OpenMpiModel::network_use(const Machine& machine, const HostSettings&
     Variables variables = settings.environment;
     for (const auto& [name, value] : program_environment()) variables[name] = value;
     select_for_ranks(plane, variables, use);
+    // Since 4.1.1 the UCX component declines to run without RDMA, unless it is told to take anything.
+    if (plane.name == "UCX" && machine.rdma_devices.empty() && job_.launcher.version >= "4.1.1" &&
+        parameter("pml_ucx_tls", settings).empty()) {
+      use.problem = "pml=ucx needs an RDMA device, or pml_ucx_tls=any and pml_ucx_devices=any";
+      use.problem_is_choice = false;
+    }
     return use;
   }
   const std::string include = parameter("btl_tcp_if_include", settings);
   const std::string exclude = parameter("btl_tcp_if_exclude", settings);
   use.exclude_list = exclude;
-  use.problem_is_choice = (include.empty() || exclude.empty()) && allows(parameter("btl", settings), "tcp");
+  use.problem_is_choice = include.empty() || exclude.empty();
   use.problem = selection_problem(include, exclude, machine);
-  if (const auto btl = parameter("btl", settings); !allows(btl, "tcp"))
-    use.problem = text("btl={} leaves out tcp, and no RDMA device is in use", btl);
+  for (const char* needed : {"self", "tcp"}) {
+    if (allows(parameter("btl", settings), needed)) continue;
+    use.problem = text("btl={} leaves out {}", parameter("btl", settings), needed);
+    use.problem_is_choice = false;
+  }
   use.for_ranks = select(machine, include, exclude);
   // An include list of subnets that match nothing falls back to the default.
   if (use.for_ranks.empty() && contains(include, "/")) use.for_ranks = select(machine, "", "");

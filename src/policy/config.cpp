@@ -18,7 +18,8 @@ class ConfigReader {
   }
 
   Config read(const toml::table& file) {
-    if (const auto* schema = file.get("schema"); schema != nullptr && word(*schema) != std::to_string(config_schema))
+    if (const auto* schema = file.get("schema");
+        schema != nullptr && word(*schema) != std::to_string(config_schema))
       throw problem(*schema,
                     text("this clustercheck reads schema {}; the file needs a newer one", config_schema));
     each(file, [&](const std::string& key, const toml::node& node) {

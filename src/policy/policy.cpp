@@ -132,6 +132,7 @@ void find_cures(const Job& job, Outcome& outcome) {
 
 void apply_policy(const Policy& policy, const Job& job, Outcome& outcome) {
   outcome.threshold = policy.threshold;
+  outcome.ignored = policy.ignored;
   for (auto& finding : outcome.findings)
     if (const auto changed = policy.config.severities.find(finding.code);
         changed != policy.config.severities.end())

@@ -14,11 +14,14 @@ constexpr FileFormat state_format{"clustercheck-state", 1};
 
 using Identity = std::tuple<std::string, std::string, std::string>;
 
-// Not seeing a finding proves nothing where its host, or its check, was not looked at.
+// Not seeing a finding proves nothing where its host, its witnesses or its check were not looked at.
 bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
                     const std::set<std::string>& unchecked_hosts) {
-  if (unchecked_hosts.contains(entry.host)) return false;
+  const auto unchecked = [&](const std::string& host) { return unchecked_hosts.contains(host); };
   const std::string name = before(entry.code, ".");
+  if (unchecked(entry.host) || has(outcome.ignored, entry.code) || has(outcome.ignored, name)) return false;
+  if (!entry.witnesses.empty() && std::all_of(entry.witnesses.begin(), entry.witnesses.end(), unchecked))
+    return false;
   const auto check = std::find_if(outcome.checks.begin(), outcome.checks.end(),
                                   [&](const auto& one) { return one.name == name; });
   if (check == outcome.checks.end()) return name != "baseline";
@@ -32,8 +35,8 @@ class Tracker {
   }
 
   // The news about one finding on one host, if any.
-  std::optional<ChangeKind> observe(const Finding& finding, const std::string& host,
-                                    const std::string& value) {
+  std::optional<ChangeKind> observe(const Finding& finding, const std::string& host, const std::string& value,
+                                    const Strings& witnesses) {
     const Identity identity{finding.code, host, finding.subject};
     if (current_.contains(identity)) return std::nullopt;
     const auto found = earlier_.find(identity);
@@ -46,7 +49,8 @@ class Tracker {
                           value,
                           finding.message,
                           runs,
-                          old.reported || runs >= settle_};
+                          old.reported || runs >= settle_,
+                          witnesses};
     if (!old.reported) return runs >= settle_ ? std::optional(ChangeKind::appeared) : std::nullopt;
     return old.severity != finding.severity || old.value != value ? std::optional(ChangeKind::changed)
                                                                   : std::nullopt;
@@ -106,6 +110,8 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
     if (finding.severity == Severity::note) continue;
     Strings names = culprit_names(job, finding);
     if (names.empty()) names.emplace_back();
+    Strings witnesses = job.names_of(finding.seen_from);
+    witnesses.resize(std::min<std::size_t>(witnesses.size(), 8));
     std::map<ChangeKind, Finding> news;
     for (std::size_t index = 0; index < names.size(); ++index) {
       if (!finding.waiver.empty()) {
@@ -114,8 +120,8 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
       }
       const auto value =
           index < finding.hosts.size() ? finding.states.find(finding.hosts[index]) : finding.states.end();
-      const auto kind =
-          tracker.observe(finding, names[index], value == finding.states.end() ? "" : value->second);
+      const auto kind = tracker.observe(finding, names[index],
+                                        value == finding.states.end() ? "" : value->second, witnesses);
       if (!kind) continue;
       const auto [part, is_new] = news.try_emplace(*kind, finding);
       if (is_new) part->second.hosts.clear(), part->second.absent_hosts.clear();

@@ -12,7 +12,8 @@ struct State {
     std::string value, message;  // as last reported
     int runs = 0;                // in a row, until it is reported
     bool reported = false;
-    CC_FIELDS(code, host, subject, severity, value, message, runs, reported)
+    Strings witnesses = {};  // a few of the hosts that saw it
+    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses)
   };
   std::string format;
   int schema = 0;

@@ -127,12 +127,15 @@ class TextReport {
   void write_way_forward() {
     if (!outcome_.corrected_line.empty())
       out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
-    if (!outcome_.unfit.empty() && outcome_.unfit.size() < job_.listed.size() && job_.mode == Mode::cluster)
-      out_ += text("Leave out the bad hosts with --write-hostfile FILE, or: sbatch --exclude={}\n",
-                   printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
-    else if (!outcome_.unfit.empty() && job_.mode == Mode::cluster)
-      out_ += text("No host passed. For Slurm: sbatch --exclude={}\n",
-                   printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
+    if (outcome_.unfit.empty() || job_.mode != Mode::cluster) return;
+    if (outcome_.unfit.size() == job_.listed.size())
+      out_ += "No host passed. For Slurm";
+    else if (outcome_.written_hostfile.empty())
+      out_ += "Leave out the bad hosts with --write-hostfile FILE, or";
+    else
+      out_ += text("{} lists the hosts that passed. For Slurm", printable(outcome_.written_hostfile));
+    out_ += text(": sbatch --exclude={}\n",
+                 printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
   }
 
   const Job& job_;

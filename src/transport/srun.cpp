@@ -157,10 +157,12 @@ class Step {
   }
 
   void restart_without_silent_hosts() {
+    // If srun refuses the step as a whole, that is no fault of the nodes.
+    const bool refused = announced_.empty() && !last_error_.empty() && !contains(last_error_, "Task launch");
     HostIds again;
     for (const auto& [name, host] : hosts_) {
       if (!announced_.contains(host))
-        settle(host, Reach::not_started, last_error_);
+        settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)
         again.push_back(host);
     }

@@ -85,9 +85,10 @@ def test_image_gate_on_a_real_root(make_cluster, debian_root):
     assert passed.status == 0 and "ok baseline" in passed.out and head.root("find /run/upper") == before
 
     saved = {one["name"]: one["values"][0].get("value") for one in json.loads(head.read("/opt/golden.json"))["attributes"]}
-    version = saved["mpi_version"].split()[-1]
+    version = head.root("mpirun --version").split()[3]
+    assert saved["mpi_version"] == f"Open MPI {version}"
     other = version[:-1] + "0"
-    head.root(f"sed -i 's/{version}/{other}/g' /image/usr/bin/orterun $(realpath /image/usr/lib/*/libopen-pal.so.40)")
+    head.root(f"sed -i 's/{version}/{other}/g' $(realpath /image/usr/lib/*/libopen-pal.so.40)")
     head.write("/image/etc/ssh/ssh_host_ed25519_key", "a key")
     head.write("/image/etc/machine-id", "0123456789abcdef0123456789abcdef\n")
     head.write("/image/etc/security/limits.d/mpi.conf", "* - memlock 64\n")
@@ -124,6 +125,23 @@ def test_cron_reports_a_fault_and_its_repair_once(cluster):
     repaired = cron(cluster)
     assert repaired.status == 0 and "resolved error[tcp.blocked]" in repaired.out
     assert silent(0)
+
+
+def test_what_was_not_looked_at_is_not_resolved(cluster):
+    cluster.list_hosts(["node1", "node2", "node3"])
+    cluster["node2"].firewall("tcp dport 22 accept", "reject")
+    assert "tcp.blocked" in cron(cluster).out
+    assert cron(cluster, "--ignore tcp.blocked").out == ""
+    for name in ("node1", "node3"):
+        cluster[name].stop_sshd()
+    assert "0 resolved" in cron(cluster).out
+
+
+def test_baseline_saved_while_a_host_was_down_says_so(cluster):
+    cluster["node2"].stop_sshd()
+    cluster.run("hosts", "--save", "golden.json")
+    cluster["node2"].start_sshd()
+    assert loud(cluster.check("hosts", "--baseline", "golden.json")) == [("baseline.new-host", ["node2"])]
 
 
 def test_settling_and_changed_values(cluster):

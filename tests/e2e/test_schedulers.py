@@ -85,6 +85,11 @@ def test_node_that_cannot_hold_the_probe_does_not_stop_the_step(job):
     assert loud(check_allocation(job)) == [("probe.cannot-run", ["node2"])]
 
 
+def test_step_that_srun_refuses_is_incomplete_and_blames_no_slurmd(job):
+    result = job.run("--format", "json", env={"SLURM_JOB_ID": "999", "SLURM_JOBID": "999"})
+    assert result.report["verdict"] == "incomplete" and "srun: " in str(finding(result, "probe.cannot-run"))
+
+
 def test_probes_end_when_the_head_is_killed(job):
     job.head.write("/opt/site/wait", "#!/bin/sh\ntouch /tmp/waiting; sleep 200\n", 0o755)
     run = job.start("--checks-dir", "/opt/site", "--timeout", "200")

@@ -39,6 +39,12 @@ def test_the_heads_own_files_are_blamed_on_the_head(cluster):
     assert loud(cluster.check()) == [("ssh.bad-config", ["head"])]
 
 
+def test_key_of_a_host_whose_address_another_holds_is_not_to_be_accepted(cluster):
+    cluster["node2"].root("ip link set eth0 down")
+    cluster["node3"].root("ip address add 10.77.0.12/24 dev eth0")
+    assert "take that address off node3" in finding(cluster.check(), "ssh.changed-key")["fix"]
+
+
 def test_authentication_that_stalls(cluster):
     cluster["node2"].write("/usr/local/bin/directory", "#!/bin/sh\nsleep 60\n", 0o755)
     cluster["node2"].root("chmod 755 /usr/local /usr/local/bin")

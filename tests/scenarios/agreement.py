@@ -24,7 +24,7 @@ def agree(scenario, launcher):
             assert result.status == 0 or scenario.demands[launcher].endswith("!"), "a false alarm"
         else:
             assert result.status == 1, f"the launch {outcome}, and clustercheck passed it: {real}"
-        if result.status == 0 or not scenario.curable:
+        if result.status == 0 or not (scenario.curable or result.report["suggested"]["command"]):
             return outcome, verdict, ""
 
         cures = []

@@ -145,6 +145,18 @@ def more_ranks_than_slots(cluster):
     cluster.slots["node3"] = 2
 
 
+@scenario(("error", "error", None), "head node1 node2 node3", "mpi.more-ranks-than-cores", with_line=True, curable=False)
+def more_cores_per_rank_than_cores(cluster):
+    for host in cluster.hosts:
+        hardware.set_cpu(host, cores=2)
+    cluster.launch_options = [*cluster.launcher.options, "--map-by", "node:PE=4"]
+
+
+@scenario(("error", "error", None), "head node1 node2 node3", "tcp.bad-setting", with_line=True, curable=False)
+def ucx_forced_without_rdma(cluster):
+    cluster.launch_options = ["--mca", "pml", "ucx"]
+
+
 @scenario((None, None, "quiet"), with_line=True)
 def dead_host_gets_no_ranks(cluster):
     cluster["node3"].stop_sshd()

@@ -1,4 +1,5 @@
 """Faults of the network and of name resolution."""
+from cluster import HOME
 from cluster.cluster import GATEWAY
 
 from .healthy import move_behind_router
@@ -157,6 +158,22 @@ def stale_hosts_head(cluster):
 @scenario("error", "head", "dns.wrong-address")
 def stale_hosts_on_head(cluster):
     cluster.head.replace("/etc/hosts", "10.77.0.12 node2", "10.77.0.212 node2")
+
+
+@scenario("error!", "head", "dns.wrong-address", curable=False)
+def head_takes_one_node_for_another(cluster):
+    cluster.head.write(f"{HOME}/.ssh/config", "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n")
+    cluster.head.replace("/etc/hosts", "10.77.0.11 node1", "10.77.0.12 node1")
+
+
+@scenario("error", "head", "dns.wrong-address", curable=False)
+def head_takes_a_node_for_itself(cluster):
+    cluster.head.replace("/etc/hosts", "10.77.0.11 node1", "10.77.0.1 node1")
+
+
+@scenario("error", "head", "tcp.blocked", curable=False)
+def firewall_on_head(cluster):
+    cluster.head.firewall("tcp dport 22 accept", "reject")
 
 
 @scenario(("warning", "warning", "error"), "node2", "dns.loopback")
