@@ -11,7 +11,7 @@ namespace {
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
 Bitmap new_bitmap() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}; }
 
-Strings vector_extensions() {
+Strings supported_extensions() {
   Strings present;
   for (const auto& line : split(Root().read("/proc/cpuinfo", 16384).value_or(""), "\n")) {
     if (!one_of(trim(before(line, ":")), {"flags", "Features"})) continue;
@@ -71,7 +71,7 @@ Topology topology(const NoArguments& /*arguments*/, OperationContext& /*context*
       if (const char* model = holder == nullptr ? nullptr : hwloc_obj_get_info_by_name(holder, key);
           model != nullptr && facts.model.empty())
         facts.model = join(split(model), " ");
-  facts.vector_extensions = vector_extensions();
+  facts.vector_extensions = supported_extensions();
   facts.packages = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PACKAGE);
   facts.numa_nodes = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE);
   facts.threads = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU);

@@ -16,7 +16,7 @@ Limits session_limits(const NoArguments& /*arguments*/, OperationContext& /*cont
           soft_limit(RLIMIT_STACK)};
 }
 
-Configuration configuration(const RootArguments& where, OperationContext& /*context*/) {
+Configuration configured_limits(const RootArguments& where, OperationContext& /*context*/) {
   const Root root(where.root);
   Configuration found;
   for (const char* pattern : {"/etc/security/limits.conf", "/etc/security/limits.d/*.conf",
@@ -31,7 +31,7 @@ Configuration configuration(const RootArguments& where, OperationContext& /*cont
 
 Implementations operations() {
   return {implement(read_limits, session_limits, Blocking::never),
-          implement(read_configuration, configuration, Blocking::never)};
+          implement(read_configuration, configured_limits, Blocking::never)};
 }
 
 }  // namespace cc::checks::limits

@@ -37,7 +37,7 @@ Image image(const RootArguments& where, OperationContext& /*context*/) {
   return {os_name(root), glibc_version(root), has_id};
 }
 
-Kernel kernel(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
+Kernel running_kernel(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
   const Root root;
   Kernel facts;
   utsname names{};
@@ -63,7 +63,7 @@ Time clock(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_image, image), implement(read_kernel, kernel, Blocking::never),
+  return {implement(read_image, image), implement(read_kernel, running_kernel, Blocking::never),
           implement(read_clock, clock, Blocking::never)};
 }
 

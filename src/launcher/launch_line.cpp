@@ -189,8 +189,8 @@ class LineParser {
         break;
       case Meaning::ranks:
         if (count(name, value) > 0) program.ranks = count(name, value);
-        if ((total_ranks_ += count(name, value)) > most_ranks)
-          throw Error("the launch line asks for more than {} ranks", most_ranks);
+        total_ranks_ += count(name, value);
+        if (total_ranks_ > most_ranks) throw Error("the launch line asks for more than {} ranks", most_ranks);
         span.key = "ranks";
         break;
       case Meaning::ranks_per_host: set_ranks_per_host(name, value); break;

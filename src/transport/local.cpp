@@ -33,7 +33,7 @@ class LocalTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> make_local_transport(Transport::Context context,
-                                                std::function<int(const std::string&)> probe) {
+                                                const std::function<int(const std::string&)>& probe) {
   return std::make_unique<LocalTransport>(std::move(context), probe);
 }
 

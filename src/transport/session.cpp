@@ -44,8 +44,8 @@ void Session::read_log(std::string_view data) {
   log_ += data;
   // ssh's own account is at the start, and the last word at the end.
   if (log_.size() > 2 * kept) log_.erase(kept, log_.size() - kept - 1024);
-  if ((log_size_ += data.size()) > most && problem_.empty())
-    problem_ = "it sent an endless stream of error output";
+  log_size_ += data.size();
+  if (log_size_ > most && problem_.empty()) problem_ = "it sent an endless stream of error output";
 }
 
 void Session::read_line(std::string_view line) {

@@ -53,7 +53,7 @@ class Transport {
 
 // Starts a probe on the head, in a child of this process.
 std::unique_ptr<Transport> make_local_transport(Transport::Context context,
-                                                std::function<int(const std::string& marker)> probe);
+                                                const std::function<int(const std::string& marker)>& probe);
 // One ssh, or other remote shell, per host. Login::target must be set.
 std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
 std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts);
