@@ -45,10 +45,10 @@ void trace_libraries(const std::string& loader, const InspectArguments& argument
     binary.libraries.push_back(name);
     if (path == "not found") add_once(missing, name);
     if (path == "not found" || !is_mpi_library(name)) continue;
-    const std::string content = Root().read(path, library_bytes).value_or("");
-    binary.mpi_libraries[name] = short_digest(content);
+    const MappedFile library = Root().map(path, library_bytes);
+    binary.mpi_libraries[name] = short_digest(library.bytes());
     if (arguments.is_daemon && binary.versions.empty() && bears_version(name))
-      binary.versions = version_strings(content);
+      binary.versions = version_strings(library.bytes());
   }
   sort_unique(binary.libraries);
   if (!missing.empty()) binary.problem = join(missing, ", ") + " not found";
@@ -76,7 +76,8 @@ Binary inspect(const InspectArguments& arguments, OperationContext& context) {
     return binary;
   }
   binary.path = *found;
-  const std::string content = Root().read(binary.path, program_bytes).value_or("");
+  const MappedFile program = Root().map(binary.path, program_bytes);
+  const std::string_view content = program.bytes();
   binary.digest = short_digest(content);
   if (arguments.is_daemon && is_elf(content)) binary.versions = version_strings(content);
   const std::string interpreter = interpreter_of(content);
@@ -140,10 +141,10 @@ Installation installation(const InstallationArguments& arguments, OperationConte
         files.push_back(text("{}/{}", folder, name));
   Strings library_versions;
   for (const auto& file : files) {
-    const auto bytes = root.read(file, library_bytes);
-    if (bytes)
-      add_once(found.files, base_name(root.resolve(file).value_or(file)) + " " + short_digest(*bytes));
-    if (bytes && stem_of(file) == "libopen-pal") append(library_versions, version_strings(*bytes));
+    const MappedFile mapped = root.map(file, library_bytes);
+    if (mapped.bytes().empty()) continue;
+    add_once(found.files, base_name(root.resolve(file).value_or(file)) + " " + short_digest(mapped.bytes()));
+    if (stem_of(file) == "libopen-pal") append(library_versions, version_strings(mapped.bytes()));
   }
   found.version = installed_version(found.path, content, library_versions);
   return found;

@@ -21,10 +21,11 @@ std::string glibc_version(const Root& root) {
     if (folders.size() == 2) append(folders, root.glob(pattern));
   append(folders, {"/lib", "/usr/lib"});
   for (const auto& folder : folders) {
-    const auto content = root.read(folder + "/libc.so.6");
-    const auto banner = content ? content->find("GNU C Library") : std::string::npos;
+    const MappedFile library = root.map(folder + "/libc.so.6");
+    const auto banner = library.bytes().find("GNU C Library");
     if (banner == std::string::npos) continue;
-    const Strings numbers = split(before(after(content->substr(banner, 200), "version "), "\n"), ". ,");
+    const Strings numbers =
+        split(before(after(library.bytes().substr(banner, 200), "version "), "\n"), ". ,");
     if (numbers.size() >= 2) return numbers[0] + "." + numbers[1];
   }
   return "none";

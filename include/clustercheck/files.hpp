@@ -38,6 +38,21 @@ void require_writable(const std::string& path);
 // Replaces a file atomically, keeping its mode. A device or pipe is written in place. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
+// A file's bytes, in place. For programs and libraries, where a copy costs more than the work on it.
+// The process crashes if the file is cut short meanwhile, so only an operation that may block uses it.
+class MappedFile {
+ public:
+  // At most `limit` bytes; none if the file cannot be mapped.
+  MappedFile(const Fd& file, std::size_t limit);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
 // A file tree whose paths, symbolic links included, never lead outside it.
 class Root {
  public:
@@ -47,6 +62,9 @@ class Root {
   std::optional<std::string> resolve(const std::string& path) const;
   // At most `limit` bytes of a regular file.
   std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
+  MappedFile map(const std::string& path, std::size_t limit = 64U << 20U) const {
+    return {open_regular(path), limit};
+  }
   // The trimmed content of a small file, or "".
   std::string line(const std::string& path) const;
   // Without comments and blank lines, and with single blanks between words.
@@ -62,6 +80,7 @@ class Root {
 
  private:
   std::string outer_path(const std::string& path) const;
+  Fd open_regular(const std::string& path) const;
   std::string directory_;
 };
 

@@ -1,6 +1,7 @@
 #include "clustercheck/files.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,18 @@ bool is_stream(const std::string& path) {
 
 void Fd::close() {
   if (number_ >= 0) ::close(std::exchange(number_, -1));
+}
+
+MappedFile::MappedFile(const Fd& file, std::size_t limit) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return;
+  const std::size_t size = std::min(static_cast<std::size_t>(status.st_size), limit);
+  if (const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0); start != MAP_FAILED)
+    bytes_ = {static_cast<const char*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
 std::string errno_text() { return std::strerror(errno); }

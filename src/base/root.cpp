@@ -47,14 +47,17 @@ std::string Root::outer_path(const std::string& path) const {
   return resolved ? directory_ + *resolved : "";
 }
 
-std::optional<std::string> Root::read(const std::string& path, std::size_t limit) const {
+Fd Root::open_regular(const std::string& path) const {
   const std::string outer = outer_path(path);
   struct stat status {};
-  if (stat(outer.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  const Fd file(open(outer.c_str(), O_RDONLY | O_CLOEXEC));
+  if (stat(outer.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return Fd(open(outer.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::optional<std::string> Root::read(const std::string& path, std::size_t limit) const {
+  const Fd file = open_regular(path);
   if (!file) return std::nullopt;
   std::string content;
-  content.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
   while (content.size() < limit && read_some(file.get(), content)) {
   }
   content.resize(std::min(content.size(), limit));
