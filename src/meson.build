@@ -16,7 +16,7 @@ head_sources += files(
   'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
-  'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp',
+  'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp', 'transport/ssh_setups.cpp',
 )
 command_sources = files(
   'cli/job_builder.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',

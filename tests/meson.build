@@ -18,7 +18,8 @@ endif
 if get_option('units')
   unit_sources = files(
     'unit/main.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
-    'unit/launcher_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp', 'unit/text_test.cpp',
+    'unit/launcher_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp', 'unit/ssh_setups_test.cpp',
+    'unit/text_test.cpp',
   )
   test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything),
        timeout: 300)

@@ -26,7 +26,10 @@ struct SshSetup {
   // The last two are for starting ssh only; a proxy command may hold a secret.
   CC_FIELDS(hostname, key_name, port, jump, user_known_hosts, global_known_hosts, proxied)
   bool proxied = false;
+  bool operator==(const SshSetup&) const = default;
 };
+
+std::string known_hosts_name(const std::string& hostname, int port);
 
 // Whether a remote shell takes OpenSSH's options, going by its name.
 inline bool is_openssh(const Strings& command) {

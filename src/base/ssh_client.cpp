@@ -33,6 +33,10 @@ std::string SshTarget::shell_words() const {
   return (port != 0 ? text("-p {} ", port) : "") + shell_quote(destination());
 }
 
+std::string known_hosts_name(const std::string& hostname, int port) {
+  return port == 22 ? hostname : text("[{}]:{}", hostname, port);
+}
+
 Command ssh_setup_command(const Strings& ssh, const SshTarget& target) {
   Strings argv = ssh;
   append(argv, {"-T", "-G"});
@@ -55,8 +59,7 @@ SshSetup parse_ssh_setup(std::string_view printed) {
     if (key == "globalknownhostsfile") setup.global_known_hosts = split(value);
     if (key == "kexalgorithms") setup.key_exchange = value;
   }
-  if (setup.key_name.empty())
-    setup.key_name = setup.port == 22 ? setup.hostname : text("[{}]:{}", setup.hostname, setup.port);
+  if (setup.key_name.empty()) setup.key_name = known_hosts_name(setup.hostname, setup.port);
   setup.proxied = !setup.jump.empty() || !setup.proxy_command.empty();
   return setup;
 }

@@ -3,6 +3,12 @@
 namespace cc {
 namespace {
 
+// sshd copies its whole backlog for every packet that it adds, so it gets the probe a piece at a time.
+// A job step has one input for all its tasks, which cannot wait for each.
+std::size_t piece_size(const Delivery& delivery, bool broadcast) {
+  return broadcast ? delivery.program.size() : 512U << 10U;
+}
+
 // It passes through the user's login shell, so it has no newline. The cached probe is trusted because
 // its folder is the user's own and private; the checksum only guards against damage. Filling a scratch
 // file first proves that the folder has room and allows execution, so one upload is always enough.
@@ -22,7 +28,8 @@ constexpr std::string_view find_a_place =
 
 constexpr std::string_view receive =
     "if [ -n \"$t\" ]; then say NEED $SLURMD_NODENAME; read answer; "
-    "[ \"$answer\" = send ] && head -c $size >\"$t\"; "
+    "left=$size; while [ \"$answer\" = send ] && [ $left -gt 0 ]; do [ $left = $size ] || say MORE; "
+    "head -c $((left < piece ? left : piece)) >&4 || break; left=$((left - piece)); done 4<>\"$t\"; "
     "[ \"$(cksum <\"$t\")\" = \"$sum\" ] && mv -f \"$t\" \"$f\" || "
     "{ rm -f \"$t\"; rmdir \"$d\" 2>/dev/null; fail the probe arrived damaged; }; "
     "elif [ -z \"$have\" ]; then fail \"$lack\"; "
@@ -41,9 +48,9 @@ constexpr std::string_view functions =
 
 std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
   const bool installed = !delivery.installed_path.empty();
-  std::string script =
-      text("marker={}; size={}; sum=\"{}\"; keep={}; all={}; {}", delivery.marker, delivery.program.size(),
-           delivery.checksum, delivery.cache || installed ? 1 : 0, broadcast ? 1 : 0, functions);
+  std::string script = text("marker={}; size={}; piece={}; sum=\"{}\"; keep={}; all={}; {}", delivery.marker,
+                            delivery.program.size(), piece_size(delivery, broadcast), delivery.checksum,
+                            delivery.cache || installed ? 1 : 0, broadcast ? 1 : 0, functions);
   if (installed)
     script += text("f={}; t=; have=; [ -x \"$f\" ] && have=1; lack=\"$f is missing or not executable\"; ",
                    shell_quote(delivery.installed_path));
@@ -53,8 +60,13 @@ std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
   return script + std::string(receive);
 }
 
-std::shared_ptr<const std::string> upload_of(const Delivery& delivery) {
-  return std::make_shared<const std::string>("send\n" + std::string(delivery.program));
+Upload upload_of(const Delivery& delivery, bool broadcast) {
+  const std::size_t size = piece_size(delivery, broadcast);
+  Upload pieces;
+  for (std::size_t at = 0; at < delivery.program.size(); at += size)
+    pieces.push_back(std::make_shared<const std::string>((at == 0 ? "send\n" : "") +
+                                                         std::string(delivery.program.substr(at, size))));
+  return pieces;
 }
 
 }  // namespace cc

@@ -9,7 +9,7 @@ class LocalTransport final : public Transport {
       : context_(std::move(context)) {
     session_.login().via = Via::local;
     Command command{{}, {}, true, SIGTERM, [&] { return probe(context_.delivery.marker); }};
-    session_.start(command, nullptr);
+    session_.start(command, {});
   }
 
   void advance() override { session_.advance(); }

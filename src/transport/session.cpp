@@ -13,8 +13,14 @@ void Session::configure(const Command& command) {
       [](std::string_view) {});
 }
 
+void Session::assume(const SshSetup& setup) {
+  began_ = Clock::now();
+  state_ = State::configuring;
+  login().setup = setup;
+}
+
 bool Session::configured() {
-  if (!channel_->output_closed()) return false;
+  if (channel_ && !channel_->output_closed()) return false;
   // If ssh rejects its configuration, the login will say why.
   if (!configuration_.empty()) login().setup = parse_ssh_setup(std::exchange(configuration_, {}));
   // Waiting for its turn at a shared server is not the host's delay.
@@ -22,7 +28,7 @@ bool Session::configured() {
   return true;
 }
 
-void Session::start(const Command& command, std::shared_ptr<const std::string> upload) {
+void Session::start(const Command& command, Upload upload) {
   if (attempts_++ == 0) began_ = Clock::now();
   state_ = State::starting;
   upload_ = std::move(upload);
@@ -63,9 +69,10 @@ void Session::read_line(std::string_view line) {
 void Session::read_control(const std::string& word, const std::string& content) {
   script_runs_ = true;
   if (word == "FAIL") throw Error("{}", trim(after(content, ":")));
-  if (word == "NEED" && upload_) {
+  if (one_of(word, {"NEED", "MORE"}) && !upload_.empty()) {
     transferring_ = true;
-    channel_->send(std::exchange(upload_, nullptr));
+    channel_->send(upload_.front());
+    upload_.erase(upload_.begin());
   } else if (word == "READY") {
     if (to_integer(content) != protocol_version)
       throw Error("the probe there belongs to another version of clustercheck");

@@ -12,9 +12,11 @@ class Session {
   Session(Transport::Context& context, HostId host) : context_(context), host_(host) {}
 
   // Starts a command whose standard streams lead to the bootstrap script or to a probe.
-  void start(const Command& command, std::shared_ptr<const std::string> upload);
+  void start(const Command& command, Upload upload);
   // Asks OpenSSH for the host's configuration; `configured` then tells when start may follow.
   void configure(const Command& command);
+  // Instead of that, where the answer is known.
+  void assume(const SshSetup& setup);
   bool configured();
   // Notices exits and, while starting, the end of the time for the login.
   void advance();
@@ -47,7 +49,7 @@ class Session {
   HostId host_;
   State state_ = State::waiting;
   std::unique_ptr<Channel> channel_;
-  std::shared_ptr<const std::string> upload_;
+  Upload upload_;  // the pieces not sent yet
   LineSplitter lines_;
   FrameReader frames_{""};
   std::string log_, configuration_, problem_;

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "transport/session.hpp"
+#include "transport/ssh_setups.hpp"
 
 namespace cc {
 namespace {
@@ -40,8 +41,9 @@ class ShellTransport final : public Transport {
         fanout_(static_cast<std::size_t>(fanout)),
         queue_(login_order(hosts)),
         remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
-        upload_(upload_of(context_.delivery)),
+        upload_(upload_of(context_.delivery, false)),
         ssh_(context_.job.remote_shell, context_.job.keep_key_exchange),
+        setups_(ssh_.program(), 500ms),
         is_openssh_(is_openssh(context_.job.remote_shell)),
         may_give_up_(hosts.size() > 2 * cautious_logins) {
     for (const HostId host : hosts) sessions_.try_emplace(host, context_, host);
@@ -124,10 +126,15 @@ class ShellTransport final : public Transport {
   void begin(Session& session) {
     Login& login = session.login();
     login.via = is_openssh_ ? Via::ssh : Via::remote_shell;
-    if (is_openssh_) return session.configure(ssh_setup_command(ssh_.program(), login.target));
-    Strings argv = context_.job.remote_shell;
-    append(argv, {login.target.destination(), remote_command_});
-    session.start({argv, {}, true}, upload_);
+    if (!is_openssh_) {
+      Strings argv = context_.job.remote_shell;
+      append(argv, {login.target.destination(), remote_command_});
+      return session.start({argv, {}, true}, upload_);
+    }
+    const auto setup = setups_.infer(login.target);
+    if (!setup) return session.configure(ssh_setup_command(ssh_.program(), login.target));
+    session.assume(*setup);
+    if (server_has_room(session)) connect(session);
   }
 
   void retry_with_small_packets(Session& session) {
@@ -143,8 +150,10 @@ class ShellTransport final : public Transport {
   // Returns whether the login has ended.
   bool step(Session& session) {
     session.advance();
-    if (session.state() == State::configuring && session.configured() && server_has_room(session))
-      connect(session);
+    if (session.state() == State::configuring && session.configured()) {
+      if (!queue_.empty()) setups_.learn(session.login().target, session.login().setup);
+      if (server_has_room(session)) connect(session);
+    }
     if (session.state() == State::starting) retry_with_small_packets(session);
     if (session.state() < State::running) return false;
     const Login& login = session.login();
@@ -193,8 +202,9 @@ class ShellTransport final : public Transport {
   std::size_t fanout_;
   std::list<HostId> queue_;
   std::string remote_command_;
-  std::shared_ptr<const std::string> upload_;
+  Upload upload_;
   SshClient ssh_;
+  SshSetups setups_;
   bool is_openssh_, may_give_up_;
   std::map<HostId, Session> sessions_;
   std::list<Session*> active_;

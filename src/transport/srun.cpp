@@ -149,7 +149,7 @@ class Step {
 
   void release() {
     if (needs_upload_)
-      channel_->send(upload_of(context_.delivery));
+      channel_->send(upload_of(context_.delivery, true).at(0));
     else
       channel_->send("go\n");
     phase_ = Phase::greeting;

@@ -17,10 +17,11 @@ struct Delivery {
 
 // The shell script that starts the probe. It prints the control line "NEED" or "HAVE" with the node's
 // Slurm name, or "FAIL" and a reason. After NEED, or always if `broadcast`, it reads one line;
-// "send" announces the probe's bytes.
+// "send" announces the probe's bytes. Unless `broadcast`, it asks for each further piece with "MORE".
 std::string bootstrap_script(const Delivery& delivery, bool broadcast);
-// What to answer to NEED.
-std::shared_ptr<const std::string> upload_of(const Delivery& delivery);
+// What to answer to NEED, and then to each MORE.
+using Upload = std::vector<std::shared_ptr<const std::string>>;
+Upload upload_of(const Delivery& delivery, bool broadcast);
 
 class Transport {
  public:

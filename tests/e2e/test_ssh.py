@@ -93,6 +93,19 @@ def test_only_the_built_in_key_exchange_list_is_reordered(make_cluster):
     assert negotiated().startswith("sntrup761")
 
 
+def test_one_host_with_settings_of_its_own_among_many_alike(make_cluster):
+    cluster = make_cluster(16)
+    odd = cluster["node14"]
+    odd.new_host_key()
+    odd.start_sshd()
+    cluster.head.write(f"{HOME}/odd_key", f"node14 {odd.host_key}\n")
+    assert loud(cluster.check("hosts", "--only", "ssh"))[0] == ("ssh.changed-key", ["node14"])
+    for selector in ("Host node14", "Match host node14"):
+        cluster.head.write(f"{HOME}/.ssh/config", f"{selector}\n UserKnownHostsFile {HOME}/odd_key\n")
+        result = cluster.check("hosts", "--only", "cpu")
+        assert (result.status, loud(result)) == (0, [])
+
+
 def test_jump_host_is_not_flooded_and_is_named_when_it_fails(make_cluster):
     cluster = make_cluster(26)
     cluster["node1"].start_sshd("MaxStartups 10")
