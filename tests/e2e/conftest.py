@@ -1,9 +1,13 @@
 import contextlib
 import os
+import signal
 
 import pytest
 
 from cluster import Cluster, unavailable
+
+# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
