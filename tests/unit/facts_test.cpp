@@ -1,8 +1,6 @@
 // Collectors, on fixture trees.
-#include <filesystem>
-
-#include "clustercheck/digest.hpp"
 #include "fabric/facts.hpp"
+#include "clustercheck/digest.hpp"
 #include "mpi/elf.hpp"
 #include "site/facts.hpp"
 #include "ssh/known_hosts.hpp"
@@ -11,30 +9,6 @@
 using namespace cc;
 using namespace cc::checks;
 using namespace std::string_view_literals;
-
-namespace {
-
-// Contents that start with "->" make links.
-struct Tree {
-  Tree(std::initializer_list<std::pair<std::string, std::string>> files) {
-    for (const auto& [name, content] : files) {
-      std::filesystem::create_directories(dir_name(path + name));
-      if (content.starts_with("->"))
-        std::filesystem::create_symlink(content.substr(2), path + name);
-      else
-        replace_file(path + name, content);
-    }
-  }
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
-  ~Tree() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-  std::string path = std::filesystem::temp_directory_path() / ("clustercheck-" + random_token());
-};
-
-}  // namespace
 
 TEST_CASE("links never lead out of an image") {
   const Tree tree{{"/etc/passwd", "inside"},

@@ -1,9 +1,5 @@
 #include "transport/ssh_setups.hpp"
 
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "support.hpp"
 
 namespace {
@@ -14,9 +10,9 @@ using namespace cc;
 // and returns the names that were inferred.
 std::string inferred_names(const std::string& config, const std::vector<SshTarget>& targets,
                            const std::string& included = "") {
-  const std::string file = std::filesystem::temp_directory_path() / text("clustercheck-ssh-{}", getpid());
-  replace_file(file, text("Include {}.more\n{}", file, config));
-  replace_file(file + ".more", included);
+  const Tree tree{{"/included", included}};
+  const std::string file = tree.path + "/config";
+  replace_file(file, text("Include {}/included\n{}", tree.path, config));
   const Strings ssh{"ssh", "-F", file};
   SshSetups setups(ssh, 30s);
   Strings names;
@@ -30,8 +26,6 @@ std::string inferred_names(const std::string& config, const std::vector<SshTarge
       setups.learn(target, real);
     }
   }
-  std::filesystem::remove(file);
-  std::filesystem::remove(file + ".more");
   return join(names, " ");
 }
 
