@@ -102,7 +102,7 @@ PrefixDefault prefix_default(const Prefix& arguments, OperationContext& context)
                    "prefix_by_default:yes")};
 }
 
-std::string installed_version(const std::string& path, const std::string& content,
+std::string installed_version(const std::string& path, std::string_view content,
                               const Strings& library_versions) {
   if (const auto version = version_after(content, "(Open MPI) "); !is_elf(content) && !version.empty())
     return "Open MPI " + version;
@@ -127,7 +127,6 @@ Installation installation(const InstallationArguments& arguments, OperationConte
           name, search_path() + ":/usr/local/bin:/usr/bin:/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin");
   if (!launcher) return {"none", "", {}};
   Installation found{"", root.resolve(*launcher).value_or(*launcher), {}};
-  const std::string content = root.read(found.path, library_bytes).value_or("");
   const std::string prefix = dir_name(dir_name(found.path));
   Strings files{found.path};
   for (const char* daemon : {"orted", "prted", "hydra_pmi_proxy"})
@@ -146,7 +145,8 @@ Installation installation(const InstallationArguments& arguments, OperationConte
     add_once(found.files, base_name(root.resolve(file).value_or(file)) + " " + short_digest(mapped.bytes()));
     if (stem_of(file) == "libopen-pal") append(library_versions, version_strings(mapped.bytes()));
   }
-  found.version = installed_version(found.path, content, library_versions);
+  found.version =
+      installed_version(found.path, root.map(found.path, library_bytes).bytes(), library_versions);
   return found;
 }
 
