@@ -8,8 +8,14 @@ export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 build_packages=(g++ meson ninja-build libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev openssh-client)
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
-test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema zsh tcsh slurmctld slurmd slurm-client
-  munge debootstrap prometheus man-db binutils)
+offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)
+test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
+  python3-mpi4py python3-venv "${offline_test_packages[@]}")
+
+# What Debian lacks, by the folder that it gets.
+export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
+declare -A conda_packages=([openmpi5]="openmpi=5.0.11" [mpich5]="mpich=5.0.2" [intel]="impi_rt=2021.17"
+  [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17")
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -28,6 +34,26 @@ install_packages() {
   echo "Installing: ${missing[*]}" >&2
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+install_conda_packages() {
+  local name specifications
+  for name in "${!conda_packages[@]}"; do
+    [[ ! -d $CLUSTERCHECK_PACKAGES/$name/conda-meta ]] || continue
+    read -ra specifications <<<"${conda_packages[$name]}"
+    if ! command -v micromamba >/dev/null; then
+      echo "SKIPPED: the tests that need ${specifications[*]}, because micromamba is not installed" >&2
+      continue
+    fi
+    echo "Installing from conda-forge into $CLUSTERCHECK_PACKAGES/$name: ${specifications[*]}" >&2
+    micromamba create -q -y -p "$CLUSTERCHECK_PACKAGES/$name" --override-channels -c conda-forge "${specifications[@]}" >&2
+  done
+}
+
+# Everything that a test cluster needs, and these packages too.
+prepare_cluster() {
+  build_program "${cluster_packages[@]}" "${test_packages[@]}" "$@"
+  install_conda_packages
 }
 
 # build_in FOLDER "MESON OPTIONS" [TARGET...]. Its output goes to stderr, and only if there is work to do.

@@ -39,7 +39,8 @@ class Cluster:
             names = ["head"] + [f"node{number}" for number in range(1, names)]
         self.launcher = launchers.LAUNCHERS[launcher]
         self.env, self.cwd, self.mtu = dict(self.launcher.env), HOME, mtu
-        self.launch_options, self.program = [], "/opt/app/alltoall"
+        self.launch_options, self.program, self.user = [], "/opt/app/alltoall", USER
+        self.command = []  # what the launch line starts, where that is more than the program
         self.bridges, self.ports = set(), 0
         self.init = subprocess.Popen(
             ["unshare", "--pid", "--net", "--mount", "--uts", "--ipc", "--fork", sys.executable, "-S",
@@ -54,7 +55,7 @@ class Cluster:
 
     def _build(self, names, shared_home, binds):
         self.switch.root("mkdir /mnt/home; ip link set lo up")
-        binds += [("/mnt/home", HOME)] * shared_home + [(prefix, prefix) for prefix in launchers.prefixes()]
+        binds += [("/mnt/home", HOME)] * shared_home
         self.hosts = [self._new_host(name, f"10.77.0.{index + 1 + 9 * (index > 0)}", binds)
                       for index, name in enumerate(names)]
         self.head, self.nodes = self.hosts[0], self.hosts[1:]
@@ -177,7 +178,8 @@ class Cluster:
 
     def start(self, *arguments, env=None, **options):
         self.settle()
-        return self.head.start(["clustercheck", *arguments], env=self.env | (env or {}), **{"cwd": self.cwd} | options)
+        options = {"cwd": self.cwd, "user": self.user} | options
+        return self.head.start(["clustercheck", *arguments], env=self.env | (env or {}), **options)
 
     def run(self, *arguments, seconds=120, **options):
         return self.start(*arguments, **options).wait(seconds)

@@ -1,5 +1,4 @@
 import contextlib
-import os
 import signal
 
 import pytest
@@ -10,18 +9,10 @@ from cluster import Cluster, unavailable
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items):
-    reason = unavailable()
-    for item in items:
-        if reason:
-            item.add_marker(pytest.mark.skip(reason=reason))
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    report = (yield).get_result()
-    if report.skipped and os.environ.get("CI"):
-        report.outcome = "failed"
+@pytest.fixture(scope="session", autouse=True)
+def namespaces():
+    if reason := unavailable():
+        pytest.skip(reason)
 
 
 @pytest.fixture

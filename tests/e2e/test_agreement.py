@@ -6,14 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from cluster import launchers
 from scenarios import SCENARIOS
 from scenarios.agreement import agree
 
 RESULTS = os.environ.get("CLUSTERCHECK_AGREEMENT")
 QUICK = ["healthy", "docker0_everywhere", "firewall_reject", "library_missing", "ucx_avoids_bad_network"]
-CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for launcher in SCENARIOS[name].demands
-         if launcher in launchers.AVAILABLE]
+CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for launcher in SCENARIOS[name].demands]
 
 
 @pytest.mark.spinning

@@ -1,5 +1,5 @@
 """Set-ups that look odd and work."""
-from cluster import HOME, hardware, launchers
+from cluster import HOME, hardware
 from cluster.cluster import GATEWAY
 
 from .scenario import scenario
@@ -7,12 +7,12 @@ from .scenario import scenario
 
 def unbind(cluster):
     """Synthetic topologies have CPUs that no process can be bound to."""
-    if cluster.launcher.name != "mpich":
+    if cluster.launcher.is_open_mpi:
         cluster.launch_options = [*cluster.launcher.options, "--bind-to", "none"]
 
 
 def parameter_file(cluster):
-    folder = f"{launchers.OPEN_MPI_5}/etc" if cluster.launcher.name == "openmpi5" else "/etc/openmpi"
+    folder = f"{cluster.launcher.prefix}/etc" if cluster.launcher.name == "openmpi5" else "/etc/openmpi"
     for host in cluster.hosts:
         hardware.mount_file(host, f"{folder}/openmpi-mca-params.conf", host.read(f"{folder}/openmpi-mca-params.conf"))
     return folder + "/openmpi-mca-params.conf"

@@ -56,7 +56,7 @@ def old_orted_first_in_path(cluster):
 @scenario((None, "error", "error"), "node2", "mpi.daemon-version", with_line=True)
 def daemon_version_differs(cluster):
     hydra = cluster.launcher.name == "mpich"
-    file = Path("/usr/bin/hydra_pmi_proxy" if hydra else f"{launchers.OPEN_MPI_5}/lib/libprrte.so").resolve()
+    file = Path("/usr/bin/hydra_pmi_proxy" if hydra else f"{cluster.launcher.prefix}/lib/libprrte.so").resolve()
     relabelled = re.sub(rb"(\0\d\.\d\.\d*)(\d)\0", lambda found: found[1] + b"%d\0" % (int(found[2]) ^ 1),
                         file.read_bytes())
     cluster["node2"].write("/opt/relabelled", relabelled, 0o755)

@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from cluster import launchers
+
+
+def pytest_runtest_setup(item):
+    """A test names what it needs from conda-forge in its `launcher` parameter or a `needs` mark."""
+    packages = [name for mark in item.iter_markers("needs") for name in mark.args]
+    if hasattr(item, "callspec") and "launcher" in item.callspec.params:
+        packages.append(item.callspec.params["launcher"])
+    if reason := launchers.lacking(*packages):
+        pytest.skip(reason)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
