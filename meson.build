@@ -25,6 +25,8 @@ endforeach
 
 includes = include_directories('.', 'include', 'src', 'checks')
 embed = find_program('scripts/embed')
+build_helper = find_program('scripts/build-helper')
+helper_headers = files('include/clustercheck/helper.hpp', 'scripts/build-helper')
 configure_file(input: 'src/version.hpp.in', output: 'version.hpp', configuration: {'VERSION': meson.project_version()})
 
 subdir('checks')

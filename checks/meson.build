@@ -12,6 +12,7 @@ checks = [
   'system',
   'fabric',
   'site',
+  'trial',
 ]
 
 host_sources = []
@@ -26,6 +27,12 @@ foreach name : checks
   head_sources += check['judge'] + check.get('head_operations', [])
   check_host_libraries += check.get('libraries', [])
   check_head_libraries += check.get('head_libraries', [])
+  if 'helper' in check
+    helper = custom_target(input: check['helper'], output: name + '-helper', depend_files: helper_headers,
+                           command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array()])
+    head_sources += custom_target(input: helper, output: name + '_helper.cpp',
+                                  command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])
+  endif
   code_pages += files(name / 'codes.md')
   foreach list, part : {'CHECKS': 'judge', 'CHECKS_WITH_OPERATIONS': 'operations', 'CHECKS_WITH_HEAD_OPERATIONS': 'head_operations'}
     if part in check

@@ -50,9 +50,9 @@ install_conda_packages() {
   done
 }
 
-# Everything that a test cluster needs, and these packages too.
+# Everything that a test cluster needs.
 prepare_cluster() {
-  build_program "${cluster_packages[@]}" "${test_packages[@]}" "$@"
+  build_program "${cluster_packages[@]}" "${test_packages[@]}"
   install_conda_packages
 }
 

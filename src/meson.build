@@ -3,15 +3,19 @@ host_sources += files(
   'base/process.cpp', 'base/resolver.cpp', 'base/root.cpp', 'base/settings.cpp', 'base/ssh_client.cpp',
   'base/ssh_log.cpp', 'base/text.cpp',
   'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp',
+  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/loader.cpp', 'program/python.cpp',
+  'program/wrappers.cpp',
 )
+host_sources += custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
+                              command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@'])
 head_sources += files(
   'base/cluster.cpp', 'base/host_range.cpp',
   'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/collect.cpp', 'engine/compare.cpp', 'engine/dispatcher.cpp',
-  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp',
+  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp', 'engine/trial_verdict.cpp',
   'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp',
   'launcher/detect.cpp', 'launcher/fabrics.cpp', 'launcher/hydra.cpp', 'launcher/launch_line.cpp',
   'launcher/launch_options.cpp', 'launcher/model.cpp', 'launcher/open_mpi.cpp', 'launcher/open_mpi_network.cpp',
-  'launcher/pairing.cpp', 'launcher/slurm.cpp', 'launcher/unknown.cpp',
+  'launcher/pairing.cpp', 'launcher/slurm.cpp', 'launcher/trial_line.cpp', 'launcher/unknown.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
   'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',

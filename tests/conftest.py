@@ -3,6 +3,7 @@ import os
 import pytest
 
 from cluster import launchers
+from scenarios import SCENARIOS
 
 
 def pytest_runtest_setup(item):
@@ -10,6 +11,7 @@ def pytest_runtest_setup(item):
     packages = [name for mark in item.iter_markers("needs") for name in mark.args]
     if hasattr(item, "callspec") and "launcher" in item.callspec.params:
         packages.append(item.callspec.params["launcher"])
+        packages += SCENARIOS[item.callspec.params["name"]].needs if item.callspec.params.get("name") in SCENARIOS else []
     if reason := launchers.lacking(*packages):
         pytest.skip(reason)
 

@@ -95,6 +95,7 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
     finding.fix = text("lower the count to {}", usable);
     if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
     finding.follows = {Cause::too_many_ranks};
+    finding.stops_launch(Bearing::tested_by_line);
   }
 }
 

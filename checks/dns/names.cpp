@@ -266,6 +266,8 @@ class NameJudge {
     }
     // Dropping the head from the list would not change the name that it is called by.
     finding.about_launch = misled || (culprits.empty() && fault.owners == HostIds{head_id});
+    finding.stops_launch(has(resolvers, head_id) && answer == Answer::wrong ? Bearing::cause
+                                                                            : Bearing::tested_by_traffic);
     finding.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
   }
 

@@ -65,12 +65,13 @@ class HostfileCheck final : public Check {
     };
     for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
     judge_localhost(cluster, findings);
-    if (!job.outside_allocation.empty())
-      findings
-          .add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
-               text("the list names {}, which the scheduler has not given to this job",
-                    fold_briefly(job.outside_allocation)))
-          .fix = "give no host list, so that the launcher uses the allocation";
+    if (job.outside_allocation.empty()) return;
+    Finding& finding =
+        findings.add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
+                     text("the list names {}, which the scheduler has not given to this job",
+                          fold_briefly(job.outside_allocation)));
+    finding.fix = "give no host list, so that the launcher uses the allocation";
+    finding.on_trial = Bearing::cause;
   }
 
  private:
@@ -87,6 +88,7 @@ class HostfileCheck final : public Check {
         text("line {}", quirk.line),
         quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
     finding.subject = name_of(quirk.syntax);
+    finding.on_trial = reading.is_silent ? Bearing::cause : Bearing::tested_by_line;
     finding.about_launch = true;
     if (quirk.syntax == Syntax::repeated_slots) finding.follows = {Cause::head_lookup};
     if (description.command != nullptr && path != "stdin") {
@@ -121,6 +123,7 @@ class HostfileCheck final : public Check {
              fatal ? text(": {} tells them to call back to {}, and hangs", cluster.launcher.title(), callback)
                    : ", which makes MPICH hang"));
     finding.fix = text("write {} instead", job.head_hostname);
+    finding.stops_launch(Bearing::tested_by_line);
     finding.about_launch = true;
   }
 };

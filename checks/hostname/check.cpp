@@ -33,6 +33,7 @@ void judge_listed_twice(const Cluster& cluster, Findings& findings) {
     finding.follows = {Cause::head_lookup};
     finding.either_end = true;
     finding.explains = {Cause::identity};
+    finding.on_trial = Bearing::tested_by_traffic;
   }
 }
 
@@ -63,6 +64,7 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
     finding.fix = "give the hosts different short names";
     finding.subject = label;
     finding.spared = {hosts.front()};
+    finding.on_trial = Bearing::cause;
   }
 }
 
@@ -83,6 +85,7 @@ void judge_duplicates(const Cluster& cluster, Findings& findings) {
     finding.fix = text("on {}, as root: hostnamectl set-hostname NAME",
                        cluster.names(culprits.empty() ? hosts : culprits));
     finding.explains = {Cause::duplicate_name};
+    finding.on_trial = Bearing::tested_by_traffic;
     for (const HostId host : hosts)
       if (!has(culprits, host) || (culprits.size() == hosts.size() && host == hosts.front()))
         finding.spared.push_back(host);
@@ -133,6 +136,7 @@ void judge_unsupported(const Cluster& cluster, Findings& findings) {
         findings.add("hostname.unsupported", known ? Severity::error : Severity::warning, hosts,
                      text("Open MPI 4 cannot use {}: {}", cluster.names(hosts), objection));
     finding.settings = cluster.launcher.remedy(Remedy::odd_names);
+    finding.on_trial = Bearing::tested_by_traffic;
     finding.fix = "list the hosts by IPv4 address, or by names of letters, digits and hyphens";
   }
 }

@@ -5,11 +5,13 @@
 namespace cc::checks::limits {
 namespace {
 
-const Trait stack{.name = "stack_limit",
-                  .label = "the stack size limit",
-                  .scope = Scope::session,
-                  .code = "limits.stack-mismatch",
-                  .fix = "compare /etc/security/limits.conf, limits.d and any ulimit in the rc files"};
+const Trait stack{
+    .name = "stack_limit",
+    .label = "the stack size limit",
+    .scope = Scope::session,
+    .code = "limits.stack-mismatch",
+    .fix = "compare /etc/security/limits.conf, limits.d and any ulimit in the rc files",
+    .reword = [](const Difference&, Finding& finding) { finding.explains = {Cause::stack_limit}; }};
 const Trait configuration{.name = "limits_config", .label = "limits configuration", .scope = Scope::image};
 
 // A daemon holds three pipes and a socket for each of its ranks, and some twenty descriptors of its own.
@@ -84,10 +86,14 @@ class LimitsCheck final : public Check {
     for (const HostId host : cluster.distinct(cluster.workers()))
       if (const Limits* limits = cluster.facts(read_limits, host))
         for (const auto& shortage : shortages(cluster, host, *limits)) short_of[shortage].push_back(host);
-    for (const auto& [shortage, hosts] : short_of)
-      findings
-          .add(shortage.code, shortage.severity, hosts, text("{} on {}", shortage.what, cluster.names(hosts)))
-          .fix = text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
+    for (const auto& [shortage, hosts] : short_of) {
+      Finding& finding = findings.add(shortage.code, shortage.severity, hosts,
+                                      text("{} on {}", shortage.what, cluster.names(hosts)));
+      finding.fix =
+          text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
+      // A real program opens more files and locks more memory than the stand-in, so a pass clears nothing.
+      finding.on_trial = Bearing::cause;
+    }
   }
 };
 

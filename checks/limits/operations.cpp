@@ -5,12 +5,6 @@
 namespace cc::checks::limits {
 namespace {
 
-std::optional<std::int64_t> soft_limit(int resource) {
-  rlimit limit{};
-  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return static_cast<std::int64_t>(limit.rlim_cur);
-}
-
 Limits session_limits(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
   return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK),
           soft_limit(RLIMIT_STACK)};

@@ -33,14 +33,17 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
                                    : "the launch puts more ranks on a host than it has slots");
     if (refusal == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::oversubscribe);
     finding.fix = "start fewer ranks, or list more slots";
+    finding.on_trial = Bearing::tested_by_line;
     finding.about_launch = true;
     if (refusal == Severity::error) return;
   }
-  if (!over_max.empty() && over_slots)
-    findings
-        .add("mpi.more-ranks-than-slots", cluster.launcher.grade(Hazard::ranks_over_max_slots), over_max,
-             text("{} would get more ranks than max_slots allows", cluster.names(over_max)))
-        .subject = "max_slots";
+  if (!over_max.empty() && over_slots) {
+    Finding& finding = findings.add(
+        "mpi.more-ranks-than-slots", cluster.launcher.grade(Hazard::ranks_over_max_slots), over_max,
+        text("{} would get more ranks than max_slots allows", cluster.names(over_max)));
+    finding.subject = "max_slots";
+    finding.stops_launch(Bearing::tested_by_line);
+  }
   Groups<std::pair<int, int>> crowded;
   for (const HostId host : cluster.workers()) {
     // A scheduler counts threads as CPUs.
@@ -64,6 +67,7 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
     }
     finding.fix = "start fewer ranks there";
     finding.explains = {Cause::too_many_ranks};
+    finding.stops_launch(Bearing::tested_by_line);
   }
 }
 
@@ -82,6 +86,7 @@ void judge_line(const Cluster& cluster, Findings& findings) {
                                     text("{} refuses to run as root", cluster.launcher.title()));
     finding.settings = cluster.launcher.remedy(Remedy::allow_root);
     finding.fix = "run the job as an ordinary user";
+    finding.on_trial = Bearing::tested_by_line;
     finding.about_launch = true;
   }
   judge_rank_counts(cluster, findings);
@@ -98,9 +103,8 @@ class MpiCheck final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks = plan_daemon(cluster, round);
-    if (round > 0) return tasks;
-    append(tasks, plan_programs(cluster));
-    if (cluster.job.keeps_record)
+    append(tasks, plan_programs(cluster, round));
+    if (round == 0 && cluster.job.keeps_record)
       tasks.push_back(
           task(read_installation, cluster.reached(), {cluster.job.image_root, cluster.job.launcher.path}));
     return tasks;

@@ -15,8 +15,8 @@ HostIds remote_hosts(const Cluster& cluster) {
 
 InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   const Daemon daemon = cluster.launcher.daemon();
-  if (use_prefix) return {text("{}/bin/{}", daemon.prefix, daemon.name), "/", {}, daemon.prefix, true};
-  return {daemon.path.empty() ? daemon.name : daemon.path,
+  if (use_prefix) return {{text("{}/bin/{}", daemon.prefix, daemon.name)}, "/", {}, daemon.prefix, true};
+  return {{daemon.path.empty() ? daemon.name : daemon.path},
           "/",
           {},
           daemon.prefix_applies ? daemon.prefix : "",
@@ -42,7 +42,7 @@ std::string not_in(const Strings& own, const Strings& other) {
 }
 
 Trouble compare(const Cluster& cluster, const Binary& found, const Binary* reference) {
-  const std::string name = lookup(cluster, false).program;
+  const std::string name = lookup(cluster, false).command.front();
   const Severity fatal = cluster.launcher.grade(Hazard::daemon_unusable);
   if (found.presence == Presence::cannot_load)
     return {"mpi.daemon-cannot-load", fatal, found.path + " cannot be loaded", found.problem};
@@ -103,6 +103,7 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
   if (nodes_agree) finding.settings = cluster.launcher.remedy(Remedy::probe_shell);
   finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
   finding.about_launch = head_alone;
+  finding.on_trial = Bearing::tested_by_traffic;
 }
 
 }  // namespace
@@ -141,6 +142,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
     Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
                                     text("{} on {}", trouble.message, cluster.names(hosts)));
     finding.evidence(trouble.evidence).about_launch = head_alone;
+    finding.on_trial = Bearing::tested_by_traffic;
     if (prefix_cures && trouble.severity != Severity::note)
       finding.settings = cluster.launcher.remedy(Remedy::use_prefix);
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"

@@ -1,29 +1,20 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "clustercheck/program.hpp"
 
 namespace cc::checks::mpi {
 
 struct InspectArguments {
-  std::string program;    // a path, or a name to look up
+  Strings command;        // starts with a path, or a name to look up
   std::string directory;  // the working directory
-  Variables variables;    // PATH and LD_LIBRARY_PATH, where the launcher sets them
-  std::string prefix;     // its bin and lib go in front of those
+  Variables variables;    // those that the launcher sets
+  std::string prefix;     // its bin and lib go in front of the search paths
   bool is_daemon = false;
   bool search_directory = false;  // after the PATH
-  CC_FIELDS(program, directory, variables, prefix, is_daemon, search_directory)
-};
-
-CC_ENUM(Presence, runnable, missing, not_executable, cannot_load)
-
-struct Binary {
-  Presence presence = Presence::missing;
-  std::string path, digest;
-  std::string problem;      // why it cannot load, or where it was looked for
-  Strings libraries;        // all that it loads
-  Variables mpi_libraries;  // digests by name
-  Strings versions;         // of a daemon: the version numbers written in it
-  CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions)
+  std::string program =
+      command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
+  CC_FIELDS(command, directory, variables, prefix, is_daemon, search_directory, program)
 };
 
 struct Prefix {
@@ -52,7 +43,7 @@ inline constexpr Operation<InstallationArguments, Installation> read_installatio
 
 Tasks plan_daemon(const Cluster& cluster, int round);
 void judge_daemon(const Cluster& cluster, Findings& findings);
-Tasks plan_programs(const Cluster& cluster);
+Tasks plan_programs(const Cluster& cluster, int round);
 void judge_programs(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::mpi

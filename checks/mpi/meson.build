@@ -1,1 +1,1 @@
-check = {'judge': files('check.cpp', 'daemon.cpp', 'program.cpp'), 'operations': files('operations.cpp', 'elf.cpp')}
+check = {'judge': files('check.cpp', 'daemon.cpp', 'program.cpp', 'unrunnable.cpp'), 'operations': files('operations.cpp')}

@@ -1,8 +1,7 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "clustercheck/digest.hpp"
-#include "mpi/elf.hpp"
+#include "clustercheck/elf.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
@@ -12,49 +11,37 @@ namespace {
 constexpr std::size_t program_bytes = 64U << 20U;
 constexpr std::size_t library_bytes = 4U << 20U;
 
-std::string stem_of(const std::string& library) { return before(base_name(library), ".so"); }
-
 bool is_mpi_library(const std::string& name) {
-  return one_of(stem_of(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
+  return one_of(library_stem(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
 }
 
 // The runtime's own version is in one of these; the others also mention what they were built with.
-bool bears_version(const std::string& name) { return one_of(stem_of(name), {"libprrte", "libopen-pal"}); }
-
-std::string search_list(const InspectArguments& arguments, const std::string& variable,
-                        const std::string& folder) {
-  const std::string own = variable == "PATH" ? search_path() : environment(variable);
-  const std::string list = arguments.variables.contains(variable) ? arguments.variables.at(variable) : own;
-  return arguments.prefix.empty()
-             ? list
-             : text("{}/{}{}{}", arguments.prefix, folder, list.empty() ? "" : ":", list);
+bool bears_version(const std::string& name) {
+  return one_of(library_stem(name), {"libprrte", "libopen-pal"});
 }
 
-// As ldd does it: the loader lists the libraries instead of running the program.
-void trace_libraries(const std::string& loader, const InspectArguments& arguments, Millis limit,
-                     Binary& binary) {
-  const Output trace = run({{loader, Root().resolve(binary.path).value_or(binary.path)},
-                            {{"LD_TRACE_LOADED_OBJECTS", "1"},
-                             {"LD_LIBRARY_PATH", search_list(arguments, "LD_LIBRARY_PATH", "lib")}}},
-                           limit);
-  Strings missing;
-  for (const auto& line : split(trace.out, "\n")) {
-    const std::string name(trim(before(line, " => ")));
-    const std::string path = before(after(line, " => "), " (0x");
-    if (path.empty()) continue;
-    binary.libraries.push_back(name);
-    if (path == "not found") add_once(missing, name);
-    if (path == "not found" || !is_mpi_library(name)) continue;
+void enter_surroundings(const InspectArguments& arguments) {
+  // Where the directory is missing, Open MPI falls back to the home directory.
+  if (!apply({.cleared = false, .unset = {}, .set = arguments.variables, .directory = arguments.directory}))
+    std::ignore = chdir(environment("HOME").c_str());
+  if (arguments.prefix.empty()) return;
+  const std::string libraries = environment("LD_LIBRARY_PATH");
+  setenv("PATH", text("{}/bin:{}", arguments.prefix, search_path()).c_str(), 1);
+  setenv("LD_LIBRARY_PATH",
+         text("{}/lib{}{}", arguments.prefix, libraries.empty() ? "" : ":", libraries).c_str(), 1);
+}
+
+void digest_files(bool is_daemon, Binary& binary) {
+  const MappedFile program = Root().map(binary.path, program_bytes);
+  if (!program.bytes().empty()) binary.digest = short_digest(program.bytes());
+  if (is_daemon && is_elf(program.bytes())) binary.versions = version_strings(program.bytes());
+  for (const auto& [name, path] : binary.library_paths) {
+    if (!is_mpi_library(name)) continue;
     const MappedFile library = Root().map(path, library_bytes);
     binary.mpi_libraries[name] = short_digest(library.bytes());
-    if (arguments.is_daemon && binary.versions.empty() && bears_version(name))
+    if (is_daemon && binary.versions.empty() && bears_version(name))
       binary.versions = version_strings(library.bytes());
   }
-  sort_unique(binary.libraries);
-  if (!missing.empty()) binary.problem = join(missing, ", ") + " not found";
-  for (const auto& line : split(trace.out + trace.err, "\n"))
-    if (binary.problem.empty() && (contains(line, "' not found") || contains(line, "error while loading")))
-      binary.problem = shorten(after(line, ": "), 200);
 }
 
 std::string version_after(std::string_view content, std::string_view mark) {
@@ -63,33 +50,15 @@ std::string version_after(std::string_view content, std::string_view mark) {
 }
 
 Binary inspect(const InspectArguments& arguments, OperationContext& context) {
-  Binary binary;
-  // Where the directory is missing, Open MPI falls back to the home directory.
-  if (chdir(arguments.directory.c_str()) != 0) std::ignore = chdir(environment("HOME").c_str());
-  const std::string path = search_list(arguments, "PATH", "bin");
-  const auto found = Root().which(arguments.program, arguments.search_directory ? path + ":." : path);
-  if (!found) {
-    if (!contains(arguments.program, "/"))
-      binary.problem = "PATH is " + shorten(path, 300);
-    else if (Root().exists(arguments.program))
-      binary.presence = Presence::not_executable;
-    return binary;
-  }
-  binary.path = *found;
-  const MappedFile program = Root().map(binary.path, program_bytes);
-  const std::string_view content = program.bytes();
-  binary.digest = short_digest(content);
-  if (arguments.is_daemon && is_elf(content)) binary.versions = version_strings(content);
-  const std::string interpreter = interpreter_of(content);
-  if (!interpreter.empty() && !Root().is_executable(interpreter))
-    binary.problem = text("its interpreter {} is missing", interpreter);
-  else if (!interpreter.empty() && is_elf(content))
-    trace_libraries(interpreter, arguments, context.limit, binary);
-  binary.presence = binary.problem.empty() ? Presence::runnable : Presence::cannot_load;
+  enter_surroundings(arguments);
+  Binary binary = inspect_command(arguments.command, {arguments.search_directory, context.limit});
+  digest_files(arguments.is_daemon, binary);
   if (!arguments.is_daemon || !binary.versions.empty() || binary.presence != Presence::runnable)
     return binary;
-  // Daemons do not tell their version, but the launcher beside them does.
-  const Output told = run({{dir_name(binary.path) + "/mpirun", "--version"}}, context.limit / 2);
+  // Daemons do not tell their version, but the launcher beside them does. Intel's mpirun is a script that
+  // would ask whichever mpiexec.hydra is on the PATH.
+  const std::string launcher = base_name(binary.path).starts_with("hydra_") ? "/mpiexec.hydra" : "/mpirun";
+  const Output told = run({{dir_name(binary.path) + launcher, "--version"}}, context.limit / 2);
   for (const char* mark : {"(Open MPI) ", "Version:", "Version "})
     if (const auto version = version_after(told.out + told.err, mark);
         !version.empty() && binary.versions.empty())
@@ -136,14 +105,15 @@ Installation installation(const InstallationArguments& arguments, OperationConte
   for (const auto& folder : folders)
     for (const auto& name : root.list(folder))
       if (to_integer(after(name, ".so.")) &&
-          (is_mpi_library(name) || one_of(stem_of(name), {"libpmix", "libucp", "libfabric", "libhwloc"})))
+          (is_mpi_library(name) ||
+           one_of(library_stem(name), {"libpmix", "libucp", "libfabric", "libhwloc"})))
         files.push_back(text("{}/{}", folder, name));
   Strings library_versions;
   for (const auto& file : files) {
     const MappedFile mapped = root.map(file, library_bytes);
     if (mapped.bytes().empty()) continue;
     add_once(found.files, base_name(root.resolve(file).value_or(file)) + " " + short_digest(mapped.bytes()));
-    if (stem_of(file) == "libopen-pal") append(library_versions, version_strings(mapped.bytes()));
+    if (library_stem(file) == "libopen-pal") append(library_versions, version_strings(mapped.bytes()));
   }
   found.version =
       installed_version(found.path, root.map(found.path, library_bytes).bytes(), library_versions);

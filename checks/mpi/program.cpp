@@ -1,21 +1,8 @@
-// The programs of a launch line, on the hosts that would run them.
-#include "mpi/facts.hpp"
+// The programs of a launch line: where to look at them, and whether they fit the launcher and each other.
+#include "mpi/program.hpp"
 
 namespace cc::checks::mpi {
 namespace {
-
-constexpr const char* with_heads_path = "-with-library-path";
-
-std::string label_of(std::size_t program) { return text("program{}", program); }
-
-HostIds hosts_running(const Cluster& cluster, std::size_t program) {
-  const Launch& launch = cluster.job.launch;
-  if (launch.programs[program].path.empty()) return {};
-  if (launch.sends_program) return {head_id};
-  HostIds hosts = cluster.reached();
-  std::erase_if(hosts, [&](HostId host) { return cluster.ranks_of_program(program, host) == 0; });
-  return hosts;
-}
 
 // Intel MPI and MPICH share one ABI, and start each other's programs.
 std::string family_of(const Binary& binary) {
@@ -23,7 +10,7 @@ std::string family_of(const Binary& binary) {
   for (const auto& name : binary.libraries) {
     if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"}))
       return "Open MPI";
-    if (name.starts_with("libmpich.") || name == "libmpi.so.12") family = "MPICH";
+    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"})) family = "MPICH";
   }
   return family;
 }
@@ -49,125 +36,178 @@ HostIds odd_ones(const Groups<std::string>& by_value) {
   return odd;
 }
 
-void report_unrunnable(const Cluster& cluster, std::size_t program, Presence presence,
-                       const std::string& problem, const HostIds& hosts, bool everywhere,
-                       Findings& findings) {
-  const std::string& path = cluster.job.launch.programs[program].path;
-  const std::string names = cluster.names(hosts);
-  const bool unloadable = presence == Presence::cannot_load;
-  Finding& finding = findings.add(unloadable                      ? "mpi.library-missing"
-                                  : presence == Presence::missing ? "mpi.program-missing"
-                                                                  : "mpi.program-not-executable",
-                                  Severity::error, hosts,
-                                  text("{} {} on {}", path,
-                                       unloadable                      ? "cannot be loaded"
-                                       : presence == Presence::missing ? "does not exist"
-                                                                       : "is not executable",
-                                       names));
-  finding.evidence(problem);
-  finding.fix = unloadable ? "install it there, or pass the ranks its folder in LD_LIBRARY_PATH"
-                : presence == Presence::missing
-                    ? (everywhere ? "check the program's name and path"
-                                  : "copy it there, or put it on a shared file system")
-                    : text("on {}: chmod +x {}   (or its mount is noexec)", names, shell_quote(path));
-  if (presence == Presence::missing && !contains(path, "/"))
-    finding.fix = text("it is not on the PATH there; for a file in the working directory, write {}",
-                       shell_quote("./" + path));
-  const auto loads_with_path = [&](HostId host) {
-    const Binary* retried = cluster.facts(inspect_binary, host, label_of(program) + with_heads_path);
-    return retried != nullptr && retried->presence == Presence::runnable;
-  };
-  if (unloadable && std::all_of(hosts.begin(), hosts.end(), loads_with_path)) {
-    finding.evidence(
-        "it loads with the head's LD_LIBRARY_PATH, which the launcher does not pass on by itself");
-    finding.settings = cluster.launcher.remedy(Remedy::pass_library_path);
-  }
-  finding.subject = path;
-  finding.about_launch = everywhere;
-  if (presence == Presence::missing && !path.starts_with("/")) finding.follows = {Cause::missing_directory};
+// Hosts where the program would start, by one of its properties. An empty value is one that is not known.
+Groups<std::string> group_by(const ProgramSurvey& survey,
+                             const std::function<std::string(const Binary&)>& property) {
+  Groups<std::string> groups;
+  for (const auto& [host, binary] : survey.binaries)
+    if (binary->presence == Presence::runnable && binary->missing_modules.empty())
+      groups[property(*binary)].push_back(host);
+  groups.erase("");
+  return groups;
 }
 
-void judge_program(const Cluster& cluster, std::size_t program, Findings& findings) {
-  const std::string& path = cluster.job.launch.programs[program].path;
+// Returns whether the program belongs to another MPI anywhere.
+bool judge_family(const ProgramSurvey& survey, Findings& findings) {
+  const Cluster& cluster = survey.cluster;
   const std::string launcher_family = family_of(cluster.job.launcher.kind);
-  const HostIds running = hosts_running(cluster, program);
-  Groups<std::pair<Presence, std::string>> unrunnable;
-  Groups<std::string> by_content;
-  Groups<std::string> by_library;
   Groups<std::string> foreign;
   std::size_t present = 0;
-  for (const HostId host : running) {
-    const Binary* binary = cluster.facts(inspect_binary, host, label_of(program));
-    if (binary == nullptr) continue;
+  for (const auto& [host, binary] : survey.binaries) {
     present += binary->libraries.empty() ? 0 : 1;
-    if (const auto family = family_of(*binary);
-        !family.empty() && !launcher_family.empty() && family != launcher_family)
+    const std::string family = family_of(*binary);
+    if (!family.empty() && !launcher_family.empty() && family != launcher_family)
       foreign[family].push_back(host);
-    if (binary->presence != Presence::runnable) {
-      unrunnable[{binary->presence, binary->presence == Presence::cannot_load ? binary->problem : ""}]
-          .push_back(host);
-      continue;
-    }
-    by_content[binary->digest].push_back(host);
-    by_library[encode(binary->mpi_libraries).dump()].push_back(host);
   }
-  for (const auto& [why, hosts] : unrunnable)
-    report_unrunnable(cluster, program, why.first, why.second, hosts, hosts.size() == running.size(),
-                      findings);
   for (const auto& [family, hosts] : foreign) {
     const bool everywhere = hosts.size() == present;
-    Finding& finding =
-        findings.add("mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
-                     text("{}{} is linked to {}, and started by {}", path,
-                          everywhere ? "" : " on " + cluster.names(hosts), family, cluster.launcher.title()));
-    finding.evidence("every process would run alone, as rank 0 of 1").fix =
-        text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
-    finding.subject = path;
+    const bool through_mpi4py = !survey.binaries.at(hosts.front())->python.empty();
+    Finding& finding = findings.add(
+        "mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
+        text("{}{} is linked to {}, and started by {}", through_mpi4py ? "mpi4py" : survey.program.path,
+             everywhere ? "" : " on " + cluster.names(hosts), family, cluster.launcher.title()));
+    finding.evidence("every process would run alone, as rank 0 of 1");
+    finding.fix = text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
+    finding.subject = survey.program.path;
     finding.about_launch = everywhere;
+    finding.on_trial = Bearing::tested_by_line;
   }
-  if (!foreign.empty()) return;
-  const HostIds odd = odd_ones(by_content.size() > 1 ? by_content : by_library);
-  if (odd.empty()) return;
+  return !foreign.empty();
+}
+
+void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
+  const Groups<std::string> by_python = group_by(survey, [](const Binary& binary) { return binary.python; });
+  if (by_python.size() < 2) return;
+  // An environment that is active in the user's shell is the one that is meant.
+  HostIds odd;
+  const Binary* on_head = survey.binaries.contains(head_id) ? survey.binaries.at(head_id) : nullptr;
+  for (const auto& [python, hosts] : by_python)
+    if (on_head != nullptr && python != on_head->python) append(odd, hosts);
+  if (on_head == nullptr) odd = odd_ones(by_python);
+  sort_unique(odd);
   Finding& finding =
-      by_content.size() > 1
-          ? findings.add(
-                "mpi.program-differs", Severity::warning, odd,
-                text("{} on {} has other contents than on the other hosts", path, cluster.names(odd)))
-          : findings.add(
-                "mpi.library-differs", Severity::warning, odd,
-                text("{} loads other MPI libraries on {} than on the other hosts", path, cluster.names(odd)));
-  finding.fix = by_content.size() > 1 ? "copy the current build there"
-                                      : text("compare ldd {} there and elsewhere", shell_quote(path));
+      findings.add("mpi.interpreter-differs", Severity::warning, odd,
+                   text("the ranks on {} get another Python than the others", survey.cluster.names(odd)));
+  for (const auto& [python, hosts] : by_python) finding.detail(survey.cluster.names(hosts), python);
+  finding.settings = survey.cure_for(odd);
+  finding.fix = "start the interpreter by its full path";
+  finding.subject = survey.program.path;
+}
+
+void judge_differences(const ProgramSurvey& survey, Findings& findings) {
+  const std::string& path = survey.program.path;
+  const auto by_content = group_by(survey, [](const Binary& binary) { return binary.digest; });
+  const auto by_library = group_by(survey, [](const Binary& binary) {
+    return binary.digest.empty() && binary.libraries.empty() ? "" : encode(binary.mpi_libraries).dump();
+  });
+  const bool contents_differ = by_content.size() > 1;
+  const HostIds odd = odd_ones(contents_differ ? by_content : by_library);
+  if (odd.empty()) return;
+  const std::string names = survey.cluster.names(odd);
+  const std::string& file =
+      survey.binaries.at(odd.front())->part == Part::script ? survey.binaries.at(odd.front())->name : path;
+  Finding& finding =
+      contents_differ
+          ? findings.add("mpi.program-differs", Severity::warning, odd,
+                         text("{} on {} has other contents than on the other hosts", file, names))
+          : findings.add("mpi.library-differs", Severity::warning, odd,
+                         text("{} loads other MPI libraries on {} than on the other hosts", path, names));
+  finding.fix = contents_differ ? "copy the current build there"
+                                : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
+  if (!contents_differ) finding.on_trial = Bearing::cause;
+}
+
+InspectArguments as_launched(const ProgramSurvey& survey) {
+  const LauncherModel& launcher = survey.cluster.launcher;
+  const Daemon daemon = launcher.daemon();
+  InspectArguments arguments{survey.program.command,
+                             survey.cluster.job.launch.directory_of(survey.program),
+                             launcher.program_environment(),
+                             daemon.prefix_applies ? daemon.prefix : "",
+                             false,
+                             launcher.searches_working_directory()};
+  for (const auto& [name, value] : survey.program.variables) arguments.variables[name] = value;
+  return arguments;
+}
+
+// Where the program does not start, or not as on the head, the head's search paths may be what is missing.
+Tasks plan_retry(const ProgramSurvey& survey) {
+  InspectArguments arguments = as_launched(survey);
+  bool has_more_to_pass = false;
+  for (const auto& name : search_path_variables)
+    if (const std::string& value = value_of(survey.cluster.job.head_settings.environment, name);
+        !value.empty())
+      has_more_to_pass |= arguments.variables.emplace(name, value).second;
+  HostIds hosts;
+  for (const auto& [host, binary] : survey.binaries)
+    if (binary->presence != Presence::runnable || !binary->missing_modules.empty() ||
+        binary->python != survey.binaries.begin()->second->python)
+      hosts.push_back(host);
+  if (hosts.empty() || !has_more_to_pass) return {};
+  return {task(inspect_binary, hosts, arguments, survey.retry_label)};
 }
 
 }  // namespace
 
-Tasks plan_programs(const Cluster& cluster) {
-  const Launch& launch = cluster.job.launch;
-  const Daemon daemon = cluster.launcher.daemon();
+ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index)
+    : cluster(the_cluster),
+      program(cluster.job.launch.programs[index]),
+      label(text("program{}", index)),
+      retry_label(label + "-with-library-path") {
+  if (program.path.empty()) return;
+  hosts = cluster.reached();
+  std::erase_if(hosts, [&](HostId host) {
+    return cluster.job.launch.sends_program ? host != head_id : cluster.ranks_of_program(index, host) == 0;
+  });
+  for (const HostId host : hosts)
+    if (const Binary* binary = cluster.facts(inspect_binary, host, label)) binaries[host] = binary;
+}
+
+Settings ProgramSurvey::cure_for(const HostIds& culprits) const {
+  const Variables& heads = cluster.job.head_settings.environment;
+  Strings needed;
+  for (const HostId host : culprits) {
+    const Binary& first = *binaries.at(host);
+    const Binary* retried = cluster.facts(inspect_binary, host, retry_label);
+    if (retried == nullptr || retried->presence != Presence::runnable || !retried->missing_modules.empty())
+      return {};
+    const bool found_elsewhere = first.path != retried->path || first.python != retried->python;
+    if (found_elsewhere) add_once<std::string>(needed, "PATH");
+    if (first.presence != Presence::runnable && heads.contains("LD_LIBRARY_PATH"))
+      add_once<std::string>(needed, "LD_LIBRARY_PATH");
+    if (!first.missing_modules.empty() && heads.contains("PYTHONPATH"))
+      add_once<std::string>(needed, "PYTHONPATH");
+  }
+  Settings settings;
+  for (const auto& name : needed) append(settings, cluster.launcher.pass_variable(name));
+  return settings;
+}
+
+Tasks plan_programs(const Cluster& cluster, int round) {
   Tasks tasks;
-  for (std::size_t index = 0; index < launch.programs.size(); ++index) {
-    const Program& program = launch.programs[index];
-    InspectArguments arguments{program.path,
-                               launch.directory_of(program),
-                               cluster.launcher.program_environment(),
-                               daemon.prefix_applies ? daemon.prefix : "",
-                               false,
-                               cluster.launcher.searches_working_directory()};
-    for (const auto& [name, value] : program.variables) arguments.variables[name] = value;
-    tasks.push_back(task(inspect_binary, hosts_running(cluster, index), arguments, label_of(index)));
-    const std::string& heads_path = value_of(cluster.job.head_settings.environment, "LD_LIBRARY_PATH");
-    if (!heads_path.empty() && arguments.variables.emplace("LD_LIBRARY_PATH", heads_path).second)
-      tasks.push_back(
-          task(inspect_binary, hosts_running(cluster, index), arguments, label_of(index) + with_heads_path));
+  for (std::size_t index = 0; index < cluster.job.launch.programs.size() && round < 2; ++index) {
+    const ProgramSurvey survey(cluster, index);
+    append(tasks, round == 0 ? Tasks{task(inspect_binary, survey.hosts, as_launched(survey), survey.label)}
+                             : plan_retry(survey));
   }
   return tasks;
 }
 
 void judge_programs(const Cluster& cluster, Findings& findings) {
-  for (std::size_t program = 0; program < cluster.job.launch.programs.size(); ++program)
-    judge_program(cluster, program, findings);
+  for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
+    const ProgramSurvey survey(cluster, index);
+    judge_unrunnable(survey, findings);
+    judge_interpreters(survey, findings);
+    if (!judge_family(survey, findings)) judge_differences(survey, findings);
+    for (const auto& [host, binary] : survey.binaries) {
+      if (binary->hidden_by.empty()) continue;
+      findings.hidden_by = binary->hidden_by;
+      add_once(
+          findings.caveats,
+          text("Only {} could be checked, not what it starts, nor in which environment.", binary->hidden_by));
+    }
+  }
 }
 
 }  // namespace cc::checks::mpi

@@ -137,6 +137,8 @@ class PathsCheck final : public Check {
                                       text("{} on {}", problem.what, cluster.names(culprits)));
       finding.fix = problem.fix;
       finding.subject = problem.path;
+      // Open MPI runs in another directory without a word, so a pass does not clear that.
+      finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
       if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error)
         finding.explains = {Cause::missing_directory};
     }
@@ -147,6 +149,7 @@ class PathsCheck final : public Check {
       finding.fix = "check the file server; then there, as root: umount -l MOUNT && mount MOUNT";
       finding.subject = paths.front();
       finding.explains = {Cause::hung_mount};
+      finding.on_trial = Bearing::cause;
     }
   }
 };

@@ -13,7 +13,7 @@ constexpr std::size_t most_output = 65536;
 constexpr std::size_t most_keys = 200;
 
 // It runs from memory, so nothing is left on the host however the run ends.
-Run execute(const Executable& executable, OperationContext& context) {
+Run run_site_check(const Executable& executable, OperationContext& context) {
   const Fd file(memfd_create(executable.name.substr(0, 200).c_str(), 0));
   if (!file || !write_all(file.get(), from_base64(executable.base64)))
     throw Error("cannot hold the site check in memory: {}", errno_text());
@@ -59,6 +59,6 @@ Variables parse_values(std::string_view output) {
   return values;
 }
 
-Implementations operations() { return {implement(run_executable, execute)}; }
+Implementations operations() { return {implement(run_executable, run_site_check)}; }
 
 }  // namespace cc::checks::site

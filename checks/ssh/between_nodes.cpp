@@ -162,6 +162,7 @@ void report(const Cluster& cluster, const std::string& code, bool needed, Proble
     finding.follows = {Cause::network, Cause::slow_resolver};
   if (code == "ssh.peer-unresolvable") finding.follows = {Cause::name_lookup};
   finding.either_end = true;
+  finding.stops_launch(Bearing::tested_by_traffic);
   finding.subject = needed ? "needed" : "";
 }
 
@@ -178,6 +179,7 @@ void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings&
                                          needed ? ", from where the launcher starts other hosts" : ""));
     if (needed) finding.settings = cluster.launcher.remedy(Remedy::flat_launch);
     finding.fix = "install the OpenSSH client there";
+    finding.stops_launch(Bearing::tested_by_traffic);
   }
 }
 

@@ -176,6 +176,38 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
   }
 }
 
+// When no login works and the remote shell is missing or is no ssh, the head is at fault.
+bool judge_remote_shell(const Cluster& cluster, Findings& findings) {
+  const Job& job = cluster.job;
+  HostIds failed;
+  for (HostId host = 1; host < job.host_count(); ++host) {
+    const Reach reach = cluster.evidence.login(host).reach;
+    if (reach == Reach::login_failed || reach == Reach::not_tried)
+      failed.push_back(host);
+    else if (reach != Reach::not_needed)
+      return false;
+  }
+  if (failed.empty() || job.remote_shell.empty()) return false;
+  const Login& login = cluster.evidence.login(failed.front());
+  const std::string& shell = job.remote_shell.front();
+  const bool is_missing = login.reason.starts_with("cannot run " + shell);
+  if (!is_missing && (login.via != Via::remote_shell || job.remote_shell_origin.empty())) return false;
+  const bool by_default = job.remote_shell_origin.empty();
+  Finding& finding =
+      findings.add(by_default ? "ssh.no-client" : "ssh.bad-remote-shell",
+                   cluster.launcher.uses_ssh() ? Severity::error : Severity::warning, {head_id},
+                   by_default ? text("there is no {} client on {}", shell, cluster.name(head_id))
+                              : text("the launcher is told to log in with {}, which reaches no host", shell));
+  finding.evidence(login.reason);
+  finding.fix =
+      by_default ? "install the OpenSSH client there" : "correct or remove " + job.remote_shell_origin;
+  finding.explains = {Cause::login};
+  finding.affected = failed;
+  finding.about_launch = true;
+  finding.unchecked = !cluster.launcher.uses_ssh();
+  return true;
+}
+
 void judge_working_logins(const Cluster& cluster, Findings& findings) {
   HostIds stale;
   HostIds small_packets;
@@ -228,6 +260,7 @@ Tasks plan_key_questions(const Cluster& cluster) {
 }
 
 void judge_logins(const Cluster& cluster, Findings& findings) {
+  if (judge_remote_shell(cluster, findings)) return;
   Groups<std::pair<SshFailure, bool>> failures;
   for (HostId host = 1; host < cluster.job.host_count(); ++host) {
     const Login& login = cluster.evidence.login(host);

@@ -24,6 +24,7 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   finding.seen_from = parent_at_fault ? family.failed : HostIds{};
   finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
   finding.subject = "launch";
+  finding.on_trial = bulk ? Bearing::cause : Bearing::tested_by_traffic;
   finding.about_launch = culprits == HostIds{head_id};
   std::set<Cidr> sources;
   for (const HostId host : family.failed)
@@ -105,6 +106,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
   finding.fix =
       text("name one of its interfaces ({}), or widen the daemons' port range", join(devices, ", "));
   finding.subject = "launch";
+  finding.on_trial = Bearing::tested_by_traffic;
   finding.about_launch = true;
 }
 

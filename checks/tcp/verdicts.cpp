@@ -30,6 +30,7 @@ class RankJudge {
     for (const std::size_t position : curable_) {
       Finding& finding = findings_.list[position];
       if (finding.severity != Severity::note) finding.settings = cure;
+      finding.depends_on_environment |= !cure.empty() && !finding.suspect_paths.subnets.empty();
     }
     for (const auto& network : survey_.networks) findings_.networks.push_back(picture_of(survey_, network));
     state_coverage();
@@ -40,6 +41,7 @@ class RankJudge {
     curable_.push_back(findings_.list.size());
     Finding& finding = findings_.add(code, severity, hosts, message);
     if (severity != Severity::note) finding.explains = {Cause::network};
+    finding.on_trial = Bearing::cause;
     return finding;
   }
 
@@ -71,6 +73,7 @@ class RankJudge {
       finding.fix = text("keep MPI off {0}, or on those hosts, as root: ip link set {0} down",
                          shell_quote(interface.name));
       finding.subject = address.to_text();
+      finding.suspect_paths = {{interface.primary().network()}, {{owners[0], owners[1]}}};
     }
   }
 
@@ -91,11 +94,20 @@ class RankJudge {
           (ports->rank == 0 || use.rank_ports.last - use.rank_ports.first + 1 < cluster_.ranks(host)))
         short_of_ports.push_back(host);
     }
-    for (const auto& [problem, hosts] : problems) {
-      Finding& finding = add("tcp.bad-setting", Severity::error, hosts,
-                             text("MPI cannot use TCP on {}: {}", cluster_.names(hosts), problem));
+    if (!problems.empty()) {
+      HostIds hosts;
+      for (const auto& [problem, sharing] : problems) append(hosts, sharing);
+      sort_unique(hosts);
+      Finding& finding = add(
+          "tcp.bad-setting", Severity::error, hosts,
+          text("MPI cannot use TCP on {}: {}", cluster_.names(hosts), traffic_.use(hosts.front()).problem));
+      for (const auto& [problem, sharing] : problems)
+        if (sharing.front() != hosts.front() && finding.details.size() < 3)
+          finding.detail(cluster_.names(sharing), problem);
       finding.fix = "correct or remove that setting";
       finding.about_launch = hosts.size() == traffic_.workers.size();
+      finding.on_trial = Bearing::tested_by_traffic;
+      finding.depends_on_environment = true;
       if (!traffic_.use(hosts.front()).problem_is_choice) curable_.pop_back();
     }
     for (const auto& [device, hosts] : aliased) {
@@ -105,12 +117,13 @@ class RankJudge {
       finding.fix = "remove the extra address, or use Open MPI 5";
       finding.subject = device;
     }
-    if (!short_of_ports.empty())
-      findings_
-          .add("tcp.port-range", Severity::error, short_of_ports,
-               text("MPI's port range has fewer free ports than there are ranks on {}",
-                    cluster_.names(short_of_ports)))
-          .fix = "widen the range, in the MPI settings and in the firewall";
+    if (short_of_ports.empty()) return;
+    Finding& finding = findings_.add("tcp.port-range", Severity::error, short_of_ports,
+                                     text("MPI's port range has fewer free ports than there are ranks on {}",
+                                          cluster_.names(short_of_ports)));
+    finding.fix = "widen the range, in the MPI settings and in the firewall";
+    finding.on_trial = Bearing::tested_by_line;
+    finding.depends_on_environment = true;
   }
 
   std::string code_of(const Survey::Verdict& verdict) const {
@@ -201,6 +214,12 @@ class RankJudge {
     Finding& finding = add(fault.code, severity_of(fault.need), hosts, "");
     finding.seen_from.assign(witnesses.begin(), witnesses.end());
     finding.subject = device;
+    for (const std::size_t position : fault.failures) {
+      const auto& link = survey_.links[position];
+      finding.suspect_paths.subnets.insert(survey_.endpoints[link.to].interface->primary().network());
+      finding.suspect_paths.pairs.insert(
+          {survey_.endpoints[link.from].host, survey_.endpoints[link.to].host});
+    }
     finding.evidence(describe_attempt(cluster_, survey_.endpoints[example->from].host, *example->attempt));
     const Interface& interface = *survey_.endpoints[endpoints.front()].interface;
     const std::string place = text("{} on {}", names, device);

@@ -60,12 +60,16 @@ class Cluster {
 template <class Key>
 using Groups = std::map<Key, HostIds>;
 
+// Checks of one phase run side by side, and the phases one after another.
+enum class Phase { gathering, launching };
+
 struct CheckInfo {
   std::string summary;
   int facts_version = 1;       // raise it when old raw facts would be misread
   bool without_hosts = false;  // it has something to say under --lint
   bool on_images = false;      // and under --image
   bool on_hosts = true;        // it is incomplete while a host is not reached
+  Phase phase = Phase::gathering;
 };
 
 // All members are pure functions of their arguments.

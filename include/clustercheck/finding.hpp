@@ -1,6 +1,9 @@
 // What judging produces.
 #pragma once
 
+#include <set>
+
+#include "clustercheck/address.hpp"
 #include "clustercheck/job.hpp"
 
 namespace cc {
@@ -26,7 +29,22 @@ enum class Cause {
   login,
   hung_mount,
   too_many_ranks,
-  missing_directory
+  missing_directory,
+  stack_limit
+};
+
+// What a finding and a trial launch say about each other.
+enum class Bearing {
+  none,
+  cause,              // if the trial fails, this is why; a pass proves nothing
+  tested_by_line,     // also, a pass of the user's own line shows that it does not stop the launch
+  tested_by_traffic,  // also, any pass in which the ranks exchanged messages shows that
+};
+
+// Connections that failed on networks which the ranks might not use.
+struct SuspectPaths {
+  std::set<Cidr> subnets;
+  std::set<std::pair<HostId, HostId>> pairs;
 };
 
 struct Detail {
@@ -54,16 +72,21 @@ struct Finding {
   HostIds affected = {};    // hosts it explains besides the culprits
   bool either_end = false;  // explaining one of its hosts is enough
 
-  HostIds spared = {};        // culprits that are fit to run once the others are dropped
-  bool about_launch = false;  // the list or the command is at fault; dropping hosts cures nothing
-  bool unchecked = false;     // it says what could not be checked, not what is wrong
-  std::string waiver = {};    // the reason, if it is waived
+  HostIds spared = {};                  // culprits that are fit to run once the others are dropped
+  bool about_launch = false;            // the list or the command is at fault; dropping hosts cures nothing
+  bool unchecked = false;               // it says what could not be checked, not what is wrong
+  bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
+  Bearing on_trial = Bearing::none;
+  SuspectPaths suspect_paths = {};  // a pass between such a pair, on none of the subnets, overrules it
+  std::string waiver = {};          // the reason, if it is waived
 
   std::string check() const { return before(code, "."); }
   Finding& detail(std::string label, std::string content) {
     if (!content.empty()) details.push_back({std::move(label), std::move(content)});
     return *this;
   }
+  // For a finding that bears on the launch only when it is an error.
+  void stops_launch(Bearing bearing) { on_trial = severity == Severity::error ? bearing : Bearing::none; }
   Finding& evidence(std::string content) { return detail("evidence", std::move(content)); }
 };
 
@@ -77,6 +100,20 @@ struct Reachability {
   std::vector<std::vector<Cell>> cells;  // [from group][to group]
 };
 
+CC_ENUM(TrialEnding, not_run, passed, failed, undecided)
+
+// What came of one of Job::trials.
+struct TrialResult {
+  std::string cure;  // as in its TrialLine
+  TrialEnding ending = TrialEnding::not_run;
+  std::string account = {};  // for the summary, as in "a trial launch of 8 ranks on 4 hosts passed"
+  std::optional<Finding> failure = {};
+  int ranks = 0, hosts = 0;
+  bool exchanged_messages = false;
+  std::set<std::pair<HostId, HostId>> pairs = {};  // that exchanged them, both ways round
+  std::set<Ipv4> addresses = {};                   // at either end of the ranks' connections
+};
+
 // One check's verdict.
 struct Findings {
   std::vector<Finding> list;
@@ -84,6 +121,9 @@ struct Findings {
   std::string incomplete;  // what it could not check, beyond hosts that were not reached
   std::string coverage;
   std::vector<Reachability> networks;
+  std::string hidden_by;  // a shell or container runtime that keeps the ranks' environment from being known
+  Strings caveats;        // sentences for the summary
+  std::vector<TrialResult> trials;
 
   // The reference is valid until the next call.
   Finding& add(std::string code, Severity severity, HostIds hosts, std::string message) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clustercheck/codec.hpp"
-#include "clustercheck/process.hpp"
+#include "clustercheck/invocation.hpp"
 
 namespace cc {
 
@@ -57,12 +57,15 @@ struct Launcher {
 
 // One program of a launch line.
 struct Program {
-  std::string path;  // empty if an unknown option hides it
+  std::string path;  // behind any wrappers; empty if an unknown option hides it
   std::optional<int> ranks;
   std::string directory;  // from -wdir
   Strings hosts;          // where this program has a host list of its own
   Variables variables;    // allow-listed
-  CC_FIELDS(path, ranks, directory, hosts, variables)
+  Strings wrappers = {};  // env, taskset and their kind
+  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers)
+
+  Strings command = {};  // as written, with wrappers and arguments; never saved
 };
 
 // The words of a launch line that make up one option, so that a fix can replace them.
@@ -73,9 +76,33 @@ struct OptionSpan {
   CC_FIELDS(key, first, count, confidential)
 };
 
+// An option with its values, or other words of a launch line.
+struct LinePart {
+  std::string key;  // as in OptionSpan; empty if no fix replaces it
+  Strings words;
+};
+
+// In a trial's line, these words stand for paths that are only known once the hosts are prepared.
+constexpr const char* stand_in_word = "@STAND-IN@";
+constexpr const char* hostfile_word = "@HOSTFILE@";
+
+// A launch line whose programs are replaced by a stand-in, which takes the program's number as its argument.
+struct TrialLine {
+  std::string cure;      // a digest of the corrections in it; empty for the line as it was given
+  std::string obstacle;  // why it must not be run
+  HostIds hosts;         // those that it lists
+  CC_FIELDS(cure, obstacle, hosts)
+
+  // Never saved, since they may hold secrets.
+  Strings argv = {};
+  Variables variables = {};  // an empty value removes one
+  std::string hostfile = {};
+};
+
 // What decides a launch. Without a launch line only the directory and the head's settings are known.
 struct Launch {
   Strings argv;
+  int launcher_at = 0;  // in argv; env, time and their kind may come before it
   std::vector<OptionSpan> spans;
   std::vector<Program> programs;
   Strings unknown_options;
@@ -89,10 +116,17 @@ struct Launch {
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   std::string directory;
-  CC_FIELDS(argv, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping,
-            cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe, hardware_threads, unbound,
-            no_local, keeps_environment_back, sends_program, allows_root, directory)
+  bool has_prolog = false;  // a script of the user's prepares the ranks' environment
+  CC_FIELDS(argv, launcher_at, has_prolog, spans, programs, unknown_options, settings, exported,
+            ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe,
+            hardware_threads, unbound, no_local, keeps_environment_back, sends_program, allows_root,
+            directory)
 
+  // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
+  std::vector<LinePart> harmless_parts;
+  std::string trial_obstacle;
+
+  const std::string& launcher_word() const { return argv[static_cast<std::size_t>(launcher_at)]; }
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;
     return program.directory.starts_with("/") ? program.directory : directory + "/" + program.directory;
@@ -141,16 +175,19 @@ struct Job {
   HostSettings head_settings;
   TransportKind transport = TransportKind::ssh;
   Strings remote_shell;
+  std::string remote_shell_origin;  // the launcher's setting that chose it, and where that is set
   bool keep_key_exchange = false;
   MeshMode mesh = MeshMode::automatic;
   int timeout_ms = 0;         // for one login
   bool keeps_record = false;  // attributes that no check compares are wanted too
   std::string image_root;
   std::vector<SiteCheck> site_checks;
-  std::string token;  // proves that a connection belongs to this run; never saved
+  std::vector<TrialLine> trials;  // the line as given, and then perhaps a corrected one
+  std::string token;              // proves that a connection belongs to this run; never saved
   CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler,
             outside_allocation, launcher, launch, head_hostname, head_shell, head_settings, transport,
-            remote_shell, keep_key_exchange, mesh, timeout_ms, keeps_record, image_root, site_checks)
+            remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record, image_root,
+            site_checks, trials)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {
@@ -158,6 +195,8 @@ struct Job {
     for (const HostId id : ids) names.push_back(host(id).name);
     return names;
   }
+  // For a new list. Nodes may be told to call the head by its name there, which thus cannot be localhost.
+  Host listable_host(HostId id) const;
   int host_count() const { return static_cast<int>(hosts.size()); }
   bool has_launch_line() const { return !launch.argv.empty(); }
   // Above three seconds, which is how long the kernel waits for an ARP answer.

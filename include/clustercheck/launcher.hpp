@@ -21,6 +21,7 @@ enum class Hazard {
   shm_too_small,
   own_name_is_loopback,
   daemon_unusable,
+  no_interpreter_line,  // a script without #!
 };
 
 enum class Remedy {
@@ -31,7 +32,6 @@ enum class Remedy {
   unbind,
   probe_shell,
   use_prefix,
-  pass_library_path,
   allow_root
 };
 
@@ -39,6 +39,7 @@ enum class Remedy {
 struct Reading {
   Severity severity = Severity::note;
   std::string consequence;  // completes "Open MPI ..."; empty if it reads it as meant
+  bool is_silent = false;   // the job may run, but not as asked
 };
 
 struct Daemon {
@@ -89,12 +90,24 @@ struct DataPlane {
     one_network,
     unknown
   } pairing = Pairing::unknown;
+  std::string variable_prefix = {};  // of the variables that steer it
 };
 
 // A network that works for all ranks, or one that does not.
 struct NetworkChoice {
   std::vector<Cidr> good_subnets, bad_subnets;
   Strings good_devices;
+};
+
+// What a trial launch must know of a launcher.
+struct TrialHabits {
+  std::string size_variable;   // in which it tells a rank the size of the job
+  Strings libraries;           // its own MPI library, by path or by name, the likeliest first
+  Strings mark_variables;      // their values end up in its daemons' command lines
+  Strings callback_options;    // else the daemons' options that name the launcher's address and port
+  Strings unwanted_variables;  // they have side effects
+  Strings one_rank_per_host;   // the options for that, given a host list with one slot each
+  Variables variables = {};    // that let it end a trial quickly
 };
 
 // Rank counts by program, then by host.
@@ -129,6 +142,8 @@ class LauncherModel {
   // Starting the daemons.
   virtual bool uses_ssh() const { return job_.scheduler == Scheduler::none; }
   virtual Strings remote_shell() const { return {"ssh"}; }
+  // The setting that chose another remote shell than ssh, and where it is set; else "".
+  virtual std::string remote_shell_origin() const { return ""; }
   virtual SshTarget login_target(HostId host, HostId from) const;
   // By host, the host that starts its daemon.
   virtual HostIds parents() const { return HostIds(job_.hosts.size(), head_id); }
@@ -143,6 +158,12 @@ class LauncherModel {
   virtual bool searches_working_directory() const { return true; }
   // Whether a missing working directory is replaced silently.
   virtual bool falls_back_to_home() const { return false; }
+
+  // The option that passes one of the head's variables to all ranks, where that is not the default.
+  virtual Settings pass_variable(const std::string& /*name*/) const { return {}; }
+  virtual TrialHabits trial_habits() const { return {}; }
+  // Why a trial could have a side effect that cannot be taken out of the line, or "".
+  virtual std::string trial_obstacle() const { return ""; }
 
   // Where it keeps its session files on a host.
   virtual std::string temporary_directory(const HostSettings& host) const;

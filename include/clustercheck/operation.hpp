@@ -22,6 +22,8 @@ struct OperationContext {
   Millis limit{};  // it must answer within this, or it is killed and its facts are lost
   // Set it to go on running after the answer, until the session ends.
   std::function<void()> afterwards;
+  // Then it gets SIGTERM and a few seconds instead of SIGKILL, and it is not dismissed between phases.
+  bool tidies_up = false;
 };
 
 // An operation that touches only the kernel runs in the probe itself. Any other gets a child process.
@@ -31,6 +33,8 @@ struct Implementation {
   std::string name;
   Blocking blocking;
   std::function<Value(const Value&, OperationContext&)> run;
+  // Instead of `run`: the whole program, when its first argument is `name`. Returns the exit status.
+  int (*main)(const Strings& arguments) = nullptr;
 };
 using Implementations = std::vector<Implementation>;
 
@@ -80,5 +84,7 @@ struct RootArguments {
 // The engine runs these two before any check.
 inline constexpr Operation<NoArguments, Machine> machine_operation{"probe.machine"};
 inline constexpr Operation<SettingSources, HostSettings> settings_operation{"probe.settings"};
+// Ends what earlier operations left running, so that it holds no port that the launch needs.
+inline constexpr Operation<NoArguments, NoArguments> dismiss_operation{"probe.dismiss"};
 
 }  // namespace cc

@@ -13,6 +13,7 @@ struct CheckOutcome {
   std::string skipped = {}, incomplete = {}, coverage = {};
   bool needs_hosts = false;
   bool lacks_facts = false;  // it was not run, or did not finish on hosts that were reached
+  bool saw_failure = false;  // its trial failed, although another check's finding may stand for that
   Status status = Status::pass;
   std::string reason = {};  // for skipped and incomplete
 };
@@ -37,6 +38,8 @@ struct Outcome {
   std::vector<Finding> findings;  // the worst first
   HostIds unreached;
   std::vector<Reachability> networks;
+  Strings caveats;                  // what a reader might take as shown, and was not
+  std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::vector<HostGroup> host_groups;
   Strings left_out;  // baseline attributes that were not compared
   std::int64_t taken = 0, duration_ms = 0;
@@ -48,6 +51,7 @@ struct Outcome {
   Settings suggested;
   HostIds unfit;  // listed hosts that the job should do without
   std::string corrected_line, written_hostfile;
+  std::optional<TrialResult> correction_trial;  // if the corrected line was to be tried
   std::optional<std::vector<Change>> changes;
 
   // Waived findings never count.

@@ -38,6 +38,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  pid_t id() const { return pid_; }
   void signal(int number) const;
   // The exit status, or 128 plus the signal, once the child has ended.
   std::optional<int> status();
@@ -59,6 +60,12 @@ struct Output {
 
 // Runs a command to its end, with no input. A program that cannot start gives status 127.
 Output run(const Command& command, Millis limit, std::size_t most_output = 1U << 20U);
+
+// Becomes the command. Returns only if it cannot be started, with the reason in errno.
+void execute(const Strings& argv);
+
+// Of this process; nothing means unlimited.
+std::optional<std::int64_t> soft_limit(int resource);
 
 // For a forked child that will not exec: closes everything above the standard streams.
 void close_inherited_descriptors();

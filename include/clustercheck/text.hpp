@@ -38,6 +38,14 @@ bool has(const Range& range, const Item& item) {
 inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return has(words, word);
 }
+template <class Range, class Predicate>
+bool any_in(const Range& range, Predicate holds) {
+  return std::any_of(std::begin(range), std::end(range), holds);
+}
+template <class Range, class Predicate>
+bool all_in(const Range& range, Predicate holds) {
+  return std::all_of(std::begin(range), std::end(range), holds);
+}
 template <class Item>
 void add_once(std::vector<Item>& items, const Item& item) {
   if (!has(items, item)) items.push_back(item);
@@ -55,6 +63,9 @@ void sort_unique(std::vector<Item>& items) {
 inline bool contains(std::string_view whole, std::string_view part) {
   return whole.find(part) != std::string_view::npos;
 }
+inline bool contains_any(std::string_view whole, std::initializer_list<std::string_view> parts) {
+  return any_in(parts, [&](std::string_view part) { return contains(whole, part); });
+}
 std::string_view trim(std::string_view value);
 std::string lower(std::string_view value);
 // Splits at any of the separators and drops empty pieces.
@@ -64,6 +75,7 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string before(std::string_view value, std::string_view mark);
 // What follows the first `mark`, or nothing.
 std::string after(std::string_view value, std::string_view mark);
+std::string replace_all(std::string_view value, std::string_view old, std::string_view replacement);
 std::string base_name(std::string_view path);
 std::string dir_name(std::string_view path);
 // The whole string as a decimal number.

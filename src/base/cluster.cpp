@@ -10,6 +10,12 @@ const Result* Evidence::result(const std::string& key, HostId host) const {
   return found == by_host->second.end() ? nullptr : &found->second;
 }
 
+Host Job::listable_host(HostId id) const {
+  Host entry = host(id);
+  if (id == head_id && (entry.name == "localhost" || is_loopback(entry.name))) entry.name = head_hostname;
+  return entry;
+}
+
 Cluster::Cluster(const Job& the_job, const LauncherModel& the_launcher, const Evidence& the_evidence)
     : job(the_job),
       launcher(the_launcher),

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,10 +35,7 @@ Fd open_pipe(Fd& ours, bool parent_writes) {
     close_inherited_descriptors();
     _exit(command.body());
   }
-  std::vector<char*> argv;
-  for (const auto& word : command.argv) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-  execvp(command.argv.front().c_str(), argv.data());
+  execute(command.argv);
   write_all(STDERR_FILENO, text("cannot run {}: {}\n", command.argv.front(), errno_text()));
   _exit(127);
 }
@@ -103,6 +101,19 @@ Output run(const Command& command, Millis limit, std::size_t most_output) {
     output.flooded = output.out.size() + output.err.size() > most_output;
   }
   return output;
+}
+
+void execute(const Strings& argv) {
+  std::vector<char*> words;
+  for (const auto& word : argv) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  execvp(argv.front().c_str(), words.data());
+}
+
+std::optional<std::int64_t> soft_limit(int resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return static_cast<std::int64_t>(limit.rlim_cur);
 }
 
 void close_inherited_descriptors() { closefrom(STDERR_FILENO + 1); }

@@ -67,6 +67,15 @@ std::string after(std::string_view value, std::string_view mark) {
   return at == std::string_view::npos ? "" : std::string(value.substr(at + mark.size()));
 }
 
+std::string replace_all(std::string_view value, std::string_view old, std::string_view replacement) {
+  std::string result;
+  for (auto at = value.find(old); at != std::string_view::npos && !old.empty(); at = value.find(old)) {
+    result.append(value.substr(0, at)).append(replacement);
+    value.remove_prefix(at + old.size());
+  }
+  return result.append(value);
+}
+
 std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string dir_name(std::string_view path) {

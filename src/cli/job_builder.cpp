@@ -104,7 +104,8 @@ class JobBuilder {
   }
 
   void find_launcher() {
-    const std::string command = options_.launch.empty() ? "" : options_.launch.front();
+    const std::string command =
+        options_.launch.empty() ? "" : look_through_launcher(options_.launch).command.front();
     if (job_.mode != Mode::image) job_.launcher = detect_launcher(command, wanted_launcher(options_));
     job_.head_settings = read_settings(setting_sources(job_.launcher));
     if (!command.empty()) {
@@ -115,7 +116,8 @@ class JobBuilder {
       line_ = parse_launch_line(
           options_.launch, job_.launcher,
           {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-           [](const std::string& path) { return read_input(path, 1U << 20U); }});
+           [](const std::string& path) { return read_input(path, 1U << 20U); },
+           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }});
       job_.launch = line_.launch;
     }
     std::error_code unreadable;
@@ -245,8 +247,9 @@ class JobBuilder {
     if (job_.remote_shell.empty()) throw Error("--ssh names no command");
     const bool logs_in =
         job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
-    if (logs_in && !Root().which(job_.remote_shell.front(), search_path()))
-      throw Error("cannot reach the hosts: {} is not on the PATH", job_.remote_shell.front());
+    if (logs_in && !options_.ssh.empty() && !Root().which(job_.remote_shell.front(), search_path()))
+      throw Error("--ssh: {} is not on the PATH", job_.remote_shell.front());
+    if (options_.ssh.empty()) job_.remote_shell_origin = model->remote_shell_origin();
   }
 
   const Options& options_;

@@ -20,10 +20,7 @@ void complain(const std::string& problem) {
 }
 
 int launch(const Strings& command) {
-  std::vector<char*> argv;
-  for (const auto& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-  execvp(command.front().c_str(), argv.data());
+  execute(command);
   const int status = errno == ENOENT ? 127 : 126;
   complain(text("cannot run {}: {}", command.front(), errno_text()));
   return status;
@@ -63,8 +60,7 @@ int main(int argc, char** argv) {
       has(arguments, "--format=nagios") || contains(join(arguments, " ") + " ", "--format nagios ");
   try {
     fill_closed_streams();
-    if (arguments.size() == 3 && arguments[0] == "--serve")
-      return serve(arguments[1], arguments[2], host_operations());
+    if (const auto status = run_as_probe(arguments)) return *status;
     if (arguments.size() == 3 && arguments[0] == small_packets_option)
       return connect_with_small_packets(arguments[1], arguments[2]);
     return run_command(arguments, for_nagios);

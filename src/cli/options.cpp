@@ -53,6 +53,7 @@ void declare(CLI::App& app, Options& options) {
   single("--root", options.root, "DIR", "With --image: an unpacked or mounted image");
   flag("--lint", options.lint, "Read the host list and contact no host");
   single("--from", options.from, "FILE", "Judge a saved snapshot; no network");
+  flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 
   group = "How to judge";
@@ -131,6 +132,9 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (dashes != arguments.end()) options.launch.assign(dashes + 1, arguments.end());
   if (dashes != arguments.end() && options.launch.empty())
     throw Error("-- must be followed by a launch command, such as mpirun -np 4 ./app");
+  // As a shell would read it.
+  if (!options.launch.empty() && is_assignment(options.launch.front()))
+    options.launch.insert(options.launch.begin(), "env");
   CLI::App app(usage, "clustercheck");
   app.get_formatter()->column_width(29);
   app.footer(

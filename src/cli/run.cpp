@@ -26,14 +26,10 @@ Snapshot load_snapshot(const std::string& path) { return read_snapshot(read_inpu
 
 bool is_terminal(int stream) { return isatty(stream) == 1 && environment("TERM") != "dumb"; }
 
-Snapshot gather(const Options& options) {
-  const auto began = Clock::now();
-  Snapshot snapshot;
-  snapshot.taken = std::time(nullptr);
-  snapshot.job = build_job(options);
+CollectOptions collect_options(const Options& options, const Job& job, Clock::time_point began) {
   CollectOptions how;
   how.checks = selected_checks(options);
-  how.setting_sources = setting_sources(snapshot.job.launcher);
+  how.setting_sources = setting_sources(job.launcher);
   how.delivery = {embedded_probe, std::string(embedded_probe_checksum), options.probe, !options.no_cache,
                   "@" + random_token().substr(8)};
   how.fanout = options.fanout;
@@ -44,9 +40,7 @@ Snapshot gather(const Options& options) {
     how.progress = [shown = false](const std::string& activity) mutable {
       if (std::exchange(shown, true) || !activity.empty()) write_all(STDERR_FILENO, "\r\033[K" + activity);
     };
-  collect(snapshot, *make_model(snapshot.job), how);
-  snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
-  return snapshot;
+  return how;
 }
 
 Snapshot reopen(const Options& options) {
@@ -80,14 +74,58 @@ std::string today() {
   return date.data();
 }
 
-Outcome judge_snapshot(Snapshot& snapshot, const LauncherModel& launcher, const Options& options,
-                       const Standards& standards) {
+// What a run is judged by.
+struct Rules {
+  const Options& options;
+  const Config& config;
+  std::optional<Snapshot> baseline;
+};
+
+Outcome evaluate(Snapshot& snapshot, const LauncherModel& launcher, const Rules& rules) {
+  const Options& options = rules.options;
+  Standards standards = standards_for(options, rules.config, snapshot.job);
+  if (rules.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*rules.baseline;
   try {
-    return judge(snapshot, launcher, selected_checks(options), standards);
+    Outcome outcome = judge(snapshot, launcher, selected_checks(options), standards);
+    apply_policy({rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()},
+                 snapshot.job, outcome);
+    return outcome;
   } catch (const Error& error) {
     if (options.from.empty()) throw;
     throw Error("{}: damaged facts: {}", options.from, error.what());
   }
+}
+
+// The line as it was given, and then the corrected one, while the hosts' sessions are still open.
+void try_launches(Collection& collection, Snapshot& snapshot, const LauncherModel& launcher,
+                  const Rules& rules) {
+  Job& job = snapshot.job;
+  job.trials = {trial_line(job, launcher)};
+  collection.run(Phase::launching);
+  const Outcome outcome = evaluate(snapshot, launcher, rules);
+  const auto cure =
+      WayForward(job, launcher, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
+  if (!cure || outcome.trials.empty()) return;
+  job.trials.push_back(trial_line(job, launcher, *cure));
+  collection.run(Phase::launching);
+}
+
+Snapshot gather(const Rules& rules) {
+  const Options& options = rules.options;
+  const auto began = Clock::now();
+  // All is looked at as the launcher would see it behind `env X=1`.
+  const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
+  Snapshot snapshot;
+  snapshot.taken = std::time(nullptr);
+  snapshot.job = build_job(options);
+  const auto launcher = make_model(snapshot.job);
+  const CollectOptions how = collect_options(options, snapshot.job, began);
+  Collection collection(snapshot, *launcher, how);
+  if (snapshot.job.mode != Mode::lint && (snapshot.job.has_launch_line() || options.trial))
+    try_launches(collection, snapshot, *launcher, rules);
+  collection.close();
+  snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
+  return snapshot;
 }
 
 void publish(const Options& options, const Job& job, Outcome& outcome) {
@@ -128,22 +166,19 @@ int exit_status(const Options& options, const Outcome& outcome) {
 
 int check_and_report(const Options& options, const Config& config) {
   // Damaged inputs are refused before any host is contacted.
-  const auto baseline =
-      options.baseline.empty() ? std::nullopt : std::optional(load_snapshot(options.baseline));
+  Rules rules{options, config, std::nullopt};
+  if (!options.baseline.empty()) rules.baseline = load_snapshot(options.baseline);
   if (!options.state.empty()) load_state(options.state);
 
-  Snapshot snapshot = options.from.empty() ? gather(options) : reopen(options);
+  Snapshot snapshot = options.from.empty() ? gather(rules) : reopen(options);
   const Job& job = snapshot.job;
   const auto launcher = make_model(job);
-  Standards standards = standards_for(options, config, job);
-  if (baseline && job.mode != Mode::lint) standards.baseline = &*baseline;
-  Outcome outcome = judge_snapshot(snapshot, *launcher, options, standards);
-  apply_policy({config, options.ignore, enum_named<Threshold>(options.fail_on), today()}, job, outcome);
+  Outcome outcome = evaluate(snapshot, *launcher, rules);
 
-  const WayForward way(job, *launcher, snapshot.evidence, outcome);
-  if (!options.write_hostfile.empty()) way.write_hostfile(options.write_hostfile);
+  const WayForward way(job, *launcher, snapshot.evidence, outcome, options.write_hostfile);
+  if (!options.write_hostfile.empty()) way.write_hostfile();
   outcome.written_hostfile = options.write_hostfile;
-  outcome.corrected_line = way.launch_line(options.write_hostfile);
+  offer(way.cure(), job, outcome);
   if (!options.save.empty()) {
     hide_confidential_values(snapshot.job.launch);
     replace_file(options.save, write_snapshot(snapshot));

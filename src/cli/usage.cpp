@@ -24,6 +24,7 @@ void validate_sources(const Options& options) {
   if (options.lint && (options.local || options.image || !options.from.empty()))
     throw Error("--lint and {} cannot be combined", sources[0]);
   if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
+  if (options.trial && (options.lint || options.image)) throw Error("--trial needs hosts to launch on");
   if (!options.root.empty() && !options.image) throw Error("--root needs --image");
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
 }

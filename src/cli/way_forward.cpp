@@ -5,50 +5,91 @@
 #include "launcher/launch_line.hpp"
 
 namespace cc {
+namespace {
+
+void spell_out_settings(const Job& job, Finding& finding) {
+  if (finding.settings.empty()) return;
+  Strings words{job.has_launch_line()                      ? job.launch.launcher_word()
+                : job.launcher.kind == LauncherKind::slurm ? "srun"
+                                                           : "mpirun"};
+  for (const auto& setting : finding.settings) {
+    append(words, setting.arguments);
+    if (setting.arguments.empty())
+      for (const auto& [name, value] : setting.variables)
+        words.insert(words.begin(), text("{}={}", name, value));
+  }
+  finding.fix = shell_join(words) + " ..." + (finding.fix.empty() ? "" : "\nor " + finding.fix);
+}
+
+}  // namespace
 
 WayForward::WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence,
-                       const Outcome& outcome)
-    : job_(job), launcher_(launcher), evidence_(evidence), outcome_(outcome), passed_(job.listed) {
+                       const Outcome& outcome, std::string new_hostfile)
+    : job_(job),
+      launcher_(launcher),
+      evidence_(evidence),
+      outcome_(outcome),
+      new_hostfile_(std::move(new_hostfile)),
+      passed_(job.listed) {
   const std::set<HostId> unfit(outcome.unfit.begin(), outcome.unfit.end());
   std::erase_if(passed_, [&](HostId host) {
     return unfit.contains(host) || evidence.login(host).reach == Reach::not_needed;
   });
 }
 
-void WayForward::write_hostfile(const std::string& path) const {
+std::string WayForward::hostfile_text() const {
   std::string content;
   for (const HostId id : passed_) {
-    Host host = job_.host(id);
-    // Nodes may be told to call the head by the name it has in the list.
-    if (id == head_id && (host.name == "localhost" || is_loopback(host.name))) host.name = job_.head_hostname;
-    if (const std::string line = launcher_.hostfile_line(host); !line.empty()) content += line + "\n";
+    const std::string line = launcher_.hostfile_line(job_.listable_host(id));
+    if (!line.empty()) content += line + "\n";
   }
-  // The user's own list is never replaced by an empty one.
-  if (content.empty() && Root().resolve(path) == Root().resolve(job_.hostfile.path) && Root().exists(path))
-    return;
-  replace_file(path, content);
+  return content;
 }
 
-std::string WayForward::launch_line(const std::string& hostfile) const {
-  Settings settings = outcome_.suggested;
-  bool new_list = false;
+void WayForward::write_hostfile() const {
+  const std::string content = hostfile_text();
+  // The user's own list is never replaced by an empty one.
+  if (content.empty() && Root().resolve(new_hostfile_) == Root().resolve(job_.hostfile.path) &&
+      Root().exists(new_hostfile_))
+    return;
+  replace_file(new_hostfile_, content);
+}
+
+std::optional<Cure> WayForward::cure() const {
+  Cure cure{outcome_.suggested, job_.listed, ""};
+  bool needs_new_list = false;
   for (const auto& finding : outcome_.findings) {
     if (finding.severity != Severity::error || !finding.waiver.empty() || !finding.settings.empty()) continue;
-    if (finding.about_launch && finding.check() != "hostfile") return "";
-    new_list = true;
+    if (finding.about_launch && finding.check() != "hostfile") return std::nullopt;
+    needs_new_list = true;
   }
-  if (!job_.has_launch_line() || (new_list && (hostfile.empty() || passed_.empty()))) return "";
-  if (!hostfile.empty() && !passed_.empty() && (new_list || passed_.size() < job_.listed.size())) {
-    settings.push_back({"hosts", {launcher_.hostfile_option(), hostfile}});
-    settings.push_back({"host-count", {}});
+  const bool has_new_list = !new_hostfile_.empty() && !passed_.empty();
+  if (!job_.has_launch_line() || (needs_new_list && !has_new_list)) return std::nullopt;
+  if (has_new_list && (needs_new_list || passed_.size() < job_.listed.size())) {
+    cure.hosts = passed_;
+    cure.hostfile = hostfile_text();
+    cure.settings.push_back({"hosts", {launcher_.hostfile_option(), new_hostfile_}});
+    cure.settings.push_back({"host-count", {}});
     const Cluster cluster(job_, launcher_, evidence_);
     int slots = 0;
     for (const HostId host : passed_)
       slots += job_.launch.ranks_per_host.value_or(std::max(cluster.slots(host), cluster.ranks(host)));
     if (job_.launch.programs.size() == 1 && job_.launch.programs[0].ranks > slots)
-      settings.push_back({"ranks", {"-n", std::to_string(slots)}});
+      cure.settings.push_back({"ranks", {"-n", std::to_string(slots)}});
   }
-  return settings.empty() ? "" : corrected_line(job_.launch, settings);
+  return cure.settings.empty() ? std::nullopt : std::optional(cure);
+}
+
+void offer(const std::optional<Cure>& cure, const Job& job, Outcome& outcome) {
+  for (const TrialResult& trial : outcome.trials)
+    if (cure && trial.cure == cure->digest()) outcome.correction_trial = trial;
+  const bool refuted = outcome.correction_trial && outcome.correction_trial->ending == TrialEnding::failed;
+  if (refuted) outcome.suggested.clear();
+  if (cure && !refuted) outcome.corrected_line = corrected_line(job.launch, cure->settings);
+  for (Finding& finding : outcome.findings) {
+    if (refuted) finding.settings.clear();
+    spell_out_settings(job, finding);
+  }
 }
 
 }  // namespace cc

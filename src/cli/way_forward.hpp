@@ -3,23 +3,33 @@
 
 #include "clustercheck/check.hpp"
 #include "clustercheck/outcome.hpp"
+#include "launcher/trial_line.hpp"
 
 namespace cc {
 
 class WayForward {
  public:
-  WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence, const Outcome& outcome);
+  // `new_hostfile` is where the hosts that passed are to be written, or "".
+  WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence, const Outcome& outcome,
+             std::string new_hostfile);
 
-  void write_hostfile(const std::string& path) const;
-  // Empty unless the cures, and the hostfile if one was written, deal with every error.
-  std::string launch_line(const std::string& hostfile) const;
+  void write_hostfile() const;
+  // Nothing unless the settings, and the new hostfile if there is one, deal with every error.
+  std::optional<Cure> cure() const;
 
  private:
+  std::string hostfile_text() const;
+
   const Job& job_;
   const LauncherModel& launcher_;
   const Evidence& evidence_;
   const Outcome& outcome_;
+  std::string new_hostfile_;
   HostIds passed_;
 };
+
+// Puts the corrected line into the outcome, and each finding's settings into its fix. A cure that was
+// tried and failed is withdrawn instead.
+void offer(const std::optional<Cure>& cure, const Job& job, Outcome& outcome);
 
 }  // namespace cc

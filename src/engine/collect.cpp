@@ -54,6 +54,8 @@ class ProcessGuard {
   rlimit descriptors_{};
 };
 
+}  // namespace
+
 class Collector {
  public:
   Collector(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options)
@@ -62,12 +64,54 @@ class Collector {
         options_(options),
         dispatcher_(evidence_, transports_, job_.round_limit()) {}
 
-  void run() {
+  void start() {
     open_transports();
     log_in();
-    run_checks(meet_machines());
-    close();
-    if (caught_signal != 0) throw Interrupted{caught_signal};
+    in_time_ = meet_machines();
+  }
+
+  // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
+  void run_checks(Phase phase) {
+    const Cluster cluster(job_, launcher_, evidence_);
+    std::map<std::size_t, int> next_round;
+    for (std::size_t index = 0; index < all_checks().size(); ++index) {
+      const auto& [name, check] = all_checks()[index];
+      if (!snapshot_.checks.contains(name) || check.info().phase != phase) continue;
+      if (phase == Phase::gathering || !check.plan(cluster, 0).empty()) next_round[index] = 0;
+    }
+    if (phase != Phase::gathering && !next_round.empty()) dismiss_helpers(cluster);
+    const auto plan_more = [&] {
+      Strings busy;
+      for (auto entry = next_round.begin(); entry != next_round.end();) {
+        const auto& [name, check] = all_checks()[entry->first];
+        bool finished = false;
+        while (!finished && !dispatcher_.is_busy(entry->first)) {
+          Tasks tasks = check.plan(cluster, entry->second++);
+          finished = tasks.empty();
+          dispatcher_.submit(std::move(tasks), entry->first);
+        }
+        if (!finished) busy.push_back(name);
+        entry = finished ? next_round.erase(entry) : std::next(entry);
+      }
+      return busy.empty() ? "" : "checking: " + join(busy, " ");
+    };
+    in_time_ = in_time_ && wait(plan_more);
+    for (const auto& [index, round] : next_round) {
+      const auto& [name, check] = all_checks()[index];
+      if (check.info().on_hosts || phase != Phase::gathering) add_once(snapshot_.unfinished, name);
+    }
+  }
+
+  void close() {
+    if (options_.progress) options_.progress("");
+    for (const auto& transport : transports_) transport->close();
+    // Probes end when their input does. Waiting for that leaves no process on any host.
+    const auto patience =
+        Clock::now() + (has_later_phase_ ? time_to_tidy_up : 1500ms) + job_.host_count() * 5ms;
+    for (; Clock::now() < patience; loop_.turn(1ms)) {
+      for (const auto& transport : transports_) transport->advance();
+      if (all_in(transports_, [](const auto& transport) { return transport->closed(); })) return;
+    }
   }
 
  private:
@@ -149,45 +193,11 @@ class Collector {
     return wait([&] { return dispatcher_.is_busy(0) ? "asking the hosts who they are" : ""; });
   }
 
-  // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
-  void run_checks(bool in_time) {
-    const Cluster cluster(job_, launcher_, evidence_);
-    std::map<std::size_t, int> next_round;
-    for (std::size_t index = 0; index < all_checks().size(); ++index)
-      if (snapshot_.checks.contains(all_checks()[index].name)) next_round[index] = 0;
-    const auto plan_more = [&] {
-      Strings busy;
-      for (auto entry = next_round.begin(); entry != next_round.end();) {
-        const auto& [name, check] = all_checks()[entry->first];
-        bool finished = false;
-        while (!finished && !dispatcher_.is_busy(entry->first)) {
-          Tasks tasks = check.plan(cluster, entry->second++);
-          finished = tasks.empty();
-          dispatcher_.submit(std::move(tasks), entry->first);
-        }
-        if (!finished) busy.push_back(name);
-        entry = finished ? next_round.erase(entry) : std::next(entry);
-      }
-      return busy.empty() ? "" : "checking: " + join(busy, " ");
-    };
-    if (in_time) wait(plan_more);
-    for (const auto& [index, round] : next_round)
-      if (all_checks()[index].check.info().on_hosts) snapshot_.unfinished.push_back(all_checks()[index].name);
-  }
-
-  void close() {
-    if (options_.progress) options_.progress("");
-    for (const auto& transport : transports_) transport->close();
-    // Probes end when their input does. Waiting for that leaves no process on any host.
-    for (const auto patience = Clock::now() + 1500ms + job_.host_count() * 5ms; Clock::now() < patience;
-         loop_.turn(1ms)) {
-      bool closed = true;
-      for (const auto& transport : transports_) {
-        transport->advance();
-        closed &= transport->closed();
-      }
-      if (closed) return;
-    }
+  void dismiss_helpers(const Cluster& cluster) {
+    has_later_phase_ = true;
+    dispatcher_.submit({task(dismiss_operation, cluster.reached())}, 0);
+    in_time_ = in_time_ && wait([&] { return dispatcher_.is_busy(0) ? "closing the listeners" : ""; });
+    evidence_.results.erase(dismiss_operation.name);
   }
 
   Snapshot& snapshot_;
@@ -195,6 +205,7 @@ class Collector {
   Evidence& evidence_ = snapshot_.evidence;
   const LauncherModel& launcher_;
   const CollectOptions& options_;
+  bool in_time_ = true, has_later_phase_ = false;
   ProcessGuard guard_;
   Loop loop_;
   Dispatcher::Transports transports_;
@@ -203,9 +214,7 @@ class Collector {
                     next_progress_ = began_ + 1s;
 };
 
-}  // namespace
-
-void collect(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options) {
+Collection::Collection(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options) {
   const Mode mode = snapshot.job.mode;
   for (const auto& [name, check] : all_checks()) {
     const CheckInfo info = check.info();
@@ -213,7 +222,23 @@ void collect(Snapshot& snapshot, const LauncherModel& launcher, const CollectOpt
     if (applies && has(options.checks, name)) snapshot.checks[name] = info.facts_version;
   }
   snapshot.evidence.logins.resize(snapshot.job.hosts.size());
-  if (mode != Mode::lint) Collector(snapshot, launcher, options).run();
+  if (mode == Mode::lint) return;
+  collector_ = std::make_unique<Collector>(snapshot, launcher, options);
+  collector_->start();
+  run(Phase::gathering);
+}
+
+Collection::~Collection() = default;
+
+void Collection::run(Phase phase) {
+  if (collector_) collector_->run_checks(phase);
+  if (caught_signal != 0) close();
+}
+
+void Collection::close() {
+  if (collector_) collector_->close();
+  collector_.reset();
+  if (caught_signal != 0) throw Interrupted{caught_signal};
 }
 
 }  // namespace cc

@@ -21,7 +21,22 @@ struct Interrupted {
   int signal;
 };
 
-// Fills in the snapshot's checks and evidence. Signal handlers and limits are left as they were.
-void collect(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options);
+class Collector;
+
+// The sessions with the hosts, which fill in a snapshot's checks and evidence. When it is closed or
+// destroyed, signal handlers and limits are as they were.
+class Collection {
+ public:
+  // Logs in, and runs the checks of the gathering phase.
+  Collection(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options);
+  ~Collection();
+  // Runs the checks of a later phase. It may be repeated when the job has more for them to do.
+  void run(Phase phase);
+  // Throws Interrupted if a signal cut the run short.
+  void close();
+
+ private:
+  std::unique_ptr<Collector> collector_;
+};
 
 }  // namespace cc

@@ -19,6 +19,12 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
                             !findings.incomplete.empty()});
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
+  append(outcome.trials, findings.trials);
+  append(outcome.caveats, findings.caveats);
+  if (!findings.trials.empty()) {
+    const auto& failure = findings.trials.front().failure;
+    outcome.checks.back().saw_failure = failure && failure->severity == Severity::error;
+  }
 }
 
 // A check that fails costs its own result, not the report.
@@ -35,26 +41,20 @@ bool judge_safely(const RegisteredCheck& registered, const Cluster& cluster, Fin
   }
 }
 
+void doubt_the_environment(const std::string& hidden_by, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    if (!finding.depends_on_environment || finding.severity != Severity::error) continue;
+    finding.severity = Severity::warning;
+    finding.detail("but", hidden_by + " may give the ranks other settings; the real job may run");
+  }
+}
+
 void list_what_is_not_image(Strings& names) {
   for (auto& name : names) name = before(name, ".");
   for (const auto& registered : all_checks())
     for (const Trait* trait : registered.check.traits())
       if (trait->scope != Scope::image) names.push_back(trait->name);
   sort_unique(names);
-}
-
-void spell_out_settings(const Job& job, Finding& finding) {
-  if (finding.settings.empty()) return;
-  Strings words{job.has_launch_line()                      ? job.launch.argv.front()
-                : job.launcher.kind == LauncherKind::slurm ? "srun"
-                                                           : "mpirun"};
-  for (const auto& setting : finding.settings) {
-    append(words, setting.arguments);
-    if (setting.arguments.empty())
-      for (const auto& [name, value] : setting.variables)
-        words.insert(words.begin(), text("{}={}", name, value));
-  }
-  finding.fix = shell_join(words) + " ..." + (finding.fix.empty() ? "" : "\nor " + finding.fix);
 }
 
 }  // namespace
@@ -88,6 +88,7 @@ void fold_consequences(std::vector<Finding>& findings) {
       cause.severity = std::max(cause.severity, effect.severity);
       if (!effect.unchecked) cause.detail("hence", effect.message);
       if (cause.settings.empty()) cause.settings = effect.settings;
+      if (cause.on_trial == Bearing::none) cause.on_trial = effect.on_trial;
     }
   }
   std::vector<Finding> kept;
@@ -107,6 +108,7 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
   const Strings with_gaps = judge_gaps(cluster, selected, gaps);
   std::vector<const Check*> judged;
   Strings gathered_traits;
+  std::string hidden_by = snapshot.job.launch.has_prolog ? "the prolog" : "";
   for (const auto& registered : all_checks()) {
     const std::string& name = registered.name;
     Findings findings;
@@ -118,6 +120,7 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
     if (has(with_gaps, name)) findings.incomplete = "some of its facts did not arrive";
     if (has(snapshot.unfinished, name) && has(selected, name))
       findings.incomplete = "the deadline passed first";
+    if (!findings.hidden_by.empty()) hidden_by = findings.hidden_by;
     absorb(name, findings, registered.check.info().on_hosts, outcome);
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
     if (outcome.checks.back().lacks_facts || snapshot.job.mode == Mode::image) continue;
@@ -136,8 +139,9 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
   }
   if (snapshot.job.mode == Mode::image) list_what_is_not_image(outcome.left_out);
   append(outcome.findings, gaps.list);
+  if (!hidden_by.empty()) doubt_the_environment(hidden_by, outcome.findings);
   fold_consequences(outcome.findings);
-  for (auto& finding : outcome.findings) spell_out_settings(snapshot.job, finding);
+  if (!outcome.trials.empty()) weigh_trial(snapshot.job, outcome.trials.front(), outcome.findings);
   outcome.host_groups = group_hosts(cluster, snapshot.attributes);
   for (HostId host = 0; host < snapshot.job.host_count() && snapshot.job.mode != Mode::lint; ++host)
     if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed)

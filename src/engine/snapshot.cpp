@@ -64,6 +64,10 @@ void validate(const SnapshotFile& file) {
     require(host.slots.value_or(0) >= 0 && host.slots <= 1 << 14, "its slots");
   for (const auto& program : job.launch.programs) require(program.ranks <= 10'000'000, "its ranks");
   require(job.launch.ranks_per_host.value_or(1) > 0 && job.launch.ranks_per_host <= 1 << 14, "its ranks");
+  require(
+      job.launch.launcher_at >= 0 && job.launch.launcher_at < std::max<long>(1, std::ssize(job.launch.argv)),
+      "the words of its launch line");
+  for (const auto& trial : job.trials) require(all_known(trial.hosts), "its trials and hosts");
   for (const auto& span : job.launch.spans)
     require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
             "the options of its launch line");

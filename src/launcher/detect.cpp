@@ -94,6 +94,23 @@ Launcher detect_launcher(const std::string& command, std::optional<LauncherKind>
   return assumed;
 }
 
+const Strings& parameters_with_side_effects() {
+  static const Strings names = split(
+      "orte_output_filename orte_xml_file orte_report_uri orte_report_events orte_fork_agent orte_xterm "
+      "prte_exec_agent prte_fork_agent prte_report_uri prte_output mpi_show_mca_params_file "
+      "pml_monitoring_filename");
+  return names;
+}
+
+Strings libraries_near(const Launcher& launcher, const Strings& names) {
+  Strings places;
+  for (const char* folder : {"lib", "lib64", "lib/release"})
+    for (const auto& name : launcher.home.empty() ? Strings{} : names)
+      places.push_back(text("{}/{}/{}", dir_name(launcher.home), folder, name));
+  append(places, names);
+  return places;
+}
+
 SettingSources setting_sources(const Launcher& launcher) {
   SettingSources sources;
   sources.parameters = split(
@@ -110,7 +127,8 @@ SettingSources setting_sources(const Launcher& launcher) {
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_base_binding_policy hwloc_default_binding_policy");
   sources.variables = split(
-      "PATH LD_LIBRARY_PATH TMPDIR TEMP TMP OMPI_ALLOW_RUN_AS_ROOT OMPI_ALLOW_RUN_AS_ROOT_CONFIRM "
+      "PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME TMPDIR TEMP TMP OMPI_ALLOW_RUN_AS_ROOT "
+      "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM "
       "UCX_NET_DEVICES UCX_TLS "
       "UCX_TCP_PORT_RANGE FI_PROVIDER FI_TCP_IFACE FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE "
       "MPIEXEC_PORT_RANGE "
@@ -121,6 +139,7 @@ SettingSources setting_sources(const Launcher& launcher) {
       "I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS "
       "I_MPI_HYDRA_BRANCH_COUNT "
       "I_MPI_OFI_PROVIDER I_MPI_PORT_RANGE SLURM_JOB_CPUS_PER_NODE");
+  append(sources.parameters, parameters_with_side_effects());
   for (const auto& parameter : sources.parameters)
     append(sources.variables, {"OMPI_MCA_" + parameter, "PRTE_MCA_" + parameter});
   if (launcher.library == LauncherKind::mpich || launcher.library == LauncherKind::intel) return sources;

@@ -35,11 +35,17 @@ bool ucx_uses_rdma(const Variables& variables) {
 }
 
 DataPlane ucx_plane(bool rdma) {
-  return {.name = "UCX", .rdma = rdma, .pairing = DataPlane::Pairing::every_routed_address};
+  return {.name = "UCX",
+          .rdma = rdma,
+          .pairing = DataPlane::Pairing::every_routed_address,
+          .variable_prefix = "UCX_"};
 }
 
 DataPlane libfabric_plane(bool rdma) {
-  return {.name = "libfabric", .rdma = rdma, .pairing = DataPlane::Pairing::one_network};
+  return {.name = "libfabric",
+          .rdma = rdma,
+          .pairing = DataPlane::Pairing::one_network,
+          .variable_prefix = "FI_"};
 }
 
 void select_for_ranks(const DataPlane& plane, const Variables& variables, NetworkUse& use) {

@@ -43,7 +43,7 @@ class HydraModel final : public LauncherModel {
       case Syntax::max_below_slots: return {};
       case Syntax::colon_count:
         return ignores_counts()
-                   ? Reading{Severity::error, "ignores it in a file given with -f; use -machinefile"}
+                   ? Reading{Severity::error, "ignores it in a file given with -f; use -machinefile", true}
                    : Reading{};
       case Syntax::hydra_user:
       case Syntax::binding: return intel_ ? Reading{Severity::error, "rejects the file"} : Reading{};
@@ -124,6 +124,26 @@ class HydraModel final : public LauncherModel {
   }
 
   bool searches_working_directory() const override { return intel_; }
+
+  TrialHabits trial_habits() const override {
+    return {.size_variable = "PMI_SIZE",
+            .libraries = libraries_near(job_.launcher, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"}),
+            .mark_variables = {},
+            .callback_options =
+                intel_ ? Strings{"--upstream-host", "--upstream-port"} : Strings{"--control-port"},
+            .unwanted_variables =
+                split("MPIEXEC_TIMEOUT HYDRA_DEBUG I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT I_MPI_GTOOL "
+                      "I_MPI_HYDRA_DEBUG"),
+            .one_rank_per_host = {}};
+  }
+
+  std::string trial_obstacle() const override {
+    const std::string chosen = setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"});
+    if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);
+    return job_.scheduler == Scheduler::none && !one_of(chosen, {"", "ssh", "rsh", "fork"})
+               ? would_submit_a_job
+               : "";
+  }
 
   DataPlane data_plane(bool rdma_everywhere) const override {
     const Variables variables = program_environment();

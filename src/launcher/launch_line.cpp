@@ -1,5 +1,7 @@
 #include "launcher/launch_line.hpp"
 
+#include <array>
+
 #include "clustercheck/host_range.hpp"
 #include "launcher/launch_options.hpp"
 #include "launcher/models.hpp"
@@ -20,11 +22,17 @@ class LineParser {
 
   LaunchLine parse(const Strings& argv) {
     launch_.argv = argv;
-    launch_.by_full_path = argv.front().starts_with("/");
+    const Invocation invocation = look_through_launcher(argv);
+    launch_.launcher_at = static_cast<int>(argv.size() - invocation.command.size());
+    launch_.by_full_path = launch_.launcher_word().starts_with("/");
+    note_assignments(argv, 1, launch_.launcher_at);
     // srun spreads its tasks over all the nodes that it has.
     if (kind_ == LauncherKind::slurm) launch_.mapping = "node";
-    read_programs(argv, 1);
+    read_programs(argv, launch_.launcher_at + 1);
     if (!app_file_.empty()) read_app_file();
+    if (launch_.programs.empty() ||
+        any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
+      forbid_trial("the launch line has no program");
     // Options before the first program also apply to the others, unless those have their own.
     for (auto& program : launch_.programs)
       if (program.directory.empty() && is_hydra()) program.directory = launch_.programs.front().directory;
@@ -47,9 +55,81 @@ class LineParser {
       while (at < end && words[at].starts_with("-") && words[at] != "--")
         at = read_option(words, at, end, certain);
       if (at < end && words[at] == "--") ++at;
-      if (at < end && certain) launch_.programs.back().path = words[at];
+      if (at < end && certain) read_command(words, at, end);
+      if (end < words.size()) launch_.harmless_parts.push_back({"", {":"}});
       at = end + 1;
     }
+  }
+
+  void read_command(const Strings& words, std::size_t at, std::size_t end) {
+    Program& program = launch_.programs.back();
+    program.command.assign(words.begin() + static_cast<long>(at), words.begin() + static_cast<long>(end));
+    const Invocation invocation = look_through_wrappers(program.command);
+    program.path = invocation.command.front();
+    program.wrappers = invocation.wrappers;
+    if (invocation.is_tail_of_words) note_assignments(words, at + 1, end - invocation.command.size());
+    for (const auto& [name, value] : invocation.environment.set) {
+      OptionSpan unused;
+      set_program_variable(name, value, unused);
+    }
+    launch_.harmless_parts.push_back({"", {stand_in_word, std::to_string(launch_.programs.size() - 1)}});
+  }
+
+  // What env sets is hidden in a snapshot, and replaced by a fix, like any other variable.
+  void note_assignments(const Strings& words, std::size_t first, std::size_t end) {
+    for (std::size_t at = first; at < end; ++at)
+      if (const std::string name = before(words[at], "="); is_assignment(words[at]))
+        launch_.spans.push_back({name, static_cast<int>(at), 1, !has(allowed_.variables, name)});
+  }
+
+  void forbid_trial(const std::string& reason) {
+    if (launch_.trial_obstacle.empty()) launch_.trial_obstacle = reason;
+  }
+
+  bool has_side_effect(const LaunchOption& option, const Strings& values) const {
+    if (option.meaning == Meaning::parameter) return has(parameters_with_side_effects(), values.front());
+    return has(std::array{Meaning::side_effect, Meaning::prolog, Meaning::sends_program, Meaning::app_file},
+               option.meaning);
+  }
+
+  // A word that follows an unknown option is surely no program if it is a number, a list, or a plain file.
+  bool is_surely_a_value(const std::string& word) const {
+    const bool looks_like_data = word.find_first_not_of("0123456789.") == std::string::npos ||
+                                 (!contains(word, "/") && word.find_first_of(",:=") != std::string::npos);
+    return looks_like_data || context_.is_plain_file(word);
+  }
+
+  bool may_write_files(const std::string& name) const {
+    const auto abbreviates = [&](const auto& known) {
+      return name.size() > 1 && known.first.starts_with(name) && known.second.meaning != Meaning::parameter &&
+             (has_side_effect(known.second, {}) || known.second.meaning == Meaning::no_trial);
+    };
+    return any_in(options_, abbreviates) ||
+           contains_any(name, {"out", "err", "log", "report", "trace", "dump", "container"});
+  }
+
+  // Returns the position after the option and what are taken for its values.
+  std::size_t read_unknown_option(const std::string& name, const Strings& words, std::size_t at,
+                                  std::size_t end, bool& certain) {
+    const std::string written = before(words[at], "=");
+    const bool has_its_value = contains(words[at], "=");
+    launch_.unknown_options.push_back(written);
+    const std::size_t next = has_its_value ? at + 1 : skip_unknown_values(words, at + 1, end, certain);
+    const Strings values(words.begin() + static_cast<long>(at) + 1, words.begin() + static_cast<long>(next));
+    // It might take the supposed program for a value, and one of that program's arguments for the program.
+    const bool may_take_program =
+        !has_its_value && values.empty() && next + 1 < end && !words[next].starts_with("-");
+    if (!certain || may_take_program ||
+        !all_in(values, [&](const auto& word) { return is_surely_a_value(word); }))
+      forbid_trial(text("after the unknown option {}, it is not certain which word is the program", written));
+    if (may_write_files(name)) forbid_trial(text("the unknown option {} may have side effects", written));
+    keep_for_trial("", words, at, next);
+    return next;
+  }
+
+  void keep_for_trial(const std::string& key, const Strings& words, std::size_t first, std::size_t end) {
+    launch_.harmless_parts.push_back(
+        {key, {words.begin() + static_cast<long>(first), words.begin() + static_cast<long>(end)}});
   }
 
   void read_app_file() {
@@ -74,12 +154,11 @@ class LineParser {
     if (kind_ == LauncherKind::slurm && !word.starts_with("--") && word.size() > 2) {
       name = word.substr(1, 1);
       values = {word.substr(2)};
+      if (options_.contains(name) && options_.at(name).values == 0 && !is_digit(word[2]))
+        forbid_trial(text("{} joins several options in one word", word));
     }
     const auto known = options_.find(name);
-    if (known == options_.end()) {
-      launch_.unknown_options.push_back(before(word, "="));
-      return values.empty() ? skip_unknown_values(words, at + 1, end, certain) : at + 1;
-    }
+    if (known == options_.end()) return read_unknown_option(name, words, at, end, certain);
     const LaunchOption& option = known->second;
     const bool is_variable =
         option.meaning == Meaning::global_variable || option.meaning == Meaning::program_variable;
@@ -95,6 +174,9 @@ class LineParser {
     OptionSpan span{"", static_cast<int>(at), static_cast<int>(next - at)};
     apply(name, option, values, span);
     if (!span.key.empty()) launch_.spans.push_back(span);
+    if (option.meaning == Meaning::no_trial)
+      forbid_trial(text("a trial cannot be made with {}", before(word, "=")));
+    if (!has_side_effect(option, values)) keep_for_trial(span.key, words, at, next);
     return next;
   }
 
@@ -147,6 +229,13 @@ class LineParser {
     if (!span.confidential) into[name] = value;
   }
 
+  void set_program_variable(const std::string& name, const std::string& value, OptionSpan& span) {
+    set_variable(name, value, launch_.programs.back().variables, span);
+    // The network is judged once for the job, by the first program's settings.
+    if (launch_.programs.size() == 1 && !span.confidential && !name.ends_with("PATH"))
+      launch_.settings[name] = value;
+  }
+
   void set_mapping(const std::string& policy) {
     launch_.mapping = lower(policy);
     const Strings parts = split(launch_.mapping, ":,");
@@ -173,7 +262,10 @@ class LineParser {
     Program& program = launch_.programs.back();
     const std::string value = values.empty() ? "" : values.front();
     switch (option.meaning) {
-      case Meaning::none: break;
+      case Meaning::none:
+      case Meaning::side_effect:
+      case Meaning::no_trial: break;
+      case Meaning::prolog: launch_.has_prolog = true; break;
       case Meaning::hostfile:
         line_.hostfile = {value, name, {}};
         span.key = "hosts";
@@ -216,12 +308,7 @@ class LineParser {
           launch_.exported.push_back(span.key = value);
         break;
       case Meaning::global_variable: set_variable(value, values[1], launch_.settings, span); break;
-      case Meaning::program_variable:
-        set_variable(value, values[1], program.variables, span);
-        // The network is judged once for the job, by the first program's settings.
-        if (launch_.programs.size() == 1 && !span.confidential && !value.ends_with("PATH"))
-          launch_.settings[value] = values[1];
-        break;
+      case Meaning::program_variable: set_program_variable(value, values[1], span); break;
       case Meaning::export_list: append(launch_.exported, split(value, ",")); [[fallthrough]];
       case Meaning::export_none: launch_.keeps_environment_back = true; break;
       case Meaning::prefix:
@@ -252,6 +339,12 @@ class LineParser {
 
 }  // namespace
 
+Invocation look_through_launcher(const Strings& argv) {
+  Invocation invocation = look_through_wrappers(argv);
+  if (!invocation.is_tail_of_words) return {.wrappers = {}, .environment = {}, .command = argv, .shell = {}};
+  return invocation;
+}
+
 LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, const LaunchContext& context) {
   return LineParser(launcher, context).parse(argv);
 }
@@ -269,7 +362,8 @@ std::string corrected_line(const Launch& launch, const Settings& settings) {
   }
   for (std::size_t at = 0; at < launch.argv.size(); ++at) {
     if (!replaced[at]) words.push_back(shell_quote(launch.argv[at]));
-    if (at == 0 && !added.empty()) words.push_back(shell_join(added));
+    if (at == static_cast<std::size_t>(launch.launcher_at) && !added.empty())
+      words.push_back(shell_join(added));
   }
   return join(words, " ");
 }

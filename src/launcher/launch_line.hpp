@@ -17,7 +17,11 @@ struct LaunchLine {
 struct LaunchContext {
   std::function<bool(const std::string&)> is_program;
   std::function<std::string(const std::string&)> read_file;
+  std::function<bool(const std::string&)> is_plain_file = [](const std::string&) { return false; };
 };
+
+// The launcher and its arguments, behind env, time, timeout and their kind.
+Invocation look_through_launcher(const Strings& argv);
 
 // Throws Error only for a known option with a missing or senseless value.
 LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, const LaunchContext& context);

@@ -40,22 +40,27 @@ const std::map<std::string, LaunchOption>& open_mpi_options() {
       {"s preload-binary", sends_program, 0},
       {"allow-run-as-root", allow_root, 0},
       {"app", app_file, 1},
-      {"am tune cf cartofile cpu-list cpu-set cpus-per-proc cpus-per-rank debugger display hnp launch-agent "
-       "max-restarts "
-       "max-vm-size npersocket ompi-server output output-filename path personality ppr preload-files rank-by "
-       "report-events report-pid report-uri runtime-options stdin timeout tmpdir xml-file xterm with-ft",
+      {"am tune cf cartofile cpu-list cpu-set cpus-per-proc cpus-per-rank launch-agent max-restarts "
+       "max-vm-size "
+       "npersocket ompi-server path personality ppr rank-by tmpdir with-ft pset forward-signals pmix-prefix",
        none, 1},
-      {"bind-to-core bind-to-socket bycore byslot continuous d debug debug-daemons debug-daemons-file "
-       "debug-devel "
-       "disable-recovery display-allocation display-devel-allocation display-devel-map display-map "
-       "display-topo "
-       "do-not-launch do-not-resolve enable-recovery fwd-mpirun-port get-stack-traces hetero-nodes "
-       "index-argv-by-rank "
-       "leave-session-attached merge-stderr-to-stdout nooversubscribe novm output-proctable q quiet "
-       "report-bindings "
-       "report-child-jobs-separately report-state-on-timeout set-cwd-to-session-dir show-progress tag-output "
-       "timestamp-output v verbose xml",
+      {"bind-to-core bind-to-socket bycore byslot disable-recovery do-not-resolve enable-recovery "
+       "fwd-mpirun-port "
+       "hetero-nodes index-argv-by-rank leave-session-attached merge-stderr-to-stdout nooversubscribe novm "
+       "report-child-jobs-separately set-cwd-to-session-dir use-regexp",
        none, 0},
+      {"display output output-filename output-directory preload-files report-events report-pid report-uri "
+       "runtime-options rtos stdin timeout spawn-timeout xml-file xterm debugger",
+       side_effect, 1},
+      {"continuous d debug debug-daemons debug-daemons-file debug-devel display-allocation "
+       "display-devel-allocation "
+       "display-devel-map display-map display-topo get-stack-traces output-proctable q quiet report-bindings "
+       "report-state-on-timeout show-progress stop-on-exec stop-in-init stop-in-app tag-output "
+       "timestamp-output "
+       "tv v verbose xml",
+       side_effect, 0},
+      {"do-not-launch dvm h help V version", no_trial, 0},
+      {"hnp", no_trial, 1},
   });
   return options;
 }
@@ -80,14 +85,19 @@ const std::map<std::string, LaunchOption>& hydra_options() {
       {"iface", setting, 1, "HYDRA_IFACE"},
       {"localhost", setting, 1, "HYDRA_LOCALHOST"},
       {"branch-count", setting, 1, "I_MPI_HYDRA_BRANCH_COUNT"},
-      {"rmk topolib bind-to binding map-by membind demux prepend-pattern outfile-pattern errfile-pattern "
-       "outfile errfile "
-       "nameserver order-nodes usize gpus-per-proc s path gpath umask gumask genvexcl envexcl gtool",
+      {"rmk topolib bind-to binding map-by membind demux nameserver order-nodes usize gpus-per-proc path "
+       "gpath umask "
+       "gumask genvexcl envexcl cpu-bind",
        none, 1},
-      {"genvall envall enable-x disable-x verbose v info print-all-exitcodes print-rank-map profile "
-       "prepend-rank l "
-       "disable-auto-cleanup disable-hostname-propagation pmi-port ordered-output check_mpi trace aps",
+      {"genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation pmi-port "
+       "silent-abort",
        none, 0},
+      {"prepend-pattern outfile-pattern errfile-pattern outfile errfile s gtool gtoolfile gdb-args",
+       side_effect, 1},
+      {"verbose v print-all-exitcodes print-rank-map profile prepend-rank prepend-timestamp l ordered-output "
+       "check_mpi check-mpi trace t aps mps gdb prot",
+       side_effect, 0},
+      {"h help info V version", no_trial, 0},
   });
   return options;
 }
@@ -103,15 +113,28 @@ const std::map<std::string, LaunchOption>& srun_options() {
       {"O overcommit", oversubscribe, 0},
       {"D chdir", directory, 1},
       {"bcast", sends_program, 0},
-      {"A account c cpus-per-task C constraint cpu-bind cpu_bind m distribution e error export G gpus "
+      {"A account c cpus-per-task C constraint cpu-bind cpu_bind cpu-freq m distribution export G gpus "
        "gpus-per-node "
-       "gpus-per-task gpu-bind gres hint i input J job-name jobid mem mem-bind mem-per-cpu mpi "
-       "ntasks-per-core "
-       "ntasks-per-socket o output p partition q qos r relative reservation t time threads-per-core W wait",
+       "gpus-per-socket gpus-per-task gpu-bind gpu-freq cpus-per-gpu mem-per-gpu gres gres-flags hint jobid "
+       "mem "
+       "mem-bind mem-per-cpu mpi ntasks-per-core ntasks-per-socket ntasks-per-gpu p partition q qos r "
+       "relative "
+       "reservation t time threads-per-core sockets-per-node cores-per-socket B extra-node-info W wait "
+       "comment "
+       "het-group mincpus network S core-spec thread-spec T threads tmp",
        none, 1},
-      {"exact exclusive K kill-on-bad-exit k no-kill l label overlap s oversubscribe propagate pty Q quiet u "
-       "unbuffered v verbose",
+      {"exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E preserve-env "
+       "resv-ports "
+       "I immediate nice X disable-status",
        none, 0},
+      {"e error i input o output open-mode epilog task-epilog prolog J job-name mail-type mail-user profile "
+       "signal "
+       "acctg-freq bcast-exclude slurmd-debug",
+       side_effect, 1},
+      {"l label pty Q quiet u unbuffered v verbose compress send-libs", side_effect, 0},
+      {"task-prolog", prolog, 1},
+      {"container container-id container-image M clusters", no_trial, 1},
+      {"multi-prog test-only Z no-allocate h help usage V version", no_trial, 0},
   });
   return options;
 }

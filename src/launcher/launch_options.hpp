@@ -6,7 +6,10 @@
 namespace cc {
 
 enum class Meaning {
-  none,  // known, and of no consequence for the checks
+  none,         // known, and of no consequence for the checks
+  side_effect,  // it writes files, runs other commands or reads input, so a trial leaves it out
+  prolog,       // the same, and it may change the ranks' environment
+  no_trial,     // with it, no trial can be made or trusted
   hostfile,
   hosts,
   excluded_hosts,

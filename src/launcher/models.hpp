@@ -26,6 +26,12 @@ Launcher detect_launcher(const std::string& command, std::optional<LauncherKind>
 // The allow-list of settings, and the files that this launcher reads them from.
 SettingSources setting_sources(const Launcher& launcher);
 
+// Open MPI's parameters that make it write files or run other commands.
+const Strings& parameters_with_side_effects();
+// Where the libraries of these names may be: in the launcher's installation, or on the loader's path.
+Strings libraries_near(const Launcher& launcher, const Strings& names);
+constexpr const char* would_submit_a_job = "outside an allocation, the launch would submit a job";
+
 // Shared by the models: transports that more than one MPI uses. `variables` are those the ranks see.
 PortRange parse_port_range(std::string_view written);
 bool ucx_uses_rdma(const Variables& variables);

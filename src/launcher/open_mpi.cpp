@@ -39,9 +39,7 @@ std::string OpenMpiModel::runtime_parameter(std::initializer_list<const char*> n
         if (contains(base_name(dir_name(path)) + base_name(path), "prte"))
           values.push_back(value_of(file, name));
     }
-    // PRRTE takes over some of Open MPI's own settings, but not those of the daemons' network.
-    if (major_ == 4 || name.starts_with("plm") || name.starts_with("rmaps"))
-      values.push_back(parameter(name, head));
+    if (major_ == 4) values.push_back(parameter(name, head));
     for (const auto& value : values)
       if (!value.empty()) return value;
   }
@@ -85,6 +83,7 @@ Severity OpenMpiModel::grade(Hazard hazard) const {
                                                     head.contains("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM")),
                       Severity::note);
     case Hazard::tmp_unusable:
+    case Hazard::no_interpreter_line:
     case Hazard::daemon_unusable: return Severity::error;
     case Hazard::shm_too_small: return Severity::warning;
     case Hazard::own_name_is_loopback: break;
@@ -99,11 +98,10 @@ Settings OpenMpiModel::remedy(Remedy remedy) const {
     case Remedy::odd_names: return {mca("regx", "naive")};
     case Remedy::flat_launch: return {runtime_mca("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1")};
     case Remedy::oversubscribe: return {{"oversubscribe", {"--oversubscribe"}}};
-    case Remedy::unbind: return major_ == 5 ? Settings{{"bind-to", {"--bind-to", "none"}}} : Settings{};
+    case Remedy::unbind: return {{"bind-to", {"--bind-to", "none"}}};
     case Remedy::probe_shell:
       return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
-    case Remedy::pass_library_path: return {{"LD_LIBRARY_PATH", {"-x", "LD_LIBRARY_PATH"}}};
     case Remedy::allow_root: return {{"allow-root", {"--allow-run-as-root"}}};
   }
   return {};
@@ -117,10 +115,11 @@ Reading OpenMpiModel::reading(Syntax syntax) const {
     case Syntax::rank_line:
     case Syntax::ipv6: return {};
     case Syntax::colon_count:
-      return {Severity::error, "takes the count for part of the name, or drops it silently"};
-    case Syntax::bare_count: return {Severity::error, "ignores the number and uses every core"};
-    case Syntax::several_hosts: return {Severity::error, "reads one name per line, and loses the others"};
-    case Syntax::exclusion: return {Severity::error, "uses that host anyway"};
+      return {Severity::error, "takes the count for part of the name, or drops it silently", true};
+    case Syntax::bare_count: return {Severity::error, "ignores the number and uses every core", true};
+    case Syntax::several_hosts:
+      return {Severity::error, "reads one name per line, and loses the others", true};
+    case Syntax::exclusion: return {Severity::error, "uses that host anyway", true};
     case Syntax::dotted_user: return {Severity::error, "takes the user name for the host"};
     default: return {Severity::error, "rejects the file"};
   }
@@ -168,6 +167,16 @@ Strings OpenMpiModel::remote_shell() const {
   if (command.empty()) command = {"ssh"};
   append(command, split(runtime_parameter({"plm_ssh_args", "plm_rsh_args"})));
   return command;
+}
+
+std::string OpenMpiModel::remote_shell_origin() const {
+  for (const char* name : {"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"}) {
+    if (runtime_parameter({name}).empty()) continue;
+    for (const auto& [path, values] : job_.head_settings.files)
+      if (value_of(values, name) == runtime_parameter({name})) return text("{} in {}", name, path);
+    return name;
+  }
+  return "";
 }
 
 bool OpenMpiModel::shares_first_label(const std::string& name) const {
@@ -229,6 +238,29 @@ Daemon OpenMpiModel::daemon() const {
 std::string OpenMpiModel::temporary_directory(const HostSettings& host) const {
   const std::string chosen = runtime_parameter({"orte_tmpdir_base", "prte_tmpdir_base"});
   return chosen.empty() ? LauncherModel::temporary_directory(host) : chosen;
+}
+
+TrialHabits OpenMpiModel::trial_habits() const {
+  TrialHabits habits{
+      .size_variable = "OMPI_COMM_WORLD_SIZE",
+      .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
+      .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
+      .callback_options = {},
+      .unwanted_variables = {"MPIEXEC_TIMEOUT"},
+      .one_rank_per_host = {"--map-by", "ppr:1:node"},
+      .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}}};
+  for (const auto& name : parameters_with_side_effects())
+    append(habits.unwanted_variables, {"OMPI_MCA_" + name, "PRTE_MCA_" + name});
+  return habits;
+}
+
+std::string OpenMpiModel::trial_obstacle() const {
+  for (const auto& [path, values] : job_.head_settings.files)
+    for (const auto& name : parameters_with_side_effects())
+      if (values.contains(name)) return text("{} sets {}, which has a side effect", path, name);
+  const bool names_scheduler = !one_of(runtime_parameter({"plm"}), {"", "rsh", "ssh", "isolated"}) &&
+                               !runtime_parameter({"plm"}).starts_with("^");
+  return names_scheduler && job_.scheduler == Scheduler::none ? would_submit_a_job : "";
 }
 
 Variables OpenMpiModel::program_environment() const {

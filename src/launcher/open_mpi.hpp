@@ -28,11 +28,15 @@ class OpenMpiModel final : public LauncherModel {
 
   bool uses_ssh() const override;
   Strings remote_shell() const override;
+  std::string remote_shell_origin() const override;
   SshTarget login_target(HostId host, HostId from) const override;
   HostIds parents() const override;
   Settings callback_remedy(const Interface& good) const override;
   Daemon daemon() const override;
   Variables program_environment() const override;
+  Settings pass_variable(const std::string& name) const override { return {{name, {"-x", name}}}; }
+  TrialHabits trial_habits() const override;
+  std::string trial_obstacle() const override;
   bool falls_back_to_home() const override { return true; }
 
   std::string temporary_directory(const HostSettings& host) const override;

@@ -16,6 +16,7 @@ class SlurmModel final : public LauncherModel {
   Severity grade(Hazard hazard) const override {
     switch (hazard) {
       case Hazard::ranks_over_slots: return job_.launch.oversubscribe ? Severity::note : Severity::error;
+      case Hazard::no_interpreter_line: return Severity::error;
       case Hazard::tmp_unusable:
       case Hazard::shm_too_small:
       case Hazard::own_name_is_loopback: return library_->grade(hazard);
@@ -42,6 +43,23 @@ class SlurmModel final : public LauncherModel {
       most = std::max(most, static_cast<int>(
                                 std::min<std::int64_t>(to_integer(before(count, "(")).value_or(1), 1 << 14)));
     return std::max(most, host.slots.value_or(1));
+  }
+
+  // srun brings no library, so a program that shows none is taken to use none.
+  TrialHabits trial_habits() const override {
+    return {.size_variable = "SLURM_STEP_NUM_TASKS",
+            .libraries = job_.has_launch_line() ? Strings{} : library_->trial_habits().libraries,
+            .mark_variables = {},
+            .callback_options = {},
+            .unwanted_variables =
+                split("SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_INPUT SRUN_OUTPUT SRUN_ERROR "
+                      "SLURM_PROLOG SLURM_EPILOG SLURM_TASK_PROLOG SLURM_TASK_EPILOG SLURM_BCAST "
+                      "SLURM_SEND_LIBS SLURM_PROFILE"),
+            .one_rank_per_host = {"--ntasks-per-node=1", text("--nodes={}", job_.listed.size())}};
+  }
+
+  std::string trial_obstacle() const override {
+    return job_.scheduler == Scheduler::slurm ? "" : would_submit_a_job;
   }
 
   bool contacts_idle_hosts() const override { return false; }

@@ -99,6 +99,7 @@ void set_statuses(const Job& job, Outcome& outcome) {
                                                                 : Status::warn);
     check.reason = check.status == Status::skipped ? check.skipped : check.incomplete;
     raise(outcome.verdict, check.status);
+    if (check.saw_failure && outcome.count(Severity::error) > 0) check.status = Status::fail;
   }
   if (!unexcused.empty()) raise(outcome.verdict, Status::incomplete);
   if (std::all_of(outcome.checks.begin(), outcome.checks.end(),

@@ -57,10 +57,15 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() { kill(-pid_, SIGKILL); }
 
+  bool stays() const { return output.ends_with("\n+") || tidies_up(); }
+  bool tidies_up() const { return output.ends_with("\n*"); }
+  void ask_to_end() const { kill(pid_, SIGTERM); }
+  bool has_ended() const { return kill(pid_, 0) != 0; }
+
   int id;
   Clock::time_point deadline;
   Fd answer;
-  std::string output;  // a reply, then "\n" or, if the worker stays, "\n+"
+  std::string output;  // a reply, a newline, and "+" if the worker stays or "*" if it also tidies up
 
  private:
   [[noreturn]] static void work(const Implementation& operation, const Request& request, int answer) {
@@ -73,7 +78,8 @@ class Worker {
     for (const int stream : {STDIN_FILENO, STDERR_FILENO}) dup2(nothing, stream);
     OperationContext context;
     const std::string reply = perform(operation, request, context);
-    write_all(STDOUT_FILENO, reply + (context.afterwards ? "\n+" : "\n"));
+    if (context.tidies_up) prctl(PR_SET_PDEATHSIG, SIGTERM);
+    write_all(STDOUT_FILENO, reply + (context.tidies_up ? "\n*" : context.afterwards ? "\n+" : "\n"));
     close(STDOUT_FILENO);
     if (context.afterwards) context.afterwards();
     _exit(0);
@@ -85,7 +91,13 @@ class Worker {
 class Server {
  public:
   Server(std::string marker, std::string channel, Implementations operations)
-      : marker_(std::move(marker)), channel_(std::move(channel)), operations_(std::move(operations)) {}
+      : marker_(std::move(marker)), channel_(std::move(channel)), operations_(std::move(operations)) {
+    const auto dismiss_workers = [this](auto&&...) {
+      dismiss();
+      return NoArguments{};
+    };
+    operations_.push_back(implement(dismiss_operation, dismiss_workers, Blocking::never));
+  }
 
   void run() {
     send(text("\n{}:READY {}\n", marker_, protocol_version));
@@ -102,12 +114,14 @@ class Server {
       auto stream = streams.begin();
       for (auto worker = working_.begin(); worker != working_.end();)
         attend(worker++, (++stream)->revents != 0);
-      while (waitpid(-1, nullptr, WNOHANG) > 0) {
-      }
+      reap();
       if (streams[0].revents != 0) read_requests();
     }
+    // An answer that is on its way may come from a worker that has something to tidy up.
+    for (auto worker = working_.begin(); worker != working_.end();) collect_last_word(worker++);
     working_.clear();
-    staying_.clear();
+    dismiss();
+    let_workers_tidy_up();
     // Reaping here leaves nothing behind, even where init does not reap. A stuck worker is not awaited.
     for (const auto patience = Clock::now() + 100ms;
          waitpid(-1, nullptr, WNOHANG) >= 0 && Clock::now() < patience;)
@@ -115,6 +129,32 @@ class Server {
   }
 
  private:
+  static void reap() {
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+
+  void collect_last_word(std::list<Worker>::iterator worker) {
+    pollfd stream{worker->answer.get(), POLLIN, 0};
+    if (poll(&stream, 1, 0) > 0) read_some(stream.fd, worker->output);
+    if (worker->stays()) staying_.splice(staying_.end(), working_, worker);
+  }
+
+  void dismiss() {
+    staying_.remove_if([](const Worker& worker) { return !worker.tidies_up(); });
+  }
+
+  void let_workers_tidy_up() {
+    for (const Worker& worker : staying_) worker.ask_to_end();
+    for (const auto patience = Clock::now() + time_to_tidy_up;
+         !staying_.empty() && Clock::now() < patience;) {
+      usleep(500);
+      reap();
+      staying_.remove_if([](const Worker& worker) { return worker.has_ended(); });
+    }
+    staying_.clear();
+  }
+
   static void send(std::string_view data) {
     if (!write_all(STDOUT_FILENO, data)) stop_requested = 1;
   }
@@ -141,7 +181,7 @@ class Server {
                                           [&](const auto& one) { return one.name == request.operation; });
       OperationContext context;
       try {
-        if (operation == operations_.end())
+        if (operation == operations_.end() || !operation->run)
           reply(failure(request.id, Ending::failed,
                         "the probe is of another version, and lacks this operation"));
         else if (operation->blocking == Blocking::never)
@@ -164,7 +204,7 @@ class Server {
     else
       reply(failure(worker->id, readable ? Ending::failed : Ending::timed_out, readable ? "it crashed" : ""));
     worker->answer.close();
-    if (worker->output.ends_with("\n+"))
+    if (worker->stays())
       staying_.splice(staying_.end(), working_, worker);
     else
       working_.erase(worker);
@@ -178,6 +218,15 @@ class Server {
 };
 
 }  // namespace
+
+std::optional<int> run_as_probe(const Strings& arguments) {
+  if (arguments.size() == 3 && arguments[0] == "--serve")
+    return serve(arguments[1], arguments[2], host_operations());
+  for (const auto& operation : host_operations())
+    if (operation.main != nullptr && !arguments.empty() && arguments[0] == operation.name)
+      return operation.main({arguments.begin() + 1, arguments.end()});
+  return std::nullopt;
+}
 
 int serve(const std::string& marker, const std::string& channel, Implementations operations) {
   stop_on_signals();

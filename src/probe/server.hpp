@@ -8,6 +8,9 @@ namespace cc {
 // Every check's operations that run on any host. Generated from the list of checks.
 Implementations host_operations();
 
+// The exit status, if the arguments are those with which clustercheck starts itself on a host.
+std::optional<int> run_as_probe(const Strings& arguments);
+
 // `channel` is the number by which requests address this probe. Returns the exit status.
 int serve(const std::string& marker, const std::string& channel, Implementations operations);
 

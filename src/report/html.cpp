@@ -48,8 +48,12 @@ std::string heading(const Job& job, const Outcome& outcome) {
                  markup(check.reason), check.name,
                  check.coverage.empty() ? "" : " (" + markup(check.coverage) + ")");
   html += "</p>\n";
+  if (const std::string launched = launch_account(job, outcome); !launched.empty())
+    html += text("<p>Launch: {}. {}</p>\n", markup(launched), markup(join(outcome.caveats, " ")));
   if (!outcome.corrected_line.empty())
     html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));
+  if (const std::string tried = correction_account(outcome); !tried.empty())
+    html += text("<p>{}</p>\n", markup(tried));
   if (!outcome.left_out.empty())
     html += text("<p class=\"quiet\">Not compared with the baseline: {}</p>\n",
                  markup(join(outcome.left_out, ", ")));

@@ -36,7 +36,19 @@ Json suggestions(const Outcome& outcome) {
     append(arguments, setting.arguments);
     for (const auto& [name, value] : setting.variables) variables[name] = value;
   }
-  return {{"args", arguments}, {"env", variables}, {"command", or_null(outcome.corrected_line)}};
+  const bool tried = outcome.correction_trial && outcome.correction_trial->ending == TrialEnding::passed;
+  return {{"args", arguments},
+          {"env", variables},
+          {"command", or_null(outcome.corrected_line)},
+          {"tried", tried}};
+}
+
+Json trial_of(const Job& job, const Outcome& outcome) {
+  const TrialResult trial = outcome.trials.empty() ? TrialResult{} : outcome.trials.front();
+  return {{"result", name_of(trial.ending)},
+          {"ranks", trial.ranks},
+          {"hosts", trial.hosts},
+          {"summary", launch_account(job, outcome)}};
 }
 
 }  // namespace
@@ -54,6 +66,8 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"checks", Json::array()},
               {"findings", Json::array()},
               {"suggested", suggestions(outcome)},
+              {"trial", trial_of(job, outcome)},
+              {"caveats", outcome.caveats},
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},
               {"left_out", outcome.left_out}};

@@ -28,6 +28,25 @@ std::string tally(const Job& job, const Outcome& outcome) {
   return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);
 }
 
+std::string launch_account(const Job& job, const Outcome& outcome) {
+  if (job.mode == Mode::image) return "";
+  if (outcome.trials.empty()) return "nothing was launched";
+  const TrialResult& given = outcome.trials.front();
+  return given.ending == TrialEnding::not_run ? "nothing was launched: " + given.account : given.account;
+}
+
+std::string correction_account(const Outcome& outcome) {
+  if (!outcome.correction_trial) return outcome.corrected_line.empty() ? "" : "That command was not tried.";
+  const TrialResult& trial = *outcome.correction_trial;
+  if (trial.ending == TrialEnding::passed) return text("That command was tried: {}.", trial.account);
+  if (!trial.failure) return text("That command could not be tried: {}.", trial.account);
+  Strings quotes;
+  for (const Detail& detail : trial.failure->details)
+    if (quotes.size() < 2) quotes.push_back(detail.text);
+  return text("A corrected command was tried, and is not offered: {}{}", trial.failure->message,
+              quotes.empty() ? "." : text(" ({})", join(quotes, " ")));
+}
+
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
   std::vector<Detail> lines;
   const std::string culprits = fold_briefly(culprit_names(job, finding));

@@ -25,6 +25,10 @@ std::string nagios_unknown(const std::string& reason);
 
 // "2 errors and 1 warning on 4 hosts".
 std::string tally(const Job& job, const Outcome& outcome);
+// "a trial launch of 8 ranks on 4 hosts passed", or that nothing was launched.
+std::string launch_account(const Job& job, const Outcome& outcome);
+// What came of trying the corrected line, as a sentence; "" if there is no such line.
+std::string correction_account(const Outcome& outcome);
 // The lines under a finding's message, as label and text.
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding);
 // Safe as XML or HTML text and attribute value.

@@ -113,7 +113,9 @@ class TextReport {
   void write_summary() {
     out_ += tally(job_, outcome_);
     if (job_.mode != Mode::image) out_ += ", judged for " + printable(outcome_.launcher_title) + ",";
-    out_ += text(" in {:.1f} s.", static_cast<double>(outcome_.duration_ms) / 1000);
+    out_ += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
+    const std::string launched = launch_account(job_, outcome_);
+    out_ += launched.empty() ? "." : text("; {}.", printable(launched));
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);
     const std::size_t waived = outcome_.findings.size() - problems - outcome_.count(Severity::note);
     if (waived > 0) out_ += text(" {} waived.", waived);
@@ -122,11 +124,14 @@ class TextReport {
     else if (outcome_.count(Severity::note) > 0 && !style_.verbose)
       out_ += text(" -v shows {}.", count_of(outcome_.count(Severity::note), "note"));
     out_ += "\n";
+    for (const auto& caveat : outcome_.caveats) out_ += printable(caveat) + "\n";
   }
 
   void write_way_forward() {
     if (!outcome_.corrected_line.empty())
       out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
+    if (const std::string tried = correction_account(outcome_); !tried.empty())
+      out_ += printable(tried) + "\n";
     if (outcome_.unfit.empty() || job_.mode != Mode::cluster) return;
     if (outcome_.unfit.size() == job_.listed.size())
       out_ += "No host passed. For Slurm";

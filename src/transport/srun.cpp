@@ -26,7 +26,8 @@ Command srun_command(const Strings& nodes, const Delivery& delivery) {
   // srun reads these as options, and they describe the user's job, not this step.
   for (const char* name :
        {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SLURM_STDERRMODE",
-        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SRUN_OUTPUT", "SRUN_ERROR"})
+        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SRUN_OUTPUT", "SRUN_ERROR",
+        "SLURM_PROLOG", "SLURM_EPILOG", "SLURM_TASK_PROLOG", "SLURM_TASK_EPILOG", "SLURM_BCAST"})
     command.variables[name] = "";
   return command;
 }

@@ -6,6 +6,13 @@
 
 int main(int argc, char** argv) {
   int rank, size;
+#ifdef STACK_BYTES
+  volatile char large_array[STACK_BYTES];
+  for (int at = 0; at < STACK_BYTES; at += 4096) large_array[at] = 1;
+#endif
+#ifdef NEEDED_VARIABLE
+  if (getenv(NEEDED_VARIABLE) == NULL) return 1;
+#endif
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

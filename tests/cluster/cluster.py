@@ -40,6 +40,7 @@ class Cluster:
         self.launcher = launchers.LAUNCHERS[launcher]
         self.env, self.cwd, self.mtu = dict(self.launcher.env), HOME, mtu
         self.launch_options, self.program, self.user = [], "/opt/app/alltoall", USER
+        self.stack_limit = None  # of the user's shell on the head
         self.command = []  # what the launch line starts, where that is more than the program
         self.bridges, self.ports = set(), 0
         self.init = subprocess.Popen(
@@ -177,9 +178,13 @@ class Cluster:
         self.head.write(f"{HOME}/hosts", "".join(self.launcher.line.format(*entry) for entry in self.slots.items()))
 
     def start(self, *arguments, env=None, **options):
+        return self.type(["clustercheck", *arguments], env, **options)
+
+    def type(self, words, env=None, **options):
+        """Starts a command as the user would in a shell on the head."""
         self.settle()
-        options = {"cwd": self.cwd, "user": self.user} | options
-        return self.head.start(["clustercheck", *arguments], env=self.env | (env or {}), **options)
+        limits = ["prlimit", f"--stack={self.stack_limit}"] if self.stack_limit else []
+        return self.head.start([*limits, *words], env=self.env | (env or {}), **{"cwd": self.cwd, "user": self.user} | options)
 
     def run(self, *arguments, seconds=120, **options):
         return self.start(*arguments, **options).wait(seconds)

@@ -56,7 +56,8 @@ def linking_to(name, headers=None, library="mpi"):
 INTEL = f"{PACKAGES}/intel"
 MPICH_HEADERS = f"/usr/include/{os.uname().machine}-linux-gnu/mpich"
 LAUNCHERS = {launcher.name: launcher for launcher in [
-    Launcher("openmpi4", "openmpi4", ["mpicc.openmpi"], "{} slots={}\n", "--hostfile", OPEN_MPI_TCP, "mpirun.openmpi", pmi="pmix"),
+    Launcher("openmpi4", "openmpi4", ["mpicc.openmpi"], "{} slots={}\n", "--hostfile", OPEN_MPI_TCP, "mpirun.openmpi",
+             pmi="pmix"),
     Launcher("openmpi5", "openmpi5", linking_to("openmpi5"), "{} slots={}\n", "--hostfile", OPEN_MPI_TCP, pmi="pmix"),
     Launcher("mpich", "mpich", ["mpicc.mpich"], "{}:{}\n", "-f", [], "mpirun.mpich"),
     # Intel's package has no headers, and shares MPICH's ABI.
@@ -103,8 +104,7 @@ def launch(cluster, line, seconds=12):
     A broken job can exit with 0, and a good one occasionally hangs at exit.
     """
     ranks = line[line.index("-n") + 1] if "-n" in line else r"\d+"
-    cluster.settle()
-    result = cluster.head.run(["env", *line], seconds, env=cluster.env, cwd=cluster.cwd, user=cluster.user)
+    result = cluster.type(line).wait(seconds)
     cluster.end_user_processes()
     complete = len(re.findall(rf"all {ranks} ranks exchanged data$", result.out, re.MULTILINE)) == 1
     return "runs" if complete else "hangs" if result.timed_out else "fails", result

@@ -1,9 +1,9 @@
 #include "targets.hpp"
 
+#include "clustercheck/elf.hpp"
 #include "clustercheck/host_range.hpp"
 #include "hosts/host_list.hpp"
 #include "launcher/launch_line.hpp"
-#include "mpi/elf.hpp"
 #include "probe/protocol.hpp"
 
 namespace cc {
@@ -61,8 +61,9 @@ void launch_line(std::string_view input) {
 // Everything that comes from a host.
 void protocol(std::string_view input) {
   parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
-  checks::mpi::interpreter_of(input);
-  checks::mpi::version_strings(input);
+  interpreter_line(input);
+  read_elf(input);
+  version_strings(input);
   require(printable(printable(input)) == printable(input), "printable text stays as it is");
   LineSplitter lines(64);
   FrameReader frames("@m");

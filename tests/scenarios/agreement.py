@@ -22,7 +22,7 @@ def agree(scenario, launcher):
         outcome, real = launchers.launch(cluster, line, patience * (1 if scenario.demands[launcher] == "error" else 6))
         if outcome == "runs":
             assert result.status == 0 or scenario.demands[launcher].endswith("!"), "a false alarm"
-        else:
+        elif scenario.demands[launcher] != "warning, fails":
             assert result.status == 1, f"the launch {outcome}, and clustercheck passed it: {real}"
         if result.status == 0 or not (scenario.curable or result.report["suggested"]["command"]):
             return outcome, verdict, ""
@@ -32,6 +32,7 @@ def agree(scenario, launcher):
             cures.append(("setting", cured))
         if f"{HOME}/passed" in (result.report["suggested"]["command"] or ""):
             cures.append(("hostfile", result.report["suggested"]["command"]))
+        assert result.report["suggested"]["tried"], f"the cure was not tried: {result.report['suggested']}"
         assert cures, f"no cure is offered: {result.report['suggested']}"
         for _, command in cures:
             again = cluster.check("--", *shlex.split(command))

@@ -11,11 +11,10 @@ def unbind(cluster):
         cluster.launch_options = [*cluster.launcher.options, "--bind-to", "none"]
 
 
-def parameter_file(cluster):
+def add_system_parameter(cluster, line):
     folder = f"{cluster.launcher.prefix}/etc" if cluster.launcher.name == "openmpi5" else "/etc/openmpi"
     for host in cluster.hosts:
-        hardware.mount_file(host, f"{folder}/openmpi-mca-params.conf", host.read(f"{folder}/openmpi-mca-params.conf"))
-    return folder + "/openmpi-mca-params.conf"
+        host.append(f"{folder}/openmpi-mca-params.conf", f"\n{line}\n")
 
 
 @scenario()
@@ -32,9 +31,7 @@ def healthy_debian_hosts(cluster):
 @scenario()
 def docker0_excluded(cluster):
     cluster.add_docker0(running=False)
-    path = parameter_file(cluster)
-    for host in cluster.hosts:
-        host.root(f"printf '\\nbtl_tcp_if_exclude = lo,docker0\\n' >> {path}")
+    add_system_parameter(cluster, "btl_tcp_if_exclude = lo,docker0")
 
 
 @scenario()

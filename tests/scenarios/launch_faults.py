@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cluster import HOME, hardware, launchers
 
-from .healthy import unbind
+from .healthy import add_system_parameter, unbind
 from .scenario import scenario
 
 
@@ -161,6 +161,63 @@ def ucx_forced_without_rdma(cluster):
 def dead_host_gets_no_ranks(cluster):
     cluster["node3"].stop_sshd()
     del cluster.slots["node3"]
+
+
+@scenario(("error", "error", None), "head node1 node2 node3", "tcp.bad-setting", with_line=True)
+def both_interface_names_included(cluster):
+    cluster["node2"].root("ip link set eth0 down; ip link set eth0 name eno1 up")
+    cluster.launch_options = [*cluster.launcher.options, "--mca", "btl_tcp_if_include", "eth0,eno1"]
+
+
+@scenario(("error", "error", None), "head node1 node2 node3", "tcp.bad-setting", with_line=True, curable=False)
+def include_meets_exclude(cluster):
+    add_system_parameter(cluster, "btl_tcp_if_exclude = lo,docker0")
+    cluster.launch_options = [*cluster.launcher.options, "--mca", "btl_tcp_if_include", "eth0"]
+
+
+@scenario(("error", "error", None), "head node1 node2 node3", "tcp.bad-setting", with_line=True, curable=False)
+def no_transport_between_hosts(cluster):
+    cluster.launch_options = ["--mca", "pml", "ob1", "--mca", "btl", "vader,self"]
+
+
+@scenario(("no error", "no error", "error"), "head", "trial.failed", with_line=True, curable=False)
+def ucx_transports_absent(cluster):
+    cluster.env["UCX_TLS"] = "rc,sm,self"
+
+
+@scenario(("error", "error", None), "head", "mpi.more-ranks-than-slots", with_line=True, curable=False)
+def more_ranks_than_per_node(cluster):
+    cluster.list_hosts(cluster.slots, {"node1": 2, "node2": 2})
+    cluster.launch_options = [*cluster.launcher.options, "-N", "1"]
+
+
+@scenario("error", "head", "ssh.no-client", with_line=True, curable=False)
+def no_ssh_client(cluster):
+    cluster.head.root("rm -f /usr/bin/ssh /usr/bin/rsh")
+
+
+@scenario(("error", "no error", None), "head", "ssh.bad-remote-shell", with_line=True, curable=False)
+def rsh_agent_disabled(cluster):
+    cluster.head.write(f"{HOME}/.openmpi/mca-params.conf", "plm_rsh_agent = sh\n")
+
+
+@scenario(("error", "error", "no error"), "head", "mpi.running-as-root", with_line=True)
+def root_not_allowed(cluster):
+    for host in cluster.hosts:
+        host.root(f"rm -rf /root/.ssh /root/.bashrc; cp -r {HOME}/.ssh /root; chmod 700 /root")
+    cluster.user = "root"
+
+
+@scenario("warning, fails", "node1 node2 node3", "trial.stack-differs", with_line=True)
+def stack_raised_on_head_only(cluster):
+    launchers.install_program(cluster, launchers.alltoall(cluster.launcher.name, "-DSTACK_BYTES=16000000"))
+    cluster.stack_limit = "unlimited"
+
+
+@scenario(("warning, fails", "warning, fails", "no error"), "node1 node2 node3", "trial.variable-not-passed", with_line=True)
+def variable_not_forwarded(cluster):
+    launchers.install_program(cluster, launchers.alltoall(cluster.launcher.name, '-DNEEDED_VARIABLE="OMP_NUM_THREADS"'))
+    cluster.env["OMP_NUM_THREADS"] = "1"
 
 
 @scenario("error", "node1", "hostfile.wrong-dialect", with_line=True)

@@ -5,9 +5,10 @@ from typing import Callable
 
 from cluster import Cluster, launchers
 
-# The worst severities that each demand allows. "error!" is an error although the job runs.
+# The worst severities that each demand allows. "error!" is an error although the job runs, and
+# "warning, fails" a warning about something that only this program cannot bear.
 DEMANDS = {"quiet": {"note"}, "no error": {"note", "warning"}, "warning": {"warning"}, "error": {"error"},
-           "error!": {"error"}, "warning or error!": {"warning", "error"}}
+           "error!": {"error"}, "warning or error!": {"warning", "error"}, "warning, fails": {"warning"}}
 SEVERITIES = ["note", "warning", "error"]
 SCENARIOS = {}
 
@@ -21,6 +22,7 @@ class Scenario:
     codes: set
     with_line: bool
     curable: bool
+    needs: list
     cluster_options: dict
 
     @contextlib.contextmanager
@@ -43,15 +45,15 @@ class Scenario:
         assert len(loud) == len({finding["code"] for finding in loud}), "one cause makes one finding\n" + account
 
 
-def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, **cluster_options):
+def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, needs=(), **cluster_options):
     """Declares a scenario. `demands` is one demand, or those for Open MPI 4, Open MPI 5 and MPICH, with
     None where it does not apply. `with_line` means that only the launch line shows the fault, and
-    `curable` that a setting or dropping hosts lets the job run."""
+    `curable` that a setting or dropping hosts lets the job run. `needs` are packages from conda-forge."""
     def declare(plant):
         row = [demands] * 3 if isinstance(demands, str) else demands
         by_launcher = {name: demand for name, demand in zip(launchers.LAUNCHERS, row) if demand}
         SCENARIOS[plant.__name__] = Scenario(plant.__name__, plant, by_launcher, set(culprits.split()),
-                                             set(codes.split()), with_line, curable, cluster_options)
+                                             set(codes.split()), with_line, curable, list(needs), cluster_options)
         return plant
     return declare
 

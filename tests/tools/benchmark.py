@@ -1,5 +1,7 @@
 """Times clustercheck beside its peers on the test cluster, in turn, and prints the tables of docs/performance.md."""
 import argparse
+import functools
+import itertools
 import json
 import re
 import statistics
@@ -8,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, unavailable
+from cluster import Cluster, launchers, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from scenarios.host_faults import hang_login, hang_sshd
 
@@ -64,6 +66,26 @@ def healthy(count, repeats):
         return cached
 
 
+INIT_AND_FINALIZE = """#include <mpi.h>
+int main(int argc, char** argv) { MPI_Init(&argc, &argv); return MPI_Finalize(); }
+"""
+
+
+def trial(repeats):
+    for count, name in itertools.product((16, 64), ("openmpi4", "openmpi5")):
+        with Cluster(count, launcher=name) as cluster:
+            launchers.install_program(cluster, launchers.compile_c(INIT_AND_FINALIZE, *cluster.launcher.compiler))
+            line = launchers.launch_line(cluster)
+            check = ["clustercheck", "--fail-on", "warning"]
+            commands = {"with": [*check, "--", *line], "without": [*check, "--skip", "trial", "--", *line], "real": line}
+            timers = {key: functools.partial(seconds, cluster.head, command, env=cluster.env) for key,
+                      command in commands.items()}
+            timers["without"]()
+            times = medians(repeats, timers)
+            print(f"| What the trial adds, against MPI_Init and MPI_Finalize: {name}, {count} hosts | "
+                  f"{(times['with'] - times['without']) / times['real']:.2f} | at most 1.25 |", flush=True)
+
+
 def local(repeats):
     with Cluster(1) as cluster:
         cluster.head.append("/home/mpi/.ssh/known_hosts", f"localhost {cluster.head.host_key}\n")
@@ -111,9 +133,13 @@ def snapshots(repeats):
         print(f"| The same against 1,000 hosts | {times['large'] / times['small']:.1f} | at most 12 |")
 
 
+MEASURES = {measure.__name__: measure for measure in (trial, local, faulty, snapshots)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="*", default=[4, 16, 20, 64, 200])
+    parser.add_argument("--measures", nargs="*", choices=MEASURES, default=list(MEASURES))
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if reason := unavailable():
@@ -126,8 +152,8 @@ def main():
     print("\n| Measure | Result | Target |\n|---|---|---|")
     if {20, 200} <= set(times):
         print(f"| 200 hosts against 20 | {times[200] / times[20]:.1f} | at most 11 |")
-    for measure in (local, faulty, snapshots):
-        measure(options.repeats)
+    for name in options.measures:
+        MEASURES[name](options.repeats)
 
 
 if __name__ == "__main__":

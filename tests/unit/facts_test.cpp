@@ -1,7 +1,7 @@
 // Collectors, on fixture trees.
 #include "fabric/facts.hpp"
 #include "clustercheck/digest.hpp"
-#include "mpi/elf.hpp"
+#include "clustercheck/elf.hpp"
 #include "site/facts.hpp"
 #include "ssh/known_hosts.hpp"
 #include "support.hpp"
@@ -61,15 +61,20 @@ TEST_CASE("known_hosts entries of every form") {
 }
 
 TEST_CASE("versions and interpreters in a file") {
-  CHECK_EQ(join(mpi::version_strings("ELF\0"
-                                     "4.1.4\0v1.2.3\0"
-                                     "10.0.0.1\0"
-                                     "4.1\0"
-                                     "5.0.0rc1\0"sv),
+  CHECK_EQ(join(version_strings("ELF\0"
+                                "4.1.4\0v1.2.3\0"
+                                "10.0.0.1\0"
+                                "4.1\0"
+                                "5.0.0rc1\0"sv),
                 " "),
            "4.1.4 5.0.0rc1");
-  CHECK_EQ(mpi::interpreter_of("#! /bin/sh\r\n"), "/bin/sh\r");
-  CHECK(contains(mpi::interpreter_of(*Root().read("/bin/sh")), "ld-"));
+  CHECK_EQ(interpreter_line("#! /bin/sh\r\n"), Strings{"/bin/sh\r"});
+  CHECK_EQ(interpreter_line("#!/usr/bin/env -S python3 -u\n"), Strings({"/usr/bin/env", "-S python3 -u"}));
+  const std::string shell = *Root().read("/bin/sh");
+  CHECK(contains(read_elf(shell).loader, "ld-"));
+  CHECK(has(read_elf(shell).needed, "libc.so.6"));
+  CHECK_FALSE(read_elf(shell).truncated);
+  CHECK(read_elf(shell.substr(0, shell.size() / 2)).truncated);
 }
 
 TEST_CASE("a site check's output") {

@@ -1,0 +1,141 @@
+// What each trial launch showed, and what it could not.
+#include "trial/status.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+// What the ranks could see of the program.
+struct Insight {
+  std::string hidden_by, borrowed_library;
+  bool lacks_library = false;
+};
+
+Insight insight_of(const Status& status) {
+  Insight insight;
+  status.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
+    if (!seen.hidden_by.empty()) insight.hidden_by = seen.hidden_by;
+    if (!seen.library_is_programs) insight.borrowed_library = seen.library;
+    insight.lacks_library |= seen.library.empty();
+  });
+  return insight;
+}
+
+Strings remarks_on(const Status& status) {
+  const Insight insight = insight_of(status);
+  Strings remarks;
+  if (insight.lacks_library)
+    remarks.emplace_back(
+        "No MPI library was found for the ranks, so they were started and exchanged no messages.");
+  else if (!insight.borrowed_library.empty())
+    remarks.push_back(text(
+        "{}, so the trial used the launcher's library, {}.",
+        status.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
+        insight.borrowed_library));
+  const HostIds with_ranks = status.hosts_with([](const Rank&) { return true; });
+  HostIds idle = status.line.hosts;
+  std::erase_if(idle, [&](HostId host) {
+    return std::binary_search(with_ranks.begin(), with_ranks.end(), status.cluster.first_alias(host));
+  });
+  if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", status.cluster.names(idle)));
+  return remarks;
+}
+
+void record_pass(const Status& status, TrialResult& result) {
+  result.ending = TrialEnding::passed;
+  result.account = text("a trial launch of {} on {} passed", count_of(result.ranks, "rank"),
+                        count_of(result.hosts, "host"));
+  result.exchanged_messages = !insight_of(status).lacks_library;
+  const std::map<int, HostId> host_of = status.hosts_of_ranks();
+  status.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+    for (const int peer : rank.met)
+      if (host_of.contains(peer)) result.pairs.insert({host, host_of.at(peer)});
+  });
+  for (const auto& [host, seen] : status.progress) {
+    result.addresses.insert(seen->connected.begin(), seen->connected.end());
+    result.addresses.insert(seen->unanswered.begin(), seen->unanswered.end());
+  }
+}
+
+// Past the start, the failure is only the program's own if the trial had its library and its environment.
+void record_failure(const Status& status, TrialResult& result) {
+  const Job& job = status.cluster.job;
+  const Insight insight = insight_of(status);
+  Finding failure = describe_failure(status);
+  const bool used_mpi = enum_named<Stage>(failure.subject) >= Stage::loading;
+  std::string doubt;
+  if (used_mpi && !insight.borrowed_library.empty() && job.has_launch_line())
+    doubt = text("the program shows no MPI library, so the trial used the launcher's, {}",
+                 insight.borrowed_library);
+  if (used_mpi && !insight.hidden_by.empty())
+    doubt = insight.hidden_by + " may change the ranks' environment and library";
+  if (failure.subject != name_of(Stage::starting) && job.launch.has_prolog)
+    doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
+  if (!doubt.empty()) {
+    failure.severity = Severity::warning;
+    failure.detail("but", doubt + "; the real job may run");
+  }
+  result.ending = TrialEnding::failed;
+  result.account = status.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
+  result.failure = std::move(failure);
+}
+
+TrialResult result_of(const Status& status) {
+  TrialResult result{status.line.cure};
+  if (const std::string obstacle = status.obstacle(); !obstacle.empty()) {
+    result.account = obstacle;
+    return result;
+  }
+  result.ranks = status.started;
+  result.hosts = static_cast<int>(status.hosts_with([](const Rank&) { return true; }).size());
+  result.ending = TrialEnding::undecided;
+  switch (status.course()) {
+    case Course::passed: record_pass(status, result); break;
+    case Course::failed:
+    case Course::stalled: record_failure(status, result); break;
+    case Course::too_slow:
+      result.account =
+          text("the trial launch was still advancing after {} s, and was stopped; raise --timeout",
+               status.on_head().age_ms / 1000);
+      break;
+    case Course::disturbed: result.account = "the trial's stand-in could not run on every host"; break;
+    case Course::running: result.account = "the trial launch did not finish";
+  }
+  return result;
+}
+
+class TrialCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "the real launcher starts a stand-in for the program, whose ranks exchange messages",
+            .on_hosts = false,
+            .phase = Phase::launching};
+  }
+
+  Tasks plan(const Cluster& cluster, int /*round*/) const override {
+    return cluster.job.trials.empty() ? Tasks{} : plan_attempt(Status(cluster, cluster.job.trials.back()));
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    if (cluster.job.trials.empty()) {
+      findings.skipped = "there is no launch line, and no --trial";
+      return;
+    }
+    for (const TrialLine& line : cluster.job.trials)
+      findings.trials.push_back(result_of(Status(cluster, line)));
+    const TrialResult& given = findings.trials.front();
+    if (given.ending == TrialEnding::not_run) findings.skipped = given.account;
+    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
+    const Status status(cluster, cluster.job.trials.front());
+    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(status);
+    if (given.ending != TrialEnding::not_run) judge_settings(status, findings);
+  }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const TrialCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::trial

@@ -1,0 +1,220 @@
+// A trial that failed, as one finding: the stage, the hosts at fault, and the decisive lines.
+#include "trial/status.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+using HostPair = std::pair<HostId, HostId>;
+
+HostIds sorted_without(HostIds hosts, const HostIds& unwanted) {
+  sort_unique(hosts);
+  std::erase_if(hosts,
+                [&](HostId host) { return std::binary_search(unwanted.begin(), unwanted.end(), host); });
+  return hosts;
+}
+
+// The host that is at one end of every pair; both, where there is only one pair.
+HostIds common_ends(const std::set<HostPair>& pairs) {
+  if (pairs.empty()) return {};
+  HostIds ends{pairs.begin()->first, pairs.begin()->second};
+  sort_unique(ends);
+  std::erase_if(ends, [&](HostId host) {
+    return !all_in(pairs, [&](const HostPair& pair) { return pair.first == host || pair.second == host; });
+  });
+  return ends;
+}
+
+class Failure {
+ public:
+  explicit Failure(const Status& status)
+      : status_(status),
+        cluster_(status.cluster),
+        hung_(status.course() == Course::stalled),
+        stage_(find_stage()) {}
+
+  Finding describe() {
+    finding_.hosts = find_culprits();
+    const bool everywhere = finding_.hosts.size() >= status_.expected.size() && status_.expected.size() > 1;
+    if (everywhere && !ends_are_uncertain_) finding_.hosts = {head_id};
+    finding_.about_launch =
+        everywhere || finding_.hosts.empty() || (refused() && finding_.hosts == HostIds{head_id});
+    const std::string where = everywhere              ? " on all hosts"
+                              : finding_.about_launch ? ""
+                                                      : " on " + cluster_.names(finding_.hosts);
+    finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
+    finding_.subject = name_of(stage_);
+    quote_ranks();
+    for (const auto& line : status_.on_head().launcher_lines) finding_.detail("launcher", line);
+    if (hung_)
+      finding_.evidence(text("nothing advanced on any host for {:.0f} s; --timeout sets that limit",
+                             static_cast<double>(status_.patience().count()) / 1000));
+    finding_.fix = advice();
+    return finding_;
+  }
+
+ private:
+  bool refused() const { return status_.started == 0 && !hung_; }
+
+  Stage find_stage() const {
+    Stage failed = Stage::done;
+    Stage earliest =
+        status_.started < status_.announced || status_.started == 0 ? Stage::starting : Stage::done;
+    for (const auto& [host, seen] : status_.progress) {
+      for (const Rank& rank : seen->ranks) {
+        if (rank.has_failed()) failed = std::min(failed, rank.stage);
+        earliest = std::min(earliest, rank.stage);
+      }
+    }
+    if (failed != Stage::done) return failed;
+    // All are done, and yet they did not make one job.
+    return earliest == Stage::done ? Stage::initialising : earliest;
+  }
+
+  bool has_wrong_size(const Rank& rank) const {
+    return rank.size != 0 && rank.size != (rank.announced_size != 0 ? rank.announced_size : status_.started);
+  }
+
+  const char* activity() const {
+    switch (stage_) {
+      case Stage::starting: return refused() ? "before any rank starts" : "while starting the ranks";
+      case Stage::inspecting: return "while finding the program";
+      case Stage::loading: return "while loading the MPI library";
+      case Stage::initialising: return "in MPI_Init";
+      default:
+        return only_large_are_missing() ? "while exchanging large messages" : "while exchanging messages";
+    }
+  }
+
+  bool only_large_are_missing() const {
+    return status_.hosts_with([](const Rank& rank) { return !rank.awaits_small.empty(); }).empty() &&
+           !status_.hosts_with([](const Rank& rank) { return !rank.awaits_large.empty(); }).empty();
+  }
+
+  HostIds find_culprits() {
+    if (HostIds ends = hung_ ? ends_of_unanswered_connections() : HostIds{}; !ends.empty()) return ends;
+    if (stage_ == Stage::starting) return hosts_that_did_not_start();
+    const HostIds failed =
+        status_.hosts_with([&](const Rank& rank) { return rank.has_failed() && rank.stage == stage_; });
+    // Ranks also fail because a peer has, so one that crashed comes before one that gave up.
+    const HostIds crashed = status_.hosts_with(
+        [&](const Rank& rank) { return rank.stage == stage_ && rank.error.starts_with("it crashed"); });
+    if (stage_ == Stage::exchanging && crashed.empty())
+      if (HostIds ends = ends_of_missing_messages(); !ends.empty() || hung_) return ends;
+    if (!failed.empty()) return crashed.empty() || stage_ < Stage::initialising ? failed : crashed;
+    if (HostIds named = hosts_named_by_launcher(); !named.empty() && !hung_) return named;
+    // Ranks wait for each other in MPI_Init, so being there is no sign of guilt.
+    if (stage_ == Stage::initialising) return {};
+    return hung_ ? status_.hosts_with([&](const Rank& rank) { return rank.stage == stage_; }) : HostIds{};
+  }
+
+  HostIds ends_of_unanswered_connections() {
+    std::map<Ipv4, HostIds> owners;
+    for (const HostId host : status_.hosts)
+      if (cluster_.is_reached(host))
+        for (const auto& interface : cluster_.machine(host).interfaces)
+          for (const auto& own : interface.addresses) owners[own.address].push_back(host);
+    std::set<HostPair> pairs;
+    for (const auto& [host, seen] : status_.progress) {
+      for (const Ipv4 address : seen->unanswered) {
+        if (finding_.details.empty())
+          finding_.evidence(
+              text("a connection from {} to {} gets no answer", cluster_.name(host), address.to_text()));
+        if (owners[address].size() == 1) pairs.insert({host, owners[address].front()});
+      }
+    }
+    return blame_ends(pairs);
+  }
+
+  HostIds ends_of_missing_messages() {
+    const std::map<int, HostId> host_of = status_.hosts_of_ranks();
+    std::set<HostPair> pairs;
+    status_.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+      for (const auto* peers : {&rank.awaits_small, &rank.awaits_large})
+        for (const int peer : *peers)
+          if (host_of.contains(peer)) pairs.insert(std::minmax(host, host_of.at(peer)));
+    });
+    // A launcher that aborts cuts off messages that would have arrived.
+    if (!hung_ && status_.on_head().launcher_status) return {};
+    if (!pairs.empty())
+      finding_.evidence(
+          text("messages are missing between {} and {}{}", cluster_.name(pairs.begin()->first),
+               cluster_.name(pairs.begin()->second),
+               pairs.size() > 1 ? text(", and {}", count_of(pairs.size() - 1, "more pair")) : ""));
+    return blame_ends(pairs);
+  }
+
+  HostIds blame_ends(const std::set<HostPair>& pairs) {
+    const HostIds ends = common_ends(pairs);
+    ends_are_uncertain_ = ends.size() > 1;
+    return ends;
+  }
+
+  // The head's name is in many of the launcher's lines, as their author.
+  HostIds hosts_named_by_launcher() const {
+    std::set<std::string> words;
+    for (const auto& line : status_.on_head().launcher_lines)
+      for (const auto& word : split(line, " :;,@[]()'\"")) words.insert(first_label(word));
+    HostIds named;
+    for (const HostId host : status_.hosts)
+      if (host != head_id && cluster_.is_reached(host) &&
+          (words.contains(first_label(cluster_.name(host))) ||
+           words.contains(first_label(cluster_.machine(host).hostname))))
+        named.push_back(host);
+    return named;
+  }
+
+  HostIds hosts_that_did_not_start() const {
+    const HostIds with_ranks = status_.hosts_with([](const Rank&) { return true; });
+    if (HostIds named = sorted_without(hosts_named_by_launcher(), with_ranks); !named.empty()) return named;
+    const HostIds without_ranks = sorted_without(status_.expected, with_ranks);
+    // After an abort, the slower hosts have no ranks either.
+    if (!with_ranks.empty()) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};
+    if (!hung_) return {head_id};
+    HostIds without_daemon = status_.expected;
+    std::erase_if(without_daemon, [&](HostId host) { return status_.progress.at(host)->processes > 0; });
+    return without_daemon;
+  }
+
+  // The first rank that has something to say, at a culprit if possible.
+  void quote_ranks() {
+    HostIds hosts = finding_.hosts;
+    append(hosts, status_.hosts);
+    for (const HostId host : hosts) {
+      if (!status_.progress.contains(host)) continue;
+      for (const Rank& rank : status_.progress.at(host)->ranks) {
+        if (!rank.has_failed() && rank.said.empty() && !has_wrong_size(rank)) continue;
+        finding_.detail(
+            cluster_.name(host),
+            has_wrong_size(rank)
+                ? text("the launcher started {} ranks, and MPI counts {}: each would run as a job of its own",
+                       std::max(rank.announced_size, status_.started), rank.size)
+                : rank.error);
+        for (const auto& line : rank.said) finding_.detail(cluster_.name(host), line);
+        return;
+      }
+    }
+  }
+
+  std::string advice() const {
+    if (!status_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
+      return "start the program with the launcher of the MPI that it was built with";
+    if (refused() && finding_.about_launch) return "correct the option or setting that the launcher names";
+    if (finding_.about_launch)
+      return "look at the settings that all ranks get: options, variables and parameter files";
+    return "compare its MPI installation, settings and rc files with those of a host that works, or leave it "
+           "out";
+  }
+
+  const Status& status_;
+  const Cluster& cluster_;
+  bool hung_;
+  Stage stage_;
+  bool ends_are_uncertain_ = false;
+  Finding finding_{"trial.failed", Severity::error, {}, ""};
+};
+
+}  // namespace
+
+Finding describe_failure(const Status& status) { return Failure(status).describe(); }
+
+}  // namespace cc::checks::trial

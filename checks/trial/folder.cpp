@@ -1,0 +1,101 @@
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "clustercheck/digest.hpp"
+#include "trial/host.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+constexpr std::string_view name_prefix = ".clustercheck-trial-";
+
+// Fixed places come first, since the launch line is simplest when all hosts use the same one.
+Strings possible_paths(const std::string& mark) {
+  Strings paths;
+  for (const std::string& base : {std::string("/tmp"), std::string("/var/tmp"), std::string("/dev/shm"),
+                                  environment("TMPDIR"), environment("XDG_RUNTIME_DIR"), environment("HOME")})
+    if (base.starts_with("/")) paths.push_back(text("{}/{}{}", base, name_prefix, mark));
+  return paths;
+}
+
+bool is_private(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+         (status.st_mode & 0077U) == 0;
+}
+
+// With room to spare, so that the trial's own files never are what makes the launch fail.
+bool is_suitable(const std::string& base) {
+  constexpr std::uint64_t room = 48U << 20U;
+  struct statvfs space {};
+  return statvfs(base.c_str(), &space) == 0 && (space.f_flag & ST_NOEXEC) == 0 &&
+         (space.f_blocks == 0 || space.f_bavail * space.f_frsize >= room);
+}
+
+// By renaming, since another host may be running the file that is there.
+bool install(const std::string& path, std::string_view content) {
+  const std::string temporary = path + "." + random_token();
+  Fd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700));
+  if (!file || !write_all(file.get(), content)) return false;
+  file.close();
+  return rename(temporary.c_str(), path.c_str()) == 0;
+}
+
+std::string machine_name() {
+  return short_digest(Root().line("/proc/sys/kernel/random/boot_id") +
+                      Root().line("/proc/sys/kernel/hostname"));
+}
+
+}  // namespace
+
+Folder::Folder(std::string path) : path_(std::move(path)), own_(path_ + "/" + machine_name()) {}
+
+std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
+  for (const auto& path : possible_paths(arguments.mark)) {
+    if (!is_suitable(dir_name(path))) continue;
+    mkdir(path.c_str(), 0700);
+    if (!is_private(path)) continue;
+    const Folder folder(path);
+    if (mkdir(folder.own_.c_str(), 0700) == 0 &&
+        install(path + "/" + stand_in_file, Root().map("/proc/self/exe", 1U << 30U).bytes()) &&
+        install(path + "/helper", from_base64(arguments.helper)) &&
+        install(path + "/instructions", encode(arguments.instructions).dump()))
+      return folder;
+    folder.remove();
+  }
+  return std::nullopt;
+}
+
+Folder Folder::of(const std::string& mark) {
+  for (const auto& path : possible_paths(mark))
+    if (Folder folder(path); is_private(path) && Root().exists(folder.own_)) return folder;
+  throw Error("the trial's folder is gone");
+}
+
+std::string Folder::mark() const { return after(base_name(path_), name_prefix); }
+
+std::string Folder::of_attempt(const std::string& name) const {
+  mkdir(own(name).c_str(), 0700);
+  return own(name);
+}
+
+void Folder::remove() const {
+  const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(own_.c_str(), remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  // This leaves the folders of other hosts, and the last host to end removes the whole.
+  for (const auto& name : Root().list(path_)) unlink((path_ + "/" + name).c_str());
+  rmdir(path_.c_str());
+}
+
+void append_to(const std::string& path, std::string_view content) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  write_all(file.get(), content);
+}
+
+}  // namespace cc::checks::trial

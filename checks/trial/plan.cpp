@@ -1,0 +1,109 @@
+// The rounds of one attempt: prepare, launch, watch until it is decided, conclude, sweep.
+#include "clustercheck/digest.hpp"
+#include "trial/status.hpp"
+
+namespace cc {
+extern const std::string_view embedded_trial_helper;
+}
+
+namespace cc::checks::trial {
+namespace {
+
+// Others can read it in a process list, so it must not give the run's token away.
+std::string mark_of(const Job& job) {
+  return short_digest("trial " + job.token) + short_digest(job.token + " mark");
+}
+
+Instructions instructions_for(const Cluster& cluster) {
+  const Launch& launch = cluster.job.launch;
+  const TrialHabits habits = cluster.launcher.trial_habits();
+  Instructions instructions{
+      {}, cluster.launcher.searches_working_directory(), habits.libraries, habits.size_variable};
+  for (const Program& program : launch.programs)
+    instructions.commands.push_back(launch.sends_program ? Strings{} : program.command);
+  if (launch.programs.empty()) instructions.commands.emplace_back();
+  return instructions;
+}
+
+// A launch line names one path for all hosts. Where their folders differ, a shell picks the host's own.
+Strings stand_in_words(const Status& status) {
+  Strings paths;
+  for (const HostId host : status.hosts)
+    add_once(paths, status.cluster.facts(prepare, host)->folder + "/" + stand_in_file);
+  if (paths.size() == 1) return {paths.front(), rank_option, status.label};
+  return {"/bin/sh", "-c",
+          text("for f in {}; do [ -O \"$f\" ] && [ -O \"${{f%/*}}\" ] && exec \"$f\" {} {} $0; done; "
+               "echo {}: not found here >&2; exit 1",
+               shell_join(paths), rank_option, status.label, stand_in_file)};
+}
+
+Task plan_launch(const Status& status, const Attempt& attempt) {
+  LaunchArguments arguments{
+      attempt, {}, status.line.variables, status.cluster.job.launch.directory, status.line.hostfile};
+  for (const auto& word : status.line.argv)
+    append(arguments.argv, word == stand_in_word ? stand_in_words(status) : Strings{word});
+  arguments.variables[mark_variable] = attempt.mark;
+  for (const auto& name : status.cluster.launcher.trial_habits().mark_variables)
+    arguments.variables[name] = attempt.mark;
+  return task(start_launcher, {head_id}, arguments, status.label);
+}
+
+// Hosts that are waiting for their ranks set the pace, and answer as soon as those are through.
+Tasks plan_watch(const Status& status, const Attempt& attempt) {
+  HostIds busy;
+  HostIds others;
+  for (const HostId host : status.hosts) {
+    const auto found = status.progress.find(host);
+    const bool has_ranks = found != status.progress.end() && !found->second->ranks.empty();
+    const bool waits = has_ranks ? !found->second->is_settled()
+                                 : std::binary_search(status.expected.begin(), status.expected.end(), host);
+    (waits ? busy : others).push_back(host);
+  }
+  WatchArguments arguments{attempt, 0, false, status.cluster.launcher.trial_habits().callback_options, {}};
+  for (const auto& [host, seen] : status.progress)
+    for (const auto& signature : seen->signatures) add_once(arguments.signatures, signature);
+  // The first look is short: it tells the nodes how to know the daemons, in case the head is killed.
+  constexpr int short_wait_ms = 150, longest_wait_ms = 2500;
+  const int wait_ms = status.progress.empty()
+                          ? short_wait_ms
+                          : std::min(400 + 25 * static_cast<int>(status.hosts.size()), longest_wait_ms);
+  arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
+  Tasks tasks{task(watch, others, arguments, status.label)};
+  arguments.wait_ms = wait_ms;
+  arguments.until_settled = true;
+  tasks.push_back(task(watch, busy, arguments, status.label));
+  return tasks;
+}
+
+// A launcher that has ended may have done so after the hosts' last answers.
+Task plan_last_look(const Status& status, const Attempt& attempt) {
+  return task(watch, status.hosts, {attempt, 0, false, {}, {}}, status.label + last_look);
+}
+
+}  // namespace
+
+Tasks plan_attempt(const Status& status) {
+  const Cluster& cluster = status.cluster;
+  const Attempt attempt{mark_of(cluster.job), status.label};
+  const auto was_asked = [&](auto operation) {
+    return cluster.evidence.result(result_key(operation.name, status.label), head_id) != nullptr;
+  };
+  if (!status.obstacle().empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
+  HostIds unprepared = status.hosts;
+  std::erase_if(unprepared,
+                [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
+  if (!unprepared.empty())
+    return {task(prepare, unprepared,
+                 {attempt.mark, to_base64(embedded_trial_helper), instructions_for(cluster)})};
+  if (!was_asked(start_launcher)) return {plan_launch(status, attempt)};
+  if (was_asked(conclude)) return {task(sweep, status.hosts, attempt, status.label)};
+  const Course course = status.course();
+  if (course == Course::running) return plan_watch(status, attempt);
+  if (course == Course::failed && !status.has_had_last_look()) return {plan_last_look(status, attempt)};
+  const bool passed = course == Course::passed;
+  // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
+  const int wait_ms = passed ? std::min(500 + 20 * static_cast<int>(status.hosts.size()), 2000) : 0;
+  return {task(conclude, status.hosts, {attempt, passed, wait_ms}, status.label)};
+}
+
+}  // namespace cc::checks::trial

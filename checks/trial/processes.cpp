@@ -1,0 +1,139 @@
+// Finding the trial's own processes among the user's, and ending them.
+#include <arpa/inet.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "trial/host.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+// The fields of /proc/PID/stat, counted from the one after the command's name.
+constexpr std::size_t state_field = 0, parent_field = 1, minor_faults_field = 7, major_faults_field = 9,
+                      start_time_field = 19;
+
+Strings stat_fields(const std::string& process) {
+  const std::string line = Root().line(process + "/stat");
+  Strings fields = split(line.substr(line.rfind(')') + 1));
+  fields.resize(start_time_field + 1);
+  return fields;
+}
+
+std::int64_t number_in(const Strings& fields, std::size_t field) {
+  return to_integer(fields[field]).value_or(0);
+}
+
+// Other jobs' processes are not even looked at, unless they began later than the session's keeper.
+std::vector<TrialProcess> recent_processes(const Folder& folder) {
+  const auto since = to_integer(Root().line(folder.own("lock")));
+  std::vector<TrialProcess> found;
+  for (const auto& process : since ? Root().glob("/proc/[0-9]*") : Strings{}) {
+    struct stat status {};
+    if (stat(process.c_str(), &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0)) continue;
+    const Strings fields = stat_fields(process);
+    if (number_in(fields, start_time_field) < since || fields[state_field] == "Z") continue;
+    const std::string words = Root().read(process + "/cmdline", 1U << 20U).value_or("");
+    found.push_back({static_cast<pid_t>(to_integer(base_name(process)).value_or(0)),
+                     static_cast<pid_t>(number_in(fields, parent_field)),
+                     number_in(fields, minor_faults_field) + number_in(fields, major_faults_field),
+                     join(split(words, {"\0 \"'", 4}), " ") + " "});
+  }
+  return found;
+}
+
+// A master connection that the trial's ssh left behind may serve another job by now. Told to stop, it
+// ends with its last session.
+bool retire_if_ssh_master(const TrialProcess& process) {
+  if (!process.command_line.starts_with("ssh: ") || !contains(process.command_line, " [mux]")) return false;
+  const std::string socket = before(after(process.command_line, "ssh: "), " [mux]");
+  run({{"ssh", "-F", "/dev/null", "-S", socket, "-O", "stop", "master"}}, 1s);
+  return true;
+}
+
+Ipv4 address_in(const std::string& hex_endpoint) {
+  // In /proc/net/tcp6, an IPv4 address is the last word of a mapped one.
+  const std::string digits = before(hex_endpoint, ":");
+  if (digits.size() > 8 && !digits.starts_with("0000000000000000FFFF0000")) return {};
+  return {ntohl(static_cast<std::uint32_t>(std::stoul(digits.substr(digits.size() - 8), nullptr, 16)))};
+}
+
+std::set<std::string> socket_inodes(const std::vector<TrialProcess>& processes) {
+  std::set<std::string> inodes;
+  for (const auto& process : processes) {
+    for (const auto& descriptor : Root().glob(text("/proc/{}/fd/*", process.id))) {
+      std::array<char, 64> target{};
+      if (readlink(descriptor.c_str(), target.data(), target.size() - 1) > 0)
+        inodes.insert(before(after(target.data(), "socket:["), "]"));
+    }
+  }
+  return inodes;
+}
+
+}  // namespace
+
+std::string own_start_time() { return stat_fields("/proc/self")[start_time_field]; }
+
+std::vector<TrialProcess> processes_of(const Folder& folder) {
+  std::vector<TrialProcess> others = recent_processes(folder);
+  Strings marks = split(Root().read(folder.own("signatures")).value_or(""), "\n");
+  marks.push_back(folder.mark());
+  std::set<pid_t> ancestors;
+  for (const auto& id : split(Root().line(folder.own("supervisors"))))
+    ancestors.insert(static_cast<pid_t>(to_integer(id).value_or(0)));
+  const auto is_marked = [&](const TrialProcess& process) {
+    return any_in(marks, [&](const std::string& mark) { return contains(process.command_line, mark); }) ||
+           contains(Root().read(text("/proc/{}/environ", process.id)).value_or(""), folder.mark());
+  };
+  std::vector<TrialProcess> own;
+  for (bool first_pass = true, grew = true; grew; first_pass = false) {
+    grew = 0 < std::erase_if(others, [&](const TrialProcess& process) {
+             if (!ancestors.contains(process.parent) && !(first_pass && is_marked(process))) return false;
+             ancestors.insert(own.emplace_back(process).id);
+             return true;
+           });
+  }
+  return own;
+}
+
+void end_processes(const Folder& folder) {
+  const auto began = Clock::now();
+  std::set<pid_t> asked;
+  std::set<pid_t> spared{getpid()};
+  // A daemon that gets SIGTERM removes its session files.
+  for (bool any_left = true; any_left && Clock::now() < began + 1500ms;) {
+    any_left = false;
+    for (const auto& process : processes_of(folder)) {
+      const bool is_new = asked.insert(process.id).second;
+      if (is_new && retire_if_ssh_master(process)) spared.insert(process.id);
+      if (spared.contains(process.id) || contains(process.command_line, "ssh: [stopped mux]")) continue;
+      if (is_new) kill(process.id, SIGTERM);
+      if (Clock::now() > began + 400ms) kill(process.id, SIGKILL);
+      any_left = true;
+    }
+    if (any_left) usleep(20'000);
+  }
+}
+
+Sockets sockets_of(const std::vector<TrialProcess>& processes) {
+  enum Column : std::size_t { local = 1, remote = 2, state = 3, queues = 4, inode = 9 };
+  const std::set<std::string> inodes = socket_inodes(processes);
+  Sockets sockets;
+  for (const std::string table : {"tcp", "tcp6", "udp"}) {
+    for (const auto& line : processes.empty() ? Strings{} : Root().config_lines("/proc/net/" + table)) {
+      const Strings columns = split(line);
+      if (columns.size() <= inode || !inodes.contains(columns[inode])) continue;
+      const bool established = columns[state] == "01";
+      const bool syn_sent = columns[state] == "02";
+      if (table == "udp" && columns[remote].ends_with(":0035"))
+        sockets.name_lookups.push_back(columns[inode]);
+      if (table != "udp" && (established || syn_sent))
+        sockets.tcp.push_back({address_in(columns[local]), address_in(columns[remote]), established,
+                               before(columns[queues], ":")});
+    }
+  }
+  return sockets;
+}
+
+}  // namespace cc::checks::trial

@@ -1,0 +1,61 @@
+// Reading the lines that the stand-in and its helper append to a rank's report.
+#include "trial/host.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+int small_number(std::string_view word) { return static_cast<int>(to_integer(word).value_or(0)); }
+
+void move_peer(int peer, std::vector<int>& from, std::vector<int>& to) {
+  const auto found = std::find(from.begin(), from.end(), peer);
+  if (found == from.end()) return;
+  from.erase(found);
+  to.push_back(peer);
+}
+
+int position_among(std::vector<Surroundings>& known, const Surroundings& surroundings) {
+  add_once(known, surroundings);
+  return static_cast<int>(std::find(known.begin(), known.end(), surroundings) - known.begin());
+}
+
+void read_event(const std::string& word, const std::string& value, Rank& rank, Progress& progress) {
+  if (word == "stage") rank.stage = enum_named<Stage>(value);
+  if (word == "announced") rank.announced_size = small_number(value);
+  if (word == "surroundings")
+    rank.surroundings = position_among(progress.surroundings, decode<Surroundings>(Value::parse(value)));
+  if (word == "world") {
+    rank.number = small_number(before(value, " "));
+    rank.size = small_number(after(value, " "));
+  }
+  if (word == "peer") rank.awaits_small.push_back(small_number(value));
+  if (word == "small") move_peer(small_number(value), rank.awaits_small, rank.awaits_large);
+  if (word == "met") {
+    const int peer = small_number(value);
+    move_peer(peer, has(rank.awaits_large, peer) ? rank.awaits_large : rank.awaits_small, rank.met);
+  }
+  if (word == "died") rank.died = true;
+  if ((word == "error" || word == "died") && rank.error.empty()) rank.error = shorten(value, 400);
+}
+
+}  // namespace
+
+Progress read_reports(const std::string& attempt_folder) {
+  constexpr int most_outputs = 4;
+  Progress progress;
+  int outputs = 0;
+  for (const auto& path : Root().glob(attempt_folder + "/rank-*")) {
+    std::string report = Root().read(path).value_or("");
+    // The last line may be half written.
+    report.resize(report.rfind('\n') + 1);
+    Rank& rank = progress.ranks.emplace_back();
+    for (const auto& line : split(report, "\n"))
+      read_event(before(line, " "), after(line, " "), rank, progress);
+    if (rank.stage == Stage::done && !rank.has_failed()) continue;
+    const std::string output_file = attempt_folder + "/said-" + after(base_name(path), "-");
+    if (outputs < most_outputs) rank.said = decisive_lines(Root().read(output_file, 1U << 16U).value_or(""));
+    if (!rank.said.empty()) ++outputs;
+  }
+  return progress;
+}
+
+}  // namespace cc::checks::trial

@@ -1,0 +1,179 @@
+// The stand-in: what the launcher starts in the program's place. It looks at the program in the environment
+// that the rank really got, and then runs the helper, which loads the MPI library.
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "clustercheck/elf.hpp"
+#include "trial/host.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+constexpr Millis time_to_inspect = 120s;
+
+// These would make the helper write files, or load code of the user's.
+const Strings variables_with_side_effects{
+    "LD_PRELOAD",       "LD_AUDIT",       "LD_DEBUG_OUTPUT",    "LD_PROFILE",  "UCX_LOG_FILE",
+    "UCX_PROFILE_FILE", "UCX_STATS_DEST", "I_MPI_DEBUG_OUTPUT", "I_MPI_STATS", "I_MPI_TUNING_BIN_DUMP",
+    "I_MPI_TUNING_MODE"};
+
+bool is_worth_reporting(const std::string& variable) {
+  return steers_threads(variable) || one_of(before(variable, "_"), {"UCX", "FI", "PSM2", "PSM3", "NCCL"});
+}
+
+Surroundings look_around(int program) {
+  Surroundings found;
+  found.program = program;
+  found.directory = Root().resolve(".").value_or("");
+  found.stack_bytes = soft_limit(RLIMIT_STACK);
+  found.open_files = soft_limit(RLIMIT_NOFILE);
+  found.locked_bytes = soft_limit(RLIMIT_MEMLOCK);
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) found.usable_cpus = CPU_COUNT(&cpus);
+  for (const auto& [name, value] : whole_environment())
+    if (is_worth_reporting(name)) found.variables[name] = counts_threads(name) ? shorten(value, 20) : "";
+  return found;
+}
+
+// What is certain to stop the program, or "".
+std::string problem_with(const Binary& binary) {
+  if (!binary.hidden_by.empty() && binary.part != Part::script && !contains(binary.name, "/")) return "";
+  if (binary.presence == Presence::missing) return binary.name + " is not found";
+  if (binary.presence == Presence::not_executable) return binary.name + " is not executable";
+  if (binary.presence == Presence::cannot_load && binary.hidden_by.empty())
+    return text("{} cannot be loaded: {}", binary.name, binary.problem);
+  for (const auto& module : binary.missing_modules)
+    if (module.import == Import::certain && binary.hidden_by.empty())
+      return text("Python finds no module {}", module.name);
+  return "";
+}
+
+std::string launchers_library(const Strings& candidates) {
+  Strings folders = split(environment("LD_LIBRARY_PATH"), ":");
+  append(folders, Root().glob("/usr/lib/*64*-linux-gnu"));
+  append(folders, {"/usr/lib64", "/usr/lib"});
+  for (const auto& candidate : candidates) {
+    if (contains(candidate, "/") && Root().exists(candidate)) return candidate;
+    for (const auto& folder : contains(candidate, "/") ? Strings{} : folders)
+      if (Root().exists(folder + "/" + candidate)) return folder + "/" + candidate;
+  }
+  return "";
+}
+
+// The program's loader, with the program's search path, so that the library finds what it would find there.
+Strings loader_words(const Binary& binary) {
+  const std::string program = Root().resolve(binary.executable).value_or("");
+  const Elf elf = read_elf(Root().map(program, std::numeric_limits<std::size_t>::max()).bytes());
+  if (binary.mpi_library.empty() || elf.loader.empty()) return {};
+  const std::string own = environment("LD_LIBRARY_PATH");
+  const std::string path = elf.runpath.empty() ? elf.rpath + ":" + own : own + ":" + elf.runpath;
+  return {elf.loader, "--library-path", join(split(expand_origin(path, program), ":"), ":")};
+}
+
+class StandIn {
+ public:
+  StandIn(const std::string& attempt, int program)
+      : folder_(dir_name(Root().resolve("/proc/self/exe").value_or(""))),
+        attempt_(folder_.of_attempt(attempt)),
+        report_(text("{}/rank-{}", attempt_, getpid())),
+        lock_(open(folder_.own("lock").c_str(), O_RDONLY | O_CLOEXEC)),
+        instructions_(
+            decode<Instructions>(Value::parse(read_input(folder_.path() + "/instructions", 1U << 26U)))),
+        program_(program) {}
+
+  int run() {
+    const std::string size = environment(instructions_.size_variable);
+    say("announced " + size);
+    say("stage inspecting");
+    const Strings& command = instructions_.commands.at(static_cast<std::size_t>(program_));
+    const Binary binary = inspect_command(command, {instructions_.in_working_directory, time_to_inspect});
+    Surroundings found = look_around(program_);
+    found.hidden_by = binary.hidden_by;
+    found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
+    found.library =
+        found.library_is_programs ? binary.mpi_library : launchers_library(instructions_.libraries);
+    say("surroundings " + encode(found).dump());
+    const std::string problem = command.empty() ? "" : problem_with(binary);
+    if (!problem.empty() || found.library.empty()) {
+      say(problem.empty() ? "stage done" : "error " + printable(problem));
+      return stay();
+    }
+    Strings argv = loader_words(binary);
+    append(argv, {folder_.path() + "/helper", report_, attempt_ + "/neighbours", attempt_ + "/release",
+                  size.empty() ? "0" : size, found.library});
+    return run_helper(argv);
+  }
+
+ private:
+  void say(const std::string& line) const { append_to(report_, line + "\n"); }
+
+  // If the session's keeper was killed too, nobody else would end this rank or remove the folder.
+  bool wait_until(const std::function<bool()>& condition) const {
+    while (lock_ && flock(lock_.get(), LOCK_SH | LOCK_NB) != 0) {
+      if (condition()) return true;
+      usleep(10'000);
+    }
+    folder_.remove();
+    return false;
+  }
+
+  bool is_released() const { return Root().exists(attempt_ + "/release"); }
+
+  // A rank that left would make the launcher kill the others, before they can show how far they get.
+  int stay() const {
+    return wait_until([&] { return is_released(); }) ? 0 : 1;
+  }
+
+  // In a child, so that a crash can be told from the launcher's ending of the rank, which hits both.
+  int run_helper(const Strings& argv) const {
+    const std::string output_file = text("{}/said-{}", attempt_, getpid());
+    const pid_t helper = fork();
+    if (helper == 0) become_helper(argv, output_file);
+    int status = 0;
+    if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
+    if (is_released()) return 0;
+    say(helper < 0            ? "died it cannot start a process: " + errno_text()
+        : WIFSIGNALED(status) ? text("died it crashed ({})", strsignal(WTERMSIG(status)))
+                              : text("died it ended with status {}", WEXITSTATUS(status)));
+    return stay();
+  }
+
+  // It keeps the launcher's descriptors, through one of which it may have to reach the daemon.
+  [[noreturn]] static void become_helper(const Strings& argv, const std::string& output_file) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const rlimit no_core_file{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    for (const auto& name : variables_with_side_effects) unsetenv(name.c_str());
+    const int output = open(output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
+    execute(argv);
+    write_all(STDERR_FILENO, text("cannot run {}: {}\n", argv.front(), errno_text()));
+    _exit(127);
+  }
+
+  Folder folder_;
+  std::string attempt_, report_;
+  Fd lock_;
+  Instructions instructions_;
+  int program_;
+};
+
+}  // namespace
+
+int act_as_rank(const Strings& arguments) {
+  try {
+    return StandIn(arguments.at(0), static_cast<int>(to_integer(arguments.at(1)).value_or(0))).run();
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, text("{}: not found here: {}\n", stand_in_file, error.what()));
+    return 1;
+  }
+}
+
+}  // namespace cc::checks::trial

@@ -1,0 +1,143 @@
+#include "trial/status.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+// A trial that keeps advancing gets this many times its patience.
+constexpr int most_patiences = 12;
+
+bool has_timed_out(const Cluster& cluster, HostId host) {
+  return any_in(cluster.evidence.results, [&](const auto& entry) {
+    const auto found = entry.second.find(host);
+    return found != entry.second.end() && found->second.ending == Ending::timed_out;
+  });
+}
+
+}  // namespace
+
+Status::Status(const Cluster& the_cluster, const TrialLine& the_line)
+    : cluster(the_cluster), line(the_line), label(line.cure.empty() ? "given" : "corrected") {
+  hosts = {head_id};
+  for (const HostId host : line.hosts) {
+    if (!cluster.is_reached(host)) continue;
+    hosts.push_back(cluster.first_alias(host));
+    if (cluster.ranks(host) > 0) expected.push_back(cluster.first_alias(host));
+  }
+  sort_unique(hosts);
+  sort_unique(expected);
+  for (const HostId host : hosts) {
+    const Progress* found = cluster.facts(watch, host, label + last_look);
+    if (found == nullptr) found = cluster.facts(watch, host, label);
+    if (found == nullptr) continue;
+    progress[host] = found;
+    started += static_cast<int>(found->ranks.size());
+    for (const Rank& rank : found->ranks) announced = std::max({announced, rank.announced_size, rank.size});
+  }
+}
+
+std::string Status::obstacle() const {
+  if (!line.obstacle.empty()) return line.obstacle;
+  if (cluster.evidence.result(result_key(start_launcher.name, label), head_id) != nullptr) return "";
+  HostIds needed = line.hosts;
+  needed.push_back(head_id);
+  Groups<std::string> unfit;
+  for (const HostId host : needed) {
+    const Reach reach = cluster.evidence.login(host).reach;
+    const Result* prepared = cluster.evidence.result(prepare.name, cluster.first_alias(host));
+    const Place* place = cluster.facts(prepare, cluster.first_alias(host));
+    if (reach == Reach::not_needed) continue;
+    if (reach == Reach::login_failed || reach == Reach::not_started)
+      unfit["the launch needs {}, where the login failed"].push_back(host);
+    else if (!cluster.is_reached(host))
+      unfit["{} could not be checked"].push_back(host);
+    else if (prepared != nullptr && (place == nullptr || place->folder.empty()))
+      unfit["the stand-in cannot be put on {}"].push_back(host);
+    else if (has_timed_out(cluster, host))
+      unfit["something hangs on {}, and a process that is stuck there could not be ended"].push_back(host);
+  }
+  return unfit.empty() ? "" : replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second));
+}
+
+Millis Status::patience() const {
+  return Millis(cluster.job.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
+}
+
+const Progress& Status::on_head() const {
+  static const Progress nothing;
+  return progress.contains(head_id) ? *progress.at(head_id) : nothing;
+}
+
+HostIds Status::hosts_with(const std::function<bool(const Rank&)>& property) const {
+  HostIds found;
+  for (const auto& [host, seen] : progress)
+    if (any_in(seen->ranks, property)) found.push_back(host);
+  return found;
+}
+
+void Status::for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const {
+  for (const auto& [host, seen] : progress)
+    for (const Rank& rank : seen->ranks)
+      if (rank.stage > Stage::inspecting) visit(host, rank, seen->surroundings[rank.surroundings]);
+}
+
+std::map<int, HostId> Status::hosts_of_ranks() const {
+  std::map<int, HostId> found;
+  for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+    if (rank.size > 0) found[rank.number] = host;
+  });
+  return found;
+}
+
+bool Status::is_disturbed() const {
+  const auto has_stopped_reporting = [&](HostId host) {
+    const Result* result = cluster.evidence.result(result_key(watch.name, label), host);
+    return result != nullptr && result->ending != Ending::answered;
+  };
+  const auto was_lost = [&](HostId host) { return cluster.evidence.login(host).reach == Reach::lost; };
+  const auto helper_did_not_start = [](const Rank& rank) {
+    return rank.died && rank.stage == Stage::inspecting;
+  };
+  return cluster.facts(start_launcher, head_id, label) == nullptr || !cluster.is_reached(head_id) ||
+         any_in(hosts, has_stopped_reporting) || any_in(line.hosts, was_lost) || on_head().lacks_stand_in ||
+         !hosts_with(helper_did_not_start).empty();
+}
+
+bool Status::all_are_done() const {
+  const auto is_unfinished = [&](const Rank& rank) {
+    return rank.stage != Stage::done || rank.has_failed() || (rank.size != 0 && rank.size != started);
+  };
+  // Where the launcher does not tell the size, only the list says whether ranks are still to come.
+  const bool all_started = announced > 0 ? started == announced : all_in(expected, [&](HostId host) {
+    return progress.contains(host) && !progress.at(host)->ranks.empty();
+  });
+  return started > 0 && all_started && hosts_with(is_unfinished).empty();
+}
+
+// Other ranks get a moment to fail too, since that decides which hosts are at fault.
+bool Status::failure_is_clear() const {
+  constexpr std::int64_t moment_ms = 1000;
+  Stage stage = Stage::done;
+  for (const auto& [host, seen] : progress)
+    for (const Rank& rank : seen->ranks)
+      if (rank.has_failed()) stage = std::min(stage, rank.stage);
+  if (stage == Stage::done) return false;
+  const auto may_still_fail = [&](const Rank& rank) { return !rank.has_failed() && rank.stage <= stage; };
+  return (started >= announced && hosts_with(may_still_fail).empty()) ||
+         all_in(progress, [&](const auto& entry) { return entry.second->quiet_ms > moment_ms; });
+}
+
+bool Status::has_had_last_look() const {
+  return cluster.evidence.result(result_key(watch.name, label + last_look), head_id) != nullptr;
+}
+
+Course Status::course() const {
+  if (progress.size() == hosts.size() && all_are_done()) return Course::passed;
+  if (is_disturbed()) return Course::disturbed;
+  if (progress.size() < hosts.size()) return Course::running;
+  if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
+  if (all_in(progress, [&](const auto& entry) { return Millis(entry.second->quiet_ms) > patience(); }))
+    return Course::stalled;
+  return Millis(on_head().age_ms) > most_patiences * patience() ? Course::too_slow : Course::running;
+}
+
+}  // namespace cc::checks::trial

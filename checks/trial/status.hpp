@@ -1,0 +1,58 @@
+// One attempt as a whole, from what its hosts last reported.
+#pragma once
+
+#include "clustercheck/check.hpp"
+#include "trial/facts.hpp"
+
+namespace cc::checks::trial {
+
+enum class Course {
+  running,
+  passed,
+  failed,     // a rank failed, or the launcher ended first
+  stalled,    // nothing has advanced on any host for the trial's patience
+  too_slow,   // it still advances, and has had all its time
+  disturbed,  // a host's probe was lost, or the stand-in itself could not start
+};
+
+// Added to the label of the look that follows a failure.
+inline constexpr const char* last_look = "-last";
+
+class Status {
+ public:
+  Status(const Cluster& cluster, const TrialLine& line);
+
+  const Cluster& cluster;
+  const TrialLine& line;
+  std::string label;  // of its results, and the name of the attempt
+  HostIds hosts;      // that take part: one name per machine, the head included
+  HostIds expected;   // those that should get ranks
+  std::map<HostId, const Progress*> progress;
+  int started = 0, announced = 0;  // ranks
+
+  // Why it cannot be run, or "".
+  std::string obstacle() const;
+  Course course() const;
+  bool has_had_last_look() const;
+  // How long nothing may advance. It follows --timeout and the size of the job.
+  Millis patience() const;
+  const Progress& on_head() const;
+  HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;
+  // Over the ranks that have looked around.
+  void for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const;
+  // By the number of a rank.
+  std::map<int, HostId> hosts_of_ranks() const;
+
+ private:
+  bool is_disturbed() const;
+  bool all_are_done() const;
+  bool failure_is_clear() const;
+};
+
+Tasks plan_attempt(const Status& status);
+// For a trial that failed or stalled.
+Finding describe_failure(const Status& status);
+// Limits and variables that differ between the ranks of a trial.
+void judge_settings(const Status& status, Findings& findings);
+
+}  // namespace cc::checks::trial

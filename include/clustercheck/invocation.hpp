@@ -1,0 +1,47 @@
+// What a command really starts, behind env, taskset, numactl and their kind.
+#pragma once
+
+#include "clustercheck/process.hpp"
+
+namespace cc {
+
+struct EnvironmentChange {
+  bool cleared = false;
+  Strings unset;
+  Variables set;
+  std::string directory;
+};
+
+struct Invocation {
+  Strings wrappers;  // as written, the outermost first
+  EnvironmentChange environment;
+  Strings command;               // what they start; empty if they start nothing
+  std::string shell;             // a shell among the wrappers, whose rc files may change the environment
+  bool is_tail_of_words = true;  // the command was not cut out of a quoted word
+};
+
+// Pure. A wrapper whose arguments cannot be followed is taken to be the command.
+Invocation look_through_wrappers(const Strings& words);
+
+bool is_shell(std::string_view program);
+bool is_assignment(std::string_view word);
+
+// Changes this process. Returns false if the directory cannot be entered.
+bool apply(const EnvironmentChange& change);
+Variables whole_environment();
+
+// Changes this process while it lives. Throws Error if the directory cannot be entered.
+class ChangedEnvironment {
+ public:
+  explicit ChangedEnvironment(const EnvironmentChange& change);
+  ChangedEnvironment(const ChangedEnvironment&) = delete;
+  ChangedEnvironment& operator=(const ChangedEnvironment&) = delete;
+  ~ChangedEnvironment();
+
+ private:
+  char** original_;
+  std::vector<char*> copy_;
+  Fd directory_;
+};
+
+}  // namespace cc

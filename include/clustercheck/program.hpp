@@ -1,0 +1,59 @@
+// Whether a command would start on this host, found out without starting it.
+#pragma once
+
+#include "clustercheck/codec.hpp"
+#include "clustercheck/process.hpp"
+
+namespace cc {
+
+CC_ENUM(Presence, runnable, missing, not_executable, cannot_load)
+// The files that a command needs before its own code runs.
+CC_ENUM(Part, program, wrapper, interpreter, script)
+
+// How sure it is that a failing import ends the script.
+CC_ENUM(Import, certain, after_own_code, after_path_change)
+
+struct MissingModule {
+  std::string name;
+  Import import = Import::certain;
+  CC_FIELDS(name, import)
+};
+
+struct Binary {
+  Presence presence = Presence::missing;
+  std::string path, digest;
+  std::string problem;      // why it cannot load, or where it was looked for
+  Strings libraries;        // all that it loads
+  Variables mpi_libraries;  // digests by name
+  Strings versions;         // of a daemon: the version numbers written in it
+
+  Part part = Part::program;     // the one that `presence` speaks of
+  std::string name = {};         // of that part, as written
+  std::string mpi_library = {};  // the path of the one that has MPI_Init
+  std::string hidden_by =
+      {};  // the shell or container runtime that decides what runs, and in which environment
+  bool lacks_interpreter_line = false;
+  std::string python = {};  // the interpreter's installation or virtual environment
+  std::vector<MissingModule> missing_modules = {};
+  CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions, part, name, mpi_library,
+            hidden_by, lacks_interpreter_line, python, missing_modules)
+
+  // These stay on the host.
+  Variables library_paths = {};  // by name
+  std::string executable = {};   // the ELF file that the kernel would start
+};
+
+struct Search {
+  bool in_working_directory = false;  // after the PATH
+  Millis limit{};
+};
+
+// Follows wrappers and #! lines, and asks the loader and Python. It changes this process's environment and
+// directory as the wrappers would. It leaves the digests empty.
+Binary inspect_command(const Strings& words, const Search& search);
+
+bool is_container_runtime(std::string_view program);
+// "libmpi" for /lib/libmpi.so.40.
+inline std::string library_stem(const std::string& library) { return before(base_name(library), ".so"); }
+
+}  // namespace cc

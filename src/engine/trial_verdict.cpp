@@ -1,0 +1,56 @@
+// What happened in the trial decides the verdict, and the rules say why.
+#include "engine/judge.hpp"
+
+namespace cc {
+namespace {
+
+bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
+  const auto is_suspect = [&](Ipv4 address) {
+    return any_in(paths.subnets, [&](const Cidr& subnet) { return subnet.holds(address); });
+  };
+  return !any_in(trial.addresses, is_suspect) &&
+         any_in(paths.pairs, [&](const auto& pair) { return trial.pairs.contains(pair); });
+}
+
+bool is_overruled(const Job& job, const Finding& finding, const TrialResult& trial) {
+  if (finding.on_trial == Bearing::tested_by_line) return job.has_launch_line();
+  return trial.exchanged_messages &&
+         (finding.on_trial == Bearing::tested_by_traffic || avoided(finding.suspect_paths, trial));
+}
+
+bool explains(const Job& job, const Finding& finding, const Finding& failure) {
+  if (finding.on_trial == Bearing::none || finding.severity == Severity::note) return false;
+  // A trial without a launch line has its own list, with one rank on each host.
+  if (finding.on_trial == Bearing::tested_by_line && !job.has_launch_line()) return false;
+  // A warning is only a suspicion, which the trial's own evidence must not contradict.
+  return finding.severity == Severity::error || failure.about_launch ||
+         any_in(failure.hosts,
+                [&](HostId host) { return has(finding.hosts, host) || has(finding.seen_from, host); });
+}
+
+void fold_failure(const Job& job, const Finding& failure, std::vector<Finding>& findings) {
+  Finding* cause = nullptr;
+  for (Finding& finding : findings)
+    if (explains(job, finding, failure) && (cause == nullptr || finding.severity > cause->severity))
+      cause = &finding;
+  if (cause == nullptr) return findings.push_back(failure);
+  if (cause->severity == Severity::error) return;
+  cause->severity = failure.severity;
+  cause->detail("hence", failure.message);
+  append(cause->details, failure.details);
+}
+
+}  // namespace
+
+void weigh_trial(const Job& job, const TrialResult& trial, std::vector<Finding>& findings) {
+  if (trial.failure) fold_failure(job, *trial.failure, findings);
+  if (trial.ending != TrialEnding::passed) return;
+  for (Finding& finding : findings) {
+    if (finding.severity != Severity::error || !is_overruled(job, finding, trial)) continue;
+    finding.severity = Severity::warning;
+    finding.settings.clear();
+    finding.detail("overruled", "the trial launch passed all the same, so this does not stop the job");
+  }
+}
+
+}  // namespace cc

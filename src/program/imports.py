@@ -1,0 +1,112 @@
+"""Tells what a Python program would import, without running or importing any of it.
+
+The program's own interpreter runs this as: python -S -B -c THIS site|no-site script|module|code TARGET
+It prints lines of a word and a value. It imports only what is built in, since a file of the user's
+could take the place of anything else.
+"""
+import sys
+import _ast
+import posix
+
+MOST_OWN_MODULES = 200
+
+
+def say(word: str, value: str) -> None:
+    sys.stdout.write("\n@" + word + " " + value + "\n")
+
+
+def find(name: str) -> object:
+    """Finds a top-level module, which runs none of its code."""
+    for finder in sys.meta_path:
+        spec = getattr(finder, "find_spec", lambda *_: None)(name, None)
+        if spec is not None:
+            return spec
+    return None
+
+
+def imported_by(statement: _ast.AST) -> list:
+    if isinstance(statement, _ast.Import):
+        return [alias.name.split(".")[0] for alias in statement.names]
+    if isinstance(statement, _ast.ImportFrom) and statement.level == 0:
+        return [statement.module.split(".")[0]]
+    return []
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+class Reader:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder  # the program's own modules are in it
+        self.seen = set()
+        self.certainty = "certain"
+        self.mentions_mpi4py = False
+
+    def follow(self, name: str) -> None:
+        if name in self.seen or name in sys.modules:
+            return
+        self.seen.add(name)
+        spec = find(name)
+        if spec is None:
+            say("missing", name + " " + self.certainty)
+        elif spec.origin in (self.folder + "/" + name + ".py", self.folder + "/" + name + "/__init__.py"):
+            if len(self.seen) < MOST_OWN_MODULES:
+                self.scan(read(spec.origin), spec.origin)
+            self.doubt()
+
+    def doubt(self) -> None:
+        if self.certainty == "certain":
+            self.certainty = "after_own_code"
+
+    def scan(self, source: bytes, path: str) -> None:
+        self.mentions_mpi4py |= b"import mpi4py" in source or b"from mpi4py" in source
+        changes_path = any(words in source for words in (b"sys.path", b"addsitedir", b"sys.modules", b"import path"))
+        for statement in compile(source, path, "exec", _ast.PyCF_ONLY_AST).body:
+            for name in imported_by(statement):
+                self.follow(name)
+            if isinstance(statement, (_ast.Import, _ast.ImportFrom)):
+                continue
+            is_docstring = isinstance(statement, _ast.Expr) and type(statement.value).__name__ in ("Str", "Constant")
+            if changes_path and not is_docstring:
+                self.certainty = "after_path_change"
+            elif not is_docstring:
+                self.doubt()
+
+
+def report_mpi4py() -> None:
+    """A build that holds several libraries chooses among them when it is imported, so nothing is said of it."""
+    spec = find("mpi4py")
+    for folder in spec and spec.submodule_search_locations or []:
+        libraries = [name for name in posix.listdir(folder) if name.startswith("MPI.") and name.endswith(".so")]
+        if len(libraries) == 1:
+            say("mpi4py", folder + "/" + libraries[0])
+
+
+def main(site_mode: str, kind: str, target: str) -> None:
+    adds_folder = sys.path[:1] == [""]
+    if adds_folder:
+        del sys.path[0]
+    if site_mode == "site":
+        import site
+        site.execsitecustomize = site.execusercustomize = lambda: None
+        site.main()
+    say("prefix", sys.prefix)
+    folder = target.rpartition("/")[0] if kind == "script" else posix.getcwd()
+    if adds_folder:
+        sys.path.insert(0, folder)
+    reader = Reader(folder)
+    try:
+        if kind == "module":
+            reader.follow(target.split(".")[0])
+        else:
+            reader.scan(read(target) if kind == "script" else target.encode(), target)
+    except SyntaxError as error:
+        say("syntax",
+            "Python %d.%d rejects line %s of %s: %s" % (sys.version_info[:2] + (error.lineno, error.filename, error.msg)))
+    if reader.mentions_mpi4py or "mpi4py" in reader.seen:
+        report_mpi4py()
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,39 @@
+// The parts of the trial that work on text.
+#include "clustercheck/invocation.hpp"
+#include "support.hpp"
+#include "trial/host.hpp"
+
+using namespace cc;
+
+namespace {
+
+std::string behind(const Strings& words) { return join(look_through_wrappers(words).command, " "); }
+
+}  // namespace
+
+TEST_CASE("wrappers are looked through") {
+  for (const char* line :
+       {"env -i -u A B=1 ./app x", "/usr/bin/time -f %e -o log ./app x",
+        "timeout -k 5 --signal=KILL 1h ./app x", "taskset -c 0,1 nice -n 5 stdbuf -oL ./app x",
+        "numactl -N 0 --membind=0 -- ./app x", "nice -10 ./app x"})
+    CHECK_MESSAGE(behind(split(line)) == "./app x", line);
+  CHECK_EQ(behind({"bash", "-c", "A=1 exec taskset 3 ./app x"}), "./app x");
+  CHECK_EQ(behind({"env", "-S", "python3 -u", "job.py"}), "python3 -u job.py");
+  CHECK_EQ(look_through_wrappers(split("env A=1 env -u A B=2=3 x")).environment.set, Variables{{"B", "2=3"}});
+}
+
+TEST_CASE("what only a shell could read is not looked through") {
+  for (const Strings& words :
+       {Strings{"bash", "-c", "cd x && ./app"}, Strings{"bash", "-lc", "./app"},
+        Strings{"sh", "-c", "ulimit -s"}, Strings{"./env", "./app"}, Strings{"taskset", "3"}})
+    CHECK_EQ(behind(words), join(words, " "));
+}
+
+TEST_CASE("the decisive lines of a launcher's output") {
+  const std::string rule(74, '-');
+  const std::string box =
+      text("{0}\nA component was\nnot found.\n\nLong advice\nfollows.\n\n  Host:  node2\n{0}\n", rule);
+  CHECK_EQ(checks::trial::decisive_lines("Welcome\n" + box + "[n1:10] error 1\n[n2:11] error 1\n"),
+           Strings({"A component was not found.", "Host: node2", "[n1:10] error 1"}));
+  CHECK_EQ(checks::trial::decisive_lines("a\nb\nc\nd"), Strings({"b", "c", "d"}));
+}
