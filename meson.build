@@ -23,14 +23,18 @@ foreach header : ['fmt/core.h', 'nlohmann/json.hpp', 'CLI/CLI.hpp', 'toml++/toml
   compiler.has_header(header, required: true)
 endforeach
 
-includes = include_directories('.', 'include', 'src', 'checks')
+includes = include_directories('.', 'include', 'src', 'checks', 'launchers')
 embed = find_program('scripts/embed')
 build_helper = find_program('scripts/build-helper')
 helper_headers = files('include/clustercheck/helper.hpp', 'scripts/build-helper')
 configure_file(input: 'src/version.hpp.in', output: 'version.hpp', configuration: {'VERSION': meson.project_version()})
 
 subdir('checks')
+subdir('launchers')
 subdir('src')
+
+custom_target(output: 'layers-checked', depfile: 'layers-checked.d', build_by_default: true,
+              command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 
 # What runs on every host. It is the probe, and part of the head's program.
 host_library = static_library('host', host_sources, include_directories: includes)

@@ -1,28 +1,31 @@
 host_sources += files(
   'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/machine.cpp',
-  'base/process.cpp', 'base/resolver.cpp', 'base/root.cpp', 'base/settings.cpp', 'base/ssh_client.cpp',
+  'base/process.cpp', 'base/resolver.cpp', 'base/root.cpp', 'base/routes.cpp', 'base/settings.cpp', 'base/ssh_client.cpp',
   'base/ssh_log.cpp', 'base/text.cpp',
   'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp',
-  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/loader.cpp', 'program/python.cpp',
-  'program/wrappers.cpp',
+  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/loader.cpp',
+  'program/python.cpp', 'program/wrappers.cpp',
 )
 host_sources += custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                               command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@'])
 head_sources += files(
-  'base/cluster.cpp', 'base/host_range.cpp',
-  'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/collect.cpp', 'engine/compare.cpp', 'engine/dispatcher.cpp',
-  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp', 'engine/trial_verdict.cpp',
+  'base/host_range.cpp',
+  'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/cluster.cpp', 'engine/collect.cpp', 'engine/compare.cpp',
+  'engine/dispatcher.cpp', 'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp',
+  'engine/trial_verdict.cpp',
   'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp',
-  'launcher/detect.cpp', 'launcher/fabrics.cpp', 'launcher/hydra.cpp', 'launcher/launch_line.cpp',
-  'launcher/launch_options.cpp', 'launcher/model.cpp', 'launcher/open_mpi.cpp', 'launcher/open_mpi_network.cpp',
-  'launcher/pairing.cpp', 'launcher/slurm.cpp', 'launcher/trial_line.cpp', 'launcher/unknown.cpp',
+  'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/registry.cpp',
+  'launcher/rewriting.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
   'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
   'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp', 'transport/ssh_setups.cpp',
 )
+head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
+                              command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
 command_sources = files(
-  'cli/job_builder.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
+  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/run.cpp', 'cli/usage.cpp',
+  'cli/way_forward.cpp',
 )
 code_pages += files('engine/codes.md')

@@ -85,16 +85,16 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
     const auto [slots, usable, filled] = counts;
     Finding& finding =
         findings.add("cpu.too-many-slots",
-                     filled ? cluster.launcher.grade(Hazard::ranks_over_cores) : Severity::note, hosts,
-                     text("the list gives {} {} slots, with {} usable", cluster.names(hosts), slots,
+                     filled ? cluster.starter.grade(Hazard::ranks_over_cores) : Severity::note, hosts,
+                     text("the list gives {} {} slots, with {} usable", the_culprits, slots,
                           count_of(usable, "core")));
     finding.evidence(
         finding.severity == Severity::error
-            ? text("{} refuses to bind more ranks than there are cores", cluster.launcher.title())
+            ? text("{} refuses to bind more ranks than there are cores", cluster.starter.title())
             : "ranks that share a core spin while they wait, and run many times slower");
     finding.fix = text("lower the count to {}", usable);
-    if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
-    finding.follows = {Cause::too_many_ranks};
+    if (finding.severity == Severity::error) finding.settings = cluster.starter.remedy(Remedy::unbind);
+    finding.links.follows = {Cause::too_many_ranks};
     finding.stops_launch(Bearing::tested_by_line);
   }
 }
@@ -109,7 +109,7 @@ void judge_offline(const Cluster& cluster, Findings& findings) {
   for (const auto& [list, hosts] : by_list)
     findings
         .add("cpu.offline", Severity::note, hosts,
-             text("CPUs {} are offline on {}", list, cluster.names(hosts)))
+             text("CPUs {} are offline on {}", list, the_culprits))
         .fix = "as root: chcpu -e " + shell_quote(list);
 }
 

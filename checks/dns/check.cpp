@@ -86,12 +86,12 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
     Finding& finding =
         findings.add(slow ? "dns.slow-nameserver" : "dns.dead-nameserver", severity, hosts,
                      text("nameserver {} {} {}", server,
-                          slow ? "takes over a second to answer" : "does not answer", cluster.names(hosts)));
+                          slow ? "takes over a second to answer" : "does not answer", the_culprits));
     if (state == ServerState::silent)
       finding.evidence("each look-up that reaches it waits 5 s before the next server is tried");
-    finding.fix = text("repair the server, or on {} remove it from /etc/resolv.conf", cluster.names(hosts));
+    finding.fix = text("repair the server, or on {} remove it from /etc/resolv.conf", the_culprits);
     finding.subject = server;
-    finding.explains = {Cause::slow_resolver};
+    finding.links.explains = {Cause::slow_resolver};
   }
 }
 
@@ -151,7 +151,7 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
 
 Strings own_concerns(const Cluster& cluster, HostId host) {
   Strings names{cluster.machine(host).hostname};
-  for (const auto& name : {cluster.job.head_hostname, cluster.launcher.callback_name(cluster.parent(host))})
+  for (const auto& name : {cluster.job.head_hostname, cluster.starter.callback(cluster.parent(host)).name})
     if (!name.empty() && !is_address(name) && lower(name) != "localhost") add_once(names, name);
   return names;
 }

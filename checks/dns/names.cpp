@@ -27,6 +27,16 @@ std::size_t weight(const Witness& witness) {
   return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size();
 }
 
+// One name, and the hosts that get one kind of bad answer for it.
+struct Dispute {
+  const std::string& name;
+  HostId owner;
+  const std::string& majority;  // the address that decides, where the owner's own does not
+  Answer answer;
+  const std::vector<Witness>& failing;
+  const std::vector<Witness>& right;
+};
+
 // Names with the same fault and culprits, which make one finding.
 struct Fault {
   Strings names, evidence;
@@ -60,7 +70,7 @@ class NameJudge {
       findings
           .add("dns.slow-nameserver", Severity::warning, slow_,
                text("name look-ups on {} take more than 3 s", cluster_.names(slow_)))
-          .follows = {Cause::slow_resolver};
+          .links.follows = {Cause::slow_resolver};
     }
     if (!other_case_.empty())
       findings.add("dns.other-case", Severity::note, {other_case_.begin(), other_case_.end()},
@@ -80,7 +90,7 @@ class NameJudge {
     if (name == cluster_.machine(asker).hostname) return asker;
     if (const auto found = owners_.find(name); found != owners_.end()) return found->second;
     if (name == cluster_.job.head_hostname) return head_id;
-    if (name == cluster_.launcher.callback_name(cluster_.parent(asker))) return cluster_.parent(asker);
+    if (name == cluster_.starter.callback(cluster_.parent(asker)).name) return cluster_.parent(asker);
     return std::nullopt;
   }
 
@@ -117,7 +127,7 @@ class NameJudge {
     if (address.empty()) return reached || !majority.empty() ? Answer::missing : Answer::neutral;
     if (is_loopback(address) || address.starts_with("fe80:")) {
       const bool own = cluster_.first_alias(witness.host) == cluster_.first_alias(owner);
-      const bool harmless = cluster_.launcher.grade(Hazard::own_name_is_loopback) != Severity::error ||
+      const bool harmless = !cluster_.data_plane().traits.publishes_own_name ||
                             cluster_.ranks(owner) == 0 || cluster_.job.host_count() == 1;
       return own && harmless ? Answer::neutral : Answer::loopback;
     }
@@ -135,14 +145,14 @@ class NameJudge {
     for (const auto& witness : failing) {
       const bool calls_back = witness.host != head_id || cluster_.ranks(head_id) > 0;
       if (calls_back && witness.speaks_for == nullptr &&
-          name == cluster_.launcher.callback_name(cluster_.parent(witness.host)))
+          name == cluster_.starter.callback(cluster_.parent(witness.host)).name)
         return Severity::error;
       if (answer == Answer::loopback && witness.host == owner) return Severity::error;
     }
     // Schedulers keep their own address list, and an alias may be meant for the head alone.
     const bool alias = cluster_.is_reached(owner) &&
                        lower(first_label(name)) != lower(first_label(cluster_.machine(owner).hostname));
-    const bool optional = alias || (!cluster_.launcher.uses_ssh() && failing.front().host != owner);
+    const bool optional = alias || (!cluster_.starter.uses_ssh() && failing.front().host != owner);
     return answer == Answer::missing && optional ? Severity::note : Severity::warning;
   }
 
@@ -157,38 +167,58 @@ class NameJudge {
       if (lower(witness.lookup->canonical) == lower(name)) other_case_.insert(owner);
     }
     if (right_addresses.size() > 1) split_.insert(owner);
-    const auto& right = by_answer[Answer::right];
-    const bool login_used_it = cluster_.is_reached(owner) &&
-                               name == cluster_.evidence.login(owner).target.name &&
-                               cluster_.evidence.login(owner).via == Via::ssh;
-    for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong}) {
-      const auto& failing = by_answer[answer];
-      if (failing.empty()) continue;
-      // If only the head knows its own name, the head is what differs.
-      const bool head_alone = answer == Answer::missing && owner == head_id && failing.size() > 1 &&
-                              right.size() == 1 && right[0].host == head_id;
-      const bool record_at_fault =
-          (right.empty() && !login_used_it && (answer == Answer::missing || failing.size() > 1)) ||
-          head_alone || (failing.size() == 1 && failing[0].host == owner);
-      Culprits culprits;
-      for (const auto& witness : failing)
-        if (!record_at_fault)
-          culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
-      sort_unique(culprits);
-      const bool misleads_head =
-          answer == Answer::wrong && !majority.empty() && cluster_.launcher.uses_ssh() &&
-          std::any_of(failing.begin(), failing.end(), [](const Witness& one) { return one.host == head_id; });
-      Fault& fault = faults_[{
-          answer, misleads_head ? Severity::error : severity_of(name, owner, answer, failing), culprits}];
-      if (fault.names.empty()) {
-        fault.witnesses = failing;
-        fault.address = true_address(owner, majority);
-      }
-      if (fault.evidence.size() < 3 && answer != Answer::missing)
-        fault.evidence.push_back(explain(failing.front(), owner, majority));
-      fault.names.push_back(name);
-      fault.owners.push_back(owner);
+    for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong})
+      if (!by_answer[answer].empty()) note_fault({name, owner, majority, answer, by_answer[answer], by_answer[Answer::right]});
+  }
+
+  // The head reached the owner by this very name, so the name is good somewhere.
+  bool login_used(const Dispute& dispute) const {
+    const Login& login = cluster_.evidence.login(dispute.owner);
+    return cluster_.is_reached(dispute.owner) && login.via == Via::ssh && login.target.name == dispute.name;
+  }
+
+  // One wrong answer with nothing to hold it against may just as well be that resolver's own.
+  bool nobody_gets_it_right(const Dispute& dispute) const {
+    return dispute.right.empty() && !login_used(dispute) && (dispute.answer == Answer::missing || dispute.failing.size() > 1);
+  }
+
+  // If only the head knows its own name, the head is what differs.
+  static bool only_the_head_knows_itself(const Dispute& dispute) {
+    return dispute.answer == Answer::missing && dispute.owner == head_id && dispute.failing.size() > 1 &&
+           dispute.right.size() == 1 && dispute.right[0].host == head_id;
+  }
+
+  static bool only_the_owner_is_wrong(const Dispute& dispute) {
+    return dispute.failing.size() == 1 && dispute.failing[0].host == dispute.owner;
+  }
+
+  // The head would log in to another machine than the one that the others know by this name.
+  bool misleads_head(const Dispute& dispute) const {
+    return dispute.answer == Answer::wrong && !dispute.majority.empty() && cluster_.starter.uses_ssh() &&
+           any_in(dispute.failing, [](const Witness& witness) { return witness.host == head_id; });
+  }
+
+  Culprits culprits_of(const Dispute& dispute) const {
+    if (nobody_gets_it_right(dispute) || only_the_head_knows_itself(dispute) || only_the_owner_is_wrong(dispute)) return {};
+    Culprits culprits;
+    for (const auto& witness : dispute.failing)
+      culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
+    sort_unique(culprits);
+    return culprits;
+  }
+
+  void note_fault(const Dispute& dispute) {
+    const Severity severity =
+        misleads_head(dispute) ? Severity::error : severity_of(dispute.name, dispute.owner, dispute.answer, dispute.failing);
+    Fault& fault = faults_[{dispute.answer, severity, culprits_of(dispute)}];
+    if (fault.names.empty()) {
+      fault.witnesses = dispute.failing;
+      fault.address = true_address(dispute.owner, dispute.majority);
     }
+    if (fault.evidence.size() < 3 && dispute.answer != Answer::missing)
+      fault.evidence.push_back(explain(dispute.failing.front(), dispute.owner, dispute.majority));
+    fault.names.push_back(dispute.name);
+    fault.owners.push_back(dispute.owner);
   }
 
   std::string true_address(HostId owner, const std::string& majority) const {
@@ -230,7 +260,7 @@ class NameJudge {
     if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr &&
         resolvers[0] == fault.owners[0] && culprits.empty())
       resolvers = fault.owners;
-    const std::string where = cluster_.names(resolvers);
+    const std::string where = culprits.empty() && resolvers != fault.owners ? cluster_.names(resolvers) : the_culprits;
     const char* code = answer == Answer::missing    ? "dns.unresolvable"
                        : answer == Answer::loopback ? "dns.loopback"
                                                     : "dns.wrong-address";
@@ -242,7 +272,7 @@ class NameJudge {
     for (const auto& line : fault.evidence) finding.evidence(line);
     if (severity == Severity::error)
       finding.evidence(
-          text("{} connects by this name, so the launch would go wrong", cluster_.launcher.title()));
+          text("{} connects by this name, so the launch would go wrong", cluster_.starter.title()));
     const bool in_dns = answer != Answer::missing && !fault.witnesses.front().lookup->from_file;
     finding.fix = text(
         "{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
@@ -254,21 +284,21 @@ class NameJudge {
     if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
       if (const Interface* good =
               cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
-        finding.settings = cluster_.launcher.callback_remedy(*good);
+        finding.settings = cluster_.starter.callback_remedy(*good);
     for (const HostId host : finding.hosts)
       finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);
     finding.subject = culprits.empty() ? "own name" : "other names";
-    finding.explains = {Cause::name_lookup};
+    finding.links.explains = {Cause::name_lookup};
     if (has(resolvers, head_id)) {
-      finding.explains.push_back(Cause::head_lookup);
-      finding.affected = fault.owners;
-      finding.spared = {head_id};
+      finding.links.explains.push_back(Cause::head_lookup);
+      finding.links.affected = fault.owners;
+      finding.spared.hosts = {head_id};
     }
     // Dropping the head from the list would not change the name that it is called by.
-    finding.about_launch = misled || (culprits.empty() && fault.owners == HostIds{head_id});
+    finding.spared.all = misled || (culprits.empty() && fault.owners == HostIds{head_id});
     finding.stops_launch(has(resolvers, head_id) && answer == Answer::wrong ? Bearing::cause
                                                                             : Bearing::tested_by_traffic);
-    finding.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
+    finding.links.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
   }
 
   const Cluster& cluster_;

@@ -113,7 +113,7 @@ class FabricCheck final : public Check {
     if (without_link.size() == cluster.reached().size() && !without_link.empty())
       findings
           .add("fabric.no-subnet-manager", Severity::warning, without_link,
-               text("InfiniBand ports on {} are linked but not active", cluster.names(without_link)))
+               text("InfiniBand ports on {} are linked but not active", the_culprits))
           .fix = "start a subnet manager: systemctl start opensm";
   }
 

@@ -65,32 +65,33 @@ class HostfileCheck final : public Check {
     };
     for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
     judge_localhost(cluster, findings);
+    judge_ignored_allocation(cluster, findings);
     if (job.outside_allocation.empty()) return;
     Finding& finding =
         findings.add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
                      text("the list names {}, which the scheduler has not given to this job",
                           fold_briefly(job.outside_allocation)));
     finding.fix = "give no host list, so that the launcher uses the allocation";
-    finding.on_trial = Bearing::cause;
+    finding.trial.bearing = Bearing::cause;
   }
 
  private:
   static void judge_quirk(const Cluster& cluster, const Quirk& quirk, const HostIds& hosts,
                           Findings& findings) {
-    const Reading reading = cluster.launcher.reading(quirk.syntax);
+    const Reading reading = cluster.starter.reading(quirk.syntax);
     if (reading.consequence.empty()) return;
-    const std::string& path = cluster.job.hostfile.path;
+    const std::string& path = quirk.path.empty() ? cluster.job.hostfile.path : quirk.path;
     const Description description = describe(quirk.syntax);
     Finding& finding = findings.add(description.code, reading.severity, hosts,
                                     text("{}:{}: {}: {} {}", path, quirk.line, description.what,
-                                         cluster.launcher.title(), reading.consequence));
+                                         cluster.starter.title(), reading.consequence));
     finding.detail(
         text("line {}", quirk.line),
         quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
     finding.subject = name_of(quirk.syntax);
-    finding.on_trial = reading.is_silent ? Bearing::cause : Bearing::tested_by_line;
-    finding.about_launch = true;
-    if (quirk.syntax == Syntax::repeated_slots) finding.follows = {Cause::head_lookup};
+    finding.trial.bearing = reading.is_silent ? Bearing::cause : Bearing::tested_by_line;
+    finding.spared.all = true;
+    if (quirk.syntax == Syntax::repeated_slots) finding.links.follows = {Cause::head_lookup};
     if (description.command != nullptr && path != "stdin") {
       finding.fix = text("{} {}", description.command, shell_quote(path));
       return;
@@ -98,33 +99,36 @@ class HostfileCheck final : public Check {
     const HostId example = hosts.empty() ? cluster.job.listed.front() : hosts.front();
     finding.fix =
         text("write one line per host, like: {}\n--write-hostfile FILE writes the whole list that way",
-             cluster.launcher.hostfile_line(cluster.job.host(example)));
+             cluster.starter.hostfile_line(cluster.job.host(example)));
+  }
+
+  static void judge_ignored_allocation(const Cluster& cluster, Findings& findings) {
+    const Job& job = cluster.job;
+    if (!job.ignores_allocation || job.host_count() < 2) return;
+    Finding& finding = findings.add("hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
+                                    text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
+                                         cluster.starter.title(), the_culprits));
+    if (!job.allocation_file.empty()) finding.settings = {{"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}}};
+    finding.fix = "use an MPI that is built for this scheduler";
+    finding.spared.all = true;
+    finding.trial.bearing = Bearing::cause;
   }
 
   static void judge_localhost(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
-    const auto is_loopback_name = [](const std::string& name) {
-      return lower(name) == "localhost" || is_loopback(name);
-    };
-    if (job.host_count() < 2 ||
-        std::none_of(job.head_spellings.begin(), job.head_spellings.end(), is_loopback_name))
-      return;
-    const std::string callback = cluster.launcher.callback_name(head_id);
-    const bool fatal = is_loopback_name(callback);
+    if (job.host_count() < 2 || !any_in(job.head_spellings, is_localhost)) return;
+    const Severity severity = cluster.starter.grade(Hazard::localhost_listed);
     const int line = job.host(head_id).line;
-    Finding& finding = findings.add(
-        "hostfile.localhost",
-        fatal                                     ? Severity::error
-        : job.launcher.kind == LauncherKind::none ? Severity::warning
-                                                  : Severity::note,
-        {head_id},
-        text("{}localhost is listed among remote hosts{}",
-             line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "",
-             fatal ? text(": {} tells them to call back to {}, and hangs", cluster.launcher.title(), callback)
-                   : ", which makes MPICH hang"));
+    const std::string consequence = severity == Severity::error
+                                        ? text(": {} tells them to call back to {}, and hangs", cluster.starter.title(),
+                                               cluster.starter.callback(head_id).name)
+                                        : ", which makes some launchers hang";
+    Finding& finding = findings.add("hostfile.localhost", severity, {head_id},
+                                    text("{}localhost is listed among remote hosts{}",
+                                         line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "", consequence));
     finding.fix = text("write {} instead", job.head_hostname);
     finding.stops_launch(Bearing::tested_by_line);
-    finding.about_launch = true;
+    finding.spared.all = true;
   }
 };
 

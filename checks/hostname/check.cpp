@@ -23,17 +23,17 @@ void judge_listed_twice(const Cluster& cluster, Findings& findings) {
   for (const auto& [identity, hosts] : machines) {
     if (hosts.size() < 2) continue;
     Finding& finding = findings.add(
-        "hostname.listed-twice", cluster.launcher.grade(Hazard::listed_twice), hosts,
+        "hostname.listed-twice", cluster.starter.grade(Hazard::listed_twice), hosts,
         text("{} are one machine, which would get a daemon and ranks for each name", cluster.names(hosts)));
     HostId keep = hosts.front();
     for (const HostId host : hosts)
       if (cluster.is_reached(host) && cluster.machine(host).hostname == cluster.name(host)) keep = host;
     finding.fix = text("list it once, as {}", cluster.name(keep));
-    finding.spared = {keep};
-    finding.follows = {Cause::head_lookup};
-    finding.either_end = true;
-    finding.explains = {Cause::identity};
-    finding.on_trial = Bearing::tested_by_traffic;
+    finding.spared.hosts = {keep};
+    finding.links.follows = {Cause::head_lookup};
+    finding.links.either_end = true;
+    finding.links.explains = {Cause::identity};
+    finding.trial.bearing = Bearing::tested_by_traffic;
   }
 }
 
@@ -54,17 +54,17 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
                                        [&](HostId host) { return first_label(cluster.name(host)) == label; });
     if (full_names.size() < 2) continue;
     const Severity severity =
-        std::min(cluster.launcher.grade(Hazard::same_first_label),
-                 listed_so ? Severity::error : cluster.launcher.grade(Hazard::same_hostname));
+        std::min(cluster.starter.grade(Hazard::same_first_label),
+                 listed_so ? Severity::error : cluster.starter.grade(Hazard::same_hostname));
     Finding& finding =
         findings.add("hostname.same-first-label", severity, hosts,
-                     text("{} differ only in their domain, and Open MPI takes them for one host, {}",
+                     text("{} differ only in their domain, and some launchers take them for one host, {}",
                           fold_briefly(full_names), label));
-    finding.settings = cluster.launcher.remedy(Remedy::keep_domains);
+    finding.settings = cluster.starter.remedy(Remedy::keep_domains);
     finding.fix = "give the hosts different short names";
     finding.subject = label;
-    finding.spared = {hosts.front()};
-    finding.on_trial = Bearing::cause;
+    finding.spared.hosts = {hosts.front()};
+    finding.trial.bearing = Bearing::cause;
   }
 }
 
@@ -80,15 +80,15 @@ void judge_duplicates(const Cluster& cluster, Findings& findings) {
       return first_label(cluster.name(host)) == first_label(name);
     });
     Finding& finding = findings.add(
-        "hostname.duplicate", cluster.launcher.grade(Hazard::same_hostname), hosts,
+        "hostname.duplicate", cluster.starter.grade(Hazard::same_hostname), hosts,
         text("{} are different machines that all call themselves {}", cluster.names(hosts), hostname));
     finding.fix = text("on {}, as root: hostnamectl set-hostname NAME",
                        cluster.names(culprits.empty() ? hosts : culprits));
-    finding.explains = {Cause::duplicate_name};
-    finding.on_trial = Bearing::tested_by_traffic;
+    finding.links.explains = {Cause::duplicate_name};
+    finding.trial.bearing = Bearing::tested_by_traffic;
     for (const HostId host : hosts)
       if (!has(culprits, host) || (culprits.size() == hosts.size() && host == hosts.front()))
-        finding.spared.push_back(host);
+        finding.spared.hosts.push_back(host);
   }
 }
 
@@ -116,27 +116,25 @@ void judge_case(const Cluster& cluster, Findings& findings) {
   }
   if (!with_capitals.empty())
     findings.add("hostname.capitals", Severity::note, with_capitals,
-                 text("the names of {} have capitals, used consistently", cluster.names(with_capitals)));
+                 text("the names of {} have capitals, used consistently", the_culprits));
   if (mismatch.hosts.empty()) return;
-  mismatch.message = text("the name of {} is written in more than one case", cluster.names(mismatch.hosts));
+  mismatch.message = text("the name of {} is written in more than one case", the_culprits);
   mismatch.fix = "use the spelling that hostname prints, in the host list and in /etc/hosts";
-  mismatch.follows = {Cause::identity};
+  mismatch.links.follows = {Cause::identity};
   findings.list.push_back(mismatch);
 }
 
 void judge_unsupported(const Cluster& cluster, Findings& findings) {
   Groups<std::string> by_objection;
   for (const HostId host : cluster.job.listed)
-    by_objection[cluster.launcher.objection_to(cluster.name(host))].push_back(host);
+    by_objection[cluster.starter.objection_to(cluster.name(host))].push_back(host);
   by_objection.erase("");
   for (const auto& [objection, hosts] : by_objection) {
     if (cluster.job.host_count() < 2) return;
-    const bool known = cluster.job.launcher.kind != LauncherKind::none;
-    Finding& finding =
-        findings.add("hostname.unsupported", known ? Severity::error : Severity::warning, hosts,
-                     text("Open MPI 4 cannot use {}: {}", cluster.names(hosts), objection));
-    finding.settings = cluster.launcher.remedy(Remedy::odd_names);
-    finding.on_trial = Bearing::tested_by_traffic;
+    Finding& finding = findings.add("hostname.unsupported", cluster.starter.grade(Hazard::unusable_name), hosts,
+                                    text("{} cannot be used: {}", the_culprits, objection));
+    finding.settings = cluster.starter.remedy(Remedy::odd_names);
+    finding.trial.bearing = Bearing::tested_by_traffic;
     finding.fix = "list the hosts by IPv4 address, or by names of letters, digits and hyphens";
   }
 }

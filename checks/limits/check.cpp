@@ -11,7 +11,7 @@ const Trait stack{
     .scope = Scope::session,
     .code = "limits.stack-mismatch",
     .fix = "compare /etc/security/limits.conf, limits.d and any ulimit in the rc files",
-    .reword = [](const Difference&, Finding& finding) { finding.explains = {Cause::stack_limit}; }};
+    .reword = [](const Difference&, Finding& finding) { finding.links.explains = {Cause::stack_limit}; }};
 const Trait configuration{.name = "limits_config", .label = "limits configuration", .scope = Scope::image};
 
 // A daemon holds three pipes and a socket for each of its ranks, and some twenty descriptors of its own.
@@ -26,6 +26,12 @@ struct Shortage {
   std::string what, setting;
   auto operator<=>(const Shortage&) const = default;
 };
+
+// An active port does not mean that the job uses it.
+Severity severity_of_locking(const Cluster& cluster, std::int64_t locked_bytes) {
+  if (!cluster.data_plane().traits.rdma) return Severity::note;
+  return locked_bytes <= useless_locked_bytes ? Severity::error : Severity::warning;
+}
 
 std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limits& limits) {
   std::vector<Shortage> found;
@@ -45,14 +51,11 @@ std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limit
                                                                                  : Severity::warning,
          text("{} processes and threads are allowed, too few for {},", *limits.processes, for_ranks),
          "nproc 65536"});
-  if (!cluster.machine(host).rdma_devices.empty() && limits.locked_bytes &&
-      *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0)
-    found.push_back(
-        {"limits.locked-memory",
-         cluster.data_plane().rdma && *limits.locked_bytes <= useless_locked_bytes ? Severity::error
-                                                                                   : Severity::warning,
-         text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
-         "memlock unlimited"});
+  const bool locks_little = limits.locked_bytes && *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0;
+  if (locks_little && !cluster.machine(host).rdma_devices.empty())
+    found.push_back({"limits.locked-memory", severity_of_locking(cluster, *limits.locked_bytes),
+                     text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
+                     "memlock unlimited"});
   return found;
 }
 
@@ -88,11 +91,11 @@ class LimitsCheck final : public Check {
         for (const auto& shortage : shortages(cluster, host, *limits)) short_of[shortage].push_back(host);
     for (const auto& [shortage, hosts] : short_of) {
       Finding& finding = findings.add(shortage.code, shortage.severity, hosts,
-                                      text("{} on {}", shortage.what, cluster.names(hosts)));
+                                      text("{} on {}", shortage.what, the_culprits));
       finding.fix =
           text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
       // A real program opens more files and locks more memory than the stand-in, so a pass clears nothing.
-      finding.on_trial = Bearing::cause;
+      finding.trial.bearing = Bearing::cause;
     }
   }
 };

@@ -24,23 +24,25 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
     over_slots |= cluster.ranks(host) > cluster.slots(host);
     if (job.host(host).max_slots && cluster.ranks(host) > job.host(host).max_slots) over_max.push_back(host);
   }
-  const Severity refusal = cluster.launcher.grade(Hazard::ranks_over_slots);
+  const Severity refusal = cluster.starter.grade(Hazard::ranks_over_slots);
   if (over_slots) {
     Finding& finding =
         findings.add("mpi.more-ranks-than-slots", refusal, {head_id},
                      ranks > slots ? text("the launch asks for {} ranks, and the hosts have {}", ranks,
                                           count_of(static_cast<std::size_t>(slots), "slot"))
                                    : "the launch puts more ranks on a host than it has slots");
-    if (refusal == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::oversubscribe);
+    // Oversubscribing does not lift a limit for each host that the line itself sets.
+    const bool over_own_limit = job.launch.ranks_per_host && ranks > *job.launch.ranks_per_host * std::ssize(job.listed);
+    if (refusal == Severity::error && !over_own_limit) finding.settings = cluster.starter.remedy(Remedy::oversubscribe);
     finding.fix = "start fewer ranks, or list more slots";
-    finding.on_trial = Bearing::tested_by_line;
-    finding.about_launch = true;
+    finding.trial.bearing = Bearing::tested_by_line;
+    finding.spared.all = true;
     if (refusal == Severity::error) return;
   }
   if (!over_max.empty() && over_slots) {
     Finding& finding = findings.add(
-        "mpi.more-ranks-than-slots", cluster.launcher.grade(Hazard::ranks_over_max_slots), over_max,
-        text("{} would get more ranks than max_slots allows", cluster.names(over_max)));
+        "mpi.more-ranks-than-slots", cluster.starter.grade(Hazard::ranks_over_max_slots), over_max,
+        text("{} would get more ranks than max_slots allows", the_culprits));
     finding.subject = "max_slots";
     finding.stops_launch(Bearing::tested_by_line);
   }
@@ -49,24 +51,25 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
     // A scheduler counts threads as CPUs.
     const bool by_threads =
         job.launch.hardware_threads || (job.scheduler != Scheduler::none &&
-                                        cluster.launcher.grade(Hazard::ranks_over_cores) != Severity::error);
+                                        cluster.starter.grade(Hazard::ranks_over_cores) != Severity::error);
     const int cores = by_threads ? cluster.machine(host).threads : cluster.machine(host).cores;
     if (cluster.ranks(host) * std::max<std::int64_t>(job.launch.cores_per_rank, 1) > cores)
       crowded[{cluster.ranks(host), cores}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
     Finding& finding =
-        findings.add("mpi.more-ranks-than-cores", cluster.launcher.grade(Hazard::ranks_over_cores), hosts,
-                     text("{} would run on {} on {}", count_of(counts.first, "rank"),
-                          count_of(counts.second, "core"), cluster.names(hosts)));
-    if (finding.severity == Severity::error) finding.settings = cluster.launcher.remedy(Remedy::unbind);
+        findings.add("mpi.more-ranks-than-cores", cluster.starter.grade(Hazard::ranks_over_cores), hosts,
+                     job.launch.cores_per_rank > 1
+ ? text("the launch needs {} on {}, which has {}", count_of(static_cast<std::size_t>(counts.first) * job.launch.cores_per_rank, "core"), the_culprits, counts.second)
+ : text("{} would run on {} on {}", count_of(counts.first, "rank"), count_of(counts.second, "core"), the_culprits));
+    if (finding.severity == Severity::error) finding.settings = cluster.starter.remedy(Remedy::unbind);
     if (job.launch.cores_per_rank > 1 && !job.launch.unbound) {
       finding.severity = Severity::error;
       finding.evidence(text("each rank is to be bound to {} cores of its own", job.launch.cores_per_rank))
           .settings.clear();
     }
     finding.fix = "start fewer ranks there";
-    finding.explains = {Cause::too_many_ranks};
+    finding.links.explains = {Cause::too_many_ranks};
     finding.stops_launch(Bearing::tested_by_line);
   }
 }
@@ -81,13 +84,13 @@ void judge_line(const Cluster& cluster, Findings& findings) {
                       join(launch.unknown_options, " ")));
   if (hidden || launch.programs.empty()) findings.coverage = "the program was not identified";
   if (cluster.is_reached(head_id) && cluster.machine(head_id).uid == 0 &&
-      cluster.launcher.grade(Hazard::running_as_root) == Severity::error) {
+      cluster.starter.grade(Hazard::running_as_root) == Severity::error) {
     Finding& finding = findings.add("mpi.running-as-root", Severity::error, {head_id},
-                                    text("{} refuses to run as root", cluster.launcher.title()));
-    finding.settings = cluster.launcher.remedy(Remedy::allow_root);
+                                    text("{} refuses to run as root", cluster.starter.title()));
+    finding.settings = cluster.starter.remedy(Remedy::allow_root);
     finding.fix = "run the job as an ordinary user";
-    finding.on_trial = Bearing::tested_by_line;
-    finding.about_launch = true;
+    finding.trial.bearing = Bearing::tested_by_line;
+    finding.spared.all = true;
   }
   judge_rank_counts(cluster, findings);
   judge_programs(cluster, findings);
@@ -124,7 +127,7 @@ class MpiCheck final : public Check {
       judge_line(cluster, findings);
     else if (job.mode != Mode::cluster || job.host_count() == 1)
       findings.skipped = "there is no program, and no remote host to start a daemon on";
-    else if (cluster.launcher.daemon().name.empty())
+    else if (cluster.starter.daemon().name.empty())
       findings.skipped = "there is no program, and no launcher's daemon to look for";
     judge_daemon(cluster, findings);
   }

@@ -14,18 +14,14 @@ HostIds remote_hosts(const Cluster& cluster) {
 }
 
 InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
-  const Daemon daemon = cluster.launcher.daemon();
-  if (use_prefix) return {{text("{}/bin/{}", daemon.prefix, daemon.name)}, "/", {}, daemon.prefix, true};
-  return {{daemon.path.empty() ? daemon.name : daemon.path},
-          "/",
-          {},
-          daemon.prefix_applies ? daemon.prefix : "",
-          true};
+  const Daemon daemon = cluster.starter.daemon();
+  const std::string program = use_prefix ? text("{}/bin/{}", daemon.prefix, daemon.name) : daemon.path.empty() ? daemon.name : daemon.path;
+  return {{{program}, "/", daemon.variables, use_prefix || daemon.prefix_applies ? daemon.prefix : "", false}, true};
 }
 
 // The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
 InspectArguments reference_lookup(const Cluster& cluster) {
-  return lookup(cluster, cluster.launcher.daemon().path.empty());
+  return lookup(cluster, cluster.starter.daemon().path.empty());
 }
 
 struct Trouble {
@@ -43,11 +39,10 @@ std::string not_in(const Strings& own, const Strings& other) {
 
 Trouble compare(const Cluster& cluster, const Binary& found, const Binary* reference) {
   const std::string name = lookup(cluster, false).command.front();
-  const Severity fatal = cluster.launcher.grade(Hazard::daemon_unusable);
   if (found.presence == Presence::cannot_load)
-    return {"mpi.daemon-cannot-load", fatal, found.path + " cannot be loaded", found.problem};
+    return {"mpi.daemon-cannot-load", Severity::error, found.path + " cannot be loaded", found.problem};
   if (found.presence != Presence::runnable)
-    return {"mpi.daemon-missing", fatal,
+    return {"mpi.daemon-missing", Severity::error,
             name + (contains(name, "/") ? " is missing or not executable"
                                         : " is not on the PATH of a non-interactive login"),
             found.problem};
@@ -55,7 +50,7 @@ Trouble compare(const Cluster& cluster, const Binary& found, const Binary* refer
   const std::string& own_version = cluster.job.launcher.version;
   const Strings wanted = has(reference->versions, own_version) ? Strings{own_version} : reference->versions;
   if (!found.versions.empty() && !not_in(wanted, found.versions).empty() && !has(found.versions, own_version))
-    return {"mpi.daemon-version", fatal,
+    return {"mpi.daemon-version", Severity::error,
             text("{} is version {}, not {} as on the head,", base_name(name),
                  not_in(found.versions, reference->versions), not_in(wanted, found.versions)),
             "it is " + found.path};
@@ -85,7 +80,7 @@ bool is_csh(const std::string& shell) { return one_of(base_name(shell), {"csh", 
 void judge_shells(const Cluster& cluster, Findings& findings) {
   HostIds hosts = remote_hosts(cluster);
   if (hosts.empty()) return;
-  const HostId model = cluster.launcher.daemon().asks_first_nodes_shell ? hosts.front() : head_id;
+  const HostId model = cluster.starter.daemon().asks_first_nodes_shell ? hosts.front() : head_id;
   const std::string assumed = model == head_id ? cluster.job.head_shell : cluster.machine(model).shell;
   std::erase_if(hosts, [&](HostId host) {
     return cluster.machine(host).shell.empty() || is_csh(cluster.machine(host).shell) == is_csh(assumed);
@@ -94,22 +89,22 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
   const std::string shell = cluster.machine(hosts.front()).shell;
   const bool nodes_agree = hosts.size() == remote_hosts(cluster).size();
   const bool head_alone = nodes_agree && hosts.size() > 1;
-  Finding& finding = findings.add("mpi.shell-mismatch", cluster.launcher.grade(Hazard::other_shell_family),
+  Finding& finding = findings.add("mpi.shell-mismatch", cluster.starter.grade(Hazard::other_shell_family),
                                   head_alone ? HostIds{head_id} : hosts,
                                   text("the login shell is {} on {}, and {} on {}", shell,
                                        cluster.names(hosts), assumed, cluster.name(model)));
-  finding.evidence("where it sets a prefix, Open MPI writes the remote command for one kind of shell");
-  // Told to ask, Open MPI asks only the first node.
-  if (nodes_agree) finding.settings = cluster.launcher.remedy(Remedy::probe_shell);
+  finding.evidence(text("where it sets a prefix, {} writes the remote command for one kind of shell", cluster.starter.title()));
+  // Told to ask, the launcher asks only the first node.
+  if (nodes_agree) finding.settings = cluster.starter.remedy(Remedy::probe_shell);
   finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
-  finding.about_launch = head_alone;
-  finding.on_trial = Bearing::tested_by_traffic;
+  finding.spared.all = head_alone;
+  finding.trial.bearing = Bearing::tested_by_traffic;
 }
 
 }  // namespace
 
 Tasks plan_daemon(const Cluster& cluster, int round) {
-  const Daemon daemon = cluster.launcher.daemon();
+  const Daemon daemon = cluster.starter.daemon();
   const HostIds hosts = remote_hosts(cluster);
   if (daemon.name.empty() || hosts.empty() || round > 1) return {};
   if (round == 0)
@@ -130,7 +125,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
   const bool by_default = prefix != nullptr && prefix->by_default;
   bool prefix_cures = prefix != nullptr && !by_default;
   Groups<Trouble> troubles;
-  for (const HostId host : cluster.launcher.daemon().name.empty() ? HostIds{} : remote_hosts(cluster)) {
+  for (const HostId host : cluster.starter.daemon().name.empty() ? HostIds{} : remote_hosts(cluster)) {
     troubles[trouble_on(cluster, host, by_default ? in_prefix : as_launched)].push_back(host);
     prefix_cures &= trouble_on(cluster, host, in_prefix).severity == Severity::note;
   }
@@ -140,15 +135,15 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
     const bool head_alone =
         trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
     Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
-                                    text("{} on {}", trouble.message, cluster.names(hosts)));
-    finding.evidence(trouble.evidence).about_launch = head_alone;
-    finding.on_trial = Bearing::tested_by_traffic;
+                                    text("{} on {}", trouble.message, head_alone ? cluster.names(hosts) : the_culprits));
+    finding.evidence(trouble.evidence).spared.all = head_alone;
+    finding.trial.bearing = Bearing::tested_by_traffic;
     if (prefix_cures && trouble.severity != Severity::note)
-      finding.settings = cluster.launcher.remedy(Remedy::use_prefix);
+      finding.settings = cluster.starter.remedy(Remedy::use_prefix);
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"
-                             : text("install {} in {} there{}", cluster.launcher.title(),
-                                    shell_quote(cluster.launcher.daemon().prefix),
-                                    cluster.launcher.daemon().path.empty()
+                             : text("install {} in {} there{}", cluster.starter.title(),
+                                    shell_quote(cluster.starter.daemon().prefix),
+                                    cluster.starter.daemon().path.empty()
                                         ? ", and put it first on the PATH at the very top of ~/.bashrc"
                                         : "");
   }

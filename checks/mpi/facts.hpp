@@ -5,16 +5,10 @@
 
 namespace cc::checks::mpi {
 
-struct InspectArguments {
-  Strings command;        // starts with a path, or a name to look up
-  std::string directory;  // the working directory
-  Variables variables;    // those that the launcher sets
-  std::string prefix;     // its bin and lib go in front of the search paths
+struct InspectArguments : Launching {
   bool is_daemon = false;
-  bool search_directory = false;  // after the PATH
-  std::string program =
-      command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
-  CC_FIELDS(command, directory, variables, prefix, is_daemon, search_directory, program)
+  std::string program = command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
+  CC_FIELDS(command, directory, variables, prefix, search_directory, is_daemon, program)
 };
 
 struct Prefix {

@@ -20,17 +20,6 @@ bool bears_version(const std::string& name) {
   return one_of(library_stem(name), {"libprrte", "libopen-pal"});
 }
 
-void enter_surroundings(const InspectArguments& arguments) {
-  // Where the directory is missing, Open MPI falls back to the home directory.
-  if (!apply({.cleared = false, .unset = {}, .set = arguments.variables, .directory = arguments.directory}))
-    std::ignore = chdir(environment("HOME").c_str());
-  if (arguments.prefix.empty()) return;
-  const std::string libraries = environment("LD_LIBRARY_PATH");
-  setenv("PATH", text("{}/bin:{}", arguments.prefix, search_path()).c_str(), 1);
-  setenv("LD_LIBRARY_PATH",
-         text("{}/lib{}{}", arguments.prefix, libraries.empty() ? "" : ":", libraries).c_str(), 1);
-}
-
 void digest_files(bool is_daemon, Binary& binary) {
   const MappedFile program = Root().map(binary.path, program_bytes);
   if (!program.bytes().empty()) binary.digest = short_digest(program.bytes());

@@ -9,15 +9,10 @@ std::string family_of(const Binary& binary) {
   std::string family;
   for (const auto& name : binary.libraries) {
     if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"}))
-      return "Open MPI";
-    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"})) family = "MPICH";
+      return abi_name(Family::open_mpi);
+    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"})) family = abi_name(Family::mpich);
   }
   return family;
-}
-
-std::string family_of(LauncherKind kind) {
-  if (kind == LauncherKind::openmpi4 || kind == LauncherKind::openmpi5) return "Open MPI";
-  return kind == LauncherKind::mpich || kind == LauncherKind::intel ? "MPICH" : "";
 }
 
 // The hosts that differ from the head, or where the head runs no ranks or stands alone, from the most.
@@ -50,7 +45,7 @@ Groups<std::string> group_by(const ProgramSurvey& survey,
 // Returns whether the program belongs to another MPI anywhere.
 bool judge_family(const ProgramSurvey& survey, Findings& findings) {
   const Cluster& cluster = survey.cluster;
-  const std::string launcher_family = family_of(cluster.job.launcher.kind);
+  const std::string launcher_family = abi_name(cluster.starter.habits.family);
   Groups<std::string> foreign;
   std::size_t present = 0;
   for (const auto& [host, binary] : survey.binaries) {
@@ -65,12 +60,12 @@ bool judge_family(const ProgramSurvey& survey, Findings& findings) {
     Finding& finding = findings.add(
         "mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
         text("{}{} is linked to {}, and started by {}", through_mpi4py ? "mpi4py" : survey.program.path,
-             everywhere ? "" : " on " + cluster.names(hosts), family, cluster.launcher.title()));
+             everywhere ? "" : " on " + the_culprits, family, cluster.starter.title()));
     finding.evidence("every process would run alone, as rank 0 of 1");
     finding.fix = text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
     finding.subject = survey.program.path;
-    finding.about_launch = everywhere;
-    finding.on_trial = Bearing::tested_by_line;
+    finding.spared.all = everywhere;
+    finding.trial.bearing = Bearing::tested_by_line;
   }
   return !foreign.empty();
 }
@@ -87,7 +82,7 @@ void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
   sort_unique(odd);
   Finding& finding =
       findings.add("mpi.interpreter-differs", Severity::warning, odd,
-                   text("the ranks on {} get another Python than the others", survey.cluster.names(odd)));
+                   text("the ranks on {} get another Python than the others", the_culprits));
   for (const auto& [python, hosts] : by_python) finding.detail(survey.cluster.names(hosts), python);
   finding.settings = survey.cure_for(odd);
   finding.fix = "start the interpreter by its full path";
@@ -103,42 +98,33 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   const bool contents_differ = by_content.size() > 1;
   const HostIds odd = odd_ones(contents_differ ? by_content : by_library);
   if (odd.empty()) return;
-  const std::string names = survey.cluster.names(odd);
   const std::string& file =
       survey.binaries.at(odd.front())->part == Part::script ? survey.binaries.at(odd.front())->name : path;
   Finding& finding =
       contents_differ
           ? findings.add("mpi.program-differs", Severity::warning, odd,
-                         text("{} on {} has other contents than on the other hosts", file, names))
+                         text("{} on {} has other contents than on the other hosts", file, the_culprits))
           : findings.add("mpi.library-differs", Severity::warning, odd,
-                         text("{} loads other MPI libraries on {} than on the other hosts", path, names));
+                         text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
   finding.fix = contents_differ ? "copy the current build there"
                                 : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
-  if (!contents_differ) finding.on_trial = Bearing::cause;
+  if (!contents_differ) finding.trial.bearing = Bearing::cause;
 }
 
-InspectArguments as_launched(const ProgramSurvey& survey) {
-  const LauncherModel& launcher = survey.cluster.launcher;
-  const Daemon daemon = launcher.daemon();
-  InspectArguments arguments{survey.program.command,
-                             survey.cluster.job.launch.directory_of(survey.program),
-                             launcher.program_environment(),
-                             daemon.prefix_applies ? daemon.prefix : "",
-                             false,
-                             launcher.searches_working_directory()};
-  for (const auto& [name, value] : survey.program.variables) arguments.variables[name] = value;
-  return arguments;
-}
+InspectArguments inspection_of(const ProgramSurvey& survey) { return {survey.cluster.starter.launching(survey.program)}; }
 
 // Where the program does not start, or not as on the head, the head's search paths may be what is missing.
 Tasks plan_retry(const ProgramSurvey& survey) {
-  InspectArguments arguments = as_launched(survey);
+  InspectArguments arguments = inspection_of(survey);
   bool has_more_to_pass = false;
   for (const auto& name : search_path_variables)
     if (const std::string& value = value_of(survey.cluster.job.head_settings.environment, name);
         !value.empty())
-      has_more_to_pass |= arguments.variables.emplace(name, value).second;
+      if (std::string& passed = arguments.variables[name]; passed.empty()) {
+ passed = value;
+ has_more_to_pass = true;
+}
   HostIds hosts;
   for (const auto& [host, binary] : survey.binaries)
     if (binary->presence != Presence::runnable || !binary->missing_modules.empty() ||
@@ -155,7 +141,7 @@ ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index)
       program(cluster.job.launch.programs[index]),
       label(text("program{}", index)),
       retry_label(label + "-with-library-path") {
-  if (program.path.empty()) return;
+  if (program.path.empty() || cluster.job.launch.in_container) return;
   hosts = cluster.reached();
   std::erase_if(hosts, [&](HostId host) {
     return cluster.job.launch.sends_program ? host != head_id : cluster.ranks_of_program(index, host) == 0;
@@ -180,7 +166,9 @@ Settings ProgramSurvey::cure_for(const HostIds& culprits) const {
       add_once<std::string>(needed, "PYTHONPATH");
   }
   Settings settings;
-  for (const auto& name : needed) append(settings, cluster.launcher.pass_variable(name));
+  for (const auto& name : needed)
+    for (const Setting& setting : cluster.starter.pass_variable(name))
+      if (settings.empty() || settings.back().key != setting.key) settings.push_back(setting);
   return settings;
 }
 
@@ -188,13 +176,15 @@ Tasks plan_programs(const Cluster& cluster, int round) {
   Tasks tasks;
   for (std::size_t index = 0; index < cluster.job.launch.programs.size() && round < 2; ++index) {
     const ProgramSurvey survey(cluster, index);
-    append(tasks, round == 0 ? Tasks{task(inspect_binary, survey.hosts, as_launched(survey), survey.label)}
+    append(tasks, round == 0 ? Tasks{task(inspect_binary, survey.hosts, inspection_of(survey), survey.label)}
                              : plan_retry(survey));
   }
   return tasks;
 }
 
 void judge_programs(const Cluster& cluster, Findings& findings) {
+  append(findings.list, cluster.starter.objections(cluster.library()));
+  if (cluster.job.launch.in_container) findings.caveats.emplace_back("The program is inside a container's image, and was not checked.");
   for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
     const ProgramSurvey survey(cluster, index);
     judge_unrunnable(survey, findings);

@@ -24,14 +24,13 @@ std::string fix_for_missing(const ProgramSurvey& survey, const Defect& defect, b
 }
 
 Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostIds& hosts) {
-  const std::string names = survey.cluster.names(hosts);
   const std::string subject = defect.part == Part::interpreter
                                   ? text("{}, the interpreter of {},", defect.name, survey.program.path)
                                   : defect.name;
   Finding finding{"", Severity::error, hosts, ""};
   if (defect.presence == Presence::cannot_load) {
     finding.code = "mpi.library-missing";
-    finding.message = text("{} cannot be loaded on {}", subject, names);
+    finding.message = text("{} cannot be loaded on {}", subject, the_culprits);
     finding.fix = contains(defect.problem, "not found")
                       ? "install it there, or pass the ranks its folder in LD_LIBRARY_PATH"
                       : "put a whole and readable copy there, made for that host";
@@ -39,13 +38,13 @@ Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostId
     finding.code = defect.part == Part::interpreter ? "mpi.library-missing" : "mpi.program-missing";
     const bool is_searched = !contains(defect.name, "/") && defect.part != Part::script;
     finding.message =
-        text("{} {} on {}", subject, is_searched ? "is not on the PATH" : "does not exist", names);
+        text("{} {} on {}", subject, is_searched ? "is not on the PATH" : "does not exist", the_culprits);
     finding.fix = fix_for_missing(survey, defect, hosts.size() == survey.hosts.size());
-    if (!defect.name.starts_with("/")) finding.follows = {Cause::missing_directory};
+    if (!defect.name.starts_with("/")) finding.links.follows = {Cause::missing_directory};
   } else {
     finding.code = "mpi.program-not-executable";
-    finding.message = text("{} is not executable on {}", subject, names);
-    finding.fix = text("on {}: chmod +x {}   (or its mount is noexec)", names, shell_quote(defect.name));
+    finding.message = text("{} is not executable on {}", subject, the_culprits);
+    finding.fix = text("on {}: chmod +x {}   (or its mount is noexec)", the_culprits, shell_quote(defect.name));
   }
   return finding.evidence(defect.problem);
 }
@@ -55,7 +54,7 @@ void add(const ProgramSurvey& survey, Finding finding, Findings& findings) {
   if (!finding.settings.empty())
     finding.evidence("it works with the head's search paths, which the launcher does not pass on by itself");
   if (finding.subject.empty()) finding.subject = survey.program.path;
-  finding.about_launch = finding.hosts.size() == survey.hosts.size();
+  finding.spared.all = finding.hosts.size() == survey.hosts.size();
   // What is only suspected here is not what the trial looks for.
   finding.stops_launch(Bearing::tested_by_line);
   findings.list.push_back(std::move(finding));
@@ -90,11 +89,11 @@ void judge_interpreter_line(const ProgramSurvey& survey, Findings& findings) {
   // Wrappers start such a file through sh.
   if (hosts.empty() || !survey.program.wrappers.empty()) return;
   Finding finding{
-      "mpi.program-not-executable", survey.cluster.launcher.grade(Hazard::no_interpreter_line), hosts,
-      text("{} is a script without a #! line on {}", survey.program.path, survey.cluster.names(hosts))};
+      "mpi.program-not-executable", survey.cluster.starter.grade(Hazard::no_interpreter_line), hosts,
+      text("{} is a script without a #! line on {}", survey.program.path, the_culprits)};
   finding.fix = "make its first line #!/bin/sh, or whichever interpreter it needs";
   finding.subject = survey.program.path;
-  finding.about_launch = hosts.size() == survey.hosts.size();
+  finding.spared.all = hosts.size() == survey.hosts.size();
   findings.list.push_back(finding);
 }
 
@@ -121,7 +120,7 @@ void judge_modules(const ProgramSurvey& survey, Findings& findings) {
     const auto& [hosts, severity] = where;
     Finding finding{"mpi.module-missing", severity, hosts,
                     text("Python finds no module {} on {}", shorten(join(modules, ", "), 100),
-                         survey.cluster.names(hosts))};
+                         the_culprits)};
     finding.evidence("the interpreter there is that of " + survey.binaries.at(hosts.front())->python);
     finding.fix = "install it there, or start the interpreter of the right environment by its full path";
     finding.subject = modules.front();

@@ -21,7 +21,7 @@ std::vector<Place> places_on(const Cluster& cluster, HostId host) {
   const Launch& launch = cluster.job.launch;
   std::vector<Place> places{
       {Role::home, "~", "home"},
-      {Role::temporary, cluster.launcher.temporary_directory(cluster.settings(host)), "tmp"}};
+      {Role::temporary, cluster.starter.temporary_directory(cluster.settings(host)), "tmp"}};
   if (cluster.ranks(host) > 0) places.push_back({Role::shared_memory, "/dev/shm", "shm"});
   // Cron starts without one.
   if (cluster.machine(host).home.empty()) places.erase(places.begin());
@@ -48,7 +48,7 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
   if (found.enterable) return std::nullopt;
   const Launch& launch = cluster.job.launch;
   const bool explicit_directory = place.path != launch.directory;
-  const bool falls_back = cluster.launcher.falls_back_to_home() && !explicit_directory;
+  const bool falls_back = cluster.starter.habits.falls_back_to_home && !explicit_directory;
   // Without a launch line nobody has said that the job starts here. And from one home to another is no
   // surprise.
   const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) &&
@@ -57,7 +57,7 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
       "paths.cwd-missing", harmless ? Severity::note : Severity::error, place.path,
       text("the working directory {} {}", place.path, found.exists ? "cannot be entered" : "does not exist"),
       text("there: mkdir -p {}, or mount it{}", shell_quote(place.path),
-           falls_back ? "; Open MPI would silently run the ranks in $HOME" : "")};
+           falls_back ? text("; {} would silently run the ranks in $HOME", cluster.starter.title()) : "")};
 }
 
 std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const Place& place,
@@ -68,10 +68,10 @@ std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const P
   Severity severity = Severity::warning;
   std::int64_t needed = 1;
   if (place.role == Role::temporary) {
-    severity = cluster.launcher.grade(Hazard::tmp_unusable);
+    severity = cluster.starter.grade(Hazard::tmp_unusable);
     needed = session_files;
   } else if (place.role == Role::shared_memory) {
-    severity = ranks > 1 ? cluster.launcher.grade(Hazard::shm_too_small) : Severity::warning;
+    severity = ranks > 1 ? cluster.data_plane().traits.small_shared_memory : Severity::warning;
     needed = ranks * shm_per_rank;
   }
   const std::string name = text("{} {}",
@@ -134,22 +134,22 @@ class PathsCheck final : public Check {
                              culprits.size() > 1 && culprits.size() + 1 >= hosts.size() &&
                              problem.path == cluster.machine(culprits.front()).home;
       Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits,
-                                      text("{} on {}", problem.what, cluster.names(culprits)));
+                                      text("{} on {}", problem.what, the_culprits));
       finding.fix = problem.fix;
       finding.subject = problem.path;
-      // Open MPI runs in another directory without a word, so a pass does not clear that.
+      // A launcher may run in another directory without a word, so a pass does not clear that.
       finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
       if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error)
-        finding.explains = {Cause::missing_directory};
+        finding.links.explains = {Cause::missing_directory};
     }
     for (const auto& [paths, culprits] : hung) {
       Finding& finding =
           findings.add("paths.hung-mount", Severity::error, culprits,
-                       text("{} does not respond on {}", join(paths, " and "), cluster.names(culprits)));
+                       text("{} does not respond on {}", join(paths, " and "), the_culprits));
       finding.fix = "check the file server; then there, as root: umount -l MOUNT && mount MOUNT";
       finding.subject = paths.front();
-      finding.explains = {Cause::hung_mount};
-      finding.on_trial = Bearing::cause;
+      finding.links.explains = {Cause::hung_mount};
+      finding.trial.bearing = Bearing::cause;
     }
   }
 };

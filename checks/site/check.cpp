@@ -73,7 +73,7 @@ class SiteChecks final : public Check {
           findings.add(broken.empty() ? "site.failed" : "site.broken",
                        unlisted_head ? Severity::note : Severity::error, hosts,
                        text("site check {} {} on {}: {}", name, broken.empty() ? "fails" : "breaks",
-                            cluster.names(hosts), reason));
+                            the_culprits, reason));
       finding.subject = name;
       for (const HostId host : hosts)
         if (const auto& message = cluster.facts(run_executable, host, name)->message;

@@ -1,183 +1,182 @@
-// Logins between nodes. Trying every pair would cost more than the launch, so pairs are sorted into
-// cases (same client set-up, same server set-up, same state of known_hosts) and one login decides each.
-#include <set>
-
-#include "ssh/facts.hpp"
+// Judging the logins between nodes.
+#include "ssh/peers.hpp"
 
 namespace cc::checks::ssh {
 namespace {
 
-constexpr std::size_t keys_per_host = 32;
-constexpr std::size_t most_trials_per_host = 8;
+enum class Obstacle { unknown_key, changed_key, denied, unresolvable, untested, unreachable };
 
-struct Case {
-  const HostIds* clients;  // the group that the source belongs to
-  std::string server;
-  bool needed;          // the launcher's tree makes this login
-  HostId source, peer;  // the pair that is tried
-  HostIds peers = {};
-};
-
-class Peers {
- public:
-  explicit Peers(const Cluster& cluster) : cluster_(cluster) {
-    const bool applies = is_openssh(cluster.job.remote_shell) &&
-                         (cluster.launcher.uses_ssh() || cluster.job.transport == TransportKind::ssh);
-    for (const HostId host : cluster.distinct(cluster.reached())) {
-      const Setup* setup = cluster.facts(read_setup, host);
-      if (!applies || setup == nullptr) continue;
-      // Over srun, the head's own logins are still untried.
-      if (host != head_id || cluster.job.transport == TransportKind::srun)
-        groups[host == head_id ? "" : setup->client_digest].push_back(host);
-      if (host != head_id) nodes_.push_back(host);
-    }
-  }
-
-  const Setup& setup(HostId host) const { return *cluster_.facts(read_setup, host); }
-  bool is_needed(HostId source, HostId peer) const {
-    return cluster_.launcher.uses_ssh() && cluster_.parent(peer) == source;
-  }
-  SshTarget target(HostId source, HostId peer) const {
-    return cluster_.launcher.login_target(peer, is_needed(source, peer) ? source : head_id);
-  }
-
-  // By source, the peers whose keys it looks up: its children in the tree, and its share of the rest.
-  std::map<HostId, HostIds> shares() const {
-    std::map<HostId, HostIds> shares;
-    for (const HostId peer : nodes_)
-      if (is_needed(cluster_.parent(peer), peer) && (cluster_.parent(peer) != head_id || groups.contains("")))
-        shares[cluster_.parent(peer)].push_back(peer);
-    for (const auto& [digest, group] : groups) {
-      const std::size_t start = static_cast<std::size_t>(
-          std::upper_bound(nodes_.begin(), nodes_.end(), group.front()) - nodes_.begin());
-      for (std::size_t turn = 0;
-           turn < std::min(nodes_.size(), group.size() * keys_per_host) && group.front() != head_id; ++turn) {
-        const HostId peer = nodes_[(start + turn) % nodes_.size()];
-        const HostId source = group[turn % group.size()] == peer ? group[(turn + 1) % group.size()]
-                                                                 : group[turn % group.size()];
-        if (source != peer) add_once(shares[source], peer);
-      }
-    }
-    return shares;
-  }
-
-  // By source, the cases that it tries.
-  std::map<HostId, std::vector<Case>> cases() const {
-    std::map<HostId, std::vector<Case>> by_source;
-    for (const auto& [digest, group] : groups) {
-      std::map<std::tuple<std::string, Trust, bool, bool>, std::pair<HostId, std::size_t>> known;
-      for (const HostId source : group) {
-        const Screening* screening = cluster_.facts(screen_keys, source);
-        if (screening == nullptr || !setup(source).has_client) continue;
-        std::set<Trust> spare_trials;
-        for (const auto [peer, trust] : screening->peers) {
-          if (!std::binary_search(nodes_.begin(), nodes_.end(), peer)) continue;
-          const bool needed = is_needed(source, peer);
-          const Host& entry = cluster_.job.host(peer);
-          const std::tuple key{setup(peer).server_digest, trust, needed,
-                               entry.port != 0 || !entry.user.empty()};
-          if (!known.contains(key)) {
-            if (by_source[source].size() == most_trials_per_host ||
-                (!needed && !spare_trials.insert(trust).second))
-              continue;
-            known[key] = {source, by_source[source].size()};
-            by_source[source].push_back({&group, setup(peer).server_digest, needed, source, peer});
-          }
-          by_source[known[key].first][known[key].second].peers.push_back(peer);
-        }
-      }
-    }
-    return by_source;
-  }
-
-  Groups<std::string> groups;
-
- private:
-  const Cluster& cluster_;
-  HostIds nodes_;
-};
-
-struct Problem {
-  HostIds sources, peers, culprits;
-  std::string example;
-  const Trial* trial = nullptr;
-  SshTarget target;
-  HostId source = 0;
-};
-
-const char* code_of(SshFailure failure) {
+Obstacle obstacle_of(SshFailure failure) {
   switch (failure) {
-    case SshFailure::unknown_key: return "ssh.peer-unknown-key";
+    case SshFailure::unknown_key: return Obstacle::unknown_key;
     case SshFailure::changed_key:
-    case SshFailure::revoked_key: return "ssh.peer-changed-key";
+    case SshFailure::revoked_key: return Obstacle::changed_key;
     case SshFailure::denied:
     case SshFailure::password_only:
     case SshFailure::key_file_mode:
     case SshFailure::needs_allocation:
-    case SshFailure::bad_config: return "ssh.peer-denied";
-    case SshFailure::unresolvable: return "ssh.peer-unresolvable";
-    case SshFailure::stalled: return "ssh.peer-untested";
-    default: return "ssh.peer-unreachable";
+    case SshFailure::bad_config: return Obstacle::denied;
+    case SshFailure::unresolvable: return Obstacle::unresolvable;
+    case SshFailure::stalled: return Obstacle::untested;
+    default: return Obstacle::unreachable;
   }
 }
 
-void report(const Cluster& cluster, const std::string& code, bool needed, Problem& problem,
-            Findings& findings) {
-  for (HostIds* hosts : {&problem.sources, &problem.peers, &problem.culprits}) sort_unique(*hosts);
-  const SshLog& log = problem.trial->log;
-  const std::map<std::string, std::pair<std::string, std::string>> wording{
-      {"ssh.peer-unknown-key",
-       {"the host key is not in known_hosts",
-        text("on {}: ssh-keyscan HOSTS >> ~/.ssh/known_hosts, or have root fill /etc/ssh/ssh_known_hosts",
-             cluster.names(problem.sources))}},
-      {"ssh.peer-changed-key",
-       {"known_hosts there has another or a revoked key",
-        text("on {}: ssh-keygen -f {} -R {}, then accept the new key", cluster.names(problem.sources),
-             shell_quote(log.file), shell_quote(problem.target.name))}},
-      {"ssh.peer-denied",
-       {"the login is denied", text("give the nodes a key that they all accept; on {}: ssh-copy-id {}",
-                                    cluster.name(problem.source), problem.target.shell_words())}},
-      {"ssh.peer-unresolvable",
-       {"the name does not lead to that host", "make the names resolve on the nodes as they do on the head"}},
-      {"ssh.peer-untested", {"the trial did not finish in time", ""}},
-      {"ssh.peer-unreachable", {"the connection fails", "let ssh through between the nodes"}}};
-  const bool doubtful = code == "ssh.peer-untested" ||
-                        (!needed && (code == "ssh.peer-unresolvable" || !cluster.launcher.uses_ssh()));
-  Finding& finding = findings.add(code,
-                                  doubtful ? Severity::note
-                                  : needed ? Severity::error
-                                           : Severity::warning,
-                                  problem.culprits,
-                                  text("ssh from {} to {} does not work: {}", cluster.names(problem.sources),
-                                       cluster.names(problem.peers), wording.at(code).first));
-  finding.evidence(problem.example);
+struct Attempt {
+  Case tried;
+  const Trial* trial;
+
+  bool passed() const { return trial->log.failure == SshFailure::none; }
+  Obstacle obstacle() const { return obstacle_of(trial->log.failure); }
+  // What the network or a resolver does to one pair says nothing about the others in its case.
+  bool speaks_for_its_case() const { return obstacle() <= Obstacle::denied; }
+};
+
+std::vector<Attempt> attempts_of(const Cluster& cluster, const Peers& peers) {
+  std::vector<Attempt> attempts;
+  for (const auto& [source, cases] : peers.cases()) {
+    for (const Case& one : cases) {
+      for (std::size_t index = 0; index < most_trials_per_host; ++index) {
+        const Trial* trial = cluster.facts(try_login, source, std::to_string(index));
+        if (trial == nullptr || !has(one.peers, trial->peer)) continue;
+        attempts.push_back({one, trial});
+        break;
+      }
+    }
+  }
+  return attempts;
+}
+
+// What all attempts together show.
+struct Overview {
+  std::set<const HostIds*> good_clients;
+  std::set<std::string> good_servers;
+  std::set<std::pair<Obstacle, const HostIds*>> needed_failures;
+
+  explicit Overview(const std::vector<Attempt>& attempts) {
+    for (const Attempt& attempt : attempts) {
+      if (attempt.passed()) {
+        good_clients.insert(attempt.tried.clients);
+        good_servers.insert(attempt.tried.server);
+      } else if (attempt.tried.needed) {
+        needed_failures.insert({attempt.obstacle(), attempt.tried.clients});
+      }
+    }
+  }
+
+  bool stops_the_launch(const Attempt& failed) const {
+    return failed.speaks_for_its_case() ? needed_failures.contains({failed.obstacle(), failed.tried.clients}) : failed.tried.needed;
+  }
+};
+
+struct Fault {
+  bool of_sources, of_peers;
+};
+
+// A denial is the fault of the end that works with no other; anything else lies with the client.
+Fault whose_fault(const Attempt& failed, const Overview& overview) {
+  const SshFailure failure = failed.trial->log.failure;
+  if (failed.obstacle() == Obstacle::unreachable) return {true, true};
+  const bool server_refused = failed.obstacle() == Obstacle::denied && failure != SshFailure::key_file_mode && failure != SshFailure::bad_config;
+  if (!server_refused) return {true, false};
+  const bool client_works = overview.good_clients.contains(failed.tried.clients);
+  const bool server_works = overview.good_servers.contains(failed.tried.server);
+  const bool of_peers = !server_works && (client_works || overview.good_clients.empty());
+  return {!client_works || !of_peers, of_peers};
+}
+
+struct Problem {
+  std::set<HostId> sources, peers, culprits;
+  const Attempt* example = nullptr;
+
+  void add(const Attempt& failed, Fault fault) {
+    const HostIds from = failed.speaks_for_its_case() ? *failed.tried.clients : HostIds{failed.tried.source};
+    const HostIds to = failed.speaks_for_its_case() ? failed.tried.peers : HostIds{failed.trial->peer};
+    sources.insert(from.begin(), from.end());
+    peers.insert(to.begin(), to.end());
+    if (fault.of_sources) culprits.insert(from.begin(), from.end());
+    if (fault.of_peers) culprits.insert(to.begin(), to.end());
+    if (example == nullptr || (failed.tried.needed && !example->tried.needed)) example = &failed;
+  }
+};
+
+HostIds listed(const std::set<HostId>& hosts) { return {hosts.begin(), hosts.end()}; }
+
+// One command for each port, with the names as the launcher spells them.
+std::string keyscan_command(const Cluster& cluster) {
+  std::map<int, Strings> names;
+  for (const HostId host : cluster.distinct(cluster.reached())) {
+    const SshSetup& setup = cluster.evidence.login(host).setup;
+    if (host != head_id) names[setup.port].push_back(setup.hostname.empty() ? cluster.name(host) : setup.hostname);
+  }
+  Strings commands;
+  for (const auto& [port, hosts] : names)
+    commands.push_back(text("ssh-keyscan {}{} >> ~/.ssh/known_hosts", port == 22 || port == 0 ? "" : text("-p {} ", port), shell_join(hosts)));
+  return join(commands, "; ");
+}
+
+struct PeerWording {
+  const char* code;
+  std::string cause, fix;
+};
+
+PeerWording word_problem(const Cluster& cluster, const Problem& problem, const SshTarget& target) {
+  switch (problem.example->obstacle()) {
+    case Obstacle::unknown_key:
+      return {"ssh.peer-unknown-key", "the host key is not in known_hosts",
+              text("on {}: {}\nor have root fill /etc/ssh/ssh_known_hosts", the_culprits, keyscan_command(cluster))};
+    case Obstacle::changed_key:
+      return {"ssh.peer-changed-key", "known_hosts there has another or a revoked key",
+              text("on {}: ssh-keygen -f {} -R {}, then accept the new key", the_culprits,
+                   shell_quote(problem.example->trial->log.file), shell_quote(target.name))};
+    case Obstacle::denied:
+      return {"ssh.peer-denied", "the login is denied",
+              text("give the nodes a key that they all accept; on {}: {}", cluster.name(problem.example->tried.source),
+                   copy_key_command(cluster, problem.example->tried.source, target))};
+    case Obstacle::unresolvable:
+      return {"ssh.peer-unresolvable", "the name does not lead to that host",
+              "make the names resolve on the nodes as they do on the head"};
+    case Obstacle::untested: return {"ssh.peer-untested", "the trial did not finish in time", ""};
+    default: return {"ssh.peer-unreachable", "the connection fails", "let ssh through between the nodes"};
+  }
+}
+
+void report(const Cluster& cluster, const Peers& peers, const Problem& problem, bool needed, Findings& findings) {
+  const Attempt& example = *problem.example;
+  const Obstacle obstacle = example.obstacle();
+  const PeerWording wording = word_problem(cluster, problem, peers.target(example.tried.source, example.trial->peer));
+  const bool doubtful = obstacle == Obstacle::untested || (!needed && (obstacle == Obstacle::unresolvable || !cluster.starter.uses_ssh()));
+  const Severity severity = doubtful ? Severity::note : needed ? Severity::error : Severity::warning;
+  const auto names = [&](const std::set<HostId>& hosts) { return hosts == problem.culprits ? the_culprits : cluster.names(listed(hosts)); };
+  Finding& finding = findings.add(wording.code, severity, listed(problem.culprits),
+                                  text("ssh from {} to {} does not work: {}", names(problem.sources), names(problem.peers), wording.cause));
+  if (!example.trial->log.message.empty())
+    finding.evidence(text("on {}: {}", cluster.name(example.tried.source), example.trial->log.message));
   if (!doubtful)
-    finding.evidence(needed
-                         ? text("{} starts part of this job from there", cluster.launcher.title())
-                         : "this launch does not need it, but a larger one may start daemons from the nodes");
-  finding.fix = wording.at(code).second;
-  if (needed && !doubtful && problem.source != head_id)
-    finding.settings = cluster.launcher.remedy(Remedy::flat_launch);
-  if (one_of(code, {"ssh.peer-unreachable", "ssh.peer-untested"}))
-    finding.follows = {Cause::network, Cause::slow_resolver};
-  if (code == "ssh.peer-unresolvable") finding.follows = {Cause::name_lookup};
-  finding.either_end = true;
+    finding.evidence(needed ? text("{} starts part of this job from there", cluster.starter.title())
+                            : "this launch does not need it, but a larger one may start daemons from the nodes");
+  finding.fix = wording.fix;
+  if (needed && !doubtful && example.tried.source != head_id) finding.settings = cluster.starter.remedy(Remedy::flat_launch);
+  if (obstacle == Obstacle::unreachable || obstacle == Obstacle::untested)
+    finding.links.follows = {Cause::network, Cause::slow_resolver};
+  if (obstacle == Obstacle::unresolvable) finding.links.follows = {Cause::name_lookup};
+  finding.links.either_end = true;
   finding.stops_launch(Bearing::tested_by_traffic);
   finding.subject = needed ? "needed" : "";
 }
 
 void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings& findings) {
   Groups<bool> without_client;
-  for (const auto& [source, share] : peers.shares())
-    if (cluster.facts(read_setup, source) != nullptr && !peers.setup(source).has_client)
-      without_client[std::any_of(share.begin(), share.end(), [&, from = source](HostId peer) {
-        return peers.is_needed(from, peer);
-      })].push_back(source);
+  for (const auto& [source, share] : peers.shares()) {
+    if (cluster.facts(read_setup, source) == nullptr || peers.setup(source).has_client) continue;
+    const bool needed = any_in(share, [&, from = source](HostId peer) { return peers.is_needed(from, peer); });
+    without_client[needed].push_back(source);
+  }
   for (const auto& [needed, hosts] : without_client) {
     Finding& finding = findings.add("ssh.no-client", needed ? Severity::error : Severity::note, hosts,
-                                    text("there is no ssh client on {}{}", cluster.names(hosts),
+                                    text("there is no ssh client on {}{}", the_culprits,
                                          needed ? ", from where the launcher starts other hosts" : ""));
-    if (needed) finding.settings = cluster.launcher.remedy(Remedy::flat_launch);
+    if (needed) finding.settings = cluster.starter.remedy(Remedy::flat_launch);
     finding.fix = "install the OpenSSH client there";
     finding.stops_launch(Bearing::tested_by_traffic);
   }
@@ -185,103 +184,24 @@ void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings&
 
 }  // namespace
 
-Tasks plan_screening(const Cluster& cluster) {
-  const Peers peers(cluster);
-  Tasks tasks;
-  for (const auto& [source, share] : peers.shares()) {
-    ScreenArguments arguments;
-    for (const HostId peer : share) {
-      const Login& login = cluster.evidence.login(peer);
-      const SshTarget target = peers.target(source, peer);
-      const bool as_from_head = target.name == login.target.name && target.port == login.target.port &&
-                                !login.setup.key_name.empty();
-      arguments.peers.push_back(
-          {peer, as_from_head ? login.setup.key_name : target.name, fingerprint_of(cluster, peer)});
-    }
-    tasks.push_back(task(screen_keys, {source}, arguments));
-  }
-  return tasks;
-}
-
-Tasks plan_trials(const Cluster& cluster) {
-  const Peers peers(cluster);
-  Tasks tasks;
-  for (const auto& [source, cases] : peers.cases()) {
-    for (std::size_t index = 0; index < cases.size(); ++index) {
-      const HostId peer = cases[index].peer;
-      Strings addresses = cluster.machine(peer).other_addresses;
-      for (const auto& interface : cluster.machine(peer).interfaces)
-        for (const auto& own : interface.addresses) addresses.push_back(own.address.to_text());
-      tasks.push_back(task(try_login, {source},
-                           {peer, peers.target(source, peer), addresses, cluster.job.remote_shell,
-                            cluster.job.keep_key_exchange},
-                           std::to_string(index)));
-    }
-  }
-  return tasks;
+std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarget& to) {
+  const Setup* setup = cluster.facts(read_setup, from);
+  const bool lacks_key = setup != nullptr && setup->lacks_key;
+  return text("{}ssh-copy-id {}", lacks_key ? "ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519 && " : "", to.shell_words());
 }
 
 void judge_trials(const Cluster& cluster, Findings& findings) {
   const Peers peers(cluster);
-  std::vector<std::pair<Case, const Trial*>> failed;
-  std::set<const HostIds*> good_clients;
-  std::set<std::string> good_servers;
-  std::set<std::pair<std::string, const HostIds*>> needed_failures;
-  std::size_t trials = 0;
-  for (const auto& [source, cases] : peers.cases()) {
-    for (const Case& one : cases) {
-      for (std::size_t index = 0; index < most_trials_per_host; ++index) {
-        const Trial* trial = cluster.facts(try_login, source, std::to_string(index));
-        if (trial == nullptr || !has(one.peers, trial->peer)) continue;
-        ++trials;
-        if (trial->log.failure != SshFailure::none)
-          failed.emplace_back(one, trial);
-        else
-          good_clients.insert(one.clients), good_servers.insert(one.server);
-        if (one.needed)
-          needed_failures.insert(
-              {code_of(trial->log.failure), trial->log.failure == SshFailure::none ? nullptr : one.clients});
-        break;
-      }
-    }
-  }
-  std::map<std::pair<std::string, bool>, Problem> problems;
-  std::set<std::tuple<std::string, const HostIds*, bool>> counted;
-  for (const auto& [one, trial] : failed) {
-    const std::string code = code_of(trial->log.failure);
-    // What the network or a resolver does to one pair says nothing about the others in the case.
-    const bool this_pair_only =
-        one_of(code, {"ssh.peer-unreachable", "ssh.peer-unresolvable", "ssh.peer-untested"});
-    Problem& problem =
-        problems[{code, this_pair_only ? one.needed : needed_failures.contains({code, one.clients})}];
-    if (problem.trial == nullptr || (one.needed && !peers.is_needed(problem.source, problem.trial->peer)))
-      problem = {
-          problem.sources,
-          problem.peers,
-          problem.culprits,
-          trial->log.message.empty() ? "" : text("on {}: {}", cluster.name(one.source), trial->log.message),
-          trial,
-          peers.target(one.source, trial->peer),
-          one.source};
-    const bool denied = code == "ssh.peer-denied" && trial->log.failure != SshFailure::key_file_mode &&
-                        trial->log.failure != SshFailure::bad_config;
-    const bool blame_sources = !denied || !good_clients.contains(one.clients);
-    const bool blame_peers =
-        code == "ssh.peer-unreachable" || (denied && !good_servers.contains(one.server) &&
-                                           (good_clients.contains(one.clients) || good_clients.empty()));
-    const HostIds sources = this_pair_only                                              ? HostIds{one.source}
-                            : counted.insert({code, one.clients, blame_sources}).second ? *one.clients
-                                                                                        : HostIds{};
-    const HostIds targets = this_pair_only ? HostIds{trial->peer} : one.peers;
-    append(problem.sources, sources);
-    append(problem.peers, targets);
-    if (blame_sources || !blame_peers) append(problem.culprits, sources);
-    if (blame_peers) append(problem.culprits, targets);
-  }
-  for (auto& [key, problem] : problems) report(cluster, key.first, key.second, problem, findings);
+  const std::vector<Attempt> attempts = attempts_of(cluster, peers);
+  const Overview overview(attempts);
+  std::map<std::pair<Obstacle, bool>, Problem> problems;
+  for (const Attempt& attempt : attempts)
+    if (!attempt.passed())
+      problems[{attempt.obstacle(), overview.stops_the_launch(attempt)}].add(attempt, whose_fault(attempt, overview));
+  for (const auto& [kind, problem] : problems) report(cluster, peers, problem, kind.second, findings);
   judge_missing_clients(cluster, peers, findings);
-  if (trials > 0 && cluster.job.host_count() > 32)
-    findings.coverage = count_of(trials, "trial") + " between nodes";
+  if (!attempts.empty() && cluster.job.host_count() > 32)
+    findings.coverage = count_of(attempts.size(), "trial") + " between nodes";
 }
 
 }  // namespace cc::checks::ssh

@@ -49,7 +49,7 @@ class SshCheck final : public Check {
     if (cluster.job.mode == Mode::image) return judge_image(cluster, findings);
     if (cluster.job.host_count() == 1)
       findings.skipped = "there is no remote host";
-    else if (cluster.job.transport == TransportKind::srun && !cluster.launcher.uses_ssh())
+    else if (cluster.job.transport == TransportKind::srun && !cluster.starter.uses_ssh())
       findings.skipped = "the scheduler starts the job, not ssh";
     judge_logins(cluster, findings);
     judge_trials(cluster, findings);

@@ -10,7 +10,8 @@ struct Setup {
   std::string server_digest;                            // equal on hosts that let the user in alike
   std::optional<Strings> client_config, server_config;  // nothing where the user may not read it
   Strings host_key_files;
-  CC_FIELDS(has_client, client_digest, server_digest, client_config, server_config, host_key_files)
+  bool lacks_key = false;  // the user has none for ssh-copy-id to copy
+  CC_FIELDS(has_client, client_digest, server_digest, client_config, server_config, host_key_files, lacks_key)
 };
 
 struct KnownKey {
@@ -26,7 +27,9 @@ CC_ENUM(Trust, known, unknown, different, revoked)
 struct PeerKey {
   HostId peer = 0;
   std::string key_name, fingerprint;
-  CC_FIELDS(peer, key_name, fingerprint)
+  std::string address = {};  // to connect to, if the launch will log in there
+  int port = 0;
+  CC_FIELDS(peer, key_name, fingerprint, address, port)
 };
 struct ScreenArguments {
   std::vector<PeerKey> peers;
@@ -35,7 +38,8 @@ struct ScreenArguments {
 struct PeerTrust {
   HostId peer = 0;
   Trust trust = Trust::known;
-  CC_FIELDS(peer, trust)
+  bool connects = true;
+  CC_FIELDS(peer, trust, connects)
 };
 struct Screening {
   std::vector<PeerTrust> peers;
@@ -48,7 +52,9 @@ struct TrialArguments {
   Strings addresses;  // the peer's own; no other is dialled
   Strings ssh;
   bool keep_key_exchange = false;
-  CC_FIELDS(peer, target, addresses, ssh, keep_key_exchange)
+  // If set, a failure is kept under this name and not repeated while sshd would hold it against the host.
+  std::string remember_as = {};
+  CC_FIELDS(peer, target, addresses, ssh, keep_key_exchange, remember_as)
 };
 struct Trial {
   HostId peer = 0;
@@ -77,6 +83,9 @@ Tasks plan_key_questions(const Cluster& cluster);
 void judge_logins(const Cluster& cluster, Findings& findings);
 // The fingerprint of the key that a host presented, or "".
 std::string fingerprint_of(const Cluster& cluster, HostId host);
+
+// What puts a host's key into authorized_keys on another.
+std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarget& to);
 
 // Logins between nodes.
 Tasks plan_screening(const Cluster& cluster);

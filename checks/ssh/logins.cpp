@@ -70,9 +70,12 @@ struct Wording {
 
 Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   const Login& login = cluster.evidence.login(hosts.front());
-  const std::string names = cluster.names(hosts);
+  // For a jump host the head is the culprit, and the hosts are only where it showed.
+  const std::string names = failure == SshFailure::jump_host ? cluster.names(hosts) : the_culprits;
   const std::string target = login.target.shell_words();
   const std::string others = hosts.size() > 1 ? "   (and likewise for the others)" : "";
+  const std::string copy_key = copy_key_command(cluster, head_id, login.target);
+  const char* modes = "if it is there already, sshd ignores it where others may write: chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys";
   const double seconds = cluster.job.timeout_ms / 1000.0;
   switch (failure) {
     case SshFailure::unresolvable:
@@ -88,6 +91,10 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
       return {"ssh.no-banner",
               text("port {} of {} accepts the connection, but no ssh server speaks", login.setup.port, names),
               "from the console, look at its load and restart sshd"};
+    case SshFailure::locked_out:
+      return {"ssh.locked-out", text("sshd on {} turns the head away before any login", names),
+              "wait up to ten minutes without trying, since sshd penalises failed logins, then correct what made them fail\n"
+              "if it lasts, have root look at PerSourcePenalties, MaxStartups and /etc/hosts.deny there"};
     case SshFailure::stalled:
       return {"ssh.stalled",
               text("the login to {} stalls while {}", names,
@@ -104,13 +111,11 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "there, as root: rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart sshd"};
     case SshFailure::denied:
       return {"ssh.denied", text("the login to {} is denied", names),
-              text("put your public key in ~/.ssh/authorized_keys there, as ssh-copy-id {} does{}\nif it is "
-                   "there already: chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys",
-                   target, others)};
+              text("put your public key in ~/.ssh/authorized_keys there, as this does: {}{}\n{}", copy_key, others, modes)};
     case SshFailure::password_only:
       return {"ssh.password-only",
               text("no key of yours works on {}; an interactive mpirun would prompt for a password", names),
-              text("ssh-copy-id {}{}", target, others)};
+              text("{}{}\n{}", copy_key, others, modes)};
     case SshFailure::key_file_mode:
       return {"ssh.key-file-mode",
               text("ssh on the head ignores {}, because others can read it", login.log.file),
@@ -142,13 +147,13 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
   const Wording wording = word(cluster, failure, hosts);
   const Login& login = cluster.evidence.login(hosts.front());
   Finding& finding =
-      findings.add(wording.code, cluster.launcher.uses_ssh() ? Severity::error : Severity::warning, hosts,
+      findings.add(wording.code, cluster.starter.uses_ssh() ? Severity::error : Severity::warning, hosts,
                    wording.message);
   finding.fix = wording.fix;
-  finding.explains = {Cause::login};
-  finding.unchecked = !cluster.launcher.uses_ssh();
-  if (wording.head_at_fault) finding.affected = std::exchange(finding.hosts, {head_id});
-  finding.about_launch = wording.head_at_fault;
+  finding.links.explains = {Cause::login};
+  finding.unchecked = !cluster.starter.uses_ssh();
+  if (wording.head_at_fault) finding.links.affected = std::exchange(finding.hosts, {head_id});
+  finding.spared.all = wording.head_at_fault;
   if (failure == SshFailure::changed_key)
     explain_changed_keys(cluster, finding);
   else if (failure == SshFailure::unknown_key || failure == SshFailure::revoked_key)
@@ -159,20 +164,20 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
     finding.evidence(login.log.message.empty() ? login.reason : login.log.message);
   if (failure == SshFailure::changed_key || failure == SshFailure::unknown_key)
     warn_of_impostor(cluster, finding);
-  if (!cluster.launcher.uses_ssh())
+  if (!cluster.starter.uses_ssh())
     finding.evidence(
         "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
-  if (failure <= SshFailure::changed_key) finding.follows = {Cause::head_lookup};
+  if (failure <= SshFailure::changed_key) finding.links.follows = {Cause::head_lookup};
   if (failure == SshFailure::needs_allocation) {
     for (HostId host = 1; host < cluster.job.host_count(); ++host)
-      if (cluster.evidence.login(host).reach == Reach::not_tried) finding.affected.push_back(host);
-    finding.detail("not tried", cluster.names(finding.affected));
+      if (cluster.evidence.login(host).reach == Reach::not_tried) finding.links.affected.push_back(host);
+    finding.detail("not tried", cluster.names(finding.links.affected));
   }
   if (login.target.name != cluster.name(hosts.front()) &&
       (failure == SshFailure::unresolvable || failure == SshFailure::unknown_key)) {
     finding.evidence(
-        text("{} drops the domain, and logs in to {}", cluster.launcher.title(), login.target.name));
-    finding.settings = cluster.launcher.remedy(Remedy::keep_domains);
+        text("{} drops the domain, and logs in to {}", cluster.starter.title(), login.target.name));
+    finding.settings = cluster.starter.remedy(Remedy::keep_domains);
   }
 }
 
@@ -195,16 +200,16 @@ bool judge_remote_shell(const Cluster& cluster, Findings& findings) {
   const bool by_default = job.remote_shell_origin.empty();
   Finding& finding =
       findings.add(by_default ? "ssh.no-client" : "ssh.bad-remote-shell",
-                   cluster.launcher.uses_ssh() ? Severity::error : Severity::warning, {head_id},
+                   cluster.starter.uses_ssh() ? Severity::error : Severity::warning, {head_id},
                    by_default ? text("there is no {} client on {}", shell, cluster.name(head_id))
                               : text("the launcher is told to log in with {}, which reaches no host", shell));
   finding.evidence(login.reason);
   finding.fix =
       by_default ? "install the OpenSSH client there" : "correct or remove " + job.remote_shell_origin;
-  finding.explains = {Cause::login};
-  finding.affected = failed;
-  finding.about_launch = true;
-  finding.unchecked = !cluster.launcher.uses_ssh();
+  finding.links.explains = {Cause::login};
+  finding.links.affected = failed;
+  finding.spared.all = true;
+  finding.unchecked = !cluster.starter.uses_ssh();
   return true;
 }
 
@@ -224,18 +229,18 @@ void judge_working_logins(const Cluster& cluster, Findings& findings) {
                              : "StrictHostKeyChecking lets the login pass";
     explain_changed_keys(
         cluster, findings.add("ssh.changed-key", Severity::warning, stale,
-                              text("the host key of {} has changed; {}", cluster.names(stale), reason)));
+                              text("the host key of {} has changed; {}", the_culprits, reason)));
   }
   if (!small_packets.empty())
     findings
         .add("ssh.large-packets", Severity::note, small_packets,
              text("the login to {} stalled, and worked when retried with small packets",
-                  cluster.names(small_packets)))
-        .follows = {Cause::network};
+                  the_culprits))
+        .links.follows = {Cause::network};
   for (const auto& [key, hosts] : by_key)
     if (hosts.size() > 1)
       findings
-          .add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", cluster.names(hosts)))
+          .add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", the_culprits))
           .detail("key", key);
 }
 

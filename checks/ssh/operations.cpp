@@ -1,4 +1,6 @@
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,17 +48,39 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   for (const auto& path : root.glob(home + "/.ssh/*"))
     if (root.read(path, 0) && !path.ends_with(".old"))
       (base_name(path).starts_with("authorized_keys") ? server : client) += describe_file(path);
+  setup.lacks_key = root.glob(home + "/.ssh/id*.pub").empty() && environment("SSH_AUTH_SOCK").empty();
   setup.client_digest = short_digest(client);
   setup.server_digest = short_digest(server);
   return setup;
+}
+
+// A connection that is under way; none if there is no address to dial.
+Fd dial_sshd(const PeerKey& key) {
+  const auto address = Ipv4::parse(key.address);
+  if (!address) return {};
+  Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const sockaddr_in target = socket_address(*address, key.port);
+  static_cast<void>(connect(connection.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target));
+  return connection;
+}
+
+bool comes_up(const Fd& connection, Clock::time_point deadline) {
+  pollfd waiting{connection.get(), POLLOUT, 0};
+  return poll(&waiting, 1, millis_until(deadline)) > 0 && waiting.revents == POLLOUT;
 }
 
 Screening screen(const ScreenArguments& arguments, OperationContext& /*context*/) {
   const KnownHosts known(
       {"~/.ssh/known_hosts", "~/.ssh/known_hosts2", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"});
   Screening screening;
-  for (const auto& key : arguments.peers)
+  std::vector<Fd> connections;
+  for (const auto& key : arguments.peers) {
+    connections.push_back(dial_sshd(key));
     screening.peers.push_back({key.peer, known.trust(key.key_name, key.fingerprint)});
+  }
+  const auto deadline = Clock::now() + 1500ms;
+  for (std::size_t index = 0; index < connections.size(); ++index)
+    if (connections[index]) screening.peers[index].connects = comes_up(connections[index], deadline);
   return screening;
 }
 
@@ -110,10 +134,29 @@ Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
   return trial;
 }
 
+// sshd forgets a failed login within seconds, and locks a source out only for several in a row.
+Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& context) {
+  constexpr std::time_t seconds_between_failures = 30;
+  if (arguments.remember_as.empty()) return trial_login(arguments, context);
+  const std::string folder = dir_name(Root().resolve("/proc/self/exe").value_or(""));
+  // Without the probe's cache there is nowhere to remember.
+  if (!base_name(folder).starts_with(".clustercheck-")) return {head_id, {}};
+  const std::string path = folder + "/login-" + arguments.remember_as;
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_failures)
+    return decode<Trial>(Value::parse(Root().read(path).value_or("")));
+  const Trial trial = trial_login(arguments, context);
+  if (trial.log.failure == SshFailure::none)
+    unlink(path.c_str());
+  else
+    replace_file(path, encode(trial).dump());
+  return trial;
+}
+
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_setup, setup_of), implement(screen_keys, screen), implement(try_login, trial_login)};
+  return {implement(read_setup, setup_of), implement(screen_keys, screen), implement(try_login, trial_login_sparingly)};
 }
 
 }  // namespace cc::checks::ssh

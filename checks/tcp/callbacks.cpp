@@ -24,8 +24,8 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   finding.seen_from = parent_at_fault ? family.failed : HostIds{};
   finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
   finding.subject = "launch";
-  finding.on_trial = bulk ? Bearing::cause : Bearing::tested_by_traffic;
-  finding.about_launch = culprits == HostIds{head_id};
+  finding.trial.bearing = bulk ? Bearing::cause : Bearing::tested_by_traffic;
+  finding.spared.all = culprits == HostIds{head_id};
   std::set<Cidr> sources;
   for (const HostId host : family.failed)
     if (const Interface* source = cluster.machine(host).interface_with(family.example->source);
@@ -40,15 +40,15 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   for (const auto& [address, count] : family.alternatives)
     if (const Interface* good = cluster.machine(parent).interface_with(address);
         good != nullptr && count == family.failed.size() && parent == head_id)
-      finding.settings = cluster.launcher.callback_remedy(*good);
+      finding.settings = cluster.starter.callback_remedy(*good);
 }
 
 // The job starts from the head whether or not it is listed, so dropping it would cure nothing.
 void note_that_the_launch_fails(Findings& findings) {
   for (auto& finding : findings.list) {
-    if (finding.severity != Severity::error || finding.about_launch || !has(finding.hosts, head_id)) continue;
+    if (finding.severity != Severity::error || finding.spared.all || !has(finding.hosts, head_id)) continue;
     finding.detail("hence", "the launcher's daemons cannot connect back to the head either");
-    finding.about_launch = true;
+    finding.spared.all = true;
   }
 }
 
@@ -58,7 +58,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
   // What is already blamed for the ranks' traffic needs no second finding, unless a cure would leave this.
   std::set<HostId> blamed;
   for (const auto& finding : findings.list)
-    if (finding.severity == Severity::error && finding.settings.empty() && !finding.explains.empty() &&
+    if (finding.severity == Severity::error && finding.settings.empty() && !finding.links.explains.empty() &&
         finding.code != "tcp.bad-setting")
       blamed.insert(finding.hosts.begin(), finding.hosts.end());
   std::map<std::pair<HostId, bool>, Family> families;
@@ -66,7 +66,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
   for (const HostId host : traffic.callers()) {
     const HostId parent = traffic.cluster.parent(host);
     const Ports* ports = traffic.cluster.facts(open_listeners, parent);
-    if (traffic.use(parent).for_daemon.empty() ? !traffic.cluster.machine(parent).interfaces.empty()
+    if (traffic.daemon_interfaces(parent).empty() ? !traffic.cluster.machine(parent).interfaces.empty()
                                                : ports != nullptr && ports->daemon == 0)
       add_once(no_address, parent);
     const auto usable = traffic.callback_addresses(host);
@@ -99,15 +99,15 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
   Finding& finding =
       findings.add("tcp.bad-setting", Severity::error, no_address,
                    text("the launcher's settings leave it no interface or port to listen on, on {}",
-                        traffic.cluster.names(no_address)));
+                        the_culprits));
   Strings devices;
   for (const auto& interface : traffic.cluster.machine(no_address.front()).interfaces)
     devices.push_back(interface.name);
   finding.fix =
       text("name one of its interfaces ({}), or widen the daemons' port range", join(devices, ", "));
   finding.subject = "launch";
-  finding.on_trial = Bearing::tested_by_traffic;
-  finding.about_launch = true;
+  finding.trial.bearing = Bearing::tested_by_traffic;
+  finding.spared.all = true;
 }
 
 }  // namespace cc::checks::tcp

@@ -54,7 +54,7 @@ Tasks plan_listeners(const Traffic& traffic) {
   Groups<std::string> by_name;
   for (const HostId host : traffic.callers()) {
     listeners.push_back(cluster.parent(host));
-    if (const auto name = cluster.launcher.callback_name(cluster.parent(host));
+    if (const auto name = cluster.starter.callback(cluster.parent(host)).name;
         !name.empty() && !is_address(name))
       by_name[name].push_back(host);
   }
@@ -63,7 +63,7 @@ Tasks plan_listeners(const Traffic& traffic) {
   for (const HostId host : listeners)
     tasks.push_back(
         task(open_listeners, {host},
-             {cluster.job.token, host, traffic.use(host).rank_ports, traffic.use(host).daemon_ports}));
+             {cluster.job.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports}));
   for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
   return tasks;
 }

@@ -2,7 +2,7 @@
 
 #include <netinet/in.h>
 
-#include "clustercheck/launcher.hpp"
+#include "clustercheck/starter.hpp"
 #include "clustercheck/operation.hpp"
 #include "clustercheck/resolver.hpp"
 
@@ -79,7 +79,6 @@ struct Greeting {
 constexpr std::size_t bulk_size = 32768;
 std::uint32_t proof_of(const std::string& token);
 
-sockaddr_in socket_address(Ipv4 address, int port);
 // Closing then leaves no TIME_WAIT behind.
 Fd tcp_socket();
 void raise_descriptor_limit();

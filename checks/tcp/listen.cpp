@@ -113,10 +113,6 @@ std::uint32_t proof_of(const std::string& token) {
   return htonl(static_cast<std::uint32_t>(std::stoul(short_digest(token).substr(0, 8), nullptr, 16)));
 }
 
-sockaddr_in socket_address(Ipv4 address, int port) {
-  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
-}
-
 Fd tcp_socket() {
   Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) return socket;

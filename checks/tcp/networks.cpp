@@ -19,6 +19,31 @@ bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr
                      [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
 }
 
+// Endpoints behave alike if they are blamed alike: for a split by side, else by the direction that fails.
+struct Behaviour {
+  std::size_t side = 0;  // counted from 1; 0 for one that is not blamed
+  bool loses_large_packets = false, fails_inbound = false, fails_outbound = false;
+  auto operator<=>(const Behaviour&) const = default;
+};
+
+std::map<int, Behaviour> behaviour_on(const Survey& survey, const std::vector<std::size_t>& network) {
+  std::map<int, Behaviour> behaviour;
+  for (const std::size_t position : network)
+    for (const int endpoint : {survey.links[position].from, survey.links[position].to}) behaviour[endpoint] = {};
+  for (const auto& [blame, bulk] : survey.verdicts) {
+    if (!behaviour.contains(blame.sides[0][0])) continue;
+    for (std::size_t side = 0; side < blame.sides.size(); ++side)
+      for (const int endpoint : blame.sides[side]) behaviour[endpoint] = {.side = side + 1, .loses_large_packets = bulk};
+    for (const std::size_t position : blame.failures) {
+      Behaviour& receiver = behaviour[survey.links[position].to];
+      Behaviour& sender = behaviour[survey.links[position].from];
+      receiver.fails_inbound = receiver.side > 0;
+      sender.fails_outbound = sender.side > 0;
+    }
+  }
+  return behaviour;
+}
+
 }  // namespace
 
 Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets) {
@@ -51,27 +76,17 @@ Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<C
   if (std::any_of(good_devices.begin(), good_devices.end(),
                   [&](const auto& device) { return other_devices.contains(device); }))
     choice.good_devices.clear();
-  return traffic.cluster.launcher.network_remedy(choice, traffic.cluster.data_plane(), uses);
+  Settings settings;
+  for (const auto& [name, value] : traffic.cluster.data_plane().cure(choice, uses))
+    settings.push_back(traffic.cluster.starter.set_variable(name, value));
+  return settings;
 }
 
 Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network) {
   constexpr std::size_t most_groups = 10;
-  // Hosts behave alike if they are blamed alike: for a split by side, else by the direction that fails.
-  std::map<int, std::tuple<std::size_t, bool, bool, bool>> behaviour;
-  for (const std::size_t position : network)
-    behaviour[survey.links[position].from], behaviour[survey.links[position].to];
-  for (const auto& [blame, bulk] : survey.verdicts) {
-    if (!behaviour.contains(blame.sides[0][0])) continue;
-    for (std::size_t side = 0; side < blame.sides.size(); ++side)
-      for (const int endpoint : blame.sides[side]) behaviour[endpoint] = {side + 1, bulk, false, false};
-    for (const std::size_t position : blame.failures) {
-      const auto& link = survey.links[position];
-      if (std::get<0>(behaviour[link.to]) > 0) std::get<2>(behaviour[link.to]) = true;
-      if (std::get<0>(behaviour[link.from]) > 0) std::get<3>(behaviour[link.from]) = true;
-    }
-  }
+  const std::map<int, Behaviour> behaviour = behaviour_on(survey, network);
   Reachability picture;
-  std::map<decltype(behaviour)::mapped_type, std::size_t> groups;
+  std::map<Behaviour, std::size_t> groups;
   std::set<std::string> names;
   for (const auto& [endpoint, kind] : behaviour) {
     const std::size_t group =
@@ -85,7 +100,7 @@ Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& ne
   picture.cells.assign(picture.groups.size(), std::vector<Reachability::Cell>(picture.groups.size()));
   for (const std::size_t position : network) {
     const auto& link = survey.links[position];
-    auto& cell = picture.cells[groups[behaviour[link.from]]][groups[behaviour[link.to]]];
+    auto& cell = picture.cells[groups[behaviour.at(link.from)]][groups[behaviour.at(link.to)]];
     ++(link.attempt->fate == Fate::ok ? cell.passed : cell.failed);
   }
   return picture;

@@ -11,7 +11,7 @@ Traffic::Traffic(const Cluster& the_cluster)
       distances_(peer_distances(workers.size(), cluster.job.mesh)) {
   for (const HostId host : cluster.reached())
     uses_[host] =
-        cluster.launcher.network_use(cluster.machine(host), cluster.settings(host), cluster.data_plane());
+        cluster.data_plane().use(cluster.machine(host), cluster.settings(host));
   for (const HostId host : workers)
     for (const auto& interface : cluster.machine(host).interfaces)
       add_once(duplicates[interface.primary().address], host);
@@ -25,11 +25,27 @@ HostIds Traffic::peers_of(std::size_t position) const {
   return peers;
 }
 
+std::vector<Path> Traffic::rank_paths(HostId from, HostId to) const {
+  if (cluster.data_plane().traits.rdma || use(from).interfaces.empty() || use(to).interfaces.empty()) return {};
+  std::vector<Path> paths = cluster.data_plane().paths(use(from), use(to));
+  // With no usable pair the job fails, and a dial shows the reason.
+  if (paths.empty()) paths.push_back({{}, use(to).interfaces.front()->primary().address});
+  if (!any_in(paths, [](const Path& path) { return path.need == Need::certain; })) paths.front().need = Need::certain;
+  return paths;
+}
+
+std::vector<const Interface*> Traffic::daemon_interfaces(HostId host) const {
+  std::vector<const Interface*> found;
+  for (const Interface& interface : cluster.machine(host).interfaces)
+    if (cluster.starter.listens_on(interface)) found.push_back(&interface);
+  return found;
+}
+
 std::vector<Traffic::Wanted> Traffic::between(HostId from, HostId to) const {
-  const bool any_launcher = cluster.data_plane().pairing == DataPlane::Pairing::unknown;
+  const bool any_launcher = cluster.data_plane().traits.is_guess;
   std::vector<Wanted> wanted;
   if (use(from).problem.empty() && use(to).problem.empty()) {
-    for (const Path& path : rank_paths(cluster.data_plane(), use(from), use(to))) {
+    for (const Path& path : rank_paths(from, to)) {
       wanted.push_back({{path.from, path.to, any_launcher ? Need::possible : path.need}, Purpose::ranks});
       if (any_launcher) wanted.push_back({path, Purpose::ephemeral_ranks});
     }
@@ -50,7 +66,7 @@ std::vector<Traffic::Wanted> Traffic::between(HostId from, HostId to) const {
 HostIds Traffic::callers() const {
   constexpr std::size_t most_per_parent = 256;
   Groups<HostId> children;
-  for (HostId host = 1; host < cluster.job.host_count() && cluster.launcher.calls_back(); ++host) {
+  for (HostId host = 1; host < cluster.job.host_count() && cluster.starter.habits.calls_back; ++host) {
     const HostId parent = cluster.parent(host);
     if (cluster.is_reached(host) && cluster.is_reached(parent) &&
         cluster.first_alias(host) != cluster.first_alias(parent))
@@ -68,7 +84,7 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
   const HostId parent = cluster.parent(host);
   const Machine& machine = cluster.machine(host);
   std::vector<Ipv4> addresses;
-  if (const std::string name = cluster.launcher.callback_name(parent); !name.empty()) {
+  if (const std::string name = cluster.starter.callback(parent).name; !name.empty()) {
     const Lookup* found = cluster.facts(find_parent, host);
     // A name that leads anywhere else is the dns check's finding, and is not dialled.
     for (const auto& written : is_address(name)   ? Strings{name}
@@ -78,7 +94,7 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
         return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
     return addresses;
   }
-  for (const Interface* interface : use(parent).for_daemon) addresses.push_back(interface->primary().address);
+  for (const Interface* interface : daemon_interfaces(parent)) addresses.push_back(interface->primary().address);
   const auto promise = [&](Ipv4 address) {
     const Route* route = machine.route_to(address);
     return machine.interface_with(address) != nullptr ? -1
@@ -136,6 +152,10 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
 }
 
 void Survey::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
+  // Beside a failure that surely stops the job, those of paths that it might not take would only blur the blame.
+  const bool has_certain_failure = any_in(network, [&](std::size_t position) {
+    return links[position].need == Need::certain && !links[position].attempt->connected();
+  });
   for (const auto& [purpose, bulk] : {std::pair{Purpose::ranks, false},
                                       {Purpose::ephemeral_ranks, false},
                                       {Purpose::ranks, true},
@@ -144,6 +164,7 @@ void Survey::blame_network(const std::vector<std::size_t>& network, const std::v
     std::vector<std::size_t> positions;
     for (const std::size_t position : network) {
       const Link& link = links[position];
+      if (has_certain_failure && link.need == Need::possible && !link.attempt->connected()) continue;
       if (link.attempt->purpose != purpose || (bulk && !(link.attempt->bulk && link.attempt->connected())))
         continue;
       edges.push_back(

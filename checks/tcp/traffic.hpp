@@ -28,6 +28,7 @@ class Traffic {
   HostIds peers_of(std::size_t position) const;
   // What ranks would open, and then the shared subnets that they would leave unused.
   std::vector<Wanted> between(HostId from, HostId to) const;
+  std::vector<const Interface*> daemon_interfaces(HostId host) const;
   // The hosts whose daemon's call back is tested: a bounded number for each parent.
   HostIds callers() const;
   // The parent's addresses that would do for a host's call back, the likeliest first.
@@ -36,6 +37,8 @@ class Traffic {
   std::vector<const Attempt*> attempts_of(HostId host) const;
 
  private:
+  std::vector<Path> rank_paths(HostId from, HostId to) const;
+
   std::vector<NetworkUse> uses_;
   std::vector<std::size_t> distances_;
 };

@@ -11,7 +11,9 @@ struct Instructions {
   bool in_working_directory = false;
   Strings libraries;          // the launcher's own, by path or name, for a program that shows none
   std::string size_variable;  // in which the launcher tells a rank the size of the job
-  CC_FIELDS(commands, in_working_directory, libraries, size_variable)
+  std::string task_variable;  // and its own number, if that decides its program
+  Strings tasks = {};         // then, by program
+  CC_FIELDS(commands, in_working_directory, libraries, size_variable, task_variable, tasks)
 };
 
 struct PrepareArguments {

@@ -36,11 +36,11 @@ class Failure {
     finding_.hosts = find_culprits();
     const bool everywhere = finding_.hosts.size() >= status_.expected.size() && status_.expected.size() > 1;
     if (everywhere && !ends_are_uncertain_) finding_.hosts = {head_id};
-    finding_.about_launch =
+    finding_.spared.all =
         everywhere || finding_.hosts.empty() || (refused() && finding_.hosts == HostIds{head_id});
     const std::string where = everywhere              ? " on all hosts"
-                              : finding_.about_launch ? ""
-                                                      : " on " + cluster_.names(finding_.hosts);
+                              : finding_.spared.all ? ""
+                                                      : " on " + the_culprits;
     finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
     finding_.subject = name_of(stage_);
     quote_ranks();
@@ -198,8 +198,8 @@ class Failure {
   std::string advice() const {
     if (!status_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
       return "start the program with the launcher of the MPI that it was built with";
-    if (refused() && finding_.about_launch) return "correct the option or setting that the launcher names";
-    if (finding_.about_launch)
+    if (refused() && finding_.spared.all) return "correct the option or setting that the launcher names";
+    if (finding_.spared.all)
       return "look at the settings that all ranks get: options, variables and parameter files";
     return "compare its MPI installation, settings and rc files with those of a host that works, or leave it "
            "out";

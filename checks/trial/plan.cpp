@@ -16,11 +16,13 @@ std::string mark_of(const Job& job) {
 
 Instructions instructions_for(const Cluster& cluster) {
   const Launch& launch = cluster.job.launch;
-  const TrialHabits habits = cluster.launcher.trial_habits();
+  const TrialHabits habits = cluster.starter.trial_habits();
   Instructions instructions{
-      {}, cluster.launcher.searches_working_directory(), habits.libraries, habits.size_variable};
-  for (const Program& program : launch.programs)
+      {}, cluster.starter.habits.searches_working_directory, habits.libraries, habits.size_variable, habits.task_variable};
+  for (const Program& program : launch.programs) {
     instructions.commands.push_back(launch.sends_program ? Strings{} : program.command);
+    instructions.tasks.push_back(program.tasks);
+  }
   if (launch.programs.empty()) instructions.commands.emplace_back();
   return instructions;
 }
@@ -43,7 +45,7 @@ Task plan_launch(const Status& status, const Attempt& attempt) {
   for (const auto& word : status.line.argv)
     append(arguments.argv, word == stand_in_word ? stand_in_words(status) : Strings{word});
   arguments.variables[mark_variable] = attempt.mark;
-  for (const auto& name : status.cluster.launcher.trial_habits().mark_variables)
+  for (const auto& name : status.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
   return task(start_launcher, {head_id}, arguments, status.label);
 }
@@ -59,7 +61,7 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
                                  : std::binary_search(status.expected.begin(), status.expected.end(), host);
     (waits ? busy : others).push_back(host);
   }
-  WatchArguments arguments{attempt, 0, false, status.cluster.launcher.trial_habits().callback_options, {}};
+  WatchArguments arguments{attempt, 0, false, status.cluster.starter.trial_habits().callback_options, {}};
   for (const auto& [host, seen] : status.progress)
     for (const auto& signature : seen->signatures) add_once(arguments.signatures, signature);
   // The first look is short: it tells the nodes how to know the daemons, in case the head is killed.

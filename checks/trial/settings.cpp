@@ -34,17 +34,17 @@ void judge_stacks(const Status& status, Findings& findings) {
   }
   sort_unique(finding.hosts);
   finding.message =
-      text("ranks on {} get a smaller stack than the others", status.cluster.names(finding.hosts));
+      text("ranks on {} get a smaller stack than the others", the_culprits);
   finding.evidence("a limit that is raised in this shell does not reach the ranks on other hosts");
   finding.fix = text("put this at the very top of ~/.bashrc there: ulimit -s {}",
                      largest == unlimited ? "unlimited" : std::to_string(largest / 1024));
-  finding.follows = {Cause::stack_limit};
-  finding.either_end = finding.about_launch = true;
+  finding.links.follows = {Cause::stack_limit};
+  finding.links.either_end = finding.spared.all = true;
   findings.list.push_back(finding);
 }
 
 bool matters_to_this_job(const Cluster& cluster, const std::string& variable) {
-  const std::string& prefix = cluster.data_plane().variable_prefix;
+  const std::string& prefix = cluster.data_plane().traits.variable_prefix;
   return steers_threads(variable) || variable.starts_with("NCCL_") ||
          (!prefix.empty() && variable.starts_with(prefix));
 }
@@ -69,14 +69,14 @@ Strings judge_variables(const Status& status, Findings& findings) {
   for (const auto& [name, hosts] : lacking) {
     names.push_back(name);
     append(finding.hosts, hosts);
-    append(finding.settings, cluster.launcher.pass_variable(name));
+    append(finding.settings, cluster.starter.pass_variable(name));
   }
   if (names.empty()) return names;
   sort_unique(finding.hosts);
   finding.message = text("{} reached the head's ranks, and not those on {}", shorten(join(names, ", "), 120),
-                         cluster.names(finding.hosts));
+                         the_culprits);
   finding.fix = "export it at the very top of ~/.bashrc there";
-  finding.about_launch = true;
+  finding.spared.all = true;
   findings.list.push_back(finding);
   return names;
 }
@@ -111,12 +111,12 @@ void judge_threads(const Status& status, Findings& findings) {
   for (const auto& [crowding, hosts] : crowded) {
     const auto& [words, by_binding] = crowding;
     Finding& finding = findings.add("trial.too-many-threads", Severity::warning, hosts,
-                                    text("{} on {}", words, cluster.names(hosts)));
+                                    text("{} on {}", words, the_culprits));
     finding.evidence("threads that share a CPU spin while they wait, and run many times slower");
-    if (by_binding) finding.settings = cluster.launcher.remedy(Remedy::unbind);
+    if (by_binding) finding.settings = cluster.starter.remedy(Remedy::unbind);
     finding.fix = by_binding ? "give each rank as many CPUs as it has threads"
                              : "lower OMP_NUM_THREADS, or start fewer ranks there";
-    finding.about_launch = true;
+    finding.spared.all = true;
   }
 }
 

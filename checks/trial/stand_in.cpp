@@ -55,22 +55,10 @@ std::string problem_with(const Binary& binary) {
   return "";
 }
 
-std::string launchers_library(const Strings& candidates) {
-  Strings folders = split(environment("LD_LIBRARY_PATH"), ":");
-  append(folders, Root().glob("/usr/lib/*64*-linux-gnu"));
-  append(folders, {"/usr/lib64", "/usr/lib"});
-  for (const auto& candidate : candidates) {
-    if (contains(candidate, "/") && Root().exists(candidate)) return candidate;
-    for (const auto& folder : contains(candidate, "/") ? Strings{} : folders)
-      if (Root().exists(folder + "/" + candidate)) return folder + "/" + candidate;
-  }
-  return "";
-}
-
 // The program's loader, with the program's search path, so that the library finds what it would find there.
 Strings loader_words(const Binary& binary) {
   const std::string program = Root().resolve(binary.executable).value_or("");
-  const Elf elf = read_elf(Root().map(program, std::numeric_limits<std::size_t>::max()).bytes());
+  const Elf elf = read_elf(Root().map(program, whole_file).bytes());
   if (binary.mpi_library.empty() || elf.loader.empty()) return {};
   const std::string own = environment("LD_LIBRARY_PATH");
   const std::string path = elf.runpath.empty() ? elf.rpath + ":" + own : own + ":" + elf.runpath;
@@ -86,7 +74,10 @@ class StandIn {
         lock_(open(folder_.own("lock").c_str(), O_RDONLY | O_CLOEXEC)),
         instructions_(
             decode<Instructions>(Value::parse(read_input(folder_.path() + "/instructions", 1U << 26U)))),
-        program_(program) {}
+        program_(program) {
+    if (const auto task = to_integer(environment(instructions_.task_variable)))
+      program_ = static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program));
+  }
 
   int run() {
     const std::string size = environment(instructions_.size_variable);
@@ -98,7 +89,7 @@ class StandIn {
     found.hidden_by = binary.hidden_by;
     found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
     found.library =
-        found.library_is_programs ? binary.mpi_library : launchers_library(instructions_.libraries);
+        found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
     say("surroundings " + encode(found).dump());
     const std::string problem = command.empty() ? "" : problem_with(binary);
     if (!problem.empty() || found.library.empty()) {

@@ -1,6 +1,8 @@
 // IPv4 addresses and subnets.
 #pragma once
 
+#include <netinet/in.h>
+
 #include <compare>
 
 #include "clustercheck/text.hpp"
@@ -36,7 +38,10 @@ struct Cidr {
 bool is_ipv6(std::string_view name);
 inline bool is_address(std::string_view name) { return Ipv4::parse(name) || is_ipv6(name); }
 bool is_loopback(std::string_view address);
+inline bool is_localhost(std::string_view name) { return lower(name) == "localhost" || is_loopback(name); }
 // A host name up to its first dot; an address stays whole.
 std::string first_label(std::string_view name);
+
+sockaddr_in socket_address(Ipv4 address, int port);
 
 }  // namespace cc

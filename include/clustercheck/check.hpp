@@ -3,7 +3,7 @@
 
 #include "clustercheck/attribute.hpp"
 #include "clustercheck/evidence.hpp"
-#include "clustercheck/launcher.hpp"
+#include "clustercheck/starter.hpp"
 
 namespace cc {
 
@@ -11,10 +11,10 @@ namespace cc {
 // Build it once the machines are known; it sees later results as they arrive.
 class Cluster {
  public:
-  Cluster(const Job& job, const LauncherModel& launcher, const Evidence& evidence);
+  Cluster(const Job& job, const Starter& starter, const Evidence& evidence);
 
   const Job& job;
-  const LauncherModel& launcher;
+  const Starter& starter;
   const Evidence& evidence;
 
   bool is_reached(HostId host) const;
@@ -37,7 +37,9 @@ class Cluster {
   // The first host that is the same machine; usually the host itself.
   HostId first_alias(HostId host) const { return first_alias_[static_cast<std::size_t>(host)]; }
   HostId parent(HostId host) const { return parents_[static_cast<std::size_t>(host)]; }
-  const DataPlane& data_plane() const { return data_plane_; }
+  // The MPI library that the program loads, or else the launcher's own.
+  const Library& library() const { return library_; }
+  const DataPlane& data_plane() const { return *data_plane_; }
 
   const std::string& name(HostId host) const { return job.host(host).name; }
   // Folded, and cut short if long.
@@ -53,7 +55,8 @@ class Cluster {
   std::vector<int> slots_, ranks_, machine_ranks_;
   Placement placement_;
   HostIds first_alias_, parents_;
-  DataPlane data_plane_;
+  Library library_;
+  std::unique_ptr<DataPlane> data_plane_;
 };
 
 // Hosts grouped by what they have in common, so that one cause makes one finding.
@@ -83,6 +86,8 @@ class Check {
   // In the order in which they are compared.
   virtual std::vector<const Trait*> traits() const { return {}; }
   virtual Attributes attributes(const Cluster& /*cluster*/, HostId /*host*/) const { return {}; }
+  // Facts that were saved under an earlier facts_version, in today's form.
+  virtual Value upgrade(const std::string& /*operation*/, const Value& facts, int /*saved_version*/) const { return facts; }
   virtual void judge(const Cluster& cluster, Findings& findings) const = 0;
 };
 

@@ -11,6 +11,7 @@ struct Elf {
   bool foreign = false;    // for another architecture than this program's
   std::string loader;
   Strings needed;
+  std::string_view constants;  // the part of the content that holds its strings
   std::string rpath, runpath;  // with $ORIGIN as written
 };
 

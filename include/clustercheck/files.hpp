@@ -38,6 +38,8 @@ void require_writable(const std::string& path);
 // Replaces a file atomically, keeping its mode. A device or pipe is written in place. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
+constexpr std::size_t whole_file = static_cast<std::size_t>(-1);
+
 // A file's bytes, in place. For programs and libraries, where a copy costs more than the work on it.
 // The process crashes if the file is cut short meanwhile, so only an operation that may block uses it.
 class MappedFile {

@@ -51,34 +51,55 @@ struct Detail {
   std::string label, text;
 };
 
+// Stands for the culprits in a finding's message, details and fix. It is spelled out once policy has settled
+// who they are. No valid text has these bytes.
+inline const std::string the_culprits = "\xff\xfe";
+
+// A finding is folded into those that explain one of the causes it follows, on all its hosts.
+struct Links {
+  std::vector<Cause> explains = {}, follows = {};
+  HostIds affected = {};    // hosts that it explains besides the culprits
+  bool either_end = false;  // explaining one of its hosts is enough
+};
+
+// Which hosts --write-hostfile and the advice to exclude leave out: the culprits, but for these.
+struct Sparing {
+  HostIds hosts = {};  // they are fit to run once the others are dropped
+  bool all = false;    // the list or the command is at fault, so dropping hosts cures nothing
+};
+
+// How sure a finding is, beside what a trial launch shows.
+struct Testing {
+  Bearing bearing = Bearing::none;
+  SuspectPaths suspect_paths = {};      // a pass between such a pair, on none of the subnets, overrules it
+  bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
+};
+
+// docs/writing-a-check.md says when each part is needed.
 struct Finding {
+  // What is wrong.
   std::string code;
   Severity severity = Severity::error;
   HostIds hosts;  // the culprits
   std::string message;
   std::vector<Detail> details = {};
-  std::string fix = {};
-  Settings settings = {};
   HostIds seen_from = {};
   Strings absent_hosts = {};  // culprits that are not part of the job
+  bool unchecked = false;     // it says what could not be checked, not what is wrong
+
+  // What to do.
+  std::string fix = {};
+  Settings settings = {};
+  Sparing spared = {};
 
   // Code, host and subject identify a finding from run to run, so the subject is never a measurement.
   std::string subject = {};
   // By culprit, the wrong value, where another wrong value would be news.
   std::map<HostId, std::string> states = {};
 
-  // A finding is folded into those that explain one of the causes it follows, on all its hosts.
-  std::vector<Cause> explains = {}, follows = {};
-  HostIds affected = {};    // hosts it explains besides the culprits
-  bool either_end = false;  // explaining one of its hosts is enough
-
-  HostIds spared = {};                  // culprits that are fit to run once the others are dropped
-  bool about_launch = false;            // the list or the command is at fault; dropping hosts cures nothing
-  bool unchecked = false;               // it says what could not be checked, not what is wrong
-  bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
-  Bearing on_trial = Bearing::none;
-  SuspectPaths suspect_paths = {};  // a pass between such a pair, on none of the subnets, overrules it
-  std::string waiver = {};          // the reason, if it is waived
+  Links links = {};
+  Testing trial = {};
+  std::string waiver = {};  // set by policy: the reason, if it is waived
 
   std::string check() const { return before(code, "."); }
   Finding& detail(std::string label, std::string content) {
@@ -86,9 +107,12 @@ struct Finding {
     return *this;
   }
   // For a finding that bears on the launch only when it is an error.
-  void stops_launch(Bearing bearing) { on_trial = severity == Severity::error ? bearing : Bearing::none; }
+  void stops_launch(Bearing bearing) { trial.bearing = severity == Severity::error ? bearing : Bearing::none; }
   Finding& evidence(std::string content) { return detail("evidence", std::move(content)); }
 };
+
+// Replaces the_culprits by their names.
+void spell_out_culprits(const Job& job, Finding& finding);
 
 // Who reached whom on one network, with hosts that behave alike grouped.
 struct Reachability {

@@ -18,7 +18,9 @@ struct Host {
   int port = 0;
   int line = 0;                // where the hostfile first names it
   std::string node_name = {};  // the scheduler's name for it, where that differs
-  CC_FIELDS(name, slots, max_slots, user, port, line, node_name)
+  int cpus = 0;                // that the scheduler has given to the job there
+  int part = 0;                // of a heterogeneous job
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part)
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.
@@ -32,7 +34,8 @@ struct Quirk {
   std::string source;  // that line's text
   int lines = 0;       // how many lines have it
   Strings hosts;
-  CC_FIELDS(syntax, line, source, lines, hosts)
+  std::string path = {};  // of its file, where the launch has several
+  CC_FIELDS(syntax, line, source, lines, hosts, path)
 };
 
 struct Hostfile {
@@ -42,18 +45,21 @@ struct Hostfile {
   CC_FIELDS(path, option, quirks)
 };
 
-CC_ENUM(LauncherKind, none, openmpi4, openmpi5, mpich, intel, slurm)
-
+// The launcher on the head. Only its own starter reads more than `kind`.
 struct Launcher {
-  LauncherKind kind = LauncherKind::none;
-  LauncherKind library = LauncherKind::none;  // the MPI that carries the data; differs under srun
-  std::string version;
-  std::string path;               // as found on the head; empty if it is not installed there
-  std::string home;               // the folder from which it takes its daemon
-  std::string device;             // MPICH's, such as ch4:ucx
-  std::string system_parameters;  // the folder of Open MPI's parameter files
-  CC_FIELDS(kind, library, version, path, home, device, system_parameters)
+  std::string kind = "none";     // the name of its starter
+  std::string library = "none";  // the same, or for one that brings no MPI, that of the mpirun on the PATH
+  std::string version = {};
+  std::string path = {};               // as found on the head; empty if it is not installed there
+  std::string home = {};               // the folder from which it takes its daemon
+  std::string device = {};             // MPICH's, such as ch4:ucx
+  std::string system_parameters = {};  // the folder of Open MPI's parameter files
+  std::optional<Strings> schedulers = {};  // those that it was built to launch under; nothing if not known
+  Variables facts = {};                    // whatever else its starter found out
+  CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts)
 };
+
+constexpr int most_ranks = 10'000'000;
 
 // One program of a launch line.
 struct Program {
@@ -63,10 +69,14 @@ struct Program {
   Strings hosts;          // where this program has a host list of its own
   Variables variables;    // allow-listed
   Strings wrappers = {};  // env, taskset and their kind
-  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers)
+  std::string tasks = {};  // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
+  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks)
 
   Strings command = {};  // as written, with wrappers and arguments; never saved
 };
+
+// The first program whose `tasks` has that task.
+std::optional<std::size_t> program_of_task(const Strings& tasks_by_program, int task);
 
 // The words of a launch line that make up one option, so that a fix can replace them.
 struct OptionSpan {
@@ -116,8 +126,11 @@ struct Launch {
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   std::string directory;
+  Strings unread_options;  // known ones whose effect the rules do not follow
+  std::string binding;     // --bind-to
+  bool in_container = false;  // the programs' paths are those inside an image
   bool has_prolog = false;  // a script of the user's prepares the ranks' environment
-  CC_FIELDS(argv, launcher_at, has_prolog, spans, programs, unknown_options, settings, exported,
+  CC_FIELDS(argv, launcher_at, unread_options, binding, in_container, has_prolog, spans, programs, unknown_options, settings, exported,
             ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe,
             hardware_threads, unbound, no_local, keeps_environment_back, sends_program, allows_root,
             directory)
@@ -169,6 +182,8 @@ struct Job {
   Hostfile hostfile;
   Scheduler scheduler = Scheduler::none;
   Strings outside_allocation;
+  bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
+  std::string allocation_file;      // that lists them, if there is one
   Launcher launcher;
   Launch launch;
   std::string head_hostname, head_shell;
@@ -183,9 +198,10 @@ struct Job {
   std::string image_root;
   std::vector<SiteCheck> site_checks;
   std::vector<TrialLine> trials;  // the line as given, and then perhaps a corrected one
-  std::string token;              // proves that a connection belongs to this run; never saved
+  Strings inputs;                 // the host lists and other files that were read for it; never saved
+  std::string token;  // proves that a connection belongs to this run; never saved
   CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler,
-            outside_allocation, launcher, launch, head_hostname, head_shell, head_settings, transport,
+            outside_allocation, ignores_allocation, allocation_file, launcher, launch, head_hostname, head_shell, head_settings, transport,
             remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record, image_root,
             site_checks, trials)
 

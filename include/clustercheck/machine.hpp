@@ -12,13 +12,15 @@ struct Interface {
   std::vector<Cidr> addresses;
   bool carrier = false;
   int mtu = 0;
-  CC_FIELDS(name, addresses, carrier, mtu)
+  int megabits = 0;  // zero if the driver does not tell
+  bool is_bridge = false;
+  CC_FIELDS(name, addresses, carrier, mtu, megabits, is_bridge)
   const Cidr& primary() const { return addresses.front(); }
 };
 
 struct Route {
   Cidr destination;
-  std::string device;
+  std::string device;  // empty for a route that refuses
   bool via_gateway = false;
   CC_FIELDS(destination, device, via_gateway)
 };
@@ -31,10 +33,11 @@ struct Machine {
   int cores = 0, threads = 0;  // what a launcher takes as the default slots
   std::vector<Interface> interfaces;
   Strings other_addresses;  // IPv6, and routable ones on the loopback device
-  std::vector<Route> routes;
+  std::vector<Route> routes;  // as the kernel's whole policy decides them
   Strings rdma_devices;  // those with an active port
+  Strings ethernet_rdma_devices = {};  // those of them that are not InfiniBand
   CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
-            routes, rdma_devices)
+            routes, rdma_devices, ethernet_rdma_devices)
 
   const Interface* interface_with(Ipv4 address) const;
   bool owns(std::string_view address) const;
@@ -45,5 +48,6 @@ struct Machine {
 };
 
 Machine describe_this_machine();
+std::vector<Route> read_routes();
 
 }  // namespace cc

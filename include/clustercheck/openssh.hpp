@@ -29,6 +29,9 @@ struct SshSetup {
   bool operator==(const SshSetup&) const = default;
 };
 
+// FreeIPA's ProxyCommand for all hosts. It only dials the host, so it is no jump host.
+constexpr const char* direct_proxy = "sss_ssh_knownhostsproxy";
+
 std::string known_hosts_name(const std::string& hostname, int port);
 
 // Whether a remote shell takes OpenSSH's options, going by its name.
@@ -63,7 +66,7 @@ class SshClient {
 CC_ENUM(SshStage, starting, connecting, connected, exchanging_keys, authenticating, authenticated)
 CC_ENUM(SshFailure, none, unresolvable, down, refused, no_banner, stalled, unknown_key, changed_key,
         revoked_key, denied, password_only, key_file_mode, needs_allocation, bad_config, jump_host, hangs,
-        other)
+        locked_out, other)
 
 struct SshLog {
   SshStage stage = SshStage::starting;
@@ -75,7 +78,8 @@ struct SshLog {
   bool key_changed = false;  // also where the policy let the login go on
   bool reused_master = false;
   std::string message;  // ssh's last word
-  CC_FIELDS(stage, failure, address, key_type, fingerprint, file, line, key_changed, reused_master, message)
+  std::string server_version;  // if it is OpenSSH
+  CC_FIELDS(stage, failure, address, key_type, fingerprint, file, line, key_changed, reused_master, message, server_version)
 };
 
 enum class LoginEnd { succeeded, exited, timed_out };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clustercheck/job.hpp"
+#include "clustercheck/library.hpp"
 #include "clustercheck/machine.hpp"
 
 namespace cc {
@@ -81,9 +82,10 @@ struct RootArguments {
   CC_FIELDS(root)
 };
 
-// The engine runs these two before any check.
+// The engine runs these three before any check.
 inline constexpr Operation<NoArguments, Machine> machine_operation{"probe.machine"};
 inline constexpr Operation<SettingSources, HostSettings> settings_operation{"probe.settings"};
+inline constexpr Operation<LibraryQuestion, Library> library_operation{"probe.library"};
 // Ends what earlier operations left running, so that it holds no port that the launch needs.
 inline constexpr Operation<NoArguments, NoArguments> dismiss_operation{"probe.dismiss"};
 

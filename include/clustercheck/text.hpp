@@ -63,6 +63,8 @@ void sort_unique(std::vector<Item>& items) {
 inline bool contains(std::string_view whole, std::string_view part) {
   return whole.find(part) != std::string_view::npos;
 }
+// Like find, and much faster on megabytes.
+std::size_t find_text(std::string_view whole, std::string_view part);
 inline bool contains_any(std::string_view whole, std::initializer_list<std::string_view> parts) {
   return any_in(parts, [&](std::string_view part) { return contains(whole, part); });
 }
@@ -81,6 +83,8 @@ std::string dir_name(std::string_view path);
 // The whole string as a decimal number.
 std::optional<std::int64_t> to_integer(std::string_view value);
 bool is_digit(char c);
+// By their numbers, so that 4.1.10 is later than 4.1.9. A missing number counts as 0.
+bool is_older(std::string_view version, std::string_view other);
 
 // "1 host", "2 hosts".
 std::string count_of(std::size_t count, std::string_view noun);

@@ -4,6 +4,10 @@
 
 namespace cc {
 
+sockaddr_in socket_address(Ipv4 address, int port) {
+  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
+}
+
 std::optional<Ipv4> Ipv4::parse(std::string_view source) {
   in_addr parsed{};
   if (inet_pton(AF_INET, std::string(source).c_str(), &parsed) != 1) return std::nullopt;

@@ -53,19 +53,6 @@ void add_address(const ifaddrs& entry, Machine& machine) {
   known->addresses.push_back({ipv4_of(entry.ifa_addr), std::popcount(ipv4_of(entry.ifa_netmask).bits)});
 }
 
-std::vector<Route> read_routes() {
-  std::vector<Route> routes;
-  for (const auto& line : Root().config_lines("/proc/net/route")) {
-    const Strings columns = split(line);
-    if (columns.size() < 8 || columns[0] == "Iface") continue;
-    const auto bits = [&](std::size_t column) {
-      return ntohl(static_cast<std::uint32_t>(std::stoul(columns[column], nullptr, 16)));
-    };
-    routes.push_back({{{bits(1)}, std::popcount(bits(7))}, columns[0], bits(2) != 0});
-  }
-  return routes;
-}
-
 void count_processors(Machine& machine) {
   std::set<std::string> cores;
   for (const auto& cpu : Root().glob("/sys/devices/system/cpu/cpu[0-9]*")) {
@@ -78,12 +65,20 @@ void count_processors(Machine& machine) {
   machine.cores = cores.empty() ? machine.threads : static_cast<int>(cores.size());
 }
 
-Strings active_rdma_devices() {
-  Strings devices;
-  for (const auto& device : Root().glob("/sys/class/infiniband/*"))
-    for (const auto& port : Root().glob(device + "/ports/*"))
-      if (Root().line(port + "/state").ends_with(" ACTIVE")) add_once(devices, base_name(device));
-  return devices;
+void find_rdma_devices(Machine& machine) {
+  for (const auto& device : Root().glob("/sys/class/infiniband/*")) {
+    for (const auto& port : Root().glob(device + "/ports/*")) {
+      if (!Root().line(port + "/state").ends_with(" ACTIVE")) continue;
+      add_once(machine.rdma_devices, base_name(device));
+      if (Root().line(port + "/link_layer") == "Ethernet") add_once(machine.ethernet_rdma_devices, base_name(device));
+    }
+  }
+}
+
+void describe_link(Interface& interface) {
+  const std::string folder = "/sys/class/net/" + interface.name;
+  interface.megabits = static_cast<int>(std::clamp<std::int64_t>(to_integer(Root().line(folder + "/speed")).value_or(0), 0, 1 << 30));
+  interface.is_bridge = access((folder + "/bridge").c_str(), F_OK) == 0;
 }
 
 }  // namespace
@@ -106,7 +101,7 @@ const Route* Machine::route_to(Ipv4 address, std::string_view device) const {
     if (route.destination.holds(address) && (device.empty() || route.device == device) &&
         (best == nullptr || route.destination.prefix > best->destination.prefix))
       best = &route;
-  return best;
+  return best != nullptr && best->device.empty() ? nullptr : best;
 }
 
 void Machine::validate() const {
@@ -135,7 +130,8 @@ Machine describe_this_machine() {
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> entries(first, freeifaddrs);
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) add_address(*entry, machine);
   machine.routes = read_routes();
-  machine.rdma_devices = active_rdma_devices();
+  for (Interface& interface : machine.interfaces) describe_link(interface);
+  find_rdma_devices(machine);
   // Containers share a boot id, and so do clones of a running virtual machine.
   struct stat network {};
   stat("/proc/self/ns/net", &network);

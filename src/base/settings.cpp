@@ -7,14 +7,25 @@ HostSettings read_settings(const SettingSources& sources) {
   for (const auto& name : sources.variables)
     if (auto value = environment(name); !value.empty()) settings.environment[name] = std::move(value);
   for (const auto& file : sources.files) {
-    for (const auto& line :
-         Root().config_lines(file.starts_with("~") ? environment("HOME") + file.substr(1) : file)) {
+    const std::string path = file.starts_with("~") ? environment("HOME") + file.substr(1) : file;
+    for (const auto& line : split(Root().read(path).value_or(""), "\r\n")) {
       const std::string name(trim(before(line, "=")));
-      if (has(sources.parameters, name))
-        settings.files[file][name] = join(split(trim(after(line, "=")), "\""), "");
+      // A comment after the value stays, since Open MPI 4 keeps it too.
+      if (has(sources.parameters, name)) settings.files[file][name] = join(split(trim(after(line, "=")), "\"'"), "");
     }
   }
   return settings;
+}
+
+std::optional<std::size_t> program_of_task(const Strings& tasks_by_program, int task) {
+  const auto holds_task = [&](const std::string& range) {
+    const auto first = to_integer(before(range, "-"));
+    const auto last = contains(range, "-") ? to_integer(after(range, "-")) : first;
+    return range == "*" || (first && first <= task && task <= last);
+  };
+  for (std::size_t program = 0; program < tasks_by_program.size(); ++program)
+    if (any_in(split(tasks_by_program[program], ","), holds_task)) return program;
+  return std::nullopt;
 }
 
 const std::string& value_of(const Variables& variables, const std::string& name) {

@@ -21,6 +21,22 @@ Strings elliptic_part(const std::string& key_exchange) {
   return algorithms;
 }
 
+// The log is our evidence and the input carries the probe: -q and -y take the first away, -n and -f the second.
+Strings without_muting_flags(Strings ssh) {
+  for (std::size_t at = 1; at < ssh.size(); ++at) {
+    std::string& word = ssh[at];
+    if (!word.starts_with("-") || word.starts_with("--")) continue;
+    const std::size_t takes_value = std::min(word.find_first_of("BDEFIJLOPQRSWbceilmopw"), word.size());
+    const bool value_follows = takes_value + 1 == word.size();
+    std::string flags = word.substr(0, takes_value);
+    std::erase_if(flags, [](char flag) { return std::string_view("qynf").find(flag) != std::string_view::npos; });
+    word = flags + word.substr(takes_value);
+    if (value_follows) ++at;
+  }
+  std::erase(ssh, "-");
+  return ssh;
+}
+
 std::string escape_percent(std::string_view value) {
   std::string escaped;
   for (const char c : value) escaped.append(c == '%' ? 2 : 1, c);
@@ -60,15 +76,14 @@ SshSetup parse_ssh_setup(std::string_view printed) {
     if (key == "kexalgorithms") setup.key_exchange = value;
   }
   if (setup.key_name.empty()) setup.key_name = known_hosts_name(setup.hostname, setup.port);
-  setup.proxied = !setup.jump.empty() || !setup.proxy_command.empty();
+  const Strings proxy = split(setup.proxy_command);
+  const bool dials_directly = proxy.empty() || any_in(proxy, [](const std::string& word) { return base_name(word) == direct_proxy; });
+  setup.proxied = !setup.jump.empty() || !dials_directly;
   return setup;
 }
 
 SshClient::SshClient(Strings ssh, bool keep_key_exchange)
-    : ssh_(std::move(ssh)), keep_key_exchange_(keep_key_exchange) {
-  // The log is our evidence, and -q would override -v.
-  std::erase(ssh_, "-q");
-}
+    : ssh_(without_muting_flags(std::move(ssh))), keep_key_exchange_(keep_key_exchange) {}
 
 const std::string& SshClient::built_in_key_exchange() {
   if (!built_in_key_exchange_) {

@@ -12,6 +12,7 @@ void read_progress(const std::string& line, SshLog& log) {
     reach(SshStage::connected);
   } else if (line.starts_with("Remote protocol version")) {
     reach(SshStage::exchanging_keys);
+    log.server_version = before(before(after(line, "OpenSSH_"), " "), "p");
   } else if (line.starts_with("Server host key: ") || line.starts_with("Server host certificate: ")) {
     const Strings words = split(after(line, ": "), " ,");
     if (words.size() < 2) return;
@@ -39,8 +40,9 @@ void read_early_complaint(const std::string& line, SshLog& log) {
   const auto first_cause = [&](SshFailure failure) {
     if (log.failure == SshFailure::none) log.failure = failure;
   };
-  if (line.starts_with("ssh: Could not resolve hostname")) first_cause(SshFailure::unresolvable);
-  if (line.starts_with("ssh: connect to host") || contains(line, "open failed: connect failed"))
+  const std::string said = one_of(before(line, ": "), {"ssh", direct_proxy}) ? after(line, ": ") : "";
+  if (said.starts_with("Could not resolve hostname")) first_cause(SshFailure::unresolvable);
+  if (said.starts_with("connect to host") || contains(line, "open failed: connect failed"))
     first_cause(connect_failure(line));
   if (line.starts_with("Bad owner or permissions") || contains(line, "configuration option") ||
       line.starts_with("Cannot execute command-line") || line.starts_with("cannot run "))
@@ -71,6 +73,12 @@ void read_denial(const std::string& line, SshLog& log) {
   } else if (log.failure == SshFailure::none && contains(line, "Too many authentication failures")) {
     log.failure = SshFailure::denied;
   }
+}
+
+// A server that is overloaded or dead stays silent; one that penalises the client closes at once.
+bool was_turned_away(std::string_view printed, const SshLog& log, LoginEnd end, const SshSetup& setup) {
+  return end == LoginEnd::exited && log.stage == SshStage::connected && !setup.proxied &&
+         contains(printed, "kex_exchange_identification") && !contains(printed, "Exceeded MaxStartups");
 }
 
 SshFailure failure_at(SshStage stage, LoginEnd end) {
@@ -114,6 +122,7 @@ SshLog parse_ssh_log(std::string_view printed, LoginEnd end, const SshSetup& set
   if (setup.proxied && log.stage == SshStage::connected && !proxy_reached_target &&
       !first_complaint.empty() && !first_complaint.starts_with("kex_exchange_identification"))
     log.failure = SshFailure::jump_host;
+  if (log.failure == SshFailure::none && was_turned_away(printed, log, end, setup)) log.failure = SshFailure::locked_out;
   if (log.failure == SshFailure::none) log.failure = failure_at(log.stage, end);
   return log;
 }

@@ -1,6 +1,7 @@
 #include "clustercheck/text.hpp"
 
 #include <charconv>
+#include <cstring>
 
 namespace cc {
 namespace {
@@ -24,6 +25,11 @@ std::size_t displayable_length(std::string_view rest) {
 }
 
 }  // namespace
+
+std::size_t find_text(std::string_view whole, std::string_view part) {
+  const void* found = whole.empty() ? nullptr : memmem(whole.data(), whole.size(), part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<std::size_t>(static_cast<const char*>(found) - whole.data());
+}
 
 std::string_view trim(std::string_view value) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -92,6 +98,17 @@ std::optional<std::int64_t> to_integer(std::string_view value) {
 }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_older(std::string_view version, std::string_view other) {
+  const auto numbers_of = [](std::string_view written) {
+    std::vector<std::int64_t> numbers;
+    for (const auto& part : split(written, ".-"))
+      numbers.push_back(to_integer(part.substr(0, part.find_first_not_of("0123456789"))).value_or(0));
+    while (!numbers.empty() && numbers.back() == 0) numbers.pop_back();
+    return numbers;
+  };
+  return numbers_of(version) < numbers_of(other);
+}
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -4,17 +4,15 @@
 
 #include <filesystem>
 
+#include "cli/launch_hosts.hpp"
 #include "clustercheck/digest.hpp"
 #include "clustercheck/host_range.hpp"
 #include "clustercheck/resolver.hpp"
-#include "hosts/host_list.hpp"
-#include "launcher/launch_line.hpp"
-#include "launcher/models.hpp"
+#include "launcher/detect.hpp"
 
 namespace cc {
 namespace {
 
-constexpr std::size_t largest_hostfile = 64U << 20U;
 
 // The names, of `names`, that resolve to one of the head's addresses. One getent call answers for
 // all; only if it shows such an address is the list halved to find the names.
@@ -44,21 +42,28 @@ class JobBuilder {
                                  : Mode::cluster;
     const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
     job_.head_hostname = head_.hostname;
+    job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
     if (!options_.user.empty()) require_plain(options_.user, "user name");
     if (!one_machine) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
+    job_.allocation_file = allocation_.file;
     // The list comes before the launcher is asked, so that bad input is refused at once.
     HostList list = one_machine ? only_the_head() : named_hosts();
     find_launcher();
-    if (list.hosts().empty()) list = hosts_of_launch();
+    if (list.hosts().empty()) list = hosts_of_launch(line_, allocation_, job_);
+    if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
+    if (options_.exec && has(job_.inputs, "-")) throw Error("--exec leaves standard input to the job, so the hostfile cannot be -");
+    job_.excluded = line_.excluded;
     for (const auto& hosts : options_.excluded) append(job_.excluded, expand_hosts(hosts));
+    const std::size_t listed = list.hosts().size();
     list.remove(job_.excluded);
+    if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
+      job_.launch.trial_obstacle = "-x leaves out hosts that the launch would use";
     if (list.hosts().empty()) throw Error("no hosts are left to check");
     number_hosts(list);
     match_allocation();
     choose_transport();
     job_.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
-    job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
     job_.keep_key_exchange = options_.keep_kex;
     job_.token = random_token();
     job_.keeps_record = !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
@@ -82,20 +87,8 @@ class JobBuilder {
     return list;
   }
 
-  HostList read_hostfile(const std::string& path) {
-    if (path == "-" && options_.exec)
-      throw Error("--exec leaves standard input to the job, so the hostfile cannot be -");
-    Strings allocated;
-    for (const auto& host : allocation_.hosts.hosts()) allocated.push_back(host.name);
-    job_.hostfile.path = path == "-" ? "stdin" : path;
-    HostList list = parse_hostfile(read_input(path, largest_hostfile), job_.hostfile.path, allocated);
-    if (list.hosts().empty()) throw Error("{}: it names no hosts", job_.hostfile.path);
-    job_.hostfile.quirks = list.quirks;
-    return list;
-  }
-
   HostList named_hosts() {
-    if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile);
+    if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, job_);
     HostList list = parse_host_option(options_.host_lists);
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
     if (list.hosts().empty() && options_.launch.empty() && job_.scheduler == Scheduler::none)
@@ -106,18 +99,18 @@ class JobBuilder {
   void find_launcher() {
     const std::string command =
         options_.launch.empty() ? "" : look_through_launcher(options_.launch).command.front();
-    if (job_.mode != Mode::image) job_.launcher = detect_launcher(command, wanted_launcher(options_));
+    if (job_.mode != Mode::image) job_.launcher = detect_launcher(command, options_.mpi == "auto" ? "" : options_.mpi, job_.scheduler, Millis(job_.timeout_ms));
     job_.head_settings = read_settings(setting_sources(job_.launcher));
     if (!command.empty()) {
-      if (job_.launcher.kind == LauncherKind::none && options_.mpi == "auto")
+      if (job_.launcher.kind == "none" && options_.mpi == "auto")
         throw Error("{} {}; put mpirun, mpiexec or srun right after --, or name its kind with --mpi", command,
                     Root().which(command, search_path()) ? "is not a launcher that clustercheck knows"
                                                          : "is not on the PATH");
       line_ = parse_launch_line(
           options_.launch, job_.launcher,
           {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-           [](const std::string& path) { return read_input(path, 1U << 20U); },
-           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }});
+           [&](const std::string& path) { return read_input(job_.inputs.emplace_back(path), 1U << 20U); },
+           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }, environment});
       job_.launch = line_.launch;
     }
     std::error_code unreadable;
@@ -126,37 +119,13 @@ class JobBuilder {
     if (const auto shown = environment("PWD");
         shown.starts_with("/") && Root().resolve(shown) == job_.launch.directory)
       job_.launch.directory = shown;
-    if (job_.launcher.kind == LauncherKind::openmpi4 || job_.launcher.kind == LauncherKind::openmpi5) {
+    if (make_starter(job_)->daemon().prefix_applies) {
       const std::string account(trim(run({{"getent", "passwd", std::to_string(getuid())}}, 2s).out));
       job_.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
     }
   }
 
-  HostList hosts_of_launch() {
-    HostList list;
-    job_.excluded = line_.excluded;
-    for (const auto& word : line_.host_words) {
-      Host host = parse_host_word(word);
-      if (!host.slots && !word.ends_with(":*") && job_.launcher.kind != LauncherKind::slurm &&
-          job_.scheduler == Scheduler::none)
-        host.slots = 1;
-      list.add(host);
-    }
-    if (!list.hosts().empty()) return list;
-    job_.hostfile = line_.hostfile;
-    std::string path = job_.hostfile.path;
-    if (path.empty() && job_.has_launch_line()) path = make_model(job_)->default_hostfile();
-    if (!path.empty()) return read_hostfile(path);
-    if (job_.scheduler == Scheduler::none && job_.launcher.kind == LauncherKind::slurm)
-      throw Error("outside an allocation srun's nodes are not known yet; run this inside salloc or sbatch");
-    if (job_.scheduler == Scheduler::none) return only_the_head();
-    for (const auto& host : allocation_.hosts.hosts())
-      if (!has(line_.excluded, host.name) && std::ssize(list.hosts()) < line_.host_count.value_or(most_hosts))
-        list.add(host);
-    return list;
-  }
-
-  Strings head_aliases(const HostList& list, const LauncherModel& model) const {
+  Strings head_aliases(const HostList& list, const Starter& starter) const {
     Strings own{lower(head_.hostname)};
     for (const auto& line : read_hosts_file())
       if (head_.owns(line.address))
@@ -166,10 +135,10 @@ class JobBuilder {
     for (const auto& host : list.hosts()) {
       if (has(own, lower(host.name)))
         aliases.push_back(host.name);
-      else if (!is_address(host.name) && !model.is_local(host, head_, {}))
+      else if (!is_address(host.name) && !starter.is_local(host, head_, {}))
         others.push_back(host.name);
     }
-    if (model.resolves_aliases() && model.uses_ssh() && job_.mode == Mode::cluster && others.size() <= 4096)
+    if (starter.habits.resolves_aliases && starter.uses_ssh() && job_.mode == Mode::cluster && others.size() <= 4096)
       append(aliases, resolve_aliases(others, head_));
     return aliases;
   }
@@ -190,11 +159,11 @@ class JobBuilder {
   }
 
   void number_hosts(const HostList& list) {
-    const auto model = make_model(job_);
-    const Strings& aliases = job_.head_aliases = head_aliases(list, *model);
+    const auto starter = make_starter(job_);
+    const Strings& aliases = job_.head_aliases = head_aliases(list, *starter);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
-      const bool local = model->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
+      const bool local = starter->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
       if (host.user.empty() && !local) host.user = options_.user;
       if (!local) {
         job_.listed.push_back(job_.host_count());
@@ -227,29 +196,32 @@ class JobBuilder {
                                id == head_id ? lower(first_label(head_.hostname)) : ""})
         if (match == nullptr && allocated.contains(name)) match = allocated[name];
       if (match == nullptr) job_.outside_allocation.push_back(host.name);
-      if (match != nullptr && !host.slots) host.slots = match->slots;
-      if (match != nullptr && match->name != host.name) host.node_name = match->name;
+      if (match == nullptr) continue;
+      if (!host.slots) host.slots = match->slots;
+      if (match->name != host.name) host.node_name = match->name;
+      host.cpus = match->cpus;
+      host.part = match->part;
     }
   }
 
   void choose_transport() {
-    const auto model = make_model(job_);
+    const auto starter = make_starter(job_);
     const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
                               !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
       throw Error("--transport srun needs a Slurm job; run it inside salloc or sbatch");
     const bool by_default =
-        in_slurm_job && options_.ssh.empty() && !model->uses_ssh() && Root().which("srun", search_path());
+        in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() && Root().which("srun", search_path());
     job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
                          ? TransportKind::srun
                          : TransportKind::ssh;
-    job_.remote_shell = options_.ssh.empty() ? model->remote_shell() : split_command(options_.ssh);
+    job_.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : split_command(options_.ssh);
     if (job_.remote_shell.empty()) throw Error("--ssh names no command");
     const bool logs_in =
         job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
     if (logs_in && !options_.ssh.empty() && !Root().which(job_.remote_shell.front(), search_path()))
       throw Error("--ssh: {} is not on the PATH", job_.remote_shell.front());
-    if (options_.ssh.empty()) job_.remote_shell_origin = model->remote_shell_origin();
+    if (options_.ssh.empty()) job_.remote_shell_origin = starter->remote_shell().origin;
   }
 
   const Options& options_;
@@ -261,10 +233,6 @@ class JobBuilder {
 };
 
 }  // namespace
-
-std::optional<LauncherKind> wanted_launcher(const Options& options) {
-  return options.mpi == "auto" ? std::nullopt : std::optional(enum_named<LauncherKind>(options.mpi));
-}
 
 Job build_job(const Options& options) { return JobBuilder(options).build(); }
 

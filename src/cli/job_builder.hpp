@@ -8,6 +8,5 @@ namespace cc {
 // Throws Error for bad usage or unreadable input.
 Job build_job(const Options& options);
 
-std::optional<LauncherKind> wanted_launcher(const Options& options);
 
 }  // namespace cc

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "clustercheck/starter.hpp"
 #include "report/report.hpp"
 #include "version.hpp"
 
@@ -57,7 +58,9 @@ void declare(CLI::App& app, Options& options) {
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 
   group = "How to judge";
-  choice("--mpi", options.mpi, "NAME", {"auto", "openmpi4", "openmpi5", "mpich", "intel", "slurm", "none"},
+  Strings launchers{"auto"};
+  for (const StarterKind& kind : all_starters()) launchers.push_back(kind.name);
+  choice("--mpi", options.mpi, "NAME", launchers,
          "Launcher");
   value("--only", options.only, "CHECKS", "Run only these checks")->delimiter(',');
   value("--skip", options.skip, "CHECKS", "Leave out these checks")->delimiter(',');

@@ -11,7 +11,7 @@
 #include "engine/collect.hpp"
 #include "engine/judge.hpp"
 #include "launcher/launch_line.hpp"
-#include "launcher/models.hpp"
+#include "launcher/detect.hpp"
 #include "policy/policy.hpp"
 #include "policy/state.hpp"
 #include "report/report.hpp"
@@ -45,8 +45,13 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
 
 Snapshot reopen(const Options& options) {
   Snapshot snapshot = load_snapshot(options.from);
-  if (const auto wanted = wanted_launcher(options); wanted && wanted != snapshot.job.launcher.kind)
-    snapshot.job.launcher = {*wanted, *wanted, "", "", "", "", snapshot.job.launcher.system_parameters};
+  Job& job = snapshot.job;
+  if (options.mpi != "auto" && options.mpi != job.launcher.kind) {
+    // What was seen of one launcher and its library says nothing about another.
+    job.launcher = {.kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
+    job.trials.clear();
+    snapshot.evidence.results.erase(library_operation.name);
+  }
   return snapshot;
 }
 
@@ -81,12 +86,12 @@ struct Rules {
   std::optional<Snapshot> baseline;
 };
 
-Outcome evaluate(Snapshot& snapshot, const LauncherModel& launcher, const Rules& rules) {
+Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules) {
   const Options& options = rules.options;
   Standards standards = standards_for(options, rules.config, snapshot.job);
   if (rules.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*rules.baseline;
   try {
-    Outcome outcome = judge(snapshot, launcher, selected_checks(options), standards);
+    Outcome outcome = judge(snapshot, starter, selected_checks(options), standards);
     apply_policy({rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()},
                  snapshot.job, outcome);
     return outcome;
@@ -97,16 +102,16 @@ Outcome evaluate(Snapshot& snapshot, const LauncherModel& launcher, const Rules&
 }
 
 // The line as it was given, and then the corrected one, while the hosts' sessions are still open.
-void try_launches(Collection& collection, Snapshot& snapshot, const LauncherModel& launcher,
+void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
                   const Rules& rules) {
   Job& job = snapshot.job;
-  job.trials = {trial_line(job, launcher)};
+  job.trials = {trial_line(job, starter)};
   collection.run(Phase::launching);
-  const Outcome outcome = evaluate(snapshot, launcher, rules);
+  const Outcome outcome = evaluate(snapshot, starter, rules);
   const auto cure =
-      WayForward(job, launcher, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
+      WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
   if (!cure || outcome.trials.empty()) return;
-  job.trials.push_back(trial_line(job, launcher, *cure));
+  job.trials.push_back(trial_line(job, starter, *cure));
   collection.run(Phase::launching);
 }
 
@@ -118,11 +123,11 @@ Snapshot gather(const Rules& rules) {
   Snapshot snapshot;
   snapshot.taken = std::time(nullptr);
   snapshot.job = build_job(options);
-  const auto launcher = make_model(snapshot.job);
+  const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
-  Collection collection(snapshot, *launcher, how);
+  Collection collection(snapshot, *starter, how);
   if (snapshot.job.mode != Mode::lint && (snapshot.job.has_launch_line() || options.trial))
-    try_launches(collection, snapshot, *launcher, rules);
+    try_launches(collection, snapshot, *starter, rules);
   collection.close();
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
@@ -172,10 +177,10 @@ int check_and_report(const Options& options, const Config& config) {
 
   Snapshot snapshot = options.from.empty() ? gather(rules) : reopen(options);
   const Job& job = snapshot.job;
-  const auto launcher = make_model(job);
-  Outcome outcome = evaluate(snapshot, *launcher, rules);
+  const auto starter = make_starter(job);
+  Outcome outcome = evaluate(snapshot, *starter, rules);
 
-  const WayForward way(job, *launcher, snapshot.evidence, outcome, options.write_hostfile);
+  const WayForward way(job, *starter, snapshot.evidence, outcome, options.write_hostfile);
   if (!options.write_hostfile.empty()) way.write_hostfile();
   outcome.written_hostfile = options.write_hostfile;
   offer(way.cure(), job, outcome);

@@ -9,9 +9,7 @@ namespace {
 
 void spell_out_settings(const Job& job, Finding& finding) {
   if (finding.settings.empty()) return;
-  Strings words{job.has_launch_line()                      ? job.launch.launcher_word()
-                : job.launcher.kind == LauncherKind::slurm ? "srun"
-                                                           : "mpirun"};
+  Strings words{job.has_launch_line() ? job.launch.launcher_word() : make_starter(job)->habits.command};
   for (const auto& setting : finding.settings) {
     append(words, setting.arguments);
     if (setting.arguments.empty())
@@ -23,10 +21,10 @@ void spell_out_settings(const Job& job, Finding& finding) {
 
 }  // namespace
 
-WayForward::WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence,
+WayForward::WayForward(const Job& job, const Starter& starter, const Evidence& evidence,
                        const Outcome& outcome, std::string new_hostfile)
     : job_(job),
-      launcher_(launcher),
+      starter_(starter),
       evidence_(evidence),
       outcome_(outcome),
       new_hostfile_(std::move(new_hostfile)),
@@ -40,7 +38,7 @@ WayForward::WayForward(const Job& job, const LauncherModel& launcher, const Evid
 std::string WayForward::hostfile_text() const {
   std::string content;
   for (const HostId id : passed_) {
-    const std::string line = launcher_.hostfile_line(job_.listable_host(id));
+    const std::string line = starter_.hostfile_line(job_.listable_host(id));
     if (!line.empty()) content += line + "\n";
   }
   return content;
@@ -60,17 +58,18 @@ std::optional<Cure> WayForward::cure() const {
   bool needs_new_list = false;
   for (const auto& finding : outcome_.findings) {
     if (finding.severity != Severity::error || !finding.waiver.empty() || !finding.settings.empty()) continue;
-    if (finding.about_launch && finding.check() != "hostfile") return std::nullopt;
+    if (finding.spared.all && finding.check() != "hostfile") return std::nullopt;
     needs_new_list = true;
   }
-  const bool has_new_list = !new_hostfile_.empty() && !passed_.empty();
+  // One new list cannot stand for several.
+  const bool has_new_list = !new_hostfile_.empty() && !passed_.empty() && all_in(job_.launch.programs, [](const Program& program) { return program.hosts.empty(); });
   if (!job_.has_launch_line() || (needs_new_list && !has_new_list)) return std::nullopt;
   if (has_new_list && (needs_new_list || passed_.size() < job_.listed.size())) {
     cure.hosts = passed_;
     cure.hostfile = hostfile_text();
-    cure.settings.push_back({"hosts", {launcher_.hostfile_option(), new_hostfile_}});
+    cure.settings.push_back({"hosts", {starter_.habits.hostfile_option, new_hostfile_}});
     cure.settings.push_back({"host-count", {}});
-    const Cluster cluster(job_, launcher_, evidence_);
+    const Cluster cluster(job_, starter_, evidence_);
     int slots = 0;
     for (const HostId host : passed_)
       slots += job_.launch.ranks_per_host.value_or(std::max(cluster.slots(host), cluster.ranks(host)));

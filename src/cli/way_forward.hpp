@@ -10,7 +10,7 @@ namespace cc {
 class WayForward {
  public:
   // `new_hostfile` is where the hosts that passed are to be written, or "".
-  WayForward(const Job& job, const LauncherModel& launcher, const Evidence& evidence, const Outcome& outcome,
+  WayForward(const Job& job, const Starter& starter, const Evidence& evidence, const Outcome& outcome,
              std::string new_hostfile);
 
   void write_hostfile() const;
@@ -21,7 +21,7 @@ class WayForward {
   std::string hostfile_text() const;
 
   const Job& job_;
-  const LauncherModel& launcher_;
+  const Starter& starter_;
   const Evidence& evidence_;
   const Outcome& outcome_;
   std::string new_hostfile_;

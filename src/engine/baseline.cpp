@@ -62,25 +62,25 @@ class BaselineComparison {
     if (!gone.empty()) {
       Finding& finding =
           findings_.add("baseline.host-gone", Severity::error, {},
-                        text("the baseline has {}, and this list does not", fold_briefly(gone)));
+                        text("the baseline has {}, and this list does not", the_culprits));
       finding.absent_hosts = gone;
       finding.fix = accept_advice;
     }
     if (!silent.empty())
       findings_
           .add("baseline.host-gone", Severity::error, silent,
-               text("{} answered when the baseline was saved", cluster_.names(silent)))
-          .follows = {Cause::login};
+               text("{} answered when the baseline was saved", the_culprits))
+          .links.follows = {Cause::login};
     if (!unrecorded.empty())
       findings_
           .add("baseline.new-host", Severity::warning, unrecorded,
                text("the baseline was saved while {} could not be checked, so no drift can be found there",
-                    cluster_.names(unrecorded)))
+                    the_culprits))
           .fix = "save a new baseline with --save";
     if (!added.empty())
       findings_.add(
           "baseline.new-host", Severity::note, added,
-          text("the baseline does not have {}, so no drift can be found there", cluster_.names(added)));
+          text("the baseline does not have {}, so no drift can be found there", the_culprits));
   }
 
  private:
@@ -108,7 +108,7 @@ class BaselineComparison {
     }
     sort_unique(finding.hosts);
     finding.message = text("{} {} differs from the baseline", column.label,
-                           job_.mode == Mode::image ? "in the image" : "on " + cluster_.names(finding.hosts));
+                           job_.mode == Mode::image ? "in the image" : "on " + the_culprits);
     if (changes.size() == 1)
       finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60),
                               shorten(finding.details[1].text, 60));

@@ -13,6 +13,8 @@ namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
 
+}  // namespace
+
 // Catches the signals that end a run and may raise the descriptor limit. Undoes both, so that --exec
 // starts the launcher as if nothing had run before it.
 class ProcessGuard {
@@ -54,13 +56,11 @@ class ProcessGuard {
   rlimit descriptors_{};
 };
 
-}  // namespace
-
 class Collector {
  public:
-  Collector(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options)
+  Collector(Snapshot& snapshot, const Starter& starter, const CollectOptions& options)
       : snapshot_(snapshot),
-        launcher_(launcher),
+        starter_(starter),
         options_(options),
         dispatcher_(evidence_, transports_, job_.round_limit()) {}
 
@@ -72,7 +72,7 @@ class Collector {
 
   // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
   void run_checks(Phase phase) {
-    const Cluster cluster(job_, launcher_, evidence_);
+    const Cluster cluster(job_, starter_, evidence_);
     std::map<std::size_t, int> next_round;
     for (std::size_t index = 0; index < all_checks().size(); ++index) {
       const auto& [name, check] = all_checks()[index];
@@ -118,16 +118,16 @@ class Collector {
   // Hosts that the launcher would never contact cannot break the job.
   HostIds needed_remote_hosts() {
     std::vector<int> slots(job_.hosts.size());
-    for (const HostId host : job_.listed) slots[host] = launcher_.slots(job_.host(host), nullptr);
-    const Placement placement = launcher_.place(slots);
+    for (const HostId host : job_.listed) slots[host] = starter_.slots(job_.host(host), nullptr);
+    const Placement placement = starter_.place(slots);
     const std::set<std::string> outside(job_.outside_allocation.begin(), job_.outside_allocation.end());
     HostIds hosts;
     for (HostId host = 1; host < job_.host_count(); ++host) {
       Login& login = evidence_.logins[host];
-      login.target = launcher_.login_target(host, head_id);
+      login.target = starter_.login_target(host, head_id);
       const bool idle = std::all_of(placement.begin(), placement.end(),
                                     [&](const auto& ranks) { return ranks[host] == 0; });
-      if ((idle && !launcher_.contacts_idle_hosts()) || outside.contains(job_.host(host).name))
+      if ((idle && !starter_.habits.contacts_idle_hosts) || outside.contains(job_.host(host).name))
         login.reach = Reach::not_needed;
       else
         hosts.push_back(host);
@@ -182,12 +182,25 @@ class Collector {
     for (const auto& transport : transports_) transport->stop_logins();
   }
 
+  // The head and one node, since the program may be on only one of them.
+  Task ask_for_library() const {
+    HostIds hosts{head_id};
+    for (HostId host = 1; host < job_.host_count() && hosts.size() < 2; ++host)
+      if (evidence_.login(host).reach == Reach::reached) hosts.push_back(host);
+    const bool has_program = !job_.launch.programs.empty() && !job_.launch.in_container;
+    LibraryQuestion question{starter_.launching(has_program ? job_.launch.programs.front() : Program{}), {}, {}};
+    if (!has_program) question.program.directory.clear();
+    if (!job_.launcher.home.empty()) question.otherwise = starter_.trial_habits().libraries;
+    for (const PlaneKind& plane : all_planes()) append(question.marks, plane.marks);
+    return task(library_operation, job_.host_count() > 1 ? hosts : HostIds{}, question);
+  }
+
   bool meet_machines() {
     HostIds hosts;
     for (HostId host = 0; host < job_.host_count(); ++host) hosts.push_back(host);
     dispatcher_.submit(
         {task(machine_operation, hosts),
-         task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources)},
+         task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources), ask_for_library()},
         0);
     dispatcher_.advance();
     return wait([&] { return dispatcher_.is_busy(0) ? "asking the hosts who they are" : ""; });
@@ -203,7 +216,7 @@ class Collector {
   Snapshot& snapshot_;
   const Job& job_ = snapshot_.job;
   Evidence& evidence_ = snapshot_.evidence;
-  const LauncherModel& launcher_;
+  const Starter& starter_;
   const CollectOptions& options_;
   bool in_time_ = true, has_later_phase_ = false;
   ProcessGuard guard_;
@@ -214,7 +227,7 @@ class Collector {
                     next_progress_ = began_ + 1s;
 };
 
-Collection::Collection(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options) {
+Collection::Collection(Snapshot& snapshot, const Starter& starter, const CollectOptions& options) {
   const Mode mode = snapshot.job.mode;
   for (const auto& [name, check] : all_checks()) {
     const CheckInfo info = check.info();
@@ -223,7 +236,7 @@ Collection::Collection(Snapshot& snapshot, const LauncherModel& launcher, const 
   }
   snapshot.evidence.logins.resize(snapshot.job.hosts.size());
   if (mode == Mode::lint) return;
-  collector_ = std::make_unique<Collector>(snapshot, launcher, options);
+  collector_ = std::make_unique<Collector>(snapshot, starter, options);
   collector_->start();
   run(Phase::gathering);
 }

@@ -28,7 +28,7 @@ class Collector;
 class Collection {
  public:
   // Logs in, and runs the checks of the gathering phase.
-  Collection(Snapshot& snapshot, const LauncherModel& launcher, const CollectOptions& options);
+  Collection(Snapshot& snapshot, const Starter& starter, const CollectOptions& options);
   ~Collection();
   // Runs the checks of a later phase. It may be repeated when the job has more for them to do.
   void run(Phase phase);

@@ -147,7 +147,7 @@ class Comparator {
       sort_unique(hosts);
       Finding& finding =
           findings_.add("policy.unexpected-value", Severity::error, hosts,
-                        text("{} should be {} on {}", column.name, expected, cluster_.names(hosts)));
+                        text("{} should be {} on {}", column.name, expected, the_culprits));
       describe(column, expected, finding);
       finding.fix = "correct the hosts, or the expected value in the configuration file";
       blamed_[column.trait->name].insert(hosts.begin(), hosts.end());
@@ -211,8 +211,10 @@ class Comparator {
       if (column.trait->tolerance == 0) finding.states[host] = column.at(host)->value;
     }
     for (const auto& [entry, hosts] : by_value) {
-      if (finding.details.size() == most_values_shown)
-        return void(finding.detail("others", count_of(by_value.size() - most_values_shown, "further value")));
+      if (finding.details.size() == most_values_shown) {
+        finding.detail("others", count_of(by_value.size() - most_values_shown, "further value"));
+        return;
+      }
       finding.detail(cluster_.names(hosts), shown(column.values[entry], expected));
     }
   }
@@ -220,7 +222,7 @@ class Comparator {
   void report(const Column& column, const HostIds& culprits, const HostIds& agreeing,
               const Column::Entry& reference, Severity severity) {
     const Trait& trait = *column.trait;
-    const Difference difference{cluster_.names(culprits), cluster_.names(agreeing),
+    const Difference difference{the_culprits, cluster_.names(agreeing),
                                 column.at(culprits.front())->value, reference.value};
     Finding& finding = findings_.add(
         trait.code, severity, culprits,
@@ -265,7 +267,7 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
     sort_unique(hosts);
     Finding& finding = findings.add("policy.unexpected-value", Severity::error, hosts,
                                     text("the configuration expects a value for {}, and there is none on {}",
-                                         name, cluster.names(hosts)));
+                                         name, the_culprits));
     finding.subject = name;
     finding.fix = "check the name against the attributes that --save shows";
   }

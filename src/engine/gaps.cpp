@@ -4,9 +4,8 @@
 namespace cc {
 namespace {
 
-void report_unreached(const Cluster& cluster, Reach reach, const std::string& reason, const HostIds& hosts,
+void report_unreached(Reach reach, const std::string& reason, const HostIds& hosts,
                       Findings& findings) {
-  const std::string names = cluster.names(hosts);
   const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
@@ -16,34 +15,34 @@ void report_unreached(const Cluster& cluster, Reach reach, const std::string& re
   switch (reach) {
     case Reach::not_needed:
       findings.add("probe.not-needed", Severity::note, hosts,
-                   text("the launch does not use {}, so it was not checked", names));
+                   text("the launch does not use {}, so it was not checked", the_culprits));
       break;
     case Reach::login_failed:
-      add("probe.login-failed", "could not log in to " + names, "run the ssh check for the cause").follows = {
+      add("probe.login-failed", "could not log in to " + the_culprits, "run the ssh check for the cause").links.follows = {
           Cause::login};
       break;
     case Reach::not_tried:
-      add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), names),
+      add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), the_culprits),
           "fix the logins that were denied, then run again")
-          .follows = {Cause::login};
+          .links.follows = {Cause::login};
       break;
     case Reach::no_probe:
-      add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", names),
+      add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
           "for another architecture or nowhere to execute, install the probe there and pass --probe PATH");
       break;
     case Reach::not_started: {
-      Finding& finding = add("probe.not-started", "srun cannot start a task on " + names,
+      Finding& finding = add("probe.not-started", "srun cannot start a task on " + the_culprits,
                              "on those nodes, as root: systemctl restart slurmd");
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;
     }
     case Reach::lost:
-      add("probe.lost", text("lost {} during the check", names),
+      add("probe.lost", text("lost {} during the check", the_culprits),
           "look at the host's load and its logs, then run again");
       break;
     default:
-      add("probe.out-of-time", text("the deadline passed before {} could be checked", names),
+      add("probe.out-of-time", text("the deadline passed before {} could be checked", the_culprits),
           "raise --deadline");
   }
 }
@@ -65,8 +64,7 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
       unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
   }
   for (const auto& [cause, hosts] : unreached)
-    report_unreached(
-        cluster, cause.first,
+    report_unreached(cause.first,
         cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
         findings);
 
@@ -95,10 +93,10 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
     Finding& finding = findings.add(
         timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
         text("some facts {} on {}", timed_out ? "did not arrive in time" : "could not be gathered",
-             cluster.names(hosts)));
+             the_culprits));
     finding.evidence(shorten(join(operations, "; "), 300)).unchecked = true;
     if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
-    if (timed_out) finding.follows = {Cause::hung_mount};
+    if (timed_out) finding.links.follows = {Cause::hung_mount};
   }
   return checks;
 }

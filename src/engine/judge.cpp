@@ -14,6 +14,15 @@ std::string why_not_run(const Snapshot& snapshot, const Strings& selected, const
   return snapshot.job.mode == Mode::image ? "not part of an image" : "not in the snapshot";
 }
 
+void upgrade_facts(Snapshot& snapshot) {
+  for (const auto& [name, check] : all_checks()) {
+    const auto saved = snapshot.checks.find(name);
+    if (saved == snapshot.checks.end() || saved->second >= check.info().facts_version) continue;
+    upgrade_facts_of(name, check, saved->second, snapshot.evidence);
+    saved->second = check.info().facts_version;
+  }
+}
+
 void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outcome& outcome) {
   outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts,
                             !findings.incomplete.empty()});
@@ -43,9 +52,21 @@ bool judge_safely(const RegisteredCheck& registered, const Cluster& cluster, Fin
 
 void doubt_the_environment(const std::string& hidden_by, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
-    if (!finding.depends_on_environment || finding.severity != Severity::error) continue;
+    if (!finding.trial.depends_on_environment || finding.severity != Severity::error) continue;
     finding.severity = Severity::warning;
     finding.detail("but", hidden_by + " may give the ranks other settings; the real job may run");
+  }
+}
+
+// Rules must never stop a launch that runs, and they cannot be sure of one that they did not read whole.
+void doubt_the_line(const Launch& launch, std::vector<Finding>& findings) {
+  Strings options = launch.unknown_options;
+  append(options, launch.unread_options);
+  for (Finding& finding : findings) {
+    const bool depends_on_line = finding.trial.bearing > Bearing::cause || finding.trial.depends_on_environment;
+    if (options.empty() || !depends_on_line || finding.severity != Severity::error) continue;
+    finding.severity = Severity::warning;
+    finding.detail("but", text("the rules do not follow {}; the real job may run", join(options, " and ")));
   }
 }
 
@@ -59,12 +80,17 @@ void list_what_is_not_image(Strings& names) {
 
 }  // namespace
 
-void fold_consequences(std::vector<Finding>& findings) {
+std::string message_of(const Job& job, Finding finding) {
+  spell_out_culprits(job, finding);
+  return finding.message;
+}
+
+void fold_consequences(const Job& job, std::vector<Finding>& findings) {
   std::vector<bool> folded(findings.size());
   std::map<std::pair<Cause, HostId>, std::vector<std::size_t>> explainers;
   for (std::size_t index = 0; index < findings.size(); ++index)
-    for (const Cause cause : findings[index].explains)
-      for (const HostIds* hosts : {&findings[index].hosts, &findings[index].affected})
+    for (const Cause cause : findings[index].links.explains)
+      for (const HostIds* hosts : {&findings[index].hosts, &findings[index].links.affected})
         for (const HostId host : *hosts) explainers[{cause, host}].push_back(index);
   // Gaps come last in the list, and go into a login's finding before that goes into its own cause.
   for (std::size_t index = findings.size(); index-- > 0;) {
@@ -73,7 +99,7 @@ void fold_consequences(std::vector<Finding>& findings) {
     std::size_t explained = 0;
     for (const HostId host : effect.hosts) {
       bool found = false;
-      for (const Cause cause : effect.follows) {
+      for (const Cause cause : effect.links.follows) {
         const auto candidates = explainers.find({cause, host});
         if (candidates == explainers.end()) continue;
         for (const std::size_t other : candidates->second)
@@ -81,14 +107,14 @@ void fold_consequences(std::vector<Finding>& findings) {
       }
       explained += found ? 1 : 0;
     }
-    if (explained == 0 || (explained < effect.hosts.size() && !effect.either_end)) continue;
+    if (explained == 0 || (explained < effect.hosts.size() && !effect.links.either_end)) continue;
     folded[index] = true;
     for (const std::size_t other : causes) {
       Finding& cause = findings[other];
       cause.severity = std::max(cause.severity, effect.severity);
-      if (!effect.unchecked) cause.detail("hence", effect.message);
+      if (!effect.unchecked) cause.detail("hence", message_of(job, effect));
       if (cause.settings.empty()) cause.settings = effect.settings;
-      if (cause.on_trial == Bearing::none) cause.on_trial = effect.on_trial;
+      if (cause.trial.bearing == Bearing::none) cause.trial.bearing = effect.trial.bearing;
     }
   }
   std::vector<Finding> kept;
@@ -97,24 +123,32 @@ void fold_consequences(std::vector<Finding>& findings) {
   findings = std::move(kept);
 }
 
-Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& selected,
+void upgrade_facts_of(const std::string& name, const Check& check, int saved_version, Evidence& evidence) {
+  for (auto& [key, results] : evidence.results)
+    for (auto& [host, result] : results)
+      if (before(key, ".") == name && result.ending == Ending::answered)
+        result.facts = check.upgrade(before(key, "/"), result.facts, saved_version);
+}
+
+Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selected,
               const Standards& standards) {
-  const Cluster cluster(snapshot.job, launcher, snapshot.evidence);
+  upgrade_facts(snapshot);
+  const Cluster cluster(snapshot.job, starter, snapshot.evidence);
   Outcome outcome;
-  outcome.launcher_title = launcher.title();
+  outcome.launcher_title = starter.title();
   outcome.taken = snapshot.taken;
   outcome.duration_ms = snapshot.duration_ms;
   Findings gaps;
   const Strings with_gaps = judge_gaps(cluster, selected, gaps);
   std::vector<const Check*> judged;
   Strings gathered_traits;
-  std::string hidden_by = snapshot.job.launch.has_prolog ? "the prolog" : "";
+  std::string hidden_by = snapshot.job.launch.has_prolog ? "the prolog" : snapshot.job.launch.in_container ? "the container" : "";
   for (const auto& registered : all_checks()) {
     const std::string& name = registered.name;
     Findings findings;
     findings.skipped = why_not_run(snapshot, selected, name);
-    if (findings.skipped.empty() && snapshot.checks.at(name) != registered.check.info().facts_version)
-      findings.incomplete = "its facts were saved by a version that gathers them differently";
+    if (findings.skipped.empty() && snapshot.checks.at(name) > registered.check.info().facts_version)
+      findings.incomplete = "its facts were saved by a newer version, which gathers them differently";
     else if (findings.skipped.empty() && judge_safely(registered, cluster, findings))
       judged.push_back(&registered.check);
     if (has(with_gaps, name)) findings.incomplete = "some of its facts did not arrive";
@@ -139,8 +173,9 @@ Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& 
   }
   if (snapshot.job.mode == Mode::image) list_what_is_not_image(outcome.left_out);
   append(outcome.findings, gaps.list);
+  doubt_the_line(snapshot.job.launch, outcome.findings);
   if (!hidden_by.empty()) doubt_the_environment(hidden_by, outcome.findings);
-  fold_consequences(outcome.findings);
+  fold_consequences(snapshot.job, outcome.findings);
   if (!outcome.trials.empty()) weigh_trial(snapshot.job, outcome.trials.front(), outcome.findings);
   outcome.host_groups = group_hosts(cluster, snapshot.attributes);
   for (HostId host = 0; host < snapshot.job.host_count() && snapshot.job.mode != Mode::lint; ++host)

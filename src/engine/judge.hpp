@@ -6,16 +6,22 @@
 namespace cc {
 
 // Runs the selected checks that the snapshot has evidence for, and replaces its attributes.
-Outcome judge(Snapshot& snapshot, const LauncherModel& launcher, const Strings& selected,
+Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selected,
               const Standards& standards);
 
 // Findings about hosts and operations that gave no facts. Returns the checks that lack some.
 Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings);
 
+// Rewrites the facts that an earlier version of a check has saved.
+void upgrade_facts_of(const std::string& name, const Check& check, int saved_version, Evidence& evidence);
+
+// With its culprits spelled out, for quoting it in another finding.
+std::string message_of(const Job& job, Finding finding);
+
 // A pass lowers the errors that it put to the test. A failure is added, unless a finding names its cause.
 void weigh_trial(const Job& job, const TrialResult& trial, std::vector<Finding>& findings);
 
 // Folds every finding that follows from others into those.
-void fold_consequences(std::vector<Finding>& findings);
+void fold_consequences(const Job& job, std::vector<Finding>& findings);
 
 }  // namespace cc

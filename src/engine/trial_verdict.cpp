@@ -13,17 +13,17 @@ bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
 }
 
 bool is_overruled(const Job& job, const Finding& finding, const TrialResult& trial) {
-  if (finding.on_trial == Bearing::tested_by_line) return job.has_launch_line();
+  if (finding.trial.bearing == Bearing::tested_by_line) return job.has_launch_line();
   return trial.exchanged_messages &&
-         (finding.on_trial == Bearing::tested_by_traffic || avoided(finding.suspect_paths, trial));
+         (finding.trial.bearing == Bearing::tested_by_traffic || avoided(finding.trial.suspect_paths, trial));
 }
 
 bool explains(const Job& job, const Finding& finding, const Finding& failure) {
-  if (finding.on_trial == Bearing::none || finding.severity == Severity::note) return false;
+  if (finding.trial.bearing == Bearing::none || finding.severity == Severity::note) return false;
   // A trial without a launch line has its own list, with one rank on each host.
-  if (finding.on_trial == Bearing::tested_by_line && !job.has_launch_line()) return false;
+  if (finding.trial.bearing == Bearing::tested_by_line && !job.has_launch_line()) return false;
   // A warning is only a suspicion, which the trial's own evidence must not contradict.
-  return finding.severity == Severity::error || failure.about_launch ||
+  return finding.severity == Severity::error || failure.spared.all ||
          any_in(failure.hosts,
                 [&](HostId host) { return has(finding.hosts, host) || has(finding.seen_from, host); });
 }
@@ -36,7 +36,7 @@ void fold_failure(const Job& job, const Finding& failure, std::vector<Finding>& 
   if (cause == nullptr) return findings.push_back(failure);
   if (cause->severity == Severity::error) return;
   cause->severity = failure.severity;
-  cause->detail("hence", failure.message);
+  cause->detail("hence", message_of(job, failure));
   append(cause->details, failure.details);
 }
 

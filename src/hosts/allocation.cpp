@@ -22,19 +22,36 @@ std::vector<int> slurm_counts(const std::string& written) {
   return counts;
 }
 
-HostList slurm_hosts(const std::string& list) {
+// By host; none where they do not fit, as inside a step that spans only some nodes.
+std::vector<int> counts_in(const std::string& variable, std::size_t hosts) {
+  const auto counts = slurm_counts(environment(variable));
+  if (counts.size() > hosts) throw Error("{} has {} counts for {}", variable, counts.size(), count_of(hosts, "host"));
+  return counts.size() == hosts ? counts : std::vector<int>{};
+}
+
+// The variables of a heterogeneous job's parts end in `suffix`.
+void add_slurm_part(const std::string& list, const std::string& suffix, int part, HostList& hosts) {
   const Strings names = expand_hosts(list);
-  const std::string counted_by = first_set({"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"});
-  const auto counts = slurm_counts(environment(counted_by));
-  if (counts.size() > names.size())
-    throw Error("{} has {} counts for {}", counted_by, counts.size(), count_of(names.size(), "host"));
-  HostList hosts;
+  const std::vector<int> cpus = counts_in("SLURM_JOB_CPUS_PER_NODE" + suffix, names.size());
+  const std::string tasks_variable = "SLURM_TASKS_PER_NODE" + suffix;
+  const std::vector<int> slots = environment(tasks_variable).empty() ? cpus : counts_in(tasks_variable, names.size());
   for (std::size_t index = 0; index < names.size(); ++index) {
     Host host = parse_host_word(names[index]);
-    // Inside a step that spans only some nodes, the counts are the step's.
-    if (counts.size() == names.size()) host.slots = counts[index];
+    if (!slots.empty()) host.slots = slots[index];
+    if (!cpus.empty()) host.cpus = cpus[index];
+    host.part = part;
     hosts.add(host);
   }
+}
+
+HostList slurm_hosts(const std::string& list) {
+  constexpr int most_parts = 128;
+  HostList hosts;
+  for (int part = 0; part < most_parts; ++part) {
+    const std::string suffix = text("_HET_GROUP_{}", part);
+    add_slurm_part(environment("SLURM_JOB_NODELIST" + suffix), suffix, part, hosts);
+  }
+  if (hosts.hosts().empty()) add_slurm_part(list, "", 0, hosts);
   return hosts;
 }
 
@@ -62,7 +79,7 @@ HostList file_hosts(const std::string& path) {
 }  // namespace
 
 Allocation read_allocation() {
-  const std::string variable = first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "PBS_NODEFILE",
+  const std::string variable = first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0", "PBS_NODEFILE",
                                           "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
   if (variable.empty()) return {};
   const std::string value = environment(variable);
@@ -72,7 +89,7 @@ Allocation read_allocation() {
     return {variable.starts_with("PBS")   ? Scheduler::pbs
             : variable.starts_with("LSB") ? Scheduler::lsf
                                           : Scheduler::grid_engine,
-            file_hosts(value)};
+            file_hosts(value), variable == "PE_HOSTFILE" ? "" : value};
   } catch (const Error& error) {
     throw Error("the allocation in {}: {}", variable, error.what());
   }

@@ -43,6 +43,7 @@ HostList parse_host_option(const Strings& lists);
 struct Allocation {
   Scheduler scheduler = Scheduler::none;
   HostList hosts;
+  std::string file = {};  // that lists them, where the scheduler writes one
 };
 // From this process's environment. Throws Error if the scheduler's variables are damaged.
 Allocation read_allocation();

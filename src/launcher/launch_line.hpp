@@ -5,12 +5,25 @@
 
 namespace cc {
 
+// One option that names hosts.
+struct HostSource {
+  std::string option;
+  std::string file = {};  // or else:
+  Strings words = {};     // each "name" or "name:slots"
+  bool is_added = false;  // to the others, instead of replacing them
+};
+
+// Where one program's ranks may go.
+struct ProgramHosts {
+  std::vector<HostSource> sources;
+  std::optional<int> host_count;
+  std::vector<int> job_parts;  // of a heterogeneous job
+};
+
 struct LaunchLine {
   Launch launch;
-  Hostfile hostfile;
-  Strings host_words;  // from --host and its like, each "name" or "name:slots"
+  std::vector<ProgramHosts> hosts;  // by the parts of the line between colons
   Strings excluded;
-  std::optional<int> host_count;
 };
 
 // What the parser may ask of the head.
@@ -18,6 +31,7 @@ struct LaunchContext {
   std::function<bool(const std::string&)> is_program;
   std::function<std::string(const std::string&)> read_file;
   std::function<bool(const std::string&)> is_plain_file = [](const std::string&) { return false; };
+  std::function<std::string(const std::string&)> variable = [](const std::string&) { return ""; };
 };
 
 // The launcher and its arguments, behind env, time, timeout and their kind.

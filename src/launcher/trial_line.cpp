@@ -1,30 +1,29 @@
 #include "launcher/trial_line.hpp"
 
 #include "clustercheck/digest.hpp"
-#include "launcher/models.hpp"
 
 namespace cc {
 namespace {
 
 bool is_a_stream(const std::string& hostfile) {
-  return !hostfile.empty() && (hostfile.starts_with("/dev/") || !Root().read(hostfile, 0));
+  return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
 }
 
-std::string find_obstacle(const Job& job, const LauncherModel& launcher) {
+std::string find_obstacle(const Job& job, const Starter& starter) {
   if (!job.launch.trial_obstacle.empty()) return job.launch.trial_obstacle;
-  if (job.has_launch_line() && is_a_stream(job.hostfile.path)) return "the hostfile can be read only once";
+  if (job.has_launch_line() && any_in(job.inputs, is_a_stream)) return "the hostfile can be read only once";
   const bool has_job_id = !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
   const bool shell_submits =
-      one_of(base_name(launcher.remote_shell().front()), {"srun", "salloc", "qrsh", "bsub", "qsub"});
-  if (job.scheduler == Scheduler::slurm ? !has_job_id && !launcher.uses_ssh()
+      one_of(base_name(starter.remote_shell().command.front()), {"srun", "salloc", "qrsh", "bsub", "qsub"});
+  if (job.scheduler == Scheduler::slurm ? !has_job_id && !starter.uses_ssh()
                                         : job.scheduler == Scheduler::none && shell_submits)
     return would_submit_a_job;
-  return launcher.trial_obstacle();
+  return starter.trial_obstacle();
 }
 
-TrialLine bare_line(const Job& job, const LauncherModel& launcher) {
-  TrialLine line{"", find_obstacle(job, launcher), job.listed};
-  const TrialHabits habits = launcher.trial_habits();
+TrialLine bare_line(const Job& job, const Starter& starter) {
+  TrialLine line{"", find_obstacle(job, starter), job.listed};
+  const TrialHabits habits = starter.trial_habits();
   line.variables = habits.variables;
   for (const auto& name : habits.unwanted_variables) line.variables[name] = "";
   line.variables["SSH_ASKPASS_REQUIRE"] = "never";
@@ -33,20 +32,20 @@ TrialLine bare_line(const Job& job, const LauncherModel& launcher) {
   return line;
 }
 
-TrialLine one_rank_per_host(const Job& job, const LauncherModel& launcher) {
-  TrialLine line = bare_line(job, launcher);
-  const std::string program = job.launcher.kind == LauncherKind::slurm ? "srun" : job.launcher.path;
+TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
+  TrialLine line = bare_line(job, starter);
+  const std::string program = job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
   if (program.empty()) line.obstacle = "no launcher was found on the PATH";
   std::erase_if(line.hosts, [&](HostId host) { return job.host(host).slots == 0; });
   for (const HostId id : line.hosts) {
     Host host = job.listable_host(id);
     host.slots = 1;
-    line.hostfile += launcher.hostfile_line(host) + "\n";
+    line.hostfile += starter.hostfile_line(host) + "\n";
   }
   // By its name, as the user would type it: Open MPI 4 behaves otherwise when it is given a full path.
-  line.argv = {base_name(program), launcher.hostfile_option(), hostfile_word, "-n",
+  line.argv = {base_name(program), starter.habits.hostfile_option, hostfile_word, "-n",
                std::to_string(line.hosts.size())};
-  append(line.argv, launcher.trial_habits().one_rank_per_host);
+  append(line.argv, starter.trial_habits().one_rank_per_host);
   append(line.argv, {stand_in_word, "0"});
   return line;
 }
@@ -75,15 +74,15 @@ std::string Cure::digest() const {
   return short_digest(whole);
 }
 
-TrialLine trial_line(const Job& job, const LauncherModel& launcher) {
-  if (!job.has_launch_line()) return one_rank_per_host(job, launcher);
-  TrialLine line = bare_line(job, launcher);
+TrialLine trial_line(const Job& job, const Starter& starter) {
+  if (!job.has_launch_line()) return one_rank_per_host(job, starter);
+  TrialLine line = bare_line(job, starter);
   write_launch_line(job.launch, {}, line);
   return line;
 }
 
-TrialLine trial_line(const Job& job, const LauncherModel& launcher, const Cure& cure) {
-  TrialLine line = bare_line(job, launcher);
+TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
+  TrialLine line = bare_line(job, starter);
   line.cure = cure.digest();
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;

@@ -1,7 +1,7 @@
 // The line of a trial launch.
 #pragma once
 
-#include "clustercheck/launcher.hpp"
+#include "clustercheck/starter.hpp"
 
 namespace cc {
 
@@ -16,7 +16,7 @@ struct Cure {
 
 // The job's launch line, or without one a line for one rank on each host. It reads this process's
 // environment.
-TrialLine trial_line(const Job& job, const LauncherModel& launcher);
-TrialLine trial_line(const Job& job, const LauncherModel& launcher, const Cure& cure);
+TrialLine trial_line(const Job& job, const Starter& starter);
+TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure);
 
 }  // namespace cc

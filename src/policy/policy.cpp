@@ -77,7 +77,7 @@ void set_statuses(const Job& job, Outcome& outcome) {
   // A host whose absence is waived is known to be out, and does not make the run incomplete.
   std::set<HostId> unexcused(outcome.unreached.begin(), outcome.unreached.end());
   for (const auto& finding : outcome.findings) {
-    if (!finding.waiver.empty() && (finding.check() == "probe" || has(finding.explains, Cause::login)))
+    if (!finding.waiver.empty() && (finding.check() == "probe" || has(finding.links.explains, Cause::login)))
       for (const HostId host : finding.hosts) unexcused.erase(host);
     const auto named = [&](const CheckOutcome& check) { return check.name == finding.check(); };
     if (std::none_of(outcome.checks.begin(), outcome.checks.end(), named))
@@ -115,10 +115,10 @@ void find_cures(const Job& job, Outcome& outcome) {
       if (std::none_of(outcome.suggested.begin(), outcome.suggested.end(),
                        [&](const Setting& one) { return one.key == setting.key; }))
         outcome.suggested.push_back(setting);
-    if (finding.about_launch || (finding.severity != Severity::error && !outcome.reaches_threshold(finding)))
+    if (finding.spared.all || (finding.severity != Severity::error && !outcome.reaches_threshold(finding)))
       continue;
     std::set<HostId> culprits(finding.hosts.begin(), finding.hosts.end());
-    for (const HostId host : finding.spared) culprits.erase(host);
+    for (const HostId host : finding.spared.hosts) culprits.erase(host);
     // Where a setting cures what all hosts have, dropping them all would be no use.
     const auto fit = std::count_if(job.listed.begin(), job.listed.end(), [&](HostId host) {
       return !culprits.contains(host) && !unfit.contains(host);
@@ -144,6 +144,9 @@ void apply_policy(const Policy& policy, const Job& job, Outcome& outcome) {
   });
   std::stable_sort(outcome.findings.begin(), outcome.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
+  for (Finding& finding : outcome.findings) spell_out_culprits(job, finding);
+  for (TrialResult& trial : outcome.trials)
+    if (trial.failure) spell_out_culprits(job, *trial.failure);
   set_statuses(job, outcome);
   find_cures(job, outcome);
 }

@@ -124,7 +124,10 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
                                         value == finding.states.end() ? "" : value->second, witnesses);
       if (!kind) continue;
       const auto [part, is_new] = news.try_emplace(*kind, finding);
-      if (is_new) part->second.hosts.clear(), part->second.absent_hosts.clear();
+      if (is_new) {
+part->second.hosts.clear();
+part->second.absent_hosts.clear();
+}
       if (index < finding.hosts.size())
         part->second.hosts.push_back(finding.hosts[index]);
       else if (!names[index].empty())

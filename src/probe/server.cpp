@@ -238,6 +238,9 @@ int serve(const std::string& marker, const std::string& channel, Implementations
       machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
   operations.push_back(implement(
       settings_operation, [](const SettingSources& sources, auto&) { return read_settings(sources); }));
+  operations.push_back(implement(library_operation, [](const LibraryQuestion& question, OperationContext& context) {
+    return identify_library(question, context.limit / 2);
+  }));
   try {
     Server(marker, channel, std::move(operations)).run();
   } catch (const std::exception& error) {

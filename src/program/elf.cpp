@@ -77,6 +77,8 @@ Elf read_elf(std::string_view content) {
   for (const auto& segment : segments) {
     if (segment.p_type == PT_LOAD && !lies_within(content, segment.p_offset, segment.p_filesz))
       elf.truncated = true;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 && !elf.truncated)
+      elf.constants = content.substr(segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_INTERP) elf.loader = string_at(content, segment.p_offset);
   }
   const auto dynamic = std::find_if(segments.begin(), segments.end(),

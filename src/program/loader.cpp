@@ -11,8 +11,6 @@
 namespace cc {
 namespace {
 
-constexpr std::size_t whole_file = std::numeric_limits<std::size_t>::max();
-
 // A file that we may run but not read. The kernel loads it and stops it before its first instruction.
 // Returns whether a loader was mapped beside it, which would list its libraries instead of running it.
 bool starts_through_loader(const std::string& path) {

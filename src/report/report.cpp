@@ -50,7 +50,7 @@ std::string correction_account(const Outcome& outcome) {
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
   std::vector<Detail> lines;
   const std::string culprits = fold_briefly(culprit_names(job, finding));
-  if (!contains(finding.message, culprits) && job.mode == Mode::cluster && !finding.about_launch)
+  if (!contains(finding.message, culprits) && job.mode == Mode::cluster && !finding.spared.all)
     lines.push_back({"hosts", culprits});
   if (!finding.seen_from.empty())
     lines.push_back({"seen from", fold_briefly(job.names_of(finding.seen_from))});

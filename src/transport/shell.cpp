@@ -139,7 +139,7 @@ class ShellTransport final : public Transport {
 
   void retry_with_small_packets(Session& session) {
     Login& login = session.login();
-    if (!is_openssh_ || login.small_packets || login.setup.proxied ||
+    if (!is_openssh_ || login.small_packets || login.setup.proxied || !login.setup.proxy_command.empty() ||
         session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets())
       return;
     login.log.address = session.dialled_address();
@@ -158,7 +158,8 @@ class ShellTransport final : public Transport {
     if (session.state() < State::running) return false;
     const Login& login = session.login();
     // This is how a busy sshd sheds connections.
-    if (login.log.failure == SshFailure::no_banner && session.age() < Millis(context_.job.timeout_ms) / 2 &&
+    const bool was_shed = login.log.failure == SshFailure::no_banner || login.log.failure == SshFailure::locked_out;
+    if (was_shed && session.age() < Millis(context_.job.timeout_ms) / 2 &&
         session.attempts() < most_attempts) {
       connect(session);
       return false;

@@ -13,20 +13,21 @@ namespace {
 // Every task reads the whole step's input, so smaller steps keep the work per node bounded.
 constexpr std::size_t hosts_per_step = 512;
 
-Command srun_command(const Strings& nodes, const Delivery& delivery) {
+Command srun_command(const Strings& nodes, int part, const Delivery& delivery) {
   const std::string count = std::to_string(nodes.size());
   Command command{
       {"srun", "--job-name=clustercheck", "--overlap", "--nodes=" + count, "--ntasks=" + count,
        "--ntasks-per-node=1", "--cpus-per-task=1", "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
        "--label", "--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu-bind=none",
-       "--chdir=/", "--export=ALL", "/bin/sh", "-c", bootstrap_script(delivery, true)},
+       "--chdir=/", "--export=ALL", "--gres=none", "/bin/sh", "-c", bootstrap_script(delivery, true)},
       {},
       true,
       SIGTERM};
+  if (part > 0) command.argv.insert(command.argv.begin() + 1, text("--het-group={}", part));
   // srun reads these as options, and they describe the user's job, not this step.
   for (const char* name :
        {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SLURM_STDERRMODE",
-        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SRUN_OUTPUT", "SRUN_ERROR",
+        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE", "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND", "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_OUTPUT", "SRUN_ERROR",
         "SLURM_PROLOG", "SLURM_EPILOG", "SLURM_TASK_PROLOG", "SLURM_TASK_EPILOG", "SLURM_BCAST"})
     command.variables[name] = "";
   return command;
@@ -132,6 +133,7 @@ class Step {
     announced_.clear();
     tasks_.clear();
     last_error_.clear();
+    has_error_line_ = false;
     Strings nodes;
     for (const HostId host : hosts) {
       const Host& entry = context_.job.host(host);
@@ -144,7 +146,7 @@ class Step {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    channel_ = std::make_unique<Channel>(context_.loop, srun_command(nodes, context_.delivery),
+    channel_ = std::make_unique<Channel>(context_.loop, srun_command(nodes, context_.job.host(hosts.front()).part, context_.delivery),
                                          reader(&Step::read_line), reader(&Step::read_error));
   }
 
@@ -176,8 +178,10 @@ class Step {
   }
 
   void read_error(std::string_view line) {
-    if (last_error_.empty() && (line.starts_with("srun: ") || line.starts_with("cannot run ")))
-      last_error_ = shorten(line, 200);
+    // srun's notices come before its error, and are harmless.
+    const bool is_error = line.starts_with("srun: error") || line.starts_with("srun: fatal") || line.starts_with("cannot run ");
+    if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty()) last_error_ = shorten(line, 200);
+    has_error_line_ |= is_error;
   }
 
   void read_line(std::string_view line) {
@@ -224,17 +228,21 @@ class Step {
   Clock::time_point deadline_, last_announcement_;
   std::string last_error_;
   int attempts_ = 0;
-  bool needs_upload_ = false, any_dropped_ = false;
+  bool has_error_line_ = false, needs_upload_ = false, any_dropped_ = false;
 };
 
 class SrunTransport final : public Transport {
  public:
   SrunTransport(Context context, const HostIds& hosts) : context_(std::move(context)) {
-    for (std::size_t first = 0; first < hosts.size(); first += hosts_per_step)
-      steps_.emplace_back(
-          context_,
-          HostIds(hosts.begin() + static_cast<long>(first),
-                  hosts.begin() + static_cast<long>(std::min(first + hosts_per_step, hosts.size()))));
+    // A step lies within one part of a heterogeneous job.
+    std::map<int, std::vector<HostIds>> by_part;
+    for (const HostId host : hosts) {
+      std::vector<HostIds>& batches = by_part[context_.job.host(host).part];
+      if (batches.empty() || batches.back().size() == hosts_per_step) batches.emplace_back();
+      batches.back().push_back(host);
+    }
+    for (const auto& [part, batches] : by_part)
+      for (const HostIds& batch : batches) steps_.emplace_back(context_, batch);
   }
 
   void advance() override {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cluster.launchers import lacking
 from scenarios import SCENARIOS
 from scenarios.agreement import agree
 
@@ -17,6 +18,11 @@ CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for laun
 @pytest.mark.spinning
 @pytest.mark.parametrize("name, launcher", CASES)
 def test_agreement(name, launcher):
-    row = agree(SCENARIOS[name], launcher)
-    if RESULTS:
-        Path(RESULTS, f"{name}.{launcher}.json").write_text(json.dumps(row))
+    if reason := lacking(launcher, *SCENARIOS[name].needs):
+        pytest.skip(reason)
+    row = {}
+    try:
+        agree(SCENARIOS[name], launcher, row)
+    finally:
+        if RESULTS and row:
+            Path(RESULTS, f"{name}.{launcher}.json").write_text(json.dumps(row))

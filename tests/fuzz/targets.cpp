@@ -2,6 +2,7 @@
 
 #include "clustercheck/elf.hpp"
 #include "clustercheck/host_range.hpp"
+#include "clustercheck/starter.hpp"
 #include "hosts/host_list.hpp"
 #include "launcher/launch_line.hpp"
 #include "probe/protocol.hpp"
@@ -42,9 +43,9 @@ void ranges(std::string_view input) {
 void launch_line(std::string_view input) {
   Strings argv{"mpirun"};
   append(argv, split(input, " "));
-  for (const auto kind : {LauncherKind::openmpi4, LauncherKind::mpich, LauncherKind::slurm}) {
+  for (const StarterKind& kind : all_starters()) {
     Launcher launcher;
-    launcher.kind = kind;
+    launcher.kind = kind.name;
     try {
       LaunchLine line = parse_launch_line(argv, launcher,
                                           {[](const std::string& word) { return word.starts_with("./"); },

@@ -3,29 +3,36 @@ import shlex
 
 from cluster import HOME, launchers
 
+from . import kept
 from .scenario import SEVERITIES
 
 
-def agree(scenario, launcher):
+def verdict_of(report):
+    worst = max((finding["severity"] for finding in report["findings"]), key=SEVERITIES.index, default="note")
+    return "quiet" if worst == "note" else worst
+
+
+def agree(scenario, launcher, row):
     """Checks, launches, and where the launch breaks, launches again with the cure.
 
-    Returns the real outcome, the verdict and the cure that worked.
+    Fills `row` as it goes, so that a disagreement is on record too.
     """
     with scenario.cluster(launcher) as cluster:
         # A launch that should work gets longer, so that a busy machine does not pass for a hang.
         patience = 6 + len(cluster.hosts) // 2
         line = launchers.launch_line(cluster)
-        result = cluster.check("--write-hostfile", f"{HOME}/passed", "--", *line)
-        scenario.verify(launcher, result)
-        worst = max((finding["severity"] for finding in result.report["findings"]), key=SEVERITIES.index, default="note")
-        verdict = "quiet" if worst == "note" else worst
+        result = cluster.check("--write-hostfile", f"{HOME}/passed", "--save", f"{HOME}/snapshot", "--", *line)
+        snapshot = cluster.head.read(f"{HOME}/snapshot")
         outcome, real = launchers.launch(cluster, line, patience * (1 if scenario.demands[launcher] == "error" else 6))
+        row |= {"outcome": outcome, "verdict": verdict_of(result.report), "cure": "", "snapshot": snapshot,
+                "rules": verdict_of(kept.replay(snapshot.encode(), "--skip", "trial"))}
+        scenario.verify(launcher, result)
         if outcome == "runs":
             assert result.status == 0 or scenario.demands[launcher].endswith("!"), "a false alarm"
         elif scenario.demands[launcher] != "warning, fails":
             assert result.status == 1, f"the launch {outcome}, and clustercheck passed it: {real}"
         if result.status == 0 or not (scenario.curable or result.report["suggested"]["command"]):
-            return outcome, verdict, ""
+            return
 
         cures = []
         if result.report["suggested"]["args"] and (cured := cluster.check("--", *line).report["suggested"]["command"]):
@@ -39,4 +46,4 @@ def agree(scenario, launcher):
             assert again.status == 0, f"clustercheck fails its own cure, {command}: {again.report['findings']}"
             cured_outcome, real = launchers.launch(cluster, shlex.split(command), 6 * patience)
             assert cured_outcome == "runs", f"the cure {cured_outcome}: {command}: {real}"
-        return outcome, verdict, ", ".join(name for name, _ in cures)
+        row["cure"] = ", ".join(name for name, _ in cures)

@@ -20,20 +20,23 @@ def smt_on_head(cluster):
     unbind(cluster)
 
 
-@scenario(("warning", "error", "warning"), "node2", "cpu.too-many-slots mpi.more-ranks-than-cores")
+@scenario(("warning", "error", "warning", "warning", "warning", "warning"),
+          "node2", "cpu.too-many-slots mpi.more-ranks-than-cores")
 def oversubscribed(cluster):
     for host in cluster.hosts:
         hardware.set_cpu(host, cores=2)
     cluster.list_hosts(cluster.slots, {"node2": 8})
 
 
-@scenario(("error", "error", "no error"), "w.a.test w.b.test", "hostname.same-first-label",
+@scenario(("error", "error", "no error", "no error", "no error", "no error"),
+          "w.a.test w.b.test", "hostname.same-first-label",
           names=["head", "node1", "w.a.test", "w.b.test"])
 def same_first_label(cluster):
     pass
 
 
-@scenario(("warning or error!", "error", "warning or error!"), "node1 NODE1", "hostname.listed-twice")
+@scenario(("warning or error!", "error", "warning or error!", "warning or error!", "warning or error!", "warning or error!"),
+          "node1 NODE1", "hostname.listed-twice")
 def listed_twice_by_case(cluster):
     cluster.list_hosts([*cluster.slots, "NODE1"])
 
@@ -56,6 +59,11 @@ def underscore_names(cluster):
 @scenario("error", "node2", "ssh.password-only")
 def password_only(cluster):
     cluster["node2"].start_sshd("PubkeyAuthentication no", "PasswordAuthentication yes")
+
+
+@scenario("error", "node2", "ssh.denied ssh.password-only", shared_home=False)
+def ssh_folder_writable(cluster):
+    cluster["node2"].root(f"chmod 777 {HOME}/.ssh")
 
 
 @scenario("error", "node2", "ssh.refused")
@@ -88,7 +96,7 @@ def node_keys_unknown(cluster):
     cluster.head.write(f"{HOME}/.ssh/known_hosts", "")
 
 
-@scenario(("error", "error", "no error"), nodes(1, 69), "ssh.peer-unknown-key", names=70)
+@scenario(("error", "error", "no error", "error", "no error", "no error"), nodes(1, 69), "ssh.peer-unknown-key", names=70)
 def node_keys_unknown_70(cluster):
     node_keys_unknown(cluster)
 

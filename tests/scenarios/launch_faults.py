@@ -9,7 +9,8 @@ from .healthy import add_system_parameter, unbind
 from .scenario import scenario
 
 
-@scenario(("error", "no error", "no error"), "node2", "mpi.daemon-missing", with_line=True)
+@scenario(("error", "no error", "no error", "no error", "no error", "no error"),
+          "node2", "mpi.daemon-missing", with_line=True)
 def orted_not_in_path(cluster):
     cluster["node2"].root("mkdir -p /opt/mpi/bin; mv /usr/bin/orted /opt/mpi/bin")
     cluster["node2"].write("/etc/profile.d/mpi.sh", "PATH=/opt/mpi/bin:$PATH\n")
@@ -24,7 +25,8 @@ def nofile_low(cluster):
     unbind(cluster)
 
 
-@scenario(("no error", "error", "no error"), "node2", "mpi.shell-mismatch", with_line=True)
+@scenario(("no error", "error", "no error", "no error", "no error", "no error"),
+          "node2", "mpi.shell-mismatch", with_line=True)
 def login_shell_differs(cluster):
     cluster["node2"].set_shell("/bin/tcsh")
 
@@ -46,17 +48,17 @@ def mpirun_is_a_wrapper_script(cluster):
     cluster.env["PATH"] = "/opt/wrappers:" + path
 
 
-@scenario(("error", "no error", "no error"), "node2", "mpi.daemon-version", with_line=True)
+@scenario(("error", "no error", "no error", "no error", "no error", "no error"),
+          "node2", "mpi.daemon-version", with_line=True)
 def old_orted_first_in_path(cluster):
     for name, script in {"orted": "echo 'orted: Error: unknown option' >&2; exit 1",
                          "mpirun": "echo 'mpirun (Open MPI) 1.10.7'", "ompi_info": "echo 'Open MPI: 1.10.7'"}.items():
         cluster["node2"].write(f"/usr/local/bin/{name}", f"#!/bin/sh\n{script}\n", 0o755)
 
 
-@scenario((None, "error", "error"), "node2", "mpi.daemon-version", with_line=True)
+@scenario((None, "error", "error", None, "error", "error"), "node2", "mpi.daemon-version", with_line=True)
 def daemon_version_differs(cluster):
-    hydra = cluster.launcher.name == "mpich"
-    file = Path("/usr/bin/hydra_pmi_proxy" if hydra else f"{cluster.launcher.prefix}/lib/libprrte.so").resolve()
+    file = Path(cluster.launcher.prefix, "lib/libprrte.so" if cluster.launcher.is_open_mpi else "bin/hydra_pmi_proxy").resolve()
     relabelled = re.sub(rb"(\0\d\.\d\.\d*)(\d)\0", lambda found: found[1] + b"%d\0" % (int(found[2]) ^ 1),
                         file.read_bytes())
     cluster["node2"].write("/opt/relabelled", relabelled, 0o755)
@@ -70,7 +72,7 @@ def daemon_library_missing(cluster):
 
 @scenario("error", "head", "mpi.wrong-family", with_line=True, curable=False)
 def program_of_other_mpi(cluster):
-    launchers.install_program(cluster, launchers.alltoall("openmpi4" if cluster.launcher.name == "mpich" else "mpich"))
+    launchers.install_program(cluster, launchers.alltoall("mpich" if cluster.launcher.is_open_mpi else "openmpi4"))
 
 
 @scenario("error", "node2", "mpi.program-missing", with_line=True)
@@ -113,20 +115,20 @@ def fill(host, folder):
     host.root(f"mount -o remount,size=1m {folder}; cat /dev/zero > {folder}/filler || true")
 
 
-@scenario(("error", "error", "no error"), "node2", "paths.full", with_line=True)
+@scenario(("error", "error", "no error", "no error", "no error", "no error"), "node2", "paths.full", with_line=True)
 def tmp_full(cluster):
     fill(cluster["node2"], "/tmp")
 
 
-@scenario(("no error", "no error", "error"), "node2", "paths.full", with_line=True)
+@scenario(("no error", "no error", "error", "warning or error!", "error", "no error"), "node2", "paths.full", with_line=True)
 def shm_tiny(cluster):
     cluster["node2"].root("mount -o remount,size=1m /dev/shm")
     cluster.list_hosts(cluster.slots, {"node2": 2})
-    if cluster.launcher.name != "mpich":
+    if cluster.launcher.is_open_mpi:
         cluster.launch_options = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,vader,self"]
 
 
-@scenario(("error!", "error!", "error"), "node2", "paths.cwd-missing", with_line=True)
+@scenario(("error!", "error!", "error", "error!", "error", "error"), "node2", "paths.cwd-missing", with_line=True)
 def cwd_missing(cluster):
     cluster.cwd = "/scratch/job"
     for host in cluster.hosts:
@@ -180,7 +182,8 @@ def no_transport_between_hosts(cluster):
     cluster.launch_options = ["--mca", "pml", "ob1", "--mca", "btl", "vader,self"]
 
 
-@scenario(("no error", "no error", "error"), "head", "trial.failed", with_line=True, curable=False)
+@scenario(("no error", "no error", "error", "no error", "error", "error"),
+          "head", "trial.failed", with_line=True, curable=False)
 def ucx_transports_absent(cluster):
     cluster.env["UCX_TLS"] = "rc,sm,self"
 
@@ -201,7 +204,7 @@ def rsh_agent_disabled(cluster):
     cluster.head.write(f"{HOME}/.openmpi/mca-params.conf", "plm_rsh_agent = sh\n")
 
 
-@scenario(("error", "error", "no error"), "head", "mpi.running-as-root", with_line=True)
+@scenario(("error", "error", "no error", "no error", "no error", "no error"), "head", "mpi.running-as-root", with_line=True)
 def root_not_allowed(cluster):
     for host in cluster.hosts:
         host.root(f"rm -rf /root/.ssh /root/.bashrc; cp -r {HOME}/.ssh /root; chmod 700 /root")
@@ -214,14 +217,15 @@ def stack_raised_on_head_only(cluster):
     cluster.stack_limit = "unlimited"
 
 
-@scenario(("warning, fails", "warning, fails", "no error"), "node1 node2 node3", "trial.variable-not-passed", with_line=True)
+@scenario(("warning, fails", "warning, fails", "no error", "no error", "no error", "no error"),
+          "node1 node2 node3", "trial.variable-not-passed", with_line=True)
 def variable_not_forwarded(cluster):
     launchers.install_program(cluster, launchers.alltoall(cluster.launcher.name, '-DNEEDED_VARIABLE="OMP_NUM_THREADS"'))
     cluster.env["OMP_NUM_THREADS"] = "1"
 
 
-@scenario("error", "node1", "hostfile.wrong-dialect", with_line=True)
+@scenario(("error", "error", "error"), "node1", "hostfile.wrong-dialect", with_line=True)
 def hostfile_in_other_dialect(cluster):
     lines = cluster.head.read(f"{HOME}/hosts").splitlines()
-    lines[1] = "node1 slots=1" if cluster.launcher.name == "mpich" else "node1:1"
+    lines[1] = "node1:1" if cluster.launcher.is_open_mpi else "node1 slots=1"
     cluster.head.write(f"{HOME}/hosts", "\n".join(lines) + "\n")

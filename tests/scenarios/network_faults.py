@@ -8,7 +8,7 @@ from .scenario import nodes, scenario
 EVERYONE = "head " + nodes(1, 3)
 
 
-@scenario(("error", "error", "no error"), "node2", "tcp.blocked")
+@scenario(("error", "error", "no error", "no error", "no error", "no error"), "node2", "tcp.blocked")
 def firewall_high_ports_only(cluster):
     cluster["node2"].firewall("tcp dport { 22, 32768-65535 } accept", "drop")
 
@@ -39,7 +39,7 @@ def node_down(cluster):
     cluster["node2"].root("ip link set eth0 down")
 
 
-@scenario(("no error", "no error", "error"), "head", "tcp.blocked tcp.unreachable")
+@scenario(("no error", "no error", "error", "error", "error", "error"), "head", "tcp.blocked tcp.unreachable")
 def head_dead_end_interface(cluster):
     cluster.connect(cluster.head, "eth1", "198.51.100.7/24", "outside")
     cluster.order_devices(cluster.head, spare_first=True)
@@ -56,13 +56,13 @@ def second_net_unreachable(cluster):
     miswire_second_network(cluster)
 
 
-@scenario("no error", "node2", "tcp.unreachable")
+@scenario(("no error", "no error", "no error", "error", "no error", "no error"), "node2", "tcp.unreachable")
 def second_net_private(cluster):
     cluster.add_network("10.88.0", [cluster["node2"]])
     cluster.order_devices(cluster["node2"], spare_first=False)
 
 
-@scenario(("no error", "no error", "error"), "node2", "tcp.blocked tcp.unreachable")
+@scenario(("no error", "no error", "error", "error", "error", "error"), "node2", "tcp.blocked tcp.unreachable")
 def second_net_via_gateway(cluster):
     cluster.add_network("10.88.0", [cluster["node2"]])
     cluster.order_devices(cluster["node2"], spare_first=True)
@@ -75,12 +75,12 @@ def second_nets_unrouted(cluster):
     cluster.add_network("10.89.0", [cluster["node2"]], bridge="third")
 
 
-@scenario("error", EVERYONE, "tcp.duplicate-address")
+@scenario(("error", "error", "error", "error", "no error", "no error"), EVERYONE, "tcp.duplicate-address")
 def docker0_everywhere(cluster):
     cluster.add_docker0(running=True)
 
 
-@scenario(("error", "error", "no error"), EVERYONE, "tcp.duplicate-address")
+@scenario(("error", "error", "no error", "no error", "no error", "no error"), EVERYONE, "tcp.duplicate-address")
 def docker0_idle(cluster):
     cluster.add_docker0(running=False)
 
@@ -111,7 +111,7 @@ def mtu_black_hole_8000(cluster):
     cluster.switch.root(f"ip link set {cluster['node2'].ports['eth0']} mtu 8000")
 
 
-@scenario(("error", "error", "no error"), "node2 node3", "tcp.source-rewritten")
+@scenario(("error", "error", "no error", "error", "no error", "no error"), "node2 node3", "tcp.source-rewritten")
 def source_nat(cluster):
     move_behind_router(cluster, cluster.nodes[1:])
     cluster.switch.root(["nft", "-f", "-"], "table ip nat { chain out { type nat hook postrouting priority 100\n"
@@ -129,6 +129,26 @@ def rack_partition(cluster):
     split_racks(cluster.nodes[:4], cluster.nodes[4:])
 
 
+@scenario("error", "node2 node3", "tcp.duplicate-address")
+def duplicate_address(cluster):
+    cluster.add_network("10.88.0", cluster.hosts[:3])
+    cluster.connect(cluster["node3"], "eth1", "10.88.0.12/24", "second")
+
+
+@scenario("error", nodes(1, 3), "tcp.unreachable tcp.partition tcp.no-route tcp.no-common-network", curable=False)
+def star_cabling(cluster):
+    for number, node in enumerate(cluster.nodes, 1):
+        node.root("ip link delete eth0")
+        node.address = f"10.90.{number}.2"
+        cluster.connect(node, "eth0", f"{node.address}/24", f"cable{number}")
+        cluster.connect(cluster.head, f"eth{number}", f"10.90.{number}.1/24", f"cable{number}")
+    cluster.head.root("ip link delete eth0")
+    table = "127.0.0.1 localhost\n" + "".join(f"{node.address} {node.name}\n" for node in cluster.nodes)
+    for number, host in enumerate(cluster.hosts):
+        host.write("/etc/hosts", f"{table}10.90.{max(number, 1)}.1 head\n")
+        host.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
+
+
 @scenario("warning", "node2", "dns.dead-nameserver")
 def dead_nameserver(cluster):
     cluster["node2"].write("/etc/resolv.conf", f"nameserver 10.77.0.253\nnameserver {GATEWAY}\n")
@@ -140,7 +160,7 @@ def dead_nameserver_without_hosts_file(cluster):
     cluster["node2"].write("/etc/hosts", "127.0.0.1 localhost\n127.0.1.1 node2\n10.77.0.1 head\n")
 
 
-@scenario(("warning", "warning", "error"), "head", "dns.unresolvable")
+@scenario(("warning", "warning", "error", "error", "error", "error"), "head", "dns.unresolvable")
 def head_unresolvable(cluster):
     cluster.forget_name("head")
 
@@ -150,7 +170,7 @@ def stale_hosts_peer(cluster):
     cluster["node2"].replace("/etc/hosts", "10.77.0.13 node3", "10.77.0.213 node3")
 
 
-@scenario(("warning", "warning", "error"), "node2", "dns.wrong-address")
+@scenario(("warning", "warning", "error", "error", "error", "error"), "node2", "dns.wrong-address")
 def stale_hosts_head(cluster):
     cluster["node2"].replace("/etc/hosts", "10.77.0.1 head", "10.77.0.201 head")
 

@@ -63,7 +63,7 @@ def solver_path_in_bashrc(cluster):
     cluster.command = ["solve"]
 
 
-@scenario(("error", "error", "no error"), NODES, "mpi.program-missing", with_line=True)
+@scenario(("error", "error", "no error", "no error", "no error", "no error"), NODES, "mpi.program-missing", with_line=True)
 def solver_on_interactive_path(cluster):
     solver_path_in_bashrc(cluster)
     cluster.head.write(f"{HOME}/.bashrc", "case $- in *i*) ;; *) return;; esac\nexport PATH=/opt/solver/bin:$PATH\n")

@@ -46,11 +46,11 @@ class Scenario:
 
 
 def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, needs=(), **cluster_options):
-    """Declares a scenario. `demands` is one demand, or those for Open MPI 4, Open MPI 5 and MPICH, with
+    """Declares a scenario. `demands` is one demand, or those for the first few of LAUNCHERS, with
     None where it does not apply. `with_line` means that only the launch line shows the fault, and
     `curable` that a setting or dropping hosts lets the job run. `needs` are packages from conda-forge."""
     def declare(plant):
-        row = [demands] * 3 if isinstance(demands, str) else demands
+        row = [demands] * len(launchers.LAUNCHERS) if isinstance(demands, str) else demands
         by_launcher = {name: demand for name, demand in zip(launchers.LAUNCHERS, row) if demand}
         SCENARIOS[plant.__name__] = Scenario(plant.__name__, plant, by_launcher, set(culprits.split()),
                                              set(codes.split()), with_line, curable, list(needs), cluster_options)

@@ -5,7 +5,7 @@
 #include "dns/facts.hpp"
 #include "engine/judge.hpp"
 #include "engine/registry.hpp"
-#include "launcher/models.hpp"
+#include "launcher/detect.hpp"
 #include "limits/facts.hpp"
 #include "mpi/facts.hpp"
 #include "paths/facts.hpp"
@@ -51,7 +51,7 @@ const std::map<std::string, Value>& common_facts() {
       {tcp::open_listeners.name, encode(tcp::Ports{1024, 40000})},
       {mpi::inspect_binary.name,
        encode(
-           mpi::Binary{mpi::Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
+           Binary{Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
       {mpi::read_installation.name,
        encode(mpi::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
       {paths::examine_directory.name, encode(paths::Directory{true, true, true, false, 1 << 30})},
@@ -63,7 +63,7 @@ const std::map<std::string, Value>& common_facts() {
 
 }  // namespace
 
-Simulation::Simulation(int hosts, LauncherKind launcher) : workloads_(hosts) {
+Simulation::Simulation(int hosts, const std::string& launcher) : workloads_(hosts) {
   Job& job = snapshot.job;
   job.head_hostname = "head";
   job.head_spellings = {"head"};
@@ -150,9 +150,9 @@ void Simulation::perform(const Task& task) {
 }
 
 Outcome Simulation::run() {
-  const auto launcher = make_model(snapshot.job);
+  const auto starter = make_starter(snapshot.job);
   perform(task(machine_operation, snapshot.job.listed));
-  const Cluster cluster(snapshot.job, *launcher, snapshot.evidence);
+  const Cluster cluster(snapshot.job, *starter, snapshot.evidence);
   Strings names;
   for (const auto& [name, check] : all_checks()) {
     snapshot.checks[names.emplace_back(name)] = check.info().facts_version;
@@ -162,7 +162,7 @@ Outcome Simulation::run() {
       for (const auto& planned : tasks) perform(planned);
     }
   }
-  Outcome outcome = judge(snapshot, *launcher, names, {});
+  Outcome outcome = judge(snapshot, *starter, names, {});
   apply_policy({Config{}, {}, Threshold::error, ""}, snapshot.job, outcome);
   return outcome;
 }

@@ -10,7 +10,7 @@ namespace cc {
 class Simulation {
  public:
   // The head and nodes 1 to hosts - 1, all listed and healthy, on one subnet.
-  explicit Simulation(int hosts, LauncherKind launcher = LauncherKind::openmpi4);
+  explicit Simulation(int hosts, const std::string& launcher = "openmpi4");
 
   // Change these before calling run.
   std::function<checks::tcp::Fate(HostId from, const checks::tcp::Dial&)> fate;

@@ -16,7 +16,7 @@ std::string meaning_of(std::string_view content) {
   return join(described, " ");
 }
 
-std::string complaints(std::string_view content, LauncherKind launcher) {
+std::string complaints(std::string_view content, const std::string& launcher) {
   Simulation simulation(1, launcher);
   simulation.snapshot.job.hostfile = {"f", "", parse_hostfile(content, "f").quirks};
   Strings found;
@@ -83,13 +83,13 @@ TEST_CASE("what each launcher would make of a file") {
                          {"a slots=1\na slots=1\n", "error hostfile.repeated-slots:2", dialect},
                          {"a slots=2 max_slots=1\n", "error hostfile.max-below-slots:1", dialect}}) {
     CAPTURE(content);
-    CHECK_EQ(complaints(content, LauncherKind::openmpi5), open_mpi);
-    CHECK_EQ(complaints(content, LauncherKind::mpich), hydra);
+    CHECK_EQ(complaints(content, "openmpi5"), open_mpi);
+    CHECK_EQ(complaints(content, "mpich"), hydra);
   }
 }
 
 TEST_CASE("with no launcher, one clean dialect passes, damage warns, and what breaks all is an error") {
-  CHECK_EQ(complaints("a slots=2\n", LauncherKind::none), "");
-  CHECK_EQ(complaints("a\r\n", LauncherKind::none), "warning hostfile.crlf:1");
-  CHECK_EQ(complaints("a 2\n", LauncherKind::none), "error hostfile.wrong-dialect:1");
+  CHECK_EQ(complaints("a slots=2\n", "none"), "");
+  CHECK_EQ(complaints("a\r\n", "none"), "warning hostfile.crlf:1");
+  CHECK_EQ(complaints("a 2\n", "none"), "error hostfile.wrong-dialect:1");
 }

@@ -102,8 +102,8 @@ TEST_CASE("a split is one finding with both sides, wherever it runs") {
 }
 
 TEST_CASE("work per host does not grow with the cluster, and the report stays short") {
-  Simulation small(70, LauncherKind::mpich);
-  Simulation large(700, LauncherKind::mpich);
+  Simulation small(70, "mpich");
+  Simulation large(700, "mpich");
   small.fate = large.fate = [](HostId, const tcp::Dial& dial) {
     return dial.peer % 7 == 3 ? tcp::Fate::rejected : tcp::Fate::ok;
   };
@@ -144,7 +144,7 @@ TEST_CASE("rarer findings") {
 }
 
 TEST_CASE("healthy oddities are notes") {
-  Simulation simulation(4, LauncherKind::mpich);
+  Simulation simulation(4, "mpich");
   auto& logins = simulation.snapshot.evidence.logins;
   logins[1].log.fingerprint = logins[2].log.fingerprint;
   logins[1].small_packets = true;

@@ -2,6 +2,25 @@
 #include "clustercheck/host_range.hpp"
 
 namespace cc {
+namespace {
+
+Library launchers_library(const Job& job) {
+  const auto library_of = starter_kind(job.launcher.library).library;
+  return library_of == nullptr ? Library{} : library_of(job.launcher);
+}
+
+// A node knows better than the head, which may run no ranks, and a program better than its launcher.
+Library find_linked_library(const Cluster& cluster) {
+  const Library* best = nullptr;
+  for (HostId host = 0; host < cluster.job.host_count(); ++host) {
+    const Library* found = cluster.facts(library_operation, host);
+    if (found != nullptr && found->family != Family::unknown && (best == nullptr || found->is_programs || !best->is_programs))
+      best = found;
+  }
+  return best != nullptr ? *best : launchers_library(cluster.job);
+}
+
+}  // namespace
 
 const Result* Evidence::result(const std::string& key, HostId host) const {
   const auto by_host = results.find(key);
@@ -10,20 +29,30 @@ const Result* Evidence::result(const std::string& key, HostId host) const {
   return found == by_host->second.end() ? nullptr : &found->second;
 }
 
+void spell_out_culprits(const Job& job, Finding& finding) {
+  Strings names = job.names_of(finding.hosts);
+  append(names, finding.absent_hosts);
+  const std::string folded = fold_briefly(names);
+  const auto spell_out = [&](std::string& words) { words = replace_all(words, the_culprits, folded); };
+  spell_out(finding.message);
+  spell_out(finding.fix);
+  for (Detail& detail : finding.details) spell_out(detail.text);
+}
+
 Host Job::listable_host(HostId id) const {
   Host entry = host(id);
   if (id == head_id && (entry.name == "localhost" || is_loopback(entry.name))) entry.name = head_hostname;
   return entry;
 }
 
-Cluster::Cluster(const Job& the_job, const LauncherModel& the_launcher, const Evidence& the_evidence)
+Cluster::Cluster(const Job& the_job, const Starter& the_starter, const Evidence& the_evidence)
     : job(the_job),
-      launcher(the_launcher),
+      starter(the_starter),
       evidence(the_evidence),
       slots_(job.hosts.size()),
       ranks_(job.hosts.size()),
       machine_ranks_(job.hosts.size()),
-      parents_(launcher.parents()) {
+      parents_(starter.parents()) {
   std::map<std::string_view, HostId> by_identity;
   for (HostId host = 0; host < job.host_count(); ++host) {
     const Machine* machine = machines_.emplace_back(facts(machine_operation, host));
@@ -34,18 +63,21 @@ Cluster::Cluster(const Job& the_job, const LauncherModel& the_launcher, const Ev
   const Machine* typical = nullptr;
   for (const Machine* machine : machines_) typical = machine != nullptr ? machine : typical;
   for (const HostId host : job.listed)
-    slots_[host] = launcher.slots(job.host(host), machines_[host] != nullptr ? machines_[host] : typical);
-  placement_ = launcher.place(slots_);
+    slots_[host] = starter.slots(job.host(host), machines_[host] != nullptr ? machines_[host] : typical);
+  placement_ = starter.place(slots_);
   for (const auto& program : placement_)
     for (HostId host = 0; host < job.host_count(); ++host) ranks_[host] += program[host];
   for (HostId host = 0; host < job.host_count(); ++host) machine_ranks_[first_alias(host)] += ranks(host);
   for (HostId host = 0; host < job.host_count(); ++host)
     machine_ranks_[host] = machine_ranks_[first_alias(host)];
   const HostIds working = workers();
-  data_plane_ =
-      launcher.data_plane(!working.empty() && std::all_of(working.begin(), working.end(), [&](HostId host) {
-        return !machine(host).rdma_devices.empty();
-      }));
+  const bool all_have_rdma = !working.empty() && all_in(working, [&](HostId host) { return !machine(host).rdma_devices.empty(); });
+  library_ = find_linked_library(*this);
+  PlaneContext context{job, starter, library_, all_have_rdma ? &machine(working.back()) : nullptr};
+  // A library tells only its major version, and the launcher of the same installation the rest.
+  const Library own = launchers_library(job);
+  if (own.family == library_.family && own.version.starts_with(library_.version)) context.library.version = own.version;
+  data_plane_ = choose_plane(context);
 }
 
 bool Cluster::is_reached(HostId host) const {

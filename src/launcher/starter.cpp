@@ -1,8 +1,8 @@
-// What launchers have in common.
+// What starters have in common.
 #include <numeric>
 #include <set>
 
-#include "launcher/models.hpp"
+#include "clustercheck/starter.hpp"
 
 namespace cc {
 namespace {
@@ -59,39 +59,45 @@ HostIds hosts_of_program(const Job& job, const Program& program) {
 
 }  // namespace
 
-bool LauncherModel::is_local(const Host& host, const Machine& head, const Strings& /*aliases*/) const {
+bool Starter::is_local(const Host& host, const Machine& head, const Strings& /*aliases*/) const {
   const std::string& name = host.name;
   return name == head.hostname || name == "localhost" || name == "127.0.0.1" || head.owns(name) ||
          name == first_label(head.hostname);
 }
 
-std::string LauncherModel::hostfile_line(const Host& host) const {
+std::string Starter::hostfile_line(const Host& host) const {
   return SshTarget{host.name, host.user, 0}.destination() + (host.slots ? text(":{}", *host.slots) : "");
 }
 
-int LauncherModel::slots(const Host& host, const Machine* /*machine*/) const {
+int Starter::slots(const Host& host, const Machine* /*machine*/) const {
   return host.slots.value_or(1);
 }
 
-Placement LauncherModel::place(const std::vector<int>& slots) const {
+Placement Starter::place(const std::vector<int>& slots) const { return fill(slots, job_.launch.programs); }
+
+Placement Starter::fill(std::vector<int> capacity, const std::vector<Program>& programs) const {
   const Launch& launch = job_.launch;
-  std::vector<int> capacity = slots;
   if (launch.ranks_per_host)
     for (const HostId host : job_.listed) capacity[host] = *launch.ranks_per_host;
   if (launch.no_local) capacity[head_id] = 0;
-  Placer placer(capacity, before(launch.mapping, ":") == "node", wraps_by_slots());
+  Placer placer(capacity, before(launch.mapping, ":") == "node", habits.wraps_by_slots);
   Placement placement;
-  for (const auto& program : launch.programs.empty() ? std::vector<Program>(1) : launch.programs)
+  for (const auto& program : programs.empty() ? std::vector<Program>(1) : programs)
     placement.push_back(placer.place(hosts_of_program(job_, program), program.ranks));
   return placement;
 }
 
-SshTarget LauncherModel::login_target(HostId host, HostId /*from*/) const {
+bool Starter::uses_ssh() const {
+  const auto& supported = job_.launcher.schedulers;
+  return job_.scheduler == Scheduler::none || (supported && !has(*supported, name_of(job_.scheduler)));
+}
+
+SshTarget Starter::login_target(HostId host, HostId /*from*/) const {
   const Host& entry = job_.host(host);
   return {entry.name, entry.user, entry.port};
 }
 
-Variables LauncherModel::program_environment() const {
+Variables Starter::program_environment() const {
   Variables variables;
   for (const auto& [name, value] : job_.head_settings.environment)
     if (!job_.launch.keeps_environment_back || has(job_.launch.exported, name)) variables[name] = value;
@@ -99,22 +105,39 @@ Variables LauncherModel::program_environment() const {
   return variables;
 }
 
-std::string LauncherModel::temporary_directory(const HostSettings& host) const {
+std::string Starter::temporary_directory(const HostSettings& host) const {
   for (const char* name : {"TMPDIR", "TEMP", "TMP"})
     if (host.environment.contains(name)) return host.environment.at(name);
   return "/tmp";
 }
 
-std::unique_ptr<LauncherModel> make_model(const Job& job, LauncherKind kind) {
-  switch (kind) {
-    case LauncherKind::openmpi4: return make_open_mpi_model(job, 4);
-    case LauncherKind::openmpi5: return make_open_mpi_model(job, 5);
-    case LauncherKind::mpich: return make_hydra_model(job, false);
-    case LauncherKind::intel: return make_hydra_model(job, true);
-    case LauncherKind::slurm: return make_slurm_model(job);
-    case LauncherKind::none: break;
-  }
-  return make_unknown_model(job);
+Launching Starter::launching(const Program& program) const {
+  const Daemon own_daemon = daemon();
+  Launching launching{program.command, job_.launch.directory_of(program), program_environment(),
+                      own_daemon.prefix_applies ? own_daemon.prefix : "", habits.searches_working_directory};
+  for (const auto& [name, value] : program.variables) launching.variables[name] = value;
+  return launching;
+}
+
+Variables Starter::rank_variables(const HostSettings& host) const {
+  Variables variables = program_environment();
+  variables.insert(host.environment.begin(), host.environment.end());
+  return variables;
+}
+
+std::string Starter::setting(std::initializer_list<const char*> names) const {
+  for (const Variables* source : {&job_.launch.settings, &job_.head_settings.environment})
+    for (const char* name : names)
+      if (source->contains(name)) return source->at(name);
+  return "";
+}
+
+PortRange parse_port_range(std::string_view written) {
+  const Strings bounds = split(before(written, ","), "-: ");
+  const auto first = bounds.empty() ? 0 : to_integer(bounds.front()).value_or(0);
+  const auto last = bounds.empty() ? 0 : to_integer(bounds.back()).value_or(0);
+  if (first < 1 || last < first || last > 65535) return {};
+  return {static_cast<int>(first), static_cast<int>(last)};
 }
 
 }  // namespace cc

@@ -1,0 +1,201 @@
+#include "tcp/faults.hpp"
+
+#include "tcp/wording.hpp"
+
+namespace cc::checks::tcp {
+namespace {
+
+using Shape = Blame::Shape;
+
+HostIds hosts_of(const Survey& survey, const std::vector<int>& endpoints) {
+  HostIds hosts;
+  for (const int endpoint : endpoints) hosts.push_back(survey.endpoints[endpoint].host);
+  sort_unique(hosts);
+  return hosts;
+}
+
+FaultKind kind_of(const Survey& survey, const Survey::Verdict& verdict) {
+  if (verdict.bulk) return FaultKind::black_hole;
+  if (verdict.blame.shape == Shape::split) return FaultKind::partition;
+  std::map<Fate, int> fates;
+  for (const std::size_t link : verdict.blame.failures) ++fates[survey.links[link].attempt->fate];
+  if (fates[Fate::wrong_host] > 0) return FaultKind::wrong_host;
+  // Rate limits on ICMP turn some of either kind into silence, so silence decides nothing alone.
+  if (fates[Fate::no_route] + fates[Fate::no_neighbour] > fates[Fate::rejected]) return FaultKind::unreachable;
+  const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) { return has(verdict.blame.sides[0], survey.links[link].to); });
+  return inbound ? FaultKind::blocked_inbound : FaultKind::blocked_outbound;
+}
+
+std::vector<Fault> single_faults(const Cluster& cluster, const Survey& survey) {
+  std::vector<Fault> faults;
+  for (const auto& verdict : survey.verdicts) {
+    Fault& fault = faults.emplace_back(
+        Fault{kind_of(survey, verdict), Need::unused, verdict.blame.shape, verdict.blame.sides, verdict.blame.failures});
+    for (const std::size_t link : fault.failures) fault.need = std::max(fault.need, survey.links[link].need);
+  }
+  for (std::size_t position = 0; position < survey.links.size(); ++position) {
+    const auto& link = survey.links[position];
+    const Need need = std::min(link.need, cluster.data_plane().traits.source_address);
+    if (!link.attempt->rewritten.empty()) faults.push_back({FaultKind::rewritten, need, Shape::endpoint, {{link.from}}, {position}});
+  }
+  return faults;
+}
+
+void merge(Fault& into, const Fault& more) {
+  into.kind = more.kind;
+  if (into.sides.empty()) into.shape = more.shape;
+  into.need = std::max(into.need, more.need);
+  into.sides.resize(std::max(into.sides.size(), more.sides.size()));
+  for (std::size_t side = 0; side < more.sides.size(); ++side) append(into.sides[side], more.sides[side]);
+  append(into.failures, more.failures);
+}
+
+// The finding about one fault: first what all kinds share, and then a function for each kind's words.
+class FaultWriter {
+ public:
+  FaultWriter(const Cluster& cluster, const Survey& survey, const Fault& fault)
+      : cluster_(cluster), survey_(survey), fault_(fault), interface_(*survey.endpoints[fault.sides[0][0]].interface) {}
+
+  Finding write() {
+    name_culprits();
+    quote_failures();
+    switch (fault_.kind) {
+      case FaultKind::blocked_inbound:
+      case FaultKind::blocked_outbound: word_block(); break;
+      case FaultKind::unreachable: word_unreachable(); break;
+      case FaultKind::wrong_host: word_wrong_host(); break;
+      case FaultKind::partition: word_partition(); break;
+      case FaultKind::black_hole: word_black_hole(); break;
+      case FaultKind::rewritten: word_rewriting();
+    }
+    if (fault_.shape == Shape::split) spare_largest_side();
+    if (fault_.need == Need::possible)
+      finding_.evidence("the job may run all the same: whether MPI picks this path depends on its build and on the order of the devices");
+    if (fault_.need == Need::unused) finding_.message += " (no matter for this job)";
+    return finding_;
+  }
+
+ private:
+  bool is_one_end() const { return fault_.shape == Shape::endpoint; }
+  std::string place() const { return text("{} on {}", the_culprits, finding_.subject); }
+  std::string side(std::size_t index) const { return cluster_.names(hosts_of(survey_, fault_.sides[index])); }
+
+  void name_culprits() {
+    std::vector<int> endpoints;
+    for (const auto& one_side : fault_.sides) append(endpoints, one_side);
+    Strings devices;
+    for (const int endpoint : endpoints) devices.push_back(survey_.endpoints[endpoint].interface->name);
+    sort_unique(devices);
+    finding_.severity = severity_of(fault_.need);
+    finding_.hosts = hosts_of(survey_, endpoints);
+    finding_.subject = shorten(join(devices, ","), 40);
+  }
+
+  // The example is a failure that matters most, and if possible one that says more than silence.
+  void quote_failures() {
+    const auto weight = [](const Survey::Link& link) { return std::pair{link.need, link.attempt->fate != Fate::dropped}; };
+    const Survey::Link* example = &survey_.links[fault_.failures.front()];
+    std::set<HostId> witnesses;
+    for (const std::size_t position : fault_.failures) {
+      const Survey::Link& link = survey_.links[position];
+      const Survey::Endpoint& from = survey_.endpoints[link.from];
+      const Survey::Endpoint& to = survey_.endpoints[link.to];
+      sources_.insert(from.interface->primary().network());
+      witnesses.insert({from.host, to.host});
+      finding_.trial.suspect_paths.subnets.insert(to.interface->primary().network());
+      finding_.trial.suspect_paths.pairs.insert({from.host, to.host});
+      if (weight(link) > weight(*example)) example = &link;
+    }
+    for (const HostId culprit : finding_.hosts) witnesses.erase(culprit);
+    finding_.seen_from.assign(witnesses.begin(), witnesses.end());
+    finding_.evidence(describe_attempt(cluster_, survey_.endpoints[example->from].host, *example->attempt));
+  }
+
+  void say(const char* code, std::string message, std::string fix) {
+    finding_.code = code;
+    finding_.message = std::move(message);
+    finding_.fix = std::move(fix);
+  }
+
+  void word_block() {
+    if (fault_.kind == FaultKind::blocked_outbound)
+      return say("tcp.blocked", text("connections from {} are blocked", place()),
+                 text("on {}, let outgoing TCP through to the other hosts", the_culprits));
+    say("tcp.blocked", text("connections {} {} are blocked", is_one_end() ? "to" : "between", place()),
+        firewall_fix(the_culprits, sources_));
+  }
+
+  void word_unreachable() {
+    say("tcp.unreachable",
+        is_one_end() ? text("the other hosts cannot reach {} ({})", place(), interface_.primary().address.to_text())
+                     : text("there is no path between {}", place()),
+        text("check the cable, VLAN and routes of {} on {}", finding_.subject, the_culprits));
+  }
+
+  void word_wrong_host() {
+    say("tcp.wrong-host", text("another machine answers at the address of {}", place()),
+        "look for an address conflict or a forwarding rule");
+  }
+
+  void word_partition() {
+    say("tcp.partition", text("the network on {} is split: {} and {} cannot connect to each other", finding_.subject, side(0), side(1)),
+        "look at the link, VLAN or filter between the sides");
+  }
+
+  void word_black_hole() {
+    say("tcp.mtu-black-hole",
+        text("large packets are lost {} {}: the path carries less than the MTU of {}", is_one_end() ? "at" : "between", place(), interface_.mtu),
+        text("allow such frames on the switch port, or on {}, as root: ip link set {} mtu {}", the_culprits,
+             shell_quote(interface_.name), interface_.mtu > 1500 ? 1500 : 1280));
+  }
+
+  void word_rewriting() {
+    say("tcp.source-rewritten", text("NAT rewrites the source address of {}, and some MPIs drop such connections", place()),
+        "route between the cluster's subnets without masquerading");
+  }
+
+  void spare_largest_side() {
+    finding_.spared.hosts = hosts_of(survey_, fault_.sides[0]);
+    for (std::size_t index = 2; index < std::min<std::size_t>(fault_.sides.size(), 5); ++index)
+      finding_.detail("also apart", side(index));
+  }
+
+  const Cluster& cluster_;
+  const Survey& survey_;
+  const Fault& fault_;
+  const Interface& interface_;  // of the first culprit
+  std::set<Cidr> sources_;
+  Finding finding_;
+};
+
+}  // namespace
+
+std::vector<Fault> gather_faults(const Cluster& cluster, const Survey& survey) {
+  struct OnOneNetwork {
+    FaultKind kind;
+    Need need;
+    std::string device;
+    std::size_t own_number;  // keeps a split or a tangle apart from all others
+    auto operator<=>(const OnOneNetwork&) const = default;
+  };
+  std::map<OnOneNetwork, Fault> by_device;
+  for (const Fault& fault : single_faults(cluster, survey)) {
+    const std::size_t own_number = fault.shape == Shape::endpoint ? 0 : by_device.size() + 1;
+    merge(by_device[{fault.kind, fault.need, survey.endpoints[fault.sides[0][0]].interface->name, own_number}], fault);
+  }
+  std::map<std::pair<FaultKind, std::vector<HostIds>>, Fault> by_hosts;
+  for (const auto& [network, fault] : by_device) {
+    std::vector<HostIds> sides;
+    for (const auto& side : fault.sides) sides.push_back(hosts_of(survey, side));
+    merge(by_hosts[{fault.kind, sides}], fault);
+  }
+  std::vector<Fault> faults;
+  for (auto& [key, fault] : by_hosts) faults.push_back(std::move(fault));
+  return faults;
+}
+
+Finding describe_fault(const Cluster& cluster, const Survey& survey, const Fault& fault) {
+  return FaultWriter(cluster, survey, fault).write();
+}
+
+}  // namespace cc::checks::tcp

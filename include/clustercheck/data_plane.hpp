@@ -1,0 +1,92 @@
+// A data plane: what carries the ranks' messages. It owns the choice of interfaces, their pairing, the
+// ports and the cures. Pure: answers depend on the Job and the arguments only.
+#pragma once
+
+#include "clustercheck/finding.hpp"
+#include "clustercheck/library.hpp"
+#include "clustercheck/machine.hpp"
+
+namespace cc {
+
+class Starter;
+
+struct PortRange {
+  int first = 0, last = 0;  // zero: any ephemeral port
+  CC_FIELDS(first, last)
+  auto operator<=>(const PortRange&) const = default;
+};
+// "20000-20099" or "20000:20099"; any ephemeral port if it is neither.
+PortRange parse_port_range(std::string_view written);
+
+// How much a launch depends on one connection.
+enum class Need { unused, possible, certain };
+
+// A connection that ranks would open.
+struct Path {
+  Ipv4 from;  // empty if the kernel chooses
+  Ipv4 to;
+  Need need = Need::certain;
+};
+
+// A host's part in the ranks' traffic, by the settings in force there.
+struct NetworkUse {
+  const Machine* machine = nullptr;
+  std::vector<const Interface*> interfaces = {};
+  PortRange ports = {};
+  std::string problem = {};       // a setting that disables TCP on this host
+  std::string setting = {};       // its name, and where it is set
+  bool problem_is_choice = true;  // choosing a network anew would mend it
+  std::string exclude_list = {};  // where the plane has one, and it is set
+};
+
+// Networks that work for all ranks, and those that do not.
+struct NetworkChoice {
+  std::vector<Cidr> good_subnets, bad_subnets;
+  Strings good_devices;
+};
+
+struct PlaneTraits {
+  std::string name;                    // for people
+  std::string variable_prefix = {};    // of the variables that steer it
+  bool rdma = false;                   // the data does not go over TCP
+  bool is_guess = false;               // the library is not known, so any port and any shared network may be used
+  Need source_address = Need::unused;  // whether it drops connections whose source was rewritten
+  bool one_address_per_device = false;
+  bool publishes_own_name = false;                // ranks tell each other what their host's name resolves to
+  Severity small_shared_memory = Severity::warning;  // when /dev/shm is too small for the ranks of a host
+};
+
+class DataPlane {
+ public:
+  explicit DataPlane(PlaneTraits plane_traits) : traits(std::move(plane_traits)) {}
+  virtual ~DataPlane() = default;
+
+  const PlaneTraits traits;
+
+  virtual NetworkUse use(const Machine& machine, const HostSettings& settings) const = 0;
+  // The TCP connections that ranks on one host would open to ranks on another. Both have interfaces.
+  virtual std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const = 0;
+  // The variables that keep the ranks on the good networks; none if it cannot be done.
+  virtual Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const = 0;
+};
+
+// All that decides which plane a job gets. A plane may keep the references.
+struct PlaneContext {
+  const Job& job;
+  const Starter& starter;
+  Library library;
+  const Machine* with_rdma = nullptr;  // one of the hosts, if all that run ranks have an active RDMA port
+};
+
+// A plane's entry in the list. The first that claims a job carries its data.
+struct PlaneKind {
+  std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // null if it does not
+  SettingSources settings = {};                                      // that it reads
+  std::vector<FeatureMark> marks = {};                               // to look for in the library's companions
+};
+
+// In the order of launchers/meson.build.
+const std::vector<PlaneKind>& all_planes();
+std::unique_ptr<DataPlane> choose_plane(const PlaneContext& context);
+
+}  // namespace cc

@@ -1,0 +1,180 @@
+// A starter: the part of a launcher that starts the ranks. It owns detection, options, host lists, the
+// daemon and the launch tree. Pure: answers depend on the Job and the arguments only.
+#pragma once
+
+#include "clustercheck/data_plane.hpp"
+#include "clustercheck/launch_options.hpp"
+#include "clustercheck/openssh.hpp"
+
+namespace cc {
+
+// A condition that stops some launchers and not others.
+enum class Hazard {
+  listed_twice,      // one machine under two names
+  same_first_label,  // listed names that differ only in their domain
+  same_hostname,     // two machines call themselves the same
+  unusable_name,     // one that objection_to objects to
+  localhost_listed,  // among remote hosts
+  ranks_over_slots,
+  ranks_over_max_slots,
+  ranks_over_cores,
+  other_shell_family,  // sh on one side of a login, csh on the other
+  running_as_root,
+  tmp_unusable,
+  no_interpreter_line,  // a script without #!
+};
+
+enum class Remedy { keep_domains, odd_names, flat_launch, oversubscribe, unbind, probe_shell, use_prefix, allow_root };
+
+// How a launcher takes a piece of host-list syntax.
+struct Reading {
+  Severity severity = Severity::note;
+  std::string consequence;  // completes "Open MPI ..."; empty if it reads it as meant
+  bool is_silent = false;   // the job may run, but not as asked
+};
+
+struct Daemon {
+  std::string name = {};     // empty if no daemon is started
+  std::string path = {};     // empty if it is looked up in the non-interactive PATH
+  std::string prefix = {};   // of the head's installation
+  Variables variables = {};  // that it gets from the head instead of from a login
+  bool prefix_applies = false;          // its bin and lib go in front of the search paths
+  bool prefix_may_be_default = false;   // only ompi_info knows
+  bool asks_first_nodes_shell = false;  // instead of assuming that all have the head's
+};
+
+struct RemoteShell {
+  Strings command = {"ssh"};
+  std::string origin = {};  // the setting that chose another, and where it is set
+};
+
+// How daemons find the host that started them.
+struct Callback {
+  std::string name = {};  // empty if they are given its addresses
+  PortRange ports = {};
+};
+
+// What does not depend on the job.
+struct Habits {
+  std::string command = "mpirun";
+  std::string hostfile_option = "-f";
+  Family family = Family::unknown;  // whose programs it starts; unknown for any
+  bool resolves_aliases = false;    // to find the head among the listed names
+  bool contacts_idle_hosts = true;  // it logs in to listed hosts that get no ranks
+  bool calls_back = true;           // its daemons connect to the host that started them
+  bool searches_working_directory = true;  // for a program that is named without a slash
+  bool falls_back_to_home = false;         // silently, where the working directory is missing
+  bool wraps_by_slots = true;              // ranks beyond the slots go round a host's slots at a time, not one by one
+  bool forwards_user_parameters = false;   // the head's ~/.openmpi reaches all ranks
+  bool needs_allocation = false;
+};
+
+// What a trial launch must know of a launcher.
+struct TrialHabits {
+  std::string size_variable;   // in which it tells a rank the size of the job
+  Strings libraries;           // its own MPI library, by path or by name, the likeliest first
+  Strings mark_variables;      // their values end up in its daemons' command lines
+  Strings callback_options;    // else the daemons' options that name the launcher's address and port
+  Strings unwanted_variables;  // they have side effects
+  Strings one_rank_per_host;   // the options for that, given a host list with one slot each
+  Variables variables = {};    // that let it end a trial quickly
+  std::string task_variable = {};  // that has a rank's number, where programs come from a table of tasks
+};
+
+// Rank counts by program, then by host.
+using Placement = std::vector<std::vector<int>>;
+
+class Starter {
+ public:
+  Starter(const Job& job, Habits own_habits) : habits(std::move(own_habits)), job_(job) {}
+  virtual ~Starter() = default;
+
+  const Habits habits;
+
+  virtual std::string title() const = 0;
+  virtual Severity grade(Hazard hazard) const = 0;
+  virtual Settings remedy(Remedy /*remedy*/) const { return {}; }
+  // What only this starter knows to be wrong with a launch.
+  virtual std::vector<Finding> objections(const Library& /*library*/) const { return {}; }
+
+  // Host lists.
+  virtual Reading reading(Syntax syntax) const = 0;
+  // Why it cannot use a name, or "".
+  virtual std::string objection_to(const std::string& /*name*/) const { return ""; }
+  // Whether it starts this entry without logging in. `aliases` resolve to the head's addresses.
+  virtual bool is_local(const Host& host, const Machine& head, const Strings& aliases) const;
+  virtual std::string hostfile_line(const Host& host) const;
+  // The file that it reads when the launch line names no hosts, or "".
+  virtual std::string default_hostfile() const { return ""; }
+  // Whether it finds the scheduler's hosts by itself.
+  virtual bool reads_allocation() const { return true; }
+  // `machine` is null before the hosts are reached.
+  virtual int slots(const Host& host, const Machine* machine) const;
+  // Takes the slots by host. Without a launch line there is one program, which fills them.
+  virtual Placement place(const std::vector<int>& slots) const;
+
+  // The daemons.
+  virtual bool uses_ssh() const;
+  virtual RemoteShell remote_shell() const { return {}; }
+  virtual SshTarget login_target(HostId host, HostId from) const;
+  // By host, the host that starts its daemon.
+  virtual HostIds parents() const { return HostIds(job_.hosts.size(), head_id); }
+  virtual Callback callback(HostId /*parent*/) const { return {}; }
+  virtual bool listens_on(const Interface& /*interface*/) const { return true; }
+  virtual Settings callback_remedy(const Interface& /*good*/) const { return {}; }
+  virtual Daemon daemon() const { return {}; }
+  // Where it keeps its session files on a host.
+  virtual std::string temporary_directory(const HostSettings& host) const;
+
+  // The ranks' environment.
+  // The variables that a program would see instead of the host's own.
+  virtual Variables program_environment() const;
+  // The option that gives all ranks a variable.
+  virtual Setting set_variable(const std::string& name, const std::string& value) const { return {name, {}, {{name, value}}}; }
+  // The option that passes on one of the head's, where that is not the default.
+  virtual Settings pass_variable(const std::string& /*name*/) const { return {}; }
+
+  // Trial launches.
+  virtual TrialHabits trial_habits() const { return {}; }
+  // Why a trial could have a side effect that cannot be taken out of the line, or "".
+  virtual std::string trial_obstacle() const { return ""; }
+
+  // How a host would start one of the launch line's programs.
+  Launching launching(const Program& program) const;
+  // What a rank on a host would see: its login's variables, and the starter's on top.
+  Variables rank_variables(const HostSettings& host) const;
+
+ protected:
+  // A setting of the launcher's own, from its options or else from the head's environment.
+  std::string setting(std::initializer_list<const char*> names) const;
+  // Hands out each program's ranks, with at most `capacity` for a host until all are full.
+  Placement fill(std::vector<int> capacity, const std::vector<Program>& programs) const;
+
+  const Job& job_;
+};
+
+// A starter's entry in the list.
+struct StarterKind {
+  std::string name;  // for --mpi and in reports
+  std::unique_ptr<Starter> (*make)(const Job& job);
+  Grammar grammar = {};
+  // Fills in the version if this is what `--version` prints. Null for one that is known by its command's name.
+  bool (*recognise)(std::string_view version_text, Launcher& launcher) = nullptr;
+  Strings commands = {};  // further names under which it is installed
+  // Asks the head for whatever else the starter must know. The launcher's path may be empty.
+  void (*examine)(Launcher& launcher, Scheduler scheduler) = nullptr;
+  SettingSources settings = {};                        // that it reads
+  Strings (*setting_files)(const Launcher&) = nullptr;  // where it and its library read them
+  Library (*library)(const Launcher&) = nullptr;        // its own, as far as the launcher tells
+};
+
+// In the order of launchers/meson.build.
+const std::vector<StarterKind>& all_starters();
+// Throws Error for an unknown name.
+const StarterKind& starter_kind(const std::string& name);
+// The starter keeps a reference to the job.
+inline std::unique_ptr<Starter> make_starter(const Job& job) { return starter_kind(job.launcher.kind).make(job); }
+
+constexpr const char* would_submit_a_job = "outside an allocation, the launch would submit a job";
+
+}  // namespace cc

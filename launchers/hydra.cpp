@@ -1,0 +1,129 @@
+#include "hydra.hpp"
+
+#include "installation.hpp"
+
+namespace cc {
+
+std::vector<LaunchOption> hydra_options() {
+  using enum Meaning;
+  return {
+      {"f hostfile machinefile", hostfile, 1},
+      {"hosts host hostlist", hosts, 1},
+      {"n np", ranks, 1},
+      {"ppn perhost grr", ranks_per_host, 1},
+      {"rr", by_host, 0},
+      {"nolocal skip-launch-node", no_local, 0},
+      {"genv", global_variable, 2},
+      {"env", program_variable, 2},
+      {"genvlist envlist", export_list, 1},
+      {"genvnone envnone", export_none, 0},
+      {"wdir gwdir", directory, 1},
+      {"configfile", app_file, 1},
+      {"launcher bootstrap", setting, 1, "HYDRA_LAUNCHER"},
+      {"launcher-exec bootstrap-exec", setting, 1, "HYDRA_LAUNCHER_EXEC"},
+      {"bootstrap-exec-args", setting, 1, "HYDRA_LAUNCHER_EXTRA_ARGS"},
+      {"iface", setting, 1, "HYDRA_IFACE"},
+      {"localhost", setting, 1, "HYDRA_LOCALHOST"},
+      {"rmk order-nodes path gpath genvexcl envexcl", unread, 1},
+      {"topolib bind-to binding map-by membind demux nameserver usize gpus-per-proc umask gumask cpu-bind", none, 1},
+      {"genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation pmi-port "
+       "silent-abort",
+       none, 0},
+      {"prepend-pattern outfile-pattern errfile-pattern outfile errfile s gtool gtoolfile gdb-args",
+       side_effect, 1},
+      {"verbose v print-all-exitcodes print-rank-map profile prepend-rank prepend-timestamp l ordered-output "
+       "check_mpi check-mpi trace t aps mps gdb prot",
+       side_effect, 0},
+      {"h help info V version", no_trial, 0},
+  };
+}
+
+SettingSources hydra_settings(std::string_view further_variables) {
+  Strings variables = split(
+      "HYDRA_IFACE HYDRA_LAUNCHER HYDRA_LAUNCHER_EXEC HYDRA_LAUNCHER_EXTRA_ARGS HYDRA_BOOTSTRAP HYDRA_BOOTSTRAP_EXEC "
+      "I_MPI_HYDRA_IFACE I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
+  append(variables, split(further_variables));
+  return {variables, {}, {}};
+}
+
+Severity Hydra::grade(Hazard hazard) const {
+  switch (hazard) {
+    case Hazard::listed_twice:
+    case Hazard::same_hostname:
+    case Hazard::ranks_over_cores:
+    case Hazard::tmp_unusable: return Severity::warning;
+    case Hazard::localhost_listed: return is_localhost(callback(head_id).name) ? Severity::error : Severity::note;
+    default: return Severity::note;
+  }
+}
+
+Reading Hydra::reading(Syntax syntax) const {
+  switch (syntax) {
+    case Syntax::crlf:
+    case Syntax::unended_comment:
+    case Syntax::dotted_user:
+    case Syntax::repeated_slots:
+    case Syntax::max_below_slots:
+    case Syntax::colon_count:
+    case Syntax::hydra_user:
+    case Syntax::binding: return {};
+    case Syntax::bom:
+    case Syntax::range:
+    case Syntax::exclusion: return {Severity::error, "takes it for part of a name, and hangs"};
+    case Syntax::several_hosts: return {Severity::error, "reads one name per line, and fails or hangs"};
+    case Syntax::ipv6: return {Severity::error, "splits it at the colons"};
+    default: return {Severity::error, "rejects the file"};
+  }
+}
+
+bool Hydra::is_local(const Host& host, const Machine& head, const Strings& aliases) const {
+  // A user stays part of the name, which then always goes to ssh.
+  if (!host.user.empty()) return false;
+  return Starter::is_local(host, head, aliases) || host.name == "127.0.1.1" || (habits.resolves_aliases && has(aliases, host.name));
+}
+
+std::string Hydra::hostfile_line(const Host& host) const { return host.slots == 0 ? "" : Starter::hostfile_line(host); }
+
+bool Hydra::uses_ssh() const { return Starter::uses_ssh() || one_of(chosen_launcher(), {"ssh", "rsh"}); }
+
+RemoteShell Hydra::remote_shell() const {
+  RemoteShell shell;
+  for (const char* name : {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXEC"})
+    if (Strings words = split(setting({name})); !words.empty())
+      shell = {words, job_.launch.settings.contains(name) ? "-launcher-exec in the launch line" : text("the variable {}", name)};
+  // Slurm exports srun's arguments under these names.
+  if (job_.scheduler != Scheduler::slurm)
+    append(shell.command, split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
+  return shell;
+}
+
+bool Hydra::listens_on(const Interface& interface) const { return chosen_interface().empty() || interface.name == chosen_interface(); }
+
+Settings Hydra::callback_remedy(const Interface& good) const { return {set_variable("HYDRA_IFACE", good.name)}; }
+
+Daemon Hydra::daemon() const {
+  const std::string& folder = job_.launcher.home;
+  return folder.empty() ? Daemon{} : Daemon{daemon_, folder + "/" + daemon_, dir_name(folder)};
+}
+
+Setting Hydra::set_variable(const std::string& name, const std::string& value) const {
+  if (name == "HYDRA_IFACE") return {name, {"-iface", value}};
+  return {name, {"-genv", name, value}, {{name, value}}};
+}
+
+TrialHabits Hydra::trial_habits() const {
+  return {.size_variable = "PMI_SIZE",
+          .libraries = libraries_near(job_.launcher, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"}),
+          .mark_variables = {},
+          .callback_options = {"--control-port"},
+          .unwanted_variables = {"MPIEXEC_TIMEOUT", "HYDRA_DEBUG"},
+          .one_rank_per_host = {}};
+}
+
+std::string Hydra::trial_obstacle() const {
+  const std::string chosen = chosen_launcher();
+  if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);
+  return job_.scheduler == Scheduler::none && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job : "";
+}
+
+}  // namespace cc

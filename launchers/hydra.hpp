@@ -1,0 +1,40 @@
+// What MPICH's launcher and Intel's, which descends from it, have in common.
+#pragma once
+
+#include "clustercheck/starter.hpp"
+
+namespace cc {
+
+// Options that the two spell as variables set them under these names, whichever variable the user would use.
+std::vector<LaunchOption> hydra_options();
+SettingSources hydra_settings(std::string_view further_variables);
+
+class Hydra : public Starter {
+ public:
+  Hydra(const Job& job, Habits own_habits, std::string daemon) : Starter(job, std::move(own_habits)), daemon_(std::move(daemon)) {}
+
+  Severity grade(Hazard hazard) const override;
+  Reading reading(Syntax syntax) const override;
+  bool is_local(const Host& host, const Machine& head, const Strings& aliases) const override;
+  std::string hostfile_line(const Host& host) const override;
+
+  bool uses_ssh() const override;
+  RemoteShell remote_shell() const override;
+  bool listens_on(const Interface& interface) const override;
+  Settings callback_remedy(const Interface& good) const override;
+  Daemon daemon() const override;
+
+  Setting set_variable(const std::string& name, const std::string& value) const override;
+  TrialHabits trial_habits() const override;
+  std::string trial_obstacle() const override;
+
+ protected:
+  std::string chosen_interface() const { return setting({"HYDRA_IFACE", "I_MPI_HYDRA_IFACE"}); }
+
+ private:
+  std::string chosen_launcher() const { return setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"}); }
+
+  std::string daemon_;
+};
+
+}  // namespace cc

@@ -1,0 +1,34 @@
+# The two lists. Each entry is a file, or a folder with its own meson.build; see docs/writing-a-launcher.md.
+starters = [
+  'open_mpi',
+  'mpich',
+  'intel',
+  'slurm',
+  'any',
+]
+# The first that claims a job carries its data.
+planes = [
+  'ucx',
+  'libfabric',
+  'open_mpi_tcp',
+  'mpich_tcp',
+  'any',
+]
+
+# What several of them share.
+head_sources += files('hydra.cpp', 'installation.cpp', 'matching.cpp', 'open_mpi_parameters.cpp', 'routing.cpp')
+
+lists = {}
+foreach folder, names : {'starters': starters, 'planes': planes}
+  entries = ''
+  foreach name : names
+    entries += ' X(@0@)'.format(name)
+    if import('fs').is_dir(folder / name)
+      subdir(folder / name)  # adds to head_sources
+    else
+      head_sources += files(folder / name + '.cpp')
+    endif
+  endforeach
+  lists += {folder.to_upper(): entries}
+endforeach
+configure_file(input: 'launcher_list.hpp.in', output: 'launcher_list.hpp', configuration: lists)

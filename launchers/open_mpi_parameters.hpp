@@ -1,0 +1,45 @@
+// Open MPI's parameters, which its starter and its data planes read.
+#pragma once
+
+#include "clustercheck/starter.hpp"
+
+namespace cc {
+
+struct Parameter {
+  std::string value;
+  std::string origin;  // its name, and the file or variable that sets it
+};
+
+class OpenMpiParameters {
+ public:
+  OpenMpiParameters(const Job& job, const Starter& starter, bool is_version_4)
+      : job_(job), starter_(starter), is_version_4_(is_version_4) {}
+  explicit OpenMpiParameters(const PlaneContext& context)
+      : OpenMpiParameters(context.job, context.starter, is_older(context.library.version, "5")) {}
+
+  // As a rank on that host would find it.
+  Parameter find(const std::string& name, const HostSettings& host) const;
+  std::string on_head(const std::string& name) const { return find(name, job_.head_settings).value; }
+  // Whether a framework's list of components, which is empty, names, or "^" and names, lets one run.
+  bool allows(const std::string& framework, std::string_view component) const;
+  bool names(const std::string& framework, std::string_view component) const;
+  // Whether the job has asked for TCP, and not also for something that outranks it.
+  bool asks_for_tcp() const;
+
+ private:
+  const Job& job_;
+  const Starter& starter_;
+  bool is_version_4_;
+};
+
+bool list_allows(const std::string& list, std::string_view name);
+
+enum class NameMatch { exact, prefix };
+// Whether a list of device names and subnets has the interface.
+bool lists_interface(const std::string& list, const Interface& interface, NameMatch how);
+
+// The parameters, and the variables that set them.
+SettingSources open_mpi_settings(std::string_view parameters);
+Strings open_mpi_files(const Launcher& launcher);
+
+}  // namespace cc

@@ -1,0 +1,143 @@
+// Open MPI's own transports: TCP, and in version 4 verbs.
+#include "matching.hpp"
+#include "open_mpi_parameters.hpp"
+
+namespace cc::planes::open_mpi_tcp {
+namespace {
+
+const Interface loopback{"lo", {Cidr::from_text("127.0.0.1/8")}, true, 0};
+
+std::string selection_problem(const std::string& include, const std::string& exclude, const Machine& machine) {
+  if (!include.empty() && !exclude.empty()) return "btl_tcp_if_include and btl_tcp_if_exclude are both set";
+  if (!exclude.empty() && !lists_interface(exclude, loopback, NameMatch::prefix))
+    return text("btl_tcp_if_exclude={} replaces the default, and no longer excludes lo", exclude);
+  if (lists_interface(include, loopback, NameMatch::exact))
+    return text("btl_tcp_if_include={} includes lo, so ranks would dial their own host", include);
+  for (const auto& written : split(include, ",")) {
+    const std::string_view item = trim(written);
+    if (!Cidr::parse(item) && !any_in(machine.interfaces, [&](const Interface& interface) { return interface.name == item; }))
+      return text("btl_tcp_if_include names {}, which is not there or has no address", item);
+  }
+  return "";
+}
+
+std::vector<const Interface*> select(const Machine& machine, const std::string& include, const std::string& exclude) {
+  std::vector<const Interface*> selected;
+  for (const auto& interface : machine.interfaces)
+    if (include.empty() ? !lists_interface(exclude, interface, NameMatch::prefix)
+                        : lists_interface(include, interface, NameMatch::exact))
+      selected.push_back(&interface);
+  return selected;
+}
+
+// Version 4 lets any two addresses pair, and prefers public ones and then a shared subnet.
+int weight_by_class(const Interface& local, const Interface& remote) {
+  const bool both_public = !local.primary().address.is_private() && !remote.primary().address.is_private();
+  return 1 + (both_public ? 2 : 0) + (local.primary().holds(remote.primary().address) ? 1 : 0);
+}
+
+// Version 5 asks the kernel for a route out of the local interface.
+int weight_by_route(const Machine& machine, const Interface& local, const Interface& remote) {
+  if (local.primary().holds(remote.primary().address)) return 100;
+  const Route* route = machine.route_to(remote.primary().address, local.name);
+  if (route == nullptr) return 0;
+  return route->via_gateway ? 50 : 100;
+}
+
+class OpenMpiTcp final : public DataPlane {
+ public:
+  OpenMpiTcp(const PlaneContext& context, bool rdma)
+      : DataPlane({.name = rdma ? "verbs" : "TCP",
+                   .rdma = rdma,
+                   .source_address = Need::certain,
+                   .one_address_per_device = !rdma && is_older(context.library.version, "5")}),
+        parameters_(context),
+        is_version_4_(is_older(context.library.version, "5")) {}
+
+  NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
+    const Parameter include = parameters_.find("btl_tcp_if_include", settings);
+    const Parameter exclude = parameters_.find("btl_tcp_if_exclude", settings);
+    NetworkUse use{&machine, select(machine, include.value, exclude.value), ports(settings)};
+    // An include list of subnets that match nothing falls back to the default.
+    if (use.interfaces.empty() && contains(include.value, "/")) use.interfaces = select(machine, "", "");
+    if (traits.rdma) return use;
+    use.exclude_list = exclude.value;
+    use.problem = selection_problem(include.value, exclude.value, machine);
+    use.problem_is_choice = include.value.empty() || exclude.value.empty();
+    use.setting = use.problem_is_choice ? include.origin + exclude.origin : include.origin + ", or " + exclude.origin;
+    if (use.interfaces.empty() && use.problem.empty() && !machine.interfaces.empty())
+      use.problem = text("btl_tcp_if_{}={} leaves no interface", include.value.empty() ? "exclude" : "include",
+                         include.value + exclude.value);
+    const Parameter transports = parameters_.find("btl", settings);
+    for (const char* needed : {"self", "tcp"}) {
+      if (list_allows(transports.value, needed)) continue;
+      use.problem = text("btl={} leaves out {}", transports.value, needed);
+      use.setting = transports.origin;
+      use.problem_is_choice = false;
+    }
+    return use;
+  }
+
+  std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
+    std::vector<std::vector<int>> weights;
+    for (const Interface* local : from.interfaces) {
+      auto& row = weights.emplace_back();
+      for (const Interface* remote : to.interfaces)
+        row.push_back(is_version_4_ ? weight_by_class(*local, *remote) : weight_by_route(*from.machine, *local, *remote));
+    }
+    std::vector<Path> found;
+    const std::vector<int> matching = best_matching(weights, to.interfaces.size());
+    for (std::size_t local = 0; local < matching.size(); ++local)
+      if (matching[local] >= 0)
+        found.push_back({from.interfaces[local]->primary().address, to.interfaces[matching[local]]->primary().address});
+    return found;
+  }
+
+  // An include list cannot be added where an exclude list is in force, so that one is extended.
+  Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const override {
+    Strings items;
+    for (const auto& use : uses)
+      for (const auto& item : split(before(use.exclude_list, "#"), ", ")) add_once(items, item);
+    const bool excludes = !items.empty();
+    if (excludes && !lists_interface(join(items, ","), loopback, NameMatch::prefix)) items.emplace_back("lo");
+    for (const auto& subnet : excludes ? choice.bad_subnets : choice.good_subnets) add_once(items, subnet.to_text());
+    return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include", join(items, ",")}};
+  }
+
+ private:
+  PortRange ports(const HostSettings& settings) const {
+    const auto number = [&](const char* name, std::int64_t otherwise) {
+      return to_integer(parameters_.find(name, settings).value).value_or(otherwise);
+    };
+    const auto first = std::clamp<std::int64_t>(number("btl_tcp_port_min_v4", 1024), 1024, 65535);
+    const auto count = std::clamp<std::int64_t>(number("btl_tcp_port_range_v4", 65536), 1, 65536 - first);
+    return {static_cast<int>(first), static_cast<int>(first + count - 1)};
+  }
+
+  OpenMpiParameters parameters_;
+  bool is_version_4_;
+};
+
+bool uses_verbs(const PlaneContext& context) {
+  const OpenMpiParameters parameters(context);
+  if (context.with_rdma == nullptr || parameters.asks_for_tcp()) return false;
+  if (parameters.names("btl", "ofi") || parameters.names("btl", "uct")) return true;
+  // openib leaves InfiniBand to UCX, unless it is told otherwise.
+  const bool has_port_for_openib = !context.with_rdma->ethernet_rdma_devices.empty() ||
+                                   one_of(lower(parameters.on_head("btl_openib_allow_ib")), {"1", "true"});
+  return is_older(context.library.version, "5") && parameters.allows("btl", "openib") && has_port_for_openib;
+}
+
+std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
+  if (context.library.family != Family::open_mpi) return nullptr;
+  return std::make_unique<OpenMpiTcp>(context, uses_verbs(context));
+}
+
+}  // namespace
+
+PlaneKind kind() {
+  return {claim, open_mpi_settings("btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
+                                   "btl_openib_allow_ib")};
+}
+
+}  // namespace cc::planes::open_mpi_tcp

@@ -1,0 +1,135 @@
+// UCX, under Open MPI, MPICH and MVAPICH.
+#include "open_mpi_parameters.hpp"
+#include "routing.hpp"
+
+namespace cc::planes::ucx {
+namespace {
+
+// UCX has no version string, so it is known by what its transport library mentions.
+constexpr const char* skips_bridges = "BRIDGE_ENABLE";
+constexpr const char* checks_routes = "ucs_netlink_";
+
+// Its lists are "all", names, or "^" and the names to leave out.
+bool allows(const std::string& list, const std::string& name) { return list == "all" || list_allows(list, name); }
+
+bool settings_allow_rdma(const Variables& variables) {
+  const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
+  const std::string& transports = value_of(variables, "UCX_TLS");
+  // RDMA devices are named with their port, as in mlx5_0:1.
+  if (!allows(devices, "any") && !contains(devices, ":")) return false;
+  if (transports.starts_with("^")) return allows(transports, "ib");
+  return transports.empty() || any_in(split(transports, ","), [](const std::string& name) {
+           return one_of(before(name, "_"), {"all", "ib", "rc", "ud", "dc", "srd"});
+         });
+}
+
+// Open MPI's component has had its own idea of which transports and devices are worth it since 4.1.1.
+bool takes_any(const OpenMpiParameters& parameters, const std::string& what) {
+  return parameters.on_head("pml_ucx_" + what) == "any" || parameters.on_head("opal_common_ucx_" + what) == "any";
+}
+
+class Ucx final : public DataPlane {
+ public:
+  Ucx(const PlaneContext& context, bool rdma)
+      : DataPlane({.name = "UCX",
+                   .variable_prefix = "UCX_",
+                   .rdma = rdma,
+                   .small_shared_memory = context.library.family == Family::mpich ? Severity::error : Severity::warning}),
+        context_(context) {}
+
+  NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
+    const Variables variables = context_.starter.rank_variables(settings);
+    const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
+    const bool takes_bridges = !has(context_.library.features, skips_bridges) ||
+                               one_of(lower(value_of(variables, "UCX_TCP_BRIDGE_ENABLE")), {"y", "yes", "1", "on"});
+    const auto is_listed = [&](const Interface& interface) { return allows(devices, interface.name); };
+    NetworkUse use{&machine};
+    use.interfaces = live_interfaces(machine, [&](const Interface& interface) {
+      return is_listed(interface) && (takes_bridges || !interface.is_bridge);
+    });
+    use.ports = parse_port_range(value_of(variables, "UCX_TCP_PORT_RANGE"));
+    if (traits.rdma) return use;
+    if (use.interfaces.empty() && !live_interfaces(machine, is_listed).empty()) {
+      use.problem = "its only interfaces are bridges, which UCX skips";
+    } else if (use.interfaces.empty() && !devices.empty()) {
+      use.problem = text("UCX_NET_DEVICES={} names no interface with a carrier", devices);
+      use.setting = "UCX_NET_DEVICES";
+    }
+    if (declines_without_rdma(machine)) {
+      use.problem = "pml=ucx needs an RDMA device, or pml_ucx_tls=any and pml_ucx_devices=any";
+      use.setting = OpenMpiParameters(context_).find("pml", settings).origin;
+      use.problem_is_choice = false;
+    }
+    return use;
+  }
+
+  std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
+    std::vector<Path> found;
+    for (const Interface* remote : to.interfaces) {
+      const Ipv4 address = remote->primary().address;
+      // Up to 1.18 it does not look at routes. With one device it takes the peer's that sysfs happens to
+      // list first, and with several it uses a second as well.
+      if (has_route(from, address))
+        found.push_back({{}, address});
+      else if (!has(context_.library.features, checks_routes))
+        found.push_back({{}, address, from.interfaces.size() > 1 ? Need::certain : Need::possible});
+    }
+    return found;
+  }
+
+  Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const override {
+    if (choice.good_devices.empty()) return {};
+    Variables variables{{"UCX_NET_DEVICES", join(choice.good_devices, ",")}};
+    const auto is_good_bridge = [&](const Interface& one) { return one.is_bridge && has(choice.good_devices, one.name); };
+    if (has(context_.library.features, skips_bridges) &&
+        any_in(uses, [&](const NetworkUse& use) { return any_in(use.machine->interfaces, is_good_bridge); }))
+      variables["UCX_TCP_BRIDGE_ENABLE"] = "y";
+    return variables;
+  }
+
+ private:
+  bool declines_without_rdma(const Machine& machine) const {
+    if (context_.library.family != Family::open_mpi || !machine.rdma_devices.empty()) return false;
+    const OpenMpiParameters parameters(context_);
+    return !is_older(context_.library.version, "4.1.1") && parameters.on_head("pml_ucx_tls").empty() &&
+           parameters.on_head("opal_common_ucx_tls").empty();
+  }
+
+  PlaneContext context_;
+};
+
+// Left to itself, Open MPI prefers UCX only on Mellanox's adapters.
+bool is_chosen_by_open_mpi(const PlaneContext& context, bool rdma) {
+  const OpenMpiParameters parameters(context);
+  if (!parameters.allows("pml", "ucx")) return false;
+  if (parameters.names("pml", "ucx") && !parameters.allows("pml", "ob1")) return true;
+  if (parameters.asks_for_tcp()) return false;
+  const auto is_mellanox = [](const std::string& device) { return device.starts_with("mlx"); };
+  const bool likes_device = takes_any(parameters, "devices") || (rdma && any_in(context.with_rdma->rdma_devices, is_mellanox));
+  return likes_device && (rdma || takes_any(parameters, "tls"));
+}
+
+bool is_chosen_by_mpich(const PlaneContext& context, const Variables& variables) {
+  const std::string& netmod = value_of(variables, "MPIR_CVAR_CH4_NETMOD");
+  const std::string& device = context.library.device;
+  if (contains(device, "ofi") && contains(device, "ucx") && !netmod.empty()) return lower(netmod) == "ucx";
+  return device.starts_with("ch4:ucx");
+}
+
+std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
+  const Variables variables = context.starter.rank_variables(context.job.head_settings);
+  const bool rdma = context.with_rdma != nullptr && settings_allow_rdma(variables);
+  const bool chosen = context.library.family == Family::open_mpi ? is_chosen_by_open_mpi(context, rdma)
+                                                                 : is_chosen_by_mpich(context, variables);
+  return chosen ? std::make_unique<Ucx>(context, rdma) : nullptr;
+}
+
+}  // namespace
+
+PlaneKind kind() {
+  SettingSources settings = open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
+  append(settings.variables, split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE MPIR_CVAR_CH4_NETMOD"));
+  return {claim, settings, {{"libuct.so.0", skips_bridges}, {"libuct.so.0", checks_routes}}};
+}
+
+}  // namespace cc::planes::ucx

@@ -1,0 +1,31 @@
+#include "routing.hpp"
+
+namespace cc {
+
+bool is_neighbour(const NetworkUse& from, Ipv4 address) {
+  return any_in(from.interfaces, [&](const Interface* own) { return own->primary().holds(address); });
+}
+
+bool has_route(const NetworkUse& from, Ipv4 address) {
+  return is_neighbour(from, address) || from.machine->route_to(address) != nullptr;
+}
+
+std::optional<Ipv4> main_address(const NetworkUse& from, const NetworkUse& to) {
+  std::optional<Ipv4> routed;
+  for (const Interface* remote : to.interfaces) {
+    const Ipv4 address = remote->primary().address;
+    if (!remote->carrier || from.machine->interface_with(address) != nullptr) continue;
+    if (is_neighbour(from, address)) return address;
+    if (!routed && has_route(from, address)) routed = address;
+  }
+  return routed;
+}
+
+std::vector<const Interface*> live_interfaces(const Machine& machine, const std::function<bool(const Interface&)>& wanted) {
+  std::vector<const Interface*> found;
+  for (const Interface& interface : machine.interfaces)
+    if (interface.carrier && wanted(interface)) found.push_back(&interface);
+  return found;
+}
+
+}  // namespace cc

@@ -1,0 +1,110 @@
+// Intel MPI's launcher.
+#include "hydra.hpp"
+#include "installation.hpp"
+
+namespace cc::starters::intel {
+namespace {
+
+constexpr const char* proxy = "hydra_bstrap_proxy";
+// A key of Launcher::facts: what the address of the head's own name resolves back to.
+constexpr const char* reverse_name = "reverse-name";
+
+class Intel final : public Hydra {
+ public:
+  explicit Intel(const Job& job)
+      : Hydra(job, {.hostfile_option = "-machinefile", .family = Family::intel, .contacts_idle_hosts = false}, proxy) {}
+
+  std::string title() const override { return std::string(trim("Intel MPI " + job_.launcher.version)); }
+
+  Settings remedy(Remedy remedy) const override {
+    if (remedy != Remedy::flat_launch) return {};
+    return {Starter::set_variable("I_MPI_HYDRA_BRANCH_COUNT", "0")};
+  }
+
+  Reading reading(Syntax syntax) const override {
+    if (syntax == Syntax::hydra_user || syntax == Syntax::binding) return {Severity::error, "rejects the file"};
+    const auto gets_its_count = [&](HostId host) { return job_.host(host).slots == ranks_per_host(); };
+    if (syntax == Syntax::colon_count && ignores_counts() && !(ranks_per_host() && all_in(job_.listed, gets_its_count)))
+      return {Severity::error, "ignores it in a file given with -f; use -machinefile", true};
+    return Hydra::reading(syntax);
+  }
+
+  std::string default_hostfile() const override { return setting({"I_MPI_HYDRA_HOST_FILE"}); }
+
+  // But for -machinefile, a host without a count gets a rank for each core.
+  int slots(const Host& host, const Machine* machine) const override {
+    if (!job_.has_launch_line() || job_.hostfile.option.starts_with("machine") || (host.slots && !ignores_counts()))
+      return host.slots.value_or(1);
+    return ranks_per_host().value_or(machine != nullptr ? machine->cores : 1);
+  }
+
+  // It cuts the hosts into 16 runs, the longer ones first; the first host of each starts the rest.
+  HostIds parents() const override {
+    HostIds parents = Starter::parents();
+    const auto runs = to_integer(setting({"I_MPI_HYDRA_BRANCH_COUNT"})).value_or(16);
+    const int remotes = job_.host_count() - 1;
+    if (!uses_ssh() || runs <= 0 || remotes <= runs) return parents;
+    for (HostId run = 0, first = 1; run < runs; ++run) {
+      const auto length = static_cast<int>(remotes / runs + (run < remotes % runs ? 1 : 0));
+      std::fill_n(parents.begin() + first + 1, length - 1, first);
+      first += length;
+    }
+    return parents;
+  }
+
+  Callback callback(HostId parent) const override {
+    Callback found{.ports = parse_port_range(setting({"I_MPI_PORT_RANGE"}))};
+    if (parent != head_id) found.name = job_.host(parent).name;
+    if (parent != head_id || !chosen_interface().empty()) return found;
+    const bool is_listed = !all_in(job_.head_spellings, is_localhost);
+    found.name = is_listed ? value_of(job_.launcher.facts, reverse_name) : setting({"HYDRA_LOCALHOST"});
+    if (found.name.empty()) found.name = job_.head_hostname;
+    return found;
+  }
+
+  TrialHabits trial_habits() const override {
+    TrialHabits own = Hydra::trial_habits();
+    own.callback_options = {"--upstream-host", "--upstream-port"};
+    append(own.unwanted_variables, split("I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT I_MPI_GTOOL I_MPI_HYDRA_DEBUG"));
+    return own;
+  }
+
+ private:
+  bool ignores_counts() const { return one_of(job_.hostfile.option, {"f", "hostfile"}); }
+  std::optional<int> ranks_per_host() const { return job_.launch.ranks_per_host; }
+};
+
+bool recognise(std::string_view version_text, Launcher& launcher) {
+  launcher.version = word_after(version_text, "Version ");
+  return contains(version_text, "Intel(R) MPI");
+}
+
+void examine(Launcher& launcher, Scheduler /*scheduler*/) {
+  launcher.home = find_daemon_folder(launcher, proxy);
+  const std::string address = before(run({{"getent", "ahostsv4", Root().line("/proc/sys/kernel/hostname")}}, 2s).out, " ");
+  if (address.empty() || is_loopback(address)) return;
+  const Strings words = split(run({{"getent", "hosts", address}}, 2s).out);
+  if (words.size() > 1) launcher.facts[reverse_name] = words[1];
+}
+
+}  // namespace
+
+std::vector<StarterKind> kinds() {
+  Grammar grammar{.options = hydra_options(),
+                  .first_directory_is_global = true,
+                  .bare_host_has_one_slot = false,
+                  .option_variables = {{"I_MPI_PERHOST", "perhost"}}};
+  append(grammar.options, {{"machine", Meaning::hostfile, 1},
+                           {"hosts-group", Meaning::hosts, 1},
+                           {"branch-count", Meaning::setting, 1, "I_MPI_HYDRA_BRANCH_COUNT"}});
+  return {{.name = "intel",
+           .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<Intel>(job); },
+           .grammar = grammar,
+           .recognise = recognise,
+           .commands = {"mpiexec.hydra"},
+           .examine = examine,
+           .settings = hydra_settings("I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
+           .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; }}};
+}
+
+}  // namespace cc::starters::intel

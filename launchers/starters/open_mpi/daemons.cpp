@@ -1,0 +1,136 @@
+// How Open MPI starts its daemons, and what they and the ranks get.
+#include <bit>
+
+#include "installation.hpp"
+#include "starters/open_mpi/starter.hpp"
+
+namespace cc::starters::open_mpi {
+
+bool OpenMpi::uses_ssh() const {
+  return Starter::uses_ssh() || one_of(runtime_parameter({"plm"}), {"rsh", "ssh"});
+}
+
+RemoteShell OpenMpi::remote_shell() const {
+  const Parameter agent = find_runtime_parameter({"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"});
+  RemoteShell shell;
+  if (Strings words = split(before(agent.value, ":")); !words.empty()) shell = {words, agent.origin};
+  append(shell.command, split(runtime_parameter({"plm_ssh_args", "plm_rsh_args"})));
+  return shell;
+}
+
+bool OpenMpi::shares_first_label(const std::string& name) const {
+  if (first_labels_.empty())
+    for (const auto& host : job_.hosts) first_labels_.insert(first_label(host.name));
+  return first_labels_.count(first_label(name)) > 1;
+}
+
+SshTarget OpenMpi::login_target(HostId host, HostId from) const {
+  // Logins below the first level of the tree lose the user, the port and the domain.
+  SshTarget target =
+      from == head_id ? Starter::login_target(host, from) : SshTarget{job_.host(host).name, "", 0};
+  // Names that collide once shortened are a finding already; as written, the hosts can still be checked.
+  if ((major_ == 4 || from != head_id) && contains(target.name, ".") && !keeps_domains() &&
+      !shares_first_label(target.name))
+    target.name = first_label(target.name);
+  return target;
+}
+
+HostIds OpenMpi::parents() const {
+  HostIds parents = Starter::parents();
+  const std::string routing = runtime_parameter({"routed"});
+  if (!uses_ssh() || runtime_flag({"plm_ssh_no_tree_spawn", "plm_rsh_no_tree_spawn"}) || routing == "direct")
+    return parents;
+  const auto radix = std::clamp<std::int64_t>(
+      to_integer(runtime_parameter({"rml_base_radix", "routed_radix"})).value_or(64), 1, 1 << 20);
+  // Remote hosts are numbered in the list's order, which is also the order of their ids.
+  std::int64_t upper_start = 0;
+  std::int64_t upper_size = 1;
+  for (HostId host = 1; host < job_.host_count(); ++host) {
+    if (host == upper_start + upper_size + upper_size * radix) {
+      upper_start += upper_size;
+      upper_size *= radix;
+    }
+    parents[host] = routing == "binomial"
+                        ? host - static_cast<HostId>(std::bit_floor(static_cast<unsigned>(host)))
+                        : static_cast<HostId>(upper_start + (host - upper_start - upper_size) % upper_size);
+  }
+  return parents;
+}
+
+Callback OpenMpi::callback(HostId /*parent*/) const {
+  return {.ports = parse_port_range(runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
+}
+
+bool OpenMpi::listens_on(const Interface& interface) const {
+  const std::string include = runtime_parameter({"prte_if_include", "oob_tcp_if_include"});
+  const std::string exclude = runtime_parameter({"prte_if_exclude", "oob_tcp_if_exclude"});
+  return include.empty() ? !lists_interface(exclude.empty() ? "vir" : exclude, interface, NameMatch::prefix)
+                         : lists_interface(include, interface, NameMatch::exact);
+}
+
+Settings OpenMpi::callback_remedy(const Interface& good) const {
+  return {runtime_mca("oob_tcp_if_include", "prte_if_include", good.primary().network().to_text())};
+}
+
+Daemon OpenMpi::daemon() const {
+  const Launch& launch = job_.launch;
+  const std::string agent = runtime_parameter({"orte_launch_agent", "prte_launch_agent"});
+  const bool agent_is_a_path = agent.starts_with("/") && !contains(agent, " ");
+  // Any other agent is a command of the site's, which may do anything.
+  if (job_.launcher.home.empty() || (!agent.empty() && !agent_is_a_path && agent != daemon_name(major_))) return {};
+  Daemon daemon{.name = daemon_name(major_), .prefix = launch.prefix};
+  if (daemon.prefix.empty())
+    daemon.prefix = dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path) : job_.launcher.home);
+  daemon.prefix_applies = !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
+  daemon.prefix_may_be_default = !daemon.prefix_applies && !launch.no_prefix && !agent_is_a_path;
+  daemon.asks_first_nodes_shell =
+      one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});
+  if (daemon.prefix_applies) daemon.path = daemon.prefix + "/bin/" + daemon.name;
+  if (agent_is_a_path) daemon.path = agent;
+  if (!uses_ssh()) daemon.variables = job_.head_settings.environment;
+  return daemon;
+}
+
+std::string OpenMpi::temporary_directory(const HostSettings& host) const {
+  const std::string chosen = runtime_parameter({"orte_tmpdir_base", "prte_tmpdir_base"});
+  return chosen.empty() ? Starter::temporary_directory(host) : chosen;
+}
+
+Variables OpenMpi::program_environment() const {
+  // A scheduler hands the daemons mpirun's whole environment. Over ssh, only what -x names is passed on.
+  if (!uses_ssh()) return Starter::program_environment();
+  Variables variables = job_.launch.settings;
+  for (const auto& name : job_.launch.exported)
+    if (const auto& value = value_of(job_.head_settings.environment, name); !value.empty()) variables.emplace(name, value);
+  return variables;
+}
+
+Setting OpenMpi::set_variable(const std::string& name, const std::string& value) const {
+  if (name.starts_with("OMPI_MCA_")) return mca(after(name, "OMPI_MCA_"), value);
+  return {name, {"-x", name + "=" + value}, {{name, value}}};
+}
+
+TrialHabits OpenMpi::trial_habits() const {
+  TrialHabits trial{
+      .size_variable = "OMPI_COMM_WORLD_SIZE",
+      .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
+      .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
+      .callback_options = {},
+      .unwanted_variables = {"MPIEXEC_TIMEOUT"},
+      .one_rank_per_host = {"--map-by", "ppr:1:node"},
+      .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}}};
+  for (const auto& name : parameters_with_side_effects())
+    append(trial.unwanted_variables, {"OMPI_MCA_" + name, "PRTE_MCA_" + name});
+  return trial;
+}
+
+std::string OpenMpi::trial_obstacle() const {
+  for (const auto& [path, values] : job_.head_settings.files)
+    for (const auto& name : parameters_with_side_effects())
+      if (values.contains(name)) return text("{} sets {}, which has a side effect", path, name);
+  const bool names_scheduler = !one_of(runtime_parameter({"plm"}), {"", "rsh", "ssh", "isolated"}) &&
+                               !runtime_parameter({"plm"}).starts_with("^");
+  return names_scheduler && job_.scheduler == Scheduler::none ? would_submit_a_job : "";
+}
+
+}  // namespace cc::starters::open_mpi

@@ -1,0 +1,156 @@
+// Recognising Open MPI, looking at its installation, and its options.
+#include "clustercheck/elf.hpp"
+#include "installation.hpp"
+#include "starters/open_mpi/starter.hpp"
+
+namespace cc::starters::open_mpi {
+namespace {
+
+using enum Meaning;
+
+std::vector<LaunchOption> options() {
+  return {
+      {"hostfile machinefile default-hostfile", hostfile, 1},
+      {"H host", hosts, 1},
+      {"n np c", ranks, 1},
+      {"N npernode", ranks_per_host, 1},
+      {"pernode", one_per_host, 0},
+      {"map-by", mapping, 1},
+      {"bynode", by_host, 0},
+      {"bind-to", binding, 1},
+      {"oversubscribe", oversubscribe, 0},
+      {"use-hwthread-cpus", hardware_threads, 0},
+      {"nolocal", no_local, 0},
+      {"mca gmca omca gomca prtemca pmixmca gpmixmca", parameter, 2},
+      {"x", export_variable, 1},
+      {"prefix", prefix, 1},
+      {"noprefix", no_prefix, 0},
+      {"wdir wd", directory, 1},
+      {"s preload-binary", sends_program, 0},
+      {"allow-run-as-root", allow_root, 0},
+      {"app", app_file, 1},
+      {"cf cartofile max-restarts ompi-server personality rank-by tmpdir with-ft pset forward-signals pmix-prefix", none, 1},
+      {"bind-to-core bind-to-socket bycore byslot disable-recovery do-not-resolve enable-recovery fwd-mpirun-port "
+       "hetero-nodes index-argv-by-rank leave-session-attached merge-stderr-to-stdout nooversubscribe "
+       "report-child-jobs-separately use-regexp",
+       none, 0},
+      {"display output output-filename output-directory preload-files report-events report-pid report-uri "
+       "runtime-options rtos stdin timeout spawn-timeout xml-file xterm debugger",
+       side_effect, 1},
+      {"continuous d debug debug-daemons debug-daemons-file debug-devel display-allocation "
+       "display-devel-allocation "
+       "display-devel-map display-map display-topo get-stack-traces output-proctable q quiet report-bindings "
+       "report-state-on-timeout show-progress stop-on-exec stop-in-init stop-in-app tag-output "
+       "timestamp-output "
+       "tv v verbose xml",
+       side_effect, 0},
+      {"do-not-launch dvm h help V version", no_trial, 0},
+      {"hnp", no_trial, 1},
+      {"rf rankfile", rankfile, 1},
+      {"add-hostfile", added_hostfile, 1},
+      {"add-host", added_hosts, 1},
+      {"cpus-per-proc cpus-per-rank", cores_per_rank, 1},
+      {"launch-agent", setting, 1, "orte_launch_agent"},
+      {"am tune npersocket ppr path cpu-list cpu-set max-vm-size set-env unset-env", unread, 1},
+      {"append-env prepend-env", unread, 2},
+      {"set-cwd-to-session-dir novm", unread, 0},
+  };
+}
+
+SettingSources settings() {
+  SettingSources sources = open_mpi_settings(
+      "oob_tcp_if_include oob_tcp_if_exclude oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports prte_if_include "
+      "prte_if_exclude plm plm_rsh_agent plm_ssh_agent orte_rsh_agent plm_rsh_args plm_ssh_args plm_rsh_no_tree_spawn "
+      "plm_ssh_no_tree_spawn plm_rsh_assume_same_shell plm_ssh_assume_same_shell routed routed_radix rml_base_radix regx "
+      "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
+      "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
+      "hwloc_default_binding_policy orte_launch_agent prte_launch_agent " +
+      join(parameters_with_side_effects(), " "));
+  for (const auto& parameter : sources.parameters) sources.variables.push_back("PRTE_MCA_" + parameter);
+  append(sources.variables, {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"});
+  return sources;
+}
+
+// Open MPI's own files are in its prefix even where PRRTE has another. Debian and Red Hat move them to /etc.
+std::string find_parameter_folder(const Launcher& launcher) {
+  Strings prefixes;
+  if (const auto real = Root().resolve(launcher.path)) prefixes.push_back(dir_name(dir_name(*real)));
+  if (!launcher.home.empty()) prefixes.push_back(dir_name(launcher.home));
+  for (const auto& prefix : prefixes) {
+    Strings folders{prefix + "/etc"};
+    if (prefix == "/usr" || prefix == "/" || prefix.starts_with("/usr/lib")) append(folders, Root().glob("/etc/openmpi*"));
+    for (const auto& folder : folders)
+      if (Root().exists(folder + "/openmpi-mca-params.conf")) return folder;
+  }
+  return launcher.home.empty() ? "/etc/openmpi" : prefixes.back() + "/etc";
+}
+
+// Listing the components takes a quarter of a second, so it is only done where they may be missing.
+void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
+  if (scheduler == Scheduler::none || scheduler == Scheduler::slurm || launcher.home.empty()) return;
+  const Output told = run({{launcher.home + (major == 4 ? "/ompi_info" : "/prte_info")}, {}, true}, 10s);
+  if (!contains(told.out, "MCA plm: ")) return;
+  const auto has_component = [&](const std::string& name) { return contains(told.out, text("MCA {} (", name)); };
+  const std::map<Scheduler, Strings> allocators{{Scheduler::pbs, {"ras: tm", "ras: pbs"}},
+                                                {Scheduler::lsf, {"ras: lsf"}},
+                                                {Scheduler::grid_engine, {"ras: gridengine"}}};
+  launcher.facts[reads_this_allocation] = any_in(allocators.at(scheduler), has_component) ? "yes" : "no";
+  launcher.schedulers.emplace();
+  if (has_component("plm: tm")) launcher.schedulers->push_back(name_of(Scheduler::pbs));
+  if (has_component("plm: lsf")) launcher.schedulers->push_back(name_of(Scheduler::lsf));
+  if (has_component("ras: gridengine")) launcher.schedulers->push_back(name_of(Scheduler::grid_engine));
+}
+
+template <int major>
+void examine(Launcher& launcher, Scheduler scheduler) {
+  launcher.home = find_daemon_folder(launcher, daemon_name(major));
+  launcher.system_parameters = find_parameter_folder(launcher);
+  const std::string hostfile = launcher.system_parameters + (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
+  if (!Root().config_lines(hostfile).empty()) launcher.facts[system_hostfile] = hostfile;
+  if (major == 5) {
+    const Strings versions = version_strings(Root().map(find_library(libraries_near(launcher, {"libprrte.so.3"}))).bytes());
+    if (!versions.empty()) launcher.facts[runtime_version] = versions.front();
+  }
+  ask_about_scheduler(launcher, major, scheduler);
+}
+
+template <int major>
+bool recognise(std::string_view version_text, Launcher& launcher) {
+  launcher.version = word_after(version_text, "(Open MPI) ") + word_after(version_text, "(OpenRTE) ");
+  return !launcher.version.empty() && is_older(launcher.version, "5") == (major == 4);
+}
+
+template <int major>
+Strings setting_files(const Launcher& launcher) {
+  Strings files = open_mpi_files(launcher);
+  if (major == 5) append(files, {"~/.prte/mca-params.conf", launcher.system_parameters + "/prte-mca-params.conf"});
+  return files;
+}
+
+template <int major>
+StarterKind kind() {
+  return {.name = text("openmpi{}", major),
+          .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<OpenMpi>(job, major); },
+          .grammar = {options(), parameters_with_side_effects()},
+          .recognise = recognise<major>,
+          .commands = {"mpirun.openmpi"},
+          .examine = examine<major>,
+          .settings = settings(),
+          .setting_files = setting_files<major>,
+          .library = [](const Launcher& launcher) {
+            return Library{Family::open_mpi, launcher.version.empty() ? std::to_string(major) : launcher.version};
+          }};
+}
+
+}  // namespace
+
+const Strings& parameters_with_side_effects() {
+  static const Strings names = split(
+      "orte_output_filename orte_xml_file orte_report_uri orte_report_events orte_fork_agent orte_xterm "
+      "prte_exec_agent prte_fork_agent prte_report_uri prte_output mpi_show_mca_params_file pml_monitoring_filename");
+  return names;
+}
+
+std::vector<StarterKind> kinds() { return {kind<4>(), kind<5>()}; }
+
+}  // namespace cc::starters::open_mpi

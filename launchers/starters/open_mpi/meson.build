@@ -1,0 +1,1 @@
+head_sources += files('daemons.cpp', 'kinds.cpp', 'starter.cpp')

@@ -1,0 +1,98 @@
+# shellcheck shell=sh disable=SC2154,SC3067
+# Starts the probe on a host. bootstrap.cpp sets the variables below and joins the lines, because the script
+# passes through the user's login shell. So a comment has a line of its own, and no command goes on in the next
+# line unless its own ends in an operator.
+#
+#   marker            starts every line of ours
+#   size, sum, name   of the probe, which comes in pieces of `piece` bytes
+#   installed         the path of a probe that is already there, or nothing
+#   keep              1 to leave the probe in the cache
+#   all               1 if all hosts share one input, as under srun
+
+say() {
+  echo
+  echo "$marker:$*"
+}
+
+# A task that stops reading its input would block the whole job step.
+fail() {
+  say "FAIL $SLURMD_NODENAME: $*"
+  [ "$all" = 0 ] || timeout 600 cat >/dev/null
+  exit 97
+}
+
+# The cached probe is trusted because its folder is the user's own and private.
+open_folder() {
+  if [ "$keep" = 0 ]; then
+    folder=$(mktemp -d "$1/.clustercheck.XXXXXX" 2>/dev/null)
+    return
+  fi
+  folder=$1/.clustercheck-${USER:-$(id -u)}
+  [ -d "$folder" ] || mkdir "$folder" 2>/dev/null
+  [ -O "$folder" ] || return
+  case $(stat -c %A "$folder") in drwx--[-S]---) return 0 ;; esac
+  return 1
+}
+
+is_whole() {
+  [ "$(cksum <"$1")" = "$sum" ]
+}
+
+discard() {
+  rm -f "$new"
+  rmdir "$folder" 2>/dev/null
+}
+
+# Filling the file first proves that the folder has room and allows execution, so one upload is always enough.
+find_a_place() {
+  for base in "${TMPDIR:-/tmp}" /var/tmp /dev/shm "$XDG_RUNTIME_DIR" "$HOME"; do
+    [ -d "$base" ] || continue
+    open_folder "$base" || continue
+    probe=$folder/$name
+    [ -x "$probe" ] && is_whole "$probe" && return
+    new=$folder/new.$$
+    head -c "$size" /dev/zero 2>/dev/null >"$new" && chmod 700 "$new" && [ -x "$new" ] && return
+    discard
+    new=
+  done
+  fail no folder has room for the probe and allows running it
+}
+
+receive() {
+  say NEED "$SLURMD_NODENAME"
+  read -r answer
+  left=$size
+  while [ "$answer" = send ] && [ "$left" -gt 0 ]; do
+    [ "$left" = "$size" ] || say MORE
+    head -c $((left < piece ? left : piece)) >&4 || break
+    left=$((left - piece))
+  done 4<>"$new"
+  is_whole "$new" && mv -f "$new" "$probe" && return
+  discard
+  fail the probe arrived damaged
+}
+
+pass_over_upload() {
+  read -r answer || exit
+  [ "$answer" != send ] || head -c "$size" >/dev/null
+}
+
+umask 077
+trap "" PIPE
+probe=$installed
+new=
+[ -n "$probe" ] || find_a_place
+if [ -n "$new" ]; then
+  receive
+else
+  [ -x "$probe" ] || fail "$probe is missing or not executable"
+  say HAVE "$SLURMD_NODENAME"
+  [ "$all" = 0 ] || pass_over_upload
+fi
+if [ "$keep" = 0 ]; then
+  exec 3<"$probe"
+  rm -r "$folder"
+  probe=/proc/self/fd/3
+fi
+[ "$all" = 1 ] || exec "$probe" --serve "$marker" 0
+"$probe" --serve "$marker" "$SLURM_PROCID" || fail the probe ended with status $?
