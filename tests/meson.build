@@ -12,6 +12,10 @@ if get_option('units')
     'unit/launcher_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp', 'unit/ssh_setups_test.cpp',
     'unit/text_test.cpp', 'unit/trial_test.cpp',
   )
-  test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything),
+  # The example of docs/writing-a-check.md, which is built here and nowhere else.
+  unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',
+                        '../examples/checks/ram/operations.cpp')
+  test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything,
+                           include_directories: include_directories('../examples/checks')),
        timeout: 300)
 endif
