@@ -15,7 +15,8 @@ test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap promethe
 # What Debian lacks, by the folder that it gets.
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
 declare -A conda_packages=([openmpi5]="openmpi=5.0.11" [mpich5]="mpich=5.0.2" [intel]="impi_rt=2021.17"
-  [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17")
+  [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17"
+  [openssh10]="openssh=10.5")
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -73,6 +73,7 @@ class Host:
     def __init__(self, name, pid, address=None):
         self.name, self.pid, self.address = name, pid, address
         self.sshd = None  # its port, while it runs
+        self.sshd_program = "/usr/sbin/sshd"
         self.ports = {}  # by interface, the switch's port
 
     def argv(self, command, env=None, cwd=HOME, user=USER):
@@ -165,7 +166,8 @@ class Host:
         self.write("/etc/ssh/sshd_config", "\n".join([*settings, f"Port {port}", "AddressFamily inet", "UsePAM no",
                                                       "PasswordAuthentication no", "KbdInteractiveAuthentication no",
                                                       "PidFile /run/sshd.pid", ""]))
-        self.root(f"mkdir -p /run/sshd; rm -f /run/sshd.pid; {wrapper} /usr/sbin/sshd -E /run/sshd.log")
+        self.root(f"mkdir -p /run/sshd; rm -f /run/sshd.pid; "
+                  f"{wrapper} {self.sshd_program} -f /etc/ssh/sshd_config -E /run/sshd.log")
         wait_until(lambda: self.path("/run/sshd.pid").exists() and self.read("/run/sshd.pid"), "sshd to start")
         self.sshd = port
 
