@@ -27,6 +27,7 @@ class Investigation {
   std::vector<Blame> run() {
     blame_dead_endpoints();
     if (!open_.empty()) blame_one_way_failures();
+    if (!open_.empty()) blame_common_end();
     if (!open_.empty()) blame_sides();
     for (auto& [endpoint, failures] : by_endpoint_) {
       const bool dead = inbound_[endpoint].ok == 0 || outbound_[endpoint].ok == 0;
@@ -91,6 +92,27 @@ class Investigation {
     charge(receivers, senders);
   }
 
+  // The endpoints most of whose partners in failure fail with nobody else. Those are only witnesses.
+  std::set<int> common_ends() const {
+    std::map<int, std::set<int>> partners;
+    for (const std::size_t index : open_) {
+      partners[edges_[index].from].insert(edges_[index].to);
+      partners[edges_[index].to].insert(edges_[index].from);
+    }
+    std::set<int> ends;
+    for (const auto& [endpoint, others] : partners) {
+      std::size_t witnesses = 0;
+      for (const int other : others) witnesses += partners[other].size() == 1 ? 1 : 0;
+      if (witnesses > 1 && 2 * witnesses > others.size()) ends.insert(endpoint);
+    }
+    return ends;
+  }
+
+  // Several of them may be one side of a split, which is looked for first.
+  void blame_common_end() {
+    if (const std::set<int> ends = common_ends(); ends.size() == 1) charge(ends, ends);
+  }
+
   // Joins endpoints that reach each other, unless that would put both ends of a failure on one side.
   std::vector<std::vector<int>> find_sides(const std::set<int>& involved) {
     DisjointSets sets(hub_.size());
@@ -132,7 +154,11 @@ b = sets.find(b);
     std::set<int> involved;
     for (const std::size_t index : open_) involved.insert({edges_[index].from, edges_[index].to});
     const auto sides = find_sides(involved);
-    if (sides.size() < 2 || sides[0].size() == 1) {
+    const bool is_tangle = sides.size() < 2 || sides[0].size() == 1;
+    if (const std::set<int> ends = common_ends(); is_tangle && !ends.empty()) {
+      charge(ends, ends);
+      if (!open_.empty()) blame_sides();
+    } else if (is_tangle) {
       blames_.push_back({Blame::Shape::tangle, {{involved.begin(), involved.end()}}, open_});
     } else if (sides[1].size() > 1) {
       blames_.push_back({Blame::Shape::split, sides, open_});

@@ -15,12 +15,13 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   const Cluster& cluster = traffic.cluster;
   const bool parent_at_fault = family.worked.empty();
   const HostIds culprits = parent_at_fault ? HostIds{parent} : family.failed;
+  const std::string failed = parent_at_fault ? cluster.names(family.failed) : the_culprits;
   Finding& finding =
       findings.add(bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
-                   bulk ? text("large packets are lost between {} and {}", cluster.names(family.failed),
+                   bulk ? text("large packets are lost between {} and {}", failed,
                                cluster.name(parent))
                         : text("the launcher's daemon on {} cannot connect back to {}",
-                               cluster.names(family.failed), cluster.name(parent)));
+                               failed, cluster.name(parent)));
   finding.seen_from = parent_at_fault ? family.failed : HostIds{};
   finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
   finding.subject = "launch";
@@ -36,7 +37,7 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   finding.fix =
       bulk       ? "lower the MTU on both, or allow such frames on the switch"
       : filtered ? firewall_fix(cluster.name(parent), sources)
-                 : text("give {} a route to {}", cluster.names(family.failed), family.example->to.to_text());
+                 : text("give {} a route to {}", failed, family.example->to.to_text());
   for (const auto& [address, count] : family.alternatives)
     if (const Interface* good = cluster.machine(parent).interface_with(address);
         good != nullptr && count == family.failed.size() && parent == head_id)
@@ -72,7 +73,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
     const auto usable = traffic.callback_addresses(host);
     const Attempt* best = nullptr;
     for (const Attempt* attempt : traffic.attempts_of(host)) {
-      if (attempt->purpose != Purpose::callback) continue;
+      if (attempt->purpose != Purpose::callback || traffic.fails_for_shared_address(*attempt)) continue;
       if (has(usable, attempt->to) && (best == nullptr || (attempt->connected() && !best->connected())))
         best = attempt;
       if (!has(usable, attempt->to) && attempt->connected())

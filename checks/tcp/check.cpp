@@ -34,10 +34,23 @@ class DialPlan {
           {cluster_.parent(host), Purpose::callback, {}, address, ports->daemon, bulk, false});
   }
 
-  Tasks tasks(const char* label) const {
+  // One lost packet is no ground for blame, so what failed without an answer is dialled again.
+  void add_repeats(HostId host) {
+    for (const Attempt* attempt : traffic_.attempts_of(host)) {
+      const Ports* ports = cluster_.facts(open_listeners, attempt->peer);
+      const bool may_be_chance = attempt->fate == Fate::dropped || attempt->fate == Fate::bulk_stalled || attempt->fate == Fate::no_neighbour;
+      if (!may_be_chance || ports == nullptr || !traffic_.may_need(host, *attempt)) continue;
+      const int port = attempt->purpose == Purpose::ranks ? ports->rank : ports->daemon;
+      dials_[host].push_back({attempt->peer, attempt->purpose, attempt->from, attempt->to, port, attempt->bulk});
+    }
+  }
+
+  Tasks tasks(const std::string& label) {
     Tasks tasks;
-    for (const auto& [host, dials] : dials_)
+    for (auto& [host, dials] : dials_) {
+      for (Dial& dial : dials) dial.insist = label == follow_up && !dial.quick;
       tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
+    }
     return tasks;
   }
 
@@ -124,6 +137,7 @@ void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
 
 Tasks plan_follow_up(const Traffic& traffic) {
   DialPlan plan(traffic);
+  for (const HostId host : traffic.cluster.reached()) plan.add_repeats(host);
   follow_up_suspects(traffic, plan);
   // A parent's other addresses may serve the call back, or show a cure.
   for (const HostId host : traffic.callers()) {

@@ -11,6 +11,7 @@ namespace cc::checks::tcp {
 namespace {
 
 constexpr Millis quick_patience = 400ms;
+constexpr Millis insistence_interval = 600ms;
 // An unanswered ARP request is reported after three seconds; a firewall's rejection comes at once.
 constexpr Millis arp_timeout = 2500ms;
 
@@ -26,6 +27,8 @@ class Call {
   }
 
   bool done() const { return !socket_; }
+  // Another call for the same dial has succeeded.
+  bool is_moot() const { return attempt_.fate == Fate::ok; }
   Clock::time_point deadline() const { return deadline_; }
   pollfd stream() const {
     return {socket_.get(), static_cast<short>(to_send_.empty() ? POLLIN : POLLOUT), 0};
@@ -64,7 +67,9 @@ class Call {
   }
 
   void finish(Fate fate) {
-    attempt_.fate = fate;
+    // Of several calls for one dial, the one that got furthest counts, and else the first to end.
+    const bool got_further = fate == Fate::ok || (fate == Fate::bulk_stalled && !attempt_.connected());
+    if (attempt_.fate == Fate::untried || got_further) attempt_.fate = fate;
     socket_.close();
   }
 
@@ -123,6 +128,19 @@ class Call {
   int redials_ = 0;
 };
 
+// Waits for any of the calls, or for `wake`, and takes out those that have ended.
+void advance_calls(std::list<Call>& calls, Clock::time_point wake) {
+  std::vector<pollfd> streams;
+  for (const auto& call : calls) {
+    streams.push_back(call.stream());
+    wake = std::min(wake, call.deadline());
+  }
+  poll(streams.data(), streams.size(), millis_until(wake));
+  auto stream = streams.begin();
+  for (Call& call : calls) call.advance((stream++)->revents != 0);
+  calls.remove_if([](const Call& call) { return call.done() || call.is_moot(); });
+}
+
 }  // namespace
 
 Attempts dial_all(const DialArguments& arguments, OperationContext& context) {
@@ -130,32 +148,25 @@ Attempts dial_all(const DialArguments& arguments, OperationContext& context) {
   const auto deadline = Clock::now() + std::max<Millis>(3250ms, context.limit - 750ms);
   Attempts result;
   for (const auto& dial : arguments.dials)
-    result.attempts.push_back(
-        {dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
+    result.attempts.push_back({dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
   std::list<Call> calls;
+  // False if the descriptors have run out.
+  const auto start_call = [&](std::size_t index) {
+    Fd socket = tcp_socket();
+    if (!socket) return false;
+    calls.emplace_back(arguments.dials[index], arguments.token, result.attempts[index], std::move(socket), deadline);
+    if (calls.back().done()) calls.pop_back();
+    return true;
+  };
+  auto next_insistence = Clock::now() + insistence_interval;
   for (std::size_t next = 0;;) {
-    for (; next < arguments.dials.size() && Clock::now() < deadline; ++next) {
-      Fd socket = tcp_socket();
-      if (!socket) break;
-      if (calls
-              .emplace_back(arguments.dials[next], arguments.token, result.attempts[next], std::move(socket),
-                            deadline)
-              .done())
-        calls.pop_back();
-    }
+    while (next < arguments.dials.size() && Clock::now() < deadline && start_call(next)) ++next;
     if (calls.empty()) return result;
-    std::vector<pollfd> streams;
-    auto wake = deadline;
-    for (const auto& call : calls) {
-      streams.push_back(call.stream());
-      wake = std::min(wake, call.deadline());
-    }
-    poll(streams.data(), streams.size(), millis_until(wake));
-    auto stream = streams.begin();
-    calls.remove_if([&](Call& call) {
-      call.advance((stream++)->revents != 0);
-      return call.done();
-    });
+    advance_calls(calls, std::min(deadline, next_insistence));
+    if (Clock::now() < next_insistence) continue;
+    next_insistence += insistence_interval;
+    for (std::size_t index = 0; index < next && next_insistence < deadline; ++index)
+      if (arguments.dials[index].insist && result.attempts[index].fate == Fate::untried) start_call(index);
   }
 }
 

@@ -31,7 +31,8 @@ struct Dial {
   int port = 0;
   bool bulk = false;   // also exchange enough data to fill the largest packets
   bool quick = false;  // the job does not use this path, so it is not worth waiting for
-  CC_FIELDS(peer, purpose, from, to, port, bulk, quick)
+  bool insist = false;  // start further connections while the first is silent, and take the best
+  CC_FIELDS(peer, purpose, from, to, port, bulk, quick, insist)
 };
 
 struct DialArguments {

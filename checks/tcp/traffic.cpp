@@ -3,6 +3,13 @@
 #include "tcp/mesh.hpp"
 
 namespace cc::checks::tcp {
+namespace {
+
+bool repeats(const Attempt& later, const Attempt& first) {
+  return later.peer == first.peer && later.purpose == first.purpose && later.from == first.from && later.to == first.to && later.bulk == first.bulk;
+}
+
+}  // namespace
 
 Traffic::Traffic(const Cluster& the_cluster)
     : cluster(the_cluster),
@@ -107,13 +114,40 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
   return addresses;
 }
 
-std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
+std::vector<const Attempt*> Traffic::attempts_in(HostId host, const char* round) const {
   std::vector<const Attempt*> attempts;
-  for (const char* label : {"", follow_up})
-    if (const Attempts* round = cluster.facts(dial_peers, host, label))
-      for (const auto& attempt : round->attempts)
-        if (cluster.is_reached(attempt.peer) && attempt.fate != Fate::untried) attempts.push_back(&attempt);
+  if (const Attempts* made = cluster.facts(dial_peers, host, round))
+    for (const auto& attempt : made->attempts)
+      if (cluster.is_reached(attempt.peer) && attempt.fate != Fate::untried) attempts.push_back(&attempt);
   return attempts;
+}
+
+std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
+  std::vector<const Attempt*> attempts = attempts_in(host, "");
+  for (const Attempt* later : attempts_in(host, follow_up)) {
+    const auto first = std::find_if(attempts.begin(), attempts.end(), [&](const Attempt* one) { return repeats(*later, *one); });
+    if (first == attempts.end())
+      attempts.push_back(later);
+    else if (later->connected() && (*first)->fate != Fate::ok)
+      *first = later;
+  }
+  return attempts;
+}
+
+std::vector<const Attempt*> Traffic::slips_of(HostId host) const {
+  const std::vector<const Attempt*> later = attempts_in(host, follow_up);
+  std::vector<const Attempt*> slips = later.empty() ? later : attempts_in(host, "");
+  std::erase_if(slips, [&](const Attempt* first) {
+    const auto passes = [&](const Attempt* again) { return again->fate == Fate::ok && repeats(*again, *first); };
+    return first->fate == Fate::ok || fails_for_shared_address(*first) || !any_in(later, passes) || !may_need(host, *first);
+  });
+  return slips;
+}
+
+bool Traffic::may_need(HostId host, const Attempt& attempt) const {
+  return attempt.purpose == Purpose::callback || any_in(between(host, attempt.peer), [&](const Wanted& wanted) {
+    return wanted.path.to == attempt.to && wanted.path.need != Need::unused;
+  });
 }
 
 int Survey::endpoint_of(HostId host, const Interface* interface) {
@@ -135,6 +169,8 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
       bool tried = traffic.duplicates.contains(path.to);
       for (const Attempt* attempt : attempts) {
         if (attempt->to != path.to || attempt->purpose != purpose) continue;
+        tried = true;
+        if (traffic.fails_for_shared_address(*attempt)) continue;
         // Without a route the kernel picks no source, and the host's first interface stands for it.
         const Interface* source =
             machine.interface_with(attempt->from.empty() ? attempt->source : attempt->from);
@@ -143,7 +179,6 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
         links.push_back({endpoint_of(host, source),
                          endpoint_of(peer, traffic.cluster.machine(peer).interface_with(path.to)), attempt,
                          path.need});
-        tried = true;
       }
       if (!tried && path.need == Need::certain && has(planned, peer)) pairs_missed.insert({host, peer});
     }

@@ -33,11 +33,19 @@ class Traffic {
   HostIds callers() const;
   // The parent's addresses that would do for a host's call back, the likeliest first.
   std::vector<Ipv4> callback_addresses(HostId host) const;
-  // Both rounds' attempts, without those to hosts that were lost since.
+  // Both rounds' attempts, without those to hosts that were lost since. One that was repeated counts once.
   std::vector<const Attempt*> attempts_of(HostId host) const;
+  // Those that failed, and passed when they were repeated.
+  std::vector<const Attempt*> slips_of(HostId host) const;
+  bool may_need(HostId host, const Attempt& attempt) const;
+  // Answers to an address that two machines have may go to the other, so such a failure says nothing new.
+  bool fails_for_shared_address(const Attempt& attempt) const {
+    return attempt.fate != Fate::ok && duplicates.contains(attempt.from.empty() ? attempt.source : attempt.from);
+  }
 
  private:
   std::vector<Path> rank_paths(HostId from, HostId to) const;
+  std::vector<const Attempt*> attempts_in(HostId host, const char* round) const;
 
   std::vector<NetworkUse> uses_;
   std::vector<std::size_t> distances_;

@@ -147,6 +147,30 @@ class RankJudge {
   std::set<Cidr> bad_subnets_;
 };
 
+// Names a host only if several slips all have it at one end; else nothing shows where the packets are lost.
+void judge_slips(const Traffic& traffic, Findings& findings) {
+  std::map<HostId, std::size_t> involvement;
+  std::size_t slips = 0;
+  std::string example;
+  for (const HostId host : traffic.cluster.reached()) {
+    for (const Attempt* slip : traffic.slips_of(host)) {
+      if (slips++ == 0) example = describe_attempt(traffic.cluster, host, *slip);
+      ++involvement[host];
+      ++involvement[slip->peer];
+    }
+  }
+  if (slips == 0) return;
+  HostIds culprits;
+  for (const auto& [host, count] : involvement)
+    if (count == slips) culprits.push_back(host);
+  if (culprits.size() != 1) culprits.clear();
+  Finding& finding = findings.add("tcp.lossy", Severity::warning, culprits,
+                                  text("the network loses packets{}: {} failed, and passed on a second try",
+                                       culprits.empty() ? "" : " at " + the_culprits, count_of(slips, "connection")));
+  finding.evidence(example);
+  finding.fix = "look at the error counters of the interfaces and switch ports: ip -s link";
+}
+
 }  // namespace
 
 void judge_traffic(const Traffic& traffic, Findings& findings) {
@@ -155,6 +179,7 @@ void judge_traffic(const Traffic& traffic, Findings& findings) {
   else if (traffic.callers().empty())
     findings.skipped = "no two hosts need to connect";
   judge_callbacks(traffic, findings);
+  judge_slips(traffic, findings);
 }
 
 }  // namespace cc::checks::tcp

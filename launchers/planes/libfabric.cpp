@@ -17,7 +17,8 @@ class Libfabric final : public DataPlane {
       : DataPlane({.name = "libfabric",
                    .variable_prefix = "FI_",
                    .rdma = rdma,
-                   .source_address = provider == "sockets" ? Need::possible : Need::certain}),
+                   .source_address = provider == "sockets" ? Need::possible : Need::certain,
+ .small_shared_memory = Severity::error}),
         starter_(context.starter),
         interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 

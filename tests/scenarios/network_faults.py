@@ -135,7 +135,8 @@ def duplicate_address(cluster):
     cluster.connect(cluster["node3"], "eth1", "10.88.0.12/24", "second")
 
 
-@scenario("error", nodes(1, 3), "tcp.unreachable tcp.partition tcp.no-route tcp.no-common-network", curable=False)
+# Intel MPI uses one interface of the head, which node3 does reach.
+@scenario("error", nodes(1, 3), "tcp.unreachable", curable=False, culprits_under={"intel": "node1 node2"})
 def star_cabling(cluster):
     for number, node in enumerate(cluster.nodes, 1):
         node.root("ip link delete eth0")

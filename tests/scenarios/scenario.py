@@ -24,6 +24,7 @@ class Scenario:
     curable: bool
     needs: list
     cluster_options: dict
+    culprits_under: dict
 
     @contextlib.contextmanager
     def cluster(self, launcher):
@@ -40,20 +41,24 @@ class Scenario:
                             for one in findings) + f"\n{result.report['checks']}"
         assert worst in DEMANDS[self.demands[launcher]], account
         assert result.status == (worst == "error"), account
-        assert {host for finding in loud for host in finding["hosts"]} == (self.culprits if loud else set()), account
+        culprits = set(self.culprits_under[launcher].split()) if launcher in self.culprits_under else self.culprits
+        assert {host for finding in loud for host in finding["hosts"]} == (culprits if loud else set()), account
         assert {finding["code"] for finding in loud} <= self.codes, account
         assert len(loud) == len({finding["code"] for finding in loud}), "one cause makes one finding\n" + account
 
 
-def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, needs=(), **cluster_options):
+def scenario(demands="quiet", culprits="", codes="", with_line=False, curable=True, needs=(), culprits_under=None,
+             **cluster_options):
     """Declares a scenario. `demands` is one demand, or those for the first few of LAUNCHERS, with
     None where it does not apply. `with_line` means that only the launch line shows the fault, and
-    `curable` that a setting or dropping hosts lets the job run. `needs` are packages from conda-forge."""
+    `curable` that a setting or dropping hosts lets the job run. `needs` are packages from conda-forge.
+    `culprits_under` has those of a launcher under which they differ."""
     def declare(plant):
         row = [demands] * len(launchers.LAUNCHERS) if isinstance(demands, str) else demands
         by_launcher = {name: demand for name, demand in zip(launchers.LAUNCHERS, row) if demand}
         SCENARIOS[plant.__name__] = Scenario(plant.__name__, plant, by_launcher, set(culprits.split()),
-                                             set(codes.split()), with_line, curable, list(needs), cluster_options)
+                                             set(codes.split()), with_line, curable, list(needs), cluster_options,
+                                             culprits_under or {})
         return plant
     return declare
 
