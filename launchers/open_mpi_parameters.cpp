@@ -4,11 +4,8 @@ namespace cc {
 
 Parameter OpenMpiParameters::find(const std::string& name, const HostSettings& host) const {
   const auto in_file = [&](const HostSettings& where, std::string_view ending) -> Parameter {
-    for (const auto& [path, values] : where.files) {
-      if (!path.ends_with(ending)) continue;
-      const std::string& value = value_of(values, name);
-      return {is_version_4_ ? value : std::string(trim(before(value, "#"))), text("{} in {}", name, path)};
-    }
+    for (const auto& [path, values] : where.files)
+      if (path.ends_with(ending)) return {value_of(values, name), text("{} in {}", name, path)};
     return {};
   };
   const std::string variable = "OMPI_MCA_" + name;
@@ -19,7 +16,8 @@ Parameter OpenMpiParameters::find(const std::string& name, const HostSettings& h
         Parameter{value_of(job_.launch.settings, variable), variable + " in the launch line"},
         Parameter{value_of(job_.head_settings.environment, variable), "the variable " + variable},
         starter_.habits.forwards_user_parameters ? in_file(job_.head_settings, user_file) : Parameter{},
-        Parameter{value_of(host.environment, variable), text("the variable {} in the login's rc files", variable)},
+        Parameter{value_of(host.environment, variable),
+                  text("the variable {} in the login's rc files", variable)},
         in_file(host, user_file), in_file(host, "/openmpi-mca-params.conf")})
     if (!found.value.empty()) return found;
   return {};
@@ -34,7 +32,8 @@ bool OpenMpiParameters::names(const std::string& framework, std::string_view com
 }
 
 bool OpenMpiParameters::asks_for_tcp() const {
-  return names("btl", "tcp") && !names("btl", "openib") && allows("pml", "ob1") && !names("pml", "ucx") && !names("pml", "cm");
+  return names("btl", "tcp") && !names("btl", "openib") && allows("pml", "ob1") && !names("pml", "ucx") &&
+         !names("pml", "cm");
 }
 
 bool list_allows(const std::string& list, std::string_view name) {
@@ -58,7 +57,8 @@ SettingSources open_mpi_settings(std::string_view parameters) {
 
 Strings open_mpi_files(const Launcher& launcher) {
   const std::string folder = launcher.system_parameters.empty() ? "/etc/openmpi" : launcher.system_parameters;
-  return {folder + "/openmpi-mca-params.conf", folder + "/openmpi-mca-params-override.conf", "~/.openmpi/mca-params.conf"};
+  return {folder + "/openmpi-mca-params.conf", folder + "/openmpi-mca-params-override.conf",
+          "~/.openmpi/mca-params.conf"};
 }
 
 }  // namespace cc

@@ -12,12 +12,10 @@ struct Parameter {
 
 class OpenMpiParameters {
  public:
-  OpenMpiParameters(const Job& job, const Starter& starter, bool is_version_4)
-      : job_(job), starter_(starter), is_version_4_(is_version_4) {}
-  explicit OpenMpiParameters(const PlaneContext& context)
-      : OpenMpiParameters(context.job, context.starter, is_older(context.library.version, "5")) {}
+  OpenMpiParameters(const Job& job, const Starter& starter) : job_(job), starter_(starter) {}
+  explicit OpenMpiParameters(const PlaneContext& context) : OpenMpiParameters(context.job, context.starter) {}
 
-  // As a rank on that host would find it.
+  // As a rank on that host would find it. A comment after a value in a file is part of the value.
   Parameter find(const std::string& name, const HostSettings& host) const;
   std::string on_head(const std::string& name) const { return find(name, job_.head_settings).value; }
   // Whether a framework's list of components, which is empty, names, or "^" and names, lets one run.
@@ -29,7 +27,6 @@ class OpenMpiParameters {
  private:
   const Job& job_;
   const Starter& starter_;
-  bool is_version_4_;
 };
 
 bool list_allows(const std::string& list, std::string_view name);

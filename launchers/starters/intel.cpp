@@ -1,4 +1,6 @@
 // Intel MPI's launcher.
+#include <set>
+
 #include "hydra.hpp"
 #include "installation.hpp"
 
@@ -6,13 +8,16 @@ namespace cc::starters::intel {
 namespace {
 
 constexpr const char* proxy = "hydra_bstrap_proxy";
-// A key of Launcher::facts: what the address of the head's own name resolves back to.
-constexpr const char* reverse_name = "reverse-name";
+// Keys of Launcher::facts.
+constexpr const char* reverse_name =
+    "reverse-name";  // what the address of the head's own name resolves back to
+constexpr const char* head_cores = "head-cores";
 
 class Intel final : public Hydra {
  public:
   explicit Intel(const Job& job)
-      : Hydra(job, {.hostfile_option = "-machinefile", .family = Family::intel, .contacts_idle_hosts = false}, proxy) {}
+      : Hydra(job, {.hostfile_option = "-machinefile", .family = Family::intel, .contacts_idle_hosts = false},
+              proxy) {}
 
   std::string title() const override { return std::string(trim("Intel MPI " + job_.launcher.version)); }
 
@@ -22,9 +27,11 @@ class Intel final : public Hydra {
   }
 
   Reading reading(Syntax syntax) const override {
-    if (syntax == Syntax::hydra_user || syntax == Syntax::binding) return {Severity::error, "rejects the file"};
+    if (syntax == Syntax::hydra_user || syntax == Syntax::binding)
+      return {Severity::error, "rejects the file"};
     const auto gets_its_count = [&](HostId host) { return job_.host(host).slots == ranks_per_host(); };
-    if (syntax == Syntax::colon_count && ignores_counts() && !(ranks_per_host() && all_in(job_.listed, gets_its_count)))
+    if (syntax == Syntax::colon_count && ignores_counts() &&
+        !(ranks_per_host() && all_in(job_.listed, gets_its_count)))
       return {Severity::error, "ignores it in a file given with -f; use -machinefile", true};
     return Hydra::reading(syntax);
   }
@@ -33,9 +40,10 @@ class Intel final : public Hydra {
 
   // But for -machinefile, a host without a count gets a rank for each core.
   int slots(const Host& host, const Machine* machine) const override {
-    if (!job_.has_launch_line() || job_.hostfile.option.starts_with("machine") || (host.slots && !ignores_counts()))
+    if (!job_.has_launch_line() || job_.hostfile.option.starts_with("machine") ||
+        (host.slots && !ignores_counts()))
       return host.slots.value_or(1);
-    return ranks_per_host().value_or(machine != nullptr ? machine->cores : 1);
+    return ranks_per_host().value_or(machine != nullptr ? machine->cores : presumed_cores());
   }
 
   // It cuts the hosts into 16 runs, the longer ones first; the first host of each starts the rest.
@@ -65,11 +73,17 @@ class Intel final : public Hydra {
   TrialHabits trial_habits() const override {
     TrialHabits own = Hydra::trial_habits();
     own.callback_options = {"--upstream-host", "--upstream-port"};
-    append(own.unwanted_variables, split("I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT I_MPI_GTOOL I_MPI_HYDRA_DEBUG"));
+    append(own.unwanted_variables,
+           split("I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT I_MPI_GTOOL I_MPI_HYDRA_DEBUG"));
     return own;
   }
 
  private:
+  // It settles which hosts it needs before it logs in to any, so it takes them to be like the head.
+  int presumed_cores() const {
+    const auto cores = to_integer(value_of(job_.launcher.facts, head_cores)).value_or(1);
+    return static_cast<int>(std::clamp<std::int64_t>(cores, 1, most_ranks));
+  }
   bool ignores_counts() const { return one_of(job_.hostfile.option, {"f", "hostfile"}); }
   std::optional<int> ranks_per_host() const { return job_.launch.ranks_per_host; }
 };
@@ -79,9 +93,19 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
   return contains(version_text, "Intel(R) MPI");
 }
 
+std::size_t count_cores() {
+  std::set<std::string> cores;
+  for (const auto& cpu : Root().glob("/sys/devices/system/cpu/cpu*"))
+    if (auto siblings = Root().line(cpu + "/topology/thread_siblings"); !siblings.empty())
+      cores.insert(std::move(siblings));
+  return cores.size();
+}
+
 void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   launcher.home = find_daemon_folder(launcher, proxy);
-  const std::string address = before(run({{"getent", "ahostsv4", Root().line("/proc/sys/kernel/hostname")}}, 2s).out, " ");
+  launcher.facts[head_cores] = std::to_string(count_cores());
+  const std::string address =
+      before(run({{"getent", "ahostsv4", Root().line("/proc/sys/kernel/hostname")}}, 2s).out, " ");
   if (address.empty() || is_loopback(address)) return;
   const Strings words = split(run({{"getent", "hosts", address}}, 2s).out);
   if (words.size() > 1) launcher.facts[reverse_name] = words[1];
@@ -103,7 +127,8 @@ std::vector<StarterKind> kinds() {
            .recognise = recognise,
            .commands = {"mpiexec.hydra"},
            .examine = examine,
-           .settings = hydra_settings("I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
+           .settings = hydra_settings(
+               "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
            .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; }}};
 }
 

@@ -27,8 +27,12 @@ class Mpich final : public Hydra {
 
   // Ubuntu 24.04 builds the library for PMIx, which Hydra does not serve.
   std::vector<Finding> objections(const Library& library) const override {
-    if (library.family != Family::mpich || !has(library.needs, "libpmix") || !job_.has_launch_line()) return {};
-    Finding finding{"mpi.wrong-pmi", Severity::warning, {head_id}, "this MPICH is built for PMIx, which its own mpirun may not serve"};
+    if (library.family != Family::mpich || !has(library.needs, "libpmix") || !job_.has_launch_line())
+      return {};
+    Finding finding{"mpi.wrong-pmi",
+                    Severity::warning,
+                    {head_id},
+                    "this MPICH is built for PMIx, which its own mpirun may not serve"};
     finding.evidence("every process would then run alone, as rank 0 of 1");
     finding.fix = "start it with srun --mpi=pmix, or use an MPICH that is built without PMIx";
     finding.spared.all = true;
@@ -39,10 +43,12 @@ class Mpich final : public Hydra {
   std::string default_hostfile() const override { return setting({"HYDRA_HOST_FILE"}); }
 
   Callback callback(HostId /*parent*/) const override {
-    Callback found{.ports = parse_port_range(setting({"MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE"}))};
+    Callback found{.ports = parse_port_range(
+                       setting({"MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE"}))};
     if (!chosen_interface().empty()) return found;
     found.name = setting({"HYDRA_LOCALHOST"});
-    if (found.name.empty()) found.name = job_.head_spellings.empty() ? job_.head_hostname : job_.head_spellings.front();
+    if (found.name.empty())
+      found.name = job_.head_spellings.empty() ? job_.head_hostname : job_.head_spellings.front();
     return found;
   }
 };
@@ -56,7 +62,8 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
   const Strings launchers = split(before(after(version_text, "Launchers available:"), "\n"));
   if (launchers.empty()) return true;
   launcher.schedulers.emplace();
-  for (const auto& name : launchers) launcher.schedulers->push_back(name == "sge" ? name_of(Scheduler::grid_engine) : name);
+  for (const auto& name : launchers)
+    launcher.schedulers->push_back(name == "sge" ? name_of(Scheduler::grid_engine) : name);
   return true;
 }
 
@@ -66,11 +73,16 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   const std::string beside = dir_name(launcher.path);
   launcher.home = beside.starts_with("/") ? beside : Root().resolve(beside).value_or("");
   if (Root().read(launcher.path, 2) == "#!") launcher.home = find_daemon_folder(launcher, proxy);
-  // Only this program says that it is MVAPICH.
+  // Only this program says that it is MVAPICH. Newer ones have no name built in, and ask their library.
   const std::string teller = launcher.home + "/mpichversion";
-  if (find_text(Root().map(teller).bytes(), "MVAPICH") == std::string_view::npos) return;
+  const auto mentions = [&](const char* word) {
+    return find_text(Root().map(teller).bytes(), word) != std::string_view::npos;
+  };
+  if (!mentions("MVAPICH") && !mentions("MPI_Get_library_version")) return;
   const std::string told = run({{teller}}, 5s).out;
-  launcher.facts[product] = std::string(trim(text("{} {}", contains(told, "MVAPICH2") ? "MVAPICH2" : "MVAPICH", word_after(told, "Version:"))));
+  if (!told.starts_with("MVAPICH")) return;
+  launcher.facts[product] = std::string(
+      trim(text("{} {}", contains(told, "MVAPICH2") ? "MVAPICH2" : "MVAPICH", word_after(told, "Version:"))));
 }
 
 Library own_library(const Launcher& launcher) {
@@ -89,7 +101,8 @@ std::vector<StarterKind> kinds() {
            .recognise = recognise,
            .commands = {"mpirun.mpich", "mpiexec.hydra"},
            .examine = examine,
-           .settings = hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
+           .settings =
+               hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
            .library = own_library}};
 }
 

@@ -10,13 +10,14 @@ OpenMpi::OpenMpi(const Job& job, int major)
                     .wraps_by_slots = false,
                     .forwards_user_parameters = major == 5}),
       major_(major),
-      parameters_(job, *this, major == 4) {}
+      parameters_(job, *this) {}
 
 std::string OpenMpi::title() const {
   return "Open MPI " + (job_.launcher.version.empty() ? std::to_string(major_) : job_.launcher.version);
 }
 
-// Up to PRRTE 3.0.6, which came with Open MPI 5.0.5, OMPI_MCA_ variables and ~/.openmpi steer the runtime too.
+// Up to PRRTE 3.0.6, which came with Open MPI 5.0.5, OMPI_MCA_ variables and ~/.openmpi steer the runtime
+// too.
 bool OpenMpi::runtime_reads_mpi_settings() const {
   const std::string& runtime = value_of(job_.launcher.facts, runtime_version);
   const std::string& version = job_.launcher.version;
@@ -31,7 +32,7 @@ Parameter OpenMpi::find_runtime_parameter(std::initializer_list<const char*> nam
       sources.push_back({value_of(head.environment, "PRTE_MCA_" + name), "the variable PRTE_MCA_" + name});
       for (const auto& [path, file] : head.files)
         if (contains(base_name(dir_name(path)) + base_name(path), "prte"))
-          sources.push_back({std::string(trim(before(value_of(file, name), "#"))), text("{} in {}", name, path)});
+          sources.push_back({value_of(file, name), text("{} in {}", name, path)});
     }
     // Those of the daemons' network were never taken over.
     if (major_ == 4 || (runtime_reads_mpi_settings() && !name.starts_with("oob")))
@@ -47,13 +48,15 @@ bool OpenMpi::runtime_flag(std::initializer_list<const char*> names) const {
 }
 
 Setting OpenMpi::runtime_mca(const std::string& name4, const std::string& name5,
-                                  const std::string& value) const {
+                             const std::string& value) const {
   return major_ == 4 ? mca(name4, value) : Setting{name5, {"--prtemca", name5, value}};
 }
 
 bool OpenMpi::oversubscribes() const {
-  const std::string policy = lower(runtime_parameter({"rmaps_default_mapping_policy", "rmaps_base_mapping_policy"}));
-  return job_.launch.oversubscribe || contains(policy, ":oversub") || (major_ == 4 && runtime_flag({"rmaps_base_oversubscribe"}));
+  const std::string policy =
+      lower(runtime_parameter({"rmaps_default_mapping_policy", "rmaps_base_mapping_policy"}));
+  return job_.launch.oversubscribe || contains(policy, ":oversub") ||
+         (major_ == 4 && runtime_flag({"rmaps_base_oversubscribe"}));
 }
 
 // Version 5 binds to cores unless it is told not to, and version 4 minds only when it is told to.
@@ -66,15 +69,16 @@ bool OpenMpi::refuses_to_share_cores() const {
 Severity OpenMpi::grade(Hazard hazard) const {
   const auto error_if = [](bool fatal, Severity otherwise) { return fatal ? Severity::error : otherwise; };
   const Variables& head = job_.head_settings.environment;
-  const bool allows_root = job_.launch.allows_root ||
-                           (head.contains("OMPI_ALLOW_RUN_AS_ROOT") && head.contains("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"));
+  const bool allows_root = job_.launch.allows_root || (head.contains("OMPI_ALLOW_RUN_AS_ROOT") &&
+                                                       head.contains("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"));
   switch (hazard) {
     case Hazard::listed_twice:
     case Hazard::same_hostname:
     case Hazard::ranks_over_max_slots: return error_if(major_ == 5, Severity::warning);
     case Hazard::same_first_label: return error_if(!keeps_domains(), Severity::note);
     case Hazard::ranks_over_slots: return error_if(!oversubscribes(), Severity::note);
-    case Hazard::ranks_over_cores: return error_if(refuses_to_share_cores(), oversubscribes() ? Severity::note : Severity::warning);
+    case Hazard::ranks_over_cores:
+      return error_if(refuses_to_share_cores(), oversubscribes() ? Severity::note : Severity::warning);
     case Hazard::other_shell_family: return error_if(uses_ssh() && daemon().prefix_applies, Severity::note);
     case Hazard::running_as_root: return error_if(!allows_root, Severity::note);
     case Hazard::unusable_name:
@@ -102,9 +106,12 @@ Settings OpenMpi::remedy(Remedy remedy) const {
 }
 
 std::vector<Finding> OpenMpi::objections(const Library& library) const {
-  if (!library.is_programs || library.family != Family::open_mpi || library.version == std::to_string(major_)) return {};
+  if (!library.is_programs || library.family != Family::open_mpi || library.version == std::to_string(major_))
+    return {};
   // It works where both were built with a PMIx that the other understands.
-  Finding finding{"mpi.wrong-family", Severity::warning, {head_id},
+  Finding finding{"mpi.wrong-family",
+                  Severity::warning,
+                  {head_id},
                   text("the program is linked to Open MPI {}, and started by {}", library.version, title())};
   finding.evidence("its processes may each run alone, as rank 0 of 1, or hang");
   finding.fix = "start it with the mpirun of its own installation, or rebuild it with this launcher's mpicc";
@@ -161,7 +168,8 @@ std::string OpenMpi::hostfile_line(const Host& host) const {
 std::string OpenMpi::default_hostfile() const {
   const std::string named = runtime_parameter({"orte_default_hostfile", "prte_default_hostfile"});
   if (named == "none") return "";
-  return named.empty() && job_.scheduler == Scheduler::none ? value_of(job_.launcher.facts, system_hostfile) : named;
+  return named.empty() && job_.scheduler == Scheduler::none ? value_of(job_.launcher.facts, system_hostfile)
+                                                            : named;
 }
 
 int OpenMpi::slots(const Host& host, const Machine* machine) const {
