@@ -1,7 +1,7 @@
 """Real slurmctld, slurmd and munged on the test cluster."""
 import os
 
-from .host import wait_until
+from .host import USER, wait_until
 
 CONFIGURATION = """ClusterName=test
 SlurmctldHost={head}
@@ -17,18 +17,24 @@ SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0
-NodeName={nodes} CPUs=2
+{nodes}
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-def start_slurm(cluster):
-    """The head is the controller and the login node. sshd is stopped everywhere."""
+def start_slurm(cluster, cpus=None, gpus=False):
+    """The head is the controller and the login node. sshd is stopped everywhere.
+
+    A node has two CPUs unless `cpus` names it, and with `gpus` two make-believe GPUs.
+    """
+    nodes = ["GresTypes=gpu"] * gpus + [f"NodeName={node.name} CPUs={(cpus or {}).get(node.name, 2)}" + " Gres=gpu:2" * gpus
+                                        for node in cluster.nodes]
     key = os.urandom(128)
     for host in cluster.hosts:
         host.stop_sshd()
-        host.write("/etc/slurm/slurm.conf", CONFIGURATION.format(
-            head=cluster.head.name, nodes=",".join(node.name for node in cluster.nodes)))
+        host.write("/etc/slurm/slurm.conf", CONFIGURATION.format(head=cluster.head.name, nodes="\n".join(nodes)))
+        if gpus:
+            host.write("/etc/slurm/gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
         # Otherwise slurmd insists on a mounted cgroup tree.
         host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
         host.write("/run/munge/key", key, 0o600)
@@ -51,3 +57,12 @@ def allocate(cluster, nodes=None, *options):
     saved = "/home/mpi/job.env"
     wait_until(cluster.head.path(saved).exists, "the allocation", 60)
     cluster.env |= dict(line.split("=", 1) for line in cluster.head.read(saved).splitlines() if line.startswith("SLURM"))
+
+
+def release(cluster):
+    """Ends the allocation, so that another can be made."""
+    cluster.head.root(["scancel", f"--user={USER}"])
+    cluster.end_user_processes()
+    cluster.head.path("/home/mpi/job.env").unlink(missing_ok=True)
+    cluster.env = {name: value for name, value in cluster.env.items() if not name.startswith("SLURM")}
+    wait_until(lambda: not cluster.head.root("squeue -h"), "the job to end", 60)
