@@ -14,20 +14,35 @@ if static
 endif
 
 compiler = meson.get_compiler('cpp')
-# pkg-config's static lists name libraries that are not shipped as archives, and not needed.
 libraries = {}
-foreach name : ['nettle', 'hwloc', 'cares', 'ssh2', 'crypto', 'z']
-  libraries += {name: compiler.find_library(name, static: static)}
+built_with = []
+header_libraries = []
+foreach name, package : {'nettle': 'nettle', 'hwloc': 'hwloc', 'cares': 'libcares', 'ssh2': 'libssh2', 'crypto': 'libcrypto',
+                         'z': 'zlib'}
+  found = dependency(package)
+  built_with += package + ' ' + found.version()
+  if static
+    # pkg-config's static lists name libraries that are not shipped as archives, and not needed.
+    archive = compiler.find_library(name, static: true, dirs: found.get_variable('libdir'))
+    found = declare_dependency(dependencies: [found.partial_dependency(compile_args: true, includes: true), archive])
+  endif
+  libraries += {name: found}
 endforeach
-foreach header : ['fmt/core.h', 'nlohmann/json.hpp', 'CLI/CLI.hpp', 'toml++/toml.h']
-  compiler.has_header(header, required: true)
+foreach package : ['fmt', 'nlohmann_json', 'CLI11', 'tomlplusplus']
+  found = dependency(package)
+  built_with += package + ' ' + found.version()
+  header_libraries += found.partial_dependency(compile_args: true, includes: true)
 endforeach
+built_with += ['glibc @0@.@1@'.format(compiler.get_define('__GLIBC__', prefix: '#include <features.h>'),
+                                      compiler.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>')),
+               'the C++ runtime of @0@ @1@'.format(compiler.get_id(), compiler.version())]
 
 includes = include_directories('.', 'include', 'src', 'checks', 'launchers')
 embed = find_program('scripts/embed')
 build_helper = find_program('scripts/build-helper')
 helper_headers = files('include/clustercheck/helper.hpp', 'scripts/build-helper')
-configure_file(input: 'src/version.hpp.in', output: 'version.hpp', configuration: {'VERSION': meson.project_version()})
+configure_file(input: 'src/version.hpp.in', output: 'version.hpp',
+               configuration: {'VERSION': meson.project_version(), 'BUILT_WITH': ','.join(built_with)})
 
 subdir('checks')
 subdir('launchers')
@@ -37,8 +52,8 @@ custom_target(output: 'layers-checked', depfile: 'layers-checked.d', build_by_de
               command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 
 # What runs on every host. It is the probe, and part of the head's program.
-host_library = static_library('host', host_sources, include_directories: includes)
-host_libraries = [libraries['nettle']] + check_host_libraries
+host_libraries = [libraries['nettle'], dependency('threads')] + header_libraries + check_host_libraries
+host_library = static_library('host', host_sources, include_directories: includes, dependencies: host_libraries)
 probe = executable('clustercheck-probe', 'src/probe/main.cpp', stubs, include_directories: includes,
                    link_with: host_library, dependencies: host_libraries, link_args: link_args + ['-s'],
                    install: true, install_dir: get_option('libexecdir'))
@@ -47,7 +62,8 @@ embedded = []
 foreach name, inputs : {'embedded_probe': probe, 'embedded_pages': code_pages}
   embedded += custom_target(input: inputs, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
 endforeach
-head_library = static_library('head', head_sources, embedded[1], include_directories: includes)
+head_library = static_library('head', head_sources, embedded[1], include_directories: includes,
+                              dependencies: host_libraries + check_head_libraries)
 everything = declare_dependency(include_directories: includes, link_with: [head_library, host_library], sources: stubs,
                                 dependencies: host_libraries + check_head_libraries, link_args: link_args)
 executable('clustercheck', command_sources, embedded[0], dependencies: everything, install: true)

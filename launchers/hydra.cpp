@@ -25,7 +25,8 @@ std::vector<LaunchOption> hydra_options() {
       {"iface", setting, 1, "HYDRA_IFACE"},
       {"localhost", setting, 1, "HYDRA_LOCALHOST"},
       {"rmk order-nodes path gpath genvexcl envexcl", unread, 1},
-      {"topolib bind-to binding map-by membind demux nameserver usize gpus-per-proc umask gumask cpu-bind", none, 1},
+      {"topolib bind-to binding map-by membind demux nameserver usize gpus-per-proc umask gumask cpu-bind",
+       none, 1},
       {"genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation pmi-port "
        "silent-abort",
        none, 0},
@@ -40,8 +41,10 @@ std::vector<LaunchOption> hydra_options() {
 
 SettingSources hydra_settings(std::string_view further_variables) {
   Strings variables = split(
-      "HYDRA_IFACE HYDRA_LAUNCHER HYDRA_LAUNCHER_EXEC HYDRA_LAUNCHER_EXTRA_ARGS HYDRA_BOOTSTRAP HYDRA_BOOTSTRAP_EXEC "
-      "I_MPI_HYDRA_IFACE I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
+      "HYDRA_IFACE HYDRA_LAUNCHER HYDRA_LAUNCHER_EXEC HYDRA_LAUNCHER_EXTRA_ARGS HYDRA_BOOTSTRAP "
+      "HYDRA_BOOTSTRAP_EXEC "
+      "I_MPI_HYDRA_IFACE I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC "
+      "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
   append(variables, split(further_variables));
   return {variables, {}, {}};
 }
@@ -52,7 +55,8 @@ Severity Hydra::grade(Hazard hazard) const {
     case Hazard::same_hostname:
     case Hazard::ranks_over_cores:
     case Hazard::tmp_unusable: return Severity::warning;
-    case Hazard::localhost_listed: return is_localhost(callback(head_id).name) ? Severity::error : Severity::note;
+    case Hazard::localhost_listed:
+      return is_localhost(callback(head_id).name) ? Severity::error : Severity::note;
     default: return Severity::note;
   }
 }
@@ -79,10 +83,13 @@ Reading Hydra::reading(Syntax syntax) const {
 bool Hydra::is_local(const Host& host, const Machine& head, const Strings& aliases) const {
   // A user stays part of the name, which then always goes to ssh.
   if (!host.user.empty()) return false;
-  return Starter::is_local(host, head, aliases) || host.name == "127.0.1.1" || (habits.resolves_aliases && has(aliases, host.name));
+  return Starter::is_local(host, head, aliases) || host.name == "127.0.1.1" ||
+         (habits.resolves_aliases && has(aliases, host.name));
 }
 
-std::string Hydra::hostfile_line(const Host& host) const { return host.slots == 0 ? "" : Starter::hostfile_line(host); }
+std::string Hydra::hostfile_line(const Host& host) const {
+  return host.slots == 0 ? "" : Starter::hostfile_line(host);
+}
 
 bool Hydra::uses_ssh() const { return Starter::uses_ssh() || one_of(chosen_launcher(), {"ssh", "rsh"}); }
 
@@ -90,16 +97,22 @@ RemoteShell Hydra::remote_shell() const {
   RemoteShell shell;
   for (const char* name : {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXEC"})
     if (Strings words = split(setting({name})); !words.empty())
-      shell = {words, job_.launch.settings.contains(name) ? "-launcher-exec in the launch line" : text("the variable {}", name)};
+      shell = {words, job_.launch.settings.contains(name) ? "-launcher-exec in the launch line"
+                                                          : text("the variable {}", name)};
   // Slurm exports srun's arguments under these names.
   if (job_.scheduler != Scheduler::slurm)
-    append(shell.command, split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
+    append(shell.command,
+           split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
   return shell;
 }
 
-bool Hydra::listens_on(const Interface& interface) const { return chosen_interface().empty() || interface.name == chosen_interface(); }
+bool Hydra::listens_on(const Interface& interface) const {
+  return chosen_interface().empty() || interface.name == chosen_interface();
+}
 
-Settings Hydra::callback_remedy(const Interface& good) const { return {set_variable("HYDRA_IFACE", good.name)}; }
+Settings Hydra::callback_remedy(const Interface& good) const {
+  return {set_variable("HYDRA_IFACE", good.name)};
+}
 
 Daemon Hydra::daemon() const {
   const std::string& folder = job_.launcher.home;
@@ -123,7 +136,8 @@ TrialHabits Hydra::trial_habits() const {
 std::string Hydra::trial_obstacle() const {
   const std::string chosen = chosen_launcher();
   if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);
-  return job_.scheduler == Scheduler::none && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job : "";
+  return job_.scheduler == Scheduler::none && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job
+                                                                                          : "";
 }
 
 }  // namespace cc

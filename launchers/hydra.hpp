@@ -11,7 +11,8 @@ SettingSources hydra_settings(std::string_view further_variables);
 
 class Hydra : public Starter {
  public:
-  Hydra(const Job& job, Habits own_habits, std::string daemon) : Starter(job, std::move(own_habits)), daemon_(std::move(daemon)) {}
+  Hydra(const Job& job, Habits own_habits, std::string daemon)
+      : Starter(job, std::move(own_habits)), daemon_(std::move(daemon)) {}
 
   Severity grade(Hazard hazard) const override;
   Reading reading(Syntax syntax) const override;
@@ -32,7 +33,9 @@ class Hydra : public Starter {
   std::string chosen_interface() const { return setting({"HYDRA_IFACE", "I_MPI_HYDRA_IFACE"}); }
 
  private:
-  std::string chosen_launcher() const { return setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"}); }
+  std::string chosen_launcher() const {
+    return setting({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"});
+  }
 
   std::string daemon_;
 };

@@ -21,7 +21,8 @@ std::optional<Ipv4> main_address(const NetworkUse& from, const NetworkUse& to) {
   return routed;
 }
 
-std::vector<const Interface*> live_interfaces(const Machine& machine, const std::function<bool(const Interface&)>& wanted) {
+std::vector<const Interface*> live_interfaces(const Machine& machine,
+                                              const std::function<bool(const Interface&)>& wanted) {
   std::vector<const Interface*> found;
   for (const Interface& interface : machine.interfaces)
     if (interface.carrier && wanted(interface)) found.push_back(&interface);

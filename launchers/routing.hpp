@@ -11,6 +11,7 @@ bool has_route(const NetworkUse& from, Ipv4 address);
 // The address that is most plainly the way from one host to the other.
 std::optional<Ipv4> main_address(const NetworkUse& from, const NetworkUse& to);
 // The interfaces that have a carrier and this property.
-std::vector<const Interface*> live_interfaces(const Machine& machine, const std::function<bool(const Interface&)>& wanted);
+std::vector<const Interface*> live_interfaces(const Machine& machine,
+                                              const std::function<bool(const Interface&)>& wanted);
 
 }  // namespace cc

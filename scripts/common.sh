@@ -5,7 +5,7 @@ project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$project/build
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 
-build_packages=(g++ meson ninja-build libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
+build_packages=(g++ meson ninja-build pkgconf libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev openssh-client)
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)

@@ -11,13 +11,14 @@ host_sources += custom_target(input: 'program/imports.py', output: 'embedded_imp
 head_sources += files(
   'base/host_range.cpp',
   'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/cluster.cpp', 'engine/collect.cpp', 'engine/compare.cpp',
-  'engine/dispatcher.cpp', 'engine/gaps.cpp', 'engine/judge.cpp', 'engine/registry.cpp', 'engine/snapshot.cpp',
+  'engine/dispatcher.cpp', 'engine/gaps.cpp', 'engine/judge.cpp', 'engine/missing_facts.cpp',
+  'engine/registry.cpp', 'engine/snapshot.cpp',
   'engine/trial_verdict.cpp',
   'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp',
   'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/registry.cpp',
   'launcher/rewriting.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
-  'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
+  'report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
   'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp', 'transport/ssh_setups.cpp',
@@ -25,7 +26,7 @@ head_sources += files(
 head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                               command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
 command_sources = files(
-  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/run.cpp', 'cli/usage.cpp',
-  'cli/way_forward.cpp',
+  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/outputs.cpp',
+  'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
 )
 code_pages += files('engine/codes.md')

@@ -83,15 +83,13 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
   }
   for (const auto& [counts, hosts] : crowded) {
     const auto [slots, usable, filled] = counts;
-    Finding& finding =
-        findings.add("cpu.too-many-slots",
-                     filled ? cluster.starter.grade(Hazard::ranks_over_cores) : Severity::note, hosts,
-                     text("the list gives {} {} slots, with {} usable", the_culprits, slots,
-                          count_of(usable, "core")));
-    finding.evidence(
-        finding.severity == Severity::error
-            ? text("{} refuses to bind more ranks than there are cores", cluster.starter.title())
-            : "ranks that share a core spin while they wait, and run many times slower");
+    Finding& finding = findings.add(
+        "cpu.too-many-slots", filled ? cluster.starter.grade(Hazard::ranks_over_cores) : Severity::note,
+        hosts,
+        text("the list gives {} {} slots, with {} usable", the_culprits, slots, count_of(usable, "core")));
+    finding.evidence(finding.severity == Severity::error
+                         ? text("{} refuses to bind more ranks than there are cores", cluster.starter.title())
+                         : "ranks that share a core spin while they wait, and run many times slower");
     finding.fix = text("lower the count to {}", usable);
     if (finding.severity == Severity::error) finding.settings = cluster.starter.remedy(Remedy::unbind);
     finding.links.follows = {Cause::too_many_ranks};
@@ -107,9 +105,7 @@ void judge_offline(const Cluster& cluster, Findings& findings) {
         facts != nullptr && !facts->offline.empty())
       by_list[facts->offline].push_back(host);
   for (const auto& [list, hosts] : by_list)
-    findings
-        .add("cpu.offline", Severity::note, hosts,
-             text("CPUs {} are offline on {}", list, the_culprits))
+    findings.add("cpu.offline", Severity::note, hosts, text("CPUs {} are offline on {}", list, the_culprits))
         .fix = "as root: chcpu -e " + shell_quote(list);
 }
 

@@ -16,6 +16,7 @@ std::size_t names_per_host(std::size_t groups) {
 // The largest group gives the usual entries; the smallest are the likeliest to be stale.
 HostIds hosts_to_search(const std::vector<HostIds>& groups, std::size_t name_count) {
   HostIds hosts;
+  if (groups.empty()) return hosts;
   for (auto group = groups.rbegin(); group + 1 < groups.rend() && hosts.size() < most_file_searches; ++group)
     if (group->size() * names_per_host(groups.size()) < name_count) hosts.push_back(group->front());
   if (!hosts.empty()) hosts.push_back(groups.front().front());

@@ -27,6 +27,16 @@ std::size_t weight(const Witness& witness) {
   return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size();
 }
 
+// Takes the name off every line that has it, and adds the right one. The file is rewritten in place, since in
+// a container it is a mount of its own.
+std::string hosts_file_command(const std::string& address, const std::string& name) {
+  const char* without_name =
+      "{ line = $0; for (i = 2; i <= NF; i++) if (tolower($i) == name) { $i = \"\"; line = NF > 2 ? $0 : "
+      "\"\" } print line }";
+  return text("kept=$(awk -v name={} {} /etc/hosts) && printf '%s\\n' \"$kept\" {} > /etc/hosts",
+              shell_quote(lower(name)), shell_quote(without_name), shell_quote(address + " " + name));
+}
+
 // One name, and the hosts that get one kind of bad answer for it.
 struct Dispute {
   const std::string& name;
@@ -41,6 +51,7 @@ struct Dispute {
 struct Fault {
   Strings names, evidence;
   std::string address;  // the right one for the first name
+  Variables addresses;  // the right ones, by name
   HostIds owners;
   std::vector<Witness> witnesses;  // of the first name
 };
@@ -69,7 +80,7 @@ class NameJudge {
       sort_unique(slow_);
       findings
           .add("dns.slow-nameserver", Severity::warning, slow_,
-               text("name look-ups on {} take more than 3 s", cluster_.names(slow_)))
+               text("name look-ups on {} take more than 3 s", the_culprits))
           .links.follows = {Cause::slow_resolver};
     }
     if (!other_case_.empty())
@@ -127,8 +138,8 @@ class NameJudge {
     if (address.empty()) return reached || !majority.empty() ? Answer::missing : Answer::neutral;
     if (is_loopback(address) || address.starts_with("fe80:")) {
       const bool own = cluster_.first_alias(witness.host) == cluster_.first_alias(owner);
-      const bool harmless = !cluster_.data_plane().traits.publishes_own_name ||
-                            cluster_.ranks(owner) == 0 || cluster_.job.host_count() == 1;
+      const bool harmless = !cluster_.data_plane().traits.publishes_own_name || cluster_.ranks(owner) == 0 ||
+                            cluster_.job.host_count() == 1;
       return own && harmless ? Answer::neutral : Answer::loopback;
     }
     if (!reached)
@@ -168,7 +179,8 @@ class NameJudge {
     }
     if (right_addresses.size() > 1) split_.insert(owner);
     for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong})
-      if (!by_answer[answer].empty()) note_fault({name, owner, majority, answer, by_answer[answer], by_answer[Answer::right]});
+      if (!by_answer[answer].empty())
+        note_fault({name, owner, majority, answer, by_answer[answer], by_answer[Answer::right]});
   }
 
   // The head reached the owner by this very name, so the name is good somewhere.
@@ -179,7 +191,8 @@ class NameJudge {
 
   // One wrong answer with nothing to hold it against may just as well be that resolver's own.
   bool nobody_gets_it_right(const Dispute& dispute) const {
-    return dispute.right.empty() && !login_used(dispute) && (dispute.answer == Answer::missing || dispute.failing.size() > 1);
+    return dispute.right.empty() && !login_used(dispute) &&
+           (dispute.answer == Answer::missing || dispute.failing.size() > 1);
   }
 
   // If only the head knows its own name, the head is what differs.
@@ -199,7 +212,9 @@ class NameJudge {
   }
 
   Culprits culprits_of(const Dispute& dispute) const {
-    if (nobody_gets_it_right(dispute) || only_the_head_knows_itself(dispute) || only_the_owner_is_wrong(dispute)) return {};
+    if (nobody_gets_it_right(dispute) || only_the_head_knows_itself(dispute) ||
+        only_the_owner_is_wrong(dispute))
+      return {};
     Culprits culprits;
     for (const auto& witness : dispute.failing)
       culprits.emplace_back(witness.speaks_for, witness.speaks_for == nullptr ? witness.host : 0);
@@ -208,8 +223,9 @@ class NameJudge {
   }
 
   void note_fault(const Dispute& dispute) {
-    const Severity severity =
-        misleads_head(dispute) ? Severity::error : severity_of(dispute.name, dispute.owner, dispute.answer, dispute.failing);
+    const Severity severity = misleads_head(dispute)
+                                  ? Severity::error
+                                  : severity_of(dispute.name, dispute.owner, dispute.answer, dispute.failing);
     Fault& fault = faults_[{dispute.answer, severity, culprits_of(dispute)}];
     if (fault.names.empty()) {
       fault.witnesses = dispute.failing;
@@ -218,6 +234,7 @@ class NameJudge {
     if (fault.evidence.size() < 3 && dispute.answer != Answer::missing)
       fault.evidence.push_back(explain(dispute.failing.front(), dispute.owner, dispute.majority));
     fault.names.push_back(dispute.name);
+    fault.addresses[dispute.name] = true_address(dispute.owner, dispute.majority);
     fault.owners.push_back(dispute.owner);
   }
 
@@ -260,7 +277,8 @@ class NameJudge {
     if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr &&
         resolvers[0] == fault.owners[0] && culprits.empty())
       resolvers = fault.owners;
-    const std::string where = culprits.empty() && resolvers != fault.owners ? cluster_.names(resolvers) : the_culprits;
+    const std::string where =
+        culprits.empty() && resolvers != fault.owners ? cluster_.names(resolvers) : the_culprits;
     const char* code = answer == Answer::missing    ? "dns.unresolvable"
                        : answer == Answer::loopback ? "dns.loopback"
                                                     : "dns.wrong-address";
@@ -278,6 +296,10 @@ class NameJudge {
         "{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
         answer == Answer::missing || in_dns ? "add this line" : "correct the line", shell_quote(address),
         shell_quote(fault.names.front()), fault.names.size() > 1 ? " (and likewise for the others)" : "");
+    for (const auto& [name, right] : fault.addresses)
+      if (is_address(right))
+        finding.repairs.push_back(
+            {hosts_file_command(right, name), true, culprits.empty() ? resolvers : HostIds{}});
     // The head would start the ranks of these names on the wrong machine, whichever hosts are dropped.
     const bool misled = severity == Severity::error && resolvers == HostIds{head_id} &&
                         cluster_.is_reached(fault.owners.front());

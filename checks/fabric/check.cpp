@@ -97,6 +97,7 @@ class FabricCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     bool any_device = false;
+    bool is_managed = false;
     HostIds without_link;
     for (const HostId host : cluster.reached()) {
       const Devices* devices = cluster.facts(read_devices, host);
@@ -104,13 +105,17 @@ class FabricCheck final : public Check {
       any_device |= !devices->ports.empty() || !devices->gpus.empty() ||
                     std::any_of(devices->links.begin(), devices->links.end(),
                                 [](const Link& link) { return link.physical; });
-      // A cabled port that stays here has found no subnet manager. If all hosts have that, none differs.
-      if (std::any_of(devices->ports.begin(), devices->ports.end(),
-                      [](const RdmaPort& port) { return port.state == "INIT"; }))
+      // A cabled port that stays in INIT has found no subnet manager. If all hosts have that, none differs.
+      const auto has_port_in = [&](const char* state) {
+        return any_in(devices->ports, [&](const RdmaPort& port) { return port.state == state; });
+      };
+      if (has_port_in("INIT"))
         without_link.push_back(host);
+      else
+        is_managed |= has_port_in("ACTIVE");
     }
     if (!any_device) findings.skipped = "no host has an RDMA device, a GPU or a physical Ethernet link";
-    if (without_link.size() == cluster.reached().size() && !without_link.empty())
+    if (!is_managed && !without_link.empty())
       findings
           .add("fabric.no-subnet-manager", Severity::warning, without_link,
                text("InfiniBand ports on {} are linked but not active", the_culprits))

@@ -92,6 +92,9 @@ class HostfileCheck final : public Check {
     finding.trial.bearing = reading.is_silent ? Bearing::cause : Bearing::tested_by_line;
     finding.spared.all = true;
     if (quirk.syntax == Syntax::repeated_slots) finding.links.follows = {Cause::head_lookup};
+    if (quirk.syntax == Syntax::range && !cluster.job.has_launch_line())
+      finding.detail("or", text("to check the hosts without a launcher's file: clustercheck -w {}",
+                                shell_quote(fold_hosts(cluster.job.names_of(cluster.job.listed)))));
     if (description.command != nullptr && path != "stdin") {
       finding.fix = text("{} {}", description.command, shell_quote(path));
       return;
@@ -105,10 +108,12 @@ class HostfileCheck final : public Check {
   static void judge_ignored_allocation(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
     if (!job.ignores_allocation || job.host_count() < 2) return;
-    Finding& finding = findings.add("hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
-                                    text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
-                                         cluster.starter.title(), the_culprits));
-    if (!job.allocation_file.empty()) finding.settings = {{"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}}};
+    Finding& finding = findings.add(
+        "hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
+        text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
+             cluster.starter.title(), the_culprits));
+    if (!job.allocation_file.empty())
+      finding.settings = {{"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}}};
     finding.fix = "use an MPI that is built for this scheduler";
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
@@ -119,13 +124,14 @@ class HostfileCheck final : public Check {
     if (job.host_count() < 2 || !any_in(job.head_spellings, is_localhost)) return;
     const Severity severity = cluster.starter.grade(Hazard::localhost_listed);
     const int line = job.host(head_id).line;
-    const std::string consequence = severity == Severity::error
-                                        ? text(": {} tells them to call back to {}, and hangs", cluster.starter.title(),
-                                               cluster.starter.callback(head_id).name)
-                                        : ", which makes some launchers hang";
-    Finding& finding = findings.add("hostfile.localhost", severity, {head_id},
-                                    text("{}localhost is listed among remote hosts{}",
-                                         line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "", consequence));
+    const std::string consequence =
+        severity == Severity::error ? text(": {} tells them to call back to {}, and hangs",
+                                           cluster.starter.title(), cluster.starter.callback(head_id).name)
+                                    : ", which makes some launchers hang";
+    Finding& finding =
+        findings.add("hostfile.localhost", severity, {head_id},
+                     text("{}localhost is listed among remote hosts{}",
+                          line > 0 ? text("{}:{}: ", job.hostfile.path, line) : "", consequence));
     finding.fix = text("write {} instead", job.head_hostname);
     finding.stops_launch(Bearing::tested_by_line);
     finding.spared.all = true;

@@ -42,14 +42,16 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.distinct(cluster.job.listed)) {
     by_label[first_label(cluster.name(host))].push_back(host);
     // Listed by address or alias, hosts are still told apart by their own short names.
-    if (cluster.is_reached(host) && contains(cluster.machine(host).hostname, "."))
-      add_once(by_label[first_label(cluster.machine(host).hostname)], host);
+    const std::string own = cluster.is_reached(host) ? cluster.machine(host).hostname : "";
+    if (contains(own, ".") && first_label(own) != first_label(cluster.name(host)))
+      by_label[first_label(own)].push_back(host);
   }
   for (const auto& [label, hosts] : by_label) {
     Strings full_names;
     for (const HostId host : hosts)
-      add_once(full_names, first_label(cluster.name(host)) == label ? cluster.name(host)
+      full_names.push_back(first_label(cluster.name(host)) == label ? cluster.name(host)
                                                                     : cluster.machine(host).hostname);
+    sort_unique(full_names);
     const bool listed_so = std::all_of(hosts.begin(), hosts.end(),
                                        [&](HostId host) { return first_label(cluster.name(host)) == label; });
     if (full_names.size() < 2) continue;
@@ -131,8 +133,8 @@ void judge_unsupported(const Cluster& cluster, Findings& findings) {
   by_objection.erase("");
   for (const auto& [objection, hosts] : by_objection) {
     if (cluster.job.host_count() < 2) return;
-    Finding& finding = findings.add("hostname.unsupported", cluster.starter.grade(Hazard::unusable_name), hosts,
-                                    text("{} cannot be used: {}", the_culprits, objection));
+    Finding& finding = findings.add("hostname.unsupported", cluster.starter.grade(Hazard::unusable_name),
+                                    hosts, text("{} cannot be used: {}", the_culprits, objection));
     finding.settings = cluster.starter.remedy(Remedy::odd_names);
     finding.trial.bearing = Bearing::tested_by_traffic;
     finding.fix = "list the hosts by IPv4 address, or by names of letters, digits and hyphens";

@@ -51,11 +51,13 @@ std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limit
                                                                                  : Severity::warning,
          text("{} processes and threads are allowed, too few for {},", *limits.processes, for_ranks),
          "nproc 65536"});
-  const bool locks_little = limits.locked_bytes && *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0;
+  const bool locks_little =
+      limits.locked_bytes && *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0;
   if (locks_little && !cluster.machine(host).rdma_devices.empty())
-    found.push_back({"limits.locked-memory", severity_of_locking(cluster, *limits.locked_bytes),
-                     text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
-                     "memlock unlimited"});
+    found.push_back(
+        {"limits.locked-memory", severity_of_locking(cluster, *limits.locked_bytes),
+         text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
+         "memlock unlimited"});
   return found;
 }
 

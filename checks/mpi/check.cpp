@@ -32,17 +32,19 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
                                           count_of(static_cast<std::size_t>(slots), "slot"))
                                    : "the launch puts more ranks on a host than it has slots");
     // Oversubscribing does not lift a limit for each host that the line itself sets.
-    const bool over_own_limit = job.launch.ranks_per_host && ranks > *job.launch.ranks_per_host * std::ssize(job.listed);
-    if (refusal == Severity::error && !over_own_limit) finding.settings = cluster.starter.remedy(Remedy::oversubscribe);
+    const bool over_own_limit =
+        job.launch.ranks_per_host && ranks > *job.launch.ranks_per_host * std::ssize(job.listed);
+    if (refusal == Severity::error && !over_own_limit)
+      finding.settings = cluster.starter.remedy(Remedy::oversubscribe);
     finding.fix = "start fewer ranks, or list more slots";
     finding.trial.bearing = Bearing::tested_by_line;
     finding.spared.all = true;
     if (refusal == Severity::error) return;
   }
   if (!over_max.empty() && over_slots) {
-    Finding& finding = findings.add(
-        "mpi.more-ranks-than-slots", cluster.starter.grade(Hazard::ranks_over_max_slots), over_max,
-        text("{} would get more ranks than max_slots allows", the_culprits));
+    Finding& finding =
+        findings.add("mpi.more-ranks-than-slots", cluster.starter.grade(Hazard::ranks_over_max_slots),
+                     over_max, text("{} would get more ranks than max_slots allows", the_culprits));
     finding.subject = "max_slots";
     finding.stops_launch(Bearing::tested_by_line);
   }
@@ -57,11 +59,14 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
       crowded[{cluster.ranks(host), cores}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
-    Finding& finding =
-        findings.add("mpi.more-ranks-than-cores", cluster.starter.grade(Hazard::ranks_over_cores), hosts,
-                     job.launch.cores_per_rank > 1
- ? text("the launch needs {} on {}, which has {}", count_of(static_cast<std::size_t>(counts.first) * job.launch.cores_per_rank, "core"), the_culprits, counts.second)
- : text("{} would run on {} on {}", count_of(counts.first, "rank"), count_of(counts.second, "core"), the_culprits));
+    Finding& finding = findings.add(
+        "mpi.more-ranks-than-cores", cluster.starter.grade(Hazard::ranks_over_cores), hosts,
+        job.launch.cores_per_rank > 1
+            ? text("the launch needs {} on {}, which has {}",
+                   count_of(static_cast<std::size_t>(counts.first) * job.launch.cores_per_rank, "core"),
+                   the_culprits, counts.second)
+            : text("{} would run on {} on {}", count_of(counts.first, "rank"),
+                   count_of(counts.second, "core"), the_culprits));
     if (finding.severity == Severity::error) finding.settings = cluster.starter.remedy(Remedy::unbind);
     if (job.launch.cores_per_rank > 1 && !job.launch.unbound) {
       finding.severity = Severity::error;

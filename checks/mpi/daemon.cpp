@@ -15,8 +15,11 @@ HostIds remote_hosts(const Cluster& cluster) {
 
 InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   const Daemon daemon = cluster.starter.daemon();
-  const std::string program = use_prefix ? text("{}/bin/{}", daemon.prefix, daemon.name) : daemon.path.empty() ? daemon.name : daemon.path;
-  return {{{program}, "/", daemon.variables, use_prefix || daemon.prefix_applies ? daemon.prefix : "", false}, true};
+  const std::string program = use_prefix            ? text("{}/bin/{}", daemon.prefix, daemon.name)
+                              : daemon.path.empty() ? daemon.name
+                                                    : daemon.path;
+  return {{{program}, "/", daemon.variables, use_prefix || daemon.prefix_applies ? daemon.prefix : "", false},
+          true};
 }
 
 // The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
@@ -69,6 +72,30 @@ Trouble compare(const Cluster& cluster, const Binary& found, const Binary* refer
           base_name(name) + " is another build than the head's", "it is " + found.path};
 }
 
+// Tells an installation that is not there from one that is there and not found, or hidden by another.
+std::string fix_for(const Cluster& cluster, const Trouble& trouble, HostId host) {
+  const Daemon daemon = cluster.starter.daemon();
+  const Binary* installed = cluster.facts(inspect_binary, host, in_prefix);
+  if (installed != nullptr && installed->presence == Presence::runnable &&
+      trouble.code == "mpi.daemon-missing")
+    return text("it is installed as {}: put that folder first on the PATH, at the very top of ~/.bashrc",
+                installed->path);
+  const Binary* found = cluster.facts(inspect_binary, host, as_launched);
+  const Binary* own = cluster.facts(inspect_binary, head_id, as_launched);
+  if (found != nullptr && own != nullptr && found->presence == Presence::runnable &&
+      own->presence == Presence::runnable) {
+    if (found->path != own->path)
+      return text("{} there hides {}: remove it, or take its folder off the PATH", found->path, own->path);
+    if (found->digest == own->digest && !found->mpi_folder.empty() && found->mpi_folder != own->mpi_folder)
+      return text(
+          "the daemon there takes another MPI's libraries from {}: take that folder off the library path",
+          found->mpi_folder);
+  }
+  const bool may_be_off_path = daemon.path.empty() && installed == nullptr;
+  return text("install {} in {} there{}", cluster.starter.title(), shell_quote(daemon.prefix),
+              may_be_off_path ? ", and put it first on the PATH at the very top of ~/.bashrc" : "");
+}
+
 Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
   const Binary* found = cluster.facts(inspect_binary, host, label);
   return found == nullptr ? Trouble{}
@@ -93,7 +120,8 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
                                   head_alone ? HostIds{head_id} : hosts,
                                   text("the login shell is {} on {}, and {} on {}", shell,
                                        cluster.names(hosts), assumed, cluster.name(model)));
-  finding.evidence(text("where it sets a prefix, {} writes the remote command for one kind of shell", cluster.starter.title()));
+  finding.evidence(text("where it sets a prefix, {} writes the remote command for one kind of shell",
+                        cluster.starter.title()));
   // Told to ask, the launcher asks only the first node.
   if (nodes_agree) finding.settings = cluster.starter.remedy(Remedy::probe_shell);
   finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
@@ -134,18 +162,15 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
     // If all the nodes agree on another version, it is the head's that is out of step.
     const bool head_alone =
         trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
-    Finding& finding = findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
-                                    text("{} on {}", trouble.message, head_alone ? cluster.names(hosts) : the_culprits));
+    Finding& finding =
+        findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
+                     text("{} on {}", trouble.message, head_alone ? cluster.names(hosts) : the_culprits));
     finding.evidence(trouble.evidence).spared.all = head_alone;
     finding.trial.bearing = Bearing::tested_by_traffic;
     if (prefix_cures && trouble.severity != Severity::note)
       finding.settings = cluster.starter.remedy(Remedy::use_prefix);
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"
-                             : text("install {} in {} there{}", cluster.starter.title(),
-                                    shell_quote(cluster.starter.daemon().prefix),
-                                    cluster.starter.daemon().path.empty()
-                                        ? ", and put it first on the PATH at the very top of ~/.bashrc"
-                                        : "");
+                             : fix_for(cluster, trouble, hosts.front());
   }
   judge_shells(cluster, findings);
 }

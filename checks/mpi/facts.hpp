@@ -7,7 +7,8 @@ namespace cc::checks::mpi {
 
 struct InspectArguments : Launching {
   bool is_daemon = false;
-  std::string program = command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
+  std::string program =
+      command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
   CC_FIELDS(command, directory, variables, prefix, search_directory, is_daemon, program)
 };
 

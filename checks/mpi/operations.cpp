@@ -27,6 +27,7 @@ void digest_files(bool is_daemon, Binary& binary) {
   for (const auto& [name, path] : binary.library_paths) {
     if (!is_mpi_library(name)) continue;
     const MappedFile library = Root().map(path, library_bytes);
+    if (binary.mpi_folder.empty()) binary.mpi_folder = dir_name(path);
     binary.mpi_libraries[name] = short_digest(library.bytes());
     if (is_daemon && binary.versions.empty() && bears_version(name))
       binary.versions = version_strings(library.bytes());

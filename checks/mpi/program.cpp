@@ -10,7 +10,8 @@ std::string family_of(const Binary& binary) {
   for (const auto& name : binary.libraries) {
     if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"}))
       return abi_name(Family::open_mpi);
-    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"})) family = abi_name(Family::mpich);
+    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"}))
+      family = abi_name(Family::mpich);
   }
   return family;
 }
@@ -80,9 +81,8 @@ void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
     if (on_head != nullptr && python != on_head->python) append(odd, hosts);
   if (on_head == nullptr) odd = odd_ones(by_python);
   sort_unique(odd);
-  Finding& finding =
-      findings.add("mpi.interpreter-differs", Severity::warning, odd,
-                   text("the ranks on {} get another Python than the others", the_culprits));
+  Finding& finding = findings.add("mpi.interpreter-differs", Severity::warning, odd,
+                                  text("the ranks on {} get another Python than the others", the_culprits));
   for (const auto& [python, hosts] : by_python) finding.detail(survey.cluster.names(hosts), python);
   finding.settings = survey.cure_for(odd);
   finding.fix = "start the interpreter by its full path";
@@ -104,15 +104,18 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
       contents_differ
           ? findings.add("mpi.program-differs", Severity::warning, odd,
                          text("{} on {} has other contents than on the other hosts", file, the_culprits))
-          : findings.add("mpi.library-differs", Severity::warning, odd,
-                         text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
+          : findings.add(
+                "mpi.library-differs", Severity::warning, odd,
+                text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
   finding.fix = contents_differ ? "copy the current build there"
                                 : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
   if (!contents_differ) finding.trial.bearing = Bearing::cause;
 }
 
-InspectArguments inspection_of(const ProgramSurvey& survey) { return {survey.cluster.starter.launching(survey.program)}; }
+InspectArguments inspection_of(const ProgramSurvey& survey) {
+  return {survey.cluster.starter.launching(survey.program)};
+}
 
 // Where the program does not start, or not as on the head, the head's search paths may be what is missing.
 Tasks plan_retry(const ProgramSurvey& survey) {
@@ -122,9 +125,9 @@ Tasks plan_retry(const ProgramSurvey& survey) {
     if (const std::string& value = value_of(survey.cluster.job.head_settings.environment, name);
         !value.empty())
       if (std::string& passed = arguments.variables[name]; passed.empty()) {
- passed = value;
- has_more_to_pass = true;
-}
+        passed = value;
+        has_more_to_pass = true;
+      }
   HostIds hosts;
   for (const auto& [host, binary] : survey.binaries)
     if (binary->presence != Presence::runnable || !binary->missing_modules.empty() ||
@@ -184,7 +187,8 @@ Tasks plan_programs(const Cluster& cluster, int round) {
 
 void judge_programs(const Cluster& cluster, Findings& findings) {
   append(findings.list, cluster.starter.objections(cluster.library()));
-  if (cluster.job.launch.in_container) findings.caveats.emplace_back("The program is inside a container's image, and was not checked.");
+  if (cluster.job.launch.in_container)
+    findings.caveats.emplace_back("The program is inside a container's image, and was not checked.");
   for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
     const ProgramSurvey survey(cluster, index);
     judge_unrunnable(survey, findings);

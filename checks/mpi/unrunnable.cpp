@@ -44,7 +44,9 @@ Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostId
   } else {
     finding.code = "mpi.program-not-executable";
     finding.message = text("{} is not executable on {}", subject, the_culprits);
-    finding.fix = text("on {}: chmod +x {}   (or its mount is noexec)", the_culprits, shell_quote(defect.name));
+    finding.fix =
+        text("on {}: chmod +x {}   (or its mount is noexec)", the_culprits, shell_quote(defect.name));
+    if (defect.name.starts_with("/")) finding.repairs = {{"chmod +x " + shell_quote(defect.name)}};
   }
   return finding.evidence(defect.problem);
 }
@@ -55,6 +57,7 @@ void add(const ProgramSurvey& survey, Finding finding, Findings& findings) {
     finding.evidence("it works with the head's search paths, which the launcher does not pass on by itself");
   if (finding.subject.empty()) finding.subject = survey.program.path;
   finding.spared.all = finding.hosts.size() == survey.hosts.size();
+  finding.spared.is_easily_mended = true;
   // What is only suspected here is not what the trial looks for.
   finding.stops_launch(Bearing::tested_by_line);
   findings.list.push_back(std::move(finding));
@@ -88,9 +91,8 @@ void judge_interpreter_line(const ProgramSurvey& survey, Findings& findings) {
     if (binary->lacks_interpreter_line) hosts.push_back(host);
   // Wrappers start such a file through sh.
   if (hosts.empty() || !survey.program.wrappers.empty()) return;
-  Finding finding{
-      "mpi.program-not-executable", survey.cluster.starter.grade(Hazard::no_interpreter_line), hosts,
-      text("{} is a script without a #! line on {}", survey.program.path, the_culprits)};
+  Finding finding{"mpi.program-not-executable", survey.cluster.starter.grade(Hazard::no_interpreter_line),
+                  hosts, text("{} is a script without a #! line on {}", survey.program.path, the_culprits)};
   finding.fix = "make its first line #!/bin/sh, or whichever interpreter it needs";
   finding.subject = survey.program.path;
   finding.spared.all = hosts.size() == survey.hosts.size();
@@ -119,8 +121,7 @@ void judge_modules(const ProgramSurvey& survey, Findings& findings) {
   for (const auto& [where, modules] : alike) {
     const auto& [hosts, severity] = where;
     Finding finding{"mpi.module-missing", severity, hosts,
-                    text("Python finds no module {} on {}", shorten(join(modules, ", "), 100),
-                         the_culprits)};
+                    text("Python finds no module {} on {}", shorten(join(modules, ", "), 100), the_culprits)};
     finding.evidence("the interpreter there is that of " + survey.binaries.at(hosts.front())->python);
     finding.fix = "install it there, or start the interpreter of the right environment by its full path";
     finding.subject = modules.front();

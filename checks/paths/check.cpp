@@ -43,6 +43,17 @@ struct Problem {
   auto operator<=>(const Problem&) const = default;
 };
 
+// Outside the home it takes root to make a directory, which must then be the user's.
+void add_directory(const Cluster& cluster, const std::string& path, Finding& finding) {
+  const bool is_in_home = path.starts_with(cluster.machine(finding.hosts.front()).home + "/");
+  const std::string quoted = shell_quote(path);
+  if (is_in_home || cluster.job.user.empty())
+    finding.repairs = {{"mkdir -p " + quoted}};
+  else
+    finding.repairs = {
+        {text("[ -e {0} ] || install -d -o {1} {0}", quoted, shell_quote(cluster.job.user)), true}};
+}
+
 std::optional<Problem> working_directory_problem(const Cluster& cluster, const Place& place,
                                                  const Directory& found) {
   if (found.enterable) return std::nullopt;
@@ -136,6 +147,7 @@ class PathsCheck final : public Check {
       Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits,
                                       text("{} on {}", problem.what, the_culprits));
       finding.fix = problem.fix;
+      if (problem.code == "paths.cwd-missing") add_directory(cluster, problem.path, finding);
       finding.subject = problem.path;
       // A launcher may run in another directory without a word, so a pass does not clear that.
       finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
@@ -143,9 +155,8 @@ class PathsCheck final : public Check {
         finding.links.explains = {Cause::missing_directory};
     }
     for (const auto& [paths, culprits] : hung) {
-      Finding& finding =
-          findings.add("paths.hung-mount", Severity::error, culprits,
-                       text("{} does not respond on {}", join(paths, " and "), the_culprits));
+      Finding& finding = findings.add("paths.hung-mount", Severity::error, culprits,
+                                      text("{} does not respond on {}", join(paths, " and "), the_culprits));
       finding.fix = "check the file server; then there, as root: umount -l MOUNT && mount MOUNT";
       finding.subject = paths.front();
       finding.links.explains = {Cause::hung_mount};

@@ -52,6 +52,12 @@ class SiteChecks final : public Check {
       findings.skipped = "there are no site checks";
     else if (!can_run(cluster))
       findings.skipped = "nothing is run inside --root";
+    for (const auto& name : cluster.job.unrunnable_site_checks) {
+      Finding& finding = findings.add("site.not-executable", Severity::warning, {},
+                                      text("site check {} was not run, because it is not executable", name));
+      finding.fix = text("in the folder of the site checks: chmod +x ./{}", shell_quote(name));
+      finding.subject = name;
+    }
     for (const auto& site_check : cluster.job.site_checks) judge_one(cluster, site_check.name, findings);
   }
 
@@ -69,11 +75,10 @@ class SiteChecks final : public Check {
       const std::string reason = !broken.empty()         ? broken
                                  : first.message.empty() ? text("exit status {}", first.status)
                                                          : first.message;
-      Finding& finding =
-          findings.add(broken.empty() ? "site.failed" : "site.broken",
-                       unlisted_head ? Severity::note : Severity::error, hosts,
-                       text("site check {} {} on {}: {}", name, broken.empty() ? "fails" : "breaks",
-                            the_culprits, reason));
+      Finding& finding = findings.add(broken.empty() ? "site.failed" : "site.broken",
+                                      unlisted_head ? Severity::note : Severity::error, hosts,
+                                      text("site check {} {} on {}: {}", name,
+                                           broken.empty() ? "fails" : "breaks", the_culprits, reason));
       finding.subject = name;
       for (const HostId host : hosts)
         if (const auto& message = cluster.facts(run_executable, host, name)->message;

@@ -65,7 +65,8 @@ struct Overview {
   }
 
   bool stops_the_launch(const Attempt& failed) const {
-    return failed.speaks_for_its_case() ? needed_failures.contains({failed.obstacle(), failed.tried.clients}) : failed.tried.needed;
+    return failed.speaks_for_its_case() ? needed_failures.contains({failed.obstacle(), failed.tried.clients})
+                                        : failed.tried.needed;
   }
 };
 
@@ -77,7 +78,8 @@ struct Fault {
 Fault whose_fault(const Attempt& failed, const Overview& overview) {
   const SshFailure failure = failed.trial->log.failure;
   if (failed.obstacle() == Obstacle::unreachable) return {true, true};
-  const bool server_refused = failed.obstacle() == Obstacle::denied && failure != SshFailure::key_file_mode && failure != SshFailure::bad_config;
+  const bool server_refused = failed.obstacle() == Obstacle::denied && failure != SshFailure::key_file_mode &&
+                              failure != SshFailure::bad_config;
   if (!server_refused) return {true, false};
   const bool client_works = overview.good_clients.contains(failed.tried.clients);
   const bool server_works = overview.good_servers.contains(failed.tried.server);
@@ -107,12 +109,23 @@ std::string keyscan_command(const Cluster& cluster) {
   std::map<int, Strings> names;
   for (const HostId host : cluster.distinct(cluster.reached())) {
     const SshSetup& setup = cluster.evidence.login(host).setup;
-    if (host != head_id) names[setup.port].push_back(setup.hostname.empty() ? cluster.name(host) : setup.hostname);
+    if (host != head_id)
+      names[setup.port].push_back(setup.hostname.empty() ? cluster.name(host) : setup.hostname);
   }
-  Strings commands;
+  Strings commands{"mkdir -p -m 700 ~/.ssh"};
   for (const auto& [port, hosts] : names)
-    commands.push_back(text("ssh-keyscan {}{} >> ~/.ssh/known_hosts", port == 22 || port == 0 ? "" : text("-p {} ", port), shell_join(hosts)));
+    commands.push_back(text("ssh-keyscan {}{} >> ~/.ssh/known_hosts",
+                            port == 22 || port == 0 ? "" : text("-p {} ", port), shell_join(hosts)));
   return join(commands, "; ");
+}
+
+std::vector<Repair> renewal_of_keys(const Cluster& cluster, const Peers& peers, const Problem& problem) {
+  std::vector<Repair> repairs;
+  for (const HostId peer : problem.peers)
+    repairs.push_back(
+        {"ssh-keygen -R " + shell_quote(peers.target(problem.example->tried.source, peer).name)});
+  repairs.push_back({keyscan_command(cluster)});
+  return repairs;
 }
 
 struct PeerWording {
@@ -124,14 +137,16 @@ PeerWording word_problem(const Cluster& cluster, const Problem& problem, const S
   switch (problem.example->obstacle()) {
     case Obstacle::unknown_key:
       return {"ssh.peer-unknown-key", "the host key is not in known_hosts",
-              text("on {}: {}\nor have root fill /etc/ssh/ssh_known_hosts", the_culprits, keyscan_command(cluster))};
+              text("on {}: {}\nor have root fill /etc/ssh/ssh_known_hosts", the_culprits,
+                   keyscan_command(cluster))};
     case Obstacle::changed_key:
       return {"ssh.peer-changed-key", "known_hosts there has another or a revoked key",
               text("on {}: ssh-keygen -f {} -R {}, then accept the new key", the_culprits,
                    shell_quote(problem.example->trial->log.file), shell_quote(target.name))};
     case Obstacle::denied:
       return {"ssh.peer-denied", "the login is denied",
-              text("give the nodes a key that they all accept; on {}: {}", cluster.name(problem.example->tried.source),
+              text("give the nodes a key that they all accept; on {}: {}",
+                   cluster.name(problem.example->tried.source),
                    copy_key_command(cluster, problem.example->tried.source, target))};
     case Obstacle::unresolvable:
       return {"ssh.peer-unresolvable", "the name does not lead to that host",
@@ -141,22 +156,32 @@ PeerWording word_problem(const Cluster& cluster, const Problem& problem, const S
   }
 }
 
-void report(const Cluster& cluster, const Peers& peers, const Problem& problem, bool needed, Findings& findings) {
+void report(const Cluster& cluster, const Peers& peers, const Problem& problem, bool needed,
+            Findings& findings) {
   const Attempt& example = *problem.example;
   const Obstacle obstacle = example.obstacle();
-  const PeerWording wording = word_problem(cluster, problem, peers.target(example.tried.source, example.trial->peer));
-  const bool doubtful = obstacle == Obstacle::untested || (!needed && (obstacle == Obstacle::unresolvable || !cluster.starter.uses_ssh()));
+  const PeerWording wording =
+      word_problem(cluster, problem, peers.target(example.tried.source, example.trial->peer));
+  const bool doubtful = obstacle == Obstacle::untested ||
+                        (!needed && (obstacle == Obstacle::unresolvable || !cluster.starter.uses_ssh()));
   const Severity severity = doubtful ? Severity::note : needed ? Severity::error : Severity::warning;
-  const auto names = [&](const std::set<HostId>& hosts) { return hosts == problem.culprits ? the_culprits : cluster.names(listed(hosts)); };
+  const auto names = [&](const std::set<HostId>& hosts) {
+    return hosts == problem.culprits ? the_culprits : cluster.names(listed(hosts));
+  };
   Finding& finding = findings.add(wording.code, severity, listed(problem.culprits),
-                                  text("ssh from {} to {} does not work: {}", names(problem.sources), names(problem.peers), wording.cause));
+                                  text("ssh from {} to {} does not work: {}", names(problem.sources),
+                                       names(problem.peers), wording.cause));
   if (!example.trial->log.message.empty())
     finding.evidence(text("on {}: {}", cluster.name(example.tried.source), example.trial->log.message));
   if (!doubtful)
-    finding.evidence(needed ? text("{} starts part of this job from there", cluster.starter.title())
-                            : "this launch does not need it, but a larger one may start daemons from the nodes");
+    finding.evidence(needed
+                         ? text("{} starts part of this job from there", cluster.starter.title())
+                         : "this launch does not need it, but a larger one may start daemons from the nodes");
   finding.fix = wording.fix;
-  if (needed && !doubtful && example.tried.source != head_id) finding.settings = cluster.starter.remedy(Remedy::flat_launch);
+  if (obstacle == Obstacle::unknown_key) finding.repairs = {{keyscan_command(cluster)}};
+  if (obstacle == Obstacle::changed_key) finding.repairs = renewal_of_keys(cluster, peers, problem);
+  if (needed && !doubtful && example.tried.source != head_id)
+    finding.settings = cluster.starter.remedy(Remedy::flat_launch);
   if (obstacle == Obstacle::unreachable || obstacle == Obstacle::untested)
     finding.links.follows = {Cause::network, Cause::slow_resolver};
   if (obstacle == Obstacle::unresolvable) finding.links.follows = {Cause::name_lookup};
@@ -169,7 +194,8 @@ void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings&
   Groups<bool> without_client;
   for (const auto& [source, share] : peers.shares()) {
     if (cluster.facts(read_setup, source) == nullptr || peers.setup(source).has_client) continue;
-    const bool needed = any_in(share, [&, from = source](HostId peer) { return peers.is_needed(from, peer); });
+    const bool needed =
+        any_in(share, [&, from = source](HostId peer) { return peers.is_needed(from, peer); });
     without_client[needed].push_back(source);
   }
   for (const auto& [needed, hosts] : without_client) {
@@ -184,12 +210,6 @@ void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings&
 
 }  // namespace
 
-std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarget& to) {
-  const Setup* setup = cluster.facts(read_setup, from);
-  const bool lacks_key = setup != nullptr && setup->lacks_key;
-  return text("{}ssh-copy-id {}", lacks_key ? "ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519 && " : "", to.shell_words());
-}
-
 void judge_trials(const Cluster& cluster, Findings& findings) {
   const Peers peers(cluster);
   const std::vector<Attempt> attempts = attempts_of(cluster, peers);
@@ -197,7 +217,8 @@ void judge_trials(const Cluster& cluster, Findings& findings) {
   std::map<std::pair<Obstacle, bool>, Problem> problems;
   for (const Attempt& attempt : attempts)
     if (!attempt.passed())
-      problems[{attempt.obstacle(), overview.stops_the_launch(attempt)}].add(attempt, whose_fault(attempt, overview));
+      problems[{attempt.obstacle(), overview.stops_the_launch(attempt)}].add(attempt,
+                                                                             whose_fault(attempt, overview));
   for (const auto& [kind, problem] : problems) report(cluster, peers, problem, kind.second, findings);
   judge_missing_clients(cluster, peers, findings);
   if (!attempts.empty() && cluster.job.host_count() > 32)

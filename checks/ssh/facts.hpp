@@ -38,8 +38,8 @@ struct ScreenArguments {
 struct PeerTrust {
   HostId peer = 0;
   Trust trust = Trust::known;
-  bool connects = true;
-  CC_FIELDS(peer, trust, connects)
+  bool is_unreachable = false;
+  CC_FIELDS(peer, trust, is_unreachable)
 };
 struct Screening {
   std::vector<PeerTrust> peers;
@@ -84,6 +84,8 @@ void judge_logins(const Cluster& cluster, Findings& findings);
 // The fingerprint of the key that a host presented, or "".
 std::string fingerprint_of(const Cluster& cluster, HostId host);
 
+// The steps that mend one host's failed login, where a shell can.
+std::vector<Repair> repairs_of_login(const Cluster& cluster, HostId host);
 // What puts a host's key into authorized_keys on another.
 std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarget& to);
 

@@ -54,6 +54,7 @@ void warn_of_impostor(const Cluster& cluster, Finding& finding) {
       if (!cluster.machine(other).owns(address) || cluster.machine(other).hostname == cluster.name(host))
         continue;
       finding.evidence(text("the login went to {}, an address that {} has", address, cluster.name(other)));
+      finding.repairs.clear();
       if (finding.code == "ssh.changed-key")
         finding.fix = text("do not accept the key; take that address off {}, or correct what {} resolves to",
                            cluster.name(other), cluster.name(host));
@@ -75,13 +76,19 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   const std::string target = login.target.shell_words();
   const std::string others = hosts.size() > 1 ? "   (and likewise for the others)" : "";
   const std::string copy_key = copy_key_command(cluster, head_id, login.target);
-  const char* modes = "if it is there already, sshd ignores it where others may write: chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys";
+  const char* modes =
+      "if it is there already, sshd ignores it where others may write: chmod go-w ~ ~/.ssh "
+      "~/.ssh/authorized_keys";
   const double seconds = cluster.job.timeout_ms / 1000.0;
   switch (failure) {
     case SshFailure::unresolvable:
       return {"ssh.unresolvable", text("the head cannot resolve {}", names),
               "correct the name, or add it to DNS or the head's /etc/hosts"};
     case SshFailure::down:
+      if (is_ipv6(login.log.address) && !is_address(login.setup.hostname))
+        return {
+            "ssh.down", text("no answer from {} at its IPv6 address, which ssh tries first", names),
+            text("if ssh -4 {} true works, repair IPv6 or put AddressFamily inet in ~/.ssh/config", target)};
       return {"ssh.down", text("no answer from {}: down, unplugged, or ssh is firewalled", names),
               "check its power and network link, and that its address is current"};
     case SshFailure::refused:
@@ -93,13 +100,16 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "from the console, look at its load and restart sshd"};
     case SshFailure::locked_out:
       return {"ssh.locked-out", text("sshd on {} turns the head away before any login", names),
-              "wait up to ten minutes without trying, since sshd penalises failed logins, then correct what made them fail\n"
+              "wait up to ten minutes without trying, since sshd penalises failed logins, then correct what "
+              "made them fail\n"
               "if it lasts, have root look at PerSourcePenalties, MaxStartups and /etc/hosts.deny there"};
     case SshFailure::stalled:
       return {"ssh.stalled",
               text("the login to {} stalls while {}", names,
                    login.log.stage == SshStage::authenticating ? "authenticating" : "exchanging keys"),
-              text("ssh -v {} true shows where; suspect its directory service or home mount", target)};
+              text("ssh -v {} true shows where; suspect its directory service or home mount\nif the login is "
+                   "merely slow, raise --timeout",
+                   target)};
     case SshFailure::unknown_key:
       return {"ssh.unknown-key",
               text("the head does not know the host key of {}; mpirun would stop to ask", names),
@@ -111,7 +121,8 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "there, as root: rm /etc/ssh/ssh_host_* && ssh-keygen -A && systemctl restart sshd"};
     case SshFailure::denied:
       return {"ssh.denied", text("the login to {} is denied", names),
-              text("put your public key in ~/.ssh/authorized_keys there, as this does: {}{}\n{}", copy_key, others, modes)};
+              text("put your public key in ~/.ssh/authorized_keys there, as this does: {}{}\n{}", copy_key,
+                   others, modes)};
     case SshFailure::password_only:
       return {"ssh.password-only",
               text("no key of yours works on {}; an interactive mpirun would prompt for a password", names),
@@ -135,8 +146,13 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
     case SshFailure::hangs:
       return {"ssh.login-hangs",
               text("the login to {} authenticates, and then hangs for over {:g} s", names, seconds),
-              "look there for a dead mount, or a command that waits in the shell's rc files"};
+              "look there for a dead mount, or a command that waits in the shell's rc files\n"
+              "if the login is merely slow, raise --timeout"};
     default:
+      if (contains(login.log.message, "restricted"))
+        return {"ssh.failed",
+                text("the login shell on {} is restricted, and runs no command by its path", names),
+                "there, as root, give the user an ordinary shell with chsh -s /bin/bash"};
       return {"ssh.failed", text("the login to {} fails", names),
               text("get this to print ok, looking at the shell's rc files too: {} {} echo ok",
                    shell_join(cluster.job.remote_shell), target)};
@@ -146,10 +162,11 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
 void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& hosts, Findings& findings) {
   const Wording wording = word(cluster, failure, hosts);
   const Login& login = cluster.evidence.login(hosts.front());
-  Finding& finding =
-      findings.add(wording.code, cluster.starter.uses_ssh() ? Severity::error : Severity::warning, hosts,
-                   wording.message);
+  Finding& finding = findings.add(
+      wording.code, cluster.starter.uses_ssh() ? Severity::error : Severity::warning, hosts, wording.message);
   finding.fix = wording.fix;
+  for (const HostId host : hosts) append(finding.repairs, repairs_of_login(cluster, host));
+  if (failure == SshFailure::key_file_mode) finding.repairs = {{wording.fix}};
   finding.links.explains = {Cause::login};
   finding.unchecked = !cluster.starter.uses_ssh();
   if (wording.head_at_fault) finding.links.affected = std::exchange(finding.hosts, {head_id});
@@ -227,20 +244,18 @@ void judge_working_logins(const Cluster& cluster, Findings& findings) {
     const char* reason = cluster.evidence.login(stale.front()).log.reused_master
                              ? "an open master connection hides it for now"
                              : "StrictHostKeyChecking lets the login pass";
-    explain_changed_keys(
-        cluster, findings.add("ssh.changed-key", Severity::warning, stale,
-                              text("the host key of {} has changed; {}", the_culprits, reason)));
+    explain_changed_keys(cluster,
+                         findings.add("ssh.changed-key", Severity::warning, stale,
+                                      text("the host key of {} has changed; {}", the_culprits, reason)));
   }
   if (!small_packets.empty())
     findings
         .add("ssh.large-packets", Severity::note, small_packets,
-             text("the login to {} stalled, and worked when retried with small packets",
-                  the_culprits))
+             text("the login to {} stalled, and worked when retried with small packets", the_culprits))
         .links.follows = {Cause::network};
   for (const auto& [key, hosts] : by_key)
     if (hosts.size() > 1)
-      findings
-          .add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", the_culprits))
+      findings.add("ssh.shared-key", Severity::note, hosts, text("{} share one host key", the_culprits))
           .detail("key", key);
 }
 

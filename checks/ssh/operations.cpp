@@ -48,7 +48,7 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   for (const auto& path : root.glob(home + "/.ssh/*"))
     if (root.read(path, 0) && !path.ends_with(".old"))
       (base_name(path).starts_with("authorized_keys") ? server : client) += describe_file(path);
-  setup.lacks_key = root.glob(home + "/.ssh/id*.pub").empty() && environment("SSH_AUTH_SOCK").empty();
+  setup.lacks_key = root.glob(home + "/.ssh/id*").empty() && environment("SSH_AUTH_SOCK").empty();
   setup.client_digest = short_digest(client);
   setup.server_digest = short_digest(server);
   return setup;
@@ -80,7 +80,7 @@ Screening screen(const ScreenArguments& arguments, OperationContext& /*context*/
   }
   const auto deadline = Clock::now() + 1500ms;
   for (std::size_t index = 0; index < connections.size(); ++index)
-    if (connections[index]) screening.peers[index].connects = comes_up(connections[index], deadline);
+    if (connections[index]) screening.peers[index].is_unreachable = !comes_up(connections[index], deadline);
   return screening;
 }
 
@@ -138,10 +138,10 @@ Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
 Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& context) {
   constexpr std::time_t seconds_between_failures = 30;
   if (arguments.remember_as.empty()) return trial_login(arguments, context);
-  const std::string folder = dir_name(Root().resolve("/proc/self/exe").value_or(""));
+  const std::string probe = cached_probe_path();
   // Without the probe's cache there is nowhere to remember.
-  if (!base_name(folder).starts_with(".clustercheck-")) return {head_id, {}};
-  const std::string path = folder + "/login-" + arguments.remember_as;
+  if (probe.empty()) return {head_id, {}};
+  const std::string path = dir_name(probe) + "/login-" + arguments.remember_as;
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_failures)
     return decode<Trial>(Value::parse(Root().read(path).value_or("")));
@@ -156,7 +156,8 @@ Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& c
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_setup, setup_of), implement(screen_keys, screen), implement(try_login, trial_login_sparingly)};
+  return {implement(read_setup, setup_of), implement(screen_keys, screen),
+          implement(try_login, trial_login_sparingly)};
 }
 
 }  // namespace cc::checks::ssh

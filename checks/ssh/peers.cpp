@@ -20,20 +20,23 @@ struct Circumstances {
 bool penalises_failures(const Cluster& cluster, const Setup& setup, HostId host) {
   const std::string& version = cluster.evidence.login(host).log.server_version;
   const auto turns_it_off = [](const std::string& line) { return lower(line) == "persourcepenalties no"; };
-  return !version.empty() && !is_older(version, "9.8") && !any_in(setup.server_config.value_or(Strings{}), turns_it_off);
+  return !version.empty() && !is_older(version, "9.8") &&
+         !any_in(setup.server_config.value_or(Strings{}), turns_it_off);
 }
 
 // Under a site's own terms, even one failure may be too many.
 bool has_own_penalties(const Setup& setup) {
   return any_in(setup.server_config.value_or(Strings{}), [](const std::string& line) {
-    return lower(line).starts_with("persourcepenalties ") && (contains(line, "min:") || contains(line, "auth"));
+    return lower(line).starts_with("persourcepenalties ") &&
+           (contains(line, "min:") || contains(line, "auth"));
   });
 }
 
 }  // namespace
 
 Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
-  const bool launch_or_check_logs_in = cluster.starter.uses_ssh() || cluster.job.transport == TransportKind::ssh;
+  const bool launch_or_check_logs_in =
+      cluster.starter.uses_ssh() || cluster.job.transport == TransportKind::ssh;
   if (!is_openssh(cluster.job.remote_shell) || !launch_or_check_logs_in) return;
   for (const HostId host : cluster.distinct(cluster.reached())) {
     const Setup* setup = cluster.facts(read_setup, host);
@@ -49,7 +52,8 @@ Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
 
 // Each group starts at its own place in the list, so that all groups do not ask about the same few nodes.
 void Peers::share_out(const HostIds& clients, std::map<HostId, HostIds>& shares) const {
-  const auto start = static_cast<std::size_t>(std::upper_bound(nodes_.begin(), nodes_.end(), clients.front()) - nodes_.begin());
+  const auto start = static_cast<std::size_t>(
+      std::upper_bound(nodes_.begin(), nodes_.end(), clients.front()) - nodes_.begin());
   const std::size_t turns = std::min(nodes_.size(), clients.size() * keys_per_host);
   for (std::size_t turn = 0; turn < turns; ++turn) {
     const HostId peer = nodes_[(start + turn) % nodes_.size()];
@@ -81,11 +85,11 @@ void Peers::add_cases(const HostIds& clients, std::map<HostId, std::vector<Case>
     const Screening* screening = cluster_.facts(screen_keys, source);
     if (screening == nullptr || !setup(source).has_client) continue;
     std::set<Trust> optional_trials;
-    for (const auto& [peer, trust, connects] : screening->peers) {
+    for (const auto& [peer, trust, is_unreachable] : screening->peers) {
       if (!std::binary_search(nodes_.begin(), nodes_.end(), peer)) continue;
       const Host& entry = cluster_.job.host(peer);
       const Circumstances kind{setup(peer).server_digest, trust, is_needed(source, peer),
-                               entry.port != 0 || !entry.user.empty(), connects ? head_id : peer};
+                               entry.port != 0 || !entry.user.empty(), is_unreachable ? peer : head_id};
       if (!places.contains(kind)) {
         std::vector<Case>& own = by_source[source];
         if (own.size() == most_trials_per_host) continue;
@@ -112,7 +116,8 @@ Tasks plan_screening(const Cluster& cluster) {
     for (const HostId peer : share) {
       const Login& login = cluster.evidence.login(peer);
       const SshTarget target = peers.target(source, peer);
-      const bool as_from_head = target.name == login.target.name && target.port == login.target.port && !login.setup.key_name.empty();
+      const bool as_from_head = target.name == login.target.name && target.port == login.target.port &&
+                                !login.setup.key_name.empty();
       PeerKey key{peer, as_from_head ? login.setup.key_name : target.name, fingerprint_of(cluster, peer)};
       if (peers.is_needed(source, peer) && cluster.machine(peer).owns(login.log.address)) {
         key.address = login.log.address;

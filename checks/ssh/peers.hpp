@@ -1,5 +1,5 @@
-// Which logins between nodes to try. Every pair would cost more than the launch, so pairs are sorted into cases
-// (same client set-up, same server set-up, same state of known_hosts) and one login decides each.
+// Which logins between nodes to try. Every pair would cost more than the launch, so pairs are sorted into
+// cases (same client set-up, same server set-up, same state of known_hosts) and one login decides each.
 #pragma once
 
 #include "ssh/facts.hpp"

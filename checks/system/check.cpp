@@ -71,8 +71,8 @@ void judge_clocks(const Cluster& cluster, Findings& findings) {
       finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000,
                                               offset > 0 ? "ahead" : "behind"));
   }
-  finding.message = text("the clock on {} is off from {}", the_culprits,
-                         head_alone ? "the other hosts'" : "the head's");
+  finding.message =
+      text("the clock on {} is off from {}", the_culprits, head_alone ? "the other hosts'" : "the head's");
   finding.fix = "there, as root: timedatectl set-ntp true";
   findings.list.push_back(finding);
 }

@@ -73,9 +73,9 @@ class Investigation {
     for (const Edge& edge : edges_)
       if (edge.ok) working.insert({edge.from, edge.to});
     for (const std::size_t index : open_) {
-++open_in[edges_[index].to];
-++open_out[edges_[index].from];
-}
+      ++open_in[edges_[index].to];
+      ++open_out[edges_[index].from];
+    }
     std::set<int> receivers;
     std::set<int> senders;
     for (const std::size_t index : open_) {
@@ -123,7 +123,7 @@ class Investigation {
     }
     const auto join = [&](int a, int b) {
       a = sets.find(a);
-b = sets.find(b);
+      b = sets.find(b);
       if (opponents[a].size() < opponents[b].size()) std::swap(a, b);
       if (a == b || std::any_of(opponents[b].begin(), opponents[b].end(),
                                 [&](int other) { return sets.find(other) == a; }))

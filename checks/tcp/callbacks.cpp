@@ -16,12 +16,10 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   const bool parent_at_fault = family.worked.empty();
   const HostIds culprits = parent_at_fault ? HostIds{parent} : family.failed;
   const std::string failed = parent_at_fault ? cluster.names(family.failed) : the_culprits;
-  Finding& finding =
-      findings.add(bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
-                   bulk ? text("large packets are lost between {} and {}", failed,
-                               cluster.name(parent))
-                        : text("the launcher's daemon on {} cannot connect back to {}",
-                               failed, cluster.name(parent)));
+  Finding& finding = findings.add(
+      bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
+      bulk ? text("large packets are lost between {} and {}", failed, cluster.name(parent))
+           : text("the launcher's daemon on {} cannot connect back to {}", failed, cluster.name(parent)));
   finding.seen_from = parent_at_fault ? family.failed : HostIds{};
   finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
   finding.subject = "launch";
@@ -34,10 +32,10 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
       sources.insert(
           (source != nullptr ? *source : cluster.machine(host).interfaces.front()).primary().network());
   const bool filtered = family.example->fate == Fate::rejected || family.example->fate == Fate::dropped;
-  finding.fix =
-      bulk       ? "lower the MTU on both, or allow such frames on the switch"
-      : filtered ? firewall_fix(cluster.name(parent), sources)
-                 : text("give {} a route to {}", failed, family.example->to.to_text());
+  finding.fix = bulk       ? "lower the MTU on both, or allow such frames on the switch"
+                : filtered ? firewall_fix(cluster.name(parent), sources)
+                           : text("give {} a route to {}", failed, family.example->to.to_text());
+  if (filtered && parent_at_fault) finding.repairs = firewall_repairs(sources);
   for (const auto& [address, count] : family.alternatives)
     if (const Interface* good = cluster.machine(parent).interface_with(address);
         good != nullptr && count == family.failed.size() && parent == head_id)
@@ -68,7 +66,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
     const HostId parent = traffic.cluster.parent(host);
     const Ports* ports = traffic.cluster.facts(open_listeners, parent);
     if (traffic.daemon_interfaces(parent).empty() ? !traffic.cluster.machine(parent).interfaces.empty()
-                                               : ports != nullptr && ports->daemon == 0)
+                                                  : ports != nullptr && ports->daemon == 0)
       add_once(no_address, parent);
     const auto usable = traffic.callback_addresses(host);
     const Attempt* best = nullptr;
@@ -97,10 +95,9 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
       note_that_the_launch_fails(findings);
   }
   if (no_address.empty()) return;
-  Finding& finding =
-      findings.add("tcp.bad-setting", Severity::error, no_address,
-                   text("the launcher's settings leave it no interface or port to listen on, on {}",
-                        the_culprits));
+  Finding& finding = findings.add(
+      "tcp.bad-setting", Severity::error, no_address,
+      text("the launcher's settings leave it no interface or port to listen on, on {}", the_culprits));
   Strings devices;
   for (const auto& interface : traffic.cluster.machine(no_address.front()).interfaces)
     devices.push_back(interface.name);

@@ -38,10 +38,12 @@ class DialPlan {
   void add_repeats(HostId host) {
     for (const Attempt* attempt : traffic_.attempts_of(host)) {
       const Ports* ports = cluster_.facts(open_listeners, attempt->peer);
-      const bool may_be_chance = attempt->fate == Fate::dropped || attempt->fate == Fate::bulk_stalled || attempt->fate == Fate::no_neighbour;
+      const bool may_be_chance = attempt->fate == Fate::dropped || attempt->fate == Fate::bulk_stalled ||
+                                 attempt->fate == Fate::no_neighbour;
       if (!may_be_chance || ports == nullptr || !traffic_.may_need(host, *attempt)) continue;
       const int port = attempt->purpose == Purpose::ranks ? ports->rank : ports->daemon;
-      dials_[host].push_back({attempt->peer, attempt->purpose, attempt->from, attempt->to, port, attempt->bulk});
+      dials_[host].push_back(
+          {attempt->peer, attempt->purpose, attempt->from, attempt->to, port, attempt->bulk});
     }
   }
 
@@ -50,6 +52,8 @@ class DialPlan {
     for (auto& [host, dials] : dials_) {
       for (Dial& dial : dials) dial.insist = label == follow_up && !dial.quick;
       tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
+      // Without it, a failure stands as it was first seen.
+      tasks.back().is_optional = label == follow_up;
     }
     return tasks;
   }

@@ -148,13 +148,15 @@ Attempts dial_all(const DialArguments& arguments, OperationContext& context) {
   const auto deadline = Clock::now() + std::max<Millis>(3250ms, context.limit - 750ms);
   Attempts result;
   for (const auto& dial : arguments.dials)
-    result.attempts.push_back({dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
+    result.attempts.push_back(
+        {dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
   std::list<Call> calls;
   // False if the descriptors have run out.
   const auto start_call = [&](std::size_t index) {
     Fd socket = tcp_socket();
     if (!socket) return false;
-    calls.emplace_back(arguments.dials[index], arguments.token, result.attempts[index], std::move(socket), deadline);
+    calls.emplace_back(arguments.dials[index], arguments.token, result.attempts[index], std::move(socket),
+                       deadline);
     if (calls.back().done()) calls.pop_back();
     return true;
   };

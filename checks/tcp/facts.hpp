@@ -2,9 +2,9 @@
 
 #include <netinet/in.h>
 
-#include "clustercheck/starter.hpp"
 #include "clustercheck/operation.hpp"
 #include "clustercheck/resolver.hpp"
+#include "clustercheck/starter.hpp"
 
 namespace cc::checks::tcp {
 
@@ -29,8 +29,8 @@ struct Dial {
   Purpose purpose = Purpose::ranks;
   Ipv4 from, to;  // `from` is empty if the kernel chooses
   int port = 0;
-  bool bulk = false;   // also exchange enough data to fill the largest packets
-  bool quick = false;  // the job does not use this path, so it is not worth waiting for
+  bool bulk = false;    // also exchange enough data to fill the largest packets
+  bool quick = false;   // the job does not use this path, so it is not worth waiting for
   bool insist = false;  // start further connections while the first is silent, and take the best
   CC_FIELDS(peer, purpose, from, to, port, bulk, quick, insist)
 };

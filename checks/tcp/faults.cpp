@@ -21,22 +21,26 @@ FaultKind kind_of(const Survey& survey, const Survey::Verdict& verdict) {
   for (const std::size_t link : verdict.blame.failures) ++fates[survey.links[link].attempt->fate];
   if (fates[Fate::wrong_host] > 0) return FaultKind::wrong_host;
   // Rate limits on ICMP turn some of either kind into silence, so silence decides nothing alone.
-  if (fates[Fate::no_route] + fates[Fate::no_neighbour] > fates[Fate::rejected]) return FaultKind::unreachable;
-  const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) { return has(verdict.blame.sides[0], survey.links[link].to); });
+  if (fates[Fate::no_route] + fates[Fate::no_neighbour] > fates[Fate::rejected])
+    return FaultKind::unreachable;
+  const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) {
+    return has(verdict.blame.sides[0], survey.links[link].to);
+  });
   return inbound ? FaultKind::blocked_inbound : FaultKind::blocked_outbound;
 }
 
 std::vector<Fault> single_faults(const Cluster& cluster, const Survey& survey) {
   std::vector<Fault> faults;
   for (const auto& verdict : survey.verdicts) {
-    Fault& fault = faults.emplace_back(
-        Fault{kind_of(survey, verdict), Need::unused, verdict.blame.shape, verdict.blame.sides, verdict.blame.failures});
+    Fault& fault = faults.emplace_back(Fault{kind_of(survey, verdict), Need::unused, verdict.blame.shape,
+                                             verdict.blame.sides, verdict.blame.failures});
     for (const std::size_t link : fault.failures) fault.need = std::max(fault.need, survey.links[link].need);
   }
   for (std::size_t position = 0; position < survey.links.size(); ++position) {
     const auto& link = survey.links[position];
     const Need need = std::min(link.need, cluster.data_plane().traits.source_address);
-    if (!link.attempt->rewritten.empty()) faults.push_back({FaultKind::rewritten, need, Shape::endpoint, {{link.from}}, {position}});
+    if (!link.attempt->rewritten.empty())
+      faults.push_back({FaultKind::rewritten, need, Shape::endpoint, {{link.from}}, {position}});
   }
   return faults;
 }
@@ -54,7 +58,10 @@ void merge(Fault& into, const Fault& more) {
 class FaultWriter {
  public:
   FaultWriter(const Cluster& cluster, const Survey& survey, const Fault& fault)
-      : cluster_(cluster), survey_(survey), fault_(fault), interface_(*survey.endpoints[fault.sides[0][0]].interface) {}
+      : cluster_(cluster),
+        survey_(survey),
+        fault_(fault),
+        interface_(*survey.endpoints[fault.sides[0][0]].interface) {}
 
   Finding write() {
     name_culprits();
@@ -70,7 +77,9 @@ class FaultWriter {
     }
     if (fault_.shape == Shape::split) spare_largest_side();
     if (fault_.need == Need::possible)
-      finding_.evidence("the job may run all the same: whether MPI picks this path depends on its build and on the order of the devices");
+      finding_.evidence(
+          "the job may run all the same: whether MPI picks this path depends on its build and on the order "
+          "of the devices");
     if (fault_.need == Need::unused) finding_.message += " (no matter for this job)";
     return finding_;
   }
@@ -93,7 +102,9 @@ class FaultWriter {
 
   // The example is a failure that matters most, and if possible one that says more than silence.
   void quote_failures() {
-    const auto weight = [](const Survey::Link& link) { return std::pair{link.need, link.attempt->fate != Fate::dropped}; };
+    const auto weight = [](const Survey::Link& link) {
+      return std::pair{link.need, link.attempt->fate != Fate::dropped};
+    };
     const Survey::Link* example = &survey_.links[fault_.failures.front()];
     std::set<HostId> witnesses;
     for (const std::size_t position : fault_.failures) {
@@ -123,12 +134,14 @@ class FaultWriter {
                  text("on {}, let outgoing TCP through to the other hosts", the_culprits));
     say("tcp.blocked", text("connections {} {} are blocked", is_one_end() ? "to" : "between", place()),
         firewall_fix(the_culprits, sources_));
+    finding_.repairs = firewall_repairs(sources_);
   }
 
   void word_unreachable() {
     say("tcp.unreachable",
-        is_one_end() ? text("the other hosts cannot reach {} ({})", place(), interface_.primary().address.to_text())
-                     : text("there is no path between {}", place()),
+        is_one_end()
+            ? text("the other hosts cannot reach {} ({})", place(), interface_.primary().address.to_text())
+            : text("there is no path between {}", place()),
         text("check the cable, VLAN and routes of {} on {}", finding_.subject, the_culprits));
   }
 
@@ -138,19 +151,23 @@ class FaultWriter {
   }
 
   void word_partition() {
-    say("tcp.partition", text("the network on {} is split: {} and {} cannot connect to each other", finding_.subject, side(0), side(1)),
+    say("tcp.partition",
+        text("the network on {} is split: {} and {} cannot connect to each other", finding_.subject, side(0),
+             side(1)),
         "look at the link, VLAN or filter between the sides");
   }
 
   void word_black_hole() {
     say("tcp.mtu-black-hole",
-        text("large packets are lost {} {}: the path carries less than the MTU of {}", is_one_end() ? "at" : "between", place(), interface_.mtu),
+        text("large packets are lost {} {}: the path carries less than the MTU of {}",
+             is_one_end() ? "at" : "between", place(), interface_.mtu),
         text("allow such frames on the switch port, or on {}, as root: ip link set {} mtu {}", the_culprits,
              shell_quote(interface_.name), interface_.mtu > 1500 ? 1500 : 1280));
   }
 
   void word_rewriting() {
-    say("tcp.source-rewritten", text("NAT rewrites the source address of {}, and some MPIs drop such connections", place()),
+    say("tcp.source-rewritten",
+        text("NAT rewrites the source address of {}, and some MPIs drop such connections", place()),
         "route between the cluster's subnets without masquerading");
   }
 
@@ -181,7 +198,9 @@ std::vector<Fault> gather_faults(const Cluster& cluster, const Survey& survey) {
   std::map<OnOneNetwork, Fault> by_device;
   for (const Fault& fault : single_faults(cluster, survey)) {
     const std::size_t own_number = fault.shape == Shape::endpoint ? 0 : by_device.size() + 1;
-    merge(by_device[{fault.kind, fault.need, survey.endpoints[fault.sides[0][0]].interface->name, own_number}], fault);
+    merge(
+        by_device[{fault.kind, fault.need, survey.endpoints[fault.sides[0][0]].interface->name, own_number}],
+        fault);
   }
   std::map<std::pair<FaultKind, std::vector<HostIds>>, Fault> by_hosts;
   for (const auto& [network, fault] : by_device) {

@@ -5,7 +5,15 @@
 
 namespace cc::checks::tcp {
 
-enum class FaultKind { blocked_inbound, blocked_outbound, unreachable, wrong_host, partition, black_hole, rewritten };
+enum class FaultKind {
+  blocked_inbound,
+  blocked_outbound,
+  unreachable,
+  wrong_host,
+  partition,
+  black_hole,
+  rewritten
+};
 
 // Endpoints that fail alike on one network are gathered, and so are the networks on which the same
 // hosts fail alike.

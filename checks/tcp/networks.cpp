@@ -29,11 +29,13 @@ struct Behaviour {
 std::map<int, Behaviour> behaviour_on(const Survey& survey, const std::vector<std::size_t>& network) {
   std::map<int, Behaviour> behaviour;
   for (const std::size_t position : network)
-    for (const int endpoint : {survey.links[position].from, survey.links[position].to}) behaviour[endpoint] = {};
+    for (const int endpoint : {survey.links[position].from, survey.links[position].to})
+      behaviour[endpoint] = {};
   for (const auto& [blame, bulk] : survey.verdicts) {
     if (!behaviour.contains(blame.sides[0][0])) continue;
     for (std::size_t side = 0; side < blame.sides.size(); ++side)
-      for (const int endpoint : blame.sides[side]) behaviour[endpoint] = {.side = side + 1, .loses_large_packets = bulk};
+      for (const int endpoint : blame.sides[side])
+        behaviour[endpoint] = {.side = side + 1, .loses_large_packets = bulk};
     for (const std::size_t position : blame.failures) {
       Behaviour& receiver = behaviour[survey.links[position].to];
       Behaviour& sender = behaviour[survey.links[position].from];

@@ -6,7 +6,8 @@ namespace cc::checks::tcp {
 namespace {
 
 bool repeats(const Attempt& later, const Attempt& first) {
-  return later.peer == first.peer && later.purpose == first.purpose && later.from == first.from && later.to == first.to && later.bulk == first.bulk;
+  return later.peer == first.peer && later.purpose == first.purpose && later.from == first.from &&
+         later.to == first.to && later.bulk == first.bulk;
 }
 
 }  // namespace
@@ -17,8 +18,7 @@ Traffic::Traffic(const Cluster& the_cluster)
       uses_(cluster.job.hosts.size()),
       distances_(peer_distances(workers.size(), cluster.job.mesh)) {
   for (const HostId host : cluster.reached())
-    uses_[host] =
-        cluster.data_plane().use(cluster.machine(host), cluster.settings(host));
+    uses_[host] = cluster.data_plane().use(cluster.machine(host), cluster.settings(host));
   for (const HostId host : workers)
     for (const auto& interface : cluster.machine(host).interfaces)
       add_once(duplicates[interface.primary().address], host);
@@ -33,11 +33,13 @@ HostIds Traffic::peers_of(std::size_t position) const {
 }
 
 std::vector<Path> Traffic::rank_paths(HostId from, HostId to) const {
-  if (cluster.data_plane().traits.rdma || use(from).interfaces.empty() || use(to).interfaces.empty()) return {};
+  if (cluster.data_plane().traits.rdma || use(from).interfaces.empty() || use(to).interfaces.empty())
+    return {};
   std::vector<Path> paths = cluster.data_plane().paths(use(from), use(to));
   // With no usable pair the job fails, and a dial shows the reason.
   if (paths.empty()) paths.push_back({{}, use(to).interfaces.front()->primary().address});
-  if (!any_in(paths, [](const Path& path) { return path.need == Need::certain; })) paths.front().need = Need::certain;
+  if (!any_in(paths, [](const Path& path) { return path.need == Need::certain; }))
+    paths.front().need = Need::certain;
   return paths;
 }
 
@@ -101,7 +103,8 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
         return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
     return addresses;
   }
-  for (const Interface* interface : daemon_interfaces(parent)) addresses.push_back(interface->primary().address);
+  for (const Interface* interface : daemon_interfaces(parent))
+    addresses.push_back(interface->primary().address);
   const auto promise = [&](Ipv4 address) {
     const Route* route = machine.route_to(address);
     return machine.interface_with(address) != nullptr ? -1
@@ -125,7 +128,8 @@ std::vector<const Attempt*> Traffic::attempts_in(HostId host, const char* round)
 std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
   std::vector<const Attempt*> attempts = attempts_in(host, "");
   for (const Attempt* later : attempts_in(host, follow_up)) {
-    const auto first = std::find_if(attempts.begin(), attempts.end(), [&](const Attempt* one) { return repeats(*later, *one); });
+    const auto first = std::find_if(attempts.begin(), attempts.end(),
+                                    [&](const Attempt* one) { return repeats(*later, *one); });
     if (first == attempts.end())
       attempts.push_back(later);
     else if (later->connected() && (*first)->fate != Fate::ok)
@@ -138,16 +142,20 @@ std::vector<const Attempt*> Traffic::slips_of(HostId host) const {
   const std::vector<const Attempt*> later = attempts_in(host, follow_up);
   std::vector<const Attempt*> slips = later.empty() ? later : attempts_in(host, "");
   std::erase_if(slips, [&](const Attempt* first) {
-    const auto passes = [&](const Attempt* again) { return again->fate == Fate::ok && repeats(*again, *first); };
-    return first->fate == Fate::ok || fails_for_shared_address(*first) || !any_in(later, passes) || !may_need(host, *first);
+    const auto passes = [&](const Attempt* again) {
+      return again->fate == Fate::ok && repeats(*again, *first);
+    };
+    return first->fate == Fate::ok || fails_for_shared_address(*first) || !any_in(later, passes) ||
+           !may_need(host, *first);
   });
   return slips;
 }
 
 bool Traffic::may_need(HostId host, const Attempt& attempt) const {
-  return attempt.purpose == Purpose::callback || any_in(between(host, attempt.peer), [&](const Wanted& wanted) {
-    return wanted.path.to == attempt.to && wanted.path.need != Need::unused;
-  });
+  return attempt.purpose == Purpose::callback ||
+         any_in(between(host, attempt.peer), [&](const Wanted& wanted) {
+           return wanted.path.to == attempt.to && wanted.path.need != Need::unused;
+         });
 }
 
 int Survey::endpoint_of(HostId host, const Interface* interface) {
@@ -187,7 +195,8 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
 }
 
 void Survey::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
-  // Beside a failure that surely stops the job, those of paths that it might not take would only blur the blame.
+  // Beside a failure that surely stops the job, those of paths that it might not take would only blur the
+  // blame.
   const bool has_certain_failure = any_in(network, [&](std::size_t position) {
     return links[position].need == Need::certain && !links[position].attempt->connected();
   });

@@ -40,7 +40,8 @@ class Traffic {
   bool may_need(HostId host, const Attempt& attempt) const;
   // Answers to an address that two machines have may go to the other, so such a failure says nothing new.
   bool fails_for_shared_address(const Attempt& attempt) const {
-    return attempt.fate != Fate::ok && duplicates.contains(attempt.from.empty() ? attempt.source : attempt.from);
+    return attempt.fate != Fate::ok &&
+           duplicates.contains(attempt.from.empty() ? attempt.source : attempt.from);
   }
 
  private:

@@ -11,7 +11,11 @@ enum class Curable { no, yes };
 class RankJudge {
  public:
   RankJudge(const Traffic& traffic, Findings& findings)
-      : traffic_(traffic), cluster_(traffic.cluster), plane_(cluster_.data_plane().traits), survey_(traffic), findings_(findings) {}
+      : traffic_(traffic),
+        cluster_(traffic.cluster),
+        plane_(cluster_.data_plane().traits),
+        survey_(traffic),
+        findings_(findings) {}
 
   void run() {
     judge_duplicates();
@@ -20,7 +24,8 @@ class RankJudge {
     judge_ports();
     for (const Fault& fault : gather_faults(cluster_, survey_)) {
       for (const auto& side : fault.sides)
-        for (const int endpoint : side) bad_subnets_.insert(survey_.endpoints[endpoint].interface->primary().network());
+        for (const int endpoint : side)
+          bad_subnets_.insert(survey_.endpoints[endpoint].interface->primary().network());
       add(describe_fault(cluster_, survey_, fault), Curable::yes);
     }
     offer_cure();
@@ -31,7 +36,8 @@ class RankJudge {
  private:
   void add(Finding finding, Curable curable) {
     if (finding.severity != Severity::note) finding.links.explains = {Cause::network};
-    if (finding.severity != Severity::note && curable == Curable::yes) curable_.push_back(findings_.list.size());
+    if (finding.severity != Severity::note && curable == Curable::yes)
+      curable_.push_back(findings_.list.size());
     finding.trial.bearing = std::max(finding.trial.bearing, Bearing::cause);
     findings_.list.push_back(std::move(finding));
   }
@@ -39,11 +45,14 @@ class RankJudge {
   std::map<Ipv4, Need> needs_of_duplicates() const {
     std::map<Ipv4, Need> needs;
     const auto consider = [&](HostId from, HostId to) {
-      for (const auto& [path, purpose] : traffic_.between(from, to)) needs[path.to] = std::max(needs[path.to], path.need);
+      for (const auto& [path, purpose] : traffic_.between(from, to))
+        needs[path.to] = std::max(needs[path.to], path.need);
     };
     for (const auto& [address, owners] : traffic_.duplicates)
-      for (std::size_t index = 0; index < owners.size(); ++index) consider(owners[index], owners[(index + 1) % owners.size()]);
-    for (std::size_t position = 0; position < traffic_.workers.size() && !traffic_.duplicates.empty(); ++position)
+      for (std::size_t index = 0; index < owners.size(); ++index)
+        consider(owners[index], owners[(index + 1) % owners.size()]);
+    for (std::size_t position = 0; position < traffic_.workers.size() && !traffic_.duplicates.empty();
+         ++position)
       consider(traffic_.workers[position], traffic_.peers_of(position).front());
     return needs;
   }
@@ -54,12 +63,14 @@ class RankJudge {
     for (const auto& [address, owners] : traffic_.duplicates) {
       const Interface& interface = *cluster_.machine(owners.front()).interface_with(address);
       bad_subnets_.insert(interface.primary().network());
-      Finding finding{"tcp.duplicate-address", severity_of(needs[address]), owners,
-                      text("{} share {} on {}, {}", count_of(owners.size(), "host"), address.to_text(), interface.name,
-                           needs[address] == Need::unused ? "which this job does not use" : "and " + user + " use it")};
-      finding.evidence(text("{} has the address that {} advertises, so it would dial itself", cluster_.name(owners[0]),
-                            cluster_.name(owners[1])));
-      finding.fix = text("keep MPI off {0}, or on those hosts, as root: ip link set {0} down", shell_quote(interface.name));
+      Finding finding{
+          "tcp.duplicate-address", severity_of(needs[address]), owners,
+          text("{} share {} on {}, {}", count_of(owners.size(), "host"), address.to_text(), interface.name,
+               needs[address] == Need::unused ? "which this job does not use" : "and " + user + " use it")};
+      finding.evidence(text("{} has the address that {} advertises, so it would dial itself",
+                            cluster_.name(owners[0]), cluster_.name(owners[1])));
+      finding.fix = text("keep MPI off {0}, or on those hosts, as root: ip link set {0} down",
+                         shell_quote(interface.name));
       finding.subject = address.to_text();
       finding.trial.suspect_paths = {{interface.primary().network()}, {{owners[0], owners[1]}}};
       add(std::move(finding), Curable::yes);
@@ -71,13 +82,15 @@ class RankJudge {
     std::erase_if(hosts, [&](HostId host) { return traffic_.use(host).problem.empty(); });
     if (hosts.empty()) return;
     const NetworkUse& first = traffic_.use(hosts.front());
-    Finding finding{"tcp.bad-setting", Severity::error, hosts, text("MPI cannot use TCP on {}: {}", the_culprits, first.problem)};
+    Finding finding{"tcp.bad-setting", Severity::error, hosts,
+                    text("MPI cannot use TCP on {}: {}", the_culprits, first.problem)};
     Groups<std::string> others;
     for (const HostId host : hosts)
       if (traffic_.use(host).problem != first.problem) others[traffic_.use(host).problem].push_back(host);
     for (const auto& [problem, sharing] : others)
       if (finding.details.size() < 3) finding.detail(cluster_.names(sharing), problem);
-    finding.fix = first.setting.empty() ? "give those hosts an interface that it can use" : "correct or remove " + first.setting;
+    finding.fix = first.setting.empty() ? "give those hosts an interface that it can use"
+                                        : "correct or remove " + first.setting;
     finding.spared.all = hosts.size() == traffic_.workers.size();
     finding.trial = {.bearing = Bearing::tested_by_traffic, .depends_on_environment = true};
     add(std::move(finding), first.problem_is_choice ? Curable::yes : Curable::no);
@@ -94,7 +107,8 @@ class RankJudge {
     }
     for (const auto& [device, hosts] : aliased) {
       Finding finding{"tcp.address-alias", Severity::error, hosts,
-                      text("{} on {} has more than one address, which this MPI library cannot handle", device, the_culprits)};
+                      text("{} on {} has more than one address, which this MPI library cannot handle", device,
+                           the_culprits)};
       finding.fix = "remove the extra address, or use a newer MPI";
       finding.subject = device;
       add(std::move(finding), Curable::yes);
@@ -106,11 +120,13 @@ class RankJudge {
     std::erase_if(hosts, [&](HostId host) {
       const PortRange range = traffic_.use(host).ports;
       const Ports* ports = cluster_.facts(open_listeners, host);
-      return range.first == 0 || ports == nullptr || (ports->rank != 0 && range.last - range.first + 1 >= cluster_.ranks(host));
+      return range.first == 0 || ports == nullptr ||
+             (ports->rank != 0 && range.last - range.first + 1 >= cluster_.ranks(host));
     });
     if (hosts.empty() || plane_.rdma) return;
-    Finding& finding = findings_.add("tcp.port-range", Severity::error, hosts,
-                                     text("MPI's port range has fewer free ports than there are ranks on {}", the_culprits));
+    Finding& finding =
+        findings_.add("tcp.port-range", Severity::error, hosts,
+                      text("MPI's port range has fewer free ports than there are ranks on {}", the_culprits));
     finding.fix = "widen the range, in the MPI settings and in the firewall";
     finding.trial = {.bearing = Bearing::tested_by_line, .depends_on_environment = true};
   }
@@ -129,8 +145,9 @@ class RankJudge {
     findings_.coverage = text("{} of {} pairs", survey_.pairs_tested, count * (count - 1));
     if (plane_.rdma) {
       findings_.coverage = "launch traffic only; the RDMA path was not tested";
-      findings_.add("tcp.rdma-untested", Severity::note, {},
-                    text("the job's data will go through {} over RDMA, and that path was not tested", plane_.name));
+      findings_.add(
+          "tcp.rdma-untested", Severity::note, {},
+          text("the job's data will go through {} over RDMA, and that path was not tested", plane_.name));
     } else if (!survey_.pairs_missed.empty()) {
       findings_.incomplete = count_of(survey_.pairs_missed.size(), "pair") + " could not be tested";
     } else if (survey_.pairs_tested == 0 && findings_.list.empty()) {
@@ -164,9 +181,10 @@ void judge_slips(const Traffic& traffic, Findings& findings) {
   for (const auto& [host, count] : involvement)
     if (count == slips) culprits.push_back(host);
   if (culprits.size() != 1) culprits.clear();
-  Finding& finding = findings.add("tcp.lossy", Severity::warning, culprits,
-                                  text("the network loses packets{}: {} failed, and passed on a second try",
-                                       culprits.empty() ? "" : " at " + the_culprits, count_of(slips, "connection")));
+  Finding& finding =
+      findings.add("tcp.lossy", Severity::warning, culprits,
+                   text("the network loses packets{}: {} failed, and passed on a second try",
+                        culprits.empty() ? "" : " at " + the_culprits, count_of(slips, "connection")));
   finding.evidence(example);
   finding.fix = "look at the error counters of the interfaces and switch ports: ip -s link";
 }

@@ -33,6 +33,20 @@ inline std::string describe_attempt(const Cluster& cluster, HostId from, const A
               attempt.to.to_text(), port, endings.at(attempt.fate));
 }
 
+// For whichever of the two common firewalls is there.
+inline std::vector<Repair> firewall_repairs(const std::set<Cidr>& sources) {
+  std::vector<Repair> repairs;
+  for (const Cidr& subnet : sources) {
+    repairs.push_back(
+        {text(
+             "if command -v ufw >/dev/null; then ufw allow proto tcp from {0}; else firewall-cmd --permanent "
+             "--zone=trusted --add-source={0} && firewall-cmd --reload; fi",
+             subnet.to_text()),
+         true});
+  }
+  return repairs;
+}
+
 inline std::string firewall_fix(const std::string& where, const std::set<Cidr>& sources) {
   Strings ufw;
   std::string firewalld = "firewall-cmd --permanent --zone=trusted";

@@ -38,9 +38,7 @@ class Failure {
     if (everywhere && !ends_are_uncertain_) finding_.hosts = {head_id};
     finding_.spared.all =
         everywhere || finding_.hosts.empty() || (refused() && finding_.hosts == HostIds{head_id});
-    const std::string where = everywhere              ? " on all hosts"
-                              : finding_.spared.all ? ""
-                                                      : " on " + the_culprits;
+    const std::string where = everywhere ? " on all hosts" : finding_.spared.all ? "" : " on " + the_culprits;
     finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
     finding_.subject = name_of(stage_);
     quote_ranks();

@@ -17,8 +17,11 @@ std::string mark_of(const Job& job) {
 Instructions instructions_for(const Cluster& cluster) {
   const Launch& launch = cluster.job.launch;
   const TrialHabits habits = cluster.starter.trial_habits();
-  Instructions instructions{
-      {}, cluster.starter.habits.searches_working_directory, habits.libraries, habits.size_variable, habits.task_variable};
+  Instructions instructions{{},
+                            cluster.starter.habits.searches_working_directory,
+                            habits.libraries,
+                            habits.size_variable,
+                            habits.task_variable};
   for (const Program& program : launch.programs) {
     instructions.commands.push_back(launch.sends_program ? Strings{} : program.command);
     instructions.tasks.push_back(program.tasks);
@@ -65,7 +68,7 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
   for (const auto& [host, seen] : status.progress)
     for (const auto& signature : seen->signatures) add_once(arguments.signatures, signature);
   // The first look is short: it tells the nodes how to know the daemons, in case the head is killed.
-  constexpr int short_wait_ms = 150, longest_wait_ms = 2500;
+  constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
   const int wait_ms = status.progress.empty()
                           ? short_wait_ms
                           : std::min(400 + 25 * static_cast<int>(status.hosts.size()), longest_wait_ms);

@@ -33,8 +33,7 @@ void judge_stacks(const Status& status, Findings& findings) {
     finding.detail(status.cluster.names(hosts), stack_text(limit));
   }
   sort_unique(finding.hosts);
-  finding.message =
-      text("ranks on {} get a smaller stack than the others", the_culprits);
+  finding.message = text("ranks on {} get a smaller stack than the others", the_culprits);
   finding.evidence("a limit that is raised in this shell does not reach the ranks on other hosts");
   finding.fix = text("put this at the very top of ~/.bashrc there: ulimit -s {}",
                      largest == unlimited ? "unlimited" : std::to_string(largest / 1024));
@@ -73,8 +72,8 @@ Strings judge_variables(const Status& status, Findings& findings) {
   }
   if (names.empty()) return names;
   sort_unique(finding.hosts);
-  finding.message = text("{} reached the head's ranks, and not those on {}", shorten(join(names, ", "), 120),
-                         the_culprits);
+  finding.message =
+      text("{} reached the head's ranks, and not those on {}", shorten(join(names, ", "), 120), the_culprits);
   finding.fix = "export it at the very top of ~/.bashrc there";
   finding.spared.all = true;
   findings.list.push_back(finding);

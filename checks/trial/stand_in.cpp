@@ -76,7 +76,8 @@ class StandIn {
             decode<Instructions>(Value::parse(read_input(folder_.path() + "/instructions", 1U << 26U)))),
         program_(program) {
     if (const auto task = to_integer(environment(instructions_.task_variable)))
-      program_ = static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program));
+      program_ =
+          static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program));
   }
 
   int run() {
@@ -88,8 +89,7 @@ class StandIn {
     Surroundings found = look_around(program_);
     found.hidden_by = binary.hidden_by;
     found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
-    found.library =
-        found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
+    found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
     say("surroundings " + encode(found).dump());
     const std::string problem = command.empty() ? "" : problem_with(binary);
     if (!problem.empty() || found.library.empty()) {

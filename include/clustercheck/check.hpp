@@ -87,7 +87,9 @@ class Check {
   virtual std::vector<const Trait*> traits() const { return {}; }
   virtual Attributes attributes(const Cluster& /*cluster*/, HostId /*host*/) const { return {}; }
   // Facts that were saved under an earlier facts_version, in today's form.
-  virtual Value upgrade(const std::string& /*operation*/, const Value& facts, int /*saved_version*/) const { return facts; }
+  virtual Value upgrade(const std::string& /*operation*/, const Value& facts, int /*saved_version*/) const {
+    return facts;
+  }
   virtual void judge(const Cluster& cluster, Findings& findings) const = 0;
 };
 

@@ -64,6 +64,7 @@ using Owner = std::shared_ptr<const Json>;
 std::shared_ptr<Json> new_node();
 void put_flag(Json& node, bool value);
 void put_integer(Json& node, std::int64_t value);
+void put_unsigned(Json& node, std::uint64_t value);
 void put_text(Json& node, const std::string& value);
 void put_value(Json& node, const Value& value);
 void make_list(Json& node);
@@ -74,6 +75,7 @@ Json& new_member(Json& object, const std::string& name);
 // These throw Error on a node of another type.
 bool flag(const Json& node);
 std::int64_t integer(const Json& node, std::int64_t lowest, std::int64_t highest);
+std::uint64_t unsigned_integer(const Json& node);
 const std::string& text_of(const Json& node);
 std::size_t item_count(const Json& list);
 const Json& item(const Json& list, std::size_t index);
@@ -109,6 +111,8 @@ template <class T>
 void write(Json& node, const T& value) {
   if constexpr (std::is_same_v<T, bool>)
     put_flag(node, value);
+  else if constexpr (std::is_same_v<T, std::uint64_t>)
+    put_unsigned(node, value);
   else if constexpr (std::is_integral_v<T>)
     put_integer(node, value);
   else if constexpr (std::is_enum_v<T>)
@@ -140,6 +144,8 @@ template <class T>
 void read(const Owner& owner, const Json& node, T& value) {
   if constexpr (std::is_same_v<T, bool>)
     value = flag(node);
+  else if constexpr (std::is_same_v<T, std::uint64_t>)
+    value = unsigned_integer(node);
   else if constexpr (std::is_integral_v<T>)
     value = static_cast<T>(integer(node, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
   else if constexpr (std::is_enum_v<T>)

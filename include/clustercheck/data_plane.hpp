@@ -46,13 +46,13 @@ struct NetworkChoice {
 };
 
 struct PlaneTraits {
-  std::string name;                    // for people
-  std::string variable_prefix = {};    // of the variables that steer it
-  bool rdma = false;                   // the data does not go over TCP
-  bool is_guess = false;               // the library is not known, so any port and any shared network may be used
+  std::string name;                  // for people
+  std::string variable_prefix = {};  // of the variables that steer it
+  bool rdma = false;                 // the data does not go over TCP
+  bool is_guess = false;  // the library is not known, so any port and any shared network may be used
   Need source_address = Need::unused;  // whether it drops connections whose source was rewritten
   bool one_address_per_device = false;
-  bool publishes_own_name = false;                // ranks tell each other what their host's name resolves to
+  bool publishes_own_name = false;  // ranks tell each other what their host's name resolves to
   Severity small_shared_memory = Severity::warning;  // when /dev/shm is too small for the ranks of a host
 };
 
@@ -82,7 +82,7 @@ struct PlaneContext {
 struct PlaneKind {
   std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // null if it does not
   SettingSources settings = {};                                      // that it reads
-  std::vector<FeatureMark> marks = {};                               // to look for in the library's companions
+  std::vector<FeatureMark> marks = {};  // to look for in the library's companions
 };
 
 // In the order of launchers/meson.build.

@@ -35,7 +35,11 @@ bool write_all(int fd, std::string_view data);
 std::string read_input(const std::string& path, std::size_t limit);
 // Throws Error unless replace_file can be expected to succeed.
 void require_writable(const std::string& path);
-// Replaces a file atomically, keeping its mode. A device or pipe is written in place. Throws Error.
+// Whether writing to one path would replace the other, by whatever links. Devices and pipes are never
+// replaced.
+bool is_same_file(const std::string& path, const std::string& other);
+// Replaces a file atomically, keeping its mode. A device or pipe is written in place, and "-" is standard
+// output. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
 constexpr std::size_t whole_file = static_cast<std::size_t>(-1);

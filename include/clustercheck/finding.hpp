@@ -33,7 +33,7 @@ enum class Cause {
   stack_limit
 };
 
-// What a finding and a trial launch say about each other.
+// What a finding and a trial launch say about each other. Each value says more than the one before.
 enum class Bearing {
   none,
   cause,              // if the trial fails, this is why; a pass proves nothing
@@ -64,8 +64,17 @@ struct Links {
 
 // Which hosts --write-hostfile and the advice to exclude leave out: the culprits, but for these.
 struct Sparing {
-  HostIds hosts = {};  // they are fit to run once the others are dropped
-  bool all = false;    // the list or the command is at fault, so dropping hosts cures nothing
+  HostIds hosts = {};             // they are fit to run once the others are dropped
+  bool is_easily_mended = false;  // they are left out of a new list, but that is not worth advising
+  bool all = false;               // the list or the command is at fault, so dropping hosts cures nothing
+};
+
+// A step of a fix that a shell can take as it stands. --write-fixes collects them.
+struct Repair {
+  std::string command;  // with every word from a host or a user quoted
+  bool needs_root = false;
+  HostIds where = {};      // empty for the culprits
+  HostIds for_hosts = {};  // the culprits that it is for, if not all
 };
 
 // How sure a finding is, beside what a trial launch shows.
@@ -89,6 +98,7 @@ struct Finding {
 
   // What to do.
   std::string fix = {};
+  std::vector<Repair> repairs = {};
   Settings settings = {};
   Sparing spared = {};
 
@@ -107,7 +117,9 @@ struct Finding {
     return *this;
   }
   // For a finding that bears on the launch only when it is an error.
-  void stops_launch(Bearing bearing) { trial.bearing = severity == Severity::error ? bearing : Bearing::none; }
+  void stops_launch(Bearing bearing) {
+    trial.bearing = severity == Severity::error ? bearing : Bearing::none;
+  }
   Finding& evidence(std::string content) { return detail("evidence", std::move(content)); }
 };
 

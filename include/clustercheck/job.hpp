@@ -50,10 +50,10 @@ struct Launcher {
   std::string kind = "none";     // the name of its starter
   std::string library = "none";  // the same, or for one that brings no MPI, that of the mpirun on the PATH
   std::string version = {};
-  std::string path = {};               // as found on the head; empty if it is not installed there
-  std::string home = {};               // the folder from which it takes its daemon
-  std::string device = {};             // MPICH's, such as ch4:ucx
-  std::string system_parameters = {};  // the folder of Open MPI's parameter files
+  std::string path = {};                   // as found on the head; empty if it is not installed there
+  std::string home = {};                   // the folder from which it takes its daemon
+  std::string device = {};                 // MPICH's, such as ch4:ucx
+  std::string system_parameters = {};      // the folder of Open MPI's parameter files
   std::optional<Strings> schedulers = {};  // those that it was built to launch under; nothing if not known
   Variables facts = {};                    // whatever else its starter found out
   CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts)
@@ -65,10 +65,10 @@ constexpr int most_ranks = 10'000'000;
 struct Program {
   std::string path;  // behind any wrappers; empty if an unknown option hides it
   std::optional<int> ranks;
-  std::string directory;  // from -wdir
-  Strings hosts;          // where this program has a host list of its own
-  Variables variables;    // allow-listed
-  Strings wrappers = {};  // env, taskset and their kind
+  std::string directory;   // from -wdir
+  Strings hosts;           // where this program has a host list of its own
+  Variables variables;     // allow-listed
+  Strings wrappers = {};   // env, taskset and their kind
   std::string tasks = {};  // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
   CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks)
 
@@ -126,14 +126,14 @@ struct Launch {
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   std::string directory;
-  Strings unread_options;  // known ones whose effect the rules do not follow
-  std::string binding;     // --bind-to
+  Strings unread_options;     // known ones whose effect the rules do not follow
+  std::string binding;        // --bind-to
   bool in_container = false;  // the programs' paths are those inside an image
-  bool has_prolog = false;  // a script of the user's prepares the ranks' environment
-  CC_FIELDS(argv, launcher_at, unread_options, binding, in_container, has_prolog, spans, programs, unknown_options, settings, exported,
-            ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe,
-            hardware_threads, unbound, no_local, keeps_environment_back, sends_program, allows_root,
-            directory)
+  bool has_prolog = false;    // a script of the user's prepares the ranks' environment
+  CC_FIELDS(argv, launcher_at, unread_options, binding, in_container, has_prolog, spans, programs,
+            unknown_options, settings, exported, ranks_per_host, mapping, cores_per_rank, prefix,
+            by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
+            keeps_environment_back, sends_program, allows_root, directory)
 
   // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
   std::vector<LinePart> harmless_parts;
@@ -187,6 +187,7 @@ struct Job {
   Launcher launcher;
   Launch launch;
   std::string head_hostname, head_shell;
+  std::string user;  // who ran the check
   HostSettings head_settings;
   TransportKind transport = TransportKind::ssh;
   Strings remote_shell;
@@ -197,13 +198,16 @@ struct Job {
   bool keeps_record = false;  // attributes that no check compares are wanted too
   std::string image_root;
   std::vector<SiteCheck> site_checks;
-  std::vector<TrialLine> trials;  // the line as given, and then perhaps a corrected one
-  Strings inputs;                 // the host lists and other files that were read for it; never saved
-  std::string token;  // proves that a connection belongs to this run; never saved
+  Strings unrunnable_site_checks;  // programs in their folder that are not executable
+  bool has_slurm = false;          // sbatch is installed, in a job or not
+  std::vector<TrialLine> trials;   // the line as given, and then perhaps a corrected one
+  Strings inputs;                  // the host lists and other files that were read for it; never saved
+  std::string token;               // proves that a connection belongs to this run; never saved
   CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler,
-            outside_allocation, ignores_allocation, allocation_file, launcher, launch, head_hostname, head_shell, head_settings, transport,
-            remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record, image_root,
-            site_checks, trials)
+            outside_allocation, ignores_allocation, allocation_file, launcher, launch, head_hostname,
+            head_shell, user, head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange,
+            mesh, timeout_ms, keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm,
+            trials)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {

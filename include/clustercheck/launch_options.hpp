@@ -57,7 +57,7 @@ struct LaunchOption {
 struct Grammar {
   std::vector<LaunchOption> options;  // a later entry replaces an earlier one of the same name
   Strings parameters_with_side_effects = {};
-  bool like_getopt = false;          // -n4 and -lu are short options, and long ones may be cut short
+  bool like_getopt = false;  // -n4 and -lu are short options, and long ones may be cut short
   bool first_directory_is_global = false;
   bool programs_have_own_parts = false;  // the n-th program runs in the n-th part of a heterogeneous job
   bool bare_host_has_one_slot = true;    // in --host and its like

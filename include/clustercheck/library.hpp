@@ -11,11 +11,11 @@ CC_ENUM(Family, unknown, open_mpi, mpich, intel, mvapich)
 
 struct Library {
   Family family = Family::unknown;
-  std::string version = {};   // of Open MPI, as far as it is known
-  std::string device = {};    // of MPICH's family, such as ch4:ucx; the first is the default
-  Strings needs = {};         // the stems of the libraries that it links, such as libpmix
-  Strings features = {};      // the marks that were found
-  bool is_programs = false;   // and not merely the launcher's
+  std::string version = {};  // of Open MPI, as far as it is known
+  std::string device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
+  Strings needs = {};        // the stems of the libraries that it links, such as libpmix
+  Strings features = {};     // the marks that were found
+  bool is_programs = false;  // and not merely the launcher's
   CC_FIELDS(family, version, device, needs, features, is_programs)
 };
 
@@ -27,10 +27,10 @@ struct FeatureMark {
 
 // How a launcher would start a command on a host.
 struct Launching {
-  Strings command;        // starts with a path, or a name to look up
-  std::string directory;  // the working directory
-  Variables variables;    // those that the launcher sets
-  std::string prefix;     // its bin and lib go in front of the search paths
+  Strings command;                // starts with a path, or a name to look up
+  std::string directory;          // the working directory
+  Variables variables;            // those that the launcher sets
+  std::string prefix;             // its bin and lib go in front of the search paths
   bool search_directory = false;  // after the PATH
   CC_FIELDS(command, directory, variables, prefix, search_directory)
 };

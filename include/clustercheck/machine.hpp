@@ -32,9 +32,9 @@ struct Machine {
   std::int64_t uid = 0, gid = 0;
   int cores = 0, threads = 0;  // what a launcher takes as the default slots
   std::vector<Interface> interfaces;
-  Strings other_addresses;  // IPv6, and routable ones on the loopback device
-  std::vector<Route> routes;  // as the kernel's whole policy decides them
-  Strings rdma_devices;  // those with an active port
+  Strings other_addresses;             // IPv6, and routable ones on the loopback device
+  std::vector<Route> routes;           // as the kernel's whole policy decides them
+  Strings rdma_devices;                // those with an active port
   Strings ethernet_rdma_devices = {};  // those of them that are not InfiniBand
   CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
             routes, rdma_devices, ethernet_rdma_devices)

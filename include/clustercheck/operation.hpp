@@ -65,7 +65,8 @@ struct Task {
   std::string operation, key;
   Value arguments;
   void (*validate)(const Value&) = nullptr;
-  bool timed = false;  // record when it was asked and answered
+  bool timed = false;        // record when it was asked and answered
+  bool is_optional = false;  // a snapshot without its result is whole all the same
 };
 using Tasks = std::vector<Task>;
 

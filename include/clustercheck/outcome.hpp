@@ -12,8 +12,9 @@ struct CheckOutcome {
   std::string name;
   std::string skipped = {}, incomplete = {}, coverage = {};
   bool needs_hosts = false;
-  bool lacks_facts = false;  // it was not run, or did not finish on hosts that were reached
-  bool saw_failure = false;  // its trial failed, although another check's finding may stand for that
+  bool lacks_facts = false;       // it was not run, or did not finish on hosts that were reached
+  bool saw_failure = false;       // its trial failed, although another check's finding may stand for that
+  bool lacks_only_hosts = false;  // it is incomplete for no other reason than hosts that were not reached
   Status status = Status::pass;
   std::string reason = {};  // for skipped and incomplete
 };

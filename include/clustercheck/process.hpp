@@ -12,10 +12,17 @@
 
 namespace cc {
 
-using Clock = std::chrono::steady_clock;
 using Millis = std::chrono::milliseconds;
 using Variables = std::map<std::string, std::string>;
 using namespace std::chrono_literals;
+
+// The time by which hosts are given up on.
+struct Clock : std::chrono::steady_clock {
+  static time_point now();
+  // For a process that looks at the clock many times a second. A longer gap is then its own lost time, as
+  // when it was stopped, and does not count against anyone else.
+  static void discount_gaps(bool discounts);
+};
 
 inline int millis_until(Clock::time_point moment) {
   return static_cast<int>(
@@ -66,6 +73,9 @@ void execute(const Strings& argv);
 
 // Of this process; nothing means unlimited.
 std::optional<std::int64_t> soft_limit(int resource);
+
+// This program's path if it is a probe in the cache, or else "".
+std::string cached_probe_path();
 
 // For a forked child that will not exec: closes everything above the standard streams.
 void close_inherited_descriptors();

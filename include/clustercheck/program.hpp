@@ -35,8 +35,9 @@ struct Binary {
   bool lacks_interpreter_line = false;
   std::string python = {};  // the interpreter's installation or virtual environment
   std::vector<MissingModule> missing_modules = {};
+  std::string mpi_folder = {};  // of the first of mpi_libraries
   CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions, part, name, mpi_library,
-            hidden_by, lacks_interpreter_line, python, missing_modules)
+            hidden_by, lacks_interpreter_line, python, missing_modules, mpi_folder)
 
   // These stay on the host.
   Variables library_paths = {};  // by name

@@ -24,7 +24,16 @@ enum class Hazard {
   no_interpreter_line,  // a script without #!
 };
 
-enum class Remedy { keep_domains, odd_names, flat_launch, oversubscribe, unbind, probe_shell, use_prefix, allow_root };
+enum class Remedy {
+  keep_domains,
+  odd_names,
+  flat_launch,
+  oversubscribe,
+  unbind,
+  probe_shell,
+  use_prefix,
+  allow_root
+};
 
 // How a launcher takes a piece of host-list syntax.
 struct Reading {
@@ -34,10 +43,10 @@ struct Reading {
 };
 
 struct Daemon {
-  std::string name = {};     // empty if no daemon is started
-  std::string path = {};     // empty if it is looked up in the non-interactive PATH
-  std::string prefix = {};   // of the head's installation
-  Variables variables = {};  // that it gets from the head instead of from a login
+  std::string name = {};                // empty if no daemon is started
+  std::string path = {};                // empty if it is looked up in the non-interactive PATH
+  std::string prefix = {};              // of the head's installation
+  Variables variables = {};             // that it gets from the head instead of from a login
   bool prefix_applies = false;          // its bin and lib go in front of the search paths
   bool prefix_may_be_default = false;   // only ompi_info knows
   bool asks_first_nodes_shell = false;  // instead of assuming that all have the head's
@@ -58,26 +67,26 @@ struct Callback {
 struct Habits {
   std::string command = "mpirun";
   std::string hostfile_option = "-f";
-  Family family = Family::unknown;  // whose programs it starts; unknown for any
-  bool resolves_aliases = false;    // to find the head among the listed names
-  bool contacts_idle_hosts = true;  // it logs in to listed hosts that get no ranks
-  bool calls_back = true;           // its daemons connect to the host that started them
+  Family family = Family::unknown;         // whose programs it starts; unknown for any
+  bool resolves_aliases = false;           // to find the head among the listed names
+  bool contacts_idle_hosts = true;         // it logs in to listed hosts that get no ranks
+  bool calls_back = true;                  // its daemons connect to the host that started them
   bool searches_working_directory = true;  // for a program that is named without a slash
   bool falls_back_to_home = false;         // silently, where the working directory is missing
-  bool wraps_by_slots = true;              // ranks beyond the slots go round a host's slots at a time, not one by one
-  bool forwards_user_parameters = false;   // the head's ~/.openmpi reaches all ranks
+  bool wraps_by_slots = true;  // ranks beyond the slots go round a host's slots at a time, not one by one
+  bool forwards_user_parameters = false;  // the head's ~/.openmpi reaches all ranks
   bool needs_allocation = false;
 };
 
 // What a trial launch must know of a launcher.
 struct TrialHabits {
-  std::string size_variable;   // in which it tells a rank the size of the job
-  Strings libraries;           // its own MPI library, by path or by name, the likeliest first
-  Strings mark_variables;      // their values end up in its daemons' command lines
-  Strings callback_options;    // else the daemons' options that name the launcher's address and port
-  Strings unwanted_variables;  // they have side effects
-  Strings one_rank_per_host;   // the options for that, given a host list with one slot each
-  Variables variables = {};    // that let it end a trial quickly
+  std::string size_variable;       // in which it tells a rank the size of the job
+  Strings libraries;               // its own MPI library, by path or by name, the likeliest first
+  Strings mark_variables;          // their values end up in its daemons' command lines
+  Strings callback_options;        // else the daemons' options that name the launcher's address and port
+  Strings unwanted_variables;      // they have side effects
+  Strings one_rank_per_host;       // the options for that, given a host list with one slot each
+  Variables variables = {};        // that let it end a trial quickly
   std::string task_variable = {};  // that has a rank's number, where programs come from a table of tasks
 };
 
@@ -130,7 +139,9 @@ class Starter {
   // The variables that a program would see instead of the host's own.
   virtual Variables program_environment() const;
   // The option that gives all ranks a variable.
-  virtual Setting set_variable(const std::string& name, const std::string& value) const { return {name, {}, {{name, value}}}; }
+  virtual Setting set_variable(const std::string& name, const std::string& value) const {
+    return {name, {}, {{name, value}}};
+  }
   // The option that passes on one of the head's, where that is not the default.
   virtual Settings pass_variable(const std::string& /*name*/) const { return {}; }
 
@@ -158,12 +169,13 @@ struct StarterKind {
   std::string name;  // for --mpi and in reports
   std::unique_ptr<Starter> (*make)(const Job& job);
   Grammar grammar = {};
-  // Fills in the version if this is what `--version` prints. Null for one that is known by its command's name.
+  // Fills in the version if this is what `--version` prints. Null for one that is known by its command's
+  // name.
   bool (*recognise)(std::string_view version_text, Launcher& launcher) = nullptr;
   Strings commands = {};  // further names under which it is installed
   // Asks the head for whatever else the starter must know. The launcher's path may be empty.
   void (*examine)(Launcher& launcher, Scheduler scheduler) = nullptr;
-  SettingSources settings = {};                        // that it reads
+  SettingSources settings = {};                         // that it reads
   Strings (*setting_files)(const Launcher&) = nullptr;  // where it and its library read them
   Library (*library)(const Launcher&) = nullptr;        // its own, as far as the launcher tells
 };
@@ -173,7 +185,9 @@ const std::vector<StarterKind>& all_starters();
 // Throws Error for an unknown name.
 const StarterKind& starter_kind(const std::string& name);
 // The starter keeps a reference to the job.
-inline std::unique_ptr<Starter> make_starter(const Job& job) { return starter_kind(job.launcher.kind).make(job); }
+inline std::unique_ptr<Starter> make_starter(const Job& job) {
+  return starter_kind(job.launcher.kind).make(job);
+}
 
 constexpr const char* would_submit_a_job = "outside an allocation, the launch would submit a job";
 

@@ -27,12 +27,15 @@ class AnyPlane final : public DataPlane {
     for (const Interface* remote : to.interfaces) {
       const Ipv4 address = remote->primary().address;
       const bool used_by_all = address == main || (remote->carrier && is_neighbour(from, address));
-      if (has_route(from, address)) found.push_back({{}, address, used_by_all ? Need::certain : Need::possible});
+      if (has_route(from, address))
+        found.push_back({{}, address, used_by_all ? Need::certain : Need::possible});
     }
     return found;
   }
 
-  Variables cure(const NetworkChoice& /*choice*/, const std::vector<NetworkUse>& /*uses*/) const override { return {}; }
+  Variables cure(const NetworkChoice& /*choice*/, const std::vector<NetworkUse>& /*uses*/) const override {
+    return {};
+  }
 
  private:
   std::unique_ptr<DataPlane> greediest_;
@@ -41,7 +44,9 @@ class AnyPlane final : public DataPlane {
 }  // namespace
 
 PlaneKind kind() {
-  return {[](const PlaneContext& context) -> std::unique_ptr<DataPlane> { return std::make_unique<AnyPlane>(context); }};
+  return {[](const PlaneContext& context) -> std::unique_ptr<DataPlane> {
+    return std::make_unique<AnyPlane>(context);
+  }};
 }
 
 }  // namespace cc::planes::any

@@ -18,7 +18,7 @@ class Libfabric final : public DataPlane {
                    .variable_prefix = "FI_",
                    .rdma = rdma,
                    .source_address = provider == "sockets" ? Need::possible : Need::certain,
- .small_shared_memory = Severity::error}),
+                   .small_shared_memory = Severity::error}),
         starter_(context.starter),
         interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 
@@ -26,13 +26,16 @@ class Libfabric final : public DataPlane {
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = starter_.rank_variables(settings);
     const std::string& wanted = value_of(variables, interface_variable_);
-    auto candidates = live_interfaces(machine, [&](const Interface& interface) { return interface.name == wanted; });
+    auto candidates =
+        live_interfaces(machine, [&](const Interface& interface) { return interface.name == wanted; });
     // A name that matches nothing is ignored.
     if (candidates.empty()) candidates = live_interfaces(machine, [](const Interface&) { return true; });
     NetworkUse use{&machine};
     for (const Interface* candidate : candidates)
-      if (use.interfaces.empty() || candidate->megabits >= use.interfaces.front()->megabits) use.interfaces = {candidate};
-    use.ports = parse_port_range(value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" + value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
+      if (use.interfaces.empty() || candidate->megabits >= use.interfaces.front()->megabits)
+        use.interfaces = {candidate};
+    use.ports = parse_port_range(value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" +
+                                 value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
     return use;
   }
 
@@ -43,7 +46,8 @@ class Libfabric final : public DataPlane {
   Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const override {
     for (const auto& device : choice.good_devices) {
       const auto has_device = [&](const NetworkUse& use) {
-        return any_in(use.machine->interfaces, [&](const Interface& interface) { return interface.name == device; });
+        return any_in(use.machine->interfaces,
+                      [&](const Interface& interface) { return interface.name == device; });
       };
       if (all_in(uses, has_device)) return {{interface_variable_, device}};
     }
@@ -61,7 +65,8 @@ bool is_chosen_by_open_mpi(const PlaneContext& context) {
   if (!parameters.allows("pml", "ob1") || parameters.names("mtl", "ofi")) return true;
   // These adapters have a matching layer of their own, which outranks the others.
   const auto has_own_matching = [](const std::string& device) {
-    return device.starts_with("hfi") || device.starts_with("qib") || device.starts_with("efa") || device.starts_with("rdmap");
+    return device.starts_with("hfi") || device.starts_with("qib") || device.starts_with("efa") ||
+           device.starts_with("rdmap");
   };
   return context.with_rdma != nullptr && any_in(context.with_rdma->rdma_devices, has_own_matching) &&
          (parameters.allows("mtl", "ofi") || parameters.allows("mtl", "psm2"));
@@ -69,7 +74,9 @@ bool is_chosen_by_open_mpi(const PlaneContext& context) {
 
 std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
   const Family family = context.library.family;
-  if (family == Family::open_mpi ? !is_chosen_by_open_mpi(context) : !context.library.device.starts_with("ch4")) return nullptr;
+  if (family == Family::open_mpi ? !is_chosen_by_open_mpi(context)
+                                 : !context.library.device.starts_with("ch4"))
+    return nullptr;
   std::string provider = named_provider(context.starter.rank_variables(context.job.head_settings));
   const bool rdma = context.with_rdma != nullptr && !one_of(provider, {"tcp", "sockets", "net"});
   if (provider.empty() && (family == Family::mpich || family == Family::mvapich)) provider = "sockets";
@@ -80,8 +87,9 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 
 PlaneKind kind() {
   SettingSources settings = open_mpi_settings("pml mtl btl");
-  append(settings.variables, split("FI_PROVIDER I_MPI_OFI_PROVIDER MPIR_CVAR_OFI_USE_PROVIDER FI_TCP_IFACE FI_SOCKETS_IFACE "
-                                   "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE"));
+  append(settings.variables,
+         split("FI_PROVIDER I_MPI_OFI_PROVIDER MPIR_CVAR_OFI_USE_PROVIDER FI_TCP_IFACE FI_SOCKETS_IFACE "
+               "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE"));
   return {claim, settings};
 }
 

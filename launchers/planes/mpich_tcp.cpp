@@ -14,13 +14,16 @@ std::string chosen_interface(const Variables& variables) {
 class MpichTcp final : public DataPlane {
  public:
   MpichTcp(const Starter& starter, bool rdma, bool has_interface)
-      : DataPlane({.name = rdma ? "verbs" : "TCP", .rdma = rdma, .publishes_own_name = !rdma && !has_interface}),
+      : DataPlane(
+            {.name = rdma ? "verbs" : "TCP", .rdma = rdma, .publishes_own_name = !rdma && !has_interface}),
         starter_(starter) {}
 
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = starter_.rank_variables(settings);
     const std::string wanted = chosen_interface(variables);
-    NetworkUse use{&machine, live_interfaces(machine, [&](const Interface& one) { return wanted.empty() || one.name == wanted; })};
+    NetworkUse use{&machine, live_interfaces(machine, [&](const Interface& one) {
+                     return wanted.empty() || one.name == wanted;
+                   })};
     for (const char* name : {"MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"})
       if (variables.contains(name)) use.ports = parse_port_range(variables.at(name));
     return use;
@@ -32,7 +35,8 @@ class MpichTcp final : public DataPlane {
   }
 
   Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& /*uses*/) const override {
-    return choice.good_devices.empty() ? Variables{} : Variables{{"HYDRA_IFACE", choice.good_devices.front()}};
+    return choice.good_devices.empty() ? Variables{}
+                                       : Variables{{"HYDRA_IFACE", choice.good_devices.front()}};
   }
 
  private:
@@ -42,14 +46,19 @@ class MpichTcp final : public DataPlane {
 std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
   const std::string& device = context.library.device;
   if (!device.starts_with("ch3")) return nullptr;
-  const bool has_interface = !chosen_interface(context.starter.rank_variables(context.job.head_settings)).empty();
+  const bool has_interface =
+      !chosen_interface(context.starter.rank_variables(context.job.head_settings)).empty();
   return std::make_unique<MpichTcp>(context.starter, contains_any(device, {"mrail", "psm"}), has_interface);
 }
 
 }  // namespace
 
 PlaneKind kind() {
-  return {claim, {{interface_variable, "HYDRA_IFACE", "MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"}, {}, {}}};
+  return {claim,
+          {{interface_variable, "HYDRA_IFACE", "MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE",
+            "MPIR_CVAR_CH3_PORT_RANGE"},
+           {},
+           {}}};
 }
 
 }  // namespace cc::planes::mpich_tcp

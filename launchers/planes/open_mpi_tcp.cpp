@@ -7,7 +7,8 @@ namespace {
 
 const Interface loopback{"lo", {Cidr::from_text("127.0.0.1/8")}, true, 0};
 
-std::string selection_problem(const std::string& include, const std::string& exclude, const Machine& machine) {
+std::string selection_problem(const std::string& include, const std::string& exclude,
+                              const Machine& machine) {
   if (!include.empty() && !exclude.empty()) return "btl_tcp_if_include and btl_tcp_if_exclude are both set";
   if (!exclude.empty() && !lists_interface(exclude, loopback, NameMatch::prefix))
     return text("btl_tcp_if_exclude={} replaces the default, and no longer excludes lo", exclude);
@@ -15,13 +16,15 @@ std::string selection_problem(const std::string& include, const std::string& exc
     return text("btl_tcp_if_include={} includes lo, so ranks would dial their own host", include);
   for (const auto& written : split(include, ",")) {
     const std::string_view item = trim(written);
-    if (!Cidr::parse(item) && !any_in(machine.interfaces, [&](const Interface& interface) { return interface.name == item; }))
+    if (!Cidr::parse(item) &&
+        !any_in(machine.interfaces, [&](const Interface& interface) { return interface.name == item; }))
       return text("btl_tcp_if_include names {}, which is not there or has no address", item);
   }
   return "";
 }
 
-std::vector<const Interface*> select(const Machine& machine, const std::string& include, const std::string& exclude) {
+std::vector<const Interface*> select(const Machine& machine, const std::string& include,
+                                     const std::string& exclude) {
   std::vector<const Interface*> selected;
   for (const auto& interface : machine.interfaces)
     if (include.empty() ? !lists_interface(exclude, interface, NameMatch::prefix)
@@ -64,10 +67,11 @@ class OpenMpiTcp final : public DataPlane {
     use.exclude_list = exclude.value;
     use.problem = selection_problem(include.value, exclude.value, machine);
     use.problem_is_choice = include.value.empty() || exclude.value.empty();
-    use.setting = use.problem_is_choice ? include.origin + exclude.origin : include.origin + ", or " + exclude.origin;
+    use.setting =
+        use.problem_is_choice ? include.origin + exclude.origin : include.origin + ", or " + exclude.origin;
     if (use.interfaces.empty() && use.problem.empty() && !machine.interfaces.empty())
-      use.problem = text("btl_tcp_if_{}={} leaves no interface", include.value.empty() ? "exclude" : "include",
-                         include.value + exclude.value);
+      use.problem = text("btl_tcp_if_{}={} leaves no interface",
+                         include.value.empty() ? "exclude" : "include", include.value + exclude.value);
     const Parameter transports = parameters_.find("btl", settings);
     for (const char* needed : {"self", "tcp"}) {
       if (list_allows(transports.value, needed)) continue;
@@ -83,13 +87,15 @@ class OpenMpiTcp final : public DataPlane {
     for (const Interface* local : from.interfaces) {
       auto& row = weights.emplace_back();
       for (const Interface* remote : to.interfaces)
-        row.push_back(is_version_4_ ? weight_by_class(*local, *remote) : weight_by_route(*from.machine, *local, *remote));
+        row.push_back(is_version_4_ ? weight_by_class(*local, *remote)
+                                    : weight_by_route(*from.machine, *local, *remote));
     }
     std::vector<Path> found;
     const std::vector<int> matching = best_matching(weights, to.interfaces.size());
     for (std::size_t local = 0; local < matching.size(); ++local)
       if (matching[local] >= 0)
-        found.push_back({from.interfaces[local]->primary().address, to.interfaces[matching[local]]->primary().address});
+        found.push_back(
+            {from.interfaces[local]->primary().address, to.interfaces[matching[local]]->primary().address});
     return found;
   }
 
@@ -100,7 +106,8 @@ class OpenMpiTcp final : public DataPlane {
       for (const auto& item : split(before(use.exclude_list, "#"), ", ")) add_once(items, item);
     const bool excludes = !items.empty();
     if (excludes && !lists_interface(join(items, ","), loopback, NameMatch::prefix)) items.emplace_back("lo");
-    for (const auto& subnet : excludes ? choice.bad_subnets : choice.good_subnets) add_once(items, subnet.to_text());
+    for (const auto& subnet : excludes ? choice.bad_subnets : choice.good_subnets)
+      add_once(items, subnet.to_text());
     return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include", join(items, ",")}};
   }
 
@@ -136,8 +143,10 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 }  // namespace
 
 PlaneKind kind() {
-  return {claim, open_mpi_settings("btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
-                                   "btl_openib_allow_ib")};
+  return {claim,
+          open_mpi_settings(
+              "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
+              "btl_openib_allow_ib")};
 }
 
 }  // namespace cc::planes::open_mpi_tcp

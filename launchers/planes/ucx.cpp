@@ -10,7 +10,9 @@ constexpr const char* skips_bridges = "BRIDGE_ENABLE";
 constexpr const char* checks_routes = "ucs_netlink_";
 
 // Its lists are "all", names, or "^" and the names to leave out.
-bool allows(const std::string& list, const std::string& name) { return list == "all" || list_allows(list, name); }
+bool allows(const std::string& list, const std::string& name) {
+  return list == "all" || list_allows(list, name);
+}
 
 bool settings_allow_rdma(const Variables& variables) {
   const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
@@ -25,7 +27,8 @@ bool settings_allow_rdma(const Variables& variables) {
 
 // Open MPI's component has had its own idea of which transports and devices are worth it since 4.1.1.
 bool takes_any(const OpenMpiParameters& parameters, const std::string& what) {
-  return parameters.on_head("pml_ucx_" + what) == "any" || parameters.on_head("opal_common_ucx_" + what) == "any";
+  return parameters.on_head("pml_ucx_" + what) == "any" ||
+         parameters.on_head("opal_common_ucx_" + what) == "any";
 }
 
 class Ucx final : public DataPlane {
@@ -34,14 +37,16 @@ class Ucx final : public DataPlane {
       : DataPlane({.name = "UCX",
                    .variable_prefix = "UCX_",
                    .rdma = rdma,
-                   .small_shared_memory = context.library.family == Family::mpich ? Severity::error : Severity::warning}),
+                   .small_shared_memory =
+                       context.library.family == Family::mpich ? Severity::error : Severity::warning}),
         context_(context) {}
 
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = context_.starter.rank_variables(settings);
     const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
-    const bool takes_bridges = !has(context_.library.features, skips_bridges) ||
-                               one_of(lower(value_of(variables, "UCX_TCP_BRIDGE_ENABLE")), {"y", "yes", "1", "on"});
+    const bool takes_bridges =
+        !has(context_.library.features, skips_bridges) ||
+        one_of(lower(value_of(variables, "UCX_TCP_BRIDGE_ENABLE")), {"y", "yes", "1", "on"});
     const auto is_listed = [&](const Interface& interface) { return allows(devices, interface.name); };
     NetworkUse use{&machine};
     use.interfaces = live_interfaces(machine, [&](const Interface& interface) {
@@ -80,7 +85,9 @@ class Ucx final : public DataPlane {
   Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const override {
     if (choice.good_devices.empty()) return {};
     Variables variables{{"UCX_NET_DEVICES", join(choice.good_devices, ",")}};
-    const auto is_good_bridge = [&](const Interface& one) { return one.is_bridge && has(choice.good_devices, one.name); };
+    const auto is_good_bridge = [&](const Interface& one) {
+      return one.is_bridge && has(choice.good_devices, one.name);
+    };
     if (has(context_.library.features, skips_bridges) &&
         any_in(uses, [&](const NetworkUse& use) { return any_in(use.machine->interfaces, is_good_bridge); }))
       variables["UCX_TCP_BRIDGE_ENABLE"] = "y";
@@ -105,7 +112,8 @@ bool is_chosen_by_open_mpi(const PlaneContext& context, bool rdma) {
   if (parameters.names("pml", "ucx") && !parameters.allows("pml", "ob1")) return true;
   if (parameters.asks_for_tcp()) return false;
   const auto is_mellanox = [](const std::string& device) { return device.starts_with("mlx"); };
-  const bool likes_device = takes_any(parameters, "devices") || (rdma && any_in(context.with_rdma->rdma_devices, is_mellanox));
+  const bool likes_device =
+      takes_any(parameters, "devices") || (rdma && any_in(context.with_rdma->rdma_devices, is_mellanox));
   return likes_device && (rdma || takes_any(parameters, "tls"));
 }
 
@@ -127,8 +135,10 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 }  // namespace
 
 PlaneKind kind() {
-  SettingSources settings = open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
-  append(settings.variables, split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE MPIR_CVAR_CH4_NETMOD"));
+  SettingSources settings =
+      open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
+  append(settings.variables,
+         split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE MPIR_CVAR_CH4_NETMOD"));
   return {claim, settings, {{"libuct.so.0", skips_bridges}, {"libuct.so.0", checks_routes}}};
 }
 

@@ -57,10 +57,11 @@ class AnyStarter final : public Starter {
 }  // namespace
 
 std::vector<StarterKind> kinds() {
-  return {{.name = "none",
-           .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<AnyStarter>(job); },
-           .grammar = open_mpi::kinds().front().grammar,
-           .setting_files = open_mpi_files}};
+  return {
+      {.name = "none",
+       .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<AnyStarter>(job); },
+       .grammar = open_mpi::kinds().front().grammar,
+       .setting_files = open_mpi_files}};
 }
 
 }  // namespace cc::starters::any

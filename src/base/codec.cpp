@@ -54,6 +54,7 @@ namespace codec {
 std::shared_ptr<Json> new_node() { return std::make_shared<Json>(); }
 void put_flag(Json& node, bool value) { node = value; }
 void put_integer(Json& node, std::int64_t value) { node = value; }
+void put_unsigned(Json& node, std::uint64_t value) { node = value; }
 void put_text(Json& node, const std::string& value) { node = value; }
 void put_value(Json& node, const Value& value) { node = value.empty() ? Json() : *value.node(); }
 void make_list(Json& node) { node = Json::array(); }
@@ -67,6 +68,10 @@ std::int64_t integer(const Json& node, std::int64_t lowest, std::int64_t highest
   const auto value = expect(node, node.is_number_integer(), "a whole number").get<std::int64_t>();
   expect(node, value >= lowest && value <= highest, "a smaller number");
   return value;
+}
+
+std::uint64_t unsigned_integer(const Json& node) {
+  return expect(node, node.is_number_unsigned(), "a whole number without a sign").get<std::uint64_t>();
 }
 
 const std::string& text_of(const Json& node) {

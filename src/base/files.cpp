@@ -9,14 +9,25 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 namespace cc {
 namespace {
 
 bool is_stream(const std::string& path) {
   struct stat status {};
-  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
          (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+// The file that a path leads to, even if it does not exist yet.
+std::string final_target(std::filesystem::path path) {
+  std::error_code unresolved;
+  for (int links = 0; links < 40 && std::filesystem::is_symlink(path, unresolved); ++links)
+    path = path.parent_path() / std::filesystem::read_symlink(path, unresolved);
+  const auto target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, unresolved), unresolved);
+  return unresolved ? path : target;
 }
 
 }  // namespace
@@ -73,21 +84,31 @@ std::string read_input(const std::string& path, std::size_t limit) {
   throw Error("{}: larger than the limit of {}", path, size_text(static_cast<std::int64_t>(limit)));
 }
 
+bool is_same_file(const std::string& path, const std::string& other) {
+  if (path.empty() || other.empty() || is_stream(path) || is_stream(other)) return false;
+  std::error_code missing;
+  return std::filesystem::equivalent(path, other, missing) || final_target(path) == final_target(other);
+}
+
 void require_writable(const std::string& path) {
+  if (is_stream(path)) return;
   struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
-    throw Error("cannot write {}: it is a directory", path);
-  if (!is_stream(path) && access(dir_name(Root().resolve(path).value_or(path)).c_str(), W_OK) != 0)
+  if (stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) throw Error("cannot write {}: it is a directory", path);
+    if ((status.st_mode & 0222U) == 0 || access(path.c_str(), W_OK) != 0)
+      throw Error("cannot write {}: it is read-only", path);
+  }
+  if (access(dir_name(final_target(path)).c_str(), W_OK) != 0)
     throw Error("cannot write {}: {}", path, errno_text());
 }
 
 void replace_file(const std::string& path, std::string_view content) {
   if (is_stream(path)) {
-    const Fd stream(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    const Fd stream(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!stream || !write_all(stream.get(), content)) throw Error("cannot write {}: {}", path, errno_text());
     return;
   }
-  const std::string target = Root().resolve(path).value_or(path);
+  const std::string target = final_target(path);
   const mode_t mask = umask(0);
   umask(mask);
   struct stat old {};

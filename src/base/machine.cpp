@@ -70,14 +70,16 @@ void find_rdma_devices(Machine& machine) {
     for (const auto& port : Root().glob(device + "/ports/*")) {
       if (!Root().line(port + "/state").ends_with(" ACTIVE")) continue;
       add_once(machine.rdma_devices, base_name(device));
-      if (Root().line(port + "/link_layer") == "Ethernet") add_once(machine.ethernet_rdma_devices, base_name(device));
+      if (Root().line(port + "/link_layer") == "Ethernet")
+        add_once(machine.ethernet_rdma_devices, base_name(device));
     }
   }
 }
 
 void describe_link(Interface& interface) {
   const std::string folder = "/sys/class/net/" + interface.name;
-  interface.megabits = static_cast<int>(std::clamp<std::int64_t>(to_integer(Root().line(folder + "/speed")).value_or(0), 0, 1 << 30));
+  interface.megabits = static_cast<int>(
+      std::clamp<std::int64_t>(to_integer(Root().line(folder + "/speed")).value_or(0), 0, 1 << 30));
   interface.is_bridge = access((folder + "/bridge").c_str(), F_OK) == 0;
 }
 

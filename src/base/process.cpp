@@ -13,6 +13,11 @@
 namespace cc {
 namespace {
 
+constexpr Millis longest_own_pause = 1s;
+bool discounts_gaps = false;
+Clock::time_point last_look;
+Clock::duration lost_time{};
+
 // Returns the child's end, and leaves the parent's in `ours`.
 Fd open_pipe(Fd& ours, bool parent_writes) {
   std::array<int, 2> ends{};
@@ -24,7 +29,7 @@ Fd open_pipe(Fd& ours, bool parent_writes) {
 
 [[noreturn]] void become(const Command& command) {
   if (command.detached) setsid();
-  for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM}) std::signal(number, SIG_DFL);
+  for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGXFSZ}) std::signal(number, SIG_DFL);
   for (const auto& [name, value] : command.variables) {
     if (value.empty())
       unsetenv(name.c_str());
@@ -32,6 +37,7 @@ Fd open_pipe(Fd& ours, bool parent_writes) {
       setenv(name.c_str(), value.c_str(), 1);
   }
   if (command.body) {
+    Clock::discount_gaps(false);
     close_inherited_descriptors();
     _exit(command.body());
   }
@@ -41,6 +47,18 @@ Fd open_pipe(Fd& ours, bool parent_writes) {
 }
 
 }  // namespace
+
+Clock::time_point Clock::now() {
+  const time_point real = steady_clock::now();
+  const duration gap = real - std::exchange(last_look, real);
+  if (discounts_gaps && gap > longest_own_pause) lost_time += gap;
+  return real - lost_time;
+}
+
+void Clock::discount_gaps(bool discounts) {
+  now();
+  discounts_gaps = discounts;
+}
 
 Process::Process(const Command& command) : detached_(command.detached) {
   const Fd child_in = open_pipe(in, true);
@@ -116,6 +134,15 @@ std::optional<std::int64_t> soft_limit(int resource) {
   return static_cast<std::int64_t>(limit.rlim_cur);
 }
 
-void close_inherited_descriptors() { closefrom(STDERR_FILENO + 1); }
+std::string cached_probe_path() {
+  const std::string path = Root().resolve("/proc/self/exe").value_or("");
+  return base_name(dir_name(path)).starts_with(".clustercheck-") ? path : "";
+}
+
+// closefrom would need glibc 2.34.
+void close_inherited_descriptors() {
+  for (const auto& name : Root().list("/proc/self/fd"))
+    if (const auto number = to_integer(name); number > STDERR_FILENO) close(static_cast<int>(*number));
+}
 
 }  // namespace cc

@@ -38,9 +38,11 @@ Entry read_entry(std::string_view message) {
   for (std::size_t at = NLMSG_ALIGN(sizeof header); at + sizeof(rtattr) <= message.size();) {
     const auto attribute = record_at<rtattr>(message.substr(at));
     const std::string_view value = message.substr(at + sizeof attribute);
-    if (attribute.rta_type == RTA_DST) entry.route.destination.address.bits = ntohl(record_at<std::uint32_t>(value));
+    if (attribute.rta_type == RTA_DST)
+      entry.route.destination.address.bits = ntohl(record_at<std::uint32_t>(value));
     if (attribute.rta_type == RTA_OIF) entry.route.device = device_name(record_at<std::uint32_t>(value));
-    if (attribute.rta_type == RTA_MULTIPATH) entry.route.device = device_name(record_at<rtnexthop>(value).rtnh_ifindex);
+    if (attribute.rta_type == RTA_MULTIPATH)
+      entry.route.device = device_name(record_at<rtnexthop>(value).rtnh_ifindex);
     entry.route.via_gateway |= has(std::array{RTA_GATEWAY, RTA_VIA, RTA_MULTIPATH}, attribute.rta_type);
     at += RTA_ALIGN(std::max<std::size_t>(attribute.rta_len, sizeof attribute));
   }

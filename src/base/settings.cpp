@@ -10,8 +10,9 @@ HostSettings read_settings(const SettingSources& sources) {
     const std::string path = file.starts_with("~") ? environment("HOME") + file.substr(1) : file;
     for (const auto& line : split(Root().read(path).value_or(""), "\r\n")) {
       const std::string name(trim(before(line, "=")));
-      // A comment after the value stays, since Open MPI 4 keeps it too.
-      if (has(sources.parameters, name)) settings.files[file][name] = join(split(trim(after(line, "=")), "\"'"), "");
+      // A comment after the value stays, since Open MPI keeps it too.
+      if (has(sources.parameters, name))
+        settings.files[file][name] = join(split(trim(after(line, "=")), "\"'"), "");
     }
   }
   return settings;

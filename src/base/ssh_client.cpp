@@ -21,7 +21,8 @@ Strings elliptic_part(const std::string& key_exchange) {
   return algorithms;
 }
 
-// The log is our evidence and the input carries the probe: -q and -y take the first away, -n and -f the second.
+// The log is our evidence and the input carries the probe: -q and -y take the first away, -n and -f the
+// second.
 Strings without_muting_flags(Strings ssh) {
   for (std::size_t at = 1; at < ssh.size(); ++at) {
     std::string& word = ssh[at];
@@ -29,7 +30,8 @@ Strings without_muting_flags(Strings ssh) {
     const std::size_t takes_value = std::min(word.find_first_of("BDEFIJLOPQRSWbceilmopw"), word.size());
     const bool value_follows = takes_value + 1 == word.size();
     std::string flags = word.substr(0, takes_value);
-    std::erase_if(flags, [](char flag) { return std::string_view("qynf").find(flag) != std::string_view::npos; });
+    std::erase_if(flags,
+                  [](char flag) { return std::string_view("qynf").find(flag) != std::string_view::npos; });
     word = flags + word.substr(takes_value);
     if (value_follows) ++at;
   }
@@ -77,7 +79,8 @@ SshSetup parse_ssh_setup(std::string_view printed) {
   }
   if (setup.key_name.empty()) setup.key_name = known_hosts_name(setup.hostname, setup.port);
   const Strings proxy = split(setup.proxy_command);
-  const bool dials_directly = proxy.empty() || any_in(proxy, [](const std::string& word) { return base_name(word) == direct_proxy; });
+  const bool dials_directly =
+      proxy.empty() || any_in(proxy, [](const std::string& word) { return base_name(word) == direct_proxy; });
   setup.proxied = !setup.jump.empty() || !dials_directly;
   return setup;
 }

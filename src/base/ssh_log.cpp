@@ -122,7 +122,8 @@ SshLog parse_ssh_log(std::string_view printed, LoginEnd end, const SshSetup& set
   if (setup.proxied && log.stage == SshStage::connected && !proxy_reached_target &&
       !first_complaint.empty() && !first_complaint.starts_with("kex_exchange_identification"))
     log.failure = SshFailure::jump_host;
-  if (log.failure == SshFailure::none && was_turned_away(printed, log, end, setup)) log.failure = SshFailure::locked_out;
+  if (log.failure == SshFailure::none && was_turned_away(printed, log, end, setup))
+    log.failure = SshFailure::locked_out;
   if (log.failure == SshFailure::none) log.failure = failure_at(log.stage, end);
   return log;
 }

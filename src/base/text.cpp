@@ -28,7 +28,8 @@ std::size_t displayable_length(std::string_view rest) {
 
 std::size_t find_text(std::string_view whole, std::string_view part) {
   const void* found = whole.empty() ? nullptr : memmem(whole.data(), whole.size(), part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<std::size_t>(static_cast<const char*>(found) - whole.data());
+  return found == nullptr ? std::string_view::npos
+                          : static_cast<std::size_t>(static_cast<const char*>(found) - whole.data());
 }
 
 std::string_view trim(std::string_view value) {

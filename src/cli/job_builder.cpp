@@ -13,7 +13,6 @@
 namespace cc {
 namespace {
 
-
 // The names, of `names`, that resolve to one of the head's addresses. One getent call answers for
 // all; only if it shows such an address is the list halved to find the names.
 Strings resolve_aliases(const Strings& names, const Machine& head) {
@@ -42,8 +41,9 @@ class JobBuilder {
                                  : Mode::cluster;
     const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
     job_.head_hostname = head_.hostname;
+    job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
     job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
-    if (!options_.user.empty()) require_plain(options_.user, "user name");
+    if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
     if (!one_machine) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
     job_.allocation_file = allocation_.file;
@@ -52,9 +52,11 @@ class JobBuilder {
     find_launcher();
     if (list.hosts().empty()) list = hosts_of_launch(line_, allocation_, job_);
     if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
-    if (options_.exec && has(job_.inputs, "-")) throw Error("--exec leaves standard input to the job, so the hostfile cannot be -");
+    if (options_.exec && has(job_.inputs, "-"))
+      throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
     job_.excluded = line_.excluded;
-    for (const auto& hosts : options_.excluded) append(job_.excluded, expand_hosts(hosts));
+    for (const auto& hosts : options_.excluded)
+      append(job_.excluded, as_bad_usage([&] { return expand_hosts(hosts); }));
     const std::size_t listed = list.hosts().size();
     list.remove(job_.excluded);
     if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
@@ -68,7 +70,7 @@ class JobBuilder {
     job_.token = random_token();
     job_.keeps_record = !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
     if (!options_.root.empty()) job_.image_root = image_root();
-    if (!options_.checks_dir.empty()) job_.site_checks = load_site_checks(options_.checks_dir);
+    job_.has_slurm = job_.scheduler == Scheduler::slurm || Root().which("sbatch", search_path()).has_value();
     return std::move(job_);
   }
 
@@ -99,7 +101,9 @@ class JobBuilder {
   void find_launcher() {
     const std::string command =
         options_.launch.empty() ? "" : look_through_launcher(options_.launch).command.front();
-    if (job_.mode != Mode::image) job_.launcher = detect_launcher(command, options_.mpi == "auto" ? "" : options_.mpi, job_.scheduler, Millis(job_.timeout_ms));
+    if (job_.mode != Mode::image)
+      job_.launcher = detect_launcher(command, options_.mpi == "auto" ? "" : options_.mpi, job_.scheduler,
+                                      Millis(job_.timeout_ms));
     job_.head_settings = read_settings(setting_sources(job_.launcher));
     if (!command.empty()) {
       if (job_.launcher.kind == "none" && options_.mpi == "auto")
@@ -110,7 +114,8 @@ class JobBuilder {
           options_.launch, job_.launcher,
           {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
            [&](const std::string& path) { return read_input(job_.inputs.emplace_back(path), 1U << 20U); },
-           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }, environment});
+           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
+           environment});
       job_.launch = line_.launch;
     }
     std::error_code unreadable;
@@ -138,7 +143,8 @@ class JobBuilder {
       else if (!is_address(host.name) && !starter.is_local(host, head_, {}))
         others.push_back(host.name);
     }
-    if (starter.habits.resolves_aliases && starter.uses_ssh() && job_.mode == Mode::cluster && others.size() <= 4096)
+    if (starter.habits.resolves_aliases && starter.uses_ssh() && job_.mode == Mode::cluster &&
+        others.size() <= 4096)
       append(aliases, resolve_aliases(others, head_));
     return aliases;
   }
@@ -163,7 +169,8 @@ class JobBuilder {
     const Strings& aliases = job_.head_aliases = head_aliases(list, *starter);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
-      const bool local = starter->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
+      const bool local =
+          starter->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
       if (host.user.empty() && !local) host.user = options_.user;
       if (!local) {
         job_.listed.push_back(job_.host_count());
@@ -209,18 +216,18 @@ class JobBuilder {
     const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
                               !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
-      throw Error("--transport srun needs a Slurm job; run it inside salloc or sbatch");
+      throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
     const bool by_default =
         in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() && Root().which("srun", search_path());
     job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
                          ? TransportKind::srun
                          : TransportKind::ssh;
     job_.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : split_command(options_.ssh);
-    if (job_.remote_shell.empty()) throw Error("--ssh names no command");
+    if (job_.remote_shell.empty()) throw BadUsage("--ssh names no command");
     const bool logs_in =
         job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
     if (logs_in && !options_.ssh.empty() && !Root().which(job_.remote_shell.front(), search_path()))
-      throw Error("--ssh: {} is not on the PATH", job_.remote_shell.front());
+      throw BadUsage("--ssh: {} is not on the PATH", job_.remote_shell.front());
     if (options_.ssh.empty()) job_.remote_shell_origin = starter->remote_shell().origin;
   }
 

@@ -8,5 +8,4 @@ namespace cc {
 // Throws Error for bad usage or unreadable input.
 Job build_job(const Options& options);
 
-
 }  // namespace cc

@@ -16,7 +16,11 @@ void add_new(const HostList& more, HostList& list) {
 class HostFinder {
  public:
   HostFinder(const LaunchLine& line, const Allocation& allocation, Job& job)
-      : line_(line), allocation_(allocation), job_(job), starter_(make_starter(job)), grammar_(starter_kind(job.launcher.kind).grammar) {}
+      : line_(line),
+        allocation_(allocation),
+        job_(job),
+        starter_(make_starter(job)),
+        grammar_(starter_kind(job.launcher.kind).grammar) {}
 
   HostList find() {
     const auto names_hosts = [](const ProgramHosts& wish) { return !wish.sources.empty(); };
@@ -25,7 +29,10 @@ class HostFinder {
     // One list serves all programs.
     if (!by_program) {
       const auto listing = std::find_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
-      return hosts_for(listing != line_.hosts.end() ? *listing : line_.hosts.empty() ? ProgramHosts{} : line_.hosts.front(), 0);
+      return hosts_for(listing != line_.hosts.end() ? *listing
+                       : line_.hosts.empty()        ? ProgramHosts{}
+                                                    : line_.hosts.front(),
+                       0);
     }
     HostList all;
     for (std::size_t index = 0; index < std::min(line_.hosts.size(), job_.launch.programs.size()); ++index) {
@@ -33,7 +40,8 @@ class HostFinder {
       const HostList own = hosts_for(wish, static_cast<int>(index));
       for (const Host& host : own.hosts()) job_.launch.programs[index].hosts.push_back(host.name);
       // Each mention on the line adds its slots; a file only says what a host has.
-      const bool by_mention = any_in(wish.sources, [](const HostSource& source) { return !source.words.empty(); });
+      const bool by_mention =
+          any_in(wish.sources, [](const HostSource& source) { return !source.words.empty(); });
       for (const Host& host : own.hosts())
         if (by_mention || !all.includes(host.name)) all.add(host);
     }
@@ -49,7 +57,8 @@ class HostFinder {
     HostList list;
     for (const auto& word : source.words) {
       Host host = parse_host_word(word);
-      if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot && job_.scheduler == Scheduler::none)
+      if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot &&
+          job_.scheduler == Scheduler::none)
         host.slots = 1;
       list.add(host);
     }
@@ -57,7 +66,9 @@ class HostFinder {
   }
 
   HostList hosts_for(const ProgramHosts& wish, int position) {
-    const auto replaces_files = [](const HostSource& source) { return !source.is_added && source.file.empty(); };
+    const auto replaces_files = [](const HostSource& source) {
+      return !source.is_added && source.file.empty();
+    };
     const bool has_words = any_in(wish.sources, replaces_files);
     HostList list;
     for (const HostSource& source : wish.sources) {
@@ -68,7 +79,8 @@ class HostFinder {
     }
     const std::string default_file = job_.has_launch_line() ? starter_->default_hostfile() : "";
     if (list.hosts().empty() && !default_file.empty()) list = read({"", default_file});
-    if (list.hosts().empty() || std::ssize(list.hosts()) < wish.host_count) add_allocated(wish, position, list);
+    if (list.hosts().empty() || std::ssize(list.hosts()) < wish.host_count)
+      add_allocated(wish, position, list);
     for (const HostSource& source : wish.sources)
       if (source.is_added) add_new(read(source), list);
     return list;
@@ -76,7 +88,8 @@ class HostFinder {
 
   void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
     if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
-      throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch", starter_->habits.command);
+      throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
+                  starter_->habits.command);
     job_.ignores_allocation = job_.scheduler != Scheduler::none && !starter_->reads_allocation();
     const auto& allocated = allocation_.hosts.hosts();
     const bool has_parts = any_in(allocated, [](const Host& host) { return host.part > 0; });

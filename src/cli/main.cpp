@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/outputs.hpp"
 #include "cli/run.hpp"
 #include "engine/collect.hpp"
 #include "probe/server.hpp"
@@ -15,9 +16,21 @@ void fill_closed_streams() {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-void complain(const std::string& problem) {
-  write_all(STDERR_FILENO, text("clustercheck: {}\n", printable(problem)));
-}
+// A closed pipe or a limit on file sizes must not end the run before it has given its verdict.
+class WriteErrorsReturn {
+ public:
+  WriteErrorsReturn() = default;
+  WriteErrorsReturn(const WriteErrorsReturn&) = delete;
+  WriteErrorsReturn& operator=(const WriteErrorsReturn&) = delete;
+  ~WriteErrorsReturn() {
+    std::signal(SIGPIPE, on_closed_pipe_);
+    std::signal(SIGXFSZ, on_large_file_);
+  }
+
+ private:
+  sighandler_t on_closed_pipe_ = std::signal(SIGPIPE, SIG_IGN);
+  sighandler_t on_large_file_ = std::signal(SIGXFSZ, SIG_IGN);
+};
 
 int launch(const Strings& command) {
   execute(command);
@@ -26,19 +39,24 @@ int launch(const Strings& command) {
   return status;
 }
 
-// A failure of the check itself must not cost the user their place in the queue.
-int check_then_launch(const Options& options, const Config& config) {
+// Under --exec, a failure of the check itself must not cost the user their place in the queue.
+int check(const Options& options, const Config& config) {
+  const WriteErrorsReturn instead_of_signals;
   try {
-    if (const int status = check_and_report(options, config); status != 0) return status;
+    return check_and_report(options, config);
+  } catch (const BadUsage&) {
+    throw;
   } catch (const std::exception& error) {
+    if (!options.exec) throw;
     complain(text("the check was incomplete ({}); launching anyway", error.what()));
+    return 0;
   }
-  return launch(options.launch);
 }
 
 int run_command(const Strings& arguments, bool& for_nagios) {
   Options options = parse_options(arguments);
   if (!options.explain.empty()) options.message = explain(options.explain);
+  if (options.version) options.message = describe_version(options.verbose);
   if (options.list_checks) options.message = list_checks(options.verbose);
   if (!options.message.empty()) return write_all(STDOUT_FILENO, options.message) ? 0 : exit_usage;
   const Config config = load_config(options.config, vocabulary());
@@ -46,7 +64,8 @@ int run_command(const Strings& arguments, bool& for_nagios) {
   options.config = config.path;
   for_nagios = options.format == "nagios";
   validate(options);
-  return options.exec ? check_then_launch(options, config) : check_and_report(options, config);
+  const int status = check(options, config);
+  return options.exec && status == 0 ? launch(options.launch) : status;
 }
 
 }  // namespace

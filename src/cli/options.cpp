@@ -4,7 +4,6 @@
 
 #include "clustercheck/starter.hpp"
 #include "report/report.hpp"
-#include "version.hpp"
 
 namespace cc {
 namespace {
@@ -22,7 +21,14 @@ constexpr const char* usage =
 // Options that say what to do rather than how have no place in a configuration file.
 const Strings without_defaults{"hostfile", "hosts",  "local",   "image",       "root", "lint",   "exec",
                                "from",     "config", "explain", "list-checks", "help", "version"};
-const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile"};
+const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
+
+// What an unset shell variable leaves must not switch a comparison off.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "the value is empty" : ""; }
+
+std::string refuse_nan(const std::string& value) {
+  return contains(lower(value), "nan") ? value + " is not a number" : "";
+}
 
 void declare(CLI::App& app, Options& options) {
   std::string group;
@@ -30,7 +36,9 @@ void declare(CLI::App& app, Options& options) {
     return app.add_option(names, target, help)->type_name(type)->group(group)->allow_extra_args(false);
   };
   const auto single = [&](const char* names, auto& target, const char* type, const char* help) {
-    return value(names, target, type, help)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    return value(names, target, type, help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->check(refuse_empty);
   };
   const auto choice = [&](const char* names, std::string& target, const char* type, const Strings& choices,
                           const std::string& help) {
@@ -41,10 +49,10 @@ void declare(CLI::App& app, Options& options) {
     app.add_flag(names, target, help)->group(group);
   };
   const auto within = [](double lowest, double highest) {
-    return CLI::Range(lowest, highest).description("");
+    return (CLI::Range(lowest, highest) & CLI::Validator(refuse_nan, "")).description("");
   };
 
-  app.add_option("hostfile", options.hostfile)->group("");
+  app.add_option("hostfile", options.hostfile)->group("")->check(refuse_empty);
   group = "What to check";
   value("-w,--hosts", options.host_lists, "LIST", "Hosts and ranges, instead of a hostfile");
   value("-x,--exclude", options.excluded, "LIST", "Hosts to leave out");
@@ -60,8 +68,7 @@ void declare(CLI::App& app, Options& options) {
   group = "How to judge";
   Strings launchers{"auto"};
   for (const StarterKind& kind : all_starters()) launchers.push_back(kind.name);
-  choice("--mpi", options.mpi, "NAME", launchers,
-         "Launcher");
+  choice("--mpi", options.mpi, "NAME", launchers, "Launcher");
   value("--only", options.only, "CHECKS", "Run only these checks")->delimiter(',');
   value("--skip", options.skip, "CHECKS", "Leave out these checks")->delimiter(',');
   value("--ignore", options.ignore, "CODES", "Drop findings with these codes")->delimiter(',');
@@ -90,6 +97,7 @@ void declare(CLI::App& app, Options& options) {
   flag("-v,--verbose", options.verbose, "Notes and waived findings too");
   single("--save", options.save, "FILE", "Save a snapshot");
   single("--write-hostfile", options.write_hostfile, "FILE", "Write the hosts that passed");
+  single("--write-fixes", options.write_fixes, "FILE", "Write the fixes as a shell script");
   single("--state", options.state, "FILE", "Print only what changed since the last run");
   single("--settle", options.settle, "N", "With --state: report after N runs in a row")
       ->check(CLI::Range(1, 10000).description(""));
@@ -97,8 +105,7 @@ void declare(CLI::App& app, Options& options) {
   group = "Help";
   single("--explain", options.explain, "CODE", "Explain a finding code");
   flag("--list-checks", options.list_checks, "List the checks; with -v, their codes");
-  app.set_version_flag("--version", text("clustercheck {}", program_version), "Print the version")
-      ->group(group);
+  flag("--version", options.version, "Print the version; with -v, the libraries in it");
   app.set_help_flag("-h,--help", "Print this help")->group(group);
 }
 
@@ -112,8 +119,9 @@ void apply_defaults(CLI::App& app, const Config& config) {
     if (option->count() > 0) continue;
     try {
       for (const auto& value : values)
-        option->add_result(
-            has(path_options, name) && !value.starts_with("/") ? dir_name(config.path) + "/" + value : value);
+        option->add_result(has(path_options, name) && !value.empty() && !value.starts_with("/")
+                               ? dir_name(config.path) + "/" + value
+                               : value);
       option->run_callback();
     } catch (const CLI::Error& error) {
       throw Error("{}:{}: {}", config.path, line, error.what());
@@ -148,8 +156,6 @@ Options parse_options(const Strings& arguments, const Config& config) {
   } catch (const CLI::CallForHelp&) {
     const std::string help = app.help();
     options.message = before(help, "Usage:") + after(after(help, "Usage:"), "\n");
-  } catch (const CLI::CallForVersion& version) {
-    options.message = std::string(version.what()) + "\n";
   } catch (const CLI::ParseError& error) {
     throw Error("{}; see clustercheck --help", error.what());
   }

@@ -5,6 +5,19 @@
 
 namespace cc {
 
+// The user's own mistake. Unlike a failure of the check, it stops --exec from launching.
+struct BadUsage : Error {
+  using Error::Error;
+};
+
+auto as_bad_usage(const auto& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw BadUsage("{}", error.what());
+  }
+}
+
 struct Options {
   std::string hostfile, user, from;
   Strings host_lists, excluded;
@@ -24,12 +37,13 @@ struct Options {
   std::string format = "text", fail_on = "error";
   Strings reports;
   bool quiet = false, verbose = false;
-  std::string save, state, write_hostfile;
+  std::string save, state, write_hostfile, write_fixes;
   int settle = 1;
 
   std::string explain;
   bool list_checks = false;
-  std::string message;  // for --help and --version: print it and stop
+  bool version = false;
+  std::string message;  // for --help: print it and stop
 };
 
 // The configuration's defaults fill in what the command line leaves open. Throws Error.

@@ -6,12 +6,13 @@
 #include <ctime>
 
 #include "cli/job_builder.hpp"
-#include "cli/way_forward.hpp"
+#include "cli/outputs.hpp"
 #include "clustercheck/digest.hpp"
+#include "clustercheck/host_range.hpp"
 #include "engine/collect.hpp"
 #include "engine/judge.hpp"
-#include "launcher/launch_line.hpp"
 #include "launcher/detect.hpp"
+#include "launcher/launch_line.hpp"
 #include "policy/policy.hpp"
 #include "policy/state.hpp"
 #include "report/report.hpp"
@@ -23,8 +24,6 @@ extern const std::string_view embedded_probe, embedded_probe_checksum;
 namespace {
 
 Snapshot load_snapshot(const std::string& path) { return read_snapshot(read_input(path, 1U << 30U), path); }
-
-bool is_terminal(int stream) { return isatty(stream) == 1 && environment("TERM") != "dumb"; }
 
 CollectOptions collect_options(const Options& options, const Job& job, Clock::time_point began) {
   CollectOptions how;
@@ -43,12 +42,27 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
   return how;
 }
 
+// As if the run had never contacted them.
+void leave_out(const Strings& names, Snapshot& snapshot) {
+  Job& job = snapshot.job;
+  append(job.excluded, names);
+  const std::set<std::string> unwanted(names.begin(), names.end());
+  const auto is_unwanted = [&](HostId host) { return unwanted.contains(job.host(host).name); };
+  if (std::erase_if(job.listed, is_unwanted) == 0) return;
+  if (job.listed.empty()) throw Error("no hosts are left to check");
+  for (HostId host = 1; host < job.host_count(); ++host)
+    if (is_unwanted(host)) snapshot.evidence.logins[host].reach = Reach::not_needed;
+  job.trials.clear();
+}
+
 Snapshot reopen(const Options& options) {
   Snapshot snapshot = load_snapshot(options.from);
+  for (const auto& hosts : options.excluded) leave_out(expand_hosts(hosts), snapshot);
   Job& job = snapshot.job;
   if (options.mpi != "auto" && options.mpi != job.launcher.kind) {
     // What was seen of one launcher and its library says nothing about another.
-    job.launcher = {.kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
+    job.launcher = {
+        .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
     job.trials.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
@@ -83,17 +97,31 @@ std::string today() {
 struct Rules {
   const Options& options;
   const Config& config;
-  std::optional<Snapshot> baseline;
+  std::optional<Snapshot> baseline = {};
+  SiteChecks site_checks = {};
 };
+
+// Damaged inputs are refused before any host is contacted.
+Rules load_rules(const Options& options, const Config& config) {
+  Rules rules{options, config};
+  if (!options.baseline.empty()) rules.baseline = load_snapshot(options.baseline);
+  if (!options.checks_dir.empty() && options.from.empty())
+    rules.site_checks = load_site_checks(options.checks_dir);
+  if (!options.state.empty()) load_state(options.state);
+  return rules;
+}
 
 Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules) {
   const Options& options = rules.options;
   Standards standards = standards_for(options, rules.config, snapshot.job);
   if (rules.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*rules.baseline;
+  const Policy policy{rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()};
+  standards.screen = [&](std::vector<Finding>& findings) { screen_findings(policy, snapshot.job, findings); };
+  // For other hosts or another launcher, other facts would have been asked for.
+  standards.may_lack_facts = !options.from.empty() && options.excluded.empty() && options.mpi == "auto";
   try {
     Outcome outcome = judge(snapshot, starter, selected_checks(options), standards);
-    apply_policy({rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()},
-                 snapshot.job, outcome);
+    apply_policy(policy, snapshot.job, outcome);
     return outcome;
   } catch (const Error& error) {
     if (options.from.empty()) throw;
@@ -102,14 +130,12 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules)
 }
 
 // The line as it was given, and then the corrected one, while the hosts' sessions are still open.
-void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
-                  const Rules& rules) {
+void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter, const Rules& rules) {
   Job& job = snapshot.job;
   job.trials = {trial_line(job, starter)};
   collection.run(Phase::launching);
   const Outcome outcome = evaluate(snapshot, starter, rules);
-  const auto cure =
-      WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
+  const auto cure = WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
   if (!cure || outcome.trials.empty()) return;
   job.trials.push_back(trial_line(job, starter, *cure));
   collection.run(Phase::launching);
@@ -123,6 +149,12 @@ Snapshot gather(const Rules& rules) {
   Snapshot snapshot;
   snapshot.taken = std::time(nullptr);
   snapshot.job = build_job(options);
+  snapshot.job.site_checks = rules.site_checks.runnable;
+  snapshot.job.unrunnable_site_checks = rules.site_checks.not_executable;
+  as_bad_usage([&] {
+    protect_inputs(options, snapshot.job);
+    standards_for(options, rules.config, snapshot.job);
+  });
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
   Collection collection(snapshot, *starter, how);
@@ -131,25 +163,6 @@ Snapshot gather(const Rules& rules) {
   collection.close();
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
-}
-
-void publish(const Options& options, const Job& job, Outcome& outcome) {
-  for (const auto& report : options.reports)
-    replace_file(after(report, "="), render(enum_named<Format>(before(report, "=")), job, outcome,
-                                            {false, options.verbose, false}));
-  Fd lock;
-  State state;
-  if (!options.state.empty()) {
-    lock = lock_state(options.state);
-    state = load_state(options.state);
-    outcome.changes = advance_state(state, job, outcome, options.settle);
-  }
-  const int stream = options.exec ? STDERR_FILENO : STDOUT_FILENO;
-  const Style style{is_terminal(stream) && environment("NO_COLOR").empty(), options.verbose, options.quiet};
-  if (!write_all(stream, render(enum_named<Format>(options.format), job, outcome, style)) && !options.exec)
-    throw Error("cannot write the report: {}", errno_text());
-  // After printing: a run that is killed in between repeats its news rather than losing it.
-  if (lock) replace_file(options.state, encode(state).dump() + "\n");
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
@@ -170,26 +183,18 @@ int exit_status(const Options& options, const Outcome& outcome) {
 }  // namespace
 
 int check_and_report(const Options& options, const Config& config) {
-  // Damaged inputs are refused before any host is contacted.
-  Rules rules{options, config, std::nullopt};
-  if (!options.baseline.empty()) rules.baseline = load_snapshot(options.baseline);
-  if (!options.state.empty()) load_state(options.state);
-
+  const auto began = std::chrono::steady_clock::now();
+  const Rules rules = as_bad_usage([&] { return load_rules(options, config); });
   Snapshot snapshot = options.from.empty() ? gather(rules) : reopen(options);
-  const Job& job = snapshot.job;
-  const auto starter = make_starter(job);
+  const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, rules);
 
-  const WayForward way(job, *starter, snapshot.evidence, outcome, options.write_hostfile);
-  if (!options.write_hostfile.empty()) way.write_hostfile();
-  outcome.written_hostfile = options.write_hostfile;
-  offer(way.cure(), job, outcome);
-  if (!options.save.empty()) {
-    hide_confidential_values(snapshot.job.launch);
-    replace_file(options.save, write_snapshot(snapshot));
-  }
-  publish(options, job, outcome);
-  return exit_status(options, outcome);
+  const WayForward way(snapshot.job, *starter, snapshot.evidence, outcome, options.write_hostfile);
+  const bool is_all_written = publish(options, {snapshot, outcome, way, rules.baseline}, began);
+  // The findings decide first.
+  const int status = exit_status(options, outcome);
+  if (status != 0 || is_all_written || options.exec) return status;
+  return options.format == "nagios" ? exit_nagios_unknown : exit_usage;
 }
 
 }  // namespace cc

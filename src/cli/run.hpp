@@ -15,6 +15,7 @@ void validate(const Options& options);
 Strings selected_checks(const Options& options);
 Vocabulary vocabulary();
 
+std::string describe_version(bool with_libraries);
 std::string list_checks(bool with_codes);
 std::string explain(const std::string& code);
 

@@ -1,7 +1,8 @@
 // What the command line may say, and the help that needs no hosts.
+#include "cli/outputs.hpp"
 #include "cli/run.hpp"
 #include "engine/registry.hpp"
-#include "report/report.hpp"
+#include "version.hpp"
 
 namespace cc {
 namespace {
@@ -27,29 +28,6 @@ void validate_sources(const Options& options) {
   if (options.trial && (options.lint || options.image)) throw Error("--trial needs hosts to launch on");
   if (!options.root.empty() && !options.image) throw Error("--root needs --image");
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
-}
-
-void validate_outputs(const Options& options) {
-  Strings outputs{options.save, options.state};
-  for (const auto& report : options.reports) {
-    if (!has(names_of<Format>(), before(report, "=")) || after(report, "=").empty())
-      throw Error("--report {}: expected FORMAT=FILE, with one of {}", report,
-                  join(names_of<Format>(), ", "));
-    outputs.push_back(after(report, "="));
-  }
-  std::erase(outputs, "");
-  for (const auto& output : outputs) {
-    require_writable(output);
-    const auto existing = Root().resolve(output);
-    for (const auto& input :
-         {options.hostfile, options.config, output == options.save ? "" : options.baseline,
-          output == options.save ? "" : options.from})
-      if (existing && !existing->starts_with("/dev/") && existing == Root().resolve(input))
-        throw Error("{} is an input of this run, and would be overwritten", output);
-    if (!output.starts_with("/dev/") && std::count(outputs.begin(), outputs.end(), output) > 1)
-      throw Error("{} is named for two outputs", output);
-  }
-  if (!options.write_hostfile.empty()) require_writable(options.write_hostfile);
 }
 
 }  // namespace
@@ -81,6 +59,12 @@ Vocabulary vocabulary() {
   for (const auto& registered : all_checks())
     for (const Trait* trait : registered.check.traits()) known.attributes.push_back(trait->name);
   return known;
+}
+
+std::string describe_version(bool with_libraries) {
+  std::string description = text("clustercheck {}\n", program_version);
+  if (with_libraries) description += text("Built with:\n  {}\n", join(split(built_with, ","), "\n  "));
+  return description;
 }
 
 std::string list_checks(bool with_codes) {

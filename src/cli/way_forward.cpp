@@ -44,13 +44,22 @@ std::string WayForward::hostfile_text() const {
   return content;
 }
 
+// A host leaves the user's own list only for something that was found on it.
+void WayForward::refuse_to_shrink_on_no_evidence() const {
+  if (passed_.empty()) throw Error("{} was left as it is, because no host passed", new_hostfile_);
+  std::set<HostId> settled(passed_.begin(), passed_.end());
+  for (const Finding& finding : outcome_.findings)
+    for (const HostIds* hosts : {&finding.hosts, &finding.links.affected})
+      if (!finding.unchecked && finding.severity != Severity::note && !finding.spared.all)
+        settled.insert(hosts->begin(), hosts->end());
+  for (const HostId host : job_.listed)
+    if (!settled.contains(host))
+      throw Error("{} was left as it is, because {} was not checked", new_hostfile_, job_.host(host).name);
+}
+
 void WayForward::write_hostfile() const {
-  const std::string content = hostfile_text();
-  // The user's own list is never replaced by an empty one.
-  if (content.empty() && Root().resolve(new_hostfile_) == Root().resolve(job_.hostfile.path) &&
-      Root().exists(new_hostfile_))
-    return;
-  replace_file(new_hostfile_, content);
+  if (is_same_file(new_hostfile_, job_.hostfile.path)) refuse_to_shrink_on_no_evidence();
+  replace_file(new_hostfile_, hostfile_text());
 }
 
 std::optional<Cure> WayForward::cure() const {
@@ -62,7 +71,9 @@ std::optional<Cure> WayForward::cure() const {
     needs_new_list = true;
   }
   // One new list cannot stand for several.
-  const bool has_new_list = !new_hostfile_.empty() && !passed_.empty() && all_in(job_.launch.programs, [](const Program& program) { return program.hosts.empty(); });
+  const bool has_new_list =
+      !new_hostfile_.empty() && !passed_.empty() &&
+      all_in(job_.launch.programs, [](const Program& program) { return program.hosts.empty(); });
   if (!job_.has_launch_line() || (needs_new_list && !has_new_list)) return std::nullopt;
   if (has_new_list && (needs_new_list || passed_.size() < job_.listed.size())) {
     cure.hosts = passed_;

@@ -13,12 +13,13 @@ class WayForward {
   WayForward(const Job& job, const Starter& starter, const Evidence& evidence, const Outcome& outcome,
              std::string new_hostfile);
 
-  void write_hostfile() const;
+  void write_hostfile() const;  // throws Error
   // Nothing unless the settings, and the new hostfile if there is one, deal with every error.
   std::optional<Cure> cure() const;
 
  private:
   std::string hostfile_text() const;
+  void refuse_to_shrink_on_no_evidence() const;
 
   const Job& job_;
   const Starter& starter_;

@@ -60,9 +60,8 @@ class BaselineComparison {
     Strings gone = baseline_.job.names_of(baseline_.job.listed);
     std::erase_if(gone, [&](const std::string& name) { return present.contains(name); });
     if (!gone.empty()) {
-      Finding& finding =
-          findings_.add("baseline.host-gone", Severity::error, {},
-                        text("the baseline has {}, and this list does not", the_culprits));
+      Finding& finding = findings_.add("baseline.host-gone", Severity::error, {},
+                                       text("the baseline has {}, and this list does not", the_culprits));
       finding.absent_hosts = gone;
       finding.fix = accept_advice;
     }
@@ -78,9 +77,8 @@ class BaselineComparison {
                     the_culprits))
           .fix = "save a new baseline with --save";
     if (!added.empty())
-      findings_.add(
-          "baseline.new-host", Severity::note, added,
-          text("the baseline does not have {}, so no drift can be found there", the_culprits));
+      findings_.add("baseline.new-host", Severity::note, added,
+                    text("the baseline does not have {}, so no drift can be found there", the_culprits));
   }
 
  private:

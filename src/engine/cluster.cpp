@@ -14,7 +14,8 @@ Library find_linked_library(const Cluster& cluster) {
   const Library* best = nullptr;
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
     const Library* found = cluster.facts(library_operation, host);
-    if (found != nullptr && found->family != Family::unknown && (best == nullptr || found->is_programs || !best->is_programs))
+    if (found != nullptr && found->family != Family::unknown &&
+        (best == nullptr || found->is_programs || !best->is_programs))
       best = found;
   }
   return best != nullptr ? *best : launchers_library(cluster.job);
@@ -71,12 +72,14 @@ Cluster::Cluster(const Job& the_job, const Starter& the_starter, const Evidence&
   for (HostId host = 0; host < job.host_count(); ++host)
     machine_ranks_[host] = machine_ranks_[first_alias(host)];
   const HostIds working = workers();
-  const bool all_have_rdma = !working.empty() && all_in(working, [&](HostId host) { return !machine(host).rdma_devices.empty(); });
+  const bool all_have_rdma =
+      !working.empty() && all_in(working, [&](HostId host) { return !machine(host).rdma_devices.empty(); });
   library_ = find_linked_library(*this);
   PlaneContext context{job, starter, library_, all_have_rdma ? &machine(working.back()) : nullptr};
   // A library tells only its major version, and the launcher of the same installation the rest.
   const Library own = launchers_library(job);
-  if (own.family == library_.family && own.version.starts_with(library_.version)) context.library.version = own.version;
+  if (own.family == library_.family && own.version.starts_with(library_.version))
+    context.library.version = own.version;
   data_plane_ = choose_plane(context);
 }
 

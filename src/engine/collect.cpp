@@ -65,6 +65,7 @@ class Collector {
         dispatcher_(evidence_, transports_, job_.round_limit()) {}
 
   void start() {
+    Clock::discount_gaps(true);
     open_transports();
     log_in();
     in_time_ = meet_machines();
@@ -86,7 +87,7 @@ class Collector {
         const auto& [name, check] = all_checks()[entry->first];
         bool finished = false;
         while (!finished && !dispatcher_.is_busy(entry->first)) {
-          Tasks tasks = check.plan(cluster, entry->second++);
+          Tasks tasks = plan_safely(entry->first, cluster, entry->second++);
           finished = tasks.empty();
           dispatcher_.submit(std::move(tasks), entry->first);
         }
@@ -103,6 +104,7 @@ class Collector {
   }
 
   void close() {
+    Clock::discount_gaps(false);
     if (options_.progress) options_.progress("");
     for (const auto& transport : transports_) transport->close();
     // Probes end when their input does. Waiting for that leaves no process on any host.
@@ -115,6 +117,16 @@ class Collector {
   }
 
  private:
+  // A check that fails costs its own result, not the run.
+  Tasks plan_safely(std::size_t index, const Cluster& cluster, int round) {
+    try {
+      return all_checks()[index].check.plan(cluster, round);
+    } catch (const std::exception&) {
+      add_once(snapshot_.unfinished, all_checks()[index].name);
+      return {};
+    }
+  }
+
   // Hosts that the launcher would never contact cannot break the job.
   HostIds needed_remote_hosts() {
     std::vector<int> slots(job_.hosts.size());
@@ -137,8 +149,12 @@ class Collector {
 
   void open_transports() {
     const Transport::Context context{
-        loop_, job_, options_.delivery, evidence_.logins,
-        [this](HostId host, const std::string& json) { dispatcher_.accept(host, json); }};
+        loop_,
+        job_,
+        options_.delivery,
+        evidence_.logins,
+        [this](HostId host, const std::string& json) { dispatcher_.accept(host, json); },
+        [this](HostId host) { dispatcher_.note_sign_of_life(host); }};
     const HostIds remote = needed_remote_hosts();
     // First, so that the head's probe reports the limits as the user has them.
     transports_.push_back(make_local_transport(
@@ -153,7 +169,7 @@ class Collector {
   // Turns the loop until `remaining` says nothing. False if the deadline or a signal came first.
   bool wait(const std::function<std::string()>& remaining, Millis reserve = {}) {
     while (caught_signal == 0 &&
-           (!options_.deadline || Clock::now() < began_ + *options_.deadline - reserve)) {
+           (!options_.deadline || Clock::steady_clock::now() < began_ + *options_.deadline - reserve)) {
       for (const auto& transport : transports_) transport->advance();
       const std::string activity = remaining();
       if (activity.empty()) return true;
@@ -188,7 +204,8 @@ class Collector {
     for (HostId host = 1; host < job_.host_count() && hosts.size() < 2; ++host)
       if (evidence_.login(host).reach == Reach::reached) hosts.push_back(host);
     const bool has_program = !job_.launch.programs.empty() && !job_.launch.in_container;
-    LibraryQuestion question{starter_.launching(has_program ? job_.launch.programs.front() : Program{}), {}, {}};
+    LibraryQuestion question{
+        starter_.launching(has_program ? job_.launch.programs.front() : Program{}), {}, {}};
     if (!has_program) question.program.directory.clear();
     if (!job_.launcher.home.empty()) question.otherwise = starter_.trial_habits().libraries;
     for (const PlaneKind& plane : all_planes()) append(question.marks, plane.marks);
@@ -200,7 +217,8 @@ class Collector {
     for (HostId host = 0; host < job_.host_count(); ++host) hosts.push_back(host);
     dispatcher_.submit(
         {task(machine_operation, hosts),
-         task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources), ask_for_library()},
+         task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources),
+         ask_for_library()},
         0);
     dispatcher_.advance();
     return wait([&] { return dispatcher_.is_busy(0) ? "asking the hosts who they are" : ""; });

@@ -145,9 +145,8 @@ class Comparator {
           wrong[*expected].push_back(host);
     for (auto& [expected, hosts] : wrong) {
       sort_unique(hosts);
-      Finding& finding =
-          findings_.add("policy.unexpected-value", Severity::error, hosts,
-                        text("{} should be {} on {}", column.name, expected, the_culprits));
+      Finding& finding = findings_.add("policy.unexpected-value", Severity::error, hosts,
+                                       text("{} should be {} on {}", column.name, expected, the_culprits));
       describe(column, expected, finding);
       finding.fix = "correct the hosts, or the expected value in the configuration file";
       blamed_[column.trait->name].insert(hosts.begin(), hosts.end());
@@ -189,7 +188,7 @@ class Comparator {
     const auto differs = [&](HostId host) {
       const std::string& value = column.at(host)->value;
       if (!column.trait->only_when_lower) return !same_value(column, value, reference->value);
-      return to_integer(value) < to_integer(reference->value);
+      return to_integer(value) < to_integer(reference->value) && !same_value(column, value, reference->value);
     };
     HostIds agreeing = pool.members;
     std::erase_if(agreeing,
@@ -222,8 +221,8 @@ class Comparator {
   void report(const Column& column, const HostIds& culprits, const HostIds& agreeing,
               const Column::Entry& reference, Severity severity) {
     const Trait& trait = *column.trait;
-    const Difference difference{the_culprits, cluster_.names(agreeing),
-                                column.at(culprits.front())->value, reference.value};
+    const Difference difference{the_culprits, cluster_.names(agreeing), column.at(culprits.front())->value,
+                                reference.value};
     Finding& finding = findings_.add(
         trait.code, severity, culprits,
         text("{} on {} differs from {}", column.label, difference.culprits, difference.reference));
@@ -265,9 +264,9 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
   }
   for (auto& [name, hosts] : unverified) {
     sort_unique(hosts);
-    Finding& finding = findings.add("policy.unexpected-value", Severity::error, hosts,
-                                    text("the configuration expects a value for {}, and there is none on {}",
-                                         name, the_culprits));
+    Finding& finding = findings.add(
+        "policy.unexpected-value", Severity::error, hosts,
+        text("the configuration expects a value for {}, and there is none on {}", name, the_culprits));
     finding.subject = name;
     finding.fix = "check the name against the attributes that --save shows";
   }

@@ -19,6 +19,9 @@ struct Standards {
   bool by_majority = false;
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
+  bool may_lack_facts = false;  // the snapshot comes from a file
+  // Sees the findings before any is folded into another.
+  std::function<void(std::vector<Finding>&)> screen = [](std::vector<Finding>&) {};
 };
 
 AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>& checks);

@@ -17,6 +17,7 @@ class Dispatcher {
   void advance();
   // Throws Error for a reply that was not asked for or is malformed.
   void accept(HostId host, const std::string& json);
+  void note_sign_of_life(HostId host) { last_heard_[host] = Clock::now(); }
 
  private:
   struct Submitted {

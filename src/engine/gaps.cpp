@@ -4,8 +4,14 @@
 namespace cc {
 namespace {
 
-void report_unreached(Reach reach, const std::string& reason, const HostIds& hosts,
-                      Findings& findings) {
+const char* fix_for_no_probe(const std::string& reason) {
+  if (reason.starts_with("it stopped answering"))
+    return "look at the host's load and its link, or raise --timeout";
+  if (reason.starts_with("srun:")) return "deal with what srun objects to, or pass --transport ssh";
+  return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
+}
+
+void report_unreached(Reach reach, const std::string& reason, const HostIds& hosts, Findings& findings) {
   const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
@@ -18,8 +24,8 @@ void report_unreached(Reach reach, const std::string& reason, const HostIds& hos
                    text("the launch does not use {}, so it was not checked", the_culprits));
       break;
     case Reach::login_failed:
-      add("probe.login-failed", "could not log in to " + the_culprits, "run the ssh check for the cause").links.follows = {
-          Cause::login};
+      add("probe.login-failed", "could not log in to " + the_culprits, "run the ssh check for the cause")
+          .links.follows = {Cause::login};
       break;
     case Reach::not_tried:
       add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), the_culprits),
@@ -28,7 +34,7 @@ void report_unreached(Reach reach, const std::string& reason, const HostIds& hos
       break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
-          "for another architecture or nowhere to execute, install the probe there and pass --probe PATH");
+          fix_for_no_probe(reason));
       break;
     case Reach::not_started: {
       Finding& finding = add("probe.not-started", "srun cannot start a task on " + the_culprits,
@@ -51,9 +57,10 @@ void report_unreached(Reach reach, const std::string& reason, const HostIds& hos
 
 Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
   if (cluster.job.mode == Mode::lint) return {};
+  const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
   Groups<std::pair<Reach, std::string>> unreached;
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
-    if (cluster.is_reached(host)) continue;
+    if (cluster.is_reached(host) || (host != head_id && excluded.contains(cluster.name(host)))) continue;
     const Login& login = cluster.evidence.login(host);
     const Result* greeting = cluster.evidence.result(machine_operation.name, host);
     if (login.reach == Reach::reached && greeting != nullptr)
@@ -64,7 +71,8 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
       unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
   }
   for (const auto& [cause, hosts] : unreached)
-    report_unreached(cause.first,
+    report_unreached(
+        cause.first,
         cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
         findings);
 
@@ -90,10 +98,10 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
   }
   for (const auto& [what, hosts] : alike) {
     const auto& [timed_out, operations] = what;
-    Finding& finding = findings.add(
-        timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
-        text("some facts {} on {}", timed_out ? "did not arrive in time" : "could not be gathered",
-             the_culprits));
+    Finding& finding =
+        findings.add(timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
+                     text("some facts {} on {}",
+                          timed_out ? "did not arrive in time" : "could not be gathered", the_culprits));
     finding.evidence(shorten(join(operations, "; "), 300)).unchecked = true;
     if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
     if (timed_out) finding.links.follows = {Cause::hung_mount};

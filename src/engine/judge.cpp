@@ -63,7 +63,8 @@ void doubt_the_line(const Launch& launch, std::vector<Finding>& findings) {
   Strings options = launch.unknown_options;
   append(options, launch.unread_options);
   for (Finding& finding : findings) {
-    const bool depends_on_line = finding.trial.bearing > Bearing::cause || finding.trial.depends_on_environment;
+    const bool depends_on_line =
+        finding.trial.bearing > Bearing::cause || finding.trial.depends_on_environment;
     if (options.empty() || !depends_on_line || finding.severity != Severity::error) continue;
     finding.severity = Severity::warning;
     finding.detail("but", text("the rules do not follow {}; the real job may run", join(options, " and ")));
@@ -138,11 +139,18 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
   outcome.launcher_title = starter.title();
   outcome.taken = snapshot.taken;
   outcome.duration_ms = snapshot.duration_ms;
+  if (snapshot.job.launcher.kind == "none" && snapshot.job.launcher.path.empty() &&
+      snapshot.job.mode == Mode::cluster)
+    outcome.caveats.emplace_back(
+        "No mpirun was found on the PATH, so MPI's installation, settings and daemons were not checked.");
   Findings gaps;
-  const Strings with_gaps = judge_gaps(cluster, selected, gaps);
+  Strings with_gaps = judge_gaps(cluster, selected, gaps);
+  if (standards.may_lack_facts) append(with_gaps, checks_that_lack_facts(snapshot, starter));
   std::vector<const Check*> judged;
   Strings gathered_traits;
-  std::string hidden_by = snapshot.job.launch.has_prolog ? "the prolog" : snapshot.job.launch.in_container ? "the container" : "";
+  std::string hidden_by = snapshot.job.launch.has_prolog     ? "the prolog"
+                          : snapshot.job.launch.in_container ? "the container"
+                                                             : "";
   for (const auto& registered : all_checks()) {
     const std::string& name = registered.name;
     Findings findings;
@@ -151,7 +159,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
       findings.incomplete = "its facts were saved by a newer version, which gathers them differently";
     else if (findings.skipped.empty() && judge_safely(registered, cluster, findings))
       judged.push_back(&registered.check);
-    if (has(with_gaps, name)) findings.incomplete = "some of its facts did not arrive";
+    if (has(with_gaps, name) && has(selected, name)) findings.incomplete = "some of its facts did not arrive";
     if (has(snapshot.unfinished, name) && has(selected, name))
       findings.incomplete = "the deadline passed first";
     if (!findings.hidden_by.empty()) hidden_by = findings.hidden_by;
@@ -175,6 +183,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
   append(outcome.findings, gaps.list);
   doubt_the_line(snapshot.job.launch, outcome.findings);
   if (!hidden_by.empty()) doubt_the_environment(hidden_by, outcome.findings);
+  standards.screen(outcome.findings);
   fold_consequences(snapshot.job, outcome.findings);
   if (!outcome.trials.empty()) weigh_trial(snapshot.job, outcome.trials.front(), outcome.findings);
   outcome.host_groups = group_hosts(cluster, snapshot.attributes);

@@ -12,6 +12,9 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
 // Findings about hosts and operations that gave no facts. Returns the checks that lack some.
 Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings);
 
+// The checks that would have asked a reached host for something that the snapshot has no result for.
+Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter);
+
 // Rewrites the facts that an earlier version of a check has saved.
 void upgrade_facts_of(const std::string& name, const Check& check, int saved_version, Evidence& evidence);
 

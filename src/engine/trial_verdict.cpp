@@ -23,9 +23,9 @@ bool explains(const Job& job, const Finding& finding, const Finding& failure) {
   // A trial without a launch line has its own list, with one rank on each host.
   if (finding.trial.bearing == Bearing::tested_by_line && !job.has_launch_line()) return false;
   // A warning is only a suspicion, which the trial's own evidence must not contradict.
-  return finding.severity == Severity::error || failure.spared.all ||
-         any_in(failure.hosts,
-                [&](HostId host) { return has(finding.hosts, host) || has(finding.seen_from, host); });
+  return finding.severity == Severity::error || failure.spared.all || any_in(failure.hosts, [&](HostId host) {
+           return has(finding.hosts, host) || has(finding.seen_from, host);
+         });
 }
 
 void fold_failure(const Job& job, const Finding& failure, std::vector<Finding>& findings) {

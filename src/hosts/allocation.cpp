@@ -25,7 +25,8 @@ std::vector<int> slurm_counts(const std::string& written) {
 // By host; none where they do not fit, as inside a step that spans only some nodes.
 std::vector<int> counts_in(const std::string& variable, std::size_t hosts) {
   const auto counts = slurm_counts(environment(variable));
-  if (counts.size() > hosts) throw Error("{} has {} counts for {}", variable, counts.size(), count_of(hosts, "host"));
+  if (counts.size() > hosts)
+    throw Error("{} has {} counts for {}", variable, counts.size(), count_of(hosts, "host"));
   return counts.size() == hosts ? counts : std::vector<int>{};
 }
 
@@ -34,7 +35,8 @@ void add_slurm_part(const std::string& list, const std::string& suffix, int part
   const Strings names = expand_hosts(list);
   const std::vector<int> cpus = counts_in("SLURM_JOB_CPUS_PER_NODE" + suffix, names.size());
   const std::string tasks_variable = "SLURM_TASKS_PER_NODE" + suffix;
-  const std::vector<int> slots = environment(tasks_variable).empty() ? cpus : counts_in(tasks_variable, names.size());
+  const std::vector<int> slots =
+      environment(tasks_variable).empty() ? cpus : counts_in(tasks_variable, names.size());
   for (std::size_t index = 0; index < names.size(); ++index) {
     Host host = parse_host_word(names[index]);
     if (!slots.empty()) host.slots = slots[index];
@@ -79,8 +81,9 @@ HostList file_hosts(const std::string& path) {
 }  // namespace
 
 Allocation read_allocation() {
-  const std::string variable = first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0", "PBS_NODEFILE",
-                                          "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
+  const std::string variable =
+      first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0", "PBS_NODEFILE",
+                 "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
   if (variable.empty()) return {};
   const std::string value = environment(variable);
   try {

@@ -55,7 +55,7 @@ class HostfileReader {
 
   HostList finish() {
     if (in_block_comment_) throw Error("a /* comment is never closed");
-    list_.remove(excluded_);
+    list_.remove({excluded_.begin(), excluded_.end()});
     for (auto& quirk : list_.quirks) sort_unique(quirk.hosts);
     return std::move(list_);
   }
@@ -165,9 +165,10 @@ class HostfileReader {
       Host host = parse_host_word(word);
       named_.push_back(host.name);
       if (excluded)
-        excluded_.push_back(host.name);
+        excluded_.insert(host.name);
       else
         add_host(host, word, options);
+      if (excluded_.size() > most_hosts) throw Error("more than {} hosts are excluded", most_hosts);
     }
   }
 
@@ -195,11 +196,12 @@ class HostfileReader {
     ++quirk->lines;
     for (const auto& name : named_)
       if (quirk->hosts.empty() || quirk->hosts.back() != name) quirk->hosts.push_back(name);
+    if (quirk->hosts.size() > 4 * most_hosts) sort_unique(quirk->hosts);
   }
 
   const Strings& allocation_;
   HostList list_;
-  Strings excluded_;
+  std::set<std::string> excluded_;
   std::size_t entries_ = 0;
   bool in_block_comment_ = false;
   std::set<Syntax> found_;  // on the current line

@@ -10,8 +10,8 @@ Launcher ask(const std::string& command, Millis limit) {
   Launcher launcher = identify_launcher(output.out + output.err);
   launcher.path = *path;
   if (!output.status && !output.flooded && launcher.kind == "none")
-    throw Error("{} --version did not answer within {:g} s; raise --timeout, or name the launcher with --mpi", *path,
-                static_cast<double>(limit.count()) / 1000);
+    throw Error("{} --version did not answer within {:g} s; raise --timeout, or name the launcher with --mpi",
+                *path, static_cast<double>(limit.count()) / 1000);
   return launcher;
 }
 
@@ -30,24 +30,29 @@ Launcher find_installed(const std::string& command, const std::string& wanted, M
 }
 
 void examine(Launcher& launcher, Scheduler scheduler) {
-  if (const StarterKind& kind = starter_kind(launcher.kind); kind.examine != nullptr) kind.examine(launcher, scheduler);
+  if (const StarterKind& kind = starter_kind(launcher.kind); kind.examine != nullptr)
+    kind.examine(launcher, scheduler);
 }
 
 }  // namespace
 
 Launcher identify_launcher(std::string_view version_text) {
   for (const StarterKind& kind : all_starters())
-    if (Launcher launcher{kind.name, kind.name}; kind.recognise != nullptr && kind.recognise(version_text, launcher))
+    if (Launcher launcher{kind.name, kind.name};
+        kind.recognise != nullptr && kind.recognise(version_text, launcher))
       return launcher;
   return {};
 }
 
-Launcher detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler, Millis limit) {
+Launcher detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler,
+                         Millis limit) {
   if (wanted == "none") return {};
   // A starter that is known by name brings no MPI, and is presumably used with the one on the PATH.
-  const auto by_name = std::find_if(all_starters().begin(), all_starters().end(), [&](const StarterKind& kind) {
-    return kind.recognise == nullptr && (wanted.empty() ? has(kind.commands, base_name(command)) : kind.name == wanted);
-  });
+  const auto by_name =
+      std::find_if(all_starters().begin(), all_starters().end(), [&](const StarterKind& kind) {
+        return kind.recognise == nullptr &&
+               (wanted.empty() ? has(kind.commands, base_name(command)) : kind.name == wanted);
+      });
   const bool borrows = by_name != all_starters().end();
   Launcher launcher = borrows ? find_installed("", "", limit) : find_installed(command, wanted, limit);
   examine(launcher, borrows ? Scheduler::none : scheduler);

@@ -28,7 +28,9 @@ struct Cursor {
 class LineParser {
  public:
   LineParser(const Launcher& launcher, const LaunchContext& context)
-      : context_(context), grammar_(starter_kind(launcher.kind).grammar), interpreter_(line_, grammar_, setting_sources(launcher)) {
+      : context_(context),
+        grammar_(starter_kind(launcher.kind).grammar),
+        interpreter_(line_, grammar_, setting_sources(launcher)) {
     for (const LaunchOption& option : grammar_.options)
       for (const auto& name : split(option.names)) options_[name] = &option;
   }
@@ -42,10 +44,12 @@ class LineParser {
     read_programs(argv, launch_.launcher_at + 1);
     if (!interpreter_.app_file.empty()) read_app_file();
     if (interpreter_.has_rank_table && launch_.programs.size() == 1) read_rank_table();
-    if (launch_.programs.empty() || any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
+    if (launch_.programs.empty() ||
+        any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
       interpreter_.forbid_trial("the launch line has no program");
     for (auto& program : launch_.programs)
-      if (program.directory.empty() && grammar_.first_directory_is_global) program.directory = launch_.programs.front().directory;
+      if (program.directory.empty() && grammar_.first_directory_is_global)
+        program.directory = launch_.programs.front().directory;
     return std::move(line_);
   }
 
@@ -57,7 +61,8 @@ class LineParser {
       begin_program();
       line_.hosts.resize(launch_.programs.size());
       if (launch_.programs.size() == 1) read_option_variables();
-      while (cursor.at < cursor.end && !cursor.is_plain(cursor.at) && words[cursor.at] != "--") read_option(cursor);
+      while (cursor.at < cursor.end && !cursor.is_plain(cursor.at) && words[cursor.at] != "--")
+        read_option(cursor);
       if (cursor.at < cursor.end && words[cursor.at] == "--") ++cursor.at;
       if (cursor.at < cursor.end && cursor.program_is_certain) {
         read_command(cursor);
@@ -69,7 +74,8 @@ class LineParser {
   }
 
   void begin_program() {
-    if (launch_.programs.size() == most_programs) throw Error("the launch line has more than {} programs", most_programs);
+    if (launch_.programs.size() == most_programs)
+      throw Error("the launch line has more than {} programs", most_programs);
     launch_.programs.emplace_back();
   }
 
@@ -78,7 +84,8 @@ class LineParser {
       const std::string value = context_.variable(variable);
       OptionSpan unused;
       // Such a variable may also take a word, as in I_MPI_PERHOST=all.
-      const bool is_usable = !value.empty() && (options_.at(name)->meaning != Meaning::ranks_per_host || to_integer(value));
+      const bool is_usable =
+          !value.empty() && (options_.at(name)->meaning != Meaning::ranks_per_host || to_integer(value));
       if (is_usable) interpreter_.apply(name, *options_.at(name), {value}, unused);
     }
   }
@@ -89,7 +96,8 @@ class LineParser {
     const Invocation invocation = look_through_wrappers(program.command);
     program.path = invocation.command.front();
     program.wrappers = invocation.wrappers;
-    note_assignments(cursor.words, cursor.at + 1, invocation.is_tail_of_words ? cursor.end - invocation.command.size() : cursor.end);
+    note_assignments(cursor.words, cursor.at + 1,
+                     invocation.is_tail_of_words ? cursor.end - invocation.command.size() : cursor.end);
     for (const auto& [name, value] : invocation.environment.set) {
       OptionSpan unused;
       interpreter_.set_program_variable(name, value, unused);
@@ -102,7 +110,8 @@ class LineParser {
       if (!is_assignment(words[at])) continue;
       const std::string name = before(words[at], "=");
       const bool is_whole_command = contains(words[at], " ");
-      add_span(words, {is_whole_command ? "" : name, static_cast<int>(at), 1, is_whole_command || !interpreter_.is_allowed(name)});
+      add_span(words, {is_whole_command ? "" : name, static_cast<int>(at), 1,
+                       is_whole_command || !interpreter_.is_allowed(name)});
     }
   }
 
@@ -135,7 +144,8 @@ class LineParser {
       const Strings words = split(line);
       if (words.size() < 2) throw Error("{}: '{}' names no program", table.path, shorten(line, 40));
       begin_program();
-      launch_.programs.back() = {.path = "", .ranks = table.ranks, .directory = table.directory, .hosts = {}, .variables = {}};
+      launch_.programs.back() = {
+          .path = "", .ranks = table.ranks, .directory = table.directory, .hosts = {}, .variables = {}};
       launch_.programs.back().tasks = words.front();
       read_command({words, 1, words.size()});
       if (!contains(launch_.programs.back().path, "%")) continue;
@@ -147,8 +157,11 @@ class LineParser {
   const LaunchOption* find_option(std::string& name, bool may_be_cut_short) const {
     if (options_.contains(name)) return options_.at(name);
     const auto first = options_.lower_bound(name);
-    const auto completes = [&](auto entry) { return entry != options_.end() && entry->first.starts_with(name); };
-    if (!may_be_cut_short || name.size() < 3 || !completes(first) || completes(std::next(first))) return nullptr;
+    const auto completes = [&](auto entry) {
+      return entry != options_.end() && entry->first.starts_with(name);
+    };
+    if (!may_be_cut_short || name.size() < 3 || !completes(first) || completes(std::next(first)))
+      return nullptr;
     name = first->first;
     return first->second;
   }
@@ -169,12 +182,14 @@ class LineParser {
     OptionSpan span{"", static_cast<int>(first), static_cast<int>(cursor.at - first)};
     interpreter_.apply(name, *option, values, span);
     if (!span.key.empty()) add_span(cursor.words, span);
-    if (!interpreter_.has_side_effect(*option, values)) launch_.harmless_parts.push_back({span.key, cursor.slice(first, cursor.at)});
+    if (!interpreter_.has_side_effect(*option, values))
+      launch_.harmless_parts.push_back({span.key, cursor.slice(first, cursor.at)});
   }
 
   // In -lun4, the flags l and u come before the option that takes the value.
   void skip_short_flags(const std::string& word, std::string& name, Strings& values) {
-    while (options_.contains(name) && options_.at(name)->values == 0 && !values.empty() && !is_digit(values[0][0])) {
+    while (options_.contains(name) && options_.at(name)->values == 0 && !values.empty() &&
+           !is_digit(values[0][0])) {
       if (options_.at(name)->meaning != Meaning::side_effect && options_.at(name)->meaning != Meaning::none)
         launch_.unread_options.push_back(word);
       name = values[0].substr(0, 1);
@@ -182,8 +197,10 @@ class LineParser {
     }
   }
 
-  static void take_values(const LaunchOption& option, Cursor& cursor, Strings& values, const std::string& word) {
-    const bool is_variable = option.meaning == Meaning::global_variable || option.meaning == Meaning::program_variable;
+  static void take_values(const LaunchOption& option, Cursor& cursor, Strings& values,
+                          const std::string& word) {
+    const bool is_variable =
+        option.meaning == Meaning::global_variable || option.meaning == Meaning::program_variable;
     while (std::ssize(values) < option.values) {
       if (is_variable && values.size() == 1 && contains(values[0], "="))
         values = {before(values[0], "="), after(values[0], "=")};
@@ -202,10 +219,14 @@ class LineParser {
     if (!has_its_value) skip_unknown_values(cursor);
     const Strings values = cursor.slice(first + 1, cursor.at);
     // It might take the supposed program for a value, and one of that program's arguments for the program.
-    const bool may_take_program = !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.at + 1 < cursor.end;
-    if (!cursor.program_is_certain || may_take_program || !all_in(values, [&](const auto& word) { return is_surely_a_value(word); }))
-      interpreter_.forbid_trial(text("after the unknown option {}, it is not certain which word is the program", written));
-    if (may_write_files(name)) interpreter_.forbid_trial(text("the unknown option {} may have side effects", written));
+    const bool may_take_program =
+        !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.at + 1 < cursor.end;
+    if (!cursor.program_is_certain || may_take_program ||
+        !all_in(values, [&](const auto& word) { return is_surely_a_value(word); }))
+      interpreter_.forbid_trial(
+          text("after the unknown option {}, it is not certain which word is the program", written));
+    if (may_write_files(name))
+      interpreter_.forbid_trial(text("the unknown option {} may have side effects", written));
     if (contains(join(cursor.slice(first, cursor.at), " "), "="))
       add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
     launch_.harmless_parts.push_back({"", cursor.slice(first, cursor.at)});
@@ -223,7 +244,8 @@ class LineParser {
       return name.size() > 1 && known.first.starts_with(name) &&
              (interpreter_.has_side_effect(*known.second, {}) || known.second->meaning == Meaning::no_trial);
     };
-    return any_in(options_, abbreviates) || contains_any(name, {"out", "err", "log", "report", "trace", "dump", "container"});
+    return any_in(options_, abbreviates) ||
+           contains_any(name, {"out", "err", "log", "report", "trace", "dump", "container"});
   }
 
   // Words after an unknown option are its values unless they can be the program. Where more than
@@ -231,11 +253,14 @@ class LineParser {
   void skip_unknown_values(Cursor& cursor) const {
     const Strings& words = cursor.words;
     std::size_t& at = cursor.at;
-    const auto is_known_option = [&](const std::string& word) { return word.starts_with("-") && options_.contains(option_name(word)); };
+    const auto is_known_option = [&](const std::string& word) {
+      return word.starts_with("-") && options_.contains(option_name(word));
+    };
     const std::size_t first = at;
     for (; cursor.is_plain(at) && at + 1 < cursor.end && !context_.is_program(words[at]); ++at) {
       // A path may well be a program that the head lacks.
-      const bool may_be_program = contains(words[at], "/") && !is_known_option(words[at + 1]) && !context_.is_program(words[at + 1]);
+      const bool may_be_program =
+          contains(words[at], "/") && !is_known_option(words[at + 1]) && !context_.is_program(words[at + 1]);
       if (at - first < 2 && !may_be_program) continue;
       cursor.program_is_certain = false;
       return;

@@ -22,11 +22,13 @@ void Interpreter::forbid_trial(const std::string& reason) {
 
 bool Interpreter::has_side_effect(const LaunchOption& option, const Strings& values) const {
   using enum Meaning;
-  if (option.meaning == parameter) return !values.empty() && has(grammar_.parameters_with_side_effects, values.front());
+  if (option.meaning == parameter)
+    return !values.empty() && has(grammar_.parameters_with_side_effects, values.front());
   return has(std::array{side_effect, prolog, sends_program, Meaning::app_file, rank_table}, option.meaning);
 }
 
-void Interpreter::apply(const std::string& name, const LaunchOption& option, const Strings& values, OptionSpan& span) {
+void Interpreter::apply(const std::string& name, const LaunchOption& option, const Strings& values,
+                        OptionSpan& span) {
   const std::string value = values.empty() ? "" : values.front();
   switch (option.meaning) {
     case Meaning::unread: launch_.unread_options.push_back("--" + name); break;
@@ -58,22 +60,25 @@ void Interpreter::apply(const std::string& name, const LaunchOption& option, con
   }
 }
 
-void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const std::string& value, OptionSpan& span) {
+void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const std::string& value,
+                                 OptionSpan& span) {
   ProgramHosts& hosts = line_.hosts.back();
   switch (meaning) {
     case Meaning::hostfile:
     case Meaning::rankfile:
     case Meaning::added_hostfile:
-      hosts.sources.push_back({.option = name, .file = value, .is_added = meaning == Meaning::added_hostfile});
+      hosts.sources.push_back(
+          {.option = name, .file = value, .is_added = meaning == Meaning::added_hostfile});
       if (meaning == Meaning::rankfile) launch_.unread_options.push_back("--" + name);
       span.key = "hosts";
       break;
     case Meaning::hosts:
     case Meaning::added_hosts:
       // To srun, a list with a slash is a file.
-      hosts.sources.push_back(grammar_.like_getopt && contains(value, "/")
-                                  ? HostSource{name, value}
-                                  : HostSource{name, "", expand_hosts(value), meaning == Meaning::added_hosts});
+      hosts.sources.push_back(
+          grammar_.like_getopt && contains(value, "/")
+              ? HostSource{name, value}
+              : HostSource{name, "", expand_hosts(value), meaning == Meaning::added_hosts});
       host_words_ += hosts.sources.back().words.size();
       if (host_words_ > most_hosts) throw Error("the launch line names more than {} hosts", most_hosts);
       span.key = "hosts";
@@ -85,13 +90,15 @@ void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const
       span.key = "host-count";
       break;
     case Meaning::job_part:
-      for (const auto& part : expand_hosts("[" + value + "]")) hosts.job_parts.push_back(count_in(name, part));
+      for (const auto& part : expand_hosts("[" + value + "]"))
+        hosts.job_parts.push_back(count_in(name, part));
       break;
     default: break;
   }
 }
 
-void Interpreter::apply_to_placement(const std::string& name, Meaning meaning, const std::string& value, OptionSpan& span) {
+void Interpreter::apply_to_placement(const std::string& name, Meaning meaning, const std::string& value,
+                                     OptionSpan& span) {
   switch (meaning) {
     case Meaning::ranks:
       if (count_in(name, value) > 0) launch_.programs.back().ranks = count_in(name, value);
@@ -106,7 +113,8 @@ void Interpreter::apply_to_placement(const std::string& name, Meaning meaning, c
     case Meaning::by_host: launch_.mapping = "node"; break;
     case Meaning::binding:
       launch_.binding = lower(value);
-      launch_.unbound = launch_.binding == "none" || contains_any(launch_.binding, {"overload", "if-supported"});
+      launch_.unbound =
+          launch_.binding == "none" || contains_any(launch_.binding, {"overload", "if-supported"});
       launch_.hardware_threads |= launch_.binding.starts_with("hwthread");
       span.key = "bind-to";
       break;
@@ -154,11 +162,13 @@ void Interpreter::export_variable(const std::string& entry, OptionSpan& span) {
 void Interpreter::choose_exports(const std::string& list, OptionSpan& span) {
   const Strings entries = split(list, ",");
   span.key = "export";
-  launch_.keeps_environment_back = !any_in(entries, [](const std::string& entry) { return lower(entry) == "all"; });
+  launch_.keeps_environment_back =
+      !any_in(entries, [](const std::string& entry) { return lower(entry) == "all"; });
   for (const auto& entry : entries) export_variable(entry, span);
 }
 
-void Interpreter::set_variable(const std::string& name, const std::string& value, Variables& into, OptionSpan& span) const {
+void Interpreter::set_variable(const std::string& name, const std::string& value, Variables& into,
+                               OptionSpan& span) const {
   span.key = name;
   span.confidential = !is_allowed(name);
   if (!span.confidential) into[name] = value;
@@ -167,7 +177,8 @@ void Interpreter::set_variable(const std::string& name, const std::string& value
 void Interpreter::set_program_variable(const std::string& name, const std::string& value, OptionSpan& span) {
   set_variable(name, value, launch_.programs.back().variables, span);
   // The network is judged once for the job, by the first program's settings.
-  if (launch_.programs.size() == 1 && !span.confidential && !name.ends_with("PATH")) launch_.settings[name] = value;
+  if (launch_.programs.size() == 1 && !span.confidential && !name.ends_with("PATH"))
+    launch_.settings[name] = value;
 }
 
 void Interpreter::set_ranks_per_host(const std::string& name, const std::string& value) {

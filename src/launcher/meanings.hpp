@@ -11,7 +11,8 @@ class Interpreter {
   Interpreter(LaunchLine& line, const Grammar& grammar, SettingSources allowed)
       : line_(line), launch_(line.launch), grammar_(grammar), allowed_(std::move(allowed)) {}
 
-  // For the last program so far. Says in `span` which setting the option sets. Throws Error for a senseless value.
+  // For the last program so far. Says in `span` which setting the option sets. Throws Error for a senseless
+  // value.
   void apply(const std::string& name, const LaunchOption& option, const Strings& values, OptionSpan& span);
   void set_program_variable(const std::string& name, const std::string& value, OptionSpan& span);
   bool is_allowed(const std::string& variable) const { return has(allowed_.variables, variable); }
@@ -23,9 +24,11 @@ class Interpreter {
 
  private:
   void apply_to_hosts(const std::string& name, Meaning meaning, const std::string& value, OptionSpan& span);
-  void apply_to_placement(const std::string& name, Meaning meaning, const std::string& value, OptionSpan& span);
+  void apply_to_placement(const std::string& name, Meaning meaning, const std::string& value,
+                          OptionSpan& span);
   void apply_to_environment(Meaning meaning, const Strings& values, OptionSpan& span);
-  void set_variable(const std::string& name, const std::string& value, Variables& into, OptionSpan& span) const;
+  void set_variable(const std::string& name, const std::string& value, Variables& into,
+                    OptionSpan& span) const;
   void export_variable(const std::string& entry, OptionSpan& span);
   void choose_exports(const std::string& list, OptionSpan& span);
   void set_mapping(const std::string& policy);

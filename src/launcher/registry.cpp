@@ -4,9 +4,9 @@
 
 namespace cc {
 
-#define DECLARE_STARTER(name)        \
-  namespace starters::name {         \
-  std::vector<StarterKind> kinds();  \
+#define DECLARE_STARTER(name)       \
+  namespace starters::name {        \
+  std::vector<StarterKind> kinds(); \
   }
 CC_STARTERS(DECLARE_STARTER)
 #define DECLARE_PLANE(name) \

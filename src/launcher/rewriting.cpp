@@ -9,7 +9,8 @@ std::string corrected_line(const Launch& launch, const Settings& settings) {
   Strings added;
   for (const auto& setting : settings) {
     for (const auto& span : launch.spans)
-      if (span.key == setting.key && !span.key.empty()) std::fill_n(replaced.begin() + span.first, span.count, true);
+      if (span.key == setting.key && !span.key.empty())
+        std::fill_n(replaced.begin() + span.first, span.count, true);
     append(added, setting.arguments);
     if (setting.arguments.empty())
       for (const auto& [name, value] : setting.variables) words.push_back(name + "=" + shell_quote(value));
@@ -32,7 +33,8 @@ void hide_confidential_values(Launch& launch) {
     if (value_stands_alone) *last = "HIDDEN";
     for (auto word = first; word <= last && !value_stands_alone; ++word) {
       const auto name_start = word->starts_with("-") ? word->find('=') + 1 : 0;
-      if (const auto sign = word->find('=', name_start); sign != std::string::npos) *word = word->substr(0, sign) + "=HIDDEN";
+      if (const auto sign = word->find('=', name_start); sign != std::string::npos)
+        *word = word->substr(0, sign) + "=HIDDEN";
     }
   }
 }

@@ -69,9 +69,7 @@ std::string Starter::hostfile_line(const Host& host) const {
   return SshTarget{host.name, host.user, 0}.destination() + (host.slots ? text(":{}", *host.slots) : "");
 }
 
-int Starter::slots(const Host& host, const Machine* /*machine*/) const {
-  return host.slots.value_or(1);
-}
+int Starter::slots(const Host& host, const Machine* /*machine*/) const { return host.slots.value_or(1); }
 
 Placement Starter::place(const std::vector<int>& slots) const { return fill(slots, job_.launch.programs); }
 

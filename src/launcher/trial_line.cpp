@@ -34,7 +34,8 @@ TrialLine bare_line(const Job& job, const Starter& starter) {
 
 TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
   TrialLine line = bare_line(job, starter);
-  const std::string program = job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
+  const std::string program =
+      job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
   if (program.empty()) line.obstacle = "no launcher was found on the PATH";
   std::erase_if(line.hosts, [&](HostId host) { return job.host(host).slots == 0; });
   for (const HostId id : line.hosts) {

@@ -1,5 +1,8 @@
 #include "policy/config.hpp"
 
+// Its pkg-config file asks for the shared library.
+#undef TOML_SHARED_LIB
+#undef TOML_HEADER_ONLY
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
@@ -157,9 +160,29 @@ class ConfigReader {
   Config config_;
 };
 
+// The TOML library builds a table for each part of a dotted key, and walks them by recursion.
+void refuse_deep_keys(std::string_view content, const std::string& path) {
+  constexpr int most_parts = 16;
+  int parts = 1;
+  for (std::size_t at = 0; at < content.size(); ++at) {
+    const char c = content[at];
+    if (c == '#' || c == '"' || c == '\'') {
+      const char closing = c == '#' ? '\n' : c;
+      for (++at; at < content.size() && content[at] != closing && content[at] != '\n'; ++at)
+        if (c == '"' && content[at] == '\\') ++at;
+    }
+    if (at >= content.size()) return;
+    if (contains("\n=,", content.substr(at, 1))) parts = 1;
+    if (c == '.' && ++parts > most_parts)
+      throw Error("{}:{}: a key has more than {} dotted parts", path,
+                  1 + std::count(content.begin(), content.begin() + at, '\n'), most_parts);
+  }
+}
+
 }  // namespace
 
 Config parse_config(std::string_view content, const std::string& path, const Vocabulary& vocabulary) {
+  refuse_deep_keys(content, path);
   try {
     return ConfigReader(path, vocabulary).read(toml::parse(content));
   } catch (const toml::parse_error& error) {

@@ -58,7 +58,11 @@ Config load_config(const std::string& named, const Vocabulary& vocabulary);
 
 // Throws Error unless only this user or root can change the file or folder.
 void require_trusted(const std::string& path);
-// The executables in a folder. Throws Error for one that is not trusted or too large.
-std::vector<SiteCheck> load_site_checks(const std::string& directory);
+struct SiteChecks {
+  std::vector<SiteCheck> runnable;
+  Strings not_executable;  // the names of scripts and programs that lack the mode
+};
+// The programs in a folder. Throws Error for one that is not trusted or too large.
+SiteChecks load_site_checks(const std::string& directory);
 
 }  // namespace cc

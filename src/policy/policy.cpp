@@ -7,6 +7,20 @@
 namespace cc {
 namespace {
 
+bool has_expired(const Waiver& waiver, const Policy& policy) {
+  return !waiver.expires.empty() && waiver.expires < policy.today;
+}
+
+bool is_ignored(const Finding& finding, const Policy& policy) {
+  return has(policy.ignored, finding.code) || has(policy.ignored, finding.check());
+}
+
+void override_severities(const Config& config, std::vector<Finding>& findings) {
+  for (auto& finding : findings)
+    if (const auto changed = config.severities.find(finding.code); changed != config.severities.end())
+      finding.severity = changed->second;
+}
+
 // Returns whether the waiver applied. A finding that it covers only in part is split in two.
 bool waive(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
   const auto covers = [&](const std::string& name) {
@@ -55,7 +69,7 @@ void apply_waivers(const Policy& policy, const Job& job, Outcome& outcome) {
   Findings reports;
   for (const auto& waiver : policy.config.waivers) {
     const std::string place = text("{}:{}", policy.config.path, waiver.line);
-    if (!waiver.expires.empty() && waiver.expires < policy.today)
+    if (has_expired(waiver, policy))
       reports.add("policy.expired-waiver", Severity::warning, {},
                   text("{}: the waiver of {} expired on {}", place, waiver.code, waiver.expires));
     else if (!waive(waiver, job, outcome.findings) && could_have_applied(waiver, job, outcome))
@@ -89,8 +103,11 @@ void set_statuses(const Job& job, Outcome& outcome) {
   const auto raise = [&](Status& status, Status to) { status = rank(to) > rank(status) ? to : status; };
   for (auto& check : outcome.checks) {
     check.status = check.skipped.empty() ? Status::pass : Status::skipped;
-    if (check.incomplete.empty() && check.skipped.empty() && check.needs_hosts && !unexcused.empty())
-      check.incomplete = text("{} of {} not checked", unexcused.size(), count_of(job.hosts.size(), "host"));
+    if (check.incomplete.empty() && check.skipped.empty() && check.needs_hosts && !unexcused.empty()) {
+      check.incomplete = text("{} of {} not checked", unexcused.size(),
+                              count_of(std::max(job.listed.size(), unexcused.size()), "host"));
+      check.lacks_only_hosts = true;
+    }
     if (!check.incomplete.empty()) raise(check.status, Status::incomplete);
     for (const auto& finding : outcome.findings)
       if (finding.check() == check.name && finding.waiver.empty() && finding.severity != Severity::note)
@@ -131,17 +148,27 @@ void find_cures(const Job& job, Outcome& outcome) {
 
 }  // namespace
 
+void screen_findings(const Policy& policy, const Job& job, std::vector<Finding>& findings) {
+  override_severities(policy.config, findings);
+  for (const auto& waiver : policy.config.waivers)
+    if (!has_expired(waiver, policy)) waive(waiver, job, findings);
+  for (Finding& finding : findings) {
+    const bool is_lowered =
+        policy.config.severities.contains(finding.code) && finding.severity != Severity::error;
+    if (finding.waiver.empty() && !is_lowered && !is_ignored(finding, policy)) continue;
+    // That nothing is known of a host without a login is no second fault.
+    std::erase_if(finding.links.explains, [](Cause cause) { return cause != Cause::login; });
+    finding.links.follows.clear();
+    finding.trial.bearing = Bearing::none;
+  }
+}
+
 void apply_policy(const Policy& policy, const Job& job, Outcome& outcome) {
   outcome.threshold = policy.threshold;
   outcome.ignored = policy.ignored;
-  for (auto& finding : outcome.findings)
-    if (const auto changed = policy.config.severities.find(finding.code);
-        changed != policy.config.severities.end())
-      finding.severity = changed->second;
+  override_severities(policy.config, outcome.findings);
   apply_waivers(policy, job, outcome);
-  std::erase_if(outcome.findings, [&](const Finding& finding) {
-    return has(policy.ignored, finding.code) || has(policy.ignored, finding.check());
-  });
+  std::erase_if(outcome.findings, [&](const Finding& finding) { return is_ignored(finding, policy); });
   std::stable_sort(outcome.findings.begin(), outcome.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
   for (Finding& finding : outcome.findings) spell_out_culprits(job, finding);

@@ -13,6 +13,9 @@ struct Policy {
   std::string today;  // YYYY-MM-DD
 };
 
+// Before folding: sets apart the findings that policy names, so that it acts on no other along with them.
+void screen_findings(const Policy& policy, const Job& job, std::vector<Finding>& findings);
+
 void apply_policy(const Policy& policy, const Job& job, Outcome& outcome);
 
 }  // namespace cc

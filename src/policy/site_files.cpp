@@ -49,16 +49,30 @@ Config load_config(const std::string& named, const Vocabulary& vocabulary) {
   return parse_config(read_input(path, 4U << 20U), path, vocabulary);
 }
 
-std::vector<SiteCheck> load_site_checks(const std::string& directory) {
+SiteChecks load_site_checks(const std::string& directory) {
+  constexpr std::size_t most_checks = 64;
+  constexpr std::int64_t most_bytes = 16 << 20;
   require_trusted(directory);
   if (!Root().exists(directory + "/.")) throw Error("{}: not a directory", directory);
-  std::vector<SiteCheck> checks;
+  SiteChecks checks;
+  std::int64_t bytes = 0;
   for (const auto& path : Root().glob(directory + "/*")) {
-    if (!Root().is_executable(path) || path.ends_with("~")) continue;
+    if (path.ends_with("~")) continue;
+    if (!Root().is_executable(path)) {
+      const std::string start = Root().read(path, 4).value_or("");
+      if (start.starts_with("#!") || start == "\177ELF" || path.ends_with(".sh"))
+        checks.not_executable.push_back(base_name(path));
+      continue;
+    }
     require_trusted(path);
-    checks.push_back({base_name(path), read_input(path, 4U << 20U)});
+    bytes += std::ssize(
+        checks.runnable.emplace_back(SiteCheck{base_name(path), read_input(path, 4U << 20U)}).content);
+    if (checks.runnable.size() > most_checks)
+      throw Error("{}: more than {} site checks", directory, most_checks);
+    if (bytes > most_bytes)
+      throw Error("{}: the site checks together are larger than the limit of {}", directory,
+                  size_text(most_bytes));
   }
-  if (checks.size() > 64) throw Error("{}: more than 64 site checks", directory);
   return checks;
 }
 

@@ -125,9 +125,9 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
       if (!kind) continue;
       const auto [part, is_new] = news.try_emplace(*kind, finding);
       if (is_new) {
-part->second.hosts.clear();
-part->second.absent_hosts.clear();
-}
+        part->second.hosts.clear();
+        part->second.absent_hosts.clear();
+      }
       if (index < finding.hosts.size())
         part->second.hosts.push_back(finding.hosts[index]);
       else if (!names[index].empty())

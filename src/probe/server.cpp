@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -123,8 +124,7 @@ class Server {
     dismiss();
     let_workers_tidy_up();
     // Reaping here leaves nothing behind, even where init does not reap. A stuck worker is not awaited.
-    for (const auto patience = Clock::now() + 100ms;
-         waitpid(-1, nullptr, WNOHANG) >= 0 && Clock::now() < patience;)
+    for (const auto patience = Clock::now() + 100ms; end_strays() && Clock::now() < patience; reap())
       usleep(200);
   }
 
@@ -132,6 +132,18 @@ class Server {
   static void reap() {
     while (waitpid(-1, nullptr, WNOHANG) > 0) {
     }
+  }
+
+  static Strings children() { return split(Root().line(text("/proc/self/task/{}/children", getpid()))); }
+
+  // What an operation started in a session of its own has become a child of this process. Returns whether any
+  // is left.
+  bool end_strays() const {
+    Strings strays = children();
+    std::erase_if(strays, [&](const std::string& child) { return has(inherited_children_, child); });
+    for (const auto& stray : strays)
+      if (const auto id = to_integer(stray); id > 0) kill(static_cast<pid_t>(*id), SIGKILL);
+    return !strays.empty();
   }
 
   void collect_last_word(std::list<Worker>::iterator worker) {
@@ -164,6 +176,11 @@ class Server {
     std::string data;
     if (!read_some(STDIN_FILENO, data)) stop_requested = 1;
     alarm(probe_patience_seconds);
+    // A long request may take a while to arrive, and the head must not take that for silence.
+    if (!data.empty() && !data.ends_with('\n') && Clock::now() > next_sign_of_life_) {
+      send(text("{}:BUSY\n", marker_));
+      next_sign_of_life_ = Clock::now() + 500ms;
+    }
     lines_.feed(data, [&](std::string_view line) {
       if (line.starts_with('!')) return send(text("{}:ECHO {}\n", marker_, line.substr(1)));
       const auto blank = line.find(' ');
@@ -212,16 +229,32 @@ class Server {
 
   std::string marker_, channel_;
   Implementations operations_;
+  Strings inherited_children_ = children();  // started by the user's rc files
+  Clock::time_point next_sign_of_life_;
   LineSplitter lines_{64U << 20U};
   std::deque<Request> queued_;
   std::list<Worker> working_, staying_;
 };
 
+// Removes the probes of other versions and the remains of broken uploads. Fresh files may be another run's.
+void tidy_cache() {
+  constexpr std::time_t seconds_in_use = 600;
+  const std::string own = cached_probe_path();
+  for (const auto& path : own.empty() ? Strings{} : Root().glob(dir_name(own) + "/*")) {
+    struct stat status {};
+    if (path != own && lstat(path.c_str(), &status) == 0 &&
+        std::time(nullptr) - status.st_mtime > seconds_in_use)
+      unlink(path.c_str());
+  }
+}
+
 }  // namespace
 
 std::optional<int> run_as_probe(const Strings& arguments) {
-  if (arguments.size() == 3 && arguments[0] == "--serve")
+  if (arguments.size() == 3 && arguments[0] == "--serve") {
+    tidy_cache();
     return serve(arguments[1], arguments[2], host_operations());
+  }
   for (const auto& operation : host_operations())
     if (operation.main != nullptr && !arguments.empty() && arguments[0] == operation.name)
       return operation.main({arguments.begin() + 1, arguments.end()});
@@ -238,9 +271,10 @@ int serve(const std::string& marker, const std::string& channel, Implementations
       machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
   operations.push_back(implement(
       settings_operation, [](const SettingSources& sources, auto&) { return read_settings(sources); }));
-  operations.push_back(implement(library_operation, [](const LibraryQuestion& question, OperationContext& context) {
-    return identify_library(question, context.limit / 2);
-  }));
+  operations.push_back(
+      implement(library_operation, [](const LibraryQuestion& question, OperationContext& context) {
+        return identify_library(question, context.limit / 2);
+      }));
   try {
     Server(marker, channel, std::move(operations)).run();
   } catch (const std::exception& error) {

@@ -17,15 +17,20 @@ void read_family(std::string_view content, Library& library) {
   if (has(library.needs, "libopen-pal")) {
     library.family = Family::open_mpi;
     // Up to version 4 the runtime is a library of its own.
-    library.version = has(library.needs, "libopen-rte") ? "4" : "5";
+    library.version = std::to_string(has(library.needs, "libopen-rte") ? 4 : 5);
     return;
   }
   for (const std::string_view device : {"\0ch4:"sv, "\0ch3:"sv})
-    if (const auto at = find_text(elf.constants, device); at != std::string_view::npos && library.device.empty())
+    if (const auto at = find_text(elf.constants, device);
+        at != std::string_view::npos && library.device.empty())
       library.device = before(elf.constants.substr(at + 1, 40), "\0"sv);
   if (library.device.empty()) return;
-  const auto mentions = [&](std::string_view words) { return find_text(elf.constants, words) != std::string_view::npos; };
-  library.family = mentions("Intel(R) MPI Library") ? Family::intel : mentions("MVAPICH") ? Family::mvapich : Family::mpich;
+  const auto mentions = [&](std::string_view words) {
+    return find_text(elf.constants, words) != std::string_view::npos;
+  };
+  library.family = mentions("Intel(R) MPI Library") ? Family::intel
+                   : mentions("MVAPICH")            ? Family::mvapich
+                                                    : Family::mpich;
 }
 
 }  // namespace
@@ -37,7 +42,8 @@ void enter_surroundings(const Launching& launching) {
   if (launching.prefix.empty()) return;
   const std::string libraries = environment("LD_LIBRARY_PATH");
   setenv("PATH", text("{}/bin:{}", launching.prefix, search_path()).c_str(), 1);
-  setenv("LD_LIBRARY_PATH", text("{}/lib{}{}", launching.prefix, libraries.empty() ? "" : ":", libraries).c_str(), 1);
+  setenv("LD_LIBRARY_PATH",
+         text("{}/lib{}{}", launching.prefix, libraries.empty() ? "" : ":", libraries).c_str(), 1);
 }
 
 std::string find_library(const Strings& candidates) {
@@ -59,11 +65,14 @@ Library identify_library(const LibraryQuestion& question, Millis limit) {
   library.is_programs = !binary.mpi_library.empty();
   const std::string path = library.is_programs ? binary.mpi_library : find_library(question.otherwise);
   read_family(Root().map(path, whole_file).bytes(), library);
-  for (const auto& [name, mark] : library.family == Family::unknown ? std::vector<FeatureMark>{} : question.marks) {
+  for (const auto& [name, mark] :
+       library.family == Family::unknown ? std::vector<FeatureMark>{} : question.marks) {
     const auto linked = binary.library_paths.find(name);
-    const std::string companion =
-        linked != binary.library_paths.end() ? linked->second : find_library({dir_name(path) + "/" + name, name});
-    if (find_text(Root().map(companion).bytes(), mark) != std::string_view::npos) library.features.push_back(mark);
+    const std::string companion = linked != binary.library_paths.end()
+                                      ? linked->second
+                                      : find_library({dir_name(path) + "/" + name, name});
+    if (find_text(Root().map(companion).bytes(), mark) != std::string_view::npos)
+      library.features.push_back(mark);
   }
   return library;
 }

@@ -20,6 +20,9 @@ std::string render_nagios(const Job& job, const Outcome& outcome);
 std::string render_prometheus(const Job& job, const Outcome& outcome);
 std::string render_html(const Job& job, const Outcome& outcome);
 
+// A shell script with the repairs, by host and by who must run them.
+std::string render_fixes(const Job& job, const Outcome& outcome);
+
 int nagios_status(const Outcome& outcome);
 std::string nagios_unknown(const std::string& reason);
 

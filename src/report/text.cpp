@@ -80,10 +80,12 @@ class TextReport {
     std::size_t column = 0;
     std::map<std::string, Strings> reasons;
     for (const auto& check : outcome_.checks) {
-      const auto& [word, colour] = words.at(check.status);
+      // That hosts are missing is said once, below, instead of for every check.
+      const bool passed_where_run = check.status == Status::incomplete && check.lacks_only_hosts;
+      const auto& [word, colour] = words.at(passed_where_run ? Status::pass : check.status);
       if (check.status == Status::incomplete ? !check.reason.empty()
                                              : check.status == Status::skipped && style_.verbose)
-        reasons[text("{}: {}", word, check.reason)].push_back(check.name);
+        reasons[text("{}: {}", words.at(check.status).first, check.reason)].push_back(check.name);
       if (check.status == Status::skipped &&
           (job_.mode == Mode::lint || job_.mode == Mode::image || check.reason == "not selected"))
         continue;
@@ -132,15 +134,29 @@ class TextReport {
       out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
     if (const std::string tried = correction_account(outcome_); !tried.empty())
       out_ += printable(tried) + "\n";
-    if (outcome_.unfit.empty() || job_.mode != Mode::cluster) return;
-    if (outcome_.unfit.size() == job_.listed.size())
-      out_ += "No host passed. For Slurm";
-    else if (outcome_.written_hostfile.empty())
-      out_ += "Leave out the bad hosts with --write-hostfile FILE, or";
-    else
-      out_ += text("{} lists the hosts that passed. For Slurm", printable(outcome_.written_hostfile));
-    out_ += text(": sbatch --exclude={}\n",
-                 printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only)));
+    if (!outcome_.unfit.empty() && job_.mode == Mode::cluster) advise_on_hosts();
+  }
+
+  bool dropping_hosts_helps() const {
+    return any_in(outcome_.findings, [&](const Finding& finding) {
+      const bool counts = finding.severity == Severity::error || outcome_.reaches_threshold(finding);
+      return counts && finding.waiver.empty() && !finding.spared.all && !finding.spared.is_easily_mended;
+    });
+  }
+
+  void advise_on_hosts() {
+    const bool is_written = !outcome_.written_hostfile.empty();
+    if (outcome_.unfit.size() == job_.listed.size()) {
+      out_ += "No host passed.\n";
+      return;
+    }
+    if (!is_written && !dropping_hosts_helps()) return;
+    out_ += is_written ? text("{} lists the hosts that passed.", printable(outcome_.written_hostfile))
+                       : "Leave out the bad hosts with --write-hostfile FILE.";
+    if (job_.has_slurm || job_.scheduler == Scheduler::slurm)
+      out_ += " For Slurm: sbatch --exclude=" +
+              printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only));
+    out_ += "\n";
   }
 
   const Job& job_;

@@ -17,7 +17,8 @@ std::string on_one_line(std::string_view script) {
   for (const auto& written : split(script, "\n")) {
     const std::string line(trim(written));
     if (line.empty() || line.starts_with("#")) continue;
-    const bool goes_on = one_of(line.substr(line.rfind(' ') + 1), {"{", "do", "then", "else", "&&", "||", "|"});
+    const bool goes_on =
+        one_of(line.substr(line.rfind(' ') + 1), {"{", "do", "then", "else", "&&", "||", "|"});
     joined += line + (goes_on ? " " : "; ");
   }
   return joined;
@@ -27,9 +28,12 @@ std::string on_one_line(std::string_view script) {
 
 std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
   const bool keep = delivery.cache || !delivery.installed_path.empty();
-  return text("marker={}; size={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; all={:d}; {}", delivery.marker,
-              delivery.program.size(), piece_size(delivery, broadcast), delivery.checksum, join(split(delivery.checksum), "-"),
-              shell_quote(delivery.installed_path), keep, broadcast, on_one_line(embedded_bootstrap));
+  return text(
+      "marker={}; size={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; all={:d}; "
+      "patience={}; {}",
+      delivery.marker, delivery.program.size(), piece_size(delivery, broadcast), delivery.checksum,
+      join(split(delivery.checksum), "-"), shell_quote(delivery.installed_path), keep, broadcast,
+      broadcast ? 600 : 30, on_one_line(embedded_bootstrap));
 }
 
 Upload upload_of(const Delivery& delivery, bool broadcast) {

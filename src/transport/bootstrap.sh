@@ -7,6 +7,7 @@
 #   size, sum, name   of the probe, which comes in pieces of `piece` bytes
 #   installed         the path of a probe that is already there, or nothing
 #   keep              1 to leave the probe in the cache
+#   patience          the seconds that a piece may take
 #   all               1 if all hosts share one input, as under srun
 
 say() {
@@ -50,7 +51,7 @@ find_a_place() {
     open_folder "$base" || continue
     probe=$folder/$name
     [ -x "$probe" ] && is_whole "$probe" && return
-    new=$folder/new.$$
+    new=$(mktemp "$folder/new.XXXXXX" 2>/dev/null) || continue
     head -c "$size" /dev/zero 2>/dev/null >"$new" && chmod 700 "$new" && [ -x "$new" ] && return
     discard
     new=
@@ -58,13 +59,14 @@ find_a_place() {
   fail no folder has room for the probe and allows running it
 }
 
+# Every read has a time limit, or this shell would stay for hours where large packets are lost.
 receive() {
   say NEED "$SLURMD_NODENAME"
-  read -r answer
+  answer=$(timeout "$patience" head -c 5)
   left=$size
   while [ "$answer" = send ] && [ "$left" -gt 0 ]; do
     [ "$left" = "$size" ] || say MORE
-    head -c $((left < piece ? left : piece)) >&4 || break
+    timeout "$patience" head -c $((left < piece ? left : piece)) >&4 || break
     left=$((left - piece))
   done 4<>"$new"
   is_whole "$new" && mv -f "$new" "$probe" && return

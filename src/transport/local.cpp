@@ -15,9 +15,9 @@ class LocalTransport final : public Transport {
   void advance() override { session_.advance(); }
   std::size_t pending() const override { return session_.state() < Session::State::running ? 1 : 0; }
   void send(const HostIds& hosts, const std::string& request) override {
-    if (has(hosts, head_id)) session_.send("* " + request + "\n");
+    if (has(hosts, head_id)) session_.send(std::make_shared<const std::string>("* " + request + "\n"));
   }
-  void heartbeat() override { session_.send("\n"); }
+  void heartbeat() override { session_.send(std::make_shared<const std::string>("\n")); }
   void drop(HostId host, const std::string& reason) override {
     if (host == head_id) session_.drop(reason);
   }

@@ -35,7 +35,7 @@ void Session::start(const Command& command, Upload upload) {
   lines_ = LineSplitter();
   frames_ = FrameReader(context_.delivery.marker);
   log_.clear();
-  script_runs_ = transferring_ = false;
+  script_runs_ = transferring_ = uploaded_ = false;
   channel_ = std::make_unique<Channel>(
       context_.loop, command,
       [this](std::string_view data) {
@@ -60,6 +60,8 @@ void Session::read_line(std::string_view line) {
     const auto event = frames_.read(line);
     if (event.kind == FrameReader::Event::Kind::control && state_ == State::starting)
       read_control(event.word, event.content);
+    if (event.kind == FrameReader::Event::Kind::control && event.word == "BUSY")
+      context_.on_sign_of_life(host_);
     if (event.kind == FrameReader::Event::Kind::reply) context_.on_reply(host_, event.content);
   } catch (const Error& error) {
     problem_ = error.what();
@@ -68,9 +70,11 @@ void Session::read_line(std::string_view line) {
 
 void Session::read_control(const std::string& word, const std::string& content) {
   script_runs_ = true;
+  if (uploaded_) context_.last_upload = Clock::now();
   if (word == "FAIL") throw Error("{}", trim(after(content, ":")));
   if (one_of(word, {"NEED", "MORE"}) && !upload_.empty()) {
-    transferring_ = true;
+    transferring_ = uploaded_ = true;
+    context_.last_upload = Clock::now();
     channel_->send(upload_.front());
     upload_.erase(upload_.begin());
   } else if (word == "READY") {
@@ -85,6 +89,17 @@ void Session::read_control(const std::string& word, const std::string& content) 
     if (login().via == Via::ssh) login().log = parse_ssh_log(log_, LoginEnd::succeeded, login().setup);
     log_ = {};
   }
+}
+
+Clock::duration Session::quiet_for() const {
+  const Clock::duration own = channel_ ? channel_->quiet_for() : Clock::duration{};
+  return uploaded_ ? std::min(own, Clock::now() - context_.last_upload) : own;
+}
+
+// A transfer that advances is not dead, however long it takes.
+bool Session::is_overdue() const {
+  const Millis limit(context_.job.timeout_ms);
+  return uploaded_ ? Clock::now() - context_.last_upload > limit && age() > limit : age() > limit;
 }
 
 bool Session::awaits_large_packets() const {
@@ -139,14 +154,13 @@ void Session::advance() {
     if (channel_->finished()) abandon();
   } else if (state_ == State::starting && (!problem_.empty() || channel_->finished())) {
     if (state_ == State::starting) fail_login(LoginEnd::exited);
-  } else if ((state_ == State::starting || state_ == State::configuring) &&
-             age() > Millis(context_.job.timeout_ms)) {
+  } else if ((state_ == State::starting || state_ == State::configuring) && is_overdue()) {
     fail_login(LoginEnd::timed_out);
   }
 }
 
-void Session::send(const std::string& line) {
-  if (state_ == State::running) channel_->send(line);
+void Session::send(std::shared_ptr<const std::string> line) {
+  if (state_ == State::running) channel_->send(std::move(line));
 }
 
 void Session::drop(const std::string& reason) {

@@ -20,7 +20,7 @@ class Session {
   bool configured();
   // Notices exits and, while starting, the end of the time for the login.
   void advance();
-  void send(const std::string& line);
+  void send(std::shared_ptr<const std::string> line);
   void drop(const std::string& reason);
   void close();
   // Ends the attempt under way, so that another can start.
@@ -30,7 +30,7 @@ class Session {
   HostId host() const { return host_; }
   Login& login() const { return context_.logins[static_cast<std::size_t>(host_)]; }
   Clock::duration age() const { return Clock::now() - began_; }
-  Clock::duration quiet_for() const { return channel_ ? channel_->quiet_for() : Clock::duration{}; }
+  Clock::duration quiet_for() const;
   // Whether it is at a step where only large packets are in flight.
   bool awaits_large_packets() const;
   std::string dialled_address() const {
@@ -42,6 +42,7 @@ class Session {
   void read_line(std::string_view line);
   void read_control(const std::string& word, const std::string& content);
   void read_log(std::string_view data);
+  bool is_overdue() const;
   void fail_login(LoginEnd end);
   void end(Reach reach, const std::string& reason);
 
@@ -56,7 +57,7 @@ class Session {
   std::size_t log_size_ = 0;
   Clock::time_point began_;
   int attempts_ = 0;
-  bool script_runs_ = false, transferring_ = false;
+  bool script_runs_ = false, transferring_ = false, uploaded_ = false;
 };
 
 }  // namespace cc

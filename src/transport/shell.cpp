@@ -64,13 +64,14 @@ class ShellTransport final : public Transport {
   std::size_t pending() const override { return queue_.size() + active_.size(); }
 
   void send(const HostIds& hosts, const std::string& request) override {
-    const std::string line = "* " + request + "\n";
+    const auto line = std::make_shared<const std::string>("* " + request + "\n");
     for (const HostId host : hosts)
       if (const auto found = sessions_.find(host); found != sessions_.end()) found->second.send(line);
   }
 
   void heartbeat() override {
-    for (auto& [host, session] : sessions_) session.send("\n");
+    const auto empty_line = std::make_shared<const std::string>("\n");
+    for (auto& [host, session] : sessions_) session.send(empty_line);
   }
 
   void drop(HostId host, const std::string& reason) override {
@@ -158,7 +159,8 @@ class ShellTransport final : public Transport {
     if (session.state() < State::running) return false;
     const Login& login = session.login();
     // This is how a busy sshd sheds connections.
-    const bool was_shed = login.log.failure == SshFailure::no_banner || login.log.failure == SshFailure::locked_out;
+    const bool was_shed =
+        login.log.failure == SshFailure::no_banner || login.log.failure == SshFailure::locked_out;
     if (was_shed && session.age() < Millis(context_.job.timeout_ms) / 2 &&
         session.attempts() < most_attempts) {
       connect(session);

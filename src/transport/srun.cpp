@@ -15,20 +15,39 @@ constexpr std::size_t hosts_per_step = 512;
 
 Command srun_command(const Strings& nodes, int part, const Delivery& delivery) {
   const std::string count = std::to_string(nodes.size());
-  Command command{
-      {"srun", "--job-name=clustercheck", "--overlap", "--nodes=" + count, "--ntasks=" + count,
-       "--ntasks-per-node=1", "--cpus-per-task=1", "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
-       "--label", "--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu-bind=none",
-       "--chdir=/", "--export=ALL", "--gres=none", "/bin/sh", "-c", bootstrap_script(delivery, true)},
-      {},
-      true,
-      SIGTERM};
+  Command command{{"srun",
+                   "--job-name=clustercheck",
+                   "--overlap",
+                   "--nodes=" + count,
+                   "--ntasks=" + count,
+                   "--ntasks-per-node=1",
+                   "--cpus-per-task=1",
+                   "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
+                   "--label",
+                   "--input=all",
+                   "--kill-on-bad-exit=0",
+                   "--wait=0",
+                   "--mpi=none",
+                   "--cpu-bind=none",
+                   "--chdir=/",
+                   "--export=ALL",
+                   "--gres=none",
+                   "/bin/sh",
+                   "-c",
+                   bootstrap_script(delivery, true)},
+                  {},
+                  true,
+                  SIGTERM};
   if (part > 0) command.argv.insert(command.argv.begin() + 1, text("--het-group={}", part));
   // srun reads these as options, and they describe the user's job, not this step.
-  for (const char* name :
-       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_STDOUTMODE", "SLURM_STDERRMODE",
-        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE", "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND", "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_OUTPUT", "SRUN_ERROR",
-        "SLURM_PROLOG", "SLURM_EPILOG", "SLURM_TASK_PROLOG", "SLURM_TASK_EPILOG", "SLURM_BCAST"})
+  for (const char* name : {"SLURM_DISTRIBUTION",   "SLURM_HOSTFILE",        "SLURM_UNBUFFEREDIO",
+                           "SLURM_STDOUTMODE",     "SLURM_STDERRMODE",      "SLURM_NTASKS_PER_NODE",
+                           "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK",   "SLURM_GPUS",
+                           "SLURM_GPUS_PER_NODE",  "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU",
+                           "SLURM_MEM_PER_GPU",    "SLURM_GPU_BIND",        "SLURM_TRES_PER_TASK",
+                           "SLURM_TRES_BIND",      "SLURM_CONTAINER",       "SRUN_OUTPUT",
+                           "SRUN_ERROR",           "SLURM_PROLOG",          "SLURM_EPILOG",
+                           "SLURM_TASK_PROLOG",    "SLURM_TASK_EPILOG",     "SLURM_BCAST"})
     command.variables[name] = "";
   return command;
 }
@@ -146,8 +165,9 @@ class Step {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    channel_ = std::make_unique<Channel>(context_.loop, srun_command(nodes, context_.job.host(hosts.front()).part, context_.delivery),
-                                         reader(&Step::read_line), reader(&Step::read_error));
+    channel_ = std::make_unique<Channel>(
+        context_.loop, srun_command(nodes, context_.job.host(hosts.front()).part, context_.delivery),
+        reader(&Step::read_line), reader(&Step::read_error));
   }
 
   void release() {
@@ -179,8 +199,10 @@ class Step {
 
   void read_error(std::string_view line) {
     // srun's notices come before its error, and are harmless.
-    const bool is_error = line.starts_with("srun: error") || line.starts_with("srun: fatal") || line.starts_with("cannot run ");
-    if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty()) last_error_ = shorten(line, 200);
+    const bool is_error =
+        line.starts_with("srun: error") || line.starts_with("srun: fatal") || line.starts_with("cannot run ");
+    if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty())
+      last_error_ = shorten(line, 200);
     has_error_line_ |= is_error;
   }
 

@@ -33,6 +33,10 @@ class Transport {
     std::vector<Login>& logins;
     // Throws Error for a reply that makes no sense, which ends that host's session.
     std::function<void(HostId, const std::string&)> on_reply;
+    std::function<void(HostId)> on_sign_of_life;
+    // When any host last took a piece of the probe. Uploads share the head's link, so one may wait for the
+    // others.
+    Clock::time_point last_upload = {};
   };
 
   virtual ~Transport() = default;

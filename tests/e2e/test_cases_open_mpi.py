@@ -3,9 +3,9 @@ import pytest
 
 from cluster import HOME, hardware, launchers
 from cluster.cluster import GATEWAY
+from real_launches import APP, HANG_SECONDS, assert_breaks, assert_runs, check, really_launch, with_program
 from scenarios.healthy import move_behind_router
 from support import finding, loud
-from test_cases_hydra import APP, HANG_SECONDS, assert_breaks, assert_runs, check, really_launch, with_program
 
 BOTH = pytest.mark.parametrize("launcher", ["openmpi4", "openmpi5"])
 TCP = "--mca pml ob1 --mca btl tcp,self"

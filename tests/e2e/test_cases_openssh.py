@@ -3,8 +3,8 @@ import pytest
 
 from cluster import HOME
 from cluster.openssh import use_openssh10
+from real_launches import APP, HANG_SECONDS, assert_runs, check, really_launch, with_program
 from support import finding, loud, status_of
-from test_cases_hydra import APP, HANG_SECONDS, assert_runs, check, really_launch, with_program
 
 # FreeIPA's proxy dials the host itself, and reports failures in these words.
 KNOWN_HOSTS_PROXY = r"""#!/bin/bash

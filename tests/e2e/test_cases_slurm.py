@@ -2,9 +2,9 @@
 import pytest
 
 from cluster import HOME, Cluster, launchers, slurm
+from real_launches import APP, assert_breaks, assert_runs, check, really_launch
 from scenarios.launch_faults import link_with_solver
 from support import finding, loud
-from test_cases_hydra import APP, assert_breaks, assert_runs, check, really_launch
 
 SRUN = "srun --mpi=pmix"
 

@@ -114,7 +114,8 @@ def test_every_code_is_explained_emitted_and_tested(machine):
 
     listed = set(re.findall(r"^  (\S+\.\S+)", machine.run("--list-checks", "-v").out, re.MULTILINE))
     prefixes = {code.split(".")[0] for code in listed}
-    sources = "".join(file.read_text() for pattern in ("checks/*/*.cpp", "src/*/*.cpp", "launchers/**/*.cpp") for file in PROJECT.glob(pattern))
+    sources = "".join(file.read_text() for pattern in ("checks/*/*.cpp", "src/*/*.cpp", "launchers/**/*.cpp")
+                      for file in PROJECT.glob(pattern))
     assert set(re.findall(rf'"((?:{"|".join(prefixes)})\.[a-z-]+)"', sources)) == listed
     assert listed - codes_in("tests/scenarios/*.py", "tests/e2e/*.py", "tests/unit/*.cpp") == set()
     pages = machine.head.run(f"for code in {' '.join(listed)}; do clustercheck --explain $code | wc -w; done")

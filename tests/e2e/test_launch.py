@@ -18,7 +18,8 @@ def test_exec_leaves_command_input_signals_and_limits_as_they_were(cluster):
     cluster.head.write("/usr/local/bin/mpirun", REPORTER, 0o755)
     prepare = "trap '' HUP; ulimit -Sn 36; exec "
     line = "mpirun --hostfile hosts --frobnicate 3 -x 'A=b c' hostname '' -v"
-    direct, checked = (cluster.head.run(prepare + prefix + line, stdin="data") for prefix in ("", "clustercheck --exec -- "))
+    direct, checked = (cluster.head.run(prepare + prefix + line, stdin="data")
+                       for prefix in ("", "clustercheck --exec --skip trial -- "))
     assert (checked.status, checked.out) == (7, direct.out) and "'data'" in direct.out
     assert "No problems on 4 hosts" in checked.err
 
@@ -37,7 +38,7 @@ def test_each_program_is_checked_only_where_it_runs(cluster):
     cluster.head.write("/opt/master", "#!/bin/sh\n", 0o755)
     for node in cluster.nodes[:2]:
         node.write("/opt/worker", "#!/bin/sh\n", 0o755)
-    line = ["--", "mpirun", "--hostfile", "hosts", "--brand-new", "-n", "1", "/opt/master", ":", "-n"]
+    line = ["--skip", "trial", "--", "mpirun", "--hostfile", "hosts", "--brand-new", "-n", "1", "/opt/master", ":", "-n"]
     result = cluster.check(*line, "2", "/opt/worker")
     assert loud(result) == [] and "--brand-new" in finding(result, "mpi.unknown-option")["message"]
     assert loud(cluster.check(*line, "3", "/opt/worker")) == [("mpi.program-missing", ["node3"])]
@@ -87,12 +88,16 @@ def test_infiniband_site_with_docker0_and_a_broken_spare_network(cluster):
 
 def test_limits(cluster):
     cluster.list_hosts(["node1", "node2", "node3"], {"node2": 1000})
-    cluster["node1"].start_sshd(wrapper="prlimit --stack=1048576")
+    cluster["node1"].start_sshd(wrapper="prlimit --stack=1048576 --memlock=65536")
     cluster["node2"].start_sshd(wrapper="prlimit --nproc=2000 --nofile=4096 --memlock=65536")
     cluster["node3"].start_sshd(wrapper="prlimit --memlock=65536")
     hardware.add_infiniband(cluster["node3"])
+    assert finding(cluster.check("hosts", "--only", "limits"), "limits.locked-memory")["severity"] == "note"
+    for node in cluster.nodes[:2]:
+        hardware.add_infiniband(node)
     assert sorted(loud(cluster.check("hosts", "--only", "limits"))) == [
-        ("limits.locked-memory", ["node3"]), ("limits.processes", ["node2"]), ("limits.stack-mismatch", ["node1"])]
+        ("limits.locked-memory", ["node1", "node2", "node3"]), ("limits.processes", ["node2"]),
+        ("limits.stack-mismatch", ["node1"])]
 
 
 def test_paths(cluster):

@@ -39,7 +39,7 @@ def test_ssh_faults_are_no_errors_where_the_scheduler_launches(cluster):
     cluster["node2"].stop_sshd()
     cluster["node3"].start_sshd(wrapper="taskset -c 0")
     cluster.env["LSB_MCPU_HOSTS"] = "node1 1 node2 1 node3 1"
-    result = check_allocation(cluster)
+    result = check_allocation(cluster, "--mpi", "intel", "--skip", "mpi")
     assert (result.report["verdict"], loud(result)) == ("incomplete", [("ssh.refused", ["node2"])])
     assert finding(result, "ssh.refused")["severity"] == "warning"
 
@@ -64,9 +64,9 @@ def test_launch_lines_in_an_allocation(job):
     line = ["mpirun", "-n", "3", *job.launcher.options, job.program]
     assert loud(job.check("--", *line)) == [] and "all 3 ranks" in job.run("--exec", "--", *line).out
     job["node3"].root(["rm", job.program])
-    by_srun = job.check("--", "srun", job.program)
+    by_srun = job.check("--", "srun", "--mpi=pmix", job.program)
     assert (by_srun.report["launcher"]["name"], loud(by_srun)) == ("slurm", [("mpi.program-missing", ["node3"])])
-    assert loud(job.check("--", "srun", "-N2", "-n2", job.program)) == []
+    assert loud(job.check("--", "srun", "--mpi=pmix", "-N2", "-n2", job.program)) == []
     assert loud(job.check("-w", "node1,node9")) == [("hostfile.outside-allocation", ["node9"])]
 
 

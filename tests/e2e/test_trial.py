@@ -94,9 +94,8 @@ def test_pass_overrules_an_error_that_it_tested(cluster):
 
 def test_pass_overrules_a_fault_of_a_network_that_was_not_used(cluster):
     miswire_second_network(cluster)
-    # The rules do not read this file.
-    cluster.head.write(f"{HOME}/tuned.conf", "--mca btl_tcp_if_include eth0\n")
-    cluster.launch_options = [*cluster.launcher.options, "--tune", f"{HOME}/tuned.conf"]
+    # The rules cannot see what a wrapper adds.
+    cluster.head.write("/usr/local/bin/mpirun", '#!/bin/sh\nOMPI_MCA_btl_tcp_if_include=eth0 exec /usr/bin/mpirun "$@"\n', 0o755)
     result = cluster.check(*line_of(cluster))
     assert result.status == 0 and "overruled" in str(finding(result, "tcp.unreachable"))
 

@@ -96,7 +96,7 @@ def await_clean_hosts(cluster, kept=None):
 @pytest.mark.parametrize("launcher, fault, ending", [
     *((launcher, hang_in_callback, signal.SIGKILL) for launcher in ("openmpi4", "openmpi5", "mpich", "intel")),
     ("openmpi4", hang_in_exchange, signal.SIGINT), ("openmpi5", hang_in_exchange, None),
-                                                     ("mpich", hang_in_exchange, signal.SIGKILL),
+    ("mpich", hang_in_exchange, signal.SIGKILL),
     ("intel", hang_in_exchange, signal.SIGTERM), ("intel", hang_in_callback, None)])
 def test_no_process_of_a_hung_trial_stays(make_cluster, launcher, fault, ending):
     cluster = make_cluster(launcher=launcher)

@@ -2,10 +2,14 @@
 
 #include "clustercheck/elf.hpp"
 #include "clustercheck/host_range.hpp"
+#include "clustercheck/invocation.hpp"
 #include "clustercheck/starter.hpp"
 #include "hosts/host_list.hpp"
 #include "launcher/launch_line.hpp"
+#include "launcher/trial_line.hpp"
+#include "policy/config.hpp"
 #include "probe/protocol.hpp"
+#include "trial/host.hpp"
 
 namespace cc {
 namespace {
@@ -52,6 +56,12 @@ void launch_line(std::string_view input) {
                                            [&](const std::string&) { return std::string(input); }});
       require(corrected_line(line.launch, {}) == shell_join(argv), "a line without cures is unchanged");
       corrected_line(line.launch, {{"hosts", {"-f", "x"}}, {"ranks", {}}});
+      Job job;
+      job.hosts.resize(1);
+      job.listed = {head_id};
+      job.launcher = launcher;
+      job.launch = line.launch;
+      trial_line(job, *make_starter(job));
       hide_confidential_values(line.launch);
     } catch (const Error&) {
       continue;
@@ -62,9 +72,7 @@ void launch_line(std::string_view input) {
 // Everything that comes from a host.
 void protocol(std::string_view input) {
   parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
-  interpreter_line(input);
-  read_elf(input);
-  version_strings(input);
+  checks::trial::decisive_lines(input);
   require(printable(printable(input)) == printable(input), "printable text stays as it is");
   LineSplitter lines(64);
   FrameReader frames("@m");
@@ -75,11 +83,26 @@ void protocol(std::string_view input) {
   });
 }
 
+// What stands behind the first word of a program.
+void program(std::string_view input) {
+  interpreter_line(input);
+  read_elf(input);
+  version_strings(input);
+  const Strings words = split(input, " ");
+  const Invocation invocation = look_through_wrappers(words);
+  require(!invocation.is_tail_of_words || invocation.command.size() <= words.size(), "wrappers add no words");
+}
+
+void configuration(std::string_view input) {
+  parse_config(input, "config.toml", {{"tcp.blocked"}, {"cores", "site"}});
+}
+
 }  // namespace
 
 void fuzz(std::string_view target, std::string_view input) {
   const std::map<std::string_view, void (*)(std::string_view)> targets{
-      {"hostfile", hostfile}, {"ranges", ranges}, {"launch-line", launch_line}, {"protocol", protocol}};
+      {"hostfile", hostfile}, {"ranges", ranges},   {"launch-line", launch_line},
+      {"protocol", protocol}, {"program", program}, {"configuration", configuration}};
   try {
     targets.at(target)(input);
   } catch (const Error&) {

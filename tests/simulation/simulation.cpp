@@ -50,8 +50,7 @@ const std::map<std::string, Value>& common_facts() {
        encode(ssh::Setup{true, "same", "same", Strings{"HashKnownHosts yes"}, Strings{"UsePAM yes"}, {}})},
       {tcp::open_listeners.name, encode(tcp::Ports{1024, 40000})},
       {mpi::inspect_binary.name,
-       encode(
-           Binary{Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
+       encode(Binary{Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
       {mpi::read_installation.name,
        encode(mpi::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
       {paths::examine_directory.name, encode(paths::Directory{true, true, true, false, 1 << 30})},

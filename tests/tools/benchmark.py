@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cluster import Cluster, launchers, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
+from cluster.openssh import use_openssh10
 from scenarios.host_faults import hang_login, hang_sshd
 
 
@@ -41,8 +42,10 @@ def peak_megabytes(cluster):
     return peak / 1000
 
 
-def healthy(count, repeats):
+def healthy(count, repeats, openssh, peers):
     with Cluster(count) as cluster:
+        if openssh == "10":
+            use_openssh10(cluster)
         head, everyone = cluster.head, f"head,node[1-{count - 1}]"
         check = ["clustercheck", "hosts", "--fail-on", "warning"]
         pdsh = ["pdsh", "-R", "ssh", "-S", "-t", "60", "-w", everyone, "true"]
@@ -54,15 +57,16 @@ def healthy(count, repeats):
                     cached.unlink()
             return seconds(head, check)
 
-        times = medians(repeats, {
-            "first": first_run, "cached": lambda: seconds(head, check), "pdsh": lambda: seconds(head, pdsh),
-            "fast": lambda: seconds(head, pdsh, env={"PDSH_SSH_ARGS_APPEND": "-o KexAlgorithms=curve25519-sha256"}),
+        others = {
+            "same-kex": lambda: seconds(head, pdsh, env={"PDSH_SSH_ARGS_APPEND": "-o KexAlgorithms=curve25519-sha256"}),
             "clush": lambda: seconds(head, ["clush", "-S", "-t", "60", "-w", everyone, "true"]),
-            "mpirun": lambda: seconds(head, ["mpirun", "--hostfile", "hosts", "hostname"])})
+            "mpirun": lambda: seconds(head, ["mpirun", "--hostfile", "hosts", "hostname"])}
+        times = medians(repeats, {"first": first_run, "cached": lambda: seconds(head, check), "pdsh": lambda: seconds(head, pdsh)}
+                        | {peer: others[peer] for peer in peers})
         cached = times["cached"]
-        print(f"| {count} | {cached:.2f} s | " + " | ".join(f"{cached / times[peer]:.2f}" for peer in
-                                                            ("pdsh", "fast", "clush", "mpirun"))
-              + f" | {times['first'] / times['pdsh']:.2f} | {peak_megabytes(cluster):.0f} MB |", flush=True)
+        cells = [openssh, count, f"{cached:.2f} s", f"{cached / times['pdsh']:.2f}", f"{times['first'] / times['pdsh']:.2f}",
+                 *(f"{cached / times[peer]:.2f}" for peer in peers), f"{peak_megabytes(cluster):.0f} MB"]
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
         return cached
 
 
@@ -133,25 +137,30 @@ def snapshots(repeats):
         print(f"| The same against 1,000 hosts | {times['large'] / times['small']:.1f} | at most 12 |")
 
 
+PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
 MEASURES = {measure.__name__: measure for measure in (trial, local, faulty, snapshots)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="*", default=[4, 16, 20, 64, 200])
+    parser.add_argument("--sizes", type=int, nargs="*", default=[20, 64, 200])
     parser.add_argument("--measures", nargs="*", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument("--openssh", nargs="*", choices=["9.2", "10"], default=["9.2", "10"])
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=[], help="besides pdsh")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if reason := unavailable():
         parser.error(reason)
     if neighbour_limit() < max(options.sizes, default=0) * 64:
         parser.error(f"raise net.ipv4.neigh.default.gc_thresh2 and gc_thresh3 to {max(options.sizes) * 64}")
-    print("| Hosts | Time | `pdsh true` | pdsh, our key exchange | `clush true` | `mpirun hostname` | "
-          "First run / `pdsh true` | Head memory |\n|---|---|---|---|---|---|---|---|")
-    times = {count: healthy(count, options.repeats) for count in options.sizes}
+    titles = ["OpenSSH", "Hosts", "Time", "Cached / `pdsh true`", "First run / `pdsh true`",
+              *(f"Cached / {PEERS[peer]}" for peer in options.peers), "Head memory"]
+    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    times = {(openssh, count): healthy(count, options.repeats, openssh, options.peers)
+             for openssh in options.openssh for count in options.sizes}
     print("\n| Measure | Result | Target |\n|---|---|---|")
-    if {20, 200} <= set(times):
-        print(f"| 200 hosts against 20 | {times[200] / times[20]:.1f} | at most 11 |")
+    if {("9.2", 20), ("9.2", 200)} <= set(times):
+        print(f"| 200 hosts against 20 | {times['9.2', 200] / times['9.2', 20]:.1f} | at most 11 |")
     for name in options.measures:
         MEASURES[name](options.repeats)
 

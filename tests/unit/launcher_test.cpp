@@ -1,5 +1,5 @@
-#include "launcher/launch_line.hpp"
 #include "launcher/detect.hpp"
+#include "launcher/launch_line.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
 

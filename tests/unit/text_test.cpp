@@ -38,6 +38,19 @@ TEST_CASE("inputs that the fuzzer starts from, or has found") {
        std::vector<std::pair<const char*, std::string>>{{"hostfile", "u@a[1-2]:3 /* c */\n"},
                                                         {"ranges", "a[08-11]b,a9b"},
                                                         {"launch-line", "-genv A=1 --new x ./app : -n 2 ./b"},
+                                                        {"program", "env -u A B=1 timeout 3 sh -c ./app"},
+                                                        {"configuration", "[expect]\nsite.a.b = 1\n"},
                                                         {"protocol", "@m+{\"facts\":\n@m.{}}\n"}})
     CHECK_NOTHROW(fuzz(target, input));
+}
+
+TEST_CASE("the codec carries every 64-bit number") {
+  constexpr std::uint64_t largest = std::numeric_limits<std::uint64_t>::max();
+  CHECK_EQ(decode<std::uint64_t>(Value::parse(encode(largest).dump())), largest);
+  CHECK_FALSE(error_of([] { decode<std::uint64_t>(Value::parse("-1")); }).empty());
+}
+
+TEST_CASE("versions are compared as numbers") {
+  CHECK(is_older("9.8", "10.5"));
+  CHECK_FALSE(is_older("4.1.10", "4.1.9"));
 }

@@ -58,7 +58,8 @@ HostIds OpenMpi::parents() const {
 }
 
 Callback OpenMpi::callback(HostId /*parent*/) const {
-  return {.ports = parse_port_range(runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
+  return {.ports = parse_port_range(
+              runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
 }
 
 bool OpenMpi::listens_on(const Interface& interface) const {
@@ -77,11 +78,14 @@ Daemon OpenMpi::daemon() const {
   const std::string agent = runtime_parameter({"orte_launch_agent", "prte_launch_agent"});
   const bool agent_is_a_path = agent.starts_with("/") && !contains(agent, " ");
   // Any other agent is a command of the site's, which may do anything.
-  if (job_.launcher.home.empty() || (!agent.empty() && !agent_is_a_path && agent != daemon_name(major_))) return {};
+  if (job_.launcher.home.empty() || (!agent.empty() && !agent_is_a_path && agent != daemon_name(major_)))
+    return {};
   Daemon daemon{.name = daemon_name(major_), .prefix = launch.prefix};
   if (daemon.prefix.empty())
-    daemon.prefix = dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path) : job_.launcher.home);
-  daemon.prefix_applies = !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
+    daemon.prefix =
+        dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path) : job_.launcher.home);
+  daemon.prefix_applies =
+      !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
   daemon.prefix_may_be_default = !daemon.prefix_applies && !launch.no_prefix && !agent_is_a_path;
   daemon.asks_first_nodes_shell =
       one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});
@@ -101,7 +105,8 @@ Variables OpenMpi::program_environment() const {
   if (!uses_ssh()) return Starter::program_environment();
   Variables variables = job_.launch.settings;
   for (const auto& name : job_.launch.exported)
-    if (const auto& value = value_of(job_.head_settings.environment, name); !value.empty()) variables.emplace(name, value);
+    if (const auto& value = value_of(job_.head_settings.environment, name); !value.empty())
+      variables.emplace(name, value);
   return variables;
 }
 

@@ -29,8 +29,11 @@ std::vector<LaunchOption> options() {
       {"s preload-binary", sends_program, 0},
       {"allow-run-as-root", allow_root, 0},
       {"app", app_file, 1},
-      {"cf cartofile max-restarts ompi-server personality rank-by tmpdir with-ft pset forward-signals pmix-prefix", none, 1},
-      {"bind-to-core bind-to-socket bycore byslot disable-recovery do-not-resolve enable-recovery fwd-mpirun-port "
+      {"cf cartofile max-restarts ompi-server personality rank-by tmpdir with-ft pset forward-signals "
+       "pmix-prefix",
+       none, 1},
+      {"bind-to-core bind-to-socket bycore byslot disable-recovery do-not-resolve enable-recovery "
+       "fwd-mpirun-port "
        "hetero-nodes index-argv-by-rank leave-session-attached merge-stderr-to-stdout nooversubscribe "
        "report-child-jobs-separately use-regexp",
        none, 0},
@@ -59,10 +62,14 @@ std::vector<LaunchOption> options() {
 
 SettingSources settings() {
   SettingSources sources = open_mpi_settings(
-      "oob_tcp_if_include oob_tcp_if_exclude oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports prte_if_include "
-      "prte_if_exclude plm plm_rsh_agent plm_ssh_agent orte_rsh_agent plm_rsh_args plm_ssh_args plm_rsh_no_tree_spawn "
-      "plm_ssh_no_tree_spawn plm_rsh_assume_same_shell plm_ssh_assume_same_shell routed routed_radix rml_base_radix regx "
-      "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
+      "oob_tcp_if_include oob_tcp_if_exclude oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports "
+      "prte_if_include "
+      "prte_if_exclude plm plm_rsh_agent plm_ssh_agent orte_rsh_agent plm_rsh_args plm_ssh_args "
+      "plm_rsh_no_tree_spawn "
+      "plm_ssh_no_tree_spawn plm_rsh_assume_same_shell plm_ssh_assume_same_shell routed routed_radix "
+      "rml_base_radix regx "
+      "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile "
+      "orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_default_binding_policy orte_launch_agent prte_launch_agent " +
       join(parameters_with_side_effects(), " "));
@@ -78,7 +85,8 @@ std::string find_parameter_folder(const Launcher& launcher) {
   if (!launcher.home.empty()) prefixes.push_back(dir_name(launcher.home));
   for (const auto& prefix : prefixes) {
     Strings folders{prefix + "/etc"};
-    if (prefix == "/usr" || prefix == "/" || prefix.starts_with("/usr/lib")) append(folders, Root().glob("/etc/openmpi*"));
+    if (prefix == "/usr" || prefix == "/" || prefix.starts_with("/usr/lib"))
+      append(folders, Root().glob("/etc/openmpi*"));
     for (const auto& folder : folders)
       if (Root().exists(folder + "/openmpi-mca-params.conf")) return folder;
   }
@@ -90,7 +98,9 @@ void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   if (scheduler == Scheduler::none || scheduler == Scheduler::slurm || launcher.home.empty()) return;
   const Output told = run({{launcher.home + (major == 4 ? "/ompi_info" : "/prte_info")}, {}, true}, 10s);
   if (!contains(told.out, "MCA plm: ")) return;
-  const auto has_component = [&](const std::string& name) { return contains(told.out, text("MCA {} (", name)); };
+  const auto has_component = [&](const std::string& name) {
+    return contains(told.out, text("MCA {} (", name));
+  };
   const std::map<Scheduler, Strings> allocators{{Scheduler::pbs, {"ras: tm", "ras: pbs"}},
                                                 {Scheduler::lsf, {"ras: lsf"}},
                                                 {Scheduler::grid_engine, {"ras: gridengine"}}};
@@ -105,10 +115,12 @@ template <int major>
 void examine(Launcher& launcher, Scheduler scheduler) {
   launcher.home = find_daemon_folder(launcher, daemon_name(major));
   launcher.system_parameters = find_parameter_folder(launcher);
-  const std::string hostfile = launcher.system_parameters + (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
+  const std::string hostfile =
+      launcher.system_parameters + (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
   if (!Root().config_lines(hostfile).empty()) launcher.facts[system_hostfile] = hostfile;
   if (major == 5) {
-    const Strings versions = version_strings(Root().map(find_library(libraries_near(launcher, {"libprrte.so.3"}))).bytes());
+    const Strings versions =
+        version_strings(Root().map(find_library(libraries_near(launcher, {"libprrte.so.3"}))).bytes());
     if (!versions.empty()) launcher.facts[runtime_version] = versions.front();
   }
   ask_about_scheduler(launcher, major, scheduler);
@@ -123,23 +135,28 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
 template <int major>
 Strings setting_files(const Launcher& launcher) {
   Strings files = open_mpi_files(launcher);
-  if (major == 5) append(files, {"~/.prte/mca-params.conf", launcher.system_parameters + "/prte-mca-params.conf"});
+  if (major == 5)
+    append(files, {"~/.prte/mca-params.conf", launcher.system_parameters + "/prte-mca-params.conf"});
   return files;
 }
 
 template <int major>
 StarterKind kind() {
   return {.name = text("openmpi{}", major),
-          .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<OpenMpi>(job, major); },
+          .make = [](const Job& job) -> std::unique_ptr<Starter> {
+            return std::make_unique<OpenMpi>(job, major);
+          },
           .grammar = {options(), parameters_with_side_effects()},
           .recognise = recognise<major>,
           .commands = {"mpirun.openmpi"},
           .examine = examine<major>,
           .settings = settings(),
           .setting_files = setting_files<major>,
-          .library = [](const Launcher& launcher) {
-            return Library{Family::open_mpi, launcher.version.empty() ? std::to_string(major) : launcher.version};
-          }};
+          .library =
+              [](const Launcher& launcher) {
+                return Library{Family::open_mpi,
+                               launcher.version.empty() ? std::to_string(major) : launcher.version};
+              }};
 }
 
 }  // namespace
@@ -147,7 +164,8 @@ StarterKind kind() {
 const Strings& parameters_with_side_effects() {
   static const Strings names = split(
       "orte_output_filename orte_xml_file orte_report_uri orte_report_events orte_fork_agent orte_xterm "
-      "prte_exec_agent prte_fork_agent prte_report_uri prte_output mpi_show_mca_params_file pml_monitoring_filename");
+      "prte_exec_agent prte_fork_agent prte_report_uri prte_output mpi_show_mca_params_file "
+      "pml_monitoring_filename");
   return names;
 }
 

@@ -31,7 +31,9 @@ class OpenMpi final : public Starter {
   bool is_local(const Host& host, const Machine& head, const Strings& aliases) const override;
   std::string hostfile_line(const Host& host) const override;
   std::string default_hostfile() const override;
-  bool reads_allocation() const override { return value_of(job_.launcher.facts, reads_this_allocation) != "no"; }
+  bool reads_allocation() const override {
+    return value_of(job_.launcher.facts, reads_this_allocation) != "no";
+  }
   int slots(const Host& host, const Machine* machine) const override;
 
   bool uses_ssh() const override;
@@ -54,12 +56,18 @@ class OpenMpi final : public Starter {
  private:
   // A parameter of the runtime (ORTE or PRRTE), under any of its names.
   Parameter find_runtime_parameter(std::initializer_list<const char*> names) const;
-  std::string runtime_parameter(std::initializer_list<const char*> names) const { return find_runtime_parameter(names).value; }
+  std::string runtime_parameter(std::initializer_list<const char*> names) const {
+    return find_runtime_parameter(names).value;
+  }
   bool runtime_flag(std::initializer_list<const char*> names) const;
   bool runtime_reads_mpi_settings() const;
-  static Setting mca(const std::string& name, const std::string& value) { return {name, {"--mca", name, value}}; }
+  static Setting mca(const std::string& name, const std::string& value) {
+    return {name, {"--mca", name, value}};
+  }
   Setting runtime_mca(const std::string& name4, const std::string& name5, const std::string& value) const;
-  bool keeps_domains() const { return runtime_flag({"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames"}); }
+  bool keeps_domains() const {
+    return runtime_flag({"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames"});
+  }
   bool oversubscribes() const;
   bool refuses_to_share_cores() const;
   bool shares_first_label(const std::string& name) const;

@@ -8,61 +8,74 @@ namespace {
 
 Grammar grammar() {
   using enum Meaning;
-  return {.options = {
-      {"F nodefile", hostfile, 1},
-      {"w nodelist", hosts, 1},
-      {"x exclude", excluded_hosts, 1},
-      {"N nodes", host_count, 1},
-      {"n ntasks", ranks, 1},
-      {"ntasks-per-node tasks-per-node", ranks_per_host, 1},
-      {"O overcommit", oversubscribe, 0},
-      {"D chdir", directory, 1},
-      {"bcast", sends_program, 0},
-      {"export", export_choice, 1},
-      {"mpi", setting, 1, "SLURM_MPI_TYPE"},
-      {"het-group", job_part, 1},
-      {"multi-prog", rank_table, 0},
-      {"m distribution r relative jobid ntasks-per-core ntasks-per-socket ntasks-per-gpu", unread, 1},
-      {"A account c cpus-per-task C constraint cpu-bind cpu_bind cpu-freq G gpus gpus-per-node gpus-per-socket "
-       "gpus-per-task gpu-bind gpu-freq cpus-per-gpu mem-per-gpu gres gres-flags hint mem mem-bind mem-per-cpu p "
-       "partition q qos reservation t time threads-per-core sockets-per-node cores-per-socket B extra-node-info W wait "
-       "comment mincpus network S core-spec thread-spec T threads tmp",
-       none, 1},
-      {"exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E preserve-env "
-       "resv-ports "
-       "I immediate nice X disable-status",
-       none, 0},
-      {"e error i input o output open-mode epilog task-epilog prolog J job-name mail-type mail-user profile "
-       "signal "
-       "acctg-freq bcast-exclude slurmd-debug",
-       side_effect, 1},
-      {"l label pty Q quiet u unbuffered v verbose compress send-libs", side_effect, 0},
-      {"task-prolog", prolog, 1},
-      {"container container-id container-image container-name", container, 1},
-{"M clusters", no_trial, 1},
-      {"test-only Z no-allocate h help usage V version", no_trial, 0},
-      },
-          .like_getopt = true,
-          .programs_have_own_parts = true,
-          .bare_host_has_one_slot = false,
-          .default_mapping = "node",
-          .option_variables = {{"SLURM_EXPORT_ENV", "export"}, {"SLURM_OVERCOMMIT", "overcommit"}, {"SLURM_CONTAINER", "container"},
-                               {"SLURM_TASK_PROLOG", "task-prolog"}, {"SLURM_WORKING_DIR", "chdir"}}};
+  return {
+      .options =
+          {
+              {"F nodefile", hostfile, 1},
+              {"w nodelist", hosts, 1},
+              {"x exclude", excluded_hosts, 1},
+              {"N nodes", host_count, 1},
+              {"n ntasks", ranks, 1},
+              {"ntasks-per-node tasks-per-node", ranks_per_host, 1},
+              {"O overcommit", oversubscribe, 0},
+              {"D chdir", directory, 1},
+              {"bcast", sends_program, 0},
+              {"export", export_choice, 1},
+              {"mpi", setting, 1, "SLURM_MPI_TYPE"},
+              {"het-group", job_part, 1},
+              {"multi-prog", rank_table, 0},
+              {"m distribution r relative jobid ntasks-per-core ntasks-per-socket ntasks-per-gpu", unread, 1},
+              {"A account c cpus-per-task C constraint cpu-bind cpu_bind cpu-freq G gpus gpus-per-node "
+               "gpus-per-socket "
+               "gpus-per-task gpu-bind gpu-freq cpus-per-gpu mem-per-gpu gres gres-flags hint mem mem-bind "
+               "mem-per-cpu p "
+               "partition q qos reservation t time threads-per-core sockets-per-node cores-per-socket B "
+               "extra-node-info W wait "
+               "comment mincpus network S core-spec thread-spec T threads tmp",
+               none, 1},
+              {"exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
+               "preserve-env "
+               "resv-ports "
+               "I immediate nice X disable-status",
+               none, 0},
+              {"e error i input o output open-mode epilog task-epilog prolog J job-name mail-type mail-user "
+               "profile "
+               "signal "
+               "acctg-freq bcast-exclude slurmd-debug",
+               side_effect, 1},
+              {"l label pty Q quiet u unbuffered v verbose compress send-libs", side_effect, 0},
+              {"task-prolog", prolog, 1},
+              {"container container-id container-image container-name", container, 1},
+              {"M clusters", no_trial, 1},
+              {"test-only Z no-allocate h help usage V version", no_trial, 0},
+          },
+      .like_getopt = true,
+      .programs_have_own_parts = true,
+      .bare_host_has_one_slot = false,
+      .default_mapping = "node",
+      .option_variables = {{"SLURM_EXPORT_ENV", "export"},
+                           {"SLURM_OVERCOMMIT", "overcommit"},
+                           {"SLURM_CONTAINER", "container"},
+                           {"SLURM_TASK_PROLOG", "task-prolog"},
+                           {"SLURM_WORKING_DIR", "chdir"}}};
 }
 
 // Whether Open MPI 4's components for Slurm's own libraries may be installed.
 bool may_have_slurm_plug_ins(const Launcher& launcher) {
   const std::string prefix = dir_name(launcher.home);
   Strings folders{prefix + "/lib/openmpi", prefix + "/lib64/openmpi"};
-  for (const auto& architecture : Root().glob(prefix + "/lib/*-linux-gnu")) folders.push_back(architecture + "/openmpi/lib/openmpi3");
+  for (const auto& architecture : Root().glob(prefix + "/lib/*-linux-gnu"))
+    folders.push_back(architecture + "/openmpi/lib/openmpi3");
   for (const auto& folder : folders)
-    if (!Root().glob(folder + "/mca_pmix_*").empty()) return !Root().glob(folder + "/mca_pmix_s[12].so").empty();
+    if (!Root().glob(folder + "/mca_pmix_*").empty())
+      return !Root().glob(folder + "/mca_pmix_s[12].so").empty();
   return true;
 }
 
 void examine(Launcher& launcher, Scheduler scheduler) {
   if (scheduler != Scheduler::slurm) return;
-  const std::string configured = word_after(after(run({{"scontrol", "show", "config"}}, 5s).out, "\nMpiDefault"), "=");
+  const std::string configured =
+      word_after(after(run({{"scontrol", "show", "config"}}, 5s).out, "\nMpiDefault"), "=");
   launcher.facts[default_pmi] = configured == "(null)" ? "none" : configured;
   const Output listed = run({{"srun", "--mpi=list"}}, 5s);
   launcher.facts[installed_pmis] = shorten(join(split(listed.out + listed.err), " "), 300);
@@ -72,7 +85,8 @@ void examine(Launcher& launcher, Scheduler scheduler) {
 }  // namespace
 
 std::vector<StarterKind> kinds() {
-  const Strings variables = split("SLURM_NTASKS SLURM_NPROCS SLURM_MPI_TYPE SLURM_HOSTFILE I_MPI_PMI_LIBRARY I_MPI_PMI");
+  const Strings variables =
+      split("SLURM_NTASKS SLURM_NPROCS SLURM_MPI_TYPE SLURM_HOSTFILE I_MPI_PMI_LIBRARY I_MPI_PMI");
   return {{.name = "slurm",
            .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<Srun>(job); },
            .grammar = grammar(),

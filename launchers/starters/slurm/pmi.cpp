@@ -16,17 +16,23 @@ std::string interface_needed_by(const Library& library, bool has_own_pmi_library
 std::vector<Finding> Srun::objections(const Library& library) const {
   const std::string named = setting({"SLURM_MPI_TYPE"});
   const std::string chosen = before(named.empty() ? value_of(job_.launcher.facts, default_pmi) : named, "_");
-  const std::string needed = interface_needed_by(library, !setting({"I_MPI_PMI_LIBRARY", "I_MPI_PMI"}).empty());
+  const std::string needed =
+      interface_needed_by(library, !setting({"I_MPI_PMI_LIBRARY", "I_MPI_PMI"}).empty());
   const bool is_one_task = job_.launch.programs.size() == 1 &&
                            task_count(job_.launch.programs.front()).value_or(job_.listed.size()) == 1;
-  if (!library.is_programs || needed.empty() || chosen == needed || is_one_task || !one_of(chosen, {"none", "pmi2", "pmix"}))
+  if (!library.is_programs || needed.empty() || chosen == needed || is_one_task ||
+      !one_of(chosen, {"none", "pmi2", "pmix"}))
     return {};
   // Open MPI 4 may have been built with Slurm's own libraries, which it loads as plug-ins.
   const bool may_work = library.family == Family::open_mpi && library.version == "4" &&
                         job_.launcher.facts.contains(has_slurm_plug_ins);
-  Finding finding{"mpi.wrong-pmi", may_work ? Severity::warning : Severity::error, {head_id},
-                  text("the program is linked to {}, which needs {}, and srun offers it {}", abi_name(library.family), needed, chosen)};
-  finding.evidence(named.empty() ? "that is this cluster's MpiDefault" : "that is what --mpi or SLURM_MPI_TYPE says");
+  Finding finding{"mpi.wrong-pmi",
+                  may_work ? Severity::warning : Severity::error,
+                  {head_id},
+                  text("the program is linked to {}, which needs {}, and srun offers it {}",
+                       abi_name(library.family), needed, chosen)};
+  finding.evidence(named.empty() ? "that is this cluster's MpiDefault"
+                                 : "that is what --mpi or SLURM_MPI_TYPE says");
   finding.evidence("every task would abort, or run alone as rank 0 of 1");
   if (contains(value_of(job_.launcher.facts, installed_pmis), needed))
     finding.settings = {{"SLURM_MPI_TYPE", {"--mpi=" + needed}}};

@@ -8,7 +8,9 @@ Srun::Srun(const Job& job)
                     .contacts_idle_hosts = false,
                     .calls_back = false,
                     .needs_allocation = true}),
-      of_library_(starter_kind(job.launcher.library == job.launcher.kind ? "none" : job.launcher.library).make(job)) {}
+      of_library_(
+          starter_kind(job.launcher.library == job.launcher.kind ? "none" : job.launcher.library).make(job)) {
+}
 
 Severity Srun::grade(Hazard hazard) const {
   switch (hazard) {
@@ -35,7 +37,8 @@ int Srun::slots(const Host& host, const Machine* machine) const {
 // Without -n, a step has as many tasks as the job, or with -N alone one for each node.
 std::optional<int> Srun::task_count(const Program& program) const {
   if (program.ranks || (job_.launch.programs.size() > 1 && program.tasks.empty())) return program.ranks;
-  if (const auto of_job = to_integer(setting({"SLURM_NTASKS", "SLURM_NPROCS"})); of_job > 0 && of_job <= most_ranks)
+  if (const auto of_job = to_integer(setting({"SLURM_NTASKS", "SLURM_NPROCS"}));
+      of_job > 0 && of_job <= most_ranks)
     return static_cast<int>(*of_job);
   return std::nullopt;
 }
@@ -76,18 +79,18 @@ Settings Srun::pass_variable(const std::string& /*name*/) const {
   return job_.launch.keeps_environment_back ? Settings{{"export", {"--export=ALL"}}} : Settings{};
 }
 
-  // srun brings no library, so a program that shows none is taken to use none.
-  TrialHabits Srun::trial_habits() const {
-    return {.size_variable = "SLURM_STEP_NUM_TASKS",
-            .libraries = job_.has_launch_line() ? Strings{} : of_library_->trial_habits().libraries,
-            .mark_variables = {},
-            .callback_options = {},
-            .unwanted_variables =
-                split("SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_INPUT SRUN_OUTPUT SRUN_ERROR "
-                      "SLURM_PROLOG SLURM_EPILOG SLURM_TASK_PROLOG SLURM_TASK_EPILOG SLURM_BCAST "
-                      "SLURM_SEND_LIBS SLURM_PROFILE"),
-            .one_rank_per_host = {"--ntasks-per-node=1", text("--nodes={}", job_.listed.size())},
-.task_variable = "SLURM_PROCID"};
-  }
+// srun brings no library, so a program that shows none is taken to use none.
+TrialHabits Srun::trial_habits() const {
+  return {.size_variable = "SLURM_STEP_NUM_TASKS",
+          .libraries = job_.has_launch_line() ? Strings{} : of_library_->trial_habits().libraries,
+          .mark_variables = {},
+          .callback_options = {},
+          .unwanted_variables =
+              split("SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_INPUT SRUN_OUTPUT SRUN_ERROR "
+                    "SLURM_PROLOG SLURM_EPILOG SLURM_TASK_PROLOG SLURM_TASK_EPILOG SLURM_BCAST "
+                    "SLURM_SEND_LIBS SLURM_PROFILE"),
+          .one_rank_per_host = {"--ntasks-per-node=1", text("--nodes={}", job_.listed.size())},
+          .task_variable = "SLURM_PROCID"};
+}
 
 }  // namespace cc::starters::slurm

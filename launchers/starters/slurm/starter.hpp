@@ -30,7 +30,9 @@ class Srun final : public Starter {
   Settings pass_variable(const std::string& name) const override;
 
   TrialHabits trial_habits() const override;
-  std::string trial_obstacle() const override { return job_.scheduler == Scheduler::slurm ? "" : would_submit_a_job; }
+  std::string trial_obstacle() const override {
+    return job_.scheduler == Scheduler::slurm ? "" : would_submit_a_job;
+  }
 
  private:
   std::optional<int> task_count(const Program& program) const;

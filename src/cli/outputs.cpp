@@ -1,0 +1,217 @@
+#include "cli/outputs.hpp"
+
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "cli/run.hpp"
+#include "launcher/launch_line.hpp"
+#include "policy/state.hpp"
+#include "report/report.hpp"
+
+namespace cc {
+namespace {
+
+struct OutputFile {
+  std::string option, path;
+};
+
+std::vector<OutputFile> output_files(const Options& options) {
+  std::vector<OutputFile> files{{"--save", options.save},
+                                {"--state", options.state},
+                                {"--write-hostfile", options.write_hostfile},
+                                {"--write-fixes", options.write_fixes}};
+  for (const auto& report : options.reports) files.push_back({"--report", after(report, "=")});
+  std::erase_if(files, [](const OutputFile& file) { return file.path.empty(); });
+  return files;
+}
+
+// `rewriter` is the one option that is meant to replace the input, if there is one.
+void protect(const Options& options, const std::string& input, const std::string& rewriter = "") {
+  for (const auto& [option, path] : output_files(options))
+    if (option != rewriter && is_same_file(path, input))
+      throw Error("{} is an input of this run, and would be overwritten by {}", path, option);
+}
+
+// From the deadline on, it interrupts whatever blocks: a lock that is held, or a pipe that nobody reads.
+class DeadlineAlarm {
+ public:
+  DeadlineAlarm(double deadline, std::chrono::steady_clock::time_point began) : is_set_(deadline > 0) {
+    if (!is_set_) return;
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
+    const auto micros = static_cast<long>(std::max(deadline - spent.count(), 0.5) * 1e6);
+    struct sigaction action {};
+    action.sa_handler = [](int) {};
+    sigaction(SIGALRM, &action, &saved_action_);
+    const itimerval timer{{0, 250'000}, {micros / 1'000'000, micros % 1'000'000}};
+    setitimer(ITIMER_REAL, &timer, &saved_timer_);
+  }
+  DeadlineAlarm(const DeadlineAlarm&) = delete;
+  DeadlineAlarm& operator=(const DeadlineAlarm&) = delete;
+  ~DeadlineAlarm() {
+    if (!is_set_) return;
+    setitimer(ITIMER_REAL, &saved_timer_, nullptr);
+    sigaction(SIGALRM, &saved_action_, nullptr);
+  }
+
+ private:
+  bool is_set_;
+  struct sigaction saved_action_ {};
+  itimerval saved_timer_{};
+};
+
+// What the baseline would lose if this run replaced it, or "".
+std::string loss_to_baseline(const Snapshot& baseline, const Snapshot& snapshot, const Outcome& outcome) {
+  for (const CheckOutcome& check : outcome.checks)
+    if (baseline.checks.contains(check.name) && check.lacks_facts && check.needs_hosts)
+      return "the facts of the check " + check.name;
+  const Strings names = snapshot.job.names_of(outcome.unreached);
+  const std::set<std::string> unreached(names.begin(), names.end());
+  for (HostId host = 0; host < baseline.job.host_count(); ++host)
+    if (baseline.evidence.login(host).reach == Reach::reached &&
+        unreached.contains(baseline.job.host(host).name))
+      return text("the host {}; -x leaves a host out on purpose", baseline.job.host(host).name);
+  const bool is_one_machine = snapshot.job.mode != Mode::cluster;
+  return is_one_machine && snapshot.job.mode != baseline.job.mode ? "what only a run of its own kind gathers"
+                                                                  : "";
+}
+
+class Publisher {
+ public:
+  Publisher(const Options& options, const Results& results)
+      : options_(options), results_(results), job_(results.snapshot.job), outcome_(results.outcome) {}
+
+  bool run() {
+    if (!options_.write_hostfile.empty()) attempt([&] { write_hostfile(); });
+    offer(results_.way.cure(), job_, outcome_);
+    // A command that names a list which was not written would not be the one that was tried.
+    if (!problems_.empty()) withdraw_corrected_line();
+    if (!options_.save.empty()) attempt([&] { save_snapshot(); });
+    if (!options_.write_fixes.empty())
+      attempt([&] { replace_file(options_.write_fixes, render_fixes(job_, outcome_)); });
+    for (const auto& report : options_.reports) attempt([&] { write_report(report); });
+    if (!options_.state.empty()) attempt([&] { find_news(); });
+    // The state comes after printing: a run that fails in between repeats its news rather than losing it.
+    if (attempt([&] { print_report(); }) && outcome_.changes)
+      attempt([&] { replace_file(options_.state, encode(state_).dump() + "\n"); });
+    for (const auto& problem : problems_) complain(problem);
+    return problems_.empty();
+  }
+
+ private:
+  bool attempt(const std::function<void()>& step) {
+    try {
+      step();
+      return true;
+    } catch (const std::exception& error) {
+      problems_.emplace_back(error.what());
+      return false;
+    }
+  }
+
+  void write_hostfile() {
+    results_.way.write_hostfile();
+    outcome_.written_hostfile = options_.write_hostfile;
+  }
+
+  void withdraw_corrected_line() {
+    outcome_.corrected_line.clear();
+    outcome_.correction_trial.reset();
+  }
+
+  void save_snapshot() {
+    if (results_.baseline && is_same_file(options_.save, options_.baseline))
+      if (const std::string loss = loss_to_baseline(*results_.baseline, results_.snapshot, outcome_);
+          !loss.empty())
+        throw Error("{} was left as it is, because it would lose {}", options_.save, loss);
+    hide_confidential_values(results_.snapshot.job.launch);
+    replace_file(options_.save, write_snapshot(results_.snapshot));
+  }
+
+  void write_report(const std::string& request) const {
+    replace_file(after(request, "="), render(enum_named<Format>(before(request, "=")), job_, outcome_,
+                                             {false, options_.verbose, false}));
+  }
+
+  void find_news() {
+    state_lock_ = lock_state(options_.state);
+    state_ = load_state(options_.state);
+    outcome_.changes = advance_state(state_, job_, outcome_, options_.settle);
+  }
+
+  void print_report() const {
+    const bool stdout_is_taken = options_.exec || any_in(output_files(options_), [](const OutputFile& file) {
+                                   return file.path == "-";
+                                 });
+    const int stream = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
+    const Style style{is_terminal(stream) && environment("NO_COLOR").empty(), options_.verbose,
+                      options_.quiet};
+    if (!write_all(stream, render(enum_named<Format>(options_.format), job_, outcome_, style)))
+      throw Error("cannot write the report: {}", errno_text());
+  }
+
+  const Options& options_;
+  const Results& results_;
+  const Job& job_;
+  Outcome& outcome_;
+  Fd state_lock_;
+  State state_;
+  Strings problems_;
+};
+
+}  // namespace
+
+bool is_terminal(int stream) { return isatty(stream) == 1 && environment("TERM") != "dumb"; }
+
+void complain(const std::string& problem) {
+  write_all(STDERR_FILENO, text("clustercheck: {}\n", printable(problem)));
+}
+
+void validate_outputs(const Options& options) {
+  for (const auto& report : options.reports)
+    if (!has(names_of<Format>(), before(report, "=")) || after(report, "=").empty())
+      throw Error("--report {}: expected FORMAT=FILE, with one of {}", report,
+                  join(names_of<Format>(), ", "));
+  if (options.state == "-") throw Error("--state needs a file, since the next run reads it");
+  Strings earlier;
+  for (const auto& file : output_files(options)) {
+    require_writable(file.path);
+    if (file.path == "-" && options.exec)
+      throw Error("--exec leaves standard output to the job, so {} cannot be -", file.option);
+    for (const auto& other : earlier)
+      if (is_same_file(file.path, other) || (file.path == "-" && other == "-"))
+        throw Error("{} is named for two outputs", file.path);
+    earlier.push_back(file.path);
+  }
+  protect(options, options.hostfile, "--write-hostfile");
+  protect(options, options.baseline, "--save");
+  for (const auto& input : {options.config, options.from, options.probe}) protect(options, input);
+  for (const auto& path : options.checks_dir.empty() ? Strings{} : Root().glob(options.checks_dir + "/*"))
+    if (Root().is_executable(path)) protect(options, path);
+}
+
+void protect_inputs(const Options& options, const Job& job) {
+  if (output_files(options).empty()) return;
+  Strings inputs = job.inputs;
+  append(inputs, {job.allocation_file, job.launcher.path});
+  append(inputs, Root().glob(environment("HOME") + "/.ssh/*"));
+  for (const auto& [path, values] : job.head_settings.files)
+    inputs.push_back(path.starts_with("~") ? environment("HOME") + path.substr(1) : path);
+  for (const auto& word : options.launch) {
+    append(inputs, {word, after(word, "="), Root().which(word, search_path()).value_or("")});
+    for (const Program& program : job.launch.programs)
+      inputs.push_back(job.launch.directory_of(program) + "/" + word);
+  }
+  for (const Program& program : job.launch.programs) inputs.push_back(program.path);
+  for (const auto& input : inputs) {
+    const bool is_the_hostfile =
+        is_same_file(input, job.hostfile.path) && !is_same_file(input, job.allocation_file);
+    if (Root().exists(input)) protect(options, input, is_the_hostfile ? "--write-hostfile" : "");
+  }
+}
+
+bool publish(const Options& options, const Results& results, std::chrono::steady_clock::time_point began) {
+  const DeadlineAlarm alarm(options.deadline, began);
+  return Publisher(options, results).run();
+}
+
+}  // namespace cc

@@ -1,0 +1,29 @@
+// Everything that a run writes. No output replaces an input, and none that fails hides the verdict.
+#pragma once
+
+#include "cli/options.hpp"
+#include "cli/way_forward.hpp"
+#include "engine/snapshot.hpp"
+
+namespace cc {
+
+bool is_terminal(int stream);
+void complain(const std::string& problem);
+
+// Throws Error for an output that cannot be written, or that is another output or an input in the options.
+void validate_outputs(const Options& options);
+// Throws Error for an output that is a file which the job reads or would launch.
+void protect_inputs(const Options& options, const Job& job);
+
+struct Results {
+  Snapshot& snapshot;
+  Outcome& outcome;
+  const WayForward& way;
+  const std::optional<Snapshot>& baseline;
+};
+
+// Writes every output that it can, and complains of the others. Returns whether all were written.
+// `began` is when the run did, for --deadline.
+bool publish(const Options& options, const Results& results, std::chrono::steady_clock::time_point began);
+
+}  // namespace cc

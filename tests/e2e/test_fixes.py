@@ -1,0 +1,57 @@
+"""The script of --write-fixes is run where it says, and then the real launch must work."""
+import pytest
+
+from cluster import HOME, launchers
+from scenarios import SCENARIOS
+
+CURED_BY_THE_SCRIPT = [("host_key_changed", "openmpi4"), ("ssh_folder_writable", "openmpi4"), ("node_keys_unknown", "openmpi4"),
+                       ("node_has_stale_key_of_peer", "openmpi4"), ("stale_hosts_head", "mpich"), ("head_unresolvable", "mpich"),
+                       ("stale_hosts_on_head", "openmpi4"), ("hosts_file_copied_from_head", "mpich"), ("cwd_missing", "mpich")]
+
+
+def apply_fixes(cluster, line):
+    assert cluster.check("--fail-on", "warning", "--skip", "trial", "--write-fixes", "/tmp/fixes", "--", *line).status == 1
+    script = cluster.head.read("/tmp/fixes")
+    for host in reversed(cluster.hosts):
+        for user in ("root", cluster.user):
+            host.run(["sh", "-c", script], user=user, cwd="/")
+    return script
+
+
+def assert_cured(cluster, line, script):
+    again = cluster.check("--fail-on", "warning", "--skip", "trial", "--", *line)
+    assert again.status == 0, f"{script}\n{again.report['findings']}"
+    assert launchers.launch(cluster, line, 60)[0] == "runs"
+
+
+@pytest.mark.parametrize("name, launcher", CURED_BY_THE_SCRIPT)
+def test_script_cures(name, launcher):
+    with SCENARIOS[name].cluster(launcher) as cluster:
+        line = launchers.launch_line(cluster)
+        assert_cured(cluster, line, apply_fixes(cluster, line))
+
+
+def test_first_cluster_without_known_hosts(cluster):
+    launchers.install_program(cluster)
+    cluster.head.root(f"rm {HOME}/.ssh/known_hosts")
+    line = launchers.launch_line(cluster)
+    script = apply_fixes(cluster, line)
+    assert "# On head, as mpi" in script
+    assert_cured(cluster, line, script)
+
+
+def test_user_without_a_key_is_told_to_make_one(make_cluster):
+    cluster = make_cluster(2)
+    cluster.head.root(f"rm {HOME}/.ssh/id_ed25519")
+    fix = cluster.check().report["findings"][0]["fix"]
+    assert 0 < fix.index("ssh-keygen") < fix.index("ssh-copy-id node1") and "chmod go-w" in fix
+
+
+def test_text_from_hosts_stays_text(make_cluster):
+    cluster = make_cluster(2)
+    cluster.cwd = "/opt/a'$(touch /tmp/ran) b"
+    cluster.head.root(["mkdir", "-p", cluster.cwd])
+    cluster.head.write("/opt/site/rude", "#!/bin/sh\nprintf 'x\\ftouch /tmp/ran; $(touch /tmp/ran)' >&2; exit 1\n", 0o755)
+    cluster.run("--checks-dir", "/opt/site", "--write-fixes", "/tmp/fixes", "--", "mpirun", "--hostfile", f"{HOME}/hosts", "true")
+    cluster["node1"].root(["sh", "-c", cluster.head.read("/tmp/fixes")])
+    assert cluster["node1"].path(cluster.cwd).is_dir() and not cluster["node1"].path("/tmp/ran").exists()
