@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t longest_line = 1U << 20U;
 constexpr std::size_t most_entries = 5'000'000;
+constexpr std::size_t most_exclusions = 300'000;
 
 bool is_slots_key(std::string_view key) { return one_of(key, {"slots", "cpu", "count"}); }
 
@@ -55,7 +56,7 @@ class HostfileReader {
 
   HostList finish() {
     if (in_block_comment_) throw Error("a /* comment is never closed");
-    list_.remove({excluded_.begin(), excluded_.end()});
+    list_.remove(excluded_);
     for (auto& quirk : list_.quirks) sort_unique(quirk.hosts);
     return std::move(list_);
   }
@@ -165,10 +166,10 @@ class HostfileReader {
       Host host = parse_host_word(word);
       named_.push_back(host.name);
       if (excluded)
-        excluded_.insert(host.name);
+        excluded_.push_back(host.name);
       else
         add_host(host, word, options);
-      if (excluded_.size() > most_hosts) throw Error("more than {} hosts are excluded", most_hosts);
+      if (excluded_.size() > most_exclusions) throw Error("more than {} exclusions", most_exclusions);
     }
   }
 
@@ -201,7 +202,7 @@ class HostfileReader {
 
   const Strings& allocation_;
   HostList list_;
-  std::set<std::string> excluded_;
+  Strings excluded_;
   std::size_t entries_ = 0;
   bool in_block_comment_ = false;
   std::set<Syntax> found_;  // on the current line

@@ -6,20 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from cluster.launchers import lacking
 from scenarios import SCENARIOS
 from scenarios.agreement import agree
 
 RESULTS = os.environ.get("CLUSTERCHECK_AGREEMENT")
-QUICK = ["healthy", "docker0_everywhere", "firewall_reject", "library_missing", "ucx_avoids_bad_network"]
-CASES = [(name, launcher) for name in (SCENARIOS if RESULTS else QUICK) for launcher in SCENARIOS[name].demands]
+QUICK = [("healthy", "mvapich"), ("docker0_everywhere", "intel"), ("docker0_everywhere", "openmpi5"),
+         ("firewall_reject", "mpich"), ("library_missing", "openmpi4"), ("head_unresolvable", "mpich5")]
+CASES = [(name, launcher) for name in SCENARIOS for launcher in SCENARIOS[name].demands] if RESULTS else QUICK
 
 
 @pytest.mark.spinning
 @pytest.mark.parametrize("name, launcher", CASES)
 def test_agreement(name, launcher):
-    if reason := lacking(launcher, *SCENARIOS[name].needs):
-        pytest.skip(reason)
     row = {}
     try:
         agree(SCENARIOS[name], launcher, row)

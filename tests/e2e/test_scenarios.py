@@ -1,9 +1,18 @@
+"""Each scenario, live. The launchers take turns, unless CLUSTERCHECK_SOAK asks for all of them."""
+import os
+
 import pytest
 
 from cluster import launchers
 from scenarios import SCENARIOS
 
-CASES = [(name, launcher) for name, scenario in SCENARIOS.items() for launcher in scenario.demands]
+
+def launchers_for(turn, scenario):
+    names = list(scenario.demands)
+    return names if os.environ.get("CLUSTERCHECK_SOAK") else [names[turn % len(names)]]
+
+
+CASES = [(one.name, launcher) for turn, one in enumerate(SCENARIOS.values()) for launcher in launchers_for(turn, one)]
 
 
 @pytest.mark.parametrize("name, launcher", CASES)
