@@ -2,7 +2,7 @@ host_sources += files(
   'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/machine.cpp',
   'base/process.cpp', 'base/resolver.cpp', 'base/root.cpp', 'base/routes.cpp', 'base/settings.cpp', 'base/ssh_client.cpp',
   'base/ssh_log.cpp', 'base/text.cpp',
-  'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp',
+  'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp', 'probe/worker.cpp',
   'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/loader.cpp',
   'program/python.cpp', 'program/wrappers.cpp',
 )

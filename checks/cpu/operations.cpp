@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "clustercheck/invocation.hpp"
 #include "cpu/facts.hpp"
 
 namespace cc::checks::cpu {
@@ -53,8 +54,12 @@ std::string offline_cpus(hwloc_topology_t machine) {
 Topology topology(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
   // The node's plugins may not fit this hwloc, and some open connections. The x86 back-end would bind
   // to every CPU in turn, disturbing running jobs, to learn nothing that is used here.
-  setenv("HWLOC_PLUGINS_PATH", "", 1);
-  setenv("HWLOC_COMPONENTS", "-x86", 0);
+  const std::string components = environment("HWLOC_COMPONENTS");
+  const ChangedEnvironment for_hwloc(
+      {.cleared = false,
+       .unset = {},
+       .set = {{"HWLOC_PLUGINS_PATH", ""}, {"HWLOC_COMPONENTS", components.empty() ? "-x86" : components}},
+       .directory = ""});
   hwloc_topology_t machine = nullptr;
   if (hwloc_topology_init(&machine) != 0) throw Error("hwloc cannot start");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(machine, hwloc_topology_destroy);

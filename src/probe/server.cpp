@@ -1,17 +1,15 @@
 #include "probe/server.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <deque>
 #include <list>
 
-#include "probe/protocol.hpp"
+#include "probe/worker.hpp"
 
 namespace cc {
 namespace {
@@ -27,66 +25,12 @@ void stop_on_signals() {
   std::signal(SIGCHLD, SIG_DFL);
 }
 
-std::string failure(int id, Ending ending, const std::string& error) {
-  return encode(Reply{id, ending, {}, error}).dump();
-}
+// How long a request waits for a busy worker before it gets one of its own.
+constexpr Millis wait_for_worker = 200ms;
 
-std::string perform(const Implementation& operation, const Request& request, OperationContext& context) {
-  context.limit = Millis(request.limit_ms);
-  try {
-    return encode(Reply{request.id, Ending::answered, operation.run(request.arguments, context), ""}).dump();
-  } catch (const std::exception& error) {
-    return failure(request.id, Ending::failed, error.what());
-  }
-}
-
-// An operation's child. It leads a process group, so that whatever it starts ends with it.
-class Worker {
- public:
-  Worker(const Implementation& operation, const Request& request)
-      : id(request.id), deadline(Clock::now() + Millis(request.limit_ms)) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
-    answer = Fd(ends[0]);
-    const Fd writing(ends[1]);
-    pid_ = fork();
-    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
-    setpgid(pid_, pid_);
-    if (pid_ == 0) work(operation, request, writing.get());
-  }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { kill(-pid_, SIGKILL); }
-
-  bool stays() const { return output.ends_with("\n+") || tidies_up(); }
-  bool tidies_up() const { return output.ends_with("\n*"); }
-  void ask_to_end() const { kill(pid_, SIGTERM); }
-  bool has_ended() const { return kill(pid_, 0) != 0; }
-
-  int id;
-  Clock::time_point deadline;
-  Fd answer;
-  std::string output;  // a reply, a newline, and "+" if the worker stays or "*" if it also tidies up
-
- private:
-  [[noreturn]] static void work(const Implementation& operation, const Request& request, int answer) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    // A worker stuck on a dead mount must not hold the session's streams open.
-    dup2(answer, STDOUT_FILENO);
-    dup2(answer, STDERR_FILENO);
-    close_inherited_descriptors();
-    const int nothing = open("/dev/null", O_RDWR);
-    for (const int stream : {STDIN_FILENO, STDERR_FILENO}) dup2(nothing, stream);
-    OperationContext context;
-    const std::string reply = perform(operation, request, context);
-    if (context.tidies_up) prctl(PR_SET_PDEATHSIG, SIGTERM);
-    write_all(STDOUT_FILENO, reply + (context.tidies_up ? "\n*" : context.afterwards ? "\n+" : "\n"));
-    close(STDOUT_FILENO);
-    if (context.afterwards) context.afterwards();
-    _exit(0);
-  }
-
-  pid_t pid_;
+struct Queued {
+  Request request;
+  Clock::time_point overdue;
 };
 
 class Server {
@@ -104,9 +48,10 @@ class Server {
     send(text("\n{}:READY {}\n", marker_, protocol_version));
     alarm(probe_patience_seconds);
     while (stop_requested == 0) {
-      start_queued();
+      while (!queued_.empty() && hand_to_worker(queued_.front())) queued_.pop_front();
       std::vector<pollfd> streams{{STDIN_FILENO, POLLIN, 0}};
       auto wake = Clock::now() + 1s;
+      if (!queued_.empty() && queued_.front().overdue > Clock::now()) wake = queued_.front().overdue;
       for (const auto& worker : working_) {
         streams.push_back({worker.answer.get(), POLLIN, 0});
         wake = std::min(wake, worker.deadline);
@@ -153,6 +98,7 @@ class Server {
   }
 
   void dismiss() {
+    free_.clear();
     staying_.remove_if([](const Worker& worker) { return !worker.tidies_up(); });
   }
 
@@ -187,39 +133,47 @@ class Server {
       if (blank == std::string_view::npos ||
           (line[0] != '*' && !has(split(line.substr(0, blank), ","), channel_)))
         return;
-      queued_.push_back(decode<Request>(Value::parse(line.substr(blank))));
+      accept(decode<Request>(Value::parse(line.substr(blank))));
     });
   }
 
-  void start_queued() {
-    for (; !queued_.empty(); queued_.pop_front()) {
-      const Request& request = queued_.front();
-      const auto operation = std::find_if(operations_.begin(), operations_.end(),
-                                          [&](const auto& one) { return one.name == request.operation; });
-      OperationContext context;
-      try {
-        if (operation == operations_.end() || !operation->run)
-          reply(failure(request.id, Ending::failed,
-                        "the probe is of another version, and lacks this operation"));
-        else if (operation->blocking == Blocking::never)
-          reply(perform(*operation, request, context));
-        else
-          working_.emplace_back(*operation, request);
-      } catch (const Error& error) {
-        // Under low limits on files or processes, it can start once another has ended.
-        if (!working_.empty()) return;
-        reply(failure(request.id, Ending::failed, error.what()));
-      }
+  // False if it has to wait.
+  bool hand_to_worker(const Queued& queued) {
+    for (; !free_.empty(); free_.pop_front()) {
+      if (!free_.front().take(queued.request)) continue;
+      working_.splice(working_.end(), free_, free_.begin());
+      return true;
     }
+    if (!working_.empty() && Clock::now() < queued.overdue) return false;
+    try {
+      working_.emplace_back(operations_, queued.request);
+    } catch (const Error& error) {
+      // Under low limits on files or processes, it can start once another has ended.
+      if (!working_.empty()) return false;
+      reply(failure(queued.request.id, Ending::failed, error.what()));
+    }
+    return true;
+  }
+
+  void accept(Request request) {
+    const Implementation* operation = find_operation(operations_, request.operation);
+    OperationContext context;
+    if (operation == nullptr)
+      reply(failure(request.id, Ending::failed, "the probe is of another version, and lacks this operation"));
+    else if (operation->blocking == Blocking::never)
+      reply(perform(*operation, request, context));
+    else
+      queued_.push_back({std::move(request), Clock::now() + wait_for_worker});
   }
 
   void attend(std::list<Worker>::iterator worker, bool readable) {
-    if (readable && read_some(worker->answer.get(), worker->output)) return;
+    if (readable && read_some(worker->answer.get(), worker->output) && !worker->is_free()) return;
     if (!readable && Clock::now() < worker->deadline) return;
     if (contains(worker->output, "\n"))
       reply(before(worker->output, "\n"));
     else
       reply(failure(worker->id, readable ? Ending::failed : Ending::timed_out, readable ? "it crashed" : ""));
+    if (worker->is_free() && free_.empty()) return free_.splice(free_.end(), working_, worker);
     worker->answer.close();
     if (worker->stays())
       staying_.splice(staying_.end(), working_, worker);
@@ -232,8 +186,8 @@ class Server {
   Strings inherited_children_ = children();  // started by the user's rc files
   Clock::time_point next_sign_of_life_;
   LineSplitter lines_{64U << 20U};
-  std::deque<Request> queued_;
-  std::list<Worker> working_, staying_;
+  std::deque<Queued> queued_;
+  std::list<Worker> working_, free_, staying_;
 };
 
 // Removes the probes of other versions and the remains of broken uploads. Fresh files may be another run's.
