@@ -145,7 +145,7 @@ Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& c
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_failures)
     return decode<Trial>(Value::parse(Root().read(path).value_or("")));
-  const Trial trial = trial_login(arguments, context);
+  Trial trial = trial_login(arguments, context);
   if (trial.log.failure == SshFailure::none)
     unlink(path.c_str());
   else

@@ -142,7 +142,7 @@ class Failure {
   }
 
   HostIds blame_ends(const std::set<HostPair>& pairs) {
-    const HostIds ends = common_ends(pairs);
+    HostIds ends = common_ends(pairs);
     ends_are_uncertain_ = ends.size() > 1;
     return ends;
   }

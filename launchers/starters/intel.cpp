@@ -23,7 +23,7 @@ class Intel final : public Hydra {
 
   Settings remedy(Remedy remedy) const override {
     if (remedy != Remedy::flat_launch) return {};
-    return {Starter::set_variable("I_MPI_HYDRA_BRANCH_COUNT", "0")};
+    return {{"I_MPI_HYDRA_BRANCH_COUNT", {}, {{"I_MPI_HYDRA_BRANCH_COUNT", "0"}}}};
   }
 
   Reading reading(Syntax syntax) const override {

@@ -90,7 +90,7 @@ Elf read_elf(std::string_view content) {
 Strings interpreter_line(std::string_view content) {
   if (!content.starts_with("#!")) return {};
   // A carriage return stays part of the last word, as it does for the kernel.
-  const Strings words = split(before(content.substr(2, 254), "\n"), " \t");
+  Strings words = split(before(content.substr(2, 254), "\n"), " \t");
   if (words.size() < 2) return words;
   return {words.front(), join({words.begin() + 1, words.end()}, " ")};
 }
