@@ -1,4 +1,5 @@
 // Hydra, as MPICH and MVAPICH ship it.
+#include "clustercheck/invocation.hpp"
 #include "hydra.hpp"
 #include "installation.hpp"
 
@@ -79,7 +80,11 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
     return find_text(Root().map(teller).bytes(), word) != std::string_view::npos;
   };
   if (!mentions("MVAPICH") && !mentions("MPI_Get_library_version")) return;
-  const std::string told = run({{teller}}, 5s).out;
+  // It loads UCX, which would start the user's log files.
+  Command question{{teller}};
+  for (const auto& [name, value] : whole_environment())
+    if (name.starts_with("UCX_")) question.variables[name] = "";
+  const std::string told = run(question, 5s).out;
   if (!told.starts_with("MVAPICH")) return;
   launcher.facts[product] = std::string(
       trim(text("{} {}", contains(told, "MVAPICH2") ? "MVAPICH2" : "MVAPICH", word_after(told, "Version:"))));

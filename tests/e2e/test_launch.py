@@ -95,7 +95,7 @@ def test_limits(cluster):
     assert finding(cluster.check("hosts", "--only", "limits"), "limits.locked-memory")["severity"] == "note"
     for node in cluster.nodes[:2]:
         hardware.add_infiniband(node)
-    assert sorted(loud(cluster.check("hosts", "--only", "limits"))) == [
+    assert sorted(loud(cluster.check("hosts", "--only", "limits", "--mpi", "none"))) == [
         ("limits.locked-memory", ["node1", "node2", "node3"]), ("limits.processes", ["node2"]),
         ("limits.stack-mismatch", ["node1"])]
 

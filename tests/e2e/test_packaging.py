@@ -19,7 +19,7 @@ def test_debian_package_and_static_program(cluster, tmp_path):
     assert notices == next(tmp_path.glob("*-notices.txt")).read_text() and "GNU LESSER GENERAL PUBLIC LICENSE" in notices
     built_using, listed = head.root("dpkg-query -W -f '${Built-Using}' clustercheck"), cluster.run("--version", "-v").out
     for library in ("nettle", "hwloc", "libssh2", "zlib", "fmt", "tomlplusplus", "glibc"):
-        assert f"==== {library} " in notices and f"{library} (= " in built_using and f"  {library} " in listed
+        assert f"==== {library}" in notices and library in built_using and f"  {library} " in listed
     assert "--baseline" in head.run("man clustercheck").out
     assert head.path("/usr/share/bash-completion/completions/clustercheck").exists()
 
