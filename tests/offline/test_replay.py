@@ -1,7 +1,7 @@
 """Kept snapshots, judged again. This needs no root and no network."""
 import pytest
 
-from scenarios import kept
+from scenarios import SCENARIOS, kept
 
 CASES = [(folder.name, name, expected) for folder in sorted(kept.KEPT.iterdir())
          for name, expected in kept.expectations(folder.name).items()]
@@ -10,3 +10,12 @@ CASES = [(folder.name, name, expected) for folder in sorted(kept.KEPT.iterdir())
 @pytest.mark.parametrize("folder, name, expected", CASES, ids=[f"{folder}/{name}" for folder, name, _ in CASES])
 def test_replay(folder, name, expected):
     assert kept.summary(kept.replay(kept.snapshot(folder, name))) == expected
+
+
+HEALTHY = [name for name in kept.expectations("current")
+           if SCENARIOS[name.split(".")[0]].demands.get(name.split(".")[1]) == "quiet"]
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_rules_alone_are_quiet_on_a_healthy_cluster(name):
+    assert kept.replay(kept.snapshot("current", name), "--skip", "trial")["verdict"] == "pass"
