@@ -160,29 +160,41 @@ class ConfigReader {
   Config config_;
 };
 
-// The TOML library builds a table for each part of a dotted key, and walks them by recursion.
-void refuse_deep_keys(std::string_view content, const std::string& path) {
+// Where the comment or string that starts at `at` ends. One that is not closed is left to the library.
+std::size_t skip_text(std::string_view content, std::size_t at) {
+  const char opening = content[at];
+  if (opening == '#') return std::min(content.find('\n', at), content.size());
+  const bool has_many_lines = content.substr(at, 3) == std::string(3, opening);
+  const std::string closing(has_many_lines ? 3 : 1, opening);
+  for (at += closing.size(); at < content.size(); ++at) {
+    if (content.substr(at, closing.size()) == closing)
+      return has_many_lines ? std::min(content.find_first_not_of(opening, at), content.size()) : at + 1;
+    if (opening == '"' && content[at] == '\\') ++at;
+  }
+  return content.size();
+}
+
+// The TOML library walks a dotted key by recursion, and is undefined for some letters outside quotes.
+void refuse_what_breaks_the_library(std::string_view content, const std::string& path) {
   constexpr int most_parts = 16;
   int parts = 1;
-  for (std::size_t at = 0; at < content.size(); ++at) {
+  for (std::size_t at = content.starts_with("\xef\xbb\xbf") ? 3 : 0; at < content.size();) {
     const char c = content[at];
-    if (c == '#' || c == '"' || c == '\'') {
-      const char closing = c == '#' ? '\n' : c;
-      for (++at; at < content.size() && content[at] != closing && content[at] != '\n'; ++at)
-        if (c == '"' && content[at] == '\\') ++at;
-    }
-    if (at >= content.size()) return;
-    if (contains("\n=,", content.substr(at, 1))) parts = 1;
+    const auto line = [&] { return 1 + std::count(content.begin(), content.begin() + at, '\n'); };
+    if (static_cast<unsigned char>(c) >= 0x80)
+      throw Error("{}:{}: a character outside ASCII, perhaps an invisible one, is not in quotes", path,
+                  line());
+    if (c == '\n' || c == '=' || c == ',') parts = 1;
     if (c == '.' && ++parts > most_parts)
-      throw Error("{}:{}: a key has more than {} dotted parts", path,
-                  1 + std::count(content.begin(), content.begin() + at, '\n'), most_parts);
+      throw Error("{}:{}: a key has more than {} dotted parts", path, line(), most_parts);
+    at = c == '#' || c == '"' || c == '\'' ? skip_text(content, at) : at + 1;
   }
 }
 
 }  // namespace
 
 Config parse_config(std::string_view content, const std::string& path, const Vocabulary& vocabulary) {
-  refuse_deep_keys(content, path);
+  refuse_what_breaks_the_library(content, path);
   try {
     return ConfigReader(path, vocabulary).read(toml::parse(content));
   } catch (const toml::parse_error& error) {

@@ -143,6 +143,13 @@ def test_large_inputs_are_refused_or_read_in_bounded_memory(machine):
     assert_refused(machine.head.run("ulimit -v 300000; clustercheck --lint excluding"), "more than")
 
 
+def test_letters_outside_ascii_need_quotes_in_the_configuration(machine):
+    machine.head.write(f"{HOME}/site.toml", "schema = 1\n\ufefb")
+    assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "outside ASCII")
+    machine.head.write(f"{HOME}/site.toml", '\ufeff# é\n[[waivers]]\ncode = "tcp.blocked"\nreason = """a "b\ncafé"""" # é\n')
+    assert machine.run("--local", "--only", "cpu", "--config", "site.toml").status == 0
+
+
 def test_ports_without_a_subnet_manager_beside_a_login_node(cluster):
     for node in cluster.nodes:
         hardware.add_infiniband(node, state="2: INIT")
