@@ -35,7 +35,8 @@ def agree(scenario, launcher, row):
             return
 
         cures = []
-        if result.report["suggested"]["args"] and (cured := cluster.check("--", *line).report["suggested"]["command"]):
+        has_setting = result.report["suggested"]["args"] or result.report["suggested"]["env"]
+        if has_setting and (cured := cluster.check("--", *line).report["suggested"]["command"]):
             cures.append(("setting", cured))
         if f"{HOME}/passed" in (result.report["suggested"]["command"] or ""):
             cures.append(("hostfile", result.report["suggested"]["command"]))
