@@ -30,7 +30,7 @@ std::string key_fingerprint(std::string_view blob) {
 
 KnownHosts::KnownHosts(const Strings& files) {
   for (const auto& written : files) {
-    const std::string file = written.starts_with("~") ? environment("HOME") + written.substr(1) : written;
+    const std::string file = expand_home(written);
     const std::string content = Root().read(file).value_or("");
     int number = 0;
     for (std::size_t start = 0, end = 0; start < content.size(); start = end + 1) {

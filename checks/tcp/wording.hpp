@@ -33,30 +33,31 @@ inline std::string describe_attempt(const Cluster& cluster, HostId from, const A
               attempt.to.to_text(), port, endings.at(attempt.fate));
 }
 
+inline std::string ufw_command(const Cidr& source) { return "ufw allow proto tcp from " + source.to_text(); }
+
+inline std::string firewalld_command(const std::vector<Cidr>& sources) {
+  std::string command = "firewall-cmd --permanent --zone=trusted";
+  for (const Cidr& subnet : sources) command += " --add-source=" + subnet.to_text();
+  return command + " && firewall-cmd --reload";
+}
+
 // For whichever of the two common firewalls is there.
 inline std::vector<Repair> firewall_repairs(const std::set<Cidr>& sources) {
   std::vector<Repair> repairs;
-  for (const Cidr& subnet : sources) {
-    repairs.push_back(
-        {text(
-             "if command -v ufw >/dev/null; then ufw allow proto tcp from {0}; else firewall-cmd --permanent "
-             "--zone=trusted --add-source={0} && firewall-cmd --reload; fi",
-             subnet.to_text()),
-         true});
-  }
+  for (const Cidr& subnet : sources)
+    repairs.push_back({text("if command -v ufw >/dev/null; then {}; else {}; fi", ufw_command(subnet),
+                            firewalld_command({subnet})),
+                       true});
   return repairs;
 }
 
 inline std::string firewall_fix(const std::string& where, const std::set<Cidr>& sources) {
+  std::vector<Cidr> first_few(sources.begin(), sources.end());
+  first_few.resize(std::min<std::size_t>(first_few.size(), 3));
   Strings ufw;
-  std::string firewalld = "firewall-cmd --permanent --zone=trusted";
-  for (const Cidr& subnet : sources) {
-    if (ufw.size() == 3) break;
-    ufw.push_back(text("ufw allow proto tcp from {}", subnet.to_text()));
-    firewalld += " --add-source=" + subnet.to_text();
-  }
-  return text("on {}, as root: {}\nor with firewalld: {} && firewall-cmd --reload", where, join(ufw, " && "),
-              firewalld);
+  for (const Cidr& subnet : first_few) ufw.push_back(ufw_command(subnet));
+  return text("on {}, as root: {}\nor with firewalld: {}", where, join(ufw, " && "),
+              firewalld_command(first_few));
 }
 
 }  // namespace cc::checks::tcp

@@ -78,7 +78,8 @@ struct WatchArguments {
   bool until_settled = false;  // answer as soon as this host has nothing more to wait for
   Strings daemon_options;      // after these, the launcher tells its daemons where to call back
   Strings signatures;          // such words, which mark a command line as this trial's
-  CC_FIELDS(attempt, wait_ms, until_settled, daemon_options, signatures)
+  bool all_is_quiet = false;   // nothing advanced on any host at the last look
+  CC_FIELDS(attempt, wait_ms, until_settled, daemon_options, signatures, all_is_quiet)
 };
 
 // The trial on one host, so far.

@@ -11,6 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -103,6 +104,8 @@ void initialise(int announced_size) {
   if (announced_size != 0 && announced_size != world_size) fail("the world has the wrong size");
 }
 
+// A message is marked at its last byte, and at this distance from there back to its start.
+constexpr int mark_distance = 509;
 char pattern_at(int sender, int position) { return static_cast<char>(sender + position % 251); }
 
 // A small message each way, and then perhaps a large one.
@@ -147,8 +150,7 @@ class Exchange {
   }
 
   void verify() const {
-    constexpr int stride = 509;
-    for (int position = bytes_ - 1; position >= 0; position -= stride)
+    for (int position = bytes_ - 1; position >= 0; position -= mark_distance)
       if (incoming_[position] != pattern_at(peer_, position)) fail("a message arrived damaged");
   }
 
@@ -164,8 +166,9 @@ class Rank {
  public:
   explicit Rank(const char* neighbours) : neighbours_(open(neighbours, O_RDWR | O_CREAT | O_APPEND, 0600)) {
     if (outgoing_ == nullptr) fail("out of memory");
-    for (int position = 0; position < large_bytes; ++position)
-      outgoing_[position] = pattern_at(own_rank, position);
+    for (const int bytes : {small_bytes, large_bytes})
+      for (int position = bytes - 1; position >= 0; position -= mark_distance)
+        outgoing_[position] = pattern_at(own_rank, position);
     dprintf(report, "stage exchanging\n");
     meet_far_peers();
     meet_earlier_neighbour();
@@ -186,7 +189,8 @@ class Rank {
       int found = 0;
       Status status{};
       if (done) mpi.probe(own_rank, unused_tag, mpi.world, &found, &status);
-      pause_for(done ? 4000 : 500);
+      // Waking often would starve the ranks that are still starting.
+      pause_for(done ? 20'000 : 1000 + 100 * std::min(world_size, 64));
     }
   }
 

@@ -52,6 +52,7 @@ struct Connection {
   Ipv4 local, remote;
   bool answered = false;
   std::string state;  // changes while data moves
+  std::string inode;
 };
 struct Sockets {
   std::vector<Connection> tcp;

@@ -50,7 +50,9 @@ Task plan_launch(const Status& status, const Attempt& attempt) {
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : status.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
-  return task(start_launcher, {head_id}, arguments, status.label);
+  Task launch = task(start_launcher, {head_id}, arguments, status.label);
+  launch.timed = true;
+  return launch;
 }
 
 // Hosts that are waiting for their ranks set the pace, and answer as soon as those are through.
@@ -67,6 +69,9 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
   WatchArguments arguments{attempt, 0, false, status.cluster.starter.trial_habits().callback_options, {}};
   for (const auto& [host, seen] : status.progress)
     for (const auto& signature : seen->signatures) add_once(arguments.signatures, signature);
+  arguments.all_is_quiet = !status.progress.empty() && all_in(status.progress, [](const auto& entry) {
+    return entry.second->quiet_ms > 0;
+  });
   // The first look is short: it tells the nodes how to know the daemons, in case the head is killed.
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
   const int wait_ms = status.progress.empty()
@@ -77,6 +82,7 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
   arguments.wait_ms = wait_ms;
   arguments.until_settled = true;
   tasks.push_back(task(watch, busy, arguments, status.label));
+  for (Task& look : tasks) look.timed = true;
   return tasks;
 }
 

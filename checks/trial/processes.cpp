@@ -130,7 +130,7 @@ Sockets sockets_of(const std::vector<TrialProcess>& processes) {
         sockets.name_lookups.push_back(columns[inode]);
       if (table != "udp" && (established || syn_sent))
         sockets.tcp.push_back({address_in(columns[local]), address_in(columns[remote]), established,
-                               before(columns[queues], ":")});
+                               before(columns[queues], ":"), columns[inode]});
     }
   }
   return sockets;

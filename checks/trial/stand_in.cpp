@@ -109,7 +109,7 @@ class StandIn {
   bool wait_until(const std::function<bool()>& condition) const {
     while (lock_ && flock(lock_.get(), LOCK_SH | LOCK_NB) != 0) {
       if (condition()) return true;
-      usleep(10'000);
+      usleep(100'000);
     }
     folder_.remove();
     return false;
@@ -127,6 +127,7 @@ class StandIn {
     const std::string output_file = text("{}/said-{}", attempt_, getpid());
     const pid_t helper = fork();
     if (helper == 0) become_helper(argv, output_file);
+    std::signal(SIGCHLD, [](int) {});  // its end cuts the wait short
     int status = 0;
     if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
     if (is_released()) return 0;

@@ -88,10 +88,18 @@ std::map<int, HostId> Status::hosts_of_ranks() const {
   return found;
 }
 
+// Ranks that spin while they start can starve the look at them for a while.
+bool Status::may_answer_later(const Result& look) const {
+  constexpr int patiences_while_starved = 6;
+  const Result* launch = cluster.evidence.result(result_key(start_launcher.name, label), head_id);
+  return look.ending == Ending::timed_out && launch != nullptr && launch->asked_ms != 0 &&
+         Millis(look.answered_ms - launch->asked_ms) < patiences_while_starved * patience();
+}
+
 bool Status::is_disturbed() const {
   const auto has_stopped_reporting = [&](HostId host) {
     const Result* result = cluster.evidence.result(result_key(watch.name, label), host);
-    return result != nullptr && result->ending != Ending::answered;
+    return result != nullptr && result->ending != Ending::answered && !may_answer_later(*result);
   };
   const auto was_lost = [&](HostId host) { return cluster.evidence.login(host).reach == Reach::lost; };
   const auto helper_did_not_start = [](const Rank& rank) {

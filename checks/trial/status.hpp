@@ -44,6 +44,7 @@ class Status {
   std::map<int, HostId> hosts_of_ranks() const;
 
  private:
+  bool may_answer_later(const Result& look) const;
   bool is_disturbed() const;
   bool all_are_done() const;
   bool failure_is_clear() const;

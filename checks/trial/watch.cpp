@@ -12,34 +12,83 @@ namespace {
 struct Pulse {
   std::int64_t began_ms = 0, moved_ms = 0;
   std::int64_t page_faults = 0;
-  std::string digest;
-  CC_FIELDS(began_ms, moved_ms, page_faults, digest)
+  std::string ranks = {}, sockets = {};  // digests
+  Strings connections = {};              // their inodes, when they were last read
+  std::vector<Ipv4> connected = {}, unanswered = {};
+  bool reads_sockets = false;
+  CC_FIELDS(began_ms, moved_ms, page_faults, ranks, sockets, connections, connected, unanswered, reads_sockets)
 };
 
-std::string life_signs(const Progress& progress, const Sockets& sockets) {
-  std::string signs = join(sockets.name_lookups, " ");
+bool ranks_have_moved(const Progress& progress, Pulse& pulse) {
+  std::string signs;
   for (const Rank& rank : progress.ranks)
     signs += text(" {} {} {}", name_of(rank.stage), rank.met.size(), rank.awaits_large.size());
-  for (const Connection& connection : sockets.tcp)
-    if (connection.answered) signs += " " + connection.state;
-  return short_digest(signs);
+  return std::exchange(pulse.ranks, short_digest(signs)) != pulse.ranks;
 }
 
-void take_pulse(const std::string& file, const std::vector<TrialProcess>& processes, const Sockets& sockets,
-                Progress& progress) {
+// Past MPI_Init the messages show the progress, and a library that keeps retrying leaks memory.
+bool is_setting_up(const Progress& progress, const std::vector<TrialProcess>& processes, Pulse& pulse) {
   constexpr std::int64_t stray_faults = 16;
-  const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
-  const auto saved = Root().read(file);
-  Pulse pulse = saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now, 0, ""};
   std::int64_t faults = 0;
   for (const auto& process : processes) faults += process.page_faults;
-  const std::string digest = life_signs(progress, sockets);
-  if (digest != pulse.digest || faults > pulse.page_faults + stray_faults * std::ssize(processes))
-    pulse = {pulse.began_ms, now, std::max(faults, pulse.page_faults), digest};
+  if (faults <= pulse.page_faults + stray_faults * std::ssize(processes)) return false;
+  pulse.page_faults = faults;
+  return progress.ranks.empty() ||
+         any_in(progress.ranks, [](const Rank& rank) { return rank.stage < Stage::exchanging; });
+}
+
+// A library that is turned away dials again for ever, so only connections that last are signs of life.
+bool sockets_have_moved(const Sockets& sockets, Pulse& pulse) {
+  const std::set<std::string> known(pulse.connections.begin(), pulse.connections.end());
+  std::string signs = join(sockets.name_lookups, " ");
+  pulse.connections.clear();
+  for (const Connection& connection : sockets.tcp) {
+    pulse.connections.push_back(connection.inode);
+    if (connection.answered && known.contains(connection.inode)) signs += " " + connection.state;
+  }
+  return std::exchange(pulse.sockets, signs.empty() ? "" : short_digest(signs)) != pulse.sockets;
+}
+
+void note_addresses(const Sockets& sockets, Pulse& pulse) {
+  constexpr std::size_t most_addresses = 2000;
+  pulse.connected.clear();
+  pulse.unanswered.clear();
+  for (const Connection& connection : sockets.tcp) {
+    if (connection.remote.empty() || connection.remote.is_loopback()) continue;
+    (connection.answered ? pulse.connected : pulse.unanswered).push_back(connection.remote);
+  }
+  for (auto* addresses : {&pulse.connected, &pulse.unanswered}) {
+    sort_unique(*addresses);
+    addresses->resize(std::min(addresses->size(), most_addresses));
+  }
+}
+
+// The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
+void take_pulse(const std::string& file, std::vector<TrialProcess> processes, bool all_is_quiet,
+                Progress& progress) {
+  const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
+  const auto saved = Root().read(file);
+  Pulse pulse = saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now};
+  const bool ranks_moved = ranks_have_moved(progress, pulse);
+  if (is_setting_up(progress, processes, pulse) || ranks_moved) pulse.moved_ms = now;
+  // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
+  if (progress.is_settled())
+    std::erase_if(processes,
+                  [](const TrialProcess& process) { return !contains(process.command_line, "/helper "); });
+  const bool was_reading = pulse.reads_sockets;
+  pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
+  if (pulse.reads_sockets || (ranks_moved && progress.is_settled())) {
+    const Sockets sockets = sockets_of(processes);
+    // The first reading has nothing to be compared with, so the patience starts from it.
+    if (sockets_have_moved(sockets, pulse) || !was_reading) pulse.moved_ms = now;
+    note_addresses(sockets, pulse);
+  }
   unlink(file.c_str());
   append_to(file, encode(pulse).dump());
   progress.age_ms = now - pulse.began_ms;
   progress.quiet_ms = now - pulse.moved_ms;
+  progress.connected = pulse.connected;
+  progress.unanswered = pulse.unanswered;
 }
 
 // Each is an option and what follows it, up to the port: "--control-port head:4711 ".
@@ -73,23 +122,12 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }
 
-void note_connections(const Sockets& sockets, Progress& progress) {
-  constexpr std::size_t most_addresses = 2000;
-  for (const Connection& connection : sockets.tcp) {
-    if (connection.remote.empty() || connection.remote.is_loopback()) continue;
-    (connection.answered ? progress.connected : progress.unanswered).push_back(connection.remote);
-  }
-  for (auto* addresses : {&progress.connected, &progress.unanswered}) {
-    sort_unique(*addresses);
-    addresses->resize(std::min(addresses->size(), most_addresses));
-  }
-}
-
 void wait_for_news(const WatchArguments& arguments, const std::string& attempt) {
+  constexpr int looks_per_wait = 16;
   const auto deadline = Clock::now() + Millis(arguments.wait_ms);
   while (Clock::now() < deadline && !Root().exists(attempt + "/status") &&
          !(arguments.until_settled && read_reports(attempt).is_settled()))
-    usleep(20'000);
+    usleep(static_cast<useconds_t>(arguments.wait_ms * 1000 / looks_per_wait));
 }
 
 }  // namespace
@@ -104,13 +142,7 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   std::vector<TrialProcess> processes = processes_of(folder);
   progress.processes = static_cast<int>(processes.size());
   progress.signatures = find_signatures(processes, arguments.daemon_options);
-  // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
-  if (progress.is_settled())
-    std::erase_if(processes,
-                  [](const TrialProcess& process) { return !contains(process.command_line, "/helper "); });
-  const Sockets sockets = sockets_of(processes);
-  note_connections(sockets, progress);
-  take_pulse(attempt + "/pulse", processes, sockets, progress);
+  take_pulse(attempt + "/pulse", std::move(processes), arguments.all_is_quiet, progress);
   return progress;
 }
 

@@ -25,6 +25,11 @@ class Fd {
   int number_ = -1;
 };
 
+struct Pipe {
+  Fd reading, writing;
+};
+Pipe open_pipe();  // throws Error
+
 std::string errno_text();
 // Appends what one read returns. False at the end of the stream or on an error.
 bool read_some(int fd, std::string& into);
@@ -92,6 +97,8 @@ class Root {
 
 // The variable's value, or "".
 std::string environment(const std::string& name);
+// With the home directory in place of a leading ~.
+std::string expand_home(const std::string& path);
 // $PATH, or the usual one where cron or a prolog sets none.
 std::string search_path();
 

@@ -128,6 +128,16 @@ std::string environment(const std::string& name) {
   return value == nullptr ? "" : value;
 }
 
+std::string expand_home(const std::string& path) {
+  return path.starts_with("~") ? environment("HOME") + path.substr(1) : path;
+}
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 std::string search_path() {
   const auto path = environment("PATH");
   return path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path;

@@ -19,12 +19,11 @@ Clock::time_point last_look;
 Clock::duration lost_time{};
 
 // Returns the child's end, and leaves the parent's in `ours`.
-Fd open_pipe(Fd& ours, bool parent_writes) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
-  ours = Fd(ends[parent_writes ? 1 : 0]);
+Fd connect_stream(Fd& ours, bool parent_writes) {
+  Pipe pipe = open_pipe();
+  ours = std::move(parent_writes ? pipe.writing : pipe.reading);
   fcntl(ours.get(), F_SETFL, O_NONBLOCK);
-  return Fd(ends[parent_writes ? 0 : 1]);
+  return std::move(parent_writes ? pipe.reading : pipe.writing);
 }
 
 [[noreturn]] void become(const Command& command) {
@@ -61,9 +60,9 @@ void Clock::discount_gaps(bool discounts) {
 }
 
 Process::Process(const Command& command) : detached_(command.detached) {
-  const Fd child_in = open_pipe(in, true);
-  const Fd child_out = open_pipe(out, false);
-  const Fd child_err = open_pipe(err, false);
+  const Fd child_in = connect_stream(in, true);
+  const Fd child_out = connect_stream(out, false);
+  const Fd child_err = connect_stream(err, false);
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());

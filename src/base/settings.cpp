@@ -7,8 +7,7 @@ HostSettings read_settings(const SettingSources& sources) {
   for (const auto& name : sources.variables)
     if (auto value = environment(name); !value.empty()) settings.environment[name] = std::move(value);
   for (const auto& file : sources.files) {
-    const std::string path = file.starts_with("~") ? environment("HOME") + file.substr(1) : file;
-    for (const auto& line : split(Root().read(path).value_or(""), "\r\n")) {
+    for (const auto& line : split(Root().read(expand_home(file)).value_or(""), "\r\n")) {
       const std::string name(trim(before(line, "=")));
       // A comment after the value stays, since Open MPI keeps it too.
       if (has(sources.parameters, name))

@@ -194,8 +194,7 @@ void protect_inputs(const Options& options, const Job& job) {
   Strings inputs = job.inputs;
   append(inputs, {job.allocation_file, job.launcher.path});
   append(inputs, Root().glob(environment("HOME") + "/.ssh/*"));
-  for (const auto& [path, values] : job.head_settings.files)
-    inputs.push_back(path.starts_with("~") ? environment("HOME") + path.substr(1) : path);
+  for (const auto& [path, values] : job.head_settings.files) inputs.push_back(expand_home(path));
   for (const auto& word : options.launch) {
     append(inputs, {word, after(word, "="), Root().which(word, search_path()).value_or("")});
     for (const Program& program : job.launch.programs)

@@ -11,6 +11,7 @@
 #include "clustercheck/host_range.hpp"
 #include "engine/collect.hpp"
 #include "engine/judge.hpp"
+#include "engine/registry.hpp"
 #include "launcher/detect.hpp"
 #include "launcher/launch_line.hpp"
 #include "policy/policy.hpp"
@@ -55,14 +56,17 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   job.trials.clear();
 }
 
-Snapshot reopen(const Options& options) {
+// For other hosts or another launcher, other facts would have been asked for: `is_as_saved` tells.
+Snapshot reopen(const Options& options, bool& is_as_saved) {
   Snapshot snapshot = load_snapshot(options.from);
+  is_as_saved = options.excluded.empty();
   for (const auto& hosts : options.excluded) leave_out(expand_hosts(hosts), snapshot);
   Job& job = snapshot.job;
   if (options.mpi != "auto" && options.mpi != job.launcher.kind) {
     // What was seen of one launcher and its library says nothing about another.
     job.launcher = {
         .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
+    is_as_saved = false;
     job.trials.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
@@ -99,6 +103,7 @@ struct Rules {
   const Config& config;
   std::optional<Snapshot> baseline = {};
   SiteChecks site_checks = {};
+  bool may_lack_facts = false;  // the facts come from a file
 };
 
 // Damaged inputs are refused before any host is contacted.
@@ -117,8 +122,7 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules)
   if (rules.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*rules.baseline;
   const Policy policy{rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()};
   standards.screen = [&](std::vector<Finding>& findings) { screen_findings(policy, snapshot.job, findings); };
-  // For other hosts or another launcher, other facts would have been asked for.
-  standards.may_lack_facts = !options.from.empty() && options.excluded.empty() && options.mpi == "auto";
+  standards.may_lack_facts = rules.may_lack_facts;
   try {
     Outcome outcome = judge(snapshot, starter, selected_checks(options), standards);
     apply_policy(policy, snapshot.job, outcome);
@@ -134,6 +138,10 @@ void try_launches(Collection& collection, Snapshot& snapshot, const Starter& sta
   Job& job = snapshot.job;
   job.trials = {trial_line(job, starter)};
   collection.run(Phase::launching);
+  const auto is_launching = [&](const RegisteredCheck& one) {
+    return one.check.info().phase == Phase::launching && snapshot.checks.contains(one.name);
+  };
+  if (!any_in(all_checks(), is_launching)) return;
   const Outcome outcome = evaluate(snapshot, starter, rules);
   const auto cure = WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
   if (!cure || outcome.trials.empty()) return;
@@ -141,9 +149,8 @@ void try_launches(Collection& collection, Snapshot& snapshot, const Starter& sta
   collection.run(Phase::launching);
 }
 
-Snapshot gather(const Rules& rules) {
+Snapshot gather(const Rules& rules, Clock::time_point began) {
   const Options& options = rules.options;
-  const auto began = Clock::now();
   // All is looked at as the launcher would see it behind `env X=1`.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
   Snapshot snapshot;
@@ -184,8 +191,8 @@ int exit_status(const Options& options, const Outcome& outcome) {
 
 int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
-  const Rules rules = as_bad_usage([&] { return load_rules(options, config); });
-  Snapshot snapshot = options.from.empty() ? gather(rules) : reopen(options);
+  Rules rules = as_bad_usage([&] { return load_rules(options, config); });
+  Snapshot snapshot = options.from.empty() ? gather(rules, began) : reopen(options, rules.may_lack_facts);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, rules);
 

@@ -12,16 +12,6 @@
 namespace cc {
 namespace {
 
-struct Pipe {
-  Fd reading, writing;
-};
-
-Pipe open_worker_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
-  return {Fd(ends[0]), Fd(ends[1])};
-}
-
 // A worker stuck on a dead mount must not hold the session's streams open. Returns where requests arrive.
 Fd leave_the_session(int requests, int answer) {
   dup2(requests, STDIN_FILENO);
@@ -88,8 +78,8 @@ const Implementation* find_operation(const Implementations& operations, const st
 
 Worker::Worker(const Implementations& operations, const Request& request)
     : id(request.id), deadline(Clock::now() + Millis(request.limit_ms)) {
-  Pipe answers = open_worker_pipe();
-  Pipe requests = open_worker_pipe();
+  Pipe answers = open_pipe();
+  Pipe requests = open_pipe();
   pid_ = fork();
   if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
   setpgid(pid_, pid_);

@@ -103,3 +103,12 @@ def test_upload_that_is_cut_off_leaves_no_shell(make_cluster):
     before_connection_tracking(cluster["node1"], "tcp dport 22 quota over 200 kbytes drop")
     assert cluster.run("hosts", "--timeout", "2").status == 1
     wait_until(lambda: not any("bin/sh" in line for line in cluster["node1"].processes().values()), "the shell to end", 60)
+
+
+def test_flapping_link_blames_nobody_else(cluster):
+    assert cluster.run("hosts").status == 0
+    port = cluster["node2"].ports["eth0"]
+    cluster.switch.start(f"while :; do ip link set {port} nomaster; sleep 0.7; ip link set {port} master lan; sleep 0.5; done",
+                         user="root", cwd="/")
+    for _ in range(RUNS):
+        assert {host for _, hosts in loud(cluster.check()) for host in hosts} <= {"node2"}

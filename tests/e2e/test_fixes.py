@@ -55,3 +55,12 @@ def test_text_from_hosts_stays_text(make_cluster):
     cluster.run("--checks-dir", "/opt/site", "--write-fixes", "/tmp/fixes", "--", "mpirun", "--hostfile", f"{HOME}/hosts", "true")
     cluster["node1"].root(["sh", "-c", cluster.head.read("/tmp/fixes")])
     assert cluster["node1"].path(cluster.cwd).is_dir() and not cluster["node1"].path("/tmp/ran").exists()
+
+
+def test_script_opens_a_real_firewall(make_cluster):
+    cluster = make_cluster(3)
+    launchers.install_program(cluster)
+    cluster["node2"].root("sed -i 's/^IPV6=.*/IPV6=no/; s/^IPT_SYSCTL=/#&/' /etc/default/ufw; ufw logging off;"
+                          "ufw allow 22/tcp; ufw --force enable")
+    line = launchers.launch_line(cluster)
+    assert_cured(cluster, line, apply_fixes(cluster, line))

@@ -1,7 +1,7 @@
 """clustercheck -- mpirun ..., with and without --exec."""
 from cluster import HOME, hardware, launchers
 from scenarios.network_faults import miswire_second_network
-from support import finding, loud, status_of
+from support import assert_refused, finding, loud, status_of
 
 REPORTER = """#!/usr/bin/python3
 import os, resource, sys
@@ -120,3 +120,16 @@ def test_address_forwarded_to_another_host(cluster):
                           "ip daddr 10.77.0.12 tcp dport 1024 dnat to 10.77.0.13\n}\n}\n")
     result = cluster.check("hosts", "--only", "tcp")
     assert loud(result) == [("tcp.wrong-host", ["node1", "node2"])] and "answered by node3" in result.out
+
+
+def test_daemon_fix_tells_hidden_from_missing(cluster):
+    cluster["node1"].write("/usr/local/bin/orted", cluster.head.path("/usr/bin/true").read_bytes(), 0o755)
+    cluster["node2"].root("rm /usr/bin/orted")
+    fixes = {one["hosts"][0]: one["fix"] for one in cluster.check().report["findings"] if one["check"] == "mpi"}
+    assert "/usr/local/bin/orted there hides /usr/bin/orted" in fixes["node1"] and fixes["node2"].startswith("install Open MPI")
+
+
+def test_launcher_that_is_slow_to_tell_its_version(machine):
+    machine.head.write("/usr/local/bin/mpirun", '#!/bin/sh\nsleep 6; exec /usr/bin/mpirun "$@"\n', 0o755)
+    assert machine.check("--local").report["launcher"]["name"] == "openmpi4"
+    assert_refused(machine.run("--local", "--timeout", "1"), "--version did not answer", "--timeout")

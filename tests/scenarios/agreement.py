@@ -22,6 +22,7 @@ def agree(scenario, launcher, row):
         patience = 6 + len(cluster.hosts) // 2
         line = launchers.launch_line(cluster)
         result = cluster.check("--write-hostfile", f"{HOME}/passed", "--save", f"{HOME}/snapshot", "--", *line)
+        assert result.status in (0, 1), result
         snapshot = cluster.head.read(f"{HOME}/snapshot")
         outcome, real = launchers.launch(cluster, line, patience * (1 if scenario.demands[launcher] == "error" else 6))
         row |= {"outcome": outcome, "verdict": verdict_of(result.report), "cure": "", "snapshot": snapshot,

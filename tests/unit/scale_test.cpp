@@ -2,6 +2,7 @@
 #include "clustercheck/host_range.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
+#include "engine/compare.hpp"
 #include "report/report.hpp"
 #include "simulation/simulation.hpp"
 #include "ssh/facts.hpp"
@@ -176,4 +177,19 @@ TEST_CASE("a snapshot survives saving, and one whose parts do not fit is refused
   CHECK_EQ(write_snapshot(read_snapshot(saved, "s")), saved);
   simulation.snapshot.job.listed.push_back(3);
   CHECK(error_of([&] { read_snapshot(write_snapshot(simulation.snapshot), "s"); }).starts_with("s: damaged"));
+}
+
+TEST_CASE("a value that only counts when it is lower keeps its tolerance") {
+  Simulation simulation(5);
+  simulation.run();
+  const Trait trait{.name = "x", .label = "x", .code = "x.low", .tolerance = 0.05, .only_when_lower = true};
+  Column column{
+      "x",    "x", Scope::hardware, {{"100", "", {0, 1}}, {"97", "", {2}}, {"90", "", {3}}, {"200", "", {4}}},
+      &trait, {}};
+  column.index_hosts(5);
+  const auto starter = make_starter(simulation.snapshot.job);
+  Findings findings;
+  compare_hosts({simulation.snapshot.job, *starter, simulation.snapshot.evidence}, {column}, {}, findings);
+  REQUIRE(findings.list.size() == 1);
+  CHECK(findings.list[0].hosts == HostIds{3});
 }
