@@ -44,6 +44,12 @@ bool install(const std::string& path, std::string_view content) {
   return rename(temporary.c_str(), path.c_str()) == 0;
 }
 
+// A link to the cached probe takes no room and no time.
+bool install_stand_in(const std::string& path) {
+  return link(cached_probe_path().c_str(), path.c_str()) == 0 ||
+         install(path, Root().map("/proc/self/exe", 1U << 30U).bytes());
+}
+
 std::string machine_name() {
   return short_digest(Root().line("/proc/sys/kernel/random/boot_id") +
                       Root().line("/proc/sys/kernel/hostname"));
@@ -60,7 +66,7 @@ std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
     if (!is_private(path)) continue;
     const Folder folder(path);
     if (mkdir(folder.own_.c_str(), 0700) == 0 &&
-        install(path + "/" + stand_in_file, Root().map("/proc/self/exe", 1U << 30U).bytes()) &&
+        install_stand_in(path + "/" + stand_in_file) &&
         install(path + "/helper", from_base64(arguments.helper)) &&
         install(path + "/instructions", encode(arguments.instructions).dump()))
       return folder;

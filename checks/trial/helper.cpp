@@ -105,7 +105,7 @@ void initialise(int announced_size) {
 }
 
 // A message is marked at its last byte, and at this distance from there back to its start.
-constexpr int mark_distance = 509;
+constexpr int mark_distance = 32771;
 char pattern_at(int sender, int position) { return static_cast<char>(sender + position % 251); }
 
 // A small message each way, and then perhaps a large one.
