@@ -33,7 +33,9 @@ foreach package : ['fmt', 'nlohmann_json', 'CLI11', 'tomlplusplus']
   built_with += package + ' ' + found.version()
   header_libraries += found.partial_dependency(compile_args: true, includes: true)
 endforeach
-built_with += ['glibc @0@.@1@'.format(compiler.get_define('__GLIBC__', prefix: '#include <features.h>'),
+# Only its header: the helper loads the library that the job would.
+verbs = dependency('libibverbs')
+built_with += ['libibverbs ' + verbs.version(), 'glibc @0@.@1@'.format(compiler.get_define('__GLIBC__', prefix: '#include <features.h>'),
                                       compiler.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>')),
                'the C++ runtime of @0@ @1@'.format(compiler.get_id(), compiler.version())]
 

@@ -11,7 +11,9 @@ checks = [
   'limits',
   'system',
   'fabric',
+  'rdma',
   'site',
+  'speed',
   'trial',
 ]
 

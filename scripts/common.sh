@@ -6,11 +6,12 @@ build=$project/build
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 
 build_packages=(g++ meson ninja-build pkgconf libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
-  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev openssh-client)
+  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libibverbs-dev openssh-client)
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
+guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)
 test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
-  python3-mpi4py python3-venv "${offline_test_packages[@]}")
+  python3-mpi4py python3-venv ufw vde2 "${offline_test_packages[@]}")
 
 # What Debian lacks, by the folder that it gets.
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
@@ -51,10 +52,20 @@ install_conda_packages() {
   done
 }
 
+install_guest() {
+  if [[ $(uname -m) != x86_64 ]] || ! apt-cache show linux-image-amd64 &>/dev/null; then
+    echo "SKIPPED: the tests with real RDMA, because they need Debian's kernel for x86-64" >&2
+    return
+  fi
+  install_packages "${guest_packages[@]}"
+  [[ -e $CLUSTERCHECK_PACKAGES/guest/initramfs ]] || "$project/scripts/build-guest" "$CLUSTERCHECK_PACKAGES/guest"
+}
+
 # Everything that a test cluster needs.
 prepare_cluster() {
   build_program "${cluster_packages[@]}" "${test_packages[@]}"
   install_conda_packages
+  install_guest
 }
 
 # build_in FOLDER "MESON OPTIONS" [TARGET...]. Its output goes to stderr, and only if there is work to do.

@@ -20,10 +20,12 @@ const Trait gpu_driver{.name = "gpu_driver",
                        .code = "fabric.gpu-driver-mismatch",
                        .fix = "install the same driver, and reboot",
                        .masked_by = {"gpus"}};
-const Trait active_ports{.name = "rdma_ports",
-                         .label = "the number of active RDMA ports",
-                         .code = "fabric.port-mismatch",
-                         .fix = "run ibstat there; check the cable and the subnet manager"};
+const Trait active_ports{
+    .name = "rdma_ports",
+    .label = "the number of active RDMA ports",
+    .code = "fabric.port-mismatch",
+    .fix = "run ibstat there; check the cable and the subnet manager",
+    .reword = [](const Difference&, Finding& finding) { finding.links.follows = {Cause::rdma_port}; }};
 const Trait rate{.name = "rdma_rate",
                  .label = "RDMA link rate",
                  .code = "fabric.rate-mismatch",
@@ -49,6 +51,34 @@ std::string distinct_values(Strings values) {
   return join(values, ", ");
 }
 
+Attributes describe_ports(const std::vector<RdmaPort>& ports) {
+  Strings states;
+  Strings rates;
+  Strings versions;
+  for (const auto& port : ports) {
+    states.push_back(port.name + " " + port.state);
+    versions.push_back(port.firmware);
+    if (port.state == "ACTIVE") rates.push_back(port.rate);
+  }
+  return {
+      {&active_ports, std::to_string(rates.size()), states.empty() ? "no RDMA device" : join(states, ", ")},
+      {&rate, distinct_values(rates)},
+      {&firmware, distinct_values(versions)}};
+}
+
+// Baselines get all the ports. Where the job's settings choose some, hosts are compared by those.
+Attributes port_attributes(const RdmaUse& use, std::vector<RdmaPort> ports) {
+  Attributes attributes = describe_ports(ports);
+  if (use.named.empty()) return attributes;
+  for (Attribute& of_all : attributes) of_all.is_harmless = true;
+  std::erase_if(ports, [&](const RdmaPort& port) { return !use.takes(port.name); });
+  for (Attribute& of_chosen : describe_ports(ports)) {
+    of_chosen.key = "chosen";
+    attributes.push_back(of_chosen);
+  }
+  return attributes;
+}
+
 class FabricCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -66,21 +96,11 @@ class FabricCheck final : public Check {
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Devices* devices = cluster.facts(read_devices, host);
     if (devices == nullptr) return {};
-    Strings states;
-    Strings rates;
-    Strings versions;
-    for (const auto& port : devices->ports) {
-      states.push_back(port.name + " " + port.state);
-      versions.push_back(port.firmware);
-      if (port.state == "ACTIVE") rates.push_back(port.rate);
-    }
-    Attributes attributes{
-        {&gpus, std::to_string(devices->gpus.size())},
-        {&gpu_model, distinct_values(devices->gpus)},
-        {&gpu_driver, devices->gpu_driver},
-        {&active_ports, std::to_string(rates.size()), states.empty() ? "no RDMA device" : join(states, ", ")},
-        {&rate, distinct_values(rates)},
-        {&firmware, distinct_values(versions)}};
+    Attributes attributes{{&gpus, std::to_string(devices->gpus.size())},
+                          {&gpu_model, distinct_values(devices->gpus)},
+                          {&gpu_driver, devices->gpu_driver}};
+    append(attributes,
+           port_attributes(cluster.data_plane().rdma_use(cluster.settings(host)), devices->ports));
     // Links are matched by subnet, since their names may differ from host to host.
     Strings subnets;
     for (const auto& interface : cluster.machine(host).interfaces) {

@@ -96,6 +96,7 @@ class LimitsCheck final : public Check {
                                       text("{} on {}", shortage.what, the_culprits));
       finding.fix =
           text("there, as root: echo '* - {}' >> /etc/security/limits.d/mpi.conf", shortage.setting);
+      if (shortage.code == "limits.locked-memory") finding.links.explains = {Cause::locked_memory};
       // A real program opens more files and locks more memory than the stand-in, so a pass clears nothing.
       finding.trial.bearing = Bearing::cause;
     }

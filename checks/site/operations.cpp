@@ -1,6 +1,3 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstring>
 
 #include "clustercheck/digest.hpp"
@@ -12,14 +9,10 @@ namespace {
 constexpr std::size_t most_output = 65536;
 constexpr std::size_t most_keys = 200;
 
-// It runs from memory, so nothing is left on the host however the run ends.
 Run run_site_check(const Executable& executable, OperationContext& context) {
-  const Fd file(memfd_create(executable.name.substr(0, 200).c_str(), 0));
-  if (!file || !write_all(file.get(), from_base64(executable.base64)))
-    throw Error("cannot hold the site check in memory: {}", errno_text());
+  const MemoryProgram program(executable.name, from_base64(executable.base64));
   const Millis limit = context.limit - 400ms;
-  const Output output =
-      run({{text("/proc/self/fd/{}", file.get())}, {{"PATH", search_path()}}}, limit, most_output);
+  const Output output = run({{program.path()}, {{"PATH", search_path()}}}, limit, most_output);
   Run result;
   const int status = output.status.value_or(0);
   const Strings complaints = split(trim(output.err).empty() ? output.out : output.err, "\r\n");

@@ -1,4 +1,5 @@
 // Planning the connections: listen, dial, and follow up around what failed.
+#include "clustercheck/mesh.hpp"
 #include "tcp/traffic.hpp"
 
 namespace cc::checks::tcp {
@@ -8,7 +9,6 @@ const Trait addresses{.name = "addresses", .label = "addresses", .scope = Scope:
 
 // MTU faults belong to an interface, so a few peers per subnet show them.
 constexpr int bulk_dials_per_subnet = 4;
-constexpr std::size_t follow_up_peers = 16;
 
 class DialPlan {
  public:
@@ -100,42 +100,21 @@ Tasks plan_dials(const Traffic& traffic) {
   return plan.tasks("");
 }
 
-// Suspects meet hosts that have had no failure. That clears or convicts them, and shows on which side
-// of a split those hosts are.
 void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
   const Survey survey(traffic);
-  std::set<HostId> suspects;
-  std::set<HostId> troubled;
-  std::set<std::pair<HostId, HostId>> met;
-  for (const auto& [blame, bulk] : survey.verdicts) {
-    if (std::all_of(blame.failures.begin(), blame.failures.end(),
-                    [&](std::size_t link) { return survey.links[link].need == Need::unused; }))
-      continue;
-    for (std::size_t side = 0; side < blame.sides.size(); ++side) {
-      for (const int endpoint : blame.sides[side]) {
-        troubled.insert(survey.endpoints[endpoint].host);
-        if (!blame.proven && (side > 0 || blame.shape != Blame::Shape::split))
-          suspects.insert(survey.endpoints[endpoint].host);
-      }
-    }
-  }
-  const bool bulk_trouble = std::any_of(survey.verdicts.begin(), survey.verdicts.end(),
-                                        [](const auto& verdict) { return verdict.bulk; });
+  const auto host_of = [&](int endpoint) { return survey.endpoints[endpoint].host; };
+  FollowUp follow;
+  for (const auto& [blame, bulk] : survey.verdicts)
+    if (any_in(blame.failures, [&](std::size_t link) { return survey.links[link].need != Need::unused; }))
+      follow.consider(blame, host_of);
+  if (!follow.has_suspects()) return;
+  const bool bulk_trouble = any_in(survey.verdicts, [](const auto& verdict) { return verdict.bulk; });
+  std::set<HostPair> met;
   for (const auto& link : survey.links)
-    if (!suspects.empty() && (link.attempt->bulk || !bulk_trouble))
-      met.insert({survey.endpoints[link.from].host, survey.endpoints[link.to].host});
-  HostIds helpers = traffic.workers;
-  std::erase_if(helpers, [&](HostId host) { return troubled.contains(host); });
-  std::size_t turn = 0;
-  for (const HostId suspect : suspects) {
-    for (std::size_t count = 0;
-         count < std::min(follow_up_peers, helpers.size()) && turn < helpers.size() * follow_up_peers;
-         ++count) {
-      const HostId helper = helpers[turn++ % helpers.size()];
-      if (met.contains({suspect, helper})) continue;
-      plan.add_pair(suspect, helper, true);
-      plan.add_pair(helper, suspect, true);
-    }
+    if (link.attempt->bulk || !bulk_trouble) met.insert({host_of(link.from), host_of(link.to)});
+  for (const auto& [suspect, witness] : follow.pairs(traffic.workers, met)) {
+    plan.add_pair(suspect, witness, true);
+    plan.add_pair(witness, suspect, true);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "clustercheck/operation.hpp"
 #include "clustercheck/resolver.hpp"
+#include "clustercheck/sockets.hpp"
 #include "clustercheck/starter.hpp"
 
 namespace cc::checks::tcp {
@@ -80,8 +81,6 @@ struct Greeting {
 constexpr std::size_t bulk_size = 32768;
 std::uint32_t proof_of(const std::string& token);
 
-// Closing then leaves no TIME_WAIT behind.
-Fd tcp_socket();
 void raise_descriptor_limit();
 
 Attempts dial_all(const DialArguments& arguments, OperationContext& context);

@@ -1,5 +1,4 @@
 // The listening side. A stranger gets no byte, and cannot hold up anyone else.
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -13,26 +12,6 @@ namespace cc::checks::tcp {
 namespace {
 
 constexpr std::size_t most_strangers = 512;
-
-struct Listener {
-  Fd socket;
-  int port = 0;
-};
-
-// The first free port of the range, as the launcher would take it.
-Listener listen_within(PortRange range) {
-  for (int port = range.first; port <= range.last; ++port) {
-    Fd socket = tcp_socket();
-    sockaddr_in address = socket_address({}, port);
-    socklen_t length = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (socket && bind(socket.get(), generic, length) == 0 && listen(socket.get(), SOMAXCONN) == 0 &&
-        getsockname(socket.get(), generic, &length) == 0)
-      return {std::move(socket), ntohs(address.sin_port)};
-    if (errno != EADDRINUSE && errno != EACCES) throw Error("cannot listen: {}", errno_text());
-  }
-  return {};
-}
 
 struct Caller {
   Fd socket;
@@ -111,16 +90,6 @@ Ports start_listening(const ListenArguments& arguments, OperationContext& contex
 
 std::uint32_t proof_of(const std::string& token) {
   return htonl(static_cast<std::uint32_t>(std::stoul(short_digest(token).substr(0, 8), nullptr, 16)));
-}
-
-Fd tcp_socket() {
-  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!socket) return socket;
-  const linger reset{1, 0};
-  const int on = 1;
-  setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-  setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  return socket;
 }
 
 void raise_descriptor_limit() {

@@ -1,6 +1,6 @@
 #include "tcp/traffic.hpp"
 
-#include "tcp/mesh.hpp"
+#include "clustercheck/mesh.hpp"
 
 namespace cc::checks::tcp {
 namespace {
@@ -225,14 +225,12 @@ void Survey::blame_network(const std::vector<std::size_t>& network, const std::v
 Survey::Survey(const Traffic& traffic) {
   for (std::size_t position = 0; position < traffic.workers.size(); ++position)
     add_links(traffic, traffic.workers[position], traffic.peers_of(position));
-  DisjointSets sets(endpoints.size());
-  for (const Link& link : links) sets.join(link.from, link.to);
-  std::map<int, std::vector<std::size_t>> by_root;
-  for (std::size_t position = 0; position < links.size(); ++position)
-    by_root[sets.find(links[position].from)].push_back(position);
+  std::vector<Edge> edges;
+  for (const Link& link : links) edges.push_back({link.from, link.to, true});
+  networks = find_networks(edges, endpoints.size());
   std::vector<bool> hub;
   for (const Endpoint& endpoint : endpoints) hub.push_back(endpoint.host == head_id);
-  for (auto& [root, network] : by_root) blame_network(networks.emplace_back(std::move(network)), hub);
+  for (const auto& network : networks) blame_network(network, hub);
 }
 
 }  // namespace cc::checks::tcp

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "clustercheck/blame.hpp"
 #include "clustercheck/check.hpp"
-#include "tcp/blame.hpp"
 #include "tcp/facts.hpp"
 
 namespace cc::checks::tcp {

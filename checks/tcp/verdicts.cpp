@@ -144,10 +144,11 @@ class RankJudge {
     const std::size_t count = traffic_.workers.size();
     findings_.coverage = text("{} of {} pairs", survey_.pairs_tested, count * (count - 1));
     if (plane_.rdma) {
-      findings_.coverage = "launch traffic only; the RDMA path was not tested";
-      findings_.add(
-          "tcp.rdma-untested", Severity::note, {},
-          text("the job's data will go through {} over RDMA, and that path was not tested", plane_.name));
+      findings_.coverage = "launch traffic only; the data goes over RDMA";
+      findings_
+          .add("tcp.rdma-untested", Severity::note, {},
+               text("the job's data will go through {} over RDMA, and that path was not tested", plane_.name))
+          .links.follows = {Cause::rdma_untested};
     } else if (!survey_.pairs_missed.empty()) {
       findings_.incomplete = count_of(survey_.pairs_missed.size(), "pair") + " could not be tested";
     } else if (survey_.pairs_tested == 0 && findings_.list.empty()) {

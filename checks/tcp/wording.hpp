@@ -8,12 +8,6 @@
 
 namespace cc::checks::tcp {
 
-inline Severity severity_of(Need need) {
-  return need == Need::certain    ? Severity::error
-         : need == Need::possible ? Severity::warning
-                                  : Severity::note;
-}
-
 // "node1 to 10.0.0.2 port 1024: no answer".
 inline std::string describe_attempt(const Cluster& cluster, HostId from, const Attempt& attempt) {
   const Ports* ports = cluster.facts(open_listeners, attempt.peer);

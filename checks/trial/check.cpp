@@ -122,11 +122,12 @@ class TrialCheck final : public Check {
     }
     for (const TrialLine& line : cluster.job.trials)
       findings.trials.push_back(result_of(Status(cluster, line)));
-    const TrialResult& given = findings.trials.front();
+    TrialResult& given = findings.trials.front();
     if (given.ending == TrialEnding::not_run) findings.skipped = given.account;
     if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
     const Status status(cluster, cluster.job.trials.front());
     if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(status);
+    if (given.ending == TrialEnding::passed) judge_carrier(status, given, findings);
     if (given.ending != TrialEnding::not_run) judge_settings(status, findings);
   }
 };

@@ -67,8 +67,10 @@ struct Rank {
   std::string error;
   bool died = false;  // by itself, and not by the launcher's hand
   Strings said;
-  CC_FIELDS(stage, surroundings, announced_size, number, size, met, awaits_small, awaits_large, error, died,
-            said)
+  std::vector<int> large_peers = {};
+  std::optional<std::int64_t> tcp_bytes = {};  // that it has received
+  CC_FIELDS(large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met, awaits_small,
+            awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
 };
 

@@ -1,10 +1,9 @@
 // A trial that failed, as one finding: the stage, the hosts at fault, and the decisive lines.
+#include "clustercheck/mesh.hpp"
 #include "trial/status.hpp"
 
 namespace cc::checks::trial {
 namespace {
-
-using HostPair = std::pair<HostId, HostId>;
 
 HostIds sorted_without(HostIds hosts, const HostIds& unwanted) {
   sort_unique(hosts);

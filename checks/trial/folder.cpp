@@ -65,8 +65,7 @@ std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
     mkdir(path.c_str(), 0700);
     if (!is_private(path)) continue;
     const Folder folder(path);
-    if (mkdir(folder.own_.c_str(), 0700) == 0 &&
-        install_stand_in(path + "/" + stand_in_file) &&
+    if (mkdir(folder.own_.c_str(), 0700) == 0 && install_stand_in(path + "/" + stand_in_file) &&
         install(path + "/helper", from_base64(arguments.helper)) &&
         install(path + "/instructions", encode(arguments.instructions).dump()))
       return folder;

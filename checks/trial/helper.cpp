@@ -8,11 +8,15 @@
 #include "clustercheck/helper.hpp"
 
 #include <fcntl.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -104,6 +108,20 @@ void initialise(int announced_size) {
   if (announced_size != 0 && announced_size != world_size) fail("the world has the wrong size");
 }
 
+// What has come in over TCP tells whether the library really used RDMA. Old kernels do not count it.
+void report_tcp_bytes() {
+  constexpr int most_descriptors = 1024;
+  unsigned long long bytes = 0;
+  for (int descriptor = 0; descriptor < most_descriptors; ++descriptor) {
+    tcp_info counters{};
+    socklen_t length = sizeof counters;
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &counters, &length) != 0) continue;
+    if (length <= offsetof(tcp_info, tcpi_bytes_received)) return;
+    bytes += counters.tcpi_bytes_received;
+  }
+  dprintf(report, "tcp %llu\n", bytes);
+}
+
 // A message is marked at its last byte, and at this distance from there back to its start.
 constexpr int mark_distance = 32771;
 char pattern_at(int sender, int position) { return static_cast<char>(sender + position % 251); }
@@ -183,6 +201,7 @@ class Rank {
         exchange.advance();
         done = done && exchange.is_done();
       }
+      if (done && !was_done) report_tcp_bytes();
       if (done != was_done) dprintf(report, done ? "stage done\n" : "stage exchanging\n");
       was_done = done;
       // A peer may still need this rank's library to answer.

@@ -1,44 +1,26 @@
 // Finding the trial's own processes among the user's, and ending them.
 #include <arpa/inet.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "clustercheck/process_table.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {
 namespace {
 
-// The fields of /proc/PID/stat, counted from the one after the command's name.
-constexpr std::size_t state_field = 0, parent_field = 1, minor_faults_field = 7, major_faults_field = 9,
-                      start_time_field = 19;
-
-Strings stat_fields(const std::string& process) {
-  const std::string line = Root().line(process + "/stat");
-  Strings fields = split(line.substr(line.rfind(')') + 1));
-  fields.resize(start_time_field + 1);
-  return fields;
-}
-
-std::int64_t number_in(const Strings& fields, std::size_t field) {
-  return to_integer(fields[field]).value_or(0);
-}
-
-// Other jobs' processes are not even looked at, unless they began later than the session's keeper.
+// Other jobs' command lines are not even looked at, unless they began later than the session's keeper.
 std::vector<TrialProcess> recent_processes(const Folder& folder) {
   const auto since = to_integer(Root().line(folder.own("lock")));
   std::vector<TrialProcess> found;
-  for (const auto& process : since ? Root().glob("/proc/[0-9]*") : Strings{}) {
-    struct stat status {};
-    if (stat(process.c_str(), &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0)) continue;
-    const Strings fields = stat_fields(process);
-    if (number_in(fields, start_time_field) < since || fields[state_field] == "Z") continue;
-    const std::string words = Root().read(process + "/cmdline", 1U << 20U).value_or("");
-    found.push_back({static_cast<pid_t>(to_integer(base_name(process)).value_or(0)),
-                     static_cast<pid_t>(number_in(fields, parent_field)),
-                     number_in(fields, minor_faults_field) + number_in(fields, major_faults_field),
-                     join(split(words, {"\0 \"'", 4}), " ") + " "});
+  if (!since) return found;
+  for (const ProcessEntry& process : list_processes()) {
+    if ((process.uid != geteuid() && process.uid != 0) || process.started < since || process.has_ended)
+      continue;
+    const std::string words = Root().read(process.file("cmdline"), 1U << 20U).value_or("");
+    found.push_back(
+        {process.id, process.parent, process.page_faults, join(split(words, {"\0 \"'", 4}), " ") + " "});
   }
   return found;
 }
@@ -73,7 +55,9 @@ std::set<std::string> socket_inodes(const std::vector<TrialProcess>& processes) 
 
 }  // namespace
 
-std::string own_start_time() { return stat_fields("/proc/self")[start_time_field]; }
+std::string own_start_time() {
+  return std::to_string(read_process(getpid()).value_or(ProcessEntry{}).started);
+}
 
 std::vector<TrialProcess> processes_of(const Folder& folder) {
   std::vector<TrialProcess> others = recent_processes(folder);

@@ -29,6 +29,8 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   }
   if (word == "peer") rank.awaits_small.push_back(small_number(value));
   if (word == "small") move_peer(small_number(value), rank.awaits_small, rank.awaits_large);
+  if (word == "small") rank.large_peers.push_back(small_number(value));
+  if (word == "tcp") rank.tcp_bytes = to_integer(value);
   if (word == "met") {
     const int peer = small_number(value);
     move_peer(peer, has(rank.awaits_large, peer) ? rank.awaits_large : rank.awaits_small, rank.met);

@@ -56,4 +56,7 @@ Finding describe_failure(const Status& status);
 // Limits and variables that differ between the ranks of a trial.
 void judge_settings(const Status& status, Findings& findings);
 
+// Says in `result` what carried the messages of a trial that passed, and warns of a silent fallback to TCP.
+void judge_carrier(const Status& status, TrialResult& result, Findings& findings);
+
 }  // namespace cc::checks::trial

@@ -16,7 +16,8 @@ struct Pulse {
   Strings connections = {};              // their inodes, when they were last read
   std::vector<Ipv4> connected = {}, unanswered = {};
   bool reads_sockets = false;
-  CC_FIELDS(began_ms, moved_ms, page_faults, ranks, sockets, connections, connected, unanswered, reads_sockets)
+  CC_FIELDS(began_ms, moved_ms, page_faults, ranks, sockets, connections, connected, unanswered,
+            reads_sockets)
 };
 
 bool ranks_have_moved(const Progress& progress, Pulse& pulse) {

@@ -36,9 +36,10 @@ struct Trait {
 
 struct Attribute {
   const Trait* trait;
-  std::string value;       // a list has one item per line, and differences show only the changed lines
-  std::string shown = {};  // a fuller form for people; not compared
-  std::string key = {};    // for a trait with many instances, such as one per network
+  std::string value;         // a list has one item per line, and differences show only the changed lines
+  std::string shown = {};    // a fuller form for people; not compared
+  std::string key = {};      // for a trait with many instances, such as one per network
+  bool is_harmless = false;  // to this job, so a difference between hosts is only a note
 };
 using Attributes = std::vector<Attribute>;
 

@@ -59,12 +59,16 @@ class Cluster {
   std::unique_ptr<DataPlane> data_plane_;
 };
 
+// How a host finds the MPI library that the job would load.
+LibraryQuestion library_question(const Job& job, const Starter& starter);
+
 // Hosts grouped by what they have in common, so that one cause makes one finding.
 template <class Key>
 using Groups = std::map<Key, HostIds>;
 
-// Checks of one phase run side by side, and the phases one after another.
-enum class Phase { gathering, launching };
+// Checks of one phase run side by side, and the phases one after another. Those that measure run only
+// when they are asked for.
+enum class Phase { gathering, measuring, launching };
 
 struct CheckInfo {
   std::string summary;

@@ -20,6 +20,12 @@ PortRange parse_port_range(std::string_view written);
 
 // How much a launch depends on one connection.
 enum class Need { unused, possible, certain };
+// Of a fault on such a connection.
+inline Severity severity_of(Need need) {
+  return need == Need::certain    ? Severity::error
+         : need == Need::possible ? Severity::warning
+                                  : Severity::note;
+}
 
 // A connection that ranks would open.
 struct Path {
@@ -37,6 +43,27 @@ struct NetworkUse {
   std::string setting = {};       // its name, and where it is set
   bool problem_is_choice = true;  // choosing a network anew would mend it
   std::string exclude_list = {};  // where the plane has one, and it is set
+};
+
+// Whether a job goes on over TCP when a host cannot use RDMA.
+enum class Fallback { never, if_all_hosts_do, always };
+
+// A host's part in the ranks' RDMA traffic, by the settings in force there.
+struct RdmaUse {
+  Strings named = {};        // devices such as mlx5_0, or ports such as mlx5_0:1; none for all
+  bool excludes = false;     // the named ones are those to leave out
+  std::string setting = {};  // that names them
+  std::optional<int> gid_index = {}, partition_key = {};
+  std::string gid_setting = {};
+  Fallback fallback = Fallback::always;
+
+  static bool names(const std::string& item, const std::string& port) {
+    return item == port || item == before(port, ":");
+  }
+  bool takes(const std::string& port) const {
+    return named.empty() ||
+           any_in(named, [&](const std::string& item) { return names(item, port); }) != excludes;
+  }
 };
 
 // Networks that work for all ranks, and those that do not.
@@ -68,6 +95,10 @@ class DataPlane {
   virtual std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const = 0;
   // The variables that keep the ranks on the good networks; none if it cannot be done.
   virtual Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const = 0;
+
+  virtual RdmaUse rdma_use(const HostSettings& /*settings*/) const { return {}; }
+  // The variables that keep the ranks on these RDMA ports; none if it cannot be done.
+  virtual Variables rdma_cure(const Strings& /*good_ports*/) const { return {}; }
 };
 
 // All that decides which plane a job gets. A plane may keep the references.
@@ -75,7 +106,7 @@ struct PlaneContext {
   const Job& job;
   const Starter& starter;
   Library library;
-  const Machine* with_rdma = nullptr;  // one of the hosts, if all that run ranks have an active RDMA port
+  const Machine* with_rdma = nullptr;  // a host with an active RDMA port, if all that run ranks have a port
 };
 
 // A plane's entry in the list. The first that claims a job carries its data.

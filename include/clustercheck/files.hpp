@@ -47,6 +47,17 @@ bool is_same_file(const std::string& path, const std::string& other);
 // output. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
+// A program that runs from memory, so that nothing is left on the host however the run ends.
+class MemoryProgram {
+ public:
+  MemoryProgram(const std::string& name, std::string_view content);  // throws Error
+  // For this process and its children.
+  std::string path() const { return text("/proc/self/fd/{}", file_.get()); }
+
+ private:
+  Fd file_;
+};
+
 constexpr std::size_t whole_file = static_cast<std::size_t>(-1);
 
 // A file's bytes, in place. For programs and libraries, where a copy costs more than the work on it.

@@ -30,7 +30,10 @@ enum class Cause {
   hung_mount,
   too_many_ranks,
   missing_directory,
-  stack_limit
+  stack_limit,
+  locked_memory,
+  rdma_port,
+  rdma_untested
 };
 
 // What a finding and a trial launch say about each other. Each value says more than the one before.
@@ -136,6 +139,17 @@ struct Reachability {
   std::vector<std::vector<Cell>> cells;  // [from group][to group]
 };
 
+// One host's link, at its best against any partner. Zero where that was not measured.
+struct LinkSpeed {
+  HostId host = 0;
+  std::string device;
+  bool is_rdma = false;
+  double megabits_out = 0, megabits_in = 0;
+  double resent_share = 0;
+  std::int64_t round_trip_us = 0;
+  bool is_slow = false;
+};
+
 CC_ENUM(TrialEnding, not_run, passed, failed, undecided)
 
 // What came of one of Job::trials.
@@ -146,6 +160,7 @@ struct TrialResult {
   std::optional<Finding> failure = {};
   int ranks = 0, hosts = 0;
   bool exchanged_messages = false;
+  std::string carrier = {};  // of the large messages between hosts: TCP, RDMA, both, or empty if not known
   std::set<std::pair<HostId, HostId>> pairs = {};  // that exchanged them, both ways round
   std::set<Ipv4> addresses = {};                   // at either end of the ranks' connections
 };
@@ -160,6 +175,9 @@ struct Findings {
   std::string hidden_by;  // a shell or container runtime that keeps the ranks' environment from being known
   Strings caveats;        // sentences for the summary
   std::vector<TrialResult> trials;
+  std::vector<LinkSpeed> speeds;
+  std::vector<Cause>
+      settled;  // this check has looked into them, so other checks' notes about them are dropped
 
   // The reference is valid until the next call.
   Finding& add(std::string code, Severity severity, HostIds hosts, std::string message) {

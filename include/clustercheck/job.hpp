@@ -16,11 +16,13 @@ struct Host {
   std::optional<int> slots, max_slots;
   std::string user;
   int port = 0;
-  int line = 0;                // where the hostfile first names it
-  std::string node_name = {};  // the scheduler's name for it, where that differs
-  int cpus = 0;                // that the scheduler has given to the job there
-  int part = 0;                // of a heterogeneous job
-  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part)
+  int line = 0;                 // where the hostfile first names it
+  std::string node_name = {};   // the scheduler's name for it, where that differs
+  int cpus = 0;                 // that the scheduler has given to the job there
+  int part = 0;                 // of a heterogeneous job
+  std::string node_class = {};  // by the configuration
+  bool is_allocated = false;    // to other jobs, as far as the scheduler has said
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, is_allocated)
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.
@@ -181,6 +183,7 @@ struct Job {
   Strings excluded;         // by -x
   Hostfile hostfile;
   Scheduler scheduler = Scheduler::none;
+  std::string job_id;  // the scheduler's number for it
   Strings outside_allocation;
   bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
   std::string allocation_file;      // that lists them, if there is one
@@ -203,7 +206,7 @@ struct Job {
   std::vector<TrialLine> trials;   // the line as given, and then perhaps a corrected one
   Strings inputs;                  // the host lists and other files that were read for it; never saved
   std::string token;               // proves that a connection belongs to this run; never saved
-  CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler,
+  CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler, job_id,
             outside_allocation, ignores_allocation, allocation_file, launcher, launch, head_hostname,
             head_shell, user, head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange,
             mesh, timeout_ms, keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm,

@@ -48,6 +48,9 @@ void enter_surroundings(const Launching& launching);
 std::string find_library(const Strings& candidates);
 // Changes this process as enter_surroundings does.
 Library identify_library(const LibraryQuestion& question, Millis limit);
+// The path of a library as the job's MPI would load it, or its bare name where the loader is to search.
+// Changes this process likewise.
+std::string locate_companion(const LibraryQuestion& question, const std::string& name, Millis limit);
 
 // For a person: "Open MPI" or "MPICH". Libraries with the same name start each other's programs.
 inline std::string abi_name(Family family) {

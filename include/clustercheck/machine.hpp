@@ -36,8 +36,9 @@ struct Machine {
   std::vector<Route> routes;           // as the kernel's whole policy decides them
   Strings rdma_devices;                // those with an active port
   Strings ethernet_rdma_devices = {};  // those of them that are not InfiniBand
+  bool has_rdma_port = false;          // active or not
   CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
-            routes, rdma_devices, ethernet_rdma_devices)
+            routes, rdma_devices, ethernet_rdma_devices, has_rdma_port)
 
   const Interface* interface_with(Ipv4 address) const;
   bool owns(std::string_view address) const;

@@ -39,6 +39,7 @@ struct Outcome {
   std::vector<Finding> findings;  // the worst first
   HostIds unreached;
   std::vector<Reachability> networks;
+  std::vector<LinkSpeed> speeds;
   Strings caveats;                  // what a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::vector<HostGroup> host_groups;

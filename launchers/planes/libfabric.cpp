@@ -54,6 +54,23 @@ class Libfabric final : public DataPlane {
     return {};
   }
 
+  // Each host picks a provider by itself, and the job runs only if all pick the same.
+  RdmaUse rdma_use(const HostSettings& settings) const override {
+    const Variables variables = starter_.rank_variables(settings);
+    RdmaUse use;
+    const std::string& device = value_of(variables, "FI_VERBS_DEVICE_NAME");
+    if (!device.empty()) use.named = {device};
+    use.setting = "FI_VERBS_DEVICE_NAME=" + device;
+    use.gid_index = to_integer(value_of(variables, "FI_VERBS_GID_IDX"));
+    use.gid_setting = "FI_VERBS_GID_IDX";
+    use.fallback = named_provider(variables).empty() ? Fallback::if_all_hosts_do : Fallback::never;
+    return use;
+  }
+
+  Variables rdma_cure(const Strings& good_ports) const override {
+    return {{"FI_VERBS_DEVICE_NAME", before(good_ports.front(), ":")}};
+  }
+
  private:
   const Starter& starter_;
   std::string interface_variable_;
@@ -89,7 +106,7 @@ PlaneKind kind() {
   SettingSources settings = open_mpi_settings("pml mtl btl");
   append(settings.variables,
          split("FI_PROVIDER I_MPI_OFI_PROVIDER MPIR_CVAR_OFI_USE_PROVIDER FI_TCP_IFACE FI_SOCKETS_IFACE "
-               "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE"));
+               "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE FI_VERBS_DEVICE_NAME FI_VERBS_GID_IDX"));
   return {claim, settings};
 }
 

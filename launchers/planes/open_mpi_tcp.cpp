@@ -111,6 +111,21 @@ class OpenMpiTcp final : public DataPlane {
     return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include", join(items, ",")}};
   }
 
+  RdmaUse rdma_use(const HostSettings& settings) const override {
+    const Parameter include = parameters_.find("btl_openib_if_include", settings);
+    const Parameter list =
+        include.value.empty() ? parameters_.find("btl_openib_if_exclude", settings) : include;
+    return {.named = split(list.value, ", "),
+            .excludes = include.value.empty(),
+            .setting = list.origin,
+            .fallback = parameters_.allows("btl", "tcp") ? Fallback::always : Fallback::never};
+  }
+
+  Variables rdma_cure(const Strings& good_ports) const override {
+    if (!is_version_4_ || !parameters_.on_head("btl_openib_if_exclude").empty()) return {};
+    return {{"OMPI_MCA_btl_openib_if_include", join(good_ports, ",")}};
+  }
+
  private:
   PortRange ports(const HostSettings& settings) const {
     const auto number = [&](const char* name, std::int64_t otherwise) {
@@ -146,7 +161,7 @@ PlaneKind kind() {
   return {claim,
           open_mpi_settings(
               "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
-              "btl_openib_allow_ib")};
+              "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude")};
 }
 
 }  // namespace cc::planes::open_mpi_tcp

@@ -94,7 +94,39 @@ class Ucx final : public DataPlane {
     return variables;
   }
 
+  RdmaUse rdma_use(const HostSettings& settings) const override {
+    const Variables variables = context_.starter.rank_variables(settings);
+    const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
+    RdmaUse use;
+    if (devices != "all") use.named = split(devices, "^, ");
+    use.excludes = devices.starts_with("^");
+    use.setting = "UCX_NET_DEVICES=" + devices;
+    use.gid_index = to_integer(value_of(variables, "UCX_IB_GID_INDEX"));
+    use.gid_setting = "UCX_IB_GID_INDEX";
+    if (const long key = std::strtol(value_of(variables, "UCX_IB_PKEY").c_str(), nullptr, 16); key > 0)
+      use.partition_key = static_cast<int>(key);
+    const bool has_tcp_device =
+        use.named.empty() || use.excludes ||
+        any_in(use.named, [](const std::string& name) { return !contains(name, ":"); });
+    use.fallback = fallback(has_tcp_device && allows(value_of(variables, "UCX_TLS"), "tcp"));
+    return use;
+  }
+
+  Variables rdma_cure(const Strings& good_ports) const override {
+    return {{"UCX_NET_DEVICES", join(good_ports, ",")}};
+  }
+
  private:
+  // Open MPI drops UCX on a host without RDMA, and then needs all hosts to do the same.
+  Fallback fallback(bool ucx_has_tcp) const {
+    if (context_.library.family != Family::open_mpi) return ucx_has_tcp ? Fallback::always : Fallback::never;
+    const OpenMpiParameters parameters(context_);
+    const bool keeps_ucx = is_older(context_.library.version, "4.1.1") ||
+                           (takes_any(parameters, "tls") && takes_any(parameters, "devices"));
+    if (ucx_has_tcp && keeps_ucx) return Fallback::always;
+    return parameters.allows("pml", "ob1") ? Fallback::if_all_hosts_do : Fallback::never;
+  }
+
   bool declines_without_rdma(const Machine& machine) const {
     if (context_.library.family != Family::open_mpi || !machine.rdma_devices.empty()) return false;
     const OpenMpiParameters parameters(context_);
@@ -137,8 +169,10 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 PlaneKind kind() {
   SettingSources settings =
       open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
-  append(settings.variables,
-         split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE MPIR_CVAR_CH4_NETMOD"));
+  append(
+      settings.variables,
+      split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE UCX_IB_GID_INDEX UCX_IB_PKEY "
+            "MPIR_CVAR_CH4_NETMOD"));
   return {claim, settings, {{"libuct.so.0", skips_bridges}, {"libuct.so.0", checks_routes}}};
 }
 

@@ -132,6 +132,12 @@ std::string expand_home(const std::string& path) {
   return path.starts_with("~") ? environment("HOME") + path.substr(1) : path;
 }
 
+MemoryProgram::MemoryProgram(const std::string& name, std::string_view content)
+    : file_(memfd_create(name.substr(0, 200).c_str(), 0)) {
+  if (!file_ || !write_all(file_.get(), content))
+    throw Error("cannot hold {} in memory: {}", name, errno_text());
+}
+
 Pipe open_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());

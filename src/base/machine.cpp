@@ -68,6 +68,7 @@ void count_processors(Machine& machine) {
 void find_rdma_devices(Machine& machine) {
   for (const auto& device : Root().glob("/sys/class/infiniband/*")) {
     for (const auto& port : Root().glob(device + "/ports/*")) {
+      machine.has_rdma_port = true;
       if (!Root().line(port + "/state").ends_with(" ACTIVE")) continue;
       add_once(machine.rdma_devices, base_name(device));
       if (Root().line(port + "/link_layer") == "Ethernet")

@@ -47,6 +47,7 @@ class JobBuilder {
     if (!one_machine) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
     job_.allocation_file = allocation_.file;
+    job_.job_id = own_job_id();
     // The list comes before the launcher is asked, so that bad input is refused at once.
     HostList list = one_machine ? only_the_head() : named_hosts();
     find_launcher();

@@ -63,6 +63,7 @@ void declare(CLI::App& app, Options& options) {
   flag("--lint", options.lint, "Read the host list and contact no host");
   single("--from", options.from, "FILE", "Judge a saved snapshot; no network");
   flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
+  flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 
   group = "How to judge";

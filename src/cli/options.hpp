@@ -22,7 +22,7 @@ struct Options {
   std::string hostfile, user, from;
   Strings host_lists, excluded;
   Strings launch;  // what follows --
-  bool local = false, image = false, lint = false, exec = false, trial = false;
+  bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
 
   std::string mpi = "auto", reference = "head", mesh = "auto";

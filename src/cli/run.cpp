@@ -89,6 +89,12 @@ Standards standards_for(const Options& options, const Config& config, const Job&
   return standards;
 }
 
+void note_classes(const Standards& standards, Job& job) {
+  for (const NodeClass& node_class : standards.classes)
+    for (const HostId host : node_class.hosts)
+      if (job.hosts[host].node_class.empty()) job.hosts[host].node_class = node_class.name;
+}
+
 std::string today() {
   std::array<char, 16> date{};
   const std::time_t now = std::time(nullptr);
@@ -160,11 +166,12 @@ Snapshot gather(const Rules& rules, Clock::time_point began) {
   snapshot.job.unrunnable_site_checks = rules.site_checks.not_executable;
   as_bad_usage([&] {
     protect_inputs(options, snapshot.job);
-    standards_for(options, rules.config, snapshot.job);
+    note_classes(standards_for(options, rules.config, snapshot.job), snapshot.job);
   });
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
   Collection collection(snapshot, *starter, how);
+  collection.run(Phase::measuring);
   if (snapshot.job.mode != Mode::lint && (snapshot.job.has_launch_line() || options.trial))
     try_launches(collection, snapshot, *starter, rules);
   collection.close();

@@ -46,10 +46,13 @@ void validate(const Options& options) {
 }
 
 Strings selected_checks(const Options& options) {
-  Strings names = check_names();
-  std::erase_if(names, [&](const std::string& name) {
-    return has(options.skip, name) || (!options.only.empty() && !has(options.only, name));
-  });
+  Strings names;
+  for (const auto& [name, check] : all_checks()) {
+    const bool by_default =
+        check.info().phase != Phase::measuring || options.measure || !options.from.empty();
+    if (!has(options.skip, name) && (options.only.empty() ? by_default : has(options.only, name)))
+      names.push_back(name);
+  }
   return names;
 }
 

@@ -19,6 +19,7 @@ AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>&
         const auto [position, is_new] = positions.try_emplace(attribute.value, column.values.size());
         if (is_new) column.values.push_back({std::move(attribute.value), std::move(attribute.shown), {}});
         column.values[position->second].hosts.push_back(host);
+        column.is_harmless |= attribute.is_harmless;
       }
     }
     for (const Trait* trait : check->traits()) {

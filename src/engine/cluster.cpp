@@ -21,7 +21,30 @@ Library find_linked_library(const Cluster& cluster) {
   return best != nullptr ? *best : launchers_library(cluster.job);
 }
 
+// A few ports that are down are faults in an RDMA job. Where most are, the fabric is not in use.
+const Machine* typical_rdma_host(const Cluster& cluster) {
+  const HostIds workers = cluster.workers();
+  const Machine* typical = nullptr;
+  std::size_t active = 0;
+  for (const HostId host : workers) {
+    const Machine& machine = cluster.machine(host);
+    if (machine.rdma_devices.empty() && !machine.has_rdma_port) return nullptr;
+    if (machine.rdma_devices.empty()) continue;
+    typical = &machine;
+    ++active;
+  }
+  return 2 * active >= workers.size() ? typical : nullptr;
+}
+
 }  // namespace
+
+LibraryQuestion library_question(const Job& job, const Starter& starter) {
+  const bool has_program = !job.launch.programs.empty() && !job.launch.in_container;
+  LibraryQuestion question{starter.launching(has_program ? job.launch.programs.front() : Program{}), {}, {}};
+  if (!has_program) question.program.directory.clear();
+  if (!job.launcher.home.empty()) question.otherwise = starter.trial_habits().libraries;
+  return question;
+}
 
 const Result* Evidence::result(const std::string& key, HostId host) const {
   const auto by_host = results.find(key);
@@ -71,11 +94,8 @@ Cluster::Cluster(const Job& the_job, const Starter& the_starter, const Evidence&
   for (HostId host = 0; host < job.host_count(); ++host) machine_ranks_[first_alias(host)] += ranks(host);
   for (HostId host = 0; host < job.host_count(); ++host)
     machine_ranks_[host] = machine_ranks_[first_alias(host)];
-  const HostIds working = workers();
-  const bool all_have_rdma =
-      !working.empty() && all_in(working, [&](HostId host) { return !machine(host).rdma_devices.empty(); });
   library_ = find_linked_library(*this);
-  PlaneContext context{job, starter, library_, all_have_rdma ? &machine(working.back()) : nullptr};
+  PlaneContext context{job, starter, library_, typical_rdma_host(*this)};
   // A library tells only its major version, and the launcher of the same installation the rest.
   const Library own = launchers_library(job);
   if (own.family == library_.family && own.version.starts_with(library_.version))

@@ -203,11 +203,7 @@ class Collector {
     HostIds hosts{head_id};
     for (HostId host = 1; host < job_.host_count() && hosts.size() < 2; ++host)
       if (evidence_.login(host).reach == Reach::reached) hosts.push_back(host);
-    const bool has_program = !job_.launch.programs.empty() && !job_.launch.in_container;
-    LibraryQuestion question{
-        starter_.launching(has_program ? job_.launch.programs.front() : Program{}), {}, {}};
-    if (!has_program) question.program.directory.clear();
-    if (!job_.launcher.home.empty()) question.otherwise = starter_.trial_habits().libraries;
+    LibraryQuestion question = library_question(job_, starter_);
     for (const PlaneKind& plane : all_planes()) append(question.marks, plane.marks);
     return task(library_operation, job_.host_count() > 1 ? hosts : HostIds{}, question);
   }

@@ -230,6 +230,11 @@ class Comparator {
     finding.detail(difference.reference, shown(reference, difference.value));
     finding.fix = trait.fix;
     if (trait.reword != nullptr) trait.reword(difference, finding);
+    if (column.is_harmless) {
+      finding.severity = Severity::note;
+      finding.message += " (no matter for this job)";
+      return;
+    }
     if (severity == Severity::note && trait.severity != Severity::note)
       finding.message += " (no ranks run there)";
     blamed_[trait.name].insert(culprits.begin(), culprits.end());

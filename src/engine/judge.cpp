@@ -7,9 +7,12 @@
 namespace cc {
 namespace {
 
-std::string why_not_run(const Snapshot& snapshot, const Strings& selected, const std::string& name) {
+std::string why_not_run(const Snapshot& snapshot, const Strings& selected,
+                        const RegisteredCheck& registered) {
+  const auto& [name, check] = registered;
   if (!has(selected, name)) return "not selected";
   if (snapshot.checks.contains(name)) return "";
+  if (check.info().phase == Phase::measuring) return "not selected";
   if (snapshot.job.mode == Mode::lint) return "--lint contacts no host";
   return snapshot.job.mode == Mode::image ? "not part of an image" : "not in the snapshot";
 }
@@ -29,6 +32,7 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
   append(outcome.trials, findings.trials);
+  append(outcome.speeds, findings.speeds);
   append(outcome.caveats, findings.caveats);
   if (!findings.trials.empty()) {
     const auto& failure = findings.trials.front().failure;
@@ -69,6 +73,12 @@ void doubt_the_line(const Launch& launch, std::vector<Finding>& findings) {
     finding.severity = Severity::warning;
     finding.detail("but", text("the rules do not follow {}; the real job may run", join(options, " and ")));
   }
+}
+
+void drop_settled_notes(const std::vector<Cause>& settled, std::vector<Finding>& findings) {
+  std::erase_if(findings, [&](const Finding& finding) {
+    return any_in(finding.links.follows, [&](Cause cause) { return has(settled, cause); });
+  });
 }
 
 void list_what_is_not_image(Strings& names) {
@@ -148,13 +158,14 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
   if (standards.may_lack_facts) append(with_gaps, checks_that_lack_facts(snapshot, starter));
   std::vector<const Check*> judged;
   Strings gathered_traits;
+  std::vector<Cause> settled;
   std::string hidden_by = snapshot.job.launch.has_prolog     ? "the prolog"
                           : snapshot.job.launch.in_container ? "the container"
                                                              : "";
   for (const auto& registered : all_checks()) {
     const std::string& name = registered.name;
     Findings findings;
-    findings.skipped = why_not_run(snapshot, selected, name);
+    findings.skipped = why_not_run(snapshot, selected, registered);
     if (findings.skipped.empty() && snapshot.checks.at(name) > registered.check.info().facts_version)
       findings.incomplete = "its facts were saved by a newer version, which gathers them differently";
     else if (findings.skipped.empty() && judge_safely(registered, cluster, findings))
@@ -163,12 +174,14 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
     if (has(snapshot.unfinished, name) && has(selected, name))
       findings.incomplete = "the deadline passed first";
     if (!findings.hidden_by.empty()) hidden_by = findings.hidden_by;
+    append(settled, findings.settled);
     absorb(name, findings, registered.check.info().on_hosts, outcome);
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
     if (outcome.checks.back().lacks_facts || snapshot.job.mode == Mode::image) continue;
     for (const Trait* trait : registered.check.traits())
       if (trait->scope != Scope::session) gathered_traits.push_back(trait->name);
   }
+  drop_settled_notes(settled, outcome.findings);
   snapshot.attributes = tabulate(cluster, judged);
   Findings differences;
   compare_hosts(cluster, snapshot.attributes, standards, differences);

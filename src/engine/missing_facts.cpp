@@ -5,7 +5,7 @@
 namespace cc {
 namespace {
 
-constexpr int most_rounds = 16;
+constexpr int most_rounds = 32;
 
 // Copies the task's results. Returns whether all were there.
 bool replay(const Task& task, const Cluster& cluster, const Evidence& saved, Evidence& so_far) {
@@ -42,7 +42,7 @@ Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter)
     const auto saved = snapshot.checks.find(name);
     // A launch that is on record in part is the trial check's own to judge.
     if (saved == snapshot.checks.end() || saved->second != check.info().facts_version ||
-        check.info().phase != Phase::gathering)
+        check.info().phase == Phase::launching)
       continue;
     if (!has_all_facts(check, cluster, snapshot.evidence, so_far)) lacking.push_back(name);
   }

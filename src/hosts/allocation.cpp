@@ -80,6 +80,11 @@ HostList file_hosts(const std::string& path) {
 
 }  // namespace
 
+std::string own_job_id() {
+  return before(environment(first_set({"SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "LSB_JOBID", "JOB_ID"})),
+                ".");
+}
+
 Allocation read_allocation() {
   const std::string variable =
       first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0", "PBS_NODEFILE",

@@ -47,5 +47,7 @@ struct Allocation {
 };
 // From this process's environment. Throws Error if the scheduler's variables are damaged.
 Allocation read_allocation();
+// The number of the scheduler's job that this process runs in, or "".
+std::string own_job_id();
 
 }  // namespace cc

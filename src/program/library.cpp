@@ -58,6 +58,15 @@ std::string find_library(const Strings& candidates) {
   return "";
 }
 
+std::string locate_companion(const LibraryQuestion& question, const std::string& name, Millis limit) {
+  enter_surroundings(question.program);
+  const Binary binary = inspect_command(question.program.command, {question.program.search_directory, limit});
+  if (binary.library_paths.contains(name)) return binary.library_paths.at(name);
+  const std::string mpi = binary.mpi_library.empty() ? find_library(question.otherwise) : binary.mpi_library;
+  const std::string beside = dir_name(mpi) + "/" + name;
+  return !mpi.empty() && Root().exists(beside) ? beside : name;
+}
+
 Library identify_library(const LibraryQuestion& question, Millis limit) {
   enter_surroundings(question.program);
   const Binary binary = inspect_command(question.program.command, {question.program.search_directory, limit});

@@ -27,6 +27,8 @@ dt, .quiet { opacity: .7; } dd { margin: 0; } dd, code { font: 13px/1.7 ui-monos
 .wide { overflow-x: auto; margin-bottom: 1rem; } table { border-collapse: collapse; }
 th, td { border: 1px solid var(--line); padding: .35rem .7rem; text-align: left; }
 td[class] { background: color-mix(in srgb, var(--tone) 22%, transparent); }
+.bar { width: 35%; } .bar div { height: .5rem; margin: 2px 0; background: var(--tone); } .bar div + div { opacity: .55; }
+.chart { width: 100%; } .chart th, .chart td { padding: .1rem .7rem; white-space: nowrap; } .chart .bar { background: none; }
 </style></head><body>
 )";
 
@@ -123,11 +125,41 @@ std::string reachability(const Job& job, const Reachability& network) {
   return html + "</tr></table></div>\n";
 }
 
+std::string speed_chart(const Job& job, std::vector<LinkSpeed> links) {
+  constexpr std::size_t most_links = 16;
+  if (links.empty()) return "";
+  const auto merit = [](const LinkSpeed& link) {
+    return std::pair{!link.is_slow, std::min(link.megabits_out, link.megabits_in)};
+  };
+  std::stable_sort(links.begin(), links.end(),
+                   [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+  double fastest = 1;
+  for (const LinkSpeed& link : links) fastest = std::max({fastest, link.megabits_out, link.megabits_in});
+  std::string html = text(
+      "<h2>Link speed</h2>\n<p class=\"quiet\">Over {}, the slowest first{}. A full bar is {:.0f} "
+      "Mbit/s.</p>\n",
+      links.front().is_rdma ? "RDMA" : "TCP",
+      links.size() > most_links ? text(": {} of {}", most_links, links.size()) : "", fastest);
+  html +=
+      R"(<div class="wide"><table class="chart"><tr><th>Link</th><th>Out and in</th><th>Mbit/s</th><th>Sent again</th><th>Round trip</th></tr>)";
+  links.resize(std::min(links.size(), most_links));
+  for (const LinkSpeed& link : links) {
+    html += text("\n<tr><th>{} {}</th><td class=\"bar {}\">", names(job, {link.host}), markup(link.device),
+                 link.is_slow ? "warn" : "pass");
+    for (const double rate : {link.megabits_out, link.megabits_in})
+      html += text("<div style=\"width: {:.0f}%\"></div>", 100 * rate / fastest);
+    html += text("</td><td>{:.0f} and {:.0f}</td><td>{:.1f}%</td><td>{:.2f} ms</td></tr>", link.megabits_out,
+                 link.megabits_in, 100 * link.resent_share, static_cast<double>(link.round_trip_us) / 1000);
+  }
+  return html + "</table></div>\n";
+}
+
 }  // namespace
 
 std::string render_html(const Job& job, const Outcome& outcome) {
   std::string html =
       std::string(page_head) + heading(job, outcome) + findings(job, outcome) + host_groups(job, outcome);
+  html += speed_chart(job, outcome.speeds);
   if (!outcome.networks.empty())
     html +=
         "<h2>Reachability</h2>\n<p class=\"quiet\">Connections that worked. Hosts that behave alike share a "

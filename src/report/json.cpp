@@ -43,11 +43,26 @@ Json suggestions(const Outcome& outcome) {
           {"tried", tried}};
 }
 
+Json speeds_of(const Job& job, const Outcome& outcome) {
+  Json speeds = Json::array();
+  for (const LinkSpeed& link : outcome.speeds)
+    speeds.push_back({{"host", job.host(link.host).name},
+                      {"device", link.device},
+                      {"carrier", link.is_rdma ? "RDMA" : "TCP"},
+                      {"megabits_out", link.megabits_out},
+                      {"megabits_in", link.megabits_in},
+                      {"retransmitted", link.resent_share},
+                      {"round_trip_us", link.round_trip_us},
+                      {"slow", link.is_slow}});
+  return speeds;
+}
+
 Json trial_of(const Job& job, const Outcome& outcome) {
   const TrialResult trial = outcome.trials.empty() ? TrialResult{} : outcome.trials.front();
   return {{"result", name_of(trial.ending)},
           {"ranks", trial.ranks},
           {"hosts", trial.hosts},
+          {"carrier", or_null(trial.carrier)},
           {"summary", launch_account(job, outcome)}};
 }
 
@@ -67,6 +82,7 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"findings", Json::array()},
               {"suggested", suggestions(outcome)},
               {"trial", trial_of(job, outcome)},
+              {"speeds", speeds_of(job, outcome)},
               {"caveats", outcome.caveats},
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},

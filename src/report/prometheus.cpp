@@ -26,6 +26,26 @@ class Metrics {
   std::string name_;
 };
 
+void add_speeds(const Job& job, const Outcome& outcome, Metrics& metrics) {
+  if (outcome.speeds.empty()) return;
+  const auto labels_of = [&](const LinkSpeed& link, Strings more = {}) {
+    more.insert(more.begin(), {label("host", job.host(link.host).name), label("device", link.device)});
+    return more;
+  };
+  constexpr double bytes_per_megabit = 125'000;
+  metrics.gauge("link_bytes_per_second", "The best throughput of the link against any partner.");
+  for (const LinkSpeed& link : outcome.speeds) {
+    metrics.sample(labels_of(link, {label("direction", "out")}), link.megabits_out * bytes_per_megabit);
+    metrics.sample(labels_of(link, {label("direction", "in")}), link.megabits_in * bytes_per_megabit);
+  }
+  metrics.gauge("link_retransmitted_ratio",
+                "The share of packets that were sent again, in the worse direction.");
+  for (const LinkSpeed& link : outcome.speeds) metrics.sample(labels_of(link), link.resent_share);
+  metrics.gauge("link_round_trip_seconds", "The shortest round trip to any partner.");
+  for (const LinkSpeed& link : outcome.speeds)
+    metrics.sample(labels_of(link), static_cast<double>(link.round_trip_us) / 1e6);
+}
+
 }  // namespace
 
 std::string render_prometheus(const Job& job, const Outcome& outcome) {
@@ -63,6 +83,7 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
     for (const Severity severity : {Severity::error, Severity::warning})
       metrics.sample({label("host", job.host(host).name), label("severity", name_of(severity))},
                      by_host[{host, severity}]);
+  add_speeds(job, outcome, metrics);
   return metrics.out;
 }
 

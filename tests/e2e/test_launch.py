@@ -80,10 +80,12 @@ def test_infiniband_site_with_docker0_and_a_broken_spare_network(cluster):
     for host in cluster.hosts:
         host.write("/etc/openmpi/openmpi-mca-params.conf", "")
     for launcher in ("openmpi4", "mpich", "intel"):
-        result = cluster.check("hosts", "--skip", "limits,hostfile", "--mpi", launcher)
+        result = cluster.check("hosts", "--skip", "limits,hostfile,rdma", "--mpi", launcher)
         assert (loud(result), status_of(result, "tcp"), status_of(result, "fabric")) == ([], "pass", "pass")
         assert {"tcp.rdma-untested", "tcp.duplicate-address"} <= {one["code"] for one in result.report["findings"]}
-    assert "RDMA path was not tested" in cluster.run("hosts").out
+    # These ports have no device file.
+    result = cluster.check("hosts", "--only", "tcp,rdma")
+    assert loud(result) == [("rdma.unusable", ["head", "node1", "node2", "node3"])] and "tcp.rdma-untested" not in result.out
 
 
 def test_limits(cluster):

@@ -99,6 +99,7 @@ Value Simulation::answer(HostId host, const Task& task) const {
                   false,
                   false};
   };
+  if (const auto own = respond ? respond(host, task) : std::nullopt) return *own;
   if (common_facts().contains(operation)) return common_facts().at(operation);
   if (operation == machine_operation.name) return encode(machine_of(host));
   if (operation == checks::system::read_kernel.name)
@@ -154,10 +155,12 @@ Outcome Simulation::run() {
   const Cluster cluster(snapshot.job, *starter, snapshot.evidence);
   Strings names;
   for (const auto& [name, check] : all_checks()) {
+    if (check.info().phase == Phase::measuring && !measures) continue;
     snapshot.checks[names.emplace_back(name)] = check.info().facts_version;
     for (int round = 0;; ++round) {
       const Tasks tasks = check.plan(cluster, round);
       if (tasks.empty()) break;
+      rounds[name] = round + 1;
       for (const auto& planned : tasks) perform(planned);
     }
   }

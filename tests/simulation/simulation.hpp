@@ -23,6 +23,11 @@ class Simulation {
   // The most bytes of requests that any node was sent.
   std::size_t largest_workload = 0;
 
+  // Answers a task in place of the made-up host, if it returns something.
+  std::function<std::optional<Value>(HostId, const Task&)> respond;
+  bool measures = false;
+  std::map<std::string, int> rounds;  // that each check took
+
  private:
   Value answer(HostId host, const Task& task) const;
   void perform(const Task& task);

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, launchers, unavailable
+from cluster import Cluster, launchers, shaping, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from cluster.openssh import use_openssh10
 from scenarios.host_faults import hang_login, hang_sshd
@@ -90,6 +90,23 @@ def trial(repeats):
                   f"{(times['with'] - times['without']) / times['real']:.2f} | at most 1.25 |", flush=True)
 
 
+def measuring(repeats):
+    def added(cluster):
+        timers = {key: functools.partial(seconds, cluster.head, ["clustercheck", "hosts", *more])
+                  for key, more in {"with": ["--measure"], "without": []}.items()}
+        times = medians(repeats, timers)
+        return times["with"] - times["without"]
+
+    for count in (6, 16):
+        with Cluster(count) as cluster:
+            cluster.run("hosts")
+            shaping.shape_evenly(cluster)
+            print(f"| What `--measure` adds, {count} healthy hosts | {added(cluster):.1f} s | at most 2 s |")
+            for node in cluster.nodes[::4]:
+                shaping.set_rate(cluster, node, 50)
+            print(f"| The same with {len(cluster.nodes[::4])} slow links | {added(cluster):.1f} s | at most 6 s |", flush=True)
+
+
 def local(repeats):
     with Cluster(1) as cluster:
         cluster.head.append("/home/mpi/.ssh/known_hosts", f"localhost {cluster.head.host_key}\n")
@@ -138,7 +155,7 @@ def snapshots(repeats):
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
-MEASURES = {measure.__name__: measure for measure in (trial, local, faulty, snapshots)}
+MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, snapshots)}
 
 
 def main():

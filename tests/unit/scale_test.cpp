@@ -1,5 +1,6 @@
 // Blame and bounded work, on simulated clusters.
 #include "clustercheck/host_range.hpp"
+#include "clustercheck/mesh.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
 #include "engine/compare.hpp"
@@ -8,7 +9,6 @@
 #include "ssh/facts.hpp"
 #include "support.hpp"
 #include "system/facts.hpp"
-#include "tcp/mesh.hpp"
 
 using namespace cc;
 using namespace cc::checks;
@@ -55,7 +55,7 @@ std::string with_facts(Operation<Arguments, Facts> operation, const auto& change
 TEST_CASE("peers are distinct, mutual and bounded") {
   for (std::size_t hosts = 1; hosts < 450; ++hosts) {
     for (const MeshMode mode : {MeshMode::sample, MeshMode::full}) {
-      auto distances = tcp::peer_distances(hosts, mode);
+      auto distances = peer_distances(hosts, mode);
       const std::size_t count = distances.size();
       sort_unique(distances);
       REQUIRE_EQ(distances.size(), count);

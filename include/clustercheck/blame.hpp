@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-namespace cc::checks::tcp {
+namespace cc {
 
 class DisjointSets {
  public:
@@ -37,7 +37,10 @@ struct Blame {
   bool proven = false;                  // more peers would not change it
 };
 
+// The positions of the edges that hang together, for each network.
+std::vector<std::vector<std::size_t>> find_networks(const std::vector<Edge>& edges, std::size_t endpoints);
+
 // `edges` are those of one network. `hub` marks endpoints that may reach every side, as the head does.
 std::vector<Blame> assign_blame(const std::vector<Edge>& edges, const std::vector<bool>& hub);
 
-}  // namespace cc::checks::tcp
+}  // namespace cc

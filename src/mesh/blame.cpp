@@ -1,11 +1,11 @@
-#include "tcp/blame.hpp"
+#include "clustercheck/blame.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 #include <unordered_map>
 
-namespace cc::checks::tcp {
+namespace cc {
 namespace {
 
 struct Tally {
@@ -179,9 +179,20 @@ class Investigation {
 
 }  // namespace
 
+std::vector<std::vector<std::size_t>> find_networks(const std::vector<Edge>& edges, std::size_t endpoints) {
+  DisjointSets sets(endpoints);
+  for (const Edge& edge : edges) sets.join(edge.from, edge.to);
+  std::map<int, std::vector<std::size_t>> by_root;
+  for (std::size_t position = 0; position < edges.size(); ++position)
+    by_root[sets.find(edges[position].from)].push_back(position);
+  std::vector<std::vector<std::size_t>> networks;
+  for (auto& [root, network] : by_root) networks.push_back(std::move(network));
+  return networks;
+}
+
 std::vector<Blame> assign_blame(const std::vector<Edge>& edges, const std::vector<bool>& hub) {
   if (std::all_of(edges.begin(), edges.end(), [](const Edge& edge) { return edge.ok; })) return {};
   return Investigation(edges, hub).run();
 }
 
-}  // namespace cc::checks::tcp
+}  // namespace cc

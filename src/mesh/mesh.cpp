@@ -1,8 +1,8 @@
-#include "tcp/mesh.hpp"
+#include "clustercheck/mesh.hpp"
 
 #include <random>
 
-namespace cc::checks::tcp {
+namespace cc {
 
 std::vector<std::size_t> peer_distances(std::size_t hosts, MeshMode mode) {
   constexpr std::size_t largest_automatic_full_mesh = 32;
@@ -28,4 +28,30 @@ std::vector<std::size_t> peer_distances(std::size_t hosts, MeshMode mode) {
   return distances;
 }
 
-}  // namespace cc::checks::tcp
+void FollowUp::consider(const Blame& blame, const std::function<HostId(int)>& host_of) {
+  for (std::size_t side = 0; side < blame.sides.size(); ++side) {
+    for (const int endpoint : blame.sides[side]) {
+      troubled_.insert(host_of(endpoint));
+      if (!blame.proven && (side > 0 || blame.shape != Blame::Shape::split))
+        suspects_.insert(host_of(endpoint));
+    }
+  }
+}
+
+std::vector<HostPair> FollowUp::pairs(HostIds workers, const std::set<HostPair>& met) const {
+  constexpr std::size_t most_peers = 16;
+  HostIds witnesses = std::move(workers);
+  std::erase_if(witnesses, [&](HostId host) { return troubled_.contains(host); });
+  const std::size_t per_suspect = std::min(most_peers, witnesses.size());
+  std::vector<HostPair> found;
+  std::size_t turn = 0;
+  for (const HostId suspect : suspects_) {
+    for (std::size_t count = 0; count < per_suspect && turn < witnesses.size() * most_peers; ++count) {
+      const HostPair pair{suspect, witnesses[turn++ % witnesses.size()]};
+      if (!met.contains(pair)) found.push_back(pair);
+    }
+  }
+  return found;
+}
+
+}  // namespace cc

@@ -1,0 +1,122 @@
+// Planning the two tries, the choice of ports that cures what it can, and what was not tested.
+#include "rdma/survey.hpp"
+
+namespace cc::checks::rdma {
+namespace {
+
+constexpr int steps_of_a_try = 3;
+
+// The ports that are active on all hosts and troubled on none. Where any has carried messages, only such.
+Strings good_ports(const Survey& survey, const Graph& graph, const std::vector<Trouble>& troubles) {
+  std::map<std::string, std::size_t> active;
+  for (const auto& [host, rails] : survey.rails.by_host)
+    for (const verbs::Port& port : survey.rails.cluster.facts(steps.read_adapters, host)->ports)
+      if (port.is_active() && port.access_problem.empty()) ++active[port.name];
+  for (const Trouble& trouble : troubles)
+    for (const auto& port : trouble.ports) active.erase(port);
+  std::set<std::string> tested;
+  for (const Rail* rail : graph.endpoints) tested.insert(rail->port->name);
+  Strings good;
+  for (const auto& [port, hosts] : active)
+    if (hosts == survey.rails.by_host.size() && (tested.empty() || tested.contains(port)))
+      good.push_back(port);
+  return good;
+}
+
+Settings cure_of(const Cluster& cluster, const Strings& ports) {
+  Settings settings;
+  if (ports.empty() || !cluster.data_plane().traits.rdma) return settings;
+  for (const auto& [name, value] : cluster.data_plane().rdma_cure(ports))
+    settings.push_back(cluster.starter.set_variable(name, value));
+  return settings;
+}
+
+void note_untested_ports(const Survey& survey, Findings& findings) {
+  const std::map<verbs::Fabric, const char*> fabrics{
+      {verbs::Fabric::efa, "EFA has no reliable connections"},
+      {verbs::Fabric::iwarp, "iWARP connects in another way"},
+      {verbs::Fabric::other, "MPI does not use verbs on this kind of adapter"}};
+  Groups<std::string> untested;
+  for (const auto& [host, rails] : survey.rails.by_host) {
+    for (const Rail& rail : rails) {
+      const verbs::OpenPort* opened = survey.first.opened(&rail);
+      if (!rail.is_testable())
+        untested[fabrics.at(rail.port->fabric)].push_back(host);
+      else if (opened != nullptr && opened->opening == verbs::Opening::helper)
+        untested["the helper cannot start: " + opened->problem].push_back(host);
+    }
+  }
+  for (auto& [reason, hosts] : untested) {
+    sort_unique(hosts);
+    findings.add("rdma.not-tested", Severity::note, hosts, "RDMA traffic was not tested on " + the_culprits)
+        .evidence(reason);
+    findings.caveats.push_back(
+        text("RDMA traffic was not tested on {}: {}.", survey.rails.cluster.names(hosts), reason));
+  }
+}
+
+void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links, Findings& findings) {
+  std::set<HostPair> tested;
+  std::set<HostPair> missed;
+  for (const auto& [wire, report] : links)
+    (report.fate == Fate::untried ? missed : tested).insert({wire.from->host, wire.to->host});
+  const std::size_t count = survey.rails.by_host.size();
+  if (!tested.empty()) findings.coverage = text("{} of {} pairs", tested.size(), count * (count - 1));
+  if (!missed.empty() && findings.list.empty())
+    findings.incomplete = count_of(missed.size(), "pair") + " could not be tested";
+  else if (tested.empty() && !findings.caveats.empty())
+    findings.skipped = "its traffic cannot be tested on these ports";
+  else if (tested.empty())
+    findings.coverage = "ports only; no traffic";
+}
+
+class RdmaCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "hosts exchange messages on the RDMA ports that MPI would use"};
+  }
+
+  Tasks plan(const Cluster& cluster, int round) const override {
+    const HostIds hosts = verbs::hosts_to_ask(cluster);
+    if (hosts.empty() || round > 2 * steps_of_a_try) return {};
+    if (round == 0) return {task(steps.read_adapters, hosts)};
+    const Survey survey(cluster);
+    const int step = (round - 1) % steps_of_a_try;
+    Tasks tasks = round <= steps_of_a_try ? plan_step(survey.first, step, false)
+                                          : plan_step(survey.second(), step, true);
+    // A step with nothing to do does not end the plan.
+    if (tasks.empty()) tasks.push_back(task(steps.read_adapters, {}));
+    return tasks;
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    if (verbs::hosts_to_ask(cluster).empty()) {
+      findings.skipped = cluster.job.has_launch_line() ? "the job's data would not go over RDMA"
+                                                       : "no host has an active RDMA port";
+      return;
+    }
+    const Survey survey(cluster);
+    const std::vector<Graph::Link> links = survey.links();
+    const Graph graph(links);
+    std::vector<Trouble> troubles = find_unusable_ports(survey);
+    append(troubles, find_lost_messages(survey, graph));
+    const Settings cure = cure_of(cluster, good_ports(survey, graph, troubles));
+    for (Trouble& trouble : troubles) {
+      trouble.finding.settings = cure;
+      trouble.finding.trial.depends_on_environment |= !cure.empty();
+      findings.list.push_back(std::move(trouble.finding));
+    }
+    note_untested_ports(survey, findings);
+    state_coverage(survey, links, findings);
+    findings.settled = {Cause::rdma_untested};
+  }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const RdmaCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::rdma

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "clustercheck/verbs.hpp"
+
+namespace cc::checks::rdma {
+
+inline constexpr verbs::Operations steps{{"rdma.adapters"}, {"rdma.open"}, {"rdma.send"}};
+
+}  // namespace cc::checks::rdma

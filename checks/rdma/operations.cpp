@@ -1,0 +1,7 @@
+#include "rdma/facts.hpp"
+
+namespace cc::checks::rdma {
+
+Implementations operations() { return verbs::implement_all(steps); }
+
+}  // namespace cc::checks::rdma

@@ -1,0 +1,69 @@
+// The messages that are sent over the job's rails, and what became of them.
+#pragma once
+
+#include "clustercheck/mesh.hpp"
+#include "clustercheck/rails.hpp"
+#include "rdma/facts.hpp"
+
+namespace cc::checks::rdma {
+
+using verbs::Fate;
+using verbs::Rail;
+using verbs::Wire;
+
+// Larger than any MTU.
+constexpr int large_message_bytes = 16384;
+
+// The wires as a graph whose endpoints are rails.
+class Graph {
+ public:
+  struct Link {
+    Wire wire;
+    verbs::Report report;
+  };
+  // A blame whose failures are positions in `links`.
+  struct Verdict {
+    Blame blame;
+    bool large_only;
+    bool network_is_dead;  // nothing of that size passes anywhere on it
+  };
+
+  explicit Graph(std::vector<Link> all);
+
+  std::vector<Link> links;  // without those that were not tried
+  std::vector<const Rail*> endpoints;
+  std::vector<Verdict> verdicts;
+
+ private:
+  void blame_network(const std::vector<Edge>& edges, const std::vector<std::size_t>& network,
+                     bool large_only);
+};
+
+class Survey {
+ public:
+  explicit Survey(const Cluster& cluster);
+
+  const verbs::Rails rails;
+  const verbs::Wiring first;  // the bounded mesh
+
+  // What failed is tried again, and suspects meet further hosts.
+  verbs::Wiring second() const;
+  // Of both tries. A wire that was repeated counts once, and by its better result.
+  std::vector<Graph::Link> links() const;
+};
+
+// The task of one of the three steps of a try.
+Tasks plan_step(const verbs::Wiring& wiring, int step, bool is_patient);
+
+// A finding, with the ports that the job would have to leave out to be rid of it.
+struct Trouble {
+  Finding finding;
+  Strings ports;
+};
+// Ports that are down or cannot be used, and settings that name what is not there.
+std::vector<Trouble> find_unusable_ports(const Survey& survey);
+std::vector<Trouble> find_lost_messages(const Survey& survey, const Graph& graph);
+// For a fault that all hosts share, on a fabric that the tests do not have.
+void doubt_on_untested_fabric(Finding& finding);
+
+}  // namespace cc::checks::rdma

@@ -1,0 +1,62 @@
+// The order of things: the load while all is quiet, then the links, and then the suspects of either again.
+#include "speed/measurement.hpp"
+
+namespace cc::checks::speed {
+namespace {
+
+Tasks plan_step(const Cluster& cluster, std::size_t step) {
+  const auto medium = medium_of(cluster);
+  if (step == 0) {
+    Tasks tasks = medium->prepare();
+    tasks.push_back(task(watch_load, cluster.distinct(cluster.workers()), {}, first_stage));
+    return tasks;
+  }
+  --step;
+  const Measurement measurement(cluster, *medium);
+  for (const std::string stage : {first_stage, second_stage}) {
+    const Schedule schedule =
+        stage == first_stage ? measurement.first_schedule() : measurement.second_schedule();
+    const std::size_t steps = schedule.empty() ? 0 : medium->setup_steps() + schedule.size();
+    if (step >= steps) {
+      step -= steps;
+      continue;
+    }
+    const Tasks tasks = medium->plan(stage, schedule, step);
+    // A step with nothing to do does not end the plan.
+    return tasks.empty() ? Tasks{task(watch_load, {})} : tasks;
+  }
+  return step == 0 ? Tasks{task(watch_load, busy_suspects(cluster), {}, second_stage)} : Tasks{};
+}
+
+bool has_two_hosts(const Cluster& cluster) { return cluster.distinct(cluster.workers()).size() > 1; }
+
+class SpeedCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "with --measure: no link is slow or lossy, and no host is busy or short of memory",
+            .on_hosts = false,
+            .phase = Phase::measuring};
+  }
+
+  Tasks plan(const Cluster& cluster, int round) const override {
+    return has_two_hosts(cluster) ? plan_step(cluster, static_cast<std::size_t>(round)) : Tasks{};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    if (!has_two_hosts(cluster)) {
+      findings.skipped = "there are no two hosts to compare";
+      return;
+    }
+    const auto medium = medium_of(cluster);
+    Measurement(cluster, *medium).judge(judge_load(cluster, findings), findings);
+  }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const SpeedCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::speed

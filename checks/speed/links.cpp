@@ -1,0 +1,219 @@
+// The two stages of measuring links, and the hosts that fall behind in both.
+#include "speed/measurement.hpp"
+
+namespace cc::checks::speed {
+namespace {
+
+// Even links reach 0.9 of the usual rate, and one of half the speed 0.55.
+constexpr double least_share_of_rate = 0.7;
+constexpr double most_resent_share = 0.003;
+constexpr std::int64_t most_extra_round_trip_us = 1000;
+// Loss and delay must also be this many times the usual.
+constexpr int times_the_usual = 4;
+constexpr std::size_t most_later_rounds = 16;
+
+// Two rounds, one for each direction.
+void add_pair(Schedule& schedule, std::size_t round, HostId one, HostId other) {
+  schedule.resize(std::max(schedule.size(), round + 2));
+  schedule[round].emplace_back(one, other);
+  schedule[round + 1].emplace_back(other, one);
+}
+
+std::map<std::pair<HostId, std::string>, Standing> standings_of(const std::vector<Sample>& samples) {
+  std::map<std::pair<HostId, std::string>, Standing> standings;
+  for (const auto& [hosts, from_device, to_device, figures] : samples) {
+    if (figures.kilobits <= 0) continue;
+    Standing& sender = standings[{hosts.first, from_device}];
+    Standing& receiver = standings[{hosts.second, to_device}];
+    sender.kilobits_out = std::max(sender.kilobits_out, figures.kilobits);
+    receiver.kilobits_in = std::max(receiver.kilobits_in, figures.kilobits);
+    for (Standing* end : {&sender, &receiver})
+      if (end->round_trip_us == 0 || figures.round_trip_us < end->round_trip_us)
+        end->round_trip_us = figures.round_trip_us;
+    if (figures.packets <= 0) continue;
+    const double resent = static_cast<double>(figures.resent) / static_cast<double>(figures.packets);
+    sender.resent_out = std::min(sender.resent_out.value_or(1), resent);
+    receiver.resent_in = std::min(receiver.resent_in.value_or(1), resent);
+  }
+  return standings;
+}
+
+// The better quartile, since each bad host also holds back its partners.
+Standing usual_of(const std::vector<Standing>& peers) {
+  std::vector<std::int64_t> rates;
+  std::vector<std::int64_t> round_trips;
+  std::vector<double> resent;
+  for (const Standing& peer : peers) {
+    append(rates, {peer.kilobits_out, peer.kilobits_in});
+    round_trips.push_back(peer.round_trip_us);
+    resent.push_back(peer.resent());
+  }
+  const std::int64_t rate = quantile(rates, 0.75);
+  return {rate, rate, quantile(round_trips, 0.25), quantile(resent, 0.25)};
+}
+
+double megabits(std::int64_t kilobits) { return static_cast<double>(kilobits) / 1000; }
+std::string rate_text(std::int64_t kilobits) {
+  return text("{:.{}f} Mbit/s", megabits(kilobits), kilobits < 10'000 ? 1 : 0);
+}
+std::string time_text(std::int64_t microseconds) {
+  return text("{:.2f} ms", static_cast<double>(microseconds) / 1000);
+}
+
+Strings symptoms_of(const Standing& own, const Standing& usual) {
+  Strings symptoms;
+  if (own.round_trip_us > times_the_usual * usual.round_trip_us + most_extra_round_trip_us)
+    symptoms.push_back(text("a round trip takes {}, against {}", time_text(own.round_trip_us),
+                            time_text(usual.round_trip_us)));
+  if (own.resent() > times_the_usual * usual.resent() + most_resent_share)
+    symptoms.push_back(text("{:.1f}% of the packets are sent again, against {:.1f}%", 100 * own.resent(),
+                            100 * usual.resent()));
+  for (const auto& [rate, verb] : {std::pair{own.kilobits_out, "sends"}, {own.kilobits_in, "receives"}})
+    if (rate > 0 && megabits(rate) < least_share_of_rate * megabits(usual.kilobits_out))
+      symptoms.push_back(text("it {} {}, against {}", verb, rate_text(rate), rate_text(usual.kilobits_out)));
+  return symptoms;
+}
+
+}  // namespace
+
+Measurement::Measurement(const Cluster& cluster, const Medium& medium)
+    : cluster_(cluster), medium_(medium), lanes_(medium.lanes()) {
+  Groups<std::pair<std::string, std::set<int>>> alike;
+  for (const auto& [host, lanes] : lanes_) {
+    std::set<int> speeds;
+    for (const Lane& lane : lanes) speeds.insert(lane.megabits);
+    alike[{cluster.job.host(host).node_class, speeds}].push_back(host);
+  }
+  for (auto& [kind, hosts] : alike) groups_.push_back(std::move(hosts));
+}
+
+Schedule Measurement::first_schedule() const {
+  Schedule schedule;
+  for (const HostIds& hosts : groups_) {
+    // Of an odd number, the last host has no near partner, and the first no far one.
+    const std::size_t half = hosts.size() / 2;
+    const std::size_t odd = hosts.size() % 2;
+    for (std::size_t pair = 0; pair < half; ++pair) {
+      add_pair(schedule, 0, hosts[2 * pair], hosts[2 * pair + 1]);
+      add_pair(schedule, 2, hosts[odd + pair], hosts[odd + half + pair]);
+    }
+  }
+  return schedule;
+}
+
+// Lanes of one speed, and where the whole group shares a network, of one network.
+std::vector<std::vector<Measurement::Endpoint>> Measurement::comparable_lanes() const {
+  std::vector<std::vector<Endpoint>> found;
+  for (const HostIds& hosts : groups_) {
+    std::map<std::string, std::size_t> members;
+    for (const HostId host : hosts)
+      for (const Lane& lane : lanes_.at(host)) ++members[lane.network];
+    std::map<std::pair<int, std::string>, std::vector<Endpoint>> alike;
+    for (const HostId host : hosts)
+      for (const Lane& lane : lanes_.at(host))
+        alike[{lane.megabits, members[lane.network] >= hosts.size() ? lane.network : ""}].emplace_back(
+            host, lane.device);
+    for (auto& [kind, endpoints] : alike) found.push_back(std::move(endpoints));
+  }
+  return found;
+}
+
+std::map<Measurement::Endpoint, Strings> Measurement::find_symptoms(const Standings& standings) const {
+  std::map<Endpoint, Strings> found;
+  for (std::vector<Endpoint> endpoints : comparable_lanes()) {
+    std::erase_if(endpoints, [&](const Endpoint& endpoint) { return !standings.contains(endpoint); });
+    std::vector<Standing> peers;
+    for (const Endpoint& endpoint : endpoints) peers.push_back(standings.at(endpoint));
+    const Standing usual = usual_of(peers);
+    // Between two hosts, nothing shows which end is the slow one.
+    for (std::size_t index = 0; index < peers.size() && peers.size() > 2; ++index)
+      if (Strings symptoms = symptoms_of(peers[index], usual); !symptoms.empty())
+        found[endpoints[index]] = std::move(symptoms);
+  }
+  return found;
+}
+
+Schedule Measurement::second_schedule() const {
+  std::set<HostId> suspects;
+  for (const auto& [endpoint, symptoms] :
+       find_symptoms(standings_of(medium_.samples(first_stage, first_schedule()))))
+    suspects.insert(endpoint.first);
+  Schedule schedule;
+  for (const HostIds& hosts : groups_) {
+    HostIds good = hosts;
+    std::erase_if(good, [&](HostId host) { return suspects.contains(host); });
+    const std::size_t witnesses = std::min<std::size_t>(good.size(), 2);
+    std::size_t turn = 0;
+    for (const HostId host : hosts) {
+      if (!suspects.contains(host) || good.empty()) continue;
+      const std::size_t round = turn / good.size() * 2 * witnesses;
+      for (std::size_t witness = 0; witness < witnesses && round < most_later_rounds; ++witness)
+        add_pair(schedule, round + 2 * witness, host,
+                 good[(turn + witness * (good.size() / 2)) % good.size()]);
+      ++turn;
+    }
+  }
+  return schedule;
+}
+
+void Measurement::state_figures(const Standings& standings, const std::set<Endpoint>& slow,
+                                Findings& findings) const {
+  const bool is_rdma = cluster_.data_plane().traits.rdma;
+  std::vector<std::int64_t> rates;
+  std::set<HostId> measured;
+  for (const auto& [endpoint, own] : standings) {
+    findings.speeds.push_back({endpoint.first, endpoint.second, is_rdma, megabits(own.kilobits_out),
+                               megabits(own.kilobits_in), own.resent(), own.round_trip_us,
+                               slow.contains(endpoint)});
+    rates.push_back(own.kilobits_out);
+    measured.insert(endpoint.first);
+  }
+  if (!rates.empty())
+    findings.coverage = text("{} over {}", rate_text(quantile(rates, 0.5)), is_rdma ? "RDMA" : "TCP");
+  HostIds missed = cluster_.distinct(cluster_.workers());
+  HostIds peerless;
+  for (const HostIds& hosts : groups_)
+    if (hosts.size() <= 2) append(peerless, hosts);
+  sort_unique(peerless);
+  std::erase_if(missed, [&](HostId host) { return measured.contains(host) || has(peerless, host); });
+  if (!missed.empty() && !lanes_.empty())
+    findings.incomplete = "the link of " + cluster_.names(missed) + " could not be measured";
+  if (lanes_.empty())
+    findings.caveats.emplace_back("No link was measured: the job's network cannot be tested.");
+  if (!peerless.empty())
+    findings.caveats.push_back(
+        text("The link of {} was not compared: that takes three hosts of one class and nominal speed.",
+             cluster_.names(peerless)));
+}
+
+void Measurement::judge(const HostIds& taken, Findings& findings) const {
+  std::vector<Sample> samples = medium_.samples(first_stage, first_schedule());
+  const std::map<Endpoint, Strings> suspects = find_symptoms(standings_of(samples));
+  const std::vector<Sample> again = medium_.samples(second_stage, second_schedule());
+  const Standings measured_again = standings_of(again);
+  append(samples, again);
+  const Standings standings = standings_of(samples);
+  std::set<Endpoint> slow;
+  HostIds unconfirmed;
+  for (const auto& [endpoint, symptoms] : find_symptoms(standings)) {
+    const auto& [host, device] = endpoint;
+    if (!suspects.contains(endpoint) || has(taken, host)) continue;
+    if (!measured_again.contains(endpoint)) {
+      add_once(unconfirmed, host);
+      continue;
+    }
+    slow.insert(endpoint);
+    Finding& finding =
+        findings.add("speed.slow-link", Severity::warning, {host},
+                     text("the link of {} on {} is slower than its peers'", the_culprits, device));
+    finding.subject = device;
+    for (const auto& symptom : symptoms) finding.evidence(symptom);
+    finding.fix =
+        "check its cable and switch port, their error counters, and any traffic shaping: tc qdisc show";
+  }
+  state_figures(standings, slow, findings);
+  if (!unconfirmed.empty())
+    findings.incomplete = cluster_.names(unconfirmed) + " seemed slow, and could not be measured again";
+}
+
+}  // namespace cc::checks::speed

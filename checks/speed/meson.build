@@ -1,0 +1,4 @@
+check = {
+  'judge': files('check.cpp', 'links.cpp', 'load.cpp', 'media.cpp'),
+  'operations': files('processes.cpp', 'streams.cpp'),
+}

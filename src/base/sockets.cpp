@@ -1,0 +1,32 @@
+#include "clustercheck/sockets.hpp"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+namespace cc {
+
+Fd tcp_socket() {
+  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket) return socket;
+  const linger reset{1, 0};
+  const int on = 1;
+  setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  return socket;
+}
+
+Listener listen_within(PortRange range) {
+  for (int port = range.first; port <= range.last; ++port) {
+    Fd socket = tcp_socket();
+    sockaddr_in address = socket_address({}, port);
+    socklen_t length = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (socket && bind(socket.get(), generic, length) == 0 && listen(socket.get(), SOMAXCONN) == 0 &&
+        getsockname(socket.get(), generic, &length) == 0)
+      return {std::move(socket), ntohs(address.sin_port)};
+    if (errno != EADDRINUSE && errno != EACCES) throw Error("cannot listen: {}", errno_text());
+  }
+  return {};
+}
+
+}  // namespace cc

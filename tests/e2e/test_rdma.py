@@ -1,0 +1,90 @@
+"""Real RDMA, on guests with Soft-RoCE. By default a quick subset; with CLUSTERCHECK_SOAK, every fault under both
+MPIs, each held against the real launch."""
+import os
+import shlex
+
+import pytest
+
+from cluster import launchers
+from cluster.guests import GuestCluster, lacks_boot_files
+from scenarios.rdma_faults import ALL, RDMA_FAULTS, changed
+from support import finding, loud, status_of
+
+pytestmark = pytest.mark.spinning
+SOAK = bool(os.environ.get("CLUSTERCHECK_SOAK"))
+MPIS = ["openmpi4", "mpich"]
+QUICK = [("switch_drops_roce", "openmpi4"), ("switch_port_has_small_mtu", "mpich"), ("second_port_isolated", "mpich"),
+         ("port_down", "openmpi4"), ("provider_missing", "mpich"), ("second_port_left_out", "openmpi4")]
+
+
+@pytest.fixture(scope="module")
+def guests():
+    if reason := lacks_boot_files():
+        pytest.skip(reason)
+    with GuestCluster() as cluster:
+        for host in cluster.hosts:
+            for mpi in MPIS:
+                host.write(f"/opt/app/{mpi}", launchers.alltoall(mpi), 0o755)
+        cluster.boot()
+        yield cluster
+
+
+def line_for(mpi, variables):
+    # UCX 1.13 drops its own datagrams on Soft-RoCE without this.
+    variables = {"UCX_UD_ETH_DGID_CHECK": "n"} | variables
+    if mpi == "mpich":
+        options = [word for pair in variables.items() for word in ("-genv", *pair)]
+        return ["mpirun.mpich", "-hosts", ",".join(ALL), "-n", "3", *options, "/opt/app/mpich"]
+    options = [word for name, value in variables.items() for word in ("-x", f"{name}={value}")]
+    return ["mpirun.openmpi", "--host", ",".join(ALL), "-n", "3", "--mca", "pml", "ucx", "--mca", "pml_ucx_devices", "any",
+            *options, "/opt/app/openmpi4"]
+
+
+def check(cluster, *arguments):
+    """The guests are slow, and unlike the head in their kernel, clock and processor."""
+    return cluster.check("--timeout", "40", "--skip", "system,cpu", *arguments, seconds=400)
+
+
+def real_outcome(cluster, line, seconds):
+    before = cluster.guests[2].rdma_packets()
+    if launchers.launch(cluster, line, seconds)[0] != "runs":
+        return "breaks"
+    return "runs" if cluster.guests[2].rdma_packets() > before else "tcp"
+
+
+@pytest.mark.parametrize("fault_name, mpi", [(name, mpi) for name in RDMA_FAULTS for mpi in MPIS] if SOAK else QUICK)
+def test_fault(guests, fault_name, mpi):
+    fault = RDMA_FAULTS[fault_name]
+    outcome = fault.outcomes[mpi]
+    with fault.planted(guests) as variables:
+        line = line_for(mpi, variables)
+        result = check(guests, "--skip", "trial", "--", *line)
+        assert loud(result) == ([(fault.code, fault.culprits)] if fault.code else []), result.report["findings"]
+        assert result.status == (outcome == "breaks")
+        assert outcome != "tcp" or "fall back to TCP" in finding(result, fault.code)["message"]
+        assert bool(result.report["suggested"]["command"]) == fault.is_curable
+        if SOAK:
+            assert real_outcome(guests, line, 25 if outcome == "breaks" else 120) == outcome
+        if SOAK and fault.is_curable:
+            assert real_outcome(guests, shlex.split(result.report["suggested"]["command"]), 120) == "runs"
+
+
+def test_host_list_alone_is_enough(guests):
+    result = check(guests, "-w", "node[1-3]", "--mpi", "mpich", "--only", "rdma,tcp")
+    assert (result.report["findings"], status_of(result, "rdma")) == ([], "pass")
+    assert "6 of 6 pairs" in [one["coverage"] for one in result.report["checks"] if one["name"] == "rdma"]
+
+
+def test_trial_tells_what_carried_the_messages(guests):
+    healthy = check(guests, "--", *line_for("openmpi4", {}))
+    assert (loud(healthy), healthy.report["trial"]["carrier"]) == ([], "RDMA")
+    with RDMA_FAULTS["device_file_unreadable"].planted(guests):
+        fallen = check(guests, "--only", "trial", "--", *line_for("mpich", {}))
+    assert (loud(fallen), fallen.report["trial"]["carrier"]) == ([("trial.fell-back", ["node3"])], "RDMA and TCP")
+
+
+def test_speed_is_measured_over_rdma(guests):
+    with changed(guests.guests[2:], "tc qdisc add dev eth1 root netem delay 50ms", "tc qdisc delete dev eth1 root"):
+        result = check(guests, "--only", "speed", "--", *line_for("mpich", {}))
+    assert loud(result) == [("speed.slow-link", ["node3"])]
+    assert [(one["device"], one["carrier"]) for one in result.report["speeds"]] == [("rxe0:1", "RDMA")] * 3

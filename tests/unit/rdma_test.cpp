@@ -1,0 +1,145 @@
+// The rdma check on fabrics that the test cluster does not have, and at sizes that it cannot reach.
+#include "clustercheck/host_range.hpp"
+#include "rdma/facts.hpp"
+#include "simulation/simulation.hpp"
+#include "support.hpp"
+
+using namespace cc;
+using namespace cc::verbs;
+
+namespace {
+
+// Every host has two InfiniBand rails, each with a subnet manager of its own.
+struct MadeUpFabric {
+  int hosts = 8;
+  Fabric fabric = Fabric::infiniband;
+  std::function<bool(HostId from, HostId to, int rail)> blocks = [](HostId, HostId, int) { return false; };
+  std::function<Opening(HostId)> opening = [](HostId) { return Opening::done; };
+  HostId cabled_crosswise = -1;
+  bool passes_second_try = false;
+
+  int rail_of(HostId host, const std::string& port) const {
+    return (port == "mlx5_1:1") != (host == cabled_crosswise) ? 1 : 0;
+  }
+
+  Adapters adapters(HostId host) const {
+    Adapters found;
+    for (const std::string name : {"mlx5_0:1", "mlx5_1:1"})
+      found.ports.push_back({name,
+                             "ACTIVE",
+                             fabric,
+                             false,
+                             200'000,
+                             text("0x{}", 1 + rail_of(host, name)),
+                             {{0, "fe80:0000:0000:0000:0002:c903:0000:0001", false, ""}},
+                             {0x7fff, 0x8001},
+                             "/dev/infiniband/uverbs0",
+                             ""});
+    return found;
+  }
+
+  OpenPorts open_for(HostId host, const OpenArguments& arguments) const {
+    OpenPorts opened;
+    for (const PortRequest& request : arguments.ports) {
+      CHECK(request.key_index == 1);
+      const int queues = opening(host) == Opening::done ? request.queues : 0;
+      opened.ports.push_back({opening(host),
+                              "",
+                              1,
+                              {2 * host + rail_of(host, request.port), 5, "", 0, 0},
+                              std::vector<int>(queues)});
+    }
+    return opened;
+  }
+
+  Reports obey(HostId host, const Orders& orders, bool is_second_try) const {
+    Reports made;
+    for (const Order& order : orders.orders) {
+      const int rail = rail_of(host, order.port);
+      const bool is_blocked = blocks(host, order.peer.lid / 2, rail) && !(is_second_try && passes_second_try);
+      const bool fails = orders.verb == Verb::exchange && (rail != order.peer.lid % 2 || is_blocked);
+      made.reports.push_back({fails ? Fate::blocked : Fate::ok});
+    }
+    return made;
+  }
+
+  std::string findings() {
+    Simulation simulation(hosts, "mpich");
+    simulation.alter = [](HostId, const std::string& operation, Value& facts) {
+      if (operation != machine_operation.name) return;
+      auto machine = decode<Machine>(facts);
+      machine.rdma_devices = {"mlx5_0", "mlx5_1"};
+      facts = encode(machine);
+    };
+    simulation.respond = [&](HostId host, const Task& task) -> std::optional<Value> {
+      const Operations& steps = checks::rdma::steps;
+      if (task.operation == steps.read_adapters.name) return encode(adapters(host));
+      if (task.operation == steps.open_ports.name)
+        return encode(open_for(host, decode<OpenArguments>(task.arguments)));
+      if (task.operation != steps.give_orders.name) return std::nullopt;
+      most_orders = std::max(most_orders, decode<Orders>(task.arguments).orders.size());
+      return encode(obey(host, decode<Orders>(task.arguments), contains(task.key, "follow-up")));
+    };
+    Strings lines;
+    for (const Finding& finding : simulation.run().findings)
+      if (finding.check() == "rdma")
+        lines.push_back(text("{} {} {} {}{}", name_of(finding.severity), finding.code,
+                             fold_hosts(simulation.snapshot.job.names_of(finding.hosts)), finding.subject,
+                             finding.settings.empty() ? "" : " " + join(finding.settings[0].arguments, " ")));
+    return join(lines, "; ");
+  }
+
+  std::size_t most_orders = 0;
+};
+
+}  // namespace
+
+TEST_CASE("rails that are separate by design are no fault, however they are named") {
+  CHECK(MadeUpFabric{.cabled_crosswise = 3}.findings() == "");
+}
+
+TEST_CASE("one blocked port is found among many hosts, with bounded work, and the other rail cures it") {
+  MadeUpFabric fabric{.hosts = 300, .blocks = [](HostId from, HostId to, int rail) {
+                        return rail == 1 && (from == 77 || to == 77);
+                      }};
+  CHECK(fabric.findings() == "error rdma.blocked node00077 mlx5_1:1 -genv UCX_NET_DEVICES mlx5_0:1");
+  CHECK(fabric.most_orders <= 40);
+  fabric.passes_second_try = true;
+  CHECK(fabric.findings() == "");
+}
+
+TEST_CASE("where all pairs fail alike on a fabric that the tests lack, it is a warning") {
+  CHECK(MadeUpFabric{.blocks = [](HostId, HostId, int rail) { return rail == 1; }}.findings() ==
+        "warning rdma.isolated-rail head,node[00001-00007] mlx5_1:1 -genv UCX_NET_DEVICES mlx5_0:1");
+  CHECK(!contains(MadeUpFabric{.blocks = [](HostId, HostId, int) { return true; }}.findings(), "error"));
+}
+
+TEST_CASE("EFA, iWARP and a helper that cannot start are not tested, and no fault") {
+  for (const Fabric kind : {Fabric::efa, Fabric::iwarp})
+    CHECK(MadeUpFabric{.fabric = kind}.findings() == "note rdma.not-tested head,node[00001-00007] ");
+  CHECK(MadeUpFabric{.opening = [](HostId host) {
+          return host == 2 ? Opening::helper : Opening::done;
+        }}.findings() == "note rdma.not-tested node00002 ");
+}
+
+TEST_CASE("ports are read from sysfs") {
+  const std::string adapter = "/sys/class/infiniband/mlx5_0";
+  const Tree tree{{adapter + "/node_type", "1: CA\n"},
+                  {adapter + "/ports/1/state", "4: ACTIVE\n"},
+                  {adapter + "/ports/1/link_layer", "Ethernet\n"},
+                  {adapter + "/ports/1/rate", "100 Gb/sec (4X EDR)\n"},
+                  {adapter + "/ports/1/gids/0", "0000:0000:0000:0000:0000:0000:0000:0000\n"},
+                  {adapter + "/ports/1/gids/1", "0000:0000:0000:0000:0000:ffff:0a58:000b\n"},
+                  {adapter + "/ports/1/gid_attrs/types/1", "RoCE v2\n"},
+                  {"/sys/class/infiniband/siw0/node_type", "4: RNIC\n"},
+                  {"/sys/class/infiniband/siw0/ports/1/state", "1: DOWN\n"},
+                  {"/sys/class/infiniband_verbs/uverbs3/ibdev", "mlx5_0\n"}};
+  const std::vector<Port> ports = ports_in(Root(tree.path));
+  REQUIRE(ports.size() == 2);
+  REQUIRE(ports[0].gids.size() == 1);
+  CHECK((ports[0].fabric == Fabric::roce && ports[0].megabits == 100'000 &&
+         ports[0].device_file == "/dev/infiniband/uverbs3"));
+  CHECK((ports[0].gids[0].index == 1 && ports[0].gids[0].routable &&
+         ports[0].gids[0].ipv4().to_text() == "10.88.0.11"));
+  CHECK((ports[1].fabric == Fabric::iwarp && !ports[1].is_active()));
+}

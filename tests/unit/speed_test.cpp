@@ -1,0 +1,61 @@
+// The speed check on made-up links.
+#include "simulation/simulation.hpp"
+#include "speed/facts.hpp"
+#include "support.hpp"
+
+using namespace cc;
+using namespace cc::checks;
+
+namespace {
+
+struct MadeUpLinks {
+  int hosts = 8;
+  std::set<HostId> slow = {};
+  bool recovers = false;
+  std::map<HostId, speed::Load> loads = {};
+  int rounds = 0;
+
+  std::string findings() {
+    Simulation simulation(hosts);
+    simulation.measures = true;
+    simulation.snapshot.job.job_id = "41";
+    simulation.respond = [&](HostId host, const Task& task) -> std::optional<Value> {
+      if (task.operation == speed::open_sink.name) return encode(speed::Sink{1024});
+      if (task.operation == speed::watch_load.name) return encode(loads[host]);
+      if (task.operation != speed::send_streams.name) return std::nullopt;
+      const auto peer = static_cast<HostId>(
+          (decode<speed::StreamArguments>(task.arguments).streams.at(0).to.bits & 0xffffU) - 1);
+      const bool is_slow = (slow.contains(host) || slow.contains(peer)) &&
+                           !(recovers && contains(task.key, speed::second_stage));
+      return encode(speed::Streamed{{{is_slow ? 500'000 : 1'000'000, 30, 1000, 0}}});
+    };
+    Strings lines;
+    for (const Finding& finding : simulation.run().findings)
+      if (finding.check() == "speed") lines.push_back(text("{} {}", finding.code, finding.hosts.front()));
+    rounds = simulation.rounds["speed"];
+    return join(lines, "; ");
+  }
+};
+
+}  // namespace
+
+TEST_CASE("the rounds of measuring do not grow with the hosts") {
+  MadeUpLinks small{.hosts = 7, .slow = {0}};
+  MadeUpLinks large{.hosts = 1001, .slow = {0, 500, 1000}};
+  CHECK(small.findings() == "speed.slow-link 0");
+  CHECK(large.findings() == "speed.slow-link 0; speed.slow-link 500; speed.slow-link 1000");
+  CHECK(small.rounds == large.rounds);
+}
+
+TEST_CASE("a host is named only if it is slow again, and not for having slow partners") {
+  CHECK(MadeUpLinks{.slow = {3}, .recovers = true}.findings() == "");
+  CHECK(MadeUpLinks{.slow = {1, 4}}.findings() == "speed.slow-link 1; speed.slow-link 4");
+}
+
+TEST_CASE("a host that the scheduler has given to another job may be busy") {
+  const auto busy_with = [](const std::string& job) {
+    return speed::Load{6400, 0, 0, {7, "solver", 1001, 100, 0, job}, {}, {}};
+  };
+  CHECK(MadeUpLinks{.loads = {{2, busy_with("40")}}}.findings() == "speed.other-job 2");
+  CHECK(MadeUpLinks{.loads = {{2, busy_with("41")}}}.findings() == "speed.busy-host 2");
+}
