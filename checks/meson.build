@@ -12,6 +12,7 @@ checks = [
   'system',
   'fabric',
   'rdma',
+  'slurm',
   'site',
   'speed',
   'trial',

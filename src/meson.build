@@ -1,10 +1,12 @@
 host_sources += files(
-  'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/machine.cpp',
+  'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/gpus.cpp',
+  'base/machine.cpp',
   'base/process.cpp', 'base/process_table.cpp',
   'base/resolver.cpp', 'base/root.cpp', 'base/routes.cpp', 'base/settings.cpp', 'base/sockets.cpp',
   'base/ssh_client.cpp', 'base/ssh_log.cpp', 'base/text.cpp',
   'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp', 'probe/worker.cpp',
-  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/loader.cpp',
+  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp',
+  'program/loader.cpp',
   'program/python.cpp', 'program/wrappers.cpp',
   'verbs/operations.cpp', 'verbs/ports.cpp',
 )
@@ -13,14 +15,17 @@ host_sources += custom_target(input: 'program/imports.py', output: 'embedded_imp
 head_sources += files(
   'base/host_range.cpp',
   'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/cluster.cpp', 'engine/collect.cpp', 'engine/compare.cpp',
-  'engine/dispatcher.cpp', 'engine/gaps.cpp', 'engine/judge.cpp', 'engine/missing_facts.cpp',
+  'engine/dispatcher.cpp', 'engine/expectation.cpp',
+  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/missing_facts.cpp',
   'engine/registry.cpp', 'engine/snapshot.cpp',
   'engine/trial_verdict.cpp',
-  'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp',
+  'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp', 'hosts/slurm_nodes.cpp',
   'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/registry.cpp',
   'launcher/rewriting.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
   'mesh/blame.cpp', 'mesh/mesh.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
+  'policy/waivers.cpp',
+  'redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp',
   'report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
@@ -37,6 +42,6 @@ head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded
                               command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
 command_sources = files(
   'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/outputs.cpp',
-  'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
+  'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
 )
 code_pages += files('engine/codes.md')

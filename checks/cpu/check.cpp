@@ -46,7 +46,8 @@ const Trait cores{.name = "cores",
                   .severity = Severity::error,
                   .fix = bring_online,
                   .masked_by = {"cpu_model", "threads_per_core"},
-                  .reword = word_cores};
+                  .reword = word_cores,
+                  .follows = {Cause::fewer_cpus}};
 const Trait packages{.name = "packages",
                      .label = "package count",
                      .code = "cpu.package-mismatch",
@@ -76,7 +77,9 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.distinct(cluster.workers())) {
     const Topology* facts = cluster.facts(read_topology, host);
     // A count that the launcher or scheduler chose cannot be wrong.
-    if (facts == nullptr || !job.host(host).slots || job.scheduler != Scheduler::none) continue;
+    const bool is_from_slurm = job.host(host).slurm && job.host(host).slots == job.host(host).slurm->cpus;
+    if (facts == nullptr || !job.host(host).slots || job.scheduler != Scheduler::none || is_from_slurm)
+      continue;
     const int usable = job.launch.hardware_threads ? facts->allowed_threads : facts->allowed_cores;
     if (cluster.slots(host) > usable)
       crowded[{cluster.slots(host), usable, cluster.ranks(host) > usable}].push_back(host);

@@ -3,10 +3,15 @@
 namespace cc::checks::mpi {
 namespace {
 
-// Hosts are compared through their daemons; these are for baselines and expected values.
-const Trait version{.name = "mpi_version", .label = "MPI version", .scope = Scope::image};
+// Hosts are compared through their daemons and libraries; these are for baselines and expected values.
+const Trait version{
+    .name = "mpi_version", .label = "MPI version", .scope = Scope::image, .form = Form::version};
 const Trait launcher_path{.name = "mpi_path", .label = "mpirun", .scope = Scope::image};
 const Trait files{.name = "mpi_files", .label = "MPI programs and libraries", .scope = Scope::image};
+const Trait plug_ins{.name = "mpi_plug_ins",
+                     .label = "the list of MPI plug-ins",
+                     .scope = Scope::image,
+                     .form = Form::inventory};
 
 void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   const Job& job = cluster.job;
@@ -112,18 +117,23 @@ class MpiCheck final : public Check {
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks = plan_daemon(cluster, round);
     append(tasks, plan_programs(cluster, round));
+    if (round == 0) append(tasks, plan_installation(cluster));
     if (round == 0 && cluster.job.keeps_record)
       tasks.push_back(
           task(read_installation, cluster.reached(), {cluster.job.image_root, cluster.job.launcher.path}));
     return tasks;
   }
 
-  std::vector<const Trait*> traits() const override { return {&version, &launcher_path, &files}; }
+  std::vector<const Trait*> traits() const override { return {&version, &launcher_path, &files, &plug_ins}; }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Installation* found = cluster.facts(read_installation, host);
     if (found == nullptr) return {};
-    return {{&version, found->version}, {&launcher_path, found->path}, {&files, join(found->files, "\n")}};
+    Attributes attributes{
+        {&version, found->version}, {&launcher_path, found->path}, {&files, join(found->files, "\n")}};
+    if (const Workings* workings = cluster.facts(examine_image, host))
+      attributes.push_back({&plug_ins, join(workings->plug_ins, "\n")});
+    return attributes;
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
@@ -135,6 +145,7 @@ class MpiCheck final : public Check {
     else if (cluster.starter.daemon().name.empty())
       findings.skipped = "there is no program, and no launcher's daemon to look for";
     judge_daemon(cluster, findings);
+    judge_installation(cluster, findings);
   }
 };
 

@@ -32,10 +32,50 @@ struct Installation {
   CC_FIELDS(version, path, files)
 };
 
+struct Candidates {
+  Strings libraries;
+  CC_FIELDS(libraries)
+};
+struct LibraryFile {
+  std::string path, digest;  // empty if there is none
+  CC_FIELDS(path, digest)
+};
+
+struct ImageArguments {
+  std::string root;
+  Strings parameters;  // to read from the installation's files
+  CC_FIELDS(root, parameters)
+};
+CC_ENUM(Piece, launcher, daemon, library, plug_in)
+struct BrokenPiece {
+  Piece piece = Piece::launcher;
+  std::string path;
+  Strings lacking;  // libraries; none if the piece itself is missing
+  CC_FIELDS(piece, path, lacking)
+};
+// Whether an installation would work, as far as its files tell.
+struct Workings {
+  std::vector<BrokenPiece> broken;
+  Strings plug_ins;
+  HostSettings settings;
+  bool has_mpi = false;
+  CC_FIELDS(broken, plug_ins, settings, has_mpi)
+};
+
+inline constexpr Operation<Candidates, LibraryFile> digest_library{"mpi.library"};
+inline constexpr Operation<ImageArguments, Workings> examine_image{"mpi.image"};
 inline constexpr Operation<InspectArguments, Binary> inspect_binary{"mpi.binary"};
 inline constexpr Operation<Prefix, PrefixDefault> ask_prefix_default{"mpi.prefix-default"};
 inline constexpr Operation<InstallationArguments, Installation> read_installation{"mpi.installation"};
 
+// The path inside the root, with links followed. `wanted` is tried before the usual names.
+std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted);
+Strings library_folders_of(const Root& root, const std::string& prefix);
+Workings examine_workings(const ImageArguments& arguments, OperationContext& context);
+
+Tasks plan_installation(const Cluster& cluster);
+// Call it after the daemons have been judged.
+void judge_installation(const Cluster& cluster, Findings& findings);
 Tasks plan_daemon(const Cluster& cluster, int round);
 void judge_daemon(const Cluster& cluster, Findings& findings);
 Tasks plan_programs(const Cluster& cluster, int round);

@@ -1,1 +1,4 @@
-check = {'judge': files('check.cpp', 'daemon.cpp', 'program.cpp', 'unrunnable.cpp'), 'operations': files('operations.cpp')}
+check = {
+  'judge': files('check.cpp', 'daemon.cpp', 'installation.cpp', 'program.cpp', 'unrunnable.cpp'),
+  'operations': files('image.cpp', 'operations.cpp'),
+}

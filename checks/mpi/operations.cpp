@@ -79,20 +79,14 @@ std::string installed_version(const std::string& path, std::string_view content,
 
 Installation installation(const InstallationArguments& arguments, OperationContext& /*context*/) {
   const Root root(arguments.root);
-  std::optional<std::string> launcher;
-  for (const std::string& name : {arguments.launcher, std::string("mpirun"), std::string("mpiexec")})
-    if (!launcher && !name.empty())
-      launcher = root.which(
-          name, search_path() + ":/usr/local/bin:/usr/bin:/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin");
+  const auto launcher = find_installed_launcher(root, arguments.launcher);
   if (!launcher) return {"none", "", {}};
-  Installation found{"", root.resolve(*launcher).value_or(*launcher), {}};
+  Installation found{"", *launcher, {}};
   const std::string prefix = dir_name(dir_name(found.path));
   Strings files{found.path};
   for (const char* daemon : {"orted", "prted", "hydra_pmi_proxy"})
     files.push_back(text("{}/bin/{}", prefix, daemon));
-  Strings folders = root.glob(prefix + "/lib/*-linux-gnu*");
-  append(folders, {prefix + "/lib", prefix + "/lib64"});
-  for (const auto& folder : folders)
+  for (const auto& folder : library_folders_of(root, prefix))
     for (const auto& name : root.list(folder))
       if (to_integer(after(name, ".so.")) &&
           (is_mpi_library(name) ||
@@ -110,11 +104,35 @@ Installation installation(const InstallationArguments& arguments, OperationConte
   return found;
 }
 
+LibraryFile digest_own_library(const Candidates& candidates, OperationContext& /*context*/) {
+  const std::string path = find_library(candidates.libraries);
+  const MappedFile library = Root().map(path, whole_file);
+  if (library.bytes().empty()) return {};
+  return {
+      Root().resolve(path).value_or(path),
+      text("{}, {} bytes", short_digest(library.bytes().substr(0, library_bytes)), library.bytes().size())};
+}
+
 }  // namespace
+
+std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted) {
+  const std::string path =
+      search_path() + ":/usr/local/bin:/usr/bin:/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin";
+  for (const std::string& name : {wanted, std::string("mpirun"), std::string("mpiexec")})
+    if (const auto found = name.empty() ? std::nullopt : root.which(name, path)) return root.resolve(*found);
+  return std::nullopt;
+}
+
+Strings library_folders_of(const Root& root, const std::string& prefix) {
+  Strings folders = root.glob(prefix + "/lib/*-linux-gnu*");
+  append(folders, {prefix + "/lib", prefix + "/lib64"});
+  return folders;
+}
 
 Implementations operations() {
   return {implement(inspect_binary, inspect), implement(ask_prefix_default, prefix_default),
-          implement(read_installation, installation)};
+          implement(read_installation, installation), implement(digest_library, digest_own_library),
+          implement(examine_image, examine_workings)};
 }
 
 }  // namespace cc::checks::mpi

@@ -1,6 +1,5 @@
 // The folders that a launch needs on each host.
-#include "clustercheck/check.hpp"
-#include "paths/facts.hpp"
+#include "paths/mounts.hpp"
 
 namespace cc::checks::paths {
 namespace {
@@ -33,6 +32,16 @@ std::vector<Place> places_on(const Cluster& cluster, HostId host) {
   for (std::size_t index = 0; index < directories.size(); ++index)
     if (!directories[index].empty())
       places.push_back({Role::working, directories[index], text("work{}", index)});
+  return places;
+}
+
+SharedPlaces places_to_share(const Cluster& cluster) {
+  SharedPlaces places;
+  for (const HostId host : cluster.distinct(cluster.workers()))
+    for (const Place& place : places_on(cluster, host))
+      if (const Directory* found = cluster.facts(examine_directory, host, place.label);
+          found != nullptr && (place.role == Role::home || place.role == Role::working))
+        places[place.role == Role::home ? cluster.machine(host).home : place.path][host] = found;
   return places;
 }
 
@@ -117,13 +126,19 @@ class PathsCheck final : public Check {
     if (round > 0) return {};
     for (const HostId host : cluster.reached())
       for (const auto& place : places_on(cluster, host)) wanted[{place.path, place.label}].push_back(host);
-    Tasks tasks;
+    Tasks tasks = plan_expected_mounts(cluster);
     for (const auto& [place, hosts] : wanted)
       tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
     return tasks;
   }
 
+  std::vector<const Trait*> traits() const override { return mount_traits(); }
+  Attributes attributes(const Cluster& cluster, HostId host) const override {
+    return mount_attributes(cluster, host);
+  }
+
   void judge(const Cluster& cluster, Findings& findings) const override {
+    judge_mounts(cluster, places_to_share(cluster), findings);
     Groups<Problem> problems;
     Groups<Strings> hung;
     const HostIds hosts = cluster.reached();

@@ -9,15 +9,28 @@ struct PathArguments {
   CC_FIELDS(path)
 };
 
+// The file system that a directory lies on.
+struct Mount {
+  std::string point, type, source, options;
+  CC_FIELDS(point, type, source, options)
+};
+
 struct Directory {
   bool exists = false, enterable = false;
   // Of the nearest folder above it that exists, where it does not.
   bool writable = false, out_of_inodes = false;
   std::int64_t free_bytes = 0;  // capped, since plenty is all that matters
-  CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes)
+  Mount mount = {};
+  std::uint64_t inode = 0;  // the same for all who share it, its server too
+  std::int64_t changed_ns = 0;
+  bool is_mount_point = false;
+  CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns, is_mount_point)
 };
 
 // One path at a time, so that a mount that hangs costs one result.
 inline constexpr Operation<PathArguments, Directory> examine_directory{"paths.directory"};
+
+// The mount that holds a path without links, by the text of /proc/self/mountinfo.
+Mount mount_of(const std::string& path, std::string_view table);
 
 }  // namespace cc::checks::paths

@@ -14,6 +14,14 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
   struct stat status {};
   directory.exists = stat(path.c_str(), &status) == 0 ? S_ISDIR(status.st_mode) : errno == EACCES;
   directory.enterable = directory.exists && access(path.c_str(), X_OK) == 0;
+  // Going inside makes an automounter mount it.
+  if (stat((path + "/.").c_str(), &status) == 0) {
+    const std::string real = Root().resolve(path).value_or(path);
+    directory.mount = mount_of(real, Root().read("/proc/self/mountinfo").value_or(""));
+    directory.inode = status.st_ino;
+    directory.changed_ns = status.st_ctim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_ctim.tv_nsec;
+    directory.is_mount_point = directory.mount.point == real;
+  }
   struct statvfs space {};
   while (statvfs(path.c_str(), &space) != 0 && path.size() > 1) path = dir_name(path);
   directory.writable = access(path.c_str(), W_OK | X_OK) == 0;
@@ -25,6 +33,26 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
 }
 
 }  // namespace
+
+Mount mount_of(const std::string& path, std::string_view table) {
+  Mount found;
+  for (const auto& line : split(table, "\n")) {
+    const Strings own = split(before(line, " - "), " ");
+    const Strings file_system = split(after(line, " - "), " ");
+    if (own.size() < 6 || file_system.size() < 3) continue;
+    const std::string point = replace_all(own[4], "\\040", " ");
+    const bool holds_path = point == "/" || path == point || path.starts_with(point + "/");
+    // A later mount hides an earlier one at the same place.
+    if (!holds_path || point.size() < found.point.size()) continue;
+    Strings options = split(own[5], ",");
+    // A file system that can be written to may still be mounted read-only here.
+    for (const auto& option : split(file_system[2], ","))
+      if (option != "rw") add_once(options, option);
+    if (has(options, "ro")) std::erase(options, "rw");
+    found = {point, file_system[0], file_system[1], shorten(join(options, ","), 600)};
+  }
+  return found;
+}
 
 Implementations operations() { return {implement(examine_directory, examine)}; }
 

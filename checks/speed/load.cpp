@@ -45,8 +45,10 @@ bool is_busy(const Load* load, const UsualLoad& usual) {
 bool has_another_job(const Job& job, HostId host, const Load& load) {
   Strings jobs = load.jobs;
   append(jobs, {load.busiest.job, load.largest.job});
-  return job.host(host).is_allocated ||
-         any_in(jobs, [&](const std::string& id) { return !id.empty() && id != job.job_id; });
+  const auto& node = job.host(host).slurm;
+  const bool is_allocated =
+      node && job.job_id.empty() && (node->has_state("ALLOCATED") || node->has_state("MIXED"));
+  return is_allocated || any_in(jobs, [&](const std::string& id) { return !id.empty() && id != job.job_id; });
 }
 
 void name_consumer(const Consumer& consumer, const std::string& amount, Finding& finding) {

@@ -45,11 +45,6 @@ std::int64_t time_in_user_mode() {
   return to_integer(fields[1]).value_or(0) + to_integer(fields[2]).value_or(0);
 }
 
-std::int64_t memory_kib(std::string_view name) {
-  const Strings words = split(after(Root().line("/proc/meminfo"), name));
-  return words.empty() ? 0 : to_integer(words.front()).value_or(0);
-}
-
 }  // namespace
 
 Load measure_load(const NoArguments& /*none*/, OperationContext& /*context*/) {
@@ -62,7 +57,7 @@ Load measure_load(const NoArguments& /*none*/, OperationContext& /*context*/) {
   const auto as_percent = [&](std::int64_t ticks) {
     return ticks * 100'000 / (sysconf(_SC_CLK_TCK) * elapsed_ms);
   };
-  Load load{0, memory_kib("MemTotal:"), memory_kib("MemAvailable:"), {}, {}, {}};
+  Load load{0, memory_kib("MemTotal"), memory_kib("MemAvailable"), {}, {}, {}};
   std::int64_t most_pages = 0;
   for (const ProcessEntry& process : list_processes()) {
     if (process.is_kernel_thread || process.name == "clustercheck") continue;

@@ -6,6 +6,10 @@ namespace {
 const Trait host_key{.name = "host_key", .label = "host key", .scope = Scope::identity};
 const Trait client_config{.name = "ssh_config", .label = "ssh_config", .scope = Scope::image};
 const Trait server_config{.name = "sshd_config", .label = "sshd_config", .scope = Scope::image};
+const Trait programs{.name = "ssh_programs",
+                     .label = "the list of ssh programs",
+                     .scope = Scope::image,
+                     .form = Form::inventory};
 
 void judge_image(const Cluster& cluster, Findings& findings) {
   const Setup* setup = cluster.facts(read_setup, head_id);
@@ -31,7 +35,9 @@ class SshCheck final : public Check {
     return tasks;
   }
 
-  std::vector<const Trait*> traits() const override { return {&host_key, &client_config, &server_config}; }
+  std::vector<const Trait*> traits() const override {
+    return {&host_key, &client_config, &server_config, &programs};
+  }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
@@ -42,6 +48,7 @@ class SshCheck final : public Check {
       attributes.push_back({&client_config, join(*setup->client_config, "\n")});
     if (setup != nullptr && setup->server_config)
       attributes.push_back({&server_config, join(*setup->server_config, "\n")});
+    if (setup != nullptr && setup->programs) attributes.push_back({&programs, join(*setup->programs, "\n")});
     return attributes;
   }
 

@@ -10,8 +10,10 @@ struct Setup {
   std::string server_digest;                            // equal on hosts that let the user in alike
   std::optional<Strings> client_config, server_config;  // nothing where the user may not read it
   Strings host_key_files;
-  bool lacks_key = false;  // the user has none for ssh-copy-id to copy
-  CC_FIELDS(has_client, client_digest, server_digest, client_config, server_config, host_key_files, lacks_key)
+  bool lacks_key = false;                // the user has none for ssh-copy-id to copy
+  std::optional<Strings> programs = {};  // of ssh and sshd, those that are installed
+  CC_FIELDS(programs, has_client, client_digest, server_digest, client_config, server_config, host_key_files,
+            lacks_key)
 };
 
 struct KnownKey {

@@ -184,6 +184,7 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
   if (!cluster.starter.uses_ssh())
     finding.evidence(
         "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
+  if (failure == SshFailure::changed_key) finding.attributes = {"host_key"};
   if (failure <= SshFailure::changed_key) finding.links.follows = {Cause::head_lookup};
   if (failure == SshFailure::needs_allocation) {
     for (HostId host = 1; host < cluster.job.host_count(); ++host)

@@ -38,6 +38,10 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   setup.client_config = config_of(root, "/etc/ssh/ssh_config");
   setup.server_config = config_of(root, "/etc/ssh/sshd_config");
   setup.host_key_files = root.glob("/etc/ssh/ssh_host_*key");
+  setup.programs.emplace();
+  for (const char* program : {"ssh", "sshd"})
+    if (root.which(program, "/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:/usr/local/sbin"))
+      setup.programs->emplace_back(program);
   if (!root.is_live()) return setup;
   setup.has_client = root.which("ssh", search_path()).has_value();
   const std::string home = environment("HOME");

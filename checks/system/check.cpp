@@ -11,24 +11,32 @@ const Trait os{.name = "os",
                .label = "operating system",
                .scope = Scope::image,
                .code = "system.os-mismatch",
-               .fix = "reinstall the host from the current image"};
+               .fix = "reinstall the host from the current image",
+               .form = Form::version};
 const Trait glibc{.name = "glibc",
                   .label = "glibc",
                   .scope = Scope::image,
                   .code = "system.glibc-mismatch",
                   .fix = "bring the hosts to one version, or build against the oldest",
-                  .masked_by = {"os"}};
+                  .masked_by = {"os"},
+                  .form = Form::version};
+const Trait package_list{.name = "installed_packages",
+                         .label = "the package list",
+                         .scope = Scope::image,
+                         .form = Form::inventory};
 // In a container the kernel is the runner's, so it counts as hardware.
 const Trait kernel{.name = "kernel",
                    .label = "kernel",
                    .code = "system.kernel-mismatch",
                    .fix = "update the host, or reboot it into the installed kernel",
-                   .masked_by = {"os"}};
+                   .masked_by = {"os"},
+                   .form = Form::version};
 const Trait memory{.name = "memory_mib",
                    .label = "memory (MiB)",
                    .code = "system.memory-mismatch",
                    .fix = "look for a failed module: dmidecode -t memory",
-                   .tolerance = 0.05};
+                   .tolerance = 0.05,
+                   .follows = {Cause::less_memory}};
 const Trait governor{.name = "governor",
                      .label = "CPU governor",
                      .code = "system.governor-mismatch",
@@ -89,17 +97,22 @@ class SystemCheck final : public Check {
     Tasks tasks{task(read_clock, running), task(read_kernel, running),
                 task(read_image, cluster.reached(), {cluster.job.image_root})};
     tasks.front().timed = true;
+    if (cluster.job.records_image())
+      tasks.emplace_back(task(read_software, {head_id}, {cluster.job.image_root})).is_optional = true;
     return tasks;
   }
 
   std::vector<const Trait*> traits() const override {
-    return {&os, &glibc, &kernel, &memory, &governor, &huge_pages, &user_ids};
+    return {&os, &glibc, &package_list, &kernel, &memory, &governor, &huge_pages, &user_ids};
   }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
     if (const Image* image = cluster.facts(read_image, host))
       attributes = {{&os, image->os}, {&glibc, image->glibc}};
+    if (const Software* software = cluster.facts(read_software, host);
+        software != nullptr && software->packages)
+      attributes.push_back({&package_list, join(*software->packages, "\n")});
     const Kernel* running = cluster.facts(read_kernel, host);
     if (running == nullptr) return attributes;
     append(attributes, {{&kernel, running->release},
@@ -120,6 +133,12 @@ class SystemCheck final : public Check {
           .add("system.baked-machine-id", Severity::error, {head_id},
                "the image contains a machine id, which every node made from it would share")
           .fix = "in the image: truncate -s 0 /etc/machine-id && rm -f /var/lib/dbus/machine-id";
+    const Software* software = cluster.facts(read_software, head_id);
+    if (cluster.job.mode == Mode::image && software != nullptr && !software->missing_tools.empty())
+      findings
+          .add("system.tool-missing", Severity::error, {head_id},
+               "the image lacks " + join(software->missing_tools, " and "))
+          .fix = "install a shell as /bin/sh, and getent from the C library's tools";
     judge_clocks(cluster, findings);
   }
 };

@@ -10,6 +10,12 @@ struct Image {
   CC_FIELDS(os, glibc, has_machine_id)
 };
 
+struct Software {
+  Strings missing_tools;
+  std::optional<Strings> packages;  // each a name and a version; nothing without dpkg's or apk's list
+  CC_FIELDS(missing_tools, packages)
+};
+
 struct Kernel {
   std::string release, governor, huge_pages;
   std::int64_t memory_mib = 0;
@@ -25,6 +31,7 @@ struct Time {
 };
 
 inline constexpr Operation<RootArguments, Image> read_image{"system.image"};
+inline constexpr Operation<RootArguments, Software> read_software{"system.software"};
 inline constexpr Operation<NoArguments, Kernel> read_kernel{"system.kernel"};
 inline constexpr Operation<NoArguments, Time> read_clock{"system.clock"};
 

@@ -38,6 +38,34 @@ Image image(const RootArguments& where, OperationContext& /*context*/) {
   return {os_name(root), glibc_version(root), has_id};
 }
 
+// Both databases are paragraphs of fields, with the name first.
+Strings packages_in(std::string_view database, const std::string& name_field,
+                    const std::string& version_field) {
+  std::map<std::string, std::string> versions;
+  std::string name;
+  for (const auto& line : split(database, "\n")) {
+    if (line.starts_with(name_field)) name = trim(after(line, ":"));
+    if (line.starts_with("Status:") && (line.ends_with("config-files") || line.ends_with("not-installed")))
+      name.clear();
+    if (line.starts_with(version_field) && !name.empty()) versions[name] = trim(after(line, ":"));
+  }
+  Strings packages;
+  for (const auto& [package, version] : versions) packages.push_back(text("{} {}", package, version));
+  return packages;
+}
+
+Software software(const RootArguments& where, OperationContext& /*context*/) {
+  const Root root(where.root);
+  Software found;
+  for (const char* tool : {"sh", "getent"})
+    if (!root.which(tool, "/usr/local/bin:/usr/bin:/bin")) found.missing_tools.emplace_back(tool);
+  if (const auto dpkg = root.read("/var/lib/dpkg/status"))
+    found.packages = packages_in(*dpkg, "Package:", "Version:");
+  else if (const auto apk = root.read("/lib/apk/db/installed"))
+    found.packages = packages_in(*apk, "P:", "V:");
+  return found;
+}
+
 Kernel running_kernel(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
   const Root root;
   Kernel facts;
@@ -52,8 +80,7 @@ Kernel running_kernel(const NoArguments& /*arguments*/, OperationContext& /*cont
   std::erase(governors, "");
   facts.governor = join(governors, " and ");
   facts.huge_pages = before(after(root.line("/sys/kernel/mm/transparent_hugepage/enabled"), "["), "]");
-  facts.memory_mib =
-      to_integer(trim(before(after(root.line("/proc/meminfo"), "MemTotal:"), "kB"))).value_or(0) / 1024;
+  facts.memory_mib = memory_kib("MemTotal") / 1024;
   return facts;
 }
 
@@ -64,7 +91,8 @@ Time clock(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_image, image), implement(read_kernel, running_kernel, Blocking::never),
+  return {implement(read_image, image), implement(read_software, software),
+          implement(read_kernel, running_kernel, Blocking::never),
           implement(read_clock, clock, Blocking::never)};
 }
 

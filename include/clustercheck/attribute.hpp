@@ -18,6 +18,14 @@ struct Difference {
   std::string value, expected;
 };
 
+// How a value is held against a site's rule, and shown.
+enum class Form {
+  plain,
+  version,    // 2.36 is more than 2.4
+  options,    // separated by commas; a rule names those that must be there
+  inventory,  // lines of a name and perhaps a version; changes are shown as added, removed and changed
+};
+
 // Describes one attribute. Its name is stable: baselines and configuration files use it.
 struct Trait {
   std::string name;
@@ -32,7 +40,12 @@ struct Trait {
   bool only_when_lower = false;
   Strings masked_by = {};  // earlier traits whose difference explains this one
   void (*reword)(const Difference&, Finding&) = nullptr;
+  std::vector<Cause> follows = {};
+  Form form = Form::plain;
 };
+
+// The value of something that is not there. No pattern or bound allows it.
+inline const std::string absent_value = "absent";
 
 struct Attribute {
   const Trait* trait;

@@ -114,6 +114,8 @@ struct PlaneKind {
   std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // null if it does not
   SettingSources settings = {};                                      // that it reads
   std::vector<FeatureMark> marks = {};  // to look for in the library's companions
+  // Why these parameter files let no job span hosts, whatever their hardware; or "".
+  std::string (*objection)(const HostSettings& installed) = nullptr;
 };
 
 // In the order of launchers/meson.build.

@@ -33,7 +33,10 @@ enum class Cause {
   stack_limit,
   locked_memory,
   rdma_port,
-  rdma_untested
+  rdma_untested,
+  fewer_cpus,
+  less_memory,
+  fewer_gpus
 };
 
 // What a finding and a trial launch say about each other. Each value says more than the one before.
@@ -109,6 +112,10 @@ struct Finding {
   std::string subject = {};
   // By culprit, the wrong value, where another wrong value would be news.
   std::map<HostId, std::string> states = {};
+
+  // The attribute that it is about, and then those whose change would explain it. With `other_codes`, which
+  // the same fault would get under other rules, this lets one waiver cover one cause.
+  Strings attributes = {}, other_codes = {};
 
   Links links = {};
   Testing trial = {};

@@ -11,6 +11,16 @@ using HostId = int;
 using HostIds = std::vector<HostId>;
 constexpr HostId head_id = 0;
 
+// A node as Slurm's controller sees it.
+struct SlurmNode {
+  std::string name, hostname;
+  std::string state, reason;
+  int cpus = 0, gpus = 0;
+  std::int64_t memory_mib = 0;
+  CC_FIELDS(name, hostname, state, reason, cpus, gpus, memory_mib)
+  bool has_state(std::string_view flag) const { return has(split(state, "+*"), flag); }
+};
+
 struct Host {
   std::string name;  // as written, without user@
   std::optional<int> slots, max_slots;
@@ -21,8 +31,8 @@ struct Host {
   int cpus = 0;                 // that the scheduler has given to the job there
   int part = 0;                 // of a heterogeneous job
   std::string node_class = {};  // by the configuration
-  bool is_allocated = false;    // to other jobs, as far as the scheduler has said
-  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, is_allocated)
+  std::optional<SlurmNode> slurm = {};
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm)
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.
@@ -161,7 +171,7 @@ struct HostSettings {
 };
 
 // Reads them on this machine. In a file's name, ~ is the home directory.
-HostSettings read_settings(const SettingSources& sources);
+HostSettings read_settings(const SettingSources& sources, const Root& root = Root());
 
 CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
 CC_ENUM(Mode, cluster, lint, local, image)
@@ -180,7 +190,11 @@ struct Job {
   HostIds listed;           // in the list's order
   Strings head_spellings;   // the entries that the launcher takes for the head
   Strings head_aliases;     // the entries that resolve to the head, whatever the launcher thinks
-  Strings excluded;         // by -x
+  Strings excluded;         // by -x, or since they are out of service
+  std::vector<SlurmNode> out_of_service;
+  bool asks_slurm = false;    // the hosts are to work as Slurm's nodes
+  std::string slurm_problem;  // why its controller could not be asked
+  Strings expected_mounts;
   Hostfile hostfile;
   Scheduler scheduler = Scheduler::none;
   std::string job_id;  // the scheduler's number for it
@@ -206,11 +220,11 @@ struct Job {
   std::vector<TrialLine> trials;   // the line as given, and then perhaps a corrected one
   Strings inputs;                  // the host lists and other files that were read for it; never saved
   std::string token;               // proves that a connection belongs to this run; never saved
-  CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, hostfile, scheduler, job_id,
-            outside_allocation, ignores_allocation, allocation_file, launcher, launch, head_hostname,
-            head_shell, user, head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange,
-            mesh, timeout_ms, keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm,
-            trials)
+  CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, out_of_service, asks_slurm,
+            slurm_problem, expected_mounts, hostfile, scheduler, job_id, outside_allocation,
+            ignores_allocation, allocation_file, launcher, launch, head_hostname, head_shell, user,
+            head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms,
+            keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm, trials)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {
@@ -222,6 +236,8 @@ struct Job {
   Host listable_host(HostId id) const;
   int host_count() const { return static_cast<int>(hosts.size()); }
   bool has_launch_line() const { return !launch.argv.empty(); }
+  // One machine may be, or be held against, an image. Lists of its software are too long to gather from many.
+  bool records_image() const { return mode == Mode::image || (mode == Mode::local && keeps_record); }
   // Above three seconds, which is how long the kernel waits for an ARP answer.
   Millis round_limit() const { return Millis(std::max(3500, timeout_ms / 5 * 2)); }
 };

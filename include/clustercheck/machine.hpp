@@ -50,5 +50,7 @@ struct Machine {
 
 Machine describe_this_machine();
 std::vector<Route> read_routes();
+// An entry of /proc/meminfo, such as MemTotal; zero if there is none.
+std::int64_t memory_kib(std::string_view name);
 
 }  // namespace cc

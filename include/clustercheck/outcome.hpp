@@ -21,8 +21,14 @@ struct CheckOutcome {
 
 // Hosts that agree on everything that differs anywhere in the cluster.
 struct HostGroup {
+  struct Cell {
+    std::string label, text;
+    bool stands_out = false;  // within the class, or against its rules
+    auto operator<=>(const Cell&) const = default;
+  };
   HostIds hosts;
-  std::vector<Detail> differences;
+  std::string class_name;
+  std::vector<Cell> differences;
 };
 
 CC_ENUM(ChangeKind, appeared, changed, resolved)

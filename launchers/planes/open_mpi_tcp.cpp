@@ -150,6 +150,35 @@ bool uses_verbs(const PlaneContext& context) {
   return is_older(context.library.version, "5") && parameters.allows("btl", "openib") && has_port_for_openib;
 }
 
+std::string object_to_files(const HostSettings& installed) {
+  // The file that overrides the other sorts first.
+  const auto find = [&](const std::string& name) -> Parameter {
+    for (const auto& [path, values] : installed.files)
+      if (values.contains(name)) return {values.at(name), text("{} = {} in {}", name, values.at(name), path)};
+    return {};
+  };
+  const Parameter layers = find("pml");
+  const Parameter transports = find("btl");
+  const auto any_allowed = [](const Parameter& list, const char* names) {
+    return any_in(split(names), [&](const std::string& name) { return list_allows(list.value, name); });
+  };
+  const bool names_other_layer =
+      !layers.value.empty() && !layers.value.starts_with("^") && any_allowed(layers, "ucx cm");
+  if (names_other_layer) return "";
+  if (!any_allowed(layers, "ob1 ucx cm")) return layers.origin;
+  const bool has_fabric =
+      !transports.value.starts_with("^") && any_allowed(transports, "openib ofi uct usnic ugni portals4");
+  const bool leaves_ucx = transports.value.starts_with("^") && any_allowed(layers, "ucx");
+  if (!any_allowed(transports, "self") || !(any_allowed(transports, "tcp") || has_fabric || leaves_ucx))
+    return transports.origin;
+  // Of the interfaces, only what is wrong on any machine.
+  const std::string include = find("btl_tcp_if_include").value;
+  const std::string exclude = find("btl_tcp_if_exclude").value;
+  Machine any_machine;
+  for (const auto& name : split(include, ", ")) any_machine.interfaces.push_back({name, {Cidr{}}});
+  return selection_problem(include, exclude, any_machine);
+}
+
 std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
   if (context.library.family != Family::open_mpi) return nullptr;
   return std::make_unique<OpenMpiTcp>(context, uses_verbs(context));
@@ -161,7 +190,9 @@ PlaneKind kind() {
   return {claim,
           open_mpi_settings(
               "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
-              "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude")};
+              "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude"),
+          {},
+          object_to_files};
 }
 
 }  // namespace cc::planes::open_mpi_tcp

@@ -117,6 +117,10 @@ void Machine::validate() const {
     throw Error("impossible facts about a machine");
 }
 
+std::int64_t memory_kib(std::string_view name) {
+  return to_integer(trim(before(after(Root().line("/proc/meminfo"), text("{}:", name)), "kB"))).value_or(0);
+}
+
 Machine describe_this_machine() {
   Machine machine;
   utsname names{};

@@ -2,12 +2,12 @@
 
 namespace cc {
 
-HostSettings read_settings(const SettingSources& sources) {
+HostSettings read_settings(const SettingSources& sources, const Root& root) {
   HostSettings settings;
   for (const auto& name : sources.variables)
     if (auto value = environment(name); !value.empty()) settings.environment[name] = std::move(value);
   for (const auto& file : sources.files) {
-    for (const auto& line : split(Root().read(expand_home(file)).value_or(""), "\r\n")) {
+    for (const auto& line : split(root.read(expand_home(file)).value_or(""), "\r\n")) {
       const std::string name(trim(before(line, "=")));
       // A comment after the value stays, since Open MPI keeps it too.
       if (has(sources.parameters, name))

@@ -8,6 +8,7 @@
 #include "clustercheck/digest.hpp"
 #include "clustercheck/host_range.hpp"
 #include "clustercheck/resolver.hpp"
+#include "hosts/slurm_nodes.hpp"
 #include "launcher/detect.hpp"
 
 namespace cc {
@@ -44,7 +45,7 @@ class JobBuilder {
     job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
     job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
     if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
-    if (!one_machine) allocation_ = read_allocation();
+    if (!one_machine && options_.partitions.empty()) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
     job_.allocation_file = allocation_.file;
     job_.job_id = own_job_id();
@@ -55,7 +56,7 @@ class JobBuilder {
     if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
     if (options_.exec && has(job_.inputs, "-"))
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
-    job_.excluded = line_.excluded;
+    append(job_.excluded, line_.excluded);
     for (const auto& hosts : options_.excluded)
       append(job_.excluded, as_bad_usage([&] { return expand_hosts(hosts); }));
     const std::size_t listed = list.hosts().size();
@@ -65,6 +66,7 @@ class JobBuilder {
     if (list.hosts().empty()) throw Error("no hosts are left to check");
     number_hosts(list);
     match_allocation();
+    match_slurm_nodes();
     choose_transport();
     job_.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
     job_.keep_key_exchange = options_.keep_kex;
@@ -90,7 +92,22 @@ class JobBuilder {
     return list;
   }
 
+  HostList partition_hosts() {
+    slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(job_.timeout_ms));
+    HostList list;
+    for (const SlurmNode& node : slurm_nodes_) {
+      if (is_out_of_service(node))
+        job_.excluded.push_back(job_.out_of_service.emplace_back(node).hostname);
+      else
+        list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
+    }
+    if (list.hosts().empty())
+      throw Error("all nodes of {} are out of service; sinfo -R says why", join(options_.partitions, ", "));
+    return list;
+  }
+
   HostList named_hosts() {
+    if (!options_.partitions.empty()) return partition_hosts();
     if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, job_);
     HostList list = parse_host_option(options_.host_lists);
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
@@ -212,6 +229,28 @@ class JobBuilder {
     }
   }
 
+  // A launch, or a job's own srun, shows by itself whether Slurm works.
+  void match_slurm_nodes() {
+    const bool is_for_slurm =
+        options_.mpi != "auto" && make_starter(job_)->habits.needs_allocation && !job_.has_launch_line();
+    job_.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
+                      (job_.mode == Mode::cluster || job_.mode == Mode::local);
+    if (!job_.asks_slurm) return;
+    try {
+      if (slurm_nodes_.empty()) slurm_nodes_ = read_slurm_nodes({}, Millis(job_.timeout_ms));
+    } catch (const Error& error) {
+      job_.slurm_problem = error.what();
+    }
+    std::map<std::string, const SlurmNode*> by_name;
+    for (const SlurmNode& node : slurm_nodes_) by_name[lower(first_label(node.hostname))] = &node;
+    for (const SlurmNode& node : slurm_nodes_) by_name[node.name] = by_name[node.hostname] = &node;
+    for (const HostId id : job_.listed) {
+      Host& host = job_.hosts[id];
+      for (const auto& name : {host.name, lower(first_label(id == head_id ? head_.hostname : host.name))})
+        if (!host.slurm && by_name.contains(name)) host.slurm = *by_name[name];
+    }
+  }
+
   void choose_transport() {
     const auto starter = make_starter(job_);
     const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
@@ -236,6 +275,7 @@ class JobBuilder {
   Job job_;
   Machine head_ = describe_this_machine();
   Allocation allocation_;
+  std::vector<SlurmNode> slurm_nodes_;
   LaunchLine line_;
   bool head_only_ = false;  // nobody named a host
 };

@@ -13,14 +13,15 @@ constexpr const char* usage =
 
   clustercheck [OPTIONS] HOSTFILE                  - is standard input
   clustercheck [OPTIONS] -w 'node[01-64],gpu1'
+  clustercheck [OPTIONS] --partition NAME          Slurm's nodes, from a login node
   clustercheck [OPTIONS]                           the scheduler's allocation
   clustercheck [OPTIONS] --local                   this machine only
   clustercheck [OPTIONS] [--exec] -- mpirun ARGS   exactly this launch
   clustercheck [OPTIONS] --from SNAPSHOT           judge a saved run again)";
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts",  "local",   "image",       "root", "lint",   "exec",
-                               "from",     "config", "explain", "list-checks", "help", "version"};
+const Strings without_defaults{"hostfile", "hosts", "partition", "local",   "image",       "root", "lint",
+                               "exec",     "from",  "config",    "explain", "list-checks", "help", "version"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // What an unset shell variable leaves must not switch a comparison off.
@@ -55,6 +56,9 @@ void declare(CLI::App& app, Options& options) {
   app.add_option("hostfile", options.hostfile)->group("")->check(refuse_empty);
   group = "What to check";
   value("-w,--hosts", options.host_lists, "LIST", "Hosts and ranges, instead of a hostfile");
+  value("--partition", options.partitions, "NAMES", "Slurm's nodes in these partitions that are in service")
+      ->delimiter(',')
+      ->check(refuse_empty);
   value("-x,--exclude", options.excluded, "LIST", "Hosts to leave out");
   single("-l,--user", options.user, "USER", "Log in as this user where the list names none");
   flag("--local", options.local, "This machine only, without ssh");
@@ -97,6 +101,7 @@ void declare(CLI::App& app, Options& options) {
   flag("-q,--quiet", options.quiet, "Only the findings that fail the run");
   flag("-v,--verbose", options.verbose, "Notes and waived findings too");
   single("--save", options.save, "FILE", "Save a snapshot");
+  flag("--redact", options.redact, "Replace names, addresses and keys in snapshot and reports");
   single("--write-hostfile", options.write_hostfile, "FILE", "Write the hosts that passed");
   single("--write-fixes", options.write_fixes, "FILE", "Write the fixes as a shell script");
   single("--state", options.state, "FILE", "Print only what changed since the last run");

@@ -20,7 +20,7 @@ auto as_bad_usage(const auto& step) {
 
 struct Options {
   std::string hostfile, user, from;
-  Strings host_lists, excluded;
+  Strings host_lists, partitions, excluded;
   Strings launch;  // what follows --
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
@@ -36,7 +36,7 @@ struct Options {
 
   std::string format = "text", fail_on = "error";
   Strings reports;
-  bool quiet = false, verbose = false;
+  bool quiet = false, verbose = false, redact = false;
   std::string save, state, write_hostfile, write_fixes;
   int settle = 1;
 

@@ -7,6 +7,7 @@
 
 #include "cli/job_builder.hpp"
 #include "cli/outputs.hpp"
+#include "cli/redacted_run.hpp"
 #include "clustercheck/digest.hpp"
 #include "clustercheck/host_range.hpp"
 #include "engine/collect.hpp"
@@ -89,10 +90,16 @@ Standards standards_for(const Options& options, const Config& config, const Job&
   return standards;
 }
 
-void note_classes(const Standards& standards, Job& job) {
-  for (const NodeClass& node_class : standards.classes)
-    for (const HostId host : node_class.hosts)
-      if (job.hosts[host].node_class.empty()) job.hosts[host].node_class = node_class.name;
+// What the checks must know of the configuration to plan their tasks.
+void note_site_rules(const Standards& standards, Job& job) {
+  const auto classes = standards.classes_by_host(job.hosts.size());
+  for (HostId host = 0; host < job.host_count(); ++host)
+    if (classes[host] != nullptr) job.hosts[host].node_class = classes[host]->name;
+  std::vector<Variables> rules{standards.expected};
+  for (const NodeClass& node_class : standards.classes) rules.push_back(node_class.expected);
+  for (const Variables& rule : rules)
+    for (const auto& [name, value] : rule)
+      if (const std::string key = after(name, "."); key.starts_with("/")) add_once(job.expected_mounts, key);
 }
 
 std::string today() {
@@ -166,7 +173,7 @@ Snapshot gather(const Rules& rules, Clock::time_point began) {
   snapshot.job.unrunnable_site_checks = rules.site_checks.not_executable;
   as_bad_usage([&] {
     protect_inputs(options, snapshot.job);
-    note_classes(standards_for(options, rules.config, snapshot.job), snapshot.job);
+    note_site_rules(standards_for(options, rules.config, snapshot.job), snapshot.job);
   });
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
@@ -177,6 +184,37 @@ Snapshot gather(const Rules& rules, Clock::time_point began) {
   collection.close();
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
+}
+
+bool has_same_findings(const Outcome& one, const Outcome& other) {
+  const auto essence_of = [](const Outcome& outcome) {
+    std::multiset<std::tuple<std::string, Severity, HostIds>> findings;
+    for (const Finding& finding : outcome.findings)
+      findings.emplace(finding.code, finding.severity, finding.hosts);
+    return findings;
+  };
+  return essence_of(one) == essence_of(other);
+}
+
+// The reports come from judging the redacted snapshot, so they cannot hold a name that it does not.
+bool publish_redacted(const Rules& real_rules, const Snapshot& real, const Outcome& real_outcome,
+                      const WayForward& real_way, Clock::time_point began) {
+  RedactedRun run = redact_run(real_rules.options, real_rules.config, real, real_rules.baseline);
+  const Rules rules{run.options, run.config, std::move(run.baseline), {}, real_rules.may_lack_facts};
+  Job& job = run.snapshot.job;
+  const auto starter = make_starter(job);
+  Outcome outcome = evaluate(run.snapshot, *starter, rules);
+  if (!has_same_findings(outcome, real_outcome))
+    outcome.caveats.emplace_back(
+        "Redaction has changed the findings, which depend on the real names. The exit status is that of the "
+        "real ones.");
+  const WayForward way(job, *starter, run.snapshot.evidence, outcome, "");
+  // A corrected line that was tried is known by its digest.
+  const auto real_cure = real_way.cure();
+  if (const auto cure = way.cure();
+      cure && real_cure && outcome.trials.size() > 1 && job.trials.back().cure == real_cure->digest())
+    job.trials.back().cure = outcome.trials.back().cure = cure->digest();
+  return publish(run.options, {run.snapshot, outcome, way, rules.baseline}, began);
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
@@ -204,7 +242,9 @@ int check_and_report(const Options& options, const Config& config) {
   Outcome outcome = evaluate(snapshot, *starter, rules);
 
   const WayForward way(snapshot.job, *starter, snapshot.evidence, outcome, options.write_hostfile);
-  const bool is_all_written = publish(options, {snapshot, outcome, way, rules.baseline}, began);
+  const bool is_all_written = options.redact
+                                  ? publish_redacted(rules, snapshot, outcome, way, began)
+                                  : publish(options, {snapshot, outcome, way, rules.baseline}, began);
   // The findings decide first.
   const int status = exit_status(options, outcome);
   if (status != 0 || is_all_written || options.exec) return status;

@@ -17,6 +17,7 @@ void validate_sources(const Options& options) {
   Strings sources;
   if (!options.hostfile.empty()) sources.push_back("the hostfile " + options.hostfile);
   if (!options.host_lists.empty()) sources.emplace_back("-w");
+  if (!options.partitions.empty()) sources.emplace_back("--partition");
   if (options.local || options.image) sources.emplace_back(options.image ? "--image" : "--local");
   if (!options.from.empty()) sources.emplace_back("--from");
   if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
@@ -27,6 +28,11 @@ void validate_sources(const Options& options) {
   if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
   if (options.trial && (options.lint || options.image)) throw Error("--trial needs hosts to launch on");
   if (!options.root.empty() && !options.image) throw Error("--root needs --image");
+  if (options.redact && !(options.state + options.write_hostfile + options.write_fixes).empty())
+    throw Error(
+        "--state, --write-hostfile and --write-fixes need real names, so they cannot go with --redact");
+  if (options.redact && is_same_file(options.save, options.baseline))
+    throw Error("--redact would replace the baseline by one without real names; save it elsewhere");
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
 }
 
@@ -59,6 +65,7 @@ Strings selected_checks(const Options& options) {
 Vocabulary vocabulary() {
   Vocabulary known;
   for (const auto& page : explanations()) known.codes.push_back(page.code);
+  for (const auto& page : explanations()) add_once(known.checks, before(page.code, "."));
   for (const auto& registered : all_checks())
     for (const Trait* trait : registered.check.traits()) known.attributes.push_back(trait->name);
   return known;

@@ -4,6 +4,19 @@
 #include "engine/compare.hpp"
 
 namespace cc {
+namespace {
+
+// One stands for all that are within the tolerance of it.
+Strings distinct_values_of(const Column& column) {
+  Strings values;
+  for (const auto& entry : column.values)
+    if (column.trait->tolerance == 0 ||
+        !any_in(values, [&](const std::string& value) { return same_value(column, entry.value, value); }))
+      values.push_back(entry.value);
+  return values;
+}
+
+}  // namespace
 
 AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>& checks) {
   AttributeTable table;
@@ -34,6 +47,21 @@ AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>&
     }
   }
   return table;
+}
+
+std::vector<const NodeClass*> Standards::classes_by_host(std::size_t host_count) const {
+  std::vector<const NodeClass*> found(host_count, nullptr);
+  for (const NodeClass& node_class : classes)
+    for (const HostId host : node_class.hosts)
+      if (found[host] == nullptr) found[host] = &node_class;
+  return found;
+}
+
+void set_attribute(const Column& column, Finding& finding) {
+  finding.subject = column.name;
+  finding.attributes = {column.name};
+  append(finding.attributes, column.trait->masked_by);
+  if (!column.trait->code.empty()) finding.other_codes = {column.trait->code};
 }
 
 bool same_value(const Column& column, const std::string& value, const std::string& reference) {
@@ -71,36 +99,36 @@ std::string display_value(const std::string& value, const std::string& other) {
   return lines.empty() ? "(not there)" : shorten(join(lines, "; "), 200);
 }
 
-std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table) {
+std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table,
+                                   const Standards& standards, const Outliers& outliers) {
   const HostIds hosts = cluster.reached();
-  std::vector<std::pair<const Column*, const Column::Entry*>> varying;
+  std::vector<std::pair<const Column*, Strings>> varying;
   for (const auto& column : table) {
-    if (column.scope == Scope::identity || column.scope == Scope::session || column.trait->code.empty())
-      continue;
-    const auto* usual = usual_entry(column, hosts);
-    const auto differs = [&](const Column::Entry& entry) {
-      return !same_value(column, entry.value, usual->value);
-    };
-    if (std::any_of(column.values.begin(), column.values.end(), differs))
-      varying.emplace_back(&column, usual);
+    const bool is_shown =
+        column.scope != Scope::identity && column.scope != Scope::session && !column.trait->code.empty();
+    if (Strings values = is_shown ? distinct_values_of(column) : Strings{}; values.size() > 1)
+      varying.emplace_back(&column, std::move(values));
   }
-  Groups<std::vector<const Column::Entry*>> alike;
+  const auto class_of = standards.classes_by_host(cluster.job.hosts.size());
+  Groups<std::pair<std::string, std::vector<HostGroup::Cell>>> alike;
   for (const HostId host : hosts) {
-    std::vector<const Column::Entry*> entries;
-    for (const auto& [column, usual] : varying) {
+    std::vector<HostGroup::Cell> cells;
+    for (const auto& [column, values] : varying) {
       const auto* entry = column->at(host);
-      entries.push_back(entry != nullptr && same_value(*column, entry->value, usual->value) ? usual : entry);
+      const bool stands_out = outliers.contains(column->name) && outliers.at(column->name).contains(host);
+      const auto is_like = [&, &of = *column](const std::string& value) {
+        return same_value(of, entry->value, value);
+      };
+      HostGroup::Cell& cell = cells.emplace_back(HostGroup::Cell{column->label, "", stands_out});
+      if (entry == nullptr) continue;
+      cell.text = display_value(
+          column->trait->tolerance == 0 ? entry->value : *std::find_if(values.begin(), values.end(), is_like),
+          "");
     }
-    alike[entries].push_back(host);
+    alike[{class_of[host] == nullptr ? "" : class_of[host]->name, cells}].push_back(host);
   }
   std::vector<HostGroup> groups;
-  for (const auto& [entries, members] : alike) {
-    HostGroup& group = groups.emplace_back(HostGroup{members, {}});
-    for (std::size_t index = 0; index < varying.size(); ++index)
-      group.differences.push_back(
-          {varying[index].first->label,
-           entries[index] == nullptr ? "" : display_value(entries[index]->value, "")});
-  }
+  for (const auto& [kind, members] : alike) groups.push_back({members, kind.first, kind.second});
   std::sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
     return a.hosts.size() != b.hosts.size() ? a.hosts.size() > b.hosts.size() : a.hosts < b.hosts;
   });

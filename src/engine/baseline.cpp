@@ -1,6 +1,7 @@
 // Drift from a saved run. Only the baseline's hosts and attributes are read.
 #include <set>
 
+#include "clustercheck/digest.hpp"
 #include "clustercheck/host_range.hpp"
 #include "engine/compare.hpp"
 
@@ -9,6 +10,26 @@ namespace {
 
 constexpr std::size_t most_changes_shown = 3;
 constexpr const char* accept_advice = "undo the change; if it is intended, save a new baseline with --save";
+
+void list_changed_items(const std::string& old, const std::string& now, Finding& finding) {
+  constexpr std::size_t most_items_shown = 12;
+  Variables remaining;
+  for (const auto& line : split(old, "\n")) remaining[before(line, " ")] = after(line, " ");
+  std::map<std::string, Strings> changes;
+  for (const auto& line : split(now, "\n")) {
+    const auto was = remaining.extract(before(line, " "));
+    if (!was) changes["added"].push_back(line);
+    if (was && was.mapped() != after(line, " "))
+      changes["changed"].push_back(text("{} {} to {}", was.key(), was.mapped(), after(line, " ")));
+  }
+  for (const auto& [name, version] : remaining)
+    changes["removed"].emplace_back(trim(text("{} {}", name, version)));
+  for (auto& [kind, items] : changes) {
+    const std::size_t more = items.size() - std::min(items.size(), most_items_shown);
+    items.resize(items.size() - more);
+    finding.detail(kind, join(items, ", ") + (more > 0 ? text(", and {} more", more) : ""));
+  }
+}
 
 class BaselineComparison {
  public:
@@ -93,24 +114,30 @@ class BaselineComparison {
 
   void report(const Column& column, const Groups<std::pair<std::string, std::string>>& changes) {
     Finding finding{"baseline.drift", Severity::error, {}, ""};
-    finding.subject = column.name;
+    set_attribute(column, finding);
     finding.fix = accept_advice;
+    const bool is_inventory = column.trait->form == Form::inventory;
     std::size_t shown = 0;
     for (const auto& [change, hosts] : changes) {
       const auto& [old, now] = change;
       append(finding.hosts, hosts);
-      for (const HostId host : hosts) finding.states[host] = column.trait->tolerance == 0 ? now : "";
+      const std::string state = is_inventory ? short_digest(now) : column.trait->tolerance == 0 ? now : "";
+      for (const HostId host : hosts) finding.states[host] = state;
       if (++shown > most_changes_shown) continue;
       const std::string where = changes.size() > 1 ? " on " + cluster_.names(hosts) : "";
-      finding.detail("was", display_value(old, now) + where).detail("now", display_value(now, old) + where);
+      if (is_inventory)
+        list_changed_items(old, now, finding);
+      else
+        finding.detail("was", display_value(old, now) + where).detail("now", display_value(now, old) + where);
     }
     sort_unique(finding.hosts);
     finding.message = text("{} {} differs from the baseline", column.label,
                            job_.mode == Mode::image ? "in the image" : "on " + the_culprits);
-    if (changes.size() == 1)
+    const bool is_one_change = changes.size() == 1 && !is_inventory;
+    if (is_one_change)
       finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60),
                               shorten(finding.details[1].text, 60));
-    if (changes.size() == 1 && std::max(finding.details[0].text.size(), finding.details[1].text.size()) <= 60)
+    if (is_one_change && std::max(finding.details[0].text.size(), finding.details[1].text.size()) <= 60)
       finding.details.clear();
     findings_.list.push_back(std::move(finding));
   }

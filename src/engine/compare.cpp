@@ -27,13 +27,9 @@ class Comparator {
         table_(table),
         standards_(standards),
         findings_(findings),
-        class_of_(cluster.job.hosts.size(), nullptr) {
-    for (const auto& node_class : standards.classes)
-      for (const HostId host : node_class.hosts)
-        if (class_of_[host] == nullptr) class_of_[host] = &node_class;
-  }
+        class_of_(standards.classes_by_host(cluster.job.hosts.size())) {}
 
-  void run() {
+  Outliers run() {
     HostIds hosts = cluster_.workers();
     append(hosts, cluster_.reached());
     hosts = cluster_.distinct(hosts);
@@ -56,6 +52,7 @@ class Comparator {
       for (const auto& pool : column.trait->across_classes ? std::vector{everyone} : pools)
         compare(column, pool);
     }
+    return std::move(outliers_);
   }
 
  private:
@@ -136,18 +133,31 @@ class Comparator {
                                                                                        : &found->second;
   }
 
+  // A file system that is not mounted has no options either.
+  bool is_known_to_be_absent(const Column& column, HostId host) {
+    if (column.at(host)->value != absent_value) return false;
+    return !absent_.emplace(after(column.name, "."), host).second;
+  }
+
   void check_expected(const Column& column) {
     Groups<std::string> wrong;
     for (const auto& entry : column.values)
       for (const HostId host : entry.hosts)
         if (const auto* expected = expected_of(column, host);
-            expected != nullptr && !same_value(column, entry.value, *expected))
+            expected != nullptr && !meets_expectation(column, entry.value, *expected) &&
+            !is_known_to_be_absent(column, host))
           wrong[*expected].push_back(host);
     for (auto& [expected, hosts] : wrong) {
       sort_unique(hosts);
-      Finding& finding = findings_.add("policy.unexpected-value", Severity::error, hosts,
-                                       text("{} should be {} on {}", column.name, expected, the_culprits));
+      const Column::Entry* first = column.at(hosts.front());
+      const bool is_one_value = all_in(hosts, [&](HostId host) { return column.at(host) == first; });
+      Finding& finding = findings_.add(
+          "policy.unexpected-value", Severity::error, hosts,
+          text("{} is {}{} on {}, expected {}", column.name, shorten(display_value(first->value, ""), 80),
+               is_one_value ? "" : " or the like", the_culprits, expected));
       describe(column, expected, finding);
+      if (is_one_value && first->shown.empty() && first->value.size() <= 80) finding.details.clear();
+      outliers_[column.name].insert(hosts.begin(), hosts.end());
       finding.fix = "correct the hosts, or the expected value in the configuration file";
       blamed_[column.trait->name].insert(hosts.begin(), hosts.end());
     }
@@ -203,7 +213,7 @@ class Comparator {
   }
 
   void describe(const Column& column, const std::string& expected, Finding& finding) const {
-    finding.subject = column.name;
+    set_attribute(column, finding);
     Groups<int> by_value;
     for (const HostId host : finding.hosts) {
       by_value[column.entry_of[host]].push_back(host);
@@ -229,6 +239,9 @@ class Comparator {
     describe(column, reference.value, finding);
     finding.detail(difference.reference, shown(reference, difference.value));
     finding.fix = trait.fix;
+    finding.links.follows = trait.follows;
+    if (severity != Severity::note && !column.is_harmless)
+      outliers_[column.name].insert(culprits.begin(), culprits.end());
     if (trait.reword != nullptr) trait.reword(difference, finding);
     if (column.is_harmless) {
       finding.severity = Severity::note;
@@ -246,6 +259,8 @@ class Comparator {
   Findings& findings_;
   std::vector<const NodeClass*> class_of_;
   std::map<std::string, std::set<HostId>> blamed_;  // by trait
+  Outliers outliers_;
+  std::set<std::pair<std::string, HostId>> absent_;  // keys of attributes
   bool sole_pool_ = false;
   bool head_is_listed_ = has(cluster_.job.listed, head_id);
 };
@@ -277,9 +292,9 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
   }
 }
 
-void compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
-                   Findings& findings) {
-  Comparator(cluster, table, standards, findings).run();
+Outliers compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
+                       Findings& findings) {
+  return Comparator(cluster, table, standards, findings).run();
 }
 
 }  // namespace cc

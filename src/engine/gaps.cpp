@@ -1,4 +1,5 @@
 // Nothing passes unchecked: every host or operation that gave no facts ends up in a finding.
+#include "clustercheck/host_range.hpp"
 #include "engine/judge.hpp"
 
 namespace cc {
@@ -53,9 +54,29 @@ void report_unreached(Reach reach, const std::string& reason, const HostIds& hos
   }
 }
 
+void note_out_of_service(const Job& job, Findings& findings) {
+  constexpr std::size_t most_reasons = 20;
+  if (job.out_of_service.empty()) return;
+  Finding finding{"probe.out-of-service",
+                  Severity::note,
+                  {},
+                  text("Slurm has {} out of service, so nothing was checked there", the_culprits)};
+  std::map<std::string, Strings> by_reason;
+  for (const SlurmNode& node : job.out_of_service) {
+    finding.absent_hosts.push_back(node.hostname);
+    by_reason[lower(node.state) + (node.reason.empty() ? "" : ": " + node.reason)].push_back(node.hostname);
+  }
+  for (const auto& [reason, names] : by_reason)
+    if (finding.details.size() < most_reasons) finding.detail(fold_briefly(names), reason);
+  if (by_reason.size() > most_reasons) finding.detail("others", "sinfo -R lists them all");
+  finding.fix = "test a repaired node before you resume it: clustercheck --mpi slurm -w NODE";
+  findings.list.push_back(std::move(finding));
+}
+
 }  // namespace
 
 Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
+  note_out_of_service(cluster.job, findings);
   if (cluster.job.mode == Mode::lint) return {};
   const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
   Groups<std::pair<Reach, std::string>> unreached;

@@ -153,6 +153,9 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
       snapshot.job.mode == Mode::cluster)
     outcome.caveats.emplace_back(
         "No mpirun was found on the PATH, so MPI's installation, settings and daemons were not checked.");
+  if (!snapshot.job.out_of_service.empty())
+    outcome.caveats.push_back(text("Not checked: {} that Slurm has out of service.",
+                                   count_of(snapshot.job.out_of_service.size(), "node")));
   Findings gaps;
   Strings with_gaps = judge_gaps(cluster, selected, gaps);
   if (standards.may_lack_facts) append(with_gaps, checks_that_lack_facts(snapshot, starter));
@@ -179,12 +182,13 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
     if (outcome.checks.back().lacks_facts || snapshot.job.mode == Mode::image) continue;
     for (const Trait* trait : registered.check.traits())
-      if (trait->scope != Scope::session) gathered_traits.push_back(trait->name);
+      if (trait->scope != Scope::session || trait->form == Form::options)
+        gathered_traits.push_back(trait->name);
   }
   drop_settled_notes(settled, outcome.findings);
   snapshot.attributes = tabulate(cluster, judged);
   Findings differences;
-  compare_hosts(cluster, snapshot.attributes, standards, differences);
+  const Outliers outliers = compare_hosts(cluster, snapshot.attributes, standards, differences);
   find_unverified_expectations(cluster, snapshot.attributes, standards, gathered_traits, differences);
   append(outcome.findings, differences.list);
   if (standards.baseline != nullptr) {
@@ -199,7 +203,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
   standards.screen(outcome.findings);
   fold_consequences(snapshot.job, outcome.findings);
   if (!outcome.trials.empty()) weigh_trial(snapshot.job, outcome.trials.front(), outcome.findings);
-  outcome.host_groups = group_hosts(cluster, snapshot.attributes);
+  outcome.host_groups = group_hosts(cluster, snapshot.attributes, standards, outliers);
   for (HostId host = 0; host < snapshot.job.host_count() && snapshot.job.mode != Mode::lint; ++host)
     if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed)
       outcome.unreached.push_back(host);

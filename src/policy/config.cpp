@@ -93,6 +93,12 @@ class ConfigReader {
     return name;
   }
 
+  // "tcp.*" is the whole check, and "*" all findings.
+  std::string code_or_check(const toml::node& node) const {
+    const std::string name = before(word(node), ".*");
+    return name == "*" ? "" : has(vocabulary_.checks, name) ? name : code(node, name);
+  }
+
   void read_class(const std::string& name, const toml::node& table) {
     ClassRule& rule = config_.classes.emplace_back(ClassRule{name, {}, {}});
     each(table, [&](const std::string& key, const toml::node& node) {
@@ -132,8 +138,8 @@ class ConfigReader {
       Waiver& waiver = config_.waivers.emplace_back();
       waiver.line = line_of(table);
       each(table, [&](const std::string& key, const toml::node& node) {
-        if (key == "code")
-          waiver.code = code(node, word(node));
+        if (key == "code" || key == "check")
+          waiver.code = code_or_check(node);
         else if (key == "hosts")
           waiver.hosts = pattern(node);
         else if (key == "subject")
@@ -143,10 +149,10 @@ class ConfigReader {
         else if (key == "expires")
           waiver.expires = date(node);
         else
-          throw unknown(node, key, "code, hosts, subject, reason, expires");
+          throw unknown(node, key, "code, check, hosts, subject, reason, expires");
       });
-      if (waiver.code.empty() || waiver.reason.empty())
-        throw problem(table, "a waiver needs a code and a reason");
+      if ((waiver.code.empty() && waiver.hosts.empty()) || waiver.reason.empty())
+        throw problem(table, "a waiver needs a reason, and a code, a check or hosts");
     }
   }
 

@@ -10,12 +10,15 @@ class HostPattern {
  public:
   HostPattern() = default;
   explicit HostPattern(const Strings& lists);  // throws Error
-  bool empty() const { return names_.empty() && wildcards_.empty(); }
+  bool empty() const { return names_.empty() && wildcards_.empty() && !is_renamed_; }
   // Case and a domain that the pattern leaves out do not matter.
   bool matches(const std::string& name) const;
+  // The pattern for the same hosts under their new names.
+  HostPattern renamed(const Variables& new_names) const;
 
  private:
   Strings names_, wildcards_;
+  bool is_renamed_ = false;
 };
 
 struct OptionDefault {
@@ -31,7 +34,8 @@ struct ClassRule {
 };
 
 struct Waiver {
-  std::string code, subject, reason;
+  std::string code;  // or a check; empty for all findings
+  std::string subject, reason;
   HostPattern hosts;    // empty for all
   std::string expires;  // its last day, as YYYY-MM-DD
   int line = 0;
@@ -48,7 +52,7 @@ struct Config {
 
 // The names that a configuration may use.
 struct Vocabulary {
-  Strings codes, attributes;
+  Strings codes, attributes, checks = {};
 };
 
 // Throws Error, naming the file and line.

@@ -1,15 +1,12 @@
 #include "policy/policy.hpp"
 
+#include <array>
 #include <set>
 
-#include "clustercheck/host_range.hpp"
+#include "policy/waivers.hpp"
 
 namespace cc {
 namespace {
-
-bool has_expired(const Waiver& waiver, const Policy& policy) {
-  return !waiver.expires.empty() && waiver.expires < policy.today;
-}
 
 bool is_ignored(const Finding& finding, const Policy& policy) {
   return has(policy.ignored, finding.code) || has(policy.ignored, finding.check());
@@ -21,70 +18,12 @@ void override_severities(const Config& config, std::vector<Finding>& findings) {
       finding.severity = changed->second;
 }
 
-// Returns whether the waiver applied. A finding that it covers only in part is split in two.
-bool waive(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
-  const auto covers = [&](const std::string& name) {
-    return waiver.hosts.empty() || waiver.hosts.matches(name);
-  };
-  const auto keep = [&](Finding& finding, bool covered) {
-    std::erase_if(finding.hosts, [&](HostId host) { return covers(job.host(host).name) != covered; });
-    std::erase_if(finding.absent_hosts, [&](const std::string& name) { return covers(name) != covered; });
-  };
-  bool used = false;
-  std::vector<Finding> split_off;
-  for (auto& finding : findings) {
-    if (finding.code != waiver.code || (!waiver.subject.empty() && finding.subject != waiver.subject))
-      continue;
-    Finding waived = finding;
-    keep(waived, true);
-    const Strings names = culprit_names(job, waived);
-    if (names.empty() && !waiver.hosts.empty()) continue;
-    used = true;
-    if (!finding.waiver.empty()) continue;
-    waived.waiver = waiver.reason;
-    if (names.size() == finding.hosts.size() + finding.absent_hosts.size()) {
-      finding = waived;
-      continue;
-    }
-    keep(finding, false);
-    finding.detail("waived", text("for {}: {}", fold_briefly(names), waiver.reason));
-    split_off.push_back(waived);
-  }
-  append(findings, split_off);
-  return used;
-}
-
-// A waiver is only unused if this run could have produced its finding.
-bool could_have_applied(const Waiver& waiver, const Job& job, const Outcome& outcome) {
-  for (const auto& check : outcome.checks)
-    if (check.name == before(waiver.code, ".") && !check.skipped.empty()) return false;
-  const auto covered = [&](HostId host) {
-    return waiver.hosts.empty() || waiver.hosts.matches(job.host(host).name);
-  };
-  return job.mode == Mode::cluster && std::any_of(job.listed.begin(), job.listed.end(), covered) &&
-         std::none_of(outcome.unreached.begin(), outcome.unreached.end(), covered);
-}
-
-void apply_waivers(const Policy& policy, const Job& job, Outcome& outcome) {
-  Findings reports;
-  for (const auto& waiver : policy.config.waivers) {
-    const std::string place = text("{}:{}", policy.config.path, waiver.line);
-    if (has_expired(waiver, policy))
-      reports.add("policy.expired-waiver", Severity::warning, {},
-                  text("{}: the waiver of {} expired on {}", place, waiver.code, waiver.expires));
-    else if (!waive(waiver, job, outcome.findings) && could_have_applied(waiver, job, outcome))
-      reports.add("policy.unused-waiver", Severity::note, {},
-                  text("{}: the waiver of {} matches no finding", place, waiver.code));
-    else
-      continue;
-    Finding& report = reports.list.back().detail("reason", waiver.reason);
-    report.subject = text("{} {}", waiver.code, waiver.reason);
-    report.fix = "remove it, or renew it if it is still needed";
-    if (const auto changed = policy.config.severities.find(report.code);
-        changed != policy.config.severities.end())
-      report.severity = changed->second;
-  }
-  append(outcome.findings, reports.list);
+// Whether what follows from a silenced finding is the same fault from another side, and no fault of its own.
+// A name that does not resolve is one, whatever is waived about the nameserver.
+bool is_only_seen_again(Cause cause, const Finding& silenced) {
+  const std::array same_fault{Cause::network,   Cause::hung_mount, Cause::stack_limit, Cause::locked_memory,
+                              Cause::rdma_port, Cause::fewer_cpus, Cause::less_memory, Cause::fewer_gpus};
+  return cause == Cause::login || (!silenced.waiver.empty() && has(same_fault, cause));
 }
 
 void set_statuses(const Job& job, Outcome& outcome) {
@@ -150,14 +89,12 @@ void find_cures(const Job& job, Outcome& outcome) {
 
 void screen_findings(const Policy& policy, const Job& job, std::vector<Finding>& findings) {
   override_severities(policy.config, findings);
-  for (const auto& waiver : policy.config.waivers)
-    if (!has_expired(waiver, policy)) waive(waiver, job, findings);
+  apply_waivers(policy, job, findings);
   for (Finding& finding : findings) {
     const bool is_lowered =
         policy.config.severities.contains(finding.code) && finding.severity != Severity::error;
     if (finding.waiver.empty() && !is_lowered && !is_ignored(finding, policy)) continue;
-    // That nothing is known of a host without a login is no second fault.
-    std::erase_if(finding.links.explains, [](Cause cause) { return cause != Cause::login; });
+    std::erase_if(finding.links.explains, [&](Cause cause) { return !is_only_seen_again(cause, finding); });
     finding.links.follows.clear();
     finding.trial.bearing = Bearing::none;
   }
@@ -166,8 +103,9 @@ void screen_findings(const Policy& policy, const Job& job, std::vector<Finding>&
 void apply_policy(const Policy& policy, const Job& job, Outcome& outcome) {
   outcome.threshold = policy.threshold;
   outcome.ignored = policy.ignored;
+  const std::set<const Waiver*> used = apply_waivers(policy, job, outcome.findings);
+  append(outcome.findings, review_waivers(policy, job, outcome, used));
   override_severities(policy.config, outcome.findings);
-  apply_waivers(policy, job, outcome);
   std::erase_if(outcome.findings, [&](const Finding& finding) { return is_ignored(finding, policy); });
   std::stable_sort(outcome.findings.begin(), outcome.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });

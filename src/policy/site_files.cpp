@@ -26,6 +26,15 @@ bool HostPattern::matches(const std::string& name) const {
   return false;
 }
 
+HostPattern HostPattern::renamed(const Variables& new_names) const {
+  HostPattern pattern;
+  pattern.is_renamed_ = !empty();
+  for (const auto& [name, new_name] : new_names)
+    if (matches(name)) pattern.names_.push_back(lower(new_name));
+  sort_unique(pattern.names_);
+  return pattern;
+}
+
 void require_trusted(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) throw Error("{}: {}", path, errno_text());

@@ -80,28 +80,41 @@ std::string findings(const Job& job, const Outcome& outcome) {
               : "<details><summary>Notes and waived findings</summary>\n" + others + "</details>\n");
 }
 
+std::string unchecked_hosts(const Job& job, const Outcome& outcome) {
+  std::string rows;
+  if (!outcome.unreached.empty())
+    rows +=
+        text("<dt>{}</dt><dd>could not be checked; the findings say why</dd>", names(job, outcome.unreached));
+  for (const Finding& finding : outcome.findings)
+    for (const Detail& line :
+         finding.code == "probe.out-of-service" ? finding.details : std::vector<Detail>{})
+      rows += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
+  if (rows.empty()) return "";
+  return text("<h2>Not checked: {}</h2>\n<article class=\"{}\"><dl>{}</dl></article>\n",
+              count_of(outcome.unreached.size() + job.out_of_service.size(), "host"),
+              outcome.unreached.empty() ? "note" : "incomplete", rows);
+}
+
 std::string host_groups(const Job& job, const Outcome& outcome) {
   const auto& groups = outcome.host_groups;
   if (groups.empty()) return "";
   std::string html = "<h2>Hosts, by how they differ</h2>\n";
-  if (groups.size() == 1) html += text("<p>No differences among {}.</p>\n", names(job, groups[0].hosts));
-  if (groups.size() > 1) {
-    html += R"(<div class="wide"><table><tr><th>Hosts</th>)";
-    for (const auto& difference : groups[0].differences)
-      html += text("<th>{}</th>", markup(difference.label));
-    for (std::size_t row = 0; row < std::min(groups.size(), most_groups); ++row) {
-      html += text("</tr>\n<tr><th>{}</th>", names(job, groups[row].hosts));
-      for (std::size_t column = 0; column < groups[row].differences.size(); ++column) {
-        const std::string& value = groups[row].differences[column].text;
-        html += text("<td{}>{}</td>", value == groups[0].differences[column].text ? "" : " class=\"warn\"",
-                     markup(value));
-      }
-    }
-    html += "</tr></table></div>\n";
+  if (groups.size() == 1)
+    return html + text("<p>No differences among {}.</p>\n", names(job, groups[0].hosts));
+  const bool has_classes = any_in(groups, [](const HostGroup& group) { return !group.class_name.empty(); });
+  html += text(
+      R"(<p class="quiet">Shaded: what differs within a class, or from its rules.</p><div class="wide"><table><tr><th>Hosts</th>{})",
+      has_classes ? "<th>Class</th>" : "");
+  for (const auto& cell : groups[0].differences) html += text("<th>{}</th>", markup(cell.label));
+  for (std::size_t row = 0; row < std::min(groups.size(), most_groups); ++row) {
+    html += text("</tr>\n<tr><th>{}</th>", names(job, groups[row].hosts));
+    if (has_classes) html += text("<td>{}</td>", markup(groups[row].class_name));
+    for (const auto& cell : groups[row].differences)
+      html += text("<td{}>{}</td>", cell.stands_out ? " class=\"warn\"" : "", markup(cell.text));
   }
+  html += "</tr></table></div>\n";
   if (groups.size() > most_groups)
     html += text("<p>And {}.</p>\n", count_of(groups.size() - most_groups, "smaller group"));
-  if (!outcome.unreached.empty()) html += text("<p>Not checked: {}.</p>\n", names(job, outcome.unreached));
   return html;
 }
 
@@ -157,8 +170,8 @@ std::string speed_chart(const Job& job, std::vector<LinkSpeed> links) {
 }  // namespace
 
 std::string render_html(const Job& job, const Outcome& outcome) {
-  std::string html =
-      std::string(page_head) + heading(job, outcome) + findings(job, outcome) + host_groups(job, outcome);
+  std::string html = std::string(page_head) + heading(job, outcome) + unchecked_hosts(job, outcome) +
+                     findings(job, outcome) + host_groups(job, outcome);
   html += speed_chart(job, outcome.speeds);
   if (!outcome.networks.empty())
     html +=

@@ -50,10 +50,12 @@ void add_speeds(const Job& job, const Outcome& outcome, Metrics& metrics) {
 
 std::string render_prometheus(const Job& job, const Outcome& outcome) {
   std::map<std::pair<std::string, Severity>, int> by_check;
+  std::map<std::pair<std::string, Severity>, int> by_code;
   std::map<std::pair<HostId, Severity>, int> by_host;
   for (const auto& finding : outcome.findings) {
     if (!finding.waiver.empty()) continue;
     ++by_check[{finding.check(), finding.severity}];
+    ++by_code[{finding.code, finding.severity}];
     for (const HostId host : finding.hosts) ++by_host[{host, finding.severity}];
   }
   Metrics metrics;
@@ -83,6 +85,17 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
     for (const Severity severity : {Severity::error, Severity::warning})
       metrics.sample({label("host", job.host(host).name), label("severity", name_of(severity))},
                      by_host[{host, severity}]);
+  metrics.gauge("code_findings", "Findings that are not waived, for each code that has any.");
+  for (const auto& [kind, count] : by_code)
+    metrics.sample({label("code", kind.first), label("severity", name_of(kind.second))}, count);
+  metrics.gauge(
+      "host_reached",
+      "1 if the host was checked, 0 if it could not be. Nodes that are out of service are left out.");
+  const std::set<HostId> unreached(outcome.unreached.begin(), outcome.unreached.end());
+  for (const HostId host : job.mode == Mode::lint ? HostIds{} : job.listed)
+    metrics.sample({label("host", job.host(host).name)}, unreached.contains(host) ? 0 : 1);
+  metrics.gauge("out_of_service_hosts", "Nodes that Slurm has down, drained, in maintenance or powered off.");
+  metrics.sample({}, job.out_of_service.size());
   add_speeds(job, outcome, metrics);
   return metrics.out;
 }

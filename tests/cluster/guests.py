@@ -22,7 +22,7 @@ KERNEL_LINE = ("console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off crypt
 
 
 def lacks_boot_files():
-    return None if (BOOT_FILES / "initramfs").exists() else "the guests' kernel is not installed; scripts/test does that on x86-64"
+    return None if (BOOT_FILES / "initramfs").exists() else "the guests have no kernel; scripts/test installs one on x86-64"
 
 
 def tsc_khz():

@@ -16,9 +16,8 @@ def shape_evenly(cluster, megabits=200):
 def lose_packets(cluster, host, percent):
     port = host.ports["eth0"]
     host.root("ip link set eth0 gso_max_segs 1")
-    cluster.switch.root(["nft", "-f", "-"],
-                        f"table netdev {port} {{ chain in {{ type filter hook ingress device {port} priority 0\n"
-                                            f"numgen random mod 100 < {percent} drop\n}}\n}}\n")
+    chain = f"type filter hook ingress device {port} priority 0; numgen random mod 100 < {percent} drop;"
+    cluster.switch.root(["nft", "-f", "-"], f"table netdev {port} {{ chain in {{ {chain} }}\n}}\n")
 
 
 def delay(cluster, host, milliseconds):

@@ -3,6 +3,7 @@ import os
 
 from .host import USER, wait_until
 
+START_MUNGE = "munged --force --key-file /run/munge/key --log-file /run/munge/log --seed-file /run/munge/seed"
 CONFIGURATION = """ClusterName=test
 SlurmctldHost={head}
 SlurmUser=root
@@ -22,24 +23,24 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-def start_slurm(cluster, cpus=None, gpus=False):
-    """The head is the controller and the login node. sshd is stopped everywhere.
+def start_slurm(cluster, cpus=None, gpus=False, sshd=False, memory_mib=1):
+    """The head is the controller and the login node. sshd is stopped everywhere, unless `sshd`.
 
     A node has two CPUs unless `cpus` names it, and with `gpus` two make-believe GPUs.
     """
-    nodes = ["GresTypes=gpu"] * gpus + [f"NodeName={node.name} CPUs={(cpus or {}).get(node.name, 2)}" + " Gres=gpu:2" * gpus
-                                        for node in cluster.nodes]
+    nodes = ["GresTypes=gpu"] * gpus + [f"NodeName={node.name} CPUs={(cpus or {}).get(node.name, 2)} RealMemory={memory_mib}"
+                                        + " Gres=gpu:2" * gpus for node in cluster.nodes]
     key = os.urandom(128)
     for host in cluster.hosts:
-        host.stop_sshd()
+        if not sshd:
+            host.stop_sshd()
         host.write("/etc/slurm/slurm.conf", CONFIGURATION.format(head=cluster.head.name, nodes="\n".join(nodes)))
         if gpus:
             host.write("/etc/slurm/gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
         # Otherwise slurmd insists on a mounted cgroup tree.
         host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
         host.write("/run/munge/key", key, 0o600)
-        host.root("mkdir -p /run/slurm/state /run/slurm/spool; munged --force --key-file /run/munge/key "
-                  "--log-file /run/munge/log --seed-file /run/munge/seed; "
+        host.root(f"mkdir -p /run/slurm/state /run/slurm/spool; {START_MUNGE}; "
                   + ("slurmctld" if host is cluster.head else "slurmd"))
     wait_until(lambda: cluster.head.run("sinfo -h -N -o %t").out.split() == ["idle"] * len(cluster.nodes),
                "the nodes to register", 60)
@@ -66,3 +67,17 @@ def release(cluster):
     cluster.head.path("/home/mpi/job.env").unlink(missing_ok=True)
     cluster.env = {name: value for name, value in cluster.env.items() if not name.startswith("SLURM")}
     wait_until(lambda: not cluster.head.root("squeue -h"), "the job to end", 60)
+
+
+def stop_daemon(host, pid_file):
+    pid = int(host.read(pid_file))
+    host.kill([pid])
+    wait_until(lambda: pid not in host.processes(uid=0), "the daemon to end")
+
+
+def set_state(cluster, name, state, reason="test"):
+    cluster.head.root(["scontrol", "update", f"NodeName={name}", f"State={state}", f"Reason={reason}"])
+
+
+def await_idle(cluster, name):
+    wait_until(lambda: cluster.head.root(f"sinfo -h -n {name} -o %t") == "idle\n", f"{name} to return", 60)

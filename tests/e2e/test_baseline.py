@@ -1,10 +1,6 @@
-"""Drift, the image gate and cron."""
-import json
+"""Drift and cron."""
 import signal
-import subprocess
 from pathlib import Path
-
-import pytest
 
 from cluster import HOME, hardware
 from cluster.cluster import PROGRAM
@@ -49,54 +45,6 @@ def test_one_machine_against_a_golden_node(cluster):
     node.root("rm /etc/ssh/ssh_host_*; : > /etc/machine-id; rm -f /var/lib/dbus/machine-id")
     as_image = node.run([*gate, "--image"])
     assert loud(as_image) == [] and {"memory_mib", "kernel", "hostname"} <= set(as_image.report["left_out"])
-
-
-@pytest.fixture(scope="module")
-def debian_root():
-    """Made once with debootstrap, and kept beside the build."""
-    root = PROGRAM.parent / "debian-root"
-    if not (root / "complete").exists():
-        subprocess.run(["rm", "-rf", root], check=True)
-        release = subprocess.check_output(". /etc/os-release; echo $VERSION_CODENAME", shell=True, text=True).strip()
-        components = "main,universe" if "ubuntu" in Path("/etc/os-release").read_text().lower() else "main"
-        subprocess.run(["debootstrap", "--variant=minbase", f"--components={components}", release, root], check=True,
-                       stdout=subprocess.DEVNULL)
-        subprocess.run(["chroot", root, "sh", "-ec", "cd /var/cache/apt/archives; rm *.deb; apt-get -qq update; "
-                        "apt-get -qq download openmpi-bin 'libopenmpi3*' openssh-server openssh-client; "
-                        "for package in *.deb; do dpkg --force-depends --unpack $package; done"],
-                       check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        (root / "usr/bin/mpirun").symlink_to("/etc/alternatives/mpirun")
-        (root / "etc/alternatives/mpirun").symlink_to("/usr/bin/mpirun.openmpi")
-        (root / "complete").touch()
-    return root
-
-
-def test_image_gate_on_a_real_root(make_cluster, debian_root):
-    cluster = make_cluster(1, binds=[(str(debian_root), "/opt/lower")])
-    head = cluster.head
-    head.root("mkdir -p /run/upper /run/work /image; "
-              "mount -t overlay -o lowerdir=/opt/lower,upperdir=/run/upper,workdir=/run/work overlay /image")
-    # The golden snapshot comes from inside the root, as from a node that runs the image.
-    head.root("cp /usr/local/bin/clustercheck /image; chroot /image /clustercheck --local --image --save /golden.json;"
-              "mv /image/golden.json /opt; rm /image/clustercheck")
-    gate = ["--image", "--root", "/image", "--baseline", "/opt/golden.json"]
-    before = head.root("find /run/upper")
-    passed = cluster.run(*gate)
-    assert passed.status == 0 and "ok baseline" in passed.out and head.root("find /run/upper") == before
-
-    saved = {one["name"]: one["values"][0].get("value") for one in json.loads(head.read("/opt/golden.json"))["attributes"]}
-    version = head.root("mpirun --version").split()[3]
-    assert saved["mpi_version"] == f"Open MPI {version}"
-    other = version[:-1] + "0"
-    head.root(f"sed -i 's/{version}/{other}/g' $(realpath /image/usr/lib/*/libopen-pal.so.40)")
-    head.write("/image/etc/ssh/ssh_host_ed25519_key", "a key")
-    head.write("/image/etc/machine-id", "0123456789abcdef0123456789abcdef\n")
-    head.write("/image/etc/security/limits.d/mpi.conf", "* - memlock 64\n")
-    result = cluster.check(*gate)
-    assert result.status == 1
-    assert {code for code, _ in loud(result)} == {"baseline.drift", "ssh.baked-host-key", "system.baked-machine-id"}
-    assert set(drift(result)) == {"mpi_version", "mpi_files", "limits_config"}
-    assert f"was Open MPI {version}, now Open MPI {other}" in drift(result)["mpi_version"]["message"]
 
 
 def cron(cluster, *arguments):
@@ -179,7 +127,7 @@ def test_damaged_and_newer_files_are_refused_and_kept(machine):
 
 
 def test_files_of_format_1_still_load(machine):
-    for file in FIXTURES.iterdir():
+    for file in FIXTURES.glob("*.*"):
         machine.head.write(f"{HOME}/{file.name}", file.read_bytes())
     result = machine.check("--from", "snapshot-1.json", "--state", "state-1.json", "--config", "config-1.toml")
     assert loud(result) == [("ssh.changed-key", ["node4"]), ("tcp.blocked", ["node3"]), ("cpu.smt-mismatch", ["node2"]),

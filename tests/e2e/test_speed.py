@@ -35,7 +35,7 @@ def test_even_links_name_nobody(make_cluster, hosts):
 
 @pytest.mark.parametrize("hosts, faults", [
     (6, {"node2": "half"}), (7, {"head": "loss"}), (6, {"node5": "delay"}),
-                                           (6, {"head": "half", "node2": "loss", "node4": "delay"}),
+    (6, {"head": "half", "node2": "loss", "node4": "delay"}),
     (16, {"head": "delay", "node1": "tenth", "node8": "loss", "node9": "half"})], ids=str)
 def test_bad_links_are_named_alone(make_cluster, hosts, faults):
     cluster = shaped(make_cluster, hosts)

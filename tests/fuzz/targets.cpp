@@ -4,11 +4,14 @@
 #include "clustercheck/host_range.hpp"
 #include "clustercheck/invocation.hpp"
 #include "clustercheck/starter.hpp"
-#include "hosts/host_list.hpp"
+#include "engine/compare.hpp"
+#include "hosts/slurm_nodes.hpp"
 #include "launcher/launch_line.hpp"
 #include "launcher/trial_line.hpp"
+#include "paths/facts.hpp"
 #include "policy/config.hpp"
 #include "probe/protocol.hpp"
+#include "redact/redaction.hpp"
 #include "trial/host.hpp"
 
 namespace cc {
@@ -97,12 +100,30 @@ void configuration(std::string_view input) {
   parse_config(input, "config.toml", {{"tcp.blocked"}, {"cores", "site"}});
 }
 
+// What a nightly run reads from Slurm and the kernel, a site's rule, and text to redact.
+void site(std::string_view input) {
+  const std::string first = before(input, " ");
+  const std::string rest = after(input, " ");
+  parse_slurm_nodes("NodeName=" + std::string(input), {});
+  checks::paths::mount_of("/home", input);
+  for (const Form form : {Form::plain, Form::version, Form::options}) {
+    const Trait trait{.name = "x", .label = "x", .form = form};
+    Column column;
+    column.trait = &trait;
+    meets_expectation(column, first, rest);
+  }
+  Job job;
+  job.hosts = {{first, {}, {}, rest, 0, 0}};
+  Redaction({text(R"({{"job": {}}})", encode(job).dump())}).of_configuration_line(rest);
+}
+
 }  // namespace
 
 void fuzz(std::string_view target, std::string_view input) {
   const std::map<std::string_view, void (*)(std::string_view)> targets{
       {"hostfile", hostfile}, {"ranges", ranges},   {"launch-line", launch_line},
-      {"protocol", protocol}, {"program", program}, {"configuration", configuration}};
+      {"protocol", protocol}, {"program", program}, {"configuration", configuration},
+      {"site", site}};
   try {
     targets.at(target)(input);
   } catch (const Error&) {

@@ -37,9 +37,8 @@ def changed(hosts, change, undo):
 
 
 def in_switch(cluster, rule):
-    return changed([cluster.switch],
-                   "nft 'add table bridge test; add chain bridge test pass { type filter hook forward priority 0; };"
-                                     f"add rule bridge test pass {rule}'", "nft delete table bridge test")
+    chain = "add table bridge test; add chain bridge test pass { type filter hook forward priority 0; }"
+    return changed([cluster.switch], f"nft '{chain}; add rule bridge test pass {rule}'", "nft delete table bridge test")
 
 
 def second_port(guests):

@@ -36,6 +36,7 @@ TEST_CASE("a reply survives framing, noise and any cut of the stream") {
 TEST_CASE("inputs that the fuzzer starts from, or has found") {
   for (const auto& [target, input] :
        std::vector<std::pair<const char*, std::string>>{{"hostfile", "u@a[1-2]:3 /* c */\n"},
+                                                        {"site", "6.1.0-18 >= 6.1, < 10.0.0.1/8"},
                                                         {"ranges", "a[08-11]b,a9b"},
                                                         {"launch-line", "-genv A=1 --new x ./app : -n 2 ./b"},
                                                         {"program", "env -u A B=1 timeout 3 sh -c ./app"},

@@ -1,0 +1,118 @@
+// The installation as a whole: the same library on all hosts, and in an image all its pieces.
+#include "mpi/facts.hpp"
+
+namespace cc::checks::mpi {
+namespace {
+
+void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings& findings) {
+  Groups<std::string> by_digest;
+  for (const HostId host : hosts) by_digest[cluster.facts(digest_library, host)->digest].push_back(host);
+  if (by_digest.size() < 2) return;
+  // On a tie, those that have one count for more, and then the first in the list.
+  const auto weight = [](const auto& entry) {
+    return std::tuple{entry.second.size(), !entry.first.empty(), -entry.second.front()};
+  };
+  const auto& [usual, agreeing] =
+      *std::max_element(by_digest.begin(), by_digest.end(),
+                        [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
+  Finding finding{"mpi.library-differs",
+                  Severity::warning,
+                  {},
+                  text("the MPI library on {} differs from {}", the_culprits, cluster.names(agreeing))};
+  for (const auto& [digest, sharing] : by_digest) {
+    const LibraryFile& file = *cluster.facts(digest_library, sharing.front());
+    if (finding.details.size() < 4)
+      finding.detail(cluster.names(sharing), digest.empty() ? "none" : text("{} ({})", file.path, digest));
+    for (const HostId host : digest == usual ? HostIds{} : sharing)
+      finding.states[finding.hosts.emplace_back(host)] = digest;
+  }
+  sort_unique(finding.hosts);
+  finding.attributes = {"mpi_files"};
+  finding.fix = "install the same MPI packages there; an update has probably not reached all hosts";
+  findings.list.push_back(std::move(finding));
+}
+
+void judge_libraries(const Cluster& cluster, Findings& findings) {
+  // Another daemon is the same fault.
+  std::set<HostId> blamed;
+  for (const Finding& finding : findings.list)
+    if (finding.severity != Severity::note && finding.code.starts_with("mpi.daemon"))
+      blamed.insert(finding.hosts.begin(), finding.hosts.end());
+  Groups<std::string> classes;
+  for (const HostId host : cluster.distinct(cluster.workers()))
+    if (cluster.facts(digest_library, host) != nullptr && !blamed.contains(host))
+      classes[cluster.job.host(host).node_class].push_back(host);
+  for (const auto& [name, hosts] : classes) judge_library_copies(cluster, hosts, findings);
+}
+
+void judge_pieces(const Workings& workings, Findings& findings) {
+  // One library that is gone breaks many pieces, and is one finding.
+  std::map<std::string, Strings> users;
+  for (const BrokenPiece& broken : workings.broken) {
+    for (const auto& library : broken.lacking) users[library].push_back(base_name(broken.path));
+    if (!broken.lacking.empty()) continue;
+    const std::string what = broken.piece == Piece::plug_in  ? "MPI's plug-ins, such as"
+                             : broken.piece == Piece::daemon ? "the launcher's daemon,"
+                                                             : "the MPI library,";
+    Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
+                                    text("the image lacks {} {}", what, broken.path));
+    finding.subject = base_name(broken.path);
+    finding.fix = "install the MPI's packages in the image again";
+  }
+  for (auto& [library, pieces] : users) {
+    if (any_in(findings.list,
+               [&, &name = library](const Finding& finding) { return finding.subject == name; }))
+      continue;
+    const std::size_t more = pieces.size() - std::min<std::size_t>(pieces.size(), 3);
+    pieces.resize(pieces.size() - more);
+    Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
+                                    text("the image lacks {}, which {}{} cannot load without", library,
+                                         join(pieces, ", "), more > 0 ? text(" and {} more", more) : ""));
+    finding.subject = library;
+    finding.fix = "install the package that has it, or name its folder in /etc/ld.so.conf.d";
+  }
+}
+
+void judge_parameters(const Workings& workings, Findings& findings) {
+  for (const PlaneKind& plane : all_planes()) {
+    const std::string problem = plane.objection == nullptr ? "" : plane.objection(workings.settings);
+    if (problem.empty()) continue;
+    findings
+        .add("mpi.image-no-transport", Severity::error, {head_id},
+             "the image's parameter files leave MPI no way between hosts")
+        .evidence(problem)
+        .fix = "correct or remove that line";
+  }
+}
+
+}  // namespace
+
+// Snapshots of earlier releases lack these facts, and are whole all the same.
+Tasks plan_installation(const Cluster& cluster) {
+  const Job& job = cluster.job;
+  Tasks tasks;
+  if (job.mode == Mode::cluster && !job.has_launch_line() && !job.launcher.home.empty() &&
+      job.host_count() > 1)
+    tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
+                         {cluster.starter.trial_habits().libraries}));
+  if (job.records_image()) {
+    ImageArguments arguments{job.image_root, {}};
+    for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
+    tasks.push_back(task(examine_image, {head_id}, arguments));
+  }
+  for (Task& planned : tasks) planned.is_optional = true;
+  return tasks;
+}
+
+void judge_installation(const Cluster& cluster, Findings& findings) {
+  judge_libraries(cluster, findings);
+  const Workings* workings = cluster.facts(examine_image, head_id);
+  if (cluster.job.mode != Mode::image || workings == nullptr) return;
+  findings.skipped = workings->has_mpi ? "" : "the image has no mpirun";
+  if (!workings->has_mpi)
+    findings.caveats.emplace_back("No mpirun was found in the image, on your PATH or in the usual folders.");
+  judge_pieces(*workings, findings);
+  judge_parameters(*workings, findings);
+}
+
+}  // namespace cc::checks::mpi

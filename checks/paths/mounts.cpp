@@ -1,0 +1,97 @@
+#include "paths/mounts.hpp"
+
+namespace cc::checks::paths {
+namespace {
+
+const Trait mount_type{.name = "mount", .label = "the file system at"};
+const Trait mount_options{
+    .name = "mount_options", .label = "the mount options of", .scope = Scope::session, .form = Form::options};
+
+std::string label_of_mount(std::size_t index) { return text("mount{}", index); }
+
+bool is_network_type(const std::string& type) {
+  return type.starts_with("nfs") || type.starts_with("fuse") ||
+         one_of(type, {"lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs", "wekafs", "pvfs2", "afs",
+                       "9p", "virtiofs", "dvs", "gfs2", "ocfs2"});
+}
+
+// The roots of all local disks have the same inode, so the time must agree too.
+std::string identity_of(const Directory& directory) {
+  return text("{} {}", directory.inode, directory.changed_ns);
+}
+
+// A network file system, or one and the same folder, mounted at the same place on most hosts.
+const Directory* shared_by_most(const std::map<HostId, const Directory*>& found) {
+  Groups<std::pair<std::string, std::string>> alike;
+  for (const auto& [host, directory] : found)
+    if (const Mount& mount = directory->mount; !mount.point.empty() && mount.point != "/")
+      alike[{mount.point, is_network_type(mount.type) ? "" : identity_of(*directory)}].push_back(host);
+  for (const auto& [kind, hosts] : alike)
+    if (hosts.size() > 1 && 2 * hosts.size() > found.size()) return found.at(hosts.front());
+  return nullptr;
+}
+
+bool is_its_server(const Cluster& cluster, HostId host, const Directory& own, const Directory& shared) {
+  if (!is_network_type(shared.mount.type)) return identity_of(own) == identity_of(shared);
+  const std::string server = lower(before(shared.mount.source, ":/"));
+  const Machine& machine = cluster.machine(host);
+  return own.inode == shared.inode || machine.owns(server) ||
+         first_label(server) == lower(first_label(machine.hostname));
+}
+
+bool lacks_mount(const Directory& own, const Directory& shared) {
+  if (own.mount.point.empty() || is_network_type(own.mount.type)) return false;
+  return is_network_type(shared.mount.type) || own.mount.point.size() < shared.mount.point.size();
+}
+
+}  // namespace
+
+void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings) {
+  std::map<std::string, std::pair<Mount, HostIds>> missing;  // by mount point
+  for (const auto& [path, found] : places) {
+    const Directory* shared = shared_by_most(found);
+    if (shared == nullptr) continue;
+    for (const auto& [host, own] : found) {
+      if (!lacks_mount(*own, *shared) || is_its_server(cluster, host, *own, *shared)) continue;
+      missing[shared->mount.point].first = shared->mount;
+      missing[shared->mount.point].second.push_back(host);
+    }
+  }
+  for (auto& [point, lack] : missing) {
+    auto& [mount, hosts] = lack;
+    sort_unique(hosts);
+    Finding& finding = findings.add(
+        "paths.not-mounted", Severity::warning, hosts,
+        text("{} is a local folder on {}, and a shared file system on most hosts", point, the_culprits));
+    finding.evidence(
+        text("they mount {} ({}); ranks there would not see their files", mount.source, mount.type));
+    finding.subject = point;
+    finding.attributes = {"mount." + point};
+    finding.fix = "there, as root: mount " + shell_quote(point);
+    finding.repairs = {{"mount " + shell_quote(point), true}};
+  }
+}
+
+Tasks plan_expected_mounts(const Cluster& cluster) {
+  Tasks tasks;
+  for (const std::string& point : cluster.job.expected_mounts)
+    tasks.push_back(task(examine_directory, cluster.reached(), {point}, label_of_mount(tasks.size())));
+  return tasks;
+}
+
+std::vector<const Trait*> mount_traits() { return {&mount_type, &mount_options}; }
+
+Attributes mount_attributes(const Cluster& cluster, HostId host) {
+  Attributes attributes;
+  for (std::size_t index = 0; index < cluster.job.expected_mounts.size(); ++index) {
+    const std::string& point = cluster.job.expected_mounts[index];
+    const Directory* found = cluster.facts(examine_directory, host, label_of_mount(index));
+    if (found == nullptr) continue;
+    const bool is_mounted = found->is_mount_point && found->mount.type != "autofs";
+    attributes.push_back({&mount_type, is_mounted ? found->mount.type : absent_value, "", point});
+    attributes.push_back({&mount_options, is_mounted ? found->mount.options : absent_value, "", point});
+  }
+  return attributes;
+}
+
+}  // namespace cc::checks::paths

@@ -1,0 +1,158 @@
+// Whether Slurm can use the nodes that it believes it can.
+#include "clustercheck/check.hpp"
+#include "slurm/facts.hpp"
+
+namespace cc::checks::slurm {
+namespace {
+
+constexpr const char* second_look = "again";
+
+HostIds slurm_nodes(const Cluster& cluster) {
+  HostIds hosts = cluster.distinct(cluster.reached());
+  std::erase_if(hosts, [&](HostId host) { return !cluster.job.host(host).slurm; });
+  return hosts;
+}
+
+// A busy daemon may miss one question, so the second look counts.
+const Services* services_of(const Cluster& cluster, HostId host) {
+  const Services* later = cluster.facts(ask_services, host, second_look);
+  return later != nullptr ? later : cluster.facts(ask_services, host);
+}
+
+void report_obstacle(Obstacle obstacle, const std::string& said, const HostIds& hosts, Findings& findings) {
+  const auto add = [&](const char* code, const std::string& message) -> Finding& {
+    return findings.add(code, Severity::error, hosts, message).evidence(said);
+  };
+  if (obstacle == Obstacle::controller) {
+    add("slurm.controller-unreachable", text("Slurm's controller does not answer {}", the_culprits)).fix =
+        "compare the munge key, the clock and slurm.conf there with the controller's, and look for a "
+        "firewall";
+    return;
+  }
+  const bool is_munge = obstacle == Obstacle::munge;
+  const std::string command = is_munge ? "systemctl restart munge slurmd" : "systemctl restart slurmd";
+  Finding& finding = add(is_munge ? "slurm.munge-down" : "slurm.slurmd-down",
+                         text("{} does not work on {}", is_munge ? "munge" : "slurmd", the_culprits));
+  finding.fix = "there, as root: " + command;
+  finding.repairs = {{command, true}};
+}
+
+void judge_services(const Cluster& cluster, Findings& findings) {
+  Groups<Obstacle> hindered;
+  std::map<Obstacle, std::string> examples;
+  for (const HostId host : slurm_nodes(cluster)) {
+    const Services* asked = services_of(cluster, host);
+    if (asked == nullptr) continue;
+    Services services = *asked;
+    const SlurmNode& node = *cluster.job.host(host).slurm;
+    // Of a node that is down, Slurm's view may be older than the repair.
+    const bool is_silent = (node.has_state("NOT_RESPONDING") || contains(node.state, "*")) &&
+                           !node.has_state("DOWN") && !node.has_state("DRAIN");
+    if (services.obstacle <= Obstacle::unknown && is_silent)
+      services = {Obstacle::slurmd, "the controller gets no answer from it"};
+    hindered[services.obstacle].push_back(host);
+    examples.emplace(services.obstacle, services.said);
+  }
+  for (const auto& [obstacle, hosts] : hindered) {
+    if (obstacle == Obstacle::unknown)
+      findings.incomplete = text("{} on {}", examples[obstacle], cluster.names(hosts));
+    if (obstacle > Obstacle::unknown) report_obstacle(obstacle, examples[obstacle], hosts, findings);
+  }
+}
+
+struct Resource {
+  const char* attribute;
+  const char* unit;
+  Cause cause;
+  std::function<std::pair<std::int64_t, std::int64_t>(HostId)> found_and_believed;
+};
+
+void judge_resource(const Cluster& cluster, const HostIds& hosts, const Resource& resource,
+                    Findings& findings) {
+  Groups<std::pair<std::int64_t, std::int64_t>> short_of;
+  for (const HostId host : hosts)
+    if (const auto counts = resource.found_and_believed(host); counts.first < counts.second)
+      short_of[counts].push_back(host);
+  for (const auto& [counts, culprits] : short_of) {
+    Finding& finding = findings.add("slurm.less-hardware", Severity::error, culprits,
+                                    text("{} has {} {}, and Slurm believes {}", the_culprits, counts.first,
+                                         resource.unit, counts.second));
+    finding.subject = resource.attribute;
+    finding.attributes = {resource.attribute};
+    finding.links.explains = {resource.cause};
+    finding.fix = text(
+        "repair it or correct slurm.conf; until then, as root: scontrol update NodeName={} State=DRAIN "
+        "Reason=hardware",
+        the_culprits);
+    for (const HostId host : culprits)
+      finding.repairs.push_back({text("scontrol update NodeName={} State=DRAIN Reason=hardware",
+                                      shell_quote(cluster.job.host(host).slurm->name)),
+                                 true,
+                                 {head_id},
+                                 {host}});
+  }
+}
+
+void judge_hardware(const Cluster& cluster, Findings& findings) {
+  HostIds hosts = slurm_nodes(cluster);
+  std::erase_if(hosts, [&](HostId host) { return cluster.facts(count_hardware, host) == nullptr; });
+  const auto found = [&](HostId host) { return *cluster.facts(count_hardware, host); };
+  const auto believed = [&](HostId host) { return *cluster.job.host(host).slurm; };
+  const auto cpus = [&](HostId host) {
+    return std::pair{cluster.machine(host).threads, believed(host).cpus};
+  };
+  const auto memory = [&](HostId host) {
+    return std::pair{found(host).memory_mib, believed(host).memory_mib};
+  };
+  const auto gpus = [&](HostId host) { return std::pair{found(host).gpus, believed(host).gpus}; };
+  judge_resource(cluster, hosts, {"cores", "CPUs", Cause::fewer_cpus, cpus}, findings);
+  judge_resource(cluster, hosts, {"memory_mib", "MiB of memory", Cause::less_memory, memory}, findings);
+  // Where no host shows any, they may be of a make that is not counted.
+  if (any_in(hosts, [&](HostId host) { return found(host).gpus > 0; }))
+    judge_resource(cluster, hosts, {"gpus", "GPUs", Cause::fewer_gpus, gpus}, findings);
+}
+
+class SlurmCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "slurmd and munge work, and nodes have the hardware that Slurm believes"};
+  }
+
+  Tasks plan(const Cluster& cluster, int round) const override {
+    HostIds hosts = slurm_nodes(cluster);
+    if (hosts.empty() || round > 1) return {};
+    const SearchPath path{value_of(cluster.job.head_settings.environment, "PATH")};
+    if (round == 0) return {task(ask_services, hosts, path), task(count_hardware, hosts)};
+    std::erase_if(hosts, [&](HostId host) {
+      const Services* first = cluster.facts(ask_services, host);
+      return first == nullptr || first->obstacle <= Obstacle::unknown;
+    });
+    return {task(ask_services, hosts, path, second_look)};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    const Job& job = cluster.job;
+    if (!job.asks_slurm) {
+      findings.skipped = "there is no --partition, and no --mpi slurm";
+      return;
+    }
+    findings.incomplete = job.slurm_problem;
+    HostIds unknown = job.listed;
+    std::erase_if(unknown, [&](HostId host) { return job.host(host).slurm.has_value(); });
+    if (!unknown.empty() && job.slurm_problem.empty())
+      findings.caveats.push_back(text("Slurm has no node {}.", cluster.names(unknown)));
+    if (unknown.size() == job.listed.size() && job.slurm_problem.empty())
+      findings.skipped = "no host is one of Slurm's nodes";
+    judge_services(cluster, findings);
+    judge_hardware(cluster, findings);
+  }
+};
+
+}  // namespace
+
+const Check& check() {
+  static const SlurmCheck instance;
+  return instance;
+}
+
+}  // namespace cc::checks::slurm

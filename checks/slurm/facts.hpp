@@ -1,0 +1,30 @@
+#pragma once
+
+#include "clustercheck/operation.hpp"
+
+namespace cc::checks::slurm {
+
+// What keeps a node from taking jobs. `unknown` is where Slurm's commands are not to be found.
+CC_ENUM(Obstacle, none, unknown, munge, slurmd, controller)
+
+struct Services {
+  Obstacle obstacle = Obstacle::none;
+  std::string said;
+  CC_FIELDS(obstacle, said)
+};
+
+struct Hardware {
+  std::int64_t memory_mib = 0;
+  int gpus = 0;
+  CC_FIELDS(memory_mib, gpus)
+};
+
+struct SearchPath {
+  std::string path;  // the head's, for where a login's own lacks Slurm
+  CC_FIELDS(path)
+};
+
+inline constexpr Operation<SearchPath, Services> ask_services{"slurm.services"};
+inline constexpr Operation<NoArguments, Hardware> count_hardware{"slurm.hardware"};
+
+}  // namespace cc::checks::slurm

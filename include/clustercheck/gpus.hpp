@@ -1,0 +1,14 @@
+// NVIDIA's and AMD's GPUs, from sysfs and procfs.
+#pragma once
+
+#include "clustercheck/files.hpp"
+
+namespace cc {
+
+struct Gpus {
+  Strings models;  // one for each card
+  std::string driver;
+};
+Gpus gpus_in(const Root& root);
+
+}  // namespace cc

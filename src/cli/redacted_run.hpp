@@ -1,0 +1,19 @@
+// A run with everything that it is judged by, under new names.
+#pragma once
+
+#include "cli/options.hpp"
+#include "engine/snapshot.hpp"
+
+namespace cc {
+
+struct RedactedRun {
+  Options options;
+  Config config;
+  Snapshot snapshot;
+  std::optional<Snapshot> baseline;
+};
+
+RedactedRun redact_run(const Options& options, const Config& config, Snapshot snapshot,
+                       const std::optional<Snapshot>& baseline);
+
+}  // namespace cc

@@ -1,0 +1,97 @@
+// What a site's nightly run reads and writes: Slurm's nodes, mounts, rules and new names.
+#include "engine/compare.hpp"
+#include "hosts/slurm_nodes.hpp"
+#include "paths/facts.hpp"
+#include "redact/redaction.hpp"
+#include "simulation/simulation.hpp"
+#include "support.hpp"
+
+using namespace cc;
+
+namespace {
+
+bool meets(const std::string& value, const std::string& rule, Form form = Form::plain) {
+  const Trait trait{.name = "x", .label = "x", .form = form};
+  Column column;
+  column.trait = &trait;
+  return meets_expectation(column, value, rule);
+}
+
+}  // namespace
+
+TEST_CASE("a rule is a value, a pattern or bounds") {
+  CHECK((meets("20000", ">= 20000") && !meets("19999", ">=20000") && meets("0.5", "> 0.25") &&
+         meets("-3", "< 0")));
+  CHECK((meets("6.1.0-18", "6.1.*") && !meets("6.10.0", "6.1.*") && meets("a[1]", "a[1]") &&
+         meets("x", "!= y*")));
+  CHECK((meets("unlimited", "> 8") && !meets("none", "> 8") && !meets("none", "< 8") &&
+         !meets(absent_value, "*")));
+  CHECK((meets("200 Gb/sec (4X HDR)", "> 100, <= 200") && !meets("400 Gb/sec", "> 100, <= 200")));
+  CHECK((meets("2.36", ">= 2.4", Form::version) && meets("Open MPI 4.1.10", "> 4.1.9", Form::version)));
+  CHECK((meets("6.1.0-18-amd64", ">= 6.1.0-9", Form::version) &&
+         !meets("6.1.0-8-amd64", ">= 6.1.0-9", Form::version)));
+  CHECK(
+      (meets("rw,vers=4.2,hard", "hard, vers=4.*", Form::options) && !meets("ro,hard", "rw", Form::options)));
+}
+
+TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
+  const auto nodes = parse_slurm_nodes(
+      "NodeName=g1 CPUTot=64 Gres=gpu:a100:4(S:0-1),shard:8 NodeHostName=gpu1 RealMemory=500000 "
+      "State=IDLE+CLOUD+POWERED_DOWN "
+      "Partitions=gpu,all\n"
+      "NodeName=g2 CPUTot=64 Gres=gpu:1g.5gb:7 State=MIXED+NOT_RESPONDING Partitions=gpu Reason=was "
+      "State=DOWN [root@2026-01-01T00:00:00]\n"
+      "NodeName=c1 State=DOWN* Partitions=all\n",
+      {"gpu"});
+  REQUIRE(nodes.size() == 2);
+  CHECK((nodes[0].hostname == "gpu1" && nodes[0].gpus == 4 && nodes[0].memory_mib == 500000 &&
+         is_out_of_service(nodes[0])));
+  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !is_out_of_service(nodes[1])));
+}
+
+TEST_CASE("the last and longest mount holds a path") {
+  const auto mount =
+      checks::paths::mount_of("/my home/ann",
+                              "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                              "2 1 0:2 / /my\\040home rw - autofs systemd-1 rw\n"
+                              "3 2 0:3 / /my\\040home ro,nosuid shared:1 - nfs4 nas:/home rw,vers=4.2\n"
+                              "4 1 0:4 / /my\\040home/an rw - tmpfs tmpfs rw\n");
+  CHECK((mount.point == "/my home" && mount.type == "nfs4" && mount.source == "nas:/home" &&
+         mount.options == "ro,nosuid,vers=4.2"));
+}
+
+TEST_CASE("a node without the NFS mount is named, and the server is not") {
+  Simulation simulation(6);
+  simulation.alter = [](HostId host, const std::string& operation, Value& facts) {
+    if (operation != checks::paths::examine_directory.name) return;
+    auto directory = decode<checks::paths::Directory>(facts);
+    directory.mount = host == head_id || host == 3
+                          ? checks::paths::Mount{"/", "ext4", "/dev/sda1", "rw"}
+                          : checks::paths::Mount{"/home", "nfs4", "head.example:/home", "rw"};
+    directory.inode = 100 + static_cast<unsigned>(host);
+    facts = encode(directory);
+  };
+  const Outcome outcome = simulation.run();
+  REQUIRE(outcome.findings.size() == 1);
+  CHECK((outcome.findings[0].code == "paths.not-mounted" && outcome.findings[0].hosts == HostIds{3}));
+}
+
+TEST_CASE("redaction keeps subnets, kinds of address, domains and case") {
+  const Redaction redaction(
+      {R"({"job": {"user": "mpi", "hosts": [{"name": "n1.hpc.acme.org"}, {"name": "n10"}]}})"});
+  CHECK(redaction.of_text("mpi@n1.hpc.acme.org, N10 and nas.acme.org: srun --mpi=pmix") ==
+        "user1@host1.domain1.example, HOST2 and nas.domain2.example: srun --mpi=pmix");
+  const Cidr subnet = Cidr::from_text(redaction.of_text("172.20.5.0/24"));
+  const Ipv4 address = Ipv4::from_text(redaction.of_text("172.20.5.9"));
+  CHECK((subnet == subnet.network() && subnet.holds(address) && address.is_private() &&
+         address.to_text() != "172.20.5.9"));
+  CHECK_FALSE(Ipv4::from_text(redaction.of_text("172.32.0.1")).is_private());
+  CHECK(redaction.of_text("127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad") ==
+        "127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad");
+  CHECK(redaction.of_text("0000:0000:0000:0000:0000:ffff:ac14:0509")
+            .ends_with(text("{:04x}:{:04x}", address.bits >> 16U, address.bits & 0xffffU)));
+  CHECK_FALSE(contains(redaction.of_text("[2001:db8:77::5]:22"), "db8"));
+  CHECK_FALSE(contains(redaction.of_configuration_line("AllowUsers ann bob") +
+                           redaction.of_configuration_line("ann - memlock 64"),
+                       "ann"));
+}
