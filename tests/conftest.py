@@ -1,9 +1,17 @@
 import os
+import signal
 
 import pytest
 
 from cluster import launchers
 from scenarios import SCENARIOS
+
+
+def pytest_configure(config):
+    # A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that. The workers
+    # inherit the change, and could not make it themselves, since they may run outside their main thread.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

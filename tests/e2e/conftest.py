@@ -1,12 +1,8 @@
 import contextlib
-import signal
 
 import pytest
 
 from cluster import Cluster, unavailable
-
-# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
