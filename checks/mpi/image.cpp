@@ -47,9 +47,26 @@ class ImageInspector {
  private:
   void require(Piece piece, const std::string& path) {
     const auto real = root_.resolve(path);
-    Strings lacking = real ? linker_.lacking(*real) : Strings{};
+    const bool is_there = real && is_usable(piece, *real);
+    Strings lacking = is_there ? linker_.lacking(*real) : Strings{};
     std::erase_if(lacking, comes_with_the_node);
-    if (!real || !lacking.empty()) found_.broken.push_back({piece, path, lacking});
+    if (!is_there || !lacking.empty()) found_.broken.push_back({piece, path, lacking});
+  }
+
+  // A program may be a script.
+  bool is_usable(Piece piece, const std::string& path) const {
+    const std::string start = root_.read(path, 4).value_or("");
+    if (piece == Piece::library || piece == Piece::plug_in) return start == "\177ELF";
+    return !start.empty() && root_.is_executable(path);
+  }
+
+  // Any plug-in of the framework will do, and a build may have the component inside the library.
+  void require_component(const std::string& framework, const std::string& usual, const std::string& library) {
+    const std::string component = framework + usual;
+    if (any_in(found_.plug_ins, [&](const std::string& name) { return name.starts_with(framework); })) return;
+    const MappedFile content = root_.map(library, whole_file);
+    if (!content.bytes().empty() && find_text(content.bytes(), component) == std::string_view::npos)
+      found_.broken.push_back({Piece::plug_in, component + ".so", {}});
   }
 
   // These two give the likeliest path where there is no such file.
@@ -85,13 +102,9 @@ class ImageInspector {
       add_once(found_.plug_ins, before(base_name(file), ".so"));
       require(Piece::plug_in, file);
     }
-    // A build may have its components inside the library.
-    const bool has_messaging =
-        any_in(found_.plug_ins, [](const std::string& name) { return name.starts_with("mca_pml_"); });
-    const MappedFile content = root_.map(library, whole_file);
-    if (!has_messaging && !content.bytes().empty() &&
-        find_text(content.bytes(), "mca_pml_ob1") == std::string_view::npos)
-      found_.broken.push_back({Piece::plug_in, "mca_pml_ob1.so", {}});
+    require_component("mca_pml_", "ob1", library);
+    if (daemon == "orted" && !found_.plug_ins.empty())
+      require_component("mca_plm_", "rsh", library_named({"libopen-rte.so.40", "libopen-rte.so.20"}));
   }
 
   void read_parameters(const Strings& parameters) {
@@ -115,8 +128,13 @@ class ImageInspector {
 
 Workings examine_workings(const ImageArguments& arguments, OperationContext& /*context*/) {
   const Root root(arguments.root);
-  const auto launcher = find_installed_launcher(root, "");
-  return launcher ? ImageInspector(root, *launcher).inspect(arguments.parameters) : Workings{};
+  if (const auto launcher = find_installed_launcher(root, ""))
+    return ImageInspector(root, *launcher).inspect(arguments.parameters);
+  // These are never installed without their launcher.
+  for (const char* name : {"orted", "hydra_pmi_proxy"})
+    if (const auto daemon = find_installed_launcher(root, name))
+      return {{{Piece::launcher, dir_name(*daemon) + "/mpirun", {}}}, {}, {}, true};
+  return {};
 }
 
 }  // namespace cc::checks::mpi

@@ -46,16 +46,18 @@ void judge_libraries(const Cluster& cluster, Findings& findings) {
 }
 
 void judge_pieces(const Workings& workings, Findings& findings) {
+  const std::map<Piece, const char*> names{{Piece::launcher, "the launcher,"},
+                                           {Piece::daemon, "the launcher's daemon,"},
+                                           {Piece::library, "the MPI library,"},
+                                           {Piece::plug_in, "MPI's plug-ins, such as"}};
   // One library that is gone breaks many pieces, and is one finding.
   std::map<std::string, Strings> users;
   for (const BrokenPiece& broken : workings.broken) {
     for (const auto& library : broken.lacking) users[library].push_back(base_name(broken.path));
     if (!broken.lacking.empty()) continue;
-    const std::string what = broken.piece == Piece::plug_in  ? "MPI's plug-ins, such as"
-                             : broken.piece == Piece::daemon ? "the launcher's daemon,"
-                                                             : "the MPI library,";
     Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
-                                    text("the image lacks {} {}", what, broken.path));
+                                    text("the image lacks {} {}", names.at(broken.piece), broken.path));
+    finding.evidence("it is missing or empty, or cannot be run or loaded");
     finding.subject = base_name(broken.path);
     finding.fix = "install the MPI's packages in the image again";
   }

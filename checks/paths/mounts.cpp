@@ -20,23 +20,31 @@ std::string identity_of(const Directory& directory) {
   return text("{} {}", directory.inode, directory.changed_ns);
 }
 
-// A network file system, or one and the same folder, mounted at the same place on most hosts.
-const Directory* shared_by_most(const std::map<HostId, const Directory*>& found) {
-  Groups<std::pair<std::string, std::string>> alike;
-  for (const auto& [host, directory] : found)
-    if (const Mount& mount = directory->mount; !mount.point.empty() && mount.point != "/")
-      alike[{mount.point, is_network_type(mount.type) ? "" : identity_of(*directory)}].push_back(host);
-  for (const auto& [kind, hosts] : alike)
-    if (hosts.size() > 1 && 2 * hosts.size() > found.size()) return found.at(hosts.front());
-  return nullptr;
-}
-
 bool is_its_server(const Cluster& cluster, HostId host, const Directory& own, const Directory& shared) {
   if (!is_network_type(shared.mount.type)) return identity_of(own) == identity_of(shared);
   const std::string server = lower(before(shared.mount.source, ":/"));
   const Machine& machine = cluster.machine(host);
   return own.inode == shared.inode || machine.owns(server) ||
          first_label(server) == lower(first_label(machine.hostname));
+}
+
+// A network file system, or one and the same folder, mounted at the same place on most hosts.
+const Directory* shared_by_most(const Cluster& cluster, const std::map<HostId, const Directory*>& found) {
+  Groups<std::pair<std::string, std::string>> alike;
+  for (const auto& [host, directory] : found)
+    if (const Mount& mount = directory->mount; !mount.point.empty() && mount.point != "/")
+      alike[{mount.point, is_network_type(mount.type) ? "" : identity_of(*directory)}].push_back(host);
+  for (const auto& [kind, hosts] : alike) {
+    const Directory* shared = found.at(hosts.front());
+    const auto serves_it = [&](const auto& entry) {
+      return !is_network_type(entry.second->mount.type) &&
+             is_its_server(cluster, entry.first, *entry.second, *shared);
+    };
+    const bool has_server_here = is_network_type(shared->mount.type) && any_in(found, serves_it);
+    const std::size_t sharing = hosts.size() + (has_server_here ? 1 : 0);
+    if (sharing > 1 && 2 * sharing > found.size()) return shared;
+  }
+  return nullptr;
 }
 
 bool lacks_mount(const Directory& own, const Directory& shared) {
@@ -49,7 +57,7 @@ bool lacks_mount(const Directory& own, const Directory& shared) {
 void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings) {
   std::map<std::string, std::pair<Mount, HostIds>> missing;  // by mount point
   for (const auto& [path, found] : places) {
-    const Directory* shared = shared_by_most(found);
+    const Directory* shared = shared_by_most(cluster, found);
     if (shared == nullptr) continue;
     for (const auto& [host, own] : found) {
       if (!lacks_mount(*own, *shared) || is_its_server(cluster, host, *own, *shared)) continue;

@@ -46,6 +46,12 @@ void note_untested_ports(const Survey& survey, Findings& findings) {
         untested["the helper cannot start: " + opened->problem].push_back(host);
     }
   }
+  const HostIds testable = survey.rails.hosts();
+  std::set<HostId> wired;
+  for (const Wire& wire : survey.first.wires) wired.insert({wire.from->host, wire.to->host});
+  for (const HostId host : testable)
+    if (testable.size() > 1 && !wired.contains(host))
+      untested["no peer has an active port with the same link layer"].push_back(host);
   for (auto& [reason, hosts] : untested) {
     sort_unique(hosts);
     findings.add("rdma.not-tested", Severity::note, hosts, "RDMA traffic was not tested on " + the_culprits)
@@ -62,7 +68,8 @@ void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links,
     (report.fate == Fate::untried ? missed : tested).insert({wire.from->host, wire.to->host});
   const std::size_t count = survey.rails.by_host.size();
   if (!tested.empty()) findings.coverage = text("{} of {} pairs", tested.size(), count * (count - 1));
-  if (!missed.empty() && findings.list.empty())
+  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
+  if (!missed.empty() && !any_in(findings.list, is_error))
     findings.incomplete = count_of(missed.size(), "pair") + " could not be tested";
   else if (tested.empty() && !findings.caveats.empty())
     findings.skipped = "its traffic cannot be tested on these ports";

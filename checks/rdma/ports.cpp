@@ -92,6 +92,12 @@ HostState state_of(const Survey& survey, HostId host) {
   const RdmaUse use = cluster.data_plane().rdma_use(cluster.settings(host));
   const std::vector<Rail>& rails = survey.rails.by_host.at(host);
   HostState state{.defects = {}, .fallback = use.fallback};
+  if (adapters.ports.empty()) {
+    state.defects.push_back({"rdma.unusable", "", "there is no RDMA adapter",
+                             "/sys/class/infiniband lists none",
+                             "see whether lspci shows it there, and load its driver"});
+    return state;
+  }
   if (cluster.data_plane().traits.rdma) find_absent_names(use, adapters, cluster.machine(host), state);
   for (const Rail& rail : rails) {
     std::optional<Defect> defect = rail.is_testable() ? defect_in_facts(rail, use, adapters) : std::nullopt;
@@ -161,7 +167,7 @@ std::vector<Trouble> find_unusable_ports(const Survey& survey) {
     Finding finding = describe_defect(defect, effect, hosts, cluster.data_plane().traits);
     finding.spared.all = hosts.size() == states.size();
     const bool is_in_doubt = (defect.is_from_helper || defect.is_locked_memory) && !is_software;
-    if (finding.spared.all && is_in_doubt) doubt_on_untested_fabric(finding);
+    if ((finding.spared.all || all_are_cut_off) && is_in_doubt) doubt_on_untested_fabric(finding);
     // Only a job that has a second host sends anything over a port.
     if (cluster.job.has_launch_line() && states.size() == 1)
       finding.severity = std::min(finding.severity, Severity::warning);

@@ -108,8 +108,13 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
   judge_resource(cluster, hosts, {"cores", "CPUs", Cause::fewer_cpus, cpus}, findings);
   judge_resource(cluster, hosts, {"memory_mib", "MiB of memory", Cause::less_memory, memory}, findings);
   // Where no host shows any, they may be of a make that is not counted.
-  if (any_in(hosts, [&](HostId host) { return found(host).gpus > 0; }))
-    judge_resource(cluster, hosts, {"gpus", "GPUs", Cause::fewer_gpus, gpus}, findings);
+  if (any_in(hosts, [&](HostId host) { return found(host).gpus > 0 || found(host).lacks_gpu_driver; }))
+    return judge_resource(cluster, hosts, {"gpus", "GPUs", Cause::fewer_gpus, gpus}, findings);
+  std::erase_if(hosts, [&](HostId host) { return believed(host).gpus == 0; });
+  if (!hosts.empty())
+    findings.caveats.push_back(
+        text("Slurm believes that {} has GPUs, and none of NVIDIA's or AMD's is there to count.",
+             cluster.names(hosts)));
 }
 
 class SlurmCheck final : public Check {

@@ -16,7 +16,8 @@ struct Services {
 struct Hardware {
   std::int64_t memory_mib = 0;
   int gpus = 0;
-  CC_FIELDS(memory_mib, gpus)
+  bool lacks_gpu_driver = false;  // the bus shows a card of a make that is counted, and no driver lists any
+  CC_FIELDS(memory_mib, gpus, lacks_gpu_driver)
 };
 
 struct SearchPath {

@@ -45,7 +45,8 @@ Services ask_daemons(const SearchPath& head, OperationContext& context) {
 }
 
 Hardware look_at_hardware(const NoArguments& /*none*/, OperationContext& /*context*/) {
-  return {memory_kib("MemTotal") / 1024, static_cast<int>(gpus_in(Root()).models.size())};
+  const auto gpus = static_cast<int>(gpus_in(Root()).models.size());
+  return {memory_kib("MemTotal") / 1024, gpus, gpus == 0 && has_gpu_on_bus(Root())};
 }
 
 }  // namespace

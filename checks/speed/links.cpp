@@ -97,6 +97,11 @@ Schedule Measurement::first_schedule() const {
       add_pair(schedule, 0, hosts[2 * pair], hosts[2 * pair + 1]);
       add_pair(schedule, 2, hosts[odd + pair], hosts[odd + half + pair]);
     }
+    // Two pairings alone let a few slow hosts be in every pair, and pass for the usual. The third mirrors the
+    // list so that it joins hosts which the others keep on one side.
+    const std::size_t last = hosts.size() - (hosts.size() % 4 == 2 ? 2 : 1);
+    for (std::size_t first = 0; 2 * first < last; ++first)
+      add_pair(schedule, 4, hosts[first], hosts[last - first]);
   }
   return schedule;
 }
@@ -143,6 +148,8 @@ Schedule Measurement::second_schedule() const {
     HostIds good = hosts;
     std::erase_if(good, [&](HostId host) { return suspects.contains(host); });
     const std::size_t witnesses = std::min<std::size_t>(good.size(), 2);
+    // As many suspects as there are good hosts share their rounds, each starting at another of them. The
+    // second witness is half the list away from the first.
     std::size_t turn = 0;
     for (const HostId host : hosts) {
       if (!suspects.contains(host) || good.empty()) continue;
@@ -175,11 +182,18 @@ void Measurement::state_figures(const Standings& standings, const std::set<Endpo
   for (const HostIds& hosts : groups_)
     if (hosts.size() <= 2) append(peerless, hosts);
   sort_unique(peerless);
-  std::erase_if(missed, [&](HostId host) { return measured.contains(host) || has(peerless, host); });
+  const HostIds unable = medium_.unable(first_schedule());
+  std::erase_if(missed, [&](HostId host) {
+    return measured.contains(host) || std::ranges::binary_search(peerless, host) ||
+           std::ranges::binary_search(unable, host);
+  });
   if (!missed.empty() && !lanes_.empty())
     findings.incomplete = "the link of " + cluster_.names(missed) + " could not be measured";
   if (lanes_.empty())
     findings.caveats.emplace_back("No link was measured: the job's network cannot be tested.");
+  else if (!unable.empty())
+    findings.caveats.push_back(
+        text("The link of {} was not measured: RDMA cannot be tested there.", cluster_.names(unable)));
   if (!peerless.empty())
     findings.caveats.push_back(
         text("The link of {} was not compared: that takes three hosts of one class and nominal speed.",

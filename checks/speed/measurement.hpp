@@ -35,6 +35,8 @@ class Medium {
   virtual std::size_t setup_steps() const = 0;
   virtual Tasks plan(const std::string& stage, const Schedule& schedule, std::size_t step) const = 0;
   virtual std::vector<Sample> samples(const std::string& stage, const Schedule& schedule) const = 0;
+  // Hosts that answered, and have no means to send on it.
+  virtual HostIds unable(const Schedule& /*first_schedule*/) const { return {}; }
 };
 std::unique_ptr<Medium> medium_of(const Cluster& cluster);
 
@@ -49,7 +51,7 @@ class Measurement {
  public:
   Measurement(const Cluster& cluster, const Medium& medium);
 
-  // Four rounds: a near and a far partner, both ways round.
+  // Six rounds: a near, a far and a third partner, both ways round.
   Schedule first_schedule() const;
   // Each suspect against two hosts that are not. There is room for only so many.
   Schedule second_schedule() const;

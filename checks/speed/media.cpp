@@ -97,7 +97,7 @@ class RdmaMedium final : public Medium {
     std::map<HostId, std::vector<Lane>> found;
     for (const auto& [host, rails] : rails_.by_host)
       for (const verbs::Rail& rail : rails)
-        if (rail.can_be_opened() && rail.need == Need::certain)
+        if (rail.can_be_opened() && rail.is_preferred)
           found[host].push_back({rail.port->name, rail.network, rail.port->megabits});
     return found;
   }
@@ -129,6 +129,19 @@ class RdmaMedium final : public Medium {
     return found;
   }
 
+  HostIds unable(const Schedule& first_schedule) const override {
+    const Wired wired = wire_up(first_stage, first_schedule);
+    const auto cannot_send = [&](const verbs::Rail& rail) {
+      const verbs::OpenPort* port = wired.wiring.opened(&rail);
+      return !rail.can_be_opened() || !rail.is_preferred ||
+             (port != nullptr && port->opening != verbs::Opening::done);
+    };
+    HostIds hosts;
+    for (const auto& [host, rails] : rails_.by_host)
+      if (all_in(rails, cannot_send)) hosts.push_back(host);
+    return hosts;
+  }
+
  private:
   struct Wired {
     verbs::Wiring wiring;
@@ -141,7 +154,7 @@ class RdmaMedium final : public Medium {
     for (std::size_t round = 0; round < schedule.size(); ++round) {
       for (const auto& [from, to] : schedule[round]) {
         for (const verbs::Wire& wire : rails_.between(from, to)) {
-          if (wire.from->need != Need::certain || wire.to->need != Need::certain) continue;
+          if (!wire.from->is_preferred || !wire.to->is_preferred) continue;
           rounds[round].push_back(wires.size());
           wires.push_back(wire);
         }

@@ -56,6 +56,7 @@ struct RdmaUse {
   std::optional<int> gid_index = {}, partition_key = {};
   std::string gid_setting = {};
   Fallback fallback = Fallback::always;
+  bool spreads = false;  // it is known to use several ports at once
 
   static bool names(const std::string& item, const std::string& port) {
     return item == port || item == before(port, ":");
@@ -63,6 +64,10 @@ struct RdmaUse {
   bool takes(const std::string& port) const {
     return named.empty() ||
            any_in(named, [&](const std::string& item) { return names(item, port); }) != excludes;
+  }
+  bool leaves_out_all_of(const Machine& machine) const {
+    return excludes &&
+           !any_in(machine.rdma_devices, [&](const std::string& device) { return takes(device + ":1"); });
   }
 };
 
@@ -107,6 +112,7 @@ struct PlaneContext {
   const Starter& starter;
   Library library;
   const Machine* with_rdma = nullptr;  // a host with an active RDMA port, if all that run ranks have a port
+  const Machine* with_port = nullptr;  // any that runs ranks and has one; with an active one if possible
 };
 
 // A plane's entry in the list. The first that claims a job carries its data.

@@ -18,7 +18,7 @@ struct SlurmNode {
   int cpus = 0, gpus = 0;
   std::int64_t memory_mib = 0;
   CC_FIELDS(name, hostname, state, reason, cpus, gpus, memory_mib)
-  bool has_state(std::string_view flag) const { return has(split(state, "+*"), flag); }
+  bool has_state(std::string_view flag) const { return has(split(state, "+*$@#~%!^-"), flag); }
 };
 
 struct Host {

@@ -13,6 +13,7 @@ struct Rail {
   const Gid* gid = nullptr;  // null if the settings name an empty entry, or there is none
   int key_index = 0;         // negative if the settings name a partition that it is not in
   std::string network = {};  // equal for rails that can be expected to reach each other
+  bool is_preferred = true;  // the settings name it, or it is among the fastest
   Need need = Need::certain;
 
   bool is_testable() const { return port->fabric == Fabric::infiniband || port->fabric == Fabric::roce; }
@@ -28,7 +29,7 @@ struct Wire {
   auto operator<=>(const Wire&) const = default;
 };
 
-// The workers that have an RDMA port; none if the job would not use RDMA.
+// The workers of a job that would use RDMA or, without a launch line, those that have a port.
 HostIds hosts_to_ask(const Cluster& cluster);
 
 class Rails {
@@ -43,6 +44,11 @@ class Rails {
   HostIds hosts() const;
   // Each rail of one host with its counterpart on the other.
   std::vector<Wire> between(HostId from, HostId to) const;
+
+ private:
+  bool may_be_routed(const Rail& one, const Rail& other, bool hosts_share_a_network) const;
+
+  std::map<std::string, std::set<HostId>> members_;  // by network
 };
 
 // One set of helpers, with a pair of queues for each wire. Its tasks go out in order: open, connect, and then
@@ -73,6 +79,7 @@ class Wiring {
   bool is_open(const End& end) const;
   Order order_for(const End& own, const End& other) const;
   Report report_at(HostId host, const std::string& step, std::size_t position) const;
+  // By wire. A host answers its orders in turn, so this walks the wires exactly as `connect` does.
   std::vector<Report> connections() const;
   Tasks tasks_for(const std::string& step, Orders common,
                   const std::map<HostId, std::vector<Order>>& orders) const;

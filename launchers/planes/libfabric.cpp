@@ -20,6 +20,7 @@ class Libfabric final : public DataPlane {
                    .source_address = provider == "sockets" ? Need::possible : Need::certain,
                    .small_shared_memory = Severity::error}),
         starter_(context.starter),
+        is_intel_(context.library.family == Family::intel),
         interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 
   // Each host picks one interface by itself: the fastest, and of equals the last.
@@ -61,6 +62,10 @@ class Libfabric final : public DataPlane {
     const std::string& device = value_of(variables, "FI_VERBS_DEVICE_NAME");
     if (!device.empty()) use.named = {device};
     use.setting = "FI_VERBS_DEVICE_NAME=" + device;
+    // Intel MPI's provider for Mellanox's adapters is UCX underneath.
+    const std::string& ports = value_of(variables, "UCX_NET_DEVICES");
+    if (is_intel_ && one_of(named_provider(variables), {"", "mlx"}) && device.empty() && contains(ports, ":"))
+      use = {split(ports, "^, "), ports.starts_with("^"), "UCX_NET_DEVICES=" + ports};
     use.gid_index = to_integer(value_of(variables, "FI_VERBS_GID_IDX"));
     use.gid_setting = "FI_VERBS_GID_IDX";
     use.fallback = named_provider(variables).empty() ? Fallback::if_all_hosts_do : Fallback::never;
@@ -73,6 +78,7 @@ class Libfabric final : public DataPlane {
 
  private:
   const Starter& starter_;
+  bool is_intel_;
   std::string interface_variable_;
 };
 

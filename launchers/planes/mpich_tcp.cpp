@@ -39,6 +39,12 @@ class MpichTcp final : public DataPlane {
                                        : Variables{{"HYDRA_IFACE", choice.good_devices.front()}};
   }
 
+  // MVAPICH2's devices have no TCP.
+  RdmaUse rdma_use(const HostSettings& settings) const override {
+    const std::string adapters = value_of(starter_.rank_variables(settings), "MV2_IBA_HCA");
+    return {.named = split(adapters, ":"), .setting = "MV2_IBA_HCA=" + adapters, .fallback = Fallback::never};
+  }
+
  private:
   const Starter& starter_;
 };
@@ -56,7 +62,7 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 PlaneKind kind() {
   return {claim,
           {{interface_variable, "HYDRA_IFACE", "MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE",
-            "MPIR_CVAR_CH3_PORT_RANGE"},
+            "MPIR_CVAR_CH3_PORT_RANGE", "MV2_IBA_HCA"},
            {},
            {}}};
 }

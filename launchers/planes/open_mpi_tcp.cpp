@@ -47,6 +47,15 @@ int weight_by_route(const Machine& machine, const Interface& local, const Interf
   return route->via_gateway ? 50 : 100;
 }
 
+RdmaUse openib_use(const OpenMpiParameters& parameters, const HostSettings& settings) {
+  const Parameter include = parameters.find("btl_openib_if_include", settings);
+  const Parameter list = include.value.empty() ? parameters.find("btl_openib_if_exclude", settings) : include;
+  return {.named = split(list.value, ", "),
+          .excludes = include.value.empty(),
+          .setting = list.origin,
+          .fallback = parameters.allows("btl", "tcp") ? Fallback::always : Fallback::never};
+}
+
 class OpenMpiTcp final : public DataPlane {
  public:
   OpenMpiTcp(const PlaneContext& context, bool rdma)
@@ -111,15 +120,7 @@ class OpenMpiTcp final : public DataPlane {
     return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include", join(items, ",")}};
   }
 
-  RdmaUse rdma_use(const HostSettings& settings) const override {
-    const Parameter include = parameters_.find("btl_openib_if_include", settings);
-    const Parameter list =
-        include.value.empty() ? parameters_.find("btl_openib_if_exclude", settings) : include;
-    return {.named = split(list.value, ", "),
-            .excludes = include.value.empty(),
-            .setting = list.origin,
-            .fallback = parameters_.allows("btl", "tcp") ? Fallback::always : Fallback::never};
-  }
+  RdmaUse rdma_use(const HostSettings& settings) const override { return openib_use(parameters_, settings); }
 
   Variables rdma_cure(const Strings& good_ports) const override {
     if (!is_version_4_ || !parameters_.on_head("btl_openib_if_exclude").empty()) return {};
@@ -144,6 +145,7 @@ bool uses_verbs(const PlaneContext& context) {
   const OpenMpiParameters parameters(context);
   if (context.with_rdma == nullptr || parameters.asks_for_tcp()) return false;
   if (parameters.names("btl", "ofi") || parameters.names("btl", "uct")) return true;
+  if (openib_use(parameters, context.job.head_settings).leaves_out_all_of(*context.with_rdma)) return false;
   // openib leaves InfiniBand to UCX, unless it is told otherwise.
   const bool has_port_for_openib = !context.with_rdma->ethernet_rdma_devices.empty() ||
                                    one_of(lower(parameters.on_head("btl_openib_allow_ib")), {"1", "true"});

@@ -25,6 +25,28 @@ bool settings_allow_rdma(const Variables& variables) {
          });
 }
 
+RdmaUse devices_of(const Variables& variables) {
+  const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
+  return {.named = devices == "all" ? Strings{} : split(devices, "^, "),
+          .excludes = devices.starts_with("^"),
+          .setting = "UCX_NET_DEVICES=" + devices,
+          .spreads = true};
+}
+
+bool settings_allow_tcp(const Variables& variables) {
+  const RdmaUse use = devices_of(variables);
+  const bool has_tcp_device = use.named.empty() || use.excludes ||
+                              any_in(use.named, [](const std::string& name) { return !contains(name, ":"); });
+  return has_tcp_device && allows(value_of(variables, "UCX_TLS"), "tcp");
+}
+
+// A host with a port that the data would go over, or null. Without TCP it does, however few ports work.
+const Machine* host_on_rdma(const PlaneContext& context, const Variables& variables) {
+  const Machine* host = settings_allow_tcp(variables) ? context.with_rdma : context.with_port;
+  if (host == nullptr || !settings_allow_rdma(variables)) return nullptr;
+  return devices_of(variables).leaves_out_all_of(*host) ? nullptr : host;
+}
+
 // Open MPI's component has had its own idea of which transports and devices are worth it since 4.1.1.
 bool takes_any(const OpenMpiParameters& parameters, const std::string& what) {
   return parameters.on_head("pml_ucx_" + what) == "any" ||
@@ -96,19 +118,12 @@ class Ucx final : public DataPlane {
 
   RdmaUse rdma_use(const HostSettings& settings) const override {
     const Variables variables = context_.starter.rank_variables(settings);
-    const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
-    RdmaUse use;
-    if (devices != "all") use.named = split(devices, "^, ");
-    use.excludes = devices.starts_with("^");
-    use.setting = "UCX_NET_DEVICES=" + devices;
+    RdmaUse use = devices_of(variables);
     use.gid_index = to_integer(value_of(variables, "UCX_IB_GID_INDEX"));
     use.gid_setting = "UCX_IB_GID_INDEX";
     if (const long key = std::strtol(value_of(variables, "UCX_IB_PKEY").c_str(), nullptr, 16); key > 0)
       use.partition_key = static_cast<int>(key);
-    const bool has_tcp_device =
-        use.named.empty() || use.excludes ||
-        any_in(use.named, [](const std::string& name) { return !contains(name, ":"); });
-    use.fallback = fallback(has_tcp_device && allows(value_of(variables, "UCX_TLS"), "tcp"));
+    use.fallback = fallback(settings_allow_tcp(variables));
     return use;
   }
 
@@ -138,14 +153,15 @@ class Ucx final : public DataPlane {
 };
 
 // Left to itself, Open MPI prefers UCX only on Mellanox's adapters.
-bool is_chosen_by_open_mpi(const PlaneContext& context, bool rdma) {
+bool is_chosen_by_open_mpi(const PlaneContext& context, const Machine* on_rdma) {
+  const bool rdma = on_rdma != nullptr;
   const OpenMpiParameters parameters(context);
   if (!parameters.allows("pml", "ucx")) return false;
   if (parameters.names("pml", "ucx") && !parameters.allows("pml", "ob1")) return true;
   if (parameters.asks_for_tcp()) return false;
   const auto is_mellanox = [](const std::string& device) { return device.starts_with("mlx"); };
   const bool likes_device =
-      takes_any(parameters, "devices") || (rdma && any_in(context.with_rdma->rdma_devices, is_mellanox));
+      takes_any(parameters, "devices") || (rdma && any_in(on_rdma->rdma_devices, is_mellanox));
   return likes_device && (rdma || takes_any(parameters, "tls"));
 }
 
@@ -158,10 +174,10 @@ bool is_chosen_by_mpich(const PlaneContext& context, const Variables& variables)
 
 std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
   const Variables variables = context.starter.rank_variables(context.job.head_settings);
-  const bool rdma = context.with_rdma != nullptr && settings_allow_rdma(variables);
-  const bool chosen = context.library.family == Family::open_mpi ? is_chosen_by_open_mpi(context, rdma)
+  const Machine* on_rdma = host_on_rdma(context, variables);
+  const bool chosen = context.library.family == Family::open_mpi ? is_chosen_by_open_mpi(context, on_rdma)
                                                                  : is_chosen_by_mpich(context, variables);
-  return chosen ? std::make_unique<Ucx>(context, rdma) : nullptr;
+  return chosen ? std::make_unique<Ucx>(context, on_rdma != nullptr) : nullptr;
 }
 
 }  // namespace

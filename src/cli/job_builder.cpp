@@ -52,18 +52,13 @@ class JobBuilder {
     // The list comes before the launcher is asked, so that bad input is refused at once.
     HostList list = one_machine ? only_the_head() : named_hosts();
     find_launcher();
-    if (list.hosts().empty()) list = hosts_of_launch(line_, allocation_, job_);
-    if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
+    if (list.hosts().empty() && job_.out_of_service.empty()) {
+      list = hosts_of_launch(line_, allocation_, job_);
+      if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
+    }
     if (options_.exec && has(job_.inputs, "-"))
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
-    append(job_.excluded, line_.excluded);
-    for (const auto& hosts : options_.excluded)
-      append(job_.excluded, as_bad_usage([&] { return expand_hosts(hosts); }));
-    const std::size_t listed = list.hosts().size();
-    list.remove(job_.excluded);
-    if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
-      job_.launch.trial_obstacle = "-x leaves out hosts that the launch would use";
-    if (list.hosts().empty()) throw Error("no hosts are left to check");
+    leave_out_excluded(list);
     number_hosts(list);
     match_allocation();
     match_slurm_nodes();
@@ -97,13 +92,27 @@ class JobBuilder {
     HostList list;
     for (const SlurmNode& node : slurm_nodes_) {
       if (is_out_of_service(node))
-        job_.excluded.push_back(job_.out_of_service.emplace_back(node).hostname);
+        job_.out_of_service.push_back(node);
       else
         list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
     }
-    if (list.hosts().empty())
-      throw Error("all nodes of {} are out of service; sinfo -R says why", join(options_.partitions, ", "));
     return list;
+  }
+
+  // A partition may be wholly out of service, as during maintenance. That leaves an empty list.
+  void leave_out_excluded(HostList& list) {
+    job_.excluded = line_.excluded;
+    for (const auto& hosts : options_.excluded)
+      append(job_.excluded, as_bad_usage([&] { return expand_hosts(hosts); }));
+    const std::size_t listed = list.hosts().size();
+    list.remove(job_.excluded);
+    if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
+      job_.launch.trial_obstacle = "-x leaves out hosts that the launch would use";
+    const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
+    std::erase_if(job_.out_of_service,
+                  [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
+    for (const SlurmNode& node : job_.out_of_service) job_.excluded.push_back(node.hostname);
+    if (list.hosts().empty() && job_.out_of_service.empty()) throw Error("no hosts are left to check");
   }
 
   HostList named_hosts() {

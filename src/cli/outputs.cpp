@@ -65,7 +65,8 @@ std::string loss_to_baseline(const Snapshot& baseline, const Snapshot& snapshot,
     if (baseline.checks.contains(check.name) && check.lacks_facts && check.needs_hosts)
       return "the facts of the check " + check.name;
   const Strings names = snapshot.job.names_of(outcome.unreached);
-  const std::set<std::string> unreached(names.begin(), names.end());
+  std::set<std::string> unreached(names.begin(), names.end());
+  for (const SlurmNode& node : snapshot.job.out_of_service) unreached.insert(node.hostname);
   for (HostId host = 0; host < baseline.job.host_count(); ++host)
     if (baseline.evidence.login(host).reach == Reach::reached &&
         unreached.contains(baseline.job.host(host).name))

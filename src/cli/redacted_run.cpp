@@ -11,6 +11,10 @@ Variables redact_expected(const Variables& expected, const Redaction& redaction)
   for (const auto& [name, value] : expected) {
     const bool may_name_the_site =
         one_of(before(name, "."), {"hostname", "addresses", "host_key", "mpi_path", "site", "mount_options"});
+    // Part of a name or address can be neither renamed nor shown.
+    if (one_of(name, {"hostname", "addresses", "host_key"}) && value != "*" &&
+        contains_any(value, {"*", "?", "["}))
+      continue;
     redacted[redaction.of_attribute_name(name)] = may_name_the_site ? redaction.of_text(value) : value;
   }
   return redacted;

@@ -50,6 +50,7 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   append(job.excluded, names);
   const std::set<std::string> unwanted(names.begin(), names.end());
   const auto is_unwanted = [&](HostId host) { return unwanted.contains(job.host(host).name); };
+  std::erase_if(job.out_of_service, [&](const SlurmNode& node) { return unwanted.contains(node.hostname); });
   if (std::erase_if(job.listed, is_unwanted) == 0) return;
   if (job.listed.empty()) throw Error("no hosts are left to check");
   for (HostId host = 1; host < job.host_count(); ++host)

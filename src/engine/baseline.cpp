@@ -166,7 +166,8 @@ Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& tabl
   }
   if (!comparison.is_one_machine()) comparison.compare_host_lists();
   findings.coverage = text("{} of {} attributes", compared, baseline.attributes.size());
-  if (compared == 0) findings.incomplete = "the baseline has no host or attribute in common with this run";
+  if (compared == 0 && !cluster.job.listed.empty())
+    findings.incomplete = "the baseline has no host or attribute in common with this run";
   return left_out;
 }
 

@@ -36,6 +36,16 @@ const Machine* typical_rdma_host(const Cluster& cluster) {
   return 2 * active >= workers.size() ? typical : nullptr;
 }
 
+const Machine* any_rdma_host(const Cluster& cluster) {
+  const Machine* found = nullptr;
+  for (const HostId host : cluster.workers()) {
+    const Machine& machine = cluster.machine(host);
+    if (!machine.rdma_devices.empty()) return &machine;
+    if (machine.has_rdma_port) found = &machine;
+  }
+  return found;
+}
+
 }  // namespace
 
 LibraryQuestion library_question(const Job& job, const Starter& starter) {
@@ -95,7 +105,7 @@ Cluster::Cluster(const Job& the_job, const Starter& the_starter, const Evidence&
   for (HostId host = 0; host < job.host_count(); ++host)
     machine_ranks_[host] = machine_ranks_[first_alias(host)];
   library_ = find_linked_library(*this);
-  PlaneContext context{job, starter, library_, typical_rdma_host(*this)};
+  PlaneContext context{job, starter, library_, typical_rdma_host(*this), any_rdma_host(*this)};
   // A library tells only its major version, and the launcher of the same installation the rest.
   const Library own = launchers_library(job);
   if (own.family == library_.family && own.version.starts_with(library_.version))

@@ -27,8 +27,13 @@ std::partial_ordering order_of(const std::string& value, const std::string& boun
   if (value == "unlimited") return std::partial_ordering::greater;
   const std::string number = first_number(value);
   if (number.empty() || first_number(bound).empty()) return std::partial_ordering::unordered;
-  if (form != Form::version && to_decimal(number) && to_decimal(first_number(bound)))
+  if (form != Form::version && to_decimal(number) && to_decimal(first_number(bound))) {
+    // 64G is no bound for a value in another unit.
+    const std::string bound_unit = after(bound, first_number(bound));
+    const std::string value_unit = after(value, number);
+    if (!trim(value_unit).starts_with(trim(bound_unit))) return std::partial_ordering::unordered;
     return *to_decimal(number) <=> *to_decimal(first_number(bound));
+  }
   // The build of a kernel counts only where the bound names one, as in 6.1.0-18.
   const auto dotted = [](const std::string& version) {
     return replace_all(version.substr(version.find_first_of("0123456789")), "-", ".");
@@ -48,9 +53,9 @@ bool holds_bound(const std::string& value, std::string_view written, Form form) 
   const std::string bound(trim(written.substr(sign.size())));
   if (sign == "!=") return !matches_pattern(value, bound);
   const std::partial_ordering order = order_of(value, bound, form);
-  return (std::is_lt(order) && one_of(sign, {"<", "<="})) ||
-         (std::is_gt(order) && one_of(sign, {">", ">="})) ||
-         (std::is_eq(order) && one_of(sign, {"<=", ">=", "=="}));
+  if (one_of(sign, {"=", "=="}) && matches_pattern(value, bound)) return true;
+  if (std::is_eq(order)) return contains(sign, "=");
+  return (std::is_lt(order) && contains(sign, "<")) || (std::is_gt(order) && contains(sign, ">"));
 }
 
 }  // namespace

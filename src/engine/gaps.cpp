@@ -73,9 +73,23 @@ void note_out_of_service(const Job& job, Findings& findings) {
   findings.list.push_back(std::move(finding));
 }
 
+// A host whose gaps are waived leaves no check incomplete.
+Strings with_unexcused_gaps(const std::map<std::string, HostIds>& gaps_by_check, const Standards& standards,
+                            std::vector<Finding> findings) {
+  standards.screen(findings);
+  std::set<HostId> unexcused;
+  for (const Finding& finding : findings)
+    if (finding.waiver.empty()) unexcused.insert(finding.hosts.begin(), finding.hosts.end());
+  Strings checks;
+  for (const auto& [check, hosts] : gaps_by_check)
+    if (any_in(hosts, [&](HostId host) { return unexcused.contains(host); })) checks.push_back(check);
+  return checks;
+}
+
 }  // namespace
 
-Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
+Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standards& standards,
+                   Findings& findings) {
   note_out_of_service(cluster.job, findings);
   if (cluster.job.mode == Mode::lint) return {};
   const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
@@ -97,7 +111,7 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
         cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
         findings);
 
-  Strings checks;
+  std::map<std::string, HostIds> checks;
   std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed
   for (const auto& [key, results] : cluster.evidence.results) {
     const std::string check = before(key, ".");
@@ -105,7 +119,7 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
       if (result.ending == Ending::answered || !cluster.is_reached(host) ||
           (check != "probe" && !has(selected, check)))
         continue;
-      add_once(checks, check);
+      checks[check].push_back(host);
       if (result.ending == Ending::timed_out)
         missing[host].first.push_back(key);
       else
@@ -127,7 +141,7 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& fi
     if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
     if (timed_out) finding.links.follows = {Cause::hung_mount};
   }
-  return checks;
+  return with_unexcused_gaps(checks, standards, findings.list);
 }
 
 }  // namespace cc

@@ -157,7 +157,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
     outcome.caveats.push_back(text("Not checked: {} that Slurm has out of service.",
                                    count_of(snapshot.job.out_of_service.size(), "node")));
   Findings gaps;
-  Strings with_gaps = judge_gaps(cluster, selected, gaps);
+  Strings with_gaps = judge_gaps(cluster, selected, standards, gaps);
   if (standards.may_lack_facts) append(with_gaps, checks_that_lack_facts(snapshot, starter));
   std::vector<const Check*> judged;
   Strings gathered_traits;

@@ -10,7 +10,8 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
               const Standards& standards);
 
 // Findings about hosts and operations that gave no facts. Returns the checks that lack some.
-Strings judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings);
+Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standards& standards,
+                   Findings& findings);
 
 // The checks that would have asked a reached host for something that the snapshot has no result for.
 Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter);

@@ -57,8 +57,10 @@ void validate(const SnapshotFile& file) {
     return std::all_of(hosts.begin(), hosts.end(),
                        [&](HostId host) { return host >= 0 && host < job.host_count(); });
   };
-  require(!job.listed.empty() && job.hosts.size() <= most_hosts + 1 && all_known(job.listed) &&
-              file.logins.size() == job.hosts.size(),
+  const bool may_list_none =
+      !job.out_of_service.empty() && job.hostfile.quirks.empty() && job.hosts.size() == 1;
+  require((!job.listed.empty() || may_list_none) && job.hosts.size() <= most_hosts + 1 &&
+              all_known(job.listed) && file.logins.size() == job.hosts.size(),
           "its hosts");
   for (const auto& host : job.hosts)
     require(host.slots.value_or(0) >= 0 && host.slots <= 1 << 14, "its slots");

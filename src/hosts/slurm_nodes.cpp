@@ -72,8 +72,10 @@ std::vector<SlurmNode> read_slurm_nodes(const Strings& partitions, Millis limit)
 bool is_out_of_service(const SlurmNode& node) {
   const Strings flags = split(
       "DOWN DRAIN FAIL FUTURE MAINT MAINTENANCE INVALID_REG POWER POWERED_DOWN POWERING_DOWN POWERING_UP "
-      "REBOOT_ISSUED");
-  return any_in(flags, [&](const std::string& flag) { return node.has_state(flag); });
+      "REBOOT REBOOT_ISSUED");
+  // Older versions write maintenance, power saving and a reboot as one sign after the state.
+  return node.state.find_first_of("$#~%^") != std::string::npos ||
+         any_in(flags, [&](const std::string& flag) { return node.has_state(flag); });
 }
 
 }  // namespace cc

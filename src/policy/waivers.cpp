@@ -57,9 +57,14 @@ bool apply_waiver(const Waiver& waiver, const Job& job, std::vector<Finding>& fi
 }
 
 // One wrong value can differ from the peers, from the baseline and from a rule at once.
-void spread_to_same_cause(const Job& job, std::vector<Finding>& findings) {
+void spread_to_same_cause(const std::set<const Waiver*>& used, const Job& job,
+                          std::vector<Finding>& findings) {
+  std::set<std::string> reasons;  // of the waivers that name hosts
+  for (const Waiver* waiver : used)
+    if (!waiver->hosts.empty()) reasons.insert(waiver->reason);
   std::vector<Finding> waived = findings;
-  std::erase_if(waived, [](const Finding& one) { return one.waiver.empty() || one.attributes.empty(); });
+  std::erase_if(waived,
+                [&](const Finding& one) { return !reasons.contains(one.waiver) || one.attributes.empty(); });
   for (const Finding& cause : waived) {
     const Strings names = job.names_of(cause.hosts);
     const std::set<std::string> hosts(names.begin(), names.end());
@@ -88,7 +93,7 @@ std::set<const Waiver*> apply_waivers(const Policy& policy, const Job& job, std:
   std::set<const Waiver*> used;
   for (const Waiver& waiver : policy.config.waivers)
     if (!has_expired(waiver, policy) && apply_waiver(waiver, job, findings)) used.insert(&waiver);
-  if (!used.empty()) spread_to_same_cause(job, findings);
+  if (!used.empty()) spread_to_same_cause(used, job, findings);
   return used;
 }
 

@@ -1,4 +1,5 @@
 #include "clustercheck/address.hpp"
+#include "clustercheck/host_range.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {
@@ -15,6 +16,20 @@ std::string upper(std::string value) {
 bool is_in_option_name(std::string_view whole, std::size_t at) {
   const auto start = whole.substr(0, at).find_last_of(" =/") + 1;
   return start < at && whole[start] == '-';
+}
+
+bool is_name_character(char c) { return is_word_character(c) || c == '-' || c == '_'; }
+
+// The first label of the name that starts at `at`, with what it has in brackets.
+std::string_view label_with_ranges(std::string_view whole, std::size_t at) {
+  std::size_t end = at;
+  while (end < whole.size()) {
+    const std::size_t closing = whole[end] == '[' ? whole.find_first_not_of("0123456789,-", end + 1) : end;
+    const bool is_range = closing > end + 1 && closing < whole.size() && whole[closing] == ']';
+    if (!is_range && !is_name_character(whole[end])) break;
+    end = closing + 1;
+  }
+  return whole.substr(at, end - at);
 }
 
 }  // namespace
@@ -63,6 +78,23 @@ std::optional<std::string> NameTable::replace(std::string_view whole, std::size_
     return written == host->first ? host->second.text : upper(host->second.text);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> NameTable::replace_range(std::string_view whole, std::size_t& at) const {
+  if (!is_word_character(whole[at]) || (at > 0 && is_name_character(whole[at - 1]))) return std::nullopt;
+  const std::string_view range = label_with_ranges(whole, at);
+  if (!contains(range, "[")) return std::nullopt;
+  Strings aliases;
+  try {
+    for (const auto& name : expand_hosts(range))
+      if (const auto known = hosts_.find(lower(name)); known != hosts_.end())
+        aliases.push_back(known->second.text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  if (aliases.empty()) return std::nullopt;
+  at += range.size();
+  return fold_hosts(aliases);
 }
 
 }  // namespace cc

@@ -42,6 +42,21 @@ void learn_hosts(const std::string& written, NameTable& names) {
   }
 }
 
+// As in nas:/home, ann@nas:/home, nas:volume and //nas/home.
+void learn_server(const std::string& source, NameTable& names) {
+  if (source.starts_with("//")) return learn_hosts(before(source.substr(2), "/"), names);
+  if (source.starts_with("/") || !contains(source, ":")) return;
+  const std::string server = before(source, contains(source, ":/") ? ":/" : ":");
+  // Lustre writes its network after the server, as in mds@o2ib.
+  learn_hosts(before(before(server, "@o2ib"), "@tcp"), names);
+}
+
+void learn_accounts(const std::string& mount_options, NameTable& names) {
+  for (const auto& option : split(mount_options, ","))
+    if (one_of(before(option, "="), {"user", "username", "domain", "name"}))
+      names.add_user(after(option, "="));
+}
+
 void learn_names(const Json& node, const std::string& member, const std::string& parent, NameTable& names) {
   if (node.is_array())
     for (const Json& item : node) learn_names(item, member, parent, names);
@@ -50,8 +65,11 @@ void learn_names(const Json& node, const std::string& member, const std::string&
   if (!node.is_string()) return;
   const auto& value = node.get_ref<const std::string&>();
   if (names_hosts(member, parent) || parent == "in_hosts_file") learn_hosts(value, names);
-  if (member == "source" && parent == "mount" && contains(value, ":/"))
-    learn_hosts(before(before(value, ":/"), "@"), names);
+  if (member == "source" && parent == "mount") learn_server(value, names);
+  if (member == "options" && parent == "mount") learn_accounts(value, names);
+  // As in "Slurmctld(primary) at ctl is DOWN".
+  if (member == "said" && contains(value, "Slurmctld("))
+    learn_hosts(before(after(value, ") at "), " "), names);
   // Also the homes of others, as in a path to a colleague's program.
   if (const Strings rest = split(after(value, "/home/"), "/ :,'\""); !rest.empty())
     names.add_home("/home/" + rest.front());
@@ -151,6 +169,8 @@ std::string Redaction::of_text(std::string_view words) const {
       at += whole.size();
     } else if (const auto address = addresses_.replace(words, at)) {
       result += *address;
+    } else if (const auto range = names_.replace_range(words, at)) {
+      result += *range;
     } else if (const auto name = names_.replace(words, at)) {
       result += *name;
     } else {
@@ -172,9 +192,9 @@ std::string Redaction::of_configuration_line(const std::string& line) const {
   const auto digest = [&](const std::string& secret) { return short_digest(key_ + secret); };
   const bool is_limit = one_of(words[1], {"-", "soft", "hard"}) && !one_of(words[0], {"*", "root"});
   if (is_limit) return digest(words[0]) + line.substr(words[0].size());
-  const bool names_others =
-      one_of(lower(words[0]), {"host", "hostname", "hostkeyalias", "proxyjump", "canonicaldomains", "match",
-                               "user", "allowusers", "denyusers", "allowgroups", "denygroups"});
+  const bool names_others = one_of(
+      lower(words[0]), {"host", "hostname", "hostkeyalias", "proxyjump", "proxycommand", "canonicaldomains",
+                        "match", "user", "allowusers", "denyusers", "allowgroups", "denygroups"});
   return names_others && line != "Host *" ? text("{} (digest {})", words[0], digest(line)) : of_text(line);
 }
 

@@ -35,6 +35,8 @@ class NameTable {
   void add_home(const std::string& path);
   // As AddressScrambler's.
   std::optional<std::string> replace(std::string_view whole, std::size_t& at) const;
+  // The same for a range such as node[1-3], if it has a known host.
+  std::optional<std::string> replace_range(std::string_view whole, std::size_t& at) const;
 
  private:
   enum class Kind { host, domain, user, home };

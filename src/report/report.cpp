@@ -23,6 +23,7 @@ std::string tally(const Job& job, const Outcome& outcome) {
   const std::string where = job.mode == Mode::image  ? "in the image"
                             : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
                                                      : "on " + count_of(job.listed.size(), "host");
+  if (job.listed.empty() && counts.empty()) return "No node is in service";
   if (outcome.verdict == Status::incomplete)
     return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
   return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);

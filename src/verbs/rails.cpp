@@ -51,9 +51,10 @@ std::vector<Rail> rails_of(const Cluster& cluster, HostId host, const Adapters& 
   }
   // Left to itself, a library takes the fastest ports.
   const bool is_left_to_library = use.named.empty() || use.excludes;
+  for (Rail& rail : rails) rail.is_preferred = !is_left_to_library || rail.port->megabits == fastest;
+  const bool has_choice = std::ranges::count(rails, true, &Rail::is_preferred) > 1 && !use.spreads;
   for (Rail& rail : rails)
-    if (!cluster.data_plane().traits.rdma || (is_left_to_library && rail.port->megabits < fastest))
-      rail.need = Need::possible;
+    if (!cluster.data_plane().traits.rdma || !rail.is_preferred || has_choice) rail.need = Need::possible;
   return rails;
 }
 
@@ -65,12 +66,10 @@ bool is_same_kind(const Rail& one, const Rail& other) {
 
 HostIds hosts_to_ask(const Cluster& cluster) {
   HostIds hosts = cluster.distinct(cluster.workers());
+  if (cluster.job.has_launch_line()) return cluster.data_plane().traits.rdma ? hosts : HostIds{};
   const auto is_active = [&](HostId host) { return !cluster.machine(host).rdma_devices.empty(); };
-  const bool is_wanted =
-      cluster.job.has_launch_line() ? cluster.data_plane().traits.rdma : any_in(hosts, is_active);
-  std::erase_if(hosts, [&](HostId host) {
-    return !is_wanted || (!is_active(host) && !cluster.machine(host).has_rdma_port);
-  });
+  if (!any_in(hosts, is_active)) return {};
+  std::erase_if(hosts, [&](HostId host) { return !is_active(host) && !cluster.machine(host).has_rdma_port; });
   return hosts;
 }
 
@@ -79,6 +78,8 @@ Rails::Rails(const Cluster& the_cluster, const Operations& the_operations)
   for (const HostId host : hosts_to_ask(cluster))
     if (const Adapters* adapters = cluster.facts(operations.read_adapters, host))
       by_host[host] = rails_of(cluster, host, *adapters);
+  for (const auto& [host, rails] : by_host)
+    for (const Rail& rail : rails) members_[rail.network].insert(host);
 }
 
 HostIds Rails::hosts() const {
@@ -88,25 +89,40 @@ HostIds Rails::hosts() const {
   return found;
 }
 
+// Hosts that already share a network need no route between two more, each of which has its own members.
+bool Rails::may_be_routed(const Rail& one, const Rail& other, bool hosts_share_a_network) const {
+  const bool has_same_family =
+      one.gid->routable == other.gid->routable && one.gid->ipv4().empty() == other.gid->ipv4().empty();
+  const bool is_separate_by_design =
+      hosts_share_a_network && members_.at(one.network).size() > 1 && members_.at(other.network).size() > 1;
+  return has_same_family && !is_separate_by_design;
+}
+
 // Rails in one network meet first, so those that are separate by design never do. What is left may be routed,
 // and meets by name. A host with no counterpart at all meets whatever there is.
 std::vector<Wire> Rails::between(HostId from, HostId to) const {
   std::vector<Wire> wires;
-  const auto pair_up = [&](bool by_network, bool by_name) {
+  const auto pair_up = [&](const auto& fits) {
     for (const Rail& own : by_host.at(from)) {
       for (const Rail& other : by_host.at(to)) {
         const bool is_taken =
             any_in(wires, [&](const Wire& wire) { return wire.from == &own || wire.to == &other; });
-        const bool fits =
-            (!by_network || own.network == other.network) && (!by_name || own.port->name == other.port->name);
-        if (!is_taken && fits && is_same_kind(own, other)) wires.push_back({&own, &other});
+        if (!is_taken && is_same_kind(own, other) && fits(own, other)) wires.push_back({&own, &other});
       }
     }
   };
-  pair_up(true, true);
-  pair_up(true, false);
-  pair_up(false, true);
-  if (wires.empty()) pair_up(false, false);
+  const auto same_network = [](const Rail& own, const Rail& other) { return own.network == other.network; };
+  const auto same_name = [](const Rail& own, const Rail& other) {
+    return own.port->name == other.port->name;
+  };
+  pair_up(
+      [&](const Rail& own, const Rail& other) { return same_network(own, other) && same_name(own, other); });
+  pair_up(same_network);
+  const bool share_a_network = !wires.empty();
+  pair_up([&](const Rail& own, const Rail& other) {
+    return same_name(own, other) && may_be_routed(own, other, share_a_network);
+  });
+  if (wires.empty()) pair_up([](const Rail&, const Rail&) { return true; });
   return wires;
 }
 

@@ -68,6 +68,22 @@ def test_nodes_out_of_service_are_listed_and_left_alone(site):
     assert_refused(site.run("--partition", "all", "--timeout", "2"), "cannot ask Slurm")
 
 
+def test_partition_that_is_wholly_out_of_service_is_silent_and_keeps_its_baseline(site):
+    nightly = ["--partition", "all", "--baseline", "golden.json"]
+    assert site.run("--partition", "all", "--save", "golden.json").status == 0
+    golden = site.head.read(f"{HOME}/golden.json")
+    slurm.set_state(site, "node[1-4]", "DRAIN", "maintenance")
+    night = site.run(*nightly, "--state", "state", "--save", "run.json",
+                     "--report", "html=page", "--report", "prometheus=metrics")
+    assert (night.status, night.out, night.err) == (0, "", "")
+    assert finding(site.check("--from", "run.json"), "probe.out-of-service")["hosts"] == [node.name for node in site.nodes]
+    slurm.set_state(site, "node[1-3]", "RESUME")
+    slurm.await_idle(site, "node3")
+    assert "it would lose the host node4" in site.run(*nightly, "--save", "golden.json").err
+    assert site.head.read(f"{HOME}/golden.json") == golden
+    assert site.run(*nightly, "--save", "golden.json", "-x", "node4").status == 0
+
+
 def test_daemons_that_do_not_work(site):
     for name in ("node1", "node2"):
         slurm.stop_daemon(site[name], "/run/munge/munged.pid")
@@ -75,6 +91,16 @@ def test_daemons_that_do_not_work(site):
     site["node3"].kill([slurm.slurmd_pid(site["node3"])], "STOP")
     assert sorted(loud(site.check("--partition", "all"))) == [
         ("slurm.controller-unreachable", ["node2"]), ("slurm.munge-down", ["node1"]), ("slurm.slurmd-down", ["node3"])]
+
+
+def test_gpus_whose_driver_has_not_loaded(make_cluster):
+    site = make_cluster(2)
+    slurm.start_slurm(site, gpus=True, sshd=True, memory_mib=2000)
+    site["node1"].root("mount -t tmpfs tmpfs /sys/bus; mkdir -p /sys/bus/pci/devices/0000:3b:00.0")
+    unknown = site.run("--partition", "all")
+    assert unknown.status == 0 and "Slurm believes that node1 has GPUs" in unknown.out
+    site["node1"].root("cd /sys/bus/pci/devices/*; echo 0x030200 > class; echo 0x10de > vendor")
+    assert loud(site.check("--partition", "all")) == [("slurm.less-hardware", ["node1"])]
 
 
 def test_less_hardware_than_slurm_believes(make_cluster):

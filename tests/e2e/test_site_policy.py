@@ -47,6 +47,13 @@ def test_bounds_and_patterns(cluster):
         "kernel is 6.10.2 on node3, expected 6.1.*", "site.disk.free is 9000 on node1, expected >= 20000"]
 
 
+def test_waiver_without_hosts_lets_hosts_differ_but_not_drift(cluster):
+    configure(cluster, '[[waivers]]\ncode = "system.memory-mismatch"\nreason = "we have two sizes"\n')
+    assert cluster.run("hosts", "--save", "golden.json").status == 0
+    hardware.set_memory(cluster["node2"], 0.5)
+    assert loud(cluster.check("hosts", "--baseline", "golden.json")) == [("baseline.drift", ["node2"])]
+
+
 def test_waiver_of_a_whole_check_or_host(cluster):
     configure(cluster, '[[waivers]]\nhosts = "node2"\nreason = "in repair"\n[[waivers]]\ncode = "system"\nreason = "upgrade"\n')
     assert cluster.run("hosts", "--save", "golden.json").status == 0

@@ -19,3 +19,9 @@ HEALTHY = [name for name in kept.expectations("current")
 @pytest.mark.parametrize("name", HEALTHY)
 def test_rules_alone_are_quiet_on_a_healthy_cluster(name):
     assert kept.replay(kept.snapshot("current", name), "--skip", "trial")["verdict"] == "pass"
+
+
+def test_waiver_of_a_host_covers_the_facts_that_it_did_not_give(tmp_path):
+    (tmp_path / "site.toml").write_text('[[waivers]]\nhosts = "node2"\nreason = "its mount hangs"\n')
+    snapshot = kept.snapshot("current", "cwd_mount_hangs.openmpi4")
+    assert kept.replay(snapshot, "--config", tmp_path / "site.toml", "--skip", "trial")["verdict"] == "pass"

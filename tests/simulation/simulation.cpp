@@ -1,5 +1,7 @@
 #include "simulation.hpp"
 
+#include <numeric>
+
 #include "clustercheck/digest.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
@@ -151,7 +153,9 @@ void Simulation::perform(const Task& task) {
 
 Outcome Simulation::run() {
   const auto starter = make_starter(snapshot.job);
-  perform(task(machine_operation, snapshot.job.listed));
+  HostIds hosts(snapshot.job.hosts.size());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  perform(task(machine_operation, hosts));
   const Cluster cluster(snapshot.job, *starter, snapshot.evidence);
   Strings names;
   for (const auto& [name, check] : all_checks()) {

@@ -17,6 +17,8 @@ struct MadeUpFabric {
   std::function<Opening(HostId)> opening = [](HostId) { return Opening::done; };
   HostId cabled_crosswise = -1;
   bool passes_second_try = false;
+  std::function<void(HostId, std::vector<Port>&)> equip = [](HostId, std::vector<Port>&) {};
+  Variables environment = {};  // with any, there is a launch line
 
   int rail_of(HostId host, const std::string& port) const {
     return (port == "mlx5_1:1") != (host == cabled_crosswise) ? 1 : 0;
@@ -35,6 +37,7 @@ struct MadeUpFabric {
                              {0x7fff, 0x8001},
                              "/dev/infiniband/uverbs0",
                              ""});
+    equip(host, found.ports);
     return found;
   }
 
@@ -65,10 +68,16 @@ struct MadeUpFabric {
 
   std::string findings() {
     Simulation simulation(hosts, "mpich");
-    simulation.alter = [](HostId, const std::string& operation, Value& facts) {
+    Job& job = simulation.snapshot.job;
+    job.head_settings.environment = environment;
+    if (!environment.empty()) job.launch.argv = {"mpirun", "./app"};
+    simulation.alter = [&](HostId host, const std::string& operation, Value& facts) {
       if (operation != machine_operation.name) return;
       auto machine = decode<Machine>(facts);
-      machine.rdma_devices = {"mlx5_0", "mlx5_1"};
+      for (const Port& port : adapters(host).ports) {
+        machine.has_rdma_port = true;
+        if (port.is_active()) machine.rdma_devices.push_back(before(port.name, ":"));
+      }
       facts = encode(machine);
     };
     simulation.respond = [&](HostId host, const Task& task) -> std::optional<Value> {
@@ -81,7 +90,11 @@ struct MadeUpFabric {
       return encode(obey(host, decode<Orders>(task.arguments), contains(task.key, "follow-up")));
     };
     Strings lines;
-    for (const Finding& finding : simulation.run().findings)
+    const Outcome outcome = simulation.run();
+    is_skipped = any_in(outcome.checks, [](const CheckOutcome& one) {
+      return one.name == "rdma" && one.status == Status::skipped;
+    });
+    for (const Finding& finding : outcome.findings)
       if (finding.check() == "rdma")
         lines.push_back(text("{} {} {} {}{}", name_of(finding.severity), finding.code,
                              fold_hosts(simulation.snapshot.job.names_of(finding.hosts)), finding.subject,
@@ -90,12 +103,50 @@ struct MadeUpFabric {
   }
 
   std::size_t most_orders = 0;
+  bool is_skipped = false;
 };
 
 }  // namespace
 
 TEST_CASE("rails that are separate by design are no fault, however they are named") {
   CHECK(MadeUpFabric{.cabled_crosswise = 3}.findings() == "");
+}
+
+TEST_CASE("a second rail may be a separate fabric for each half of the hosts") {
+  const auto split_second_rail = [](HostId host, std::vector<Port>& ports) {
+    ports[1].manager += host < 4 ? "a" : "b";
+  };
+  const auto crosses = [](HostId from, HostId to, int rail) { return rail == 1 && (from < 4) != (to < 4); };
+  CHECK(MadeUpFabric{.blocks = crosses, .equip = split_second_rail}.findings() == "");
+}
+
+TEST_CASE("where the settings leave no TCP, the hosts without a working port are named") {
+  const auto unplug = [](HostId host, std::vector<Port>& ports) {
+    if (host == 3) ports.clear();
+  };
+  CHECK(MadeUpFabric{.equip = unplug, .environment = {{"UCX_NET_DEVICES", "mlx5_0:1"}}}.findings() ==
+        "error rdma.unusable node00003 ");
+  const auto take_down = [](HostId, std::vector<Port>& ports) {
+    ports.resize(1);
+    ports[0].state = "DOWN";
+  };
+  CHECK(MadeUpFabric{.equip = take_down, .environment = {{"UCX_TLS", "rc,sm"}}}.findings() ==
+        "error rdma.port-down head,node[00001-00007] mlx5_0:1");
+}
+
+TEST_CASE("a job that leaves out every port does not use RDMA") {
+  MadeUpFabric fabric{.environment = {{"UCX_NET_DEVICES", "^mlx5_0:1,mlx5_1:1"}}};
+  CHECK((fabric.findings() == "" && fabric.is_skipped));
+  fabric.environment = {{"UCX_NET_DEVICES", "^mlx5_0:1"}};
+  CHECK((fabric.findings() == "" && !fabric.is_skipped));
+}
+
+TEST_CASE("a host whose link layer no peer has is not passed in silence") {
+  const auto as_ethernet = [](HostId host, std::vector<Port>& ports) {
+    if (host == 3)
+      for (Port& port : ports) port.fabric = Fabric::roce;
+  };
+  CHECK(MadeUpFabric{.equip = as_ethernet}.findings() == "note rdma.not-tested node00003 ");
 }
 
 TEST_CASE("one blocked port is found among many hosts, with bounded work, and the other rail cures it") {

@@ -27,6 +27,8 @@ TEST_CASE("a rule is a value, a pattern or bounds") {
   CHECK((meets("unlimited", "> 8") && !meets("none", "> 8") && !meets("none", "< 8") &&
          !meets(absent_value, "*")));
   CHECK((meets("200 Gb/sec (4X HDR)", "> 100, <= 200") && !meets("400 Gb/sec", "> 100, <= 200")));
+  CHECK((meets("madvise", "== madvise") && meets("5", "=> 5") && !meets("4", "=> 5") && !meets("5", "> 5")));
+  CHECK((!meets("24102", ">= 64G") && meets("200 Gb/sec", ">= 100 Gb") && meets("2.15", ">= 2.9.0")));
   CHECK((meets("2.36", ">= 2.4", Form::version) && meets("Open MPI 4.1.10", "> 4.1.9", Form::version)));
   CHECK((meets("6.1.0-18-amd64", ">= 6.1.0-9", Form::version) &&
          !meets("6.1.0-8-amd64", ">= 6.1.0-9", Form::version)));
@@ -49,6 +51,22 @@ TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
   CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !is_out_of_service(nodes[1])));
 }
 
+TEST_CASE("the states of older versions of Slurm end in a sign") {
+  for (const char* state : {"DOWN$", "DOWN@", "MIXED$", "IDLE#+CLOUD", "IDLE~", "REBOOT*"})
+    CHECK(is_out_of_service({.name = "", .hostname = "", .state = state, .reason = ""}));
+  for (const char* state : {"ALLOCATED@", "IDLE*", "MIXED-", "IDLE+POWER_DOWN"})
+    CHECK_FALSE(is_out_of_service({.name = "", .hostname = "", .state = state, .reason = ""}));
+}
+
+TEST_CASE("a run whose nodes are all out of service passes, with a note") {
+  Simulation simulation(1);
+  simulation.snapshot.job.listed.clear();
+  simulation.snapshot.job.out_of_service = {{"n1", "n1", "IDLE+DRAIN", "new fans"}};
+  const Outcome outcome = simulation.run();
+  REQUIRE(outcome.findings.size() == 1);
+  CHECK((outcome.findings[0].code == "probe.out-of-service" && outcome.verdict == Status::pass));
+}
+
 TEST_CASE("the last and longest mount holds a path") {
   const auto mount =
       checks::paths::mount_of("/my home/ann",
@@ -61,7 +79,7 @@ TEST_CASE("the last and longest mount holds a path") {
 }
 
 TEST_CASE("a node without the NFS mount is named, and the server is not") {
-  Simulation simulation(6);
+  Simulation simulation(4);
   simulation.alter = [](HostId host, const std::string& operation, Value& facts) {
     if (operation != checks::paths::examine_directory.name) return;
     auto directory = decode<checks::paths::Directory>(facts);
@@ -94,4 +112,15 @@ TEST_CASE("redaction keeps subnets, kinds of address, domains and case") {
   CHECK_FALSE(contains(redaction.of_configuration_line("AllowUsers ann bob") +
                            redaction.of_configuration_line("ann - memlock 64"),
                        "ann"));
+}
+
+TEST_CASE("redaction finds names in ranges, mounts and what Slurm says") {
+  const Redaction redaction({R"({"job": {"hosts": [{"name": "gpu01"}, {"name": "gpu02"}]}, "facts": [
+      {"mount": {"source": "//filer/home", "options": "rw,username=bob,domain=ACME"}},
+      {"mount": {"source": "ann@vault:/home"}}, {"mount": {"source": "gluster:vol0"}},
+      {"mount": {"source": "mds@o2ib:/scratch"}}, {"said": "Slurmctld(primary) at ctl is DOWN"}]})"});
+  CHECK(redaction.of_text("gpu[01-02] slots=4 a[1] b[") == "host[1-2] slots=4 a[1] b[");
+  for (const char* name : {"filer", "bob", "ACME", "ann", "vault", "gluster", "mds", "ctl"})
+    CHECK(redaction.of_text(name) != name);
+  CHECK_FALSE(contains(redaction.of_configuration_line("ProxyCommand ssh -W %h:%p bastion"), "bastion"));
 }

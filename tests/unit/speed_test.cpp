@@ -59,3 +59,18 @@ TEST_CASE("a host that the scheduler has given to another job may be busy") {
   CHECK(MadeUpLinks{.loads = {{2, busy_with("40")}}}.findings() == "speed.other-job 2");
   CHECK(MadeUpLinks{.loads = {{2, busy_with("41")}}}.findings() == "speed.busy-host 2");
 }
+
+TEST_CASE("in a small cluster, any slow hosts are named as long as they are at most half") {
+  for (int hosts = 3; hosts <= 7; ++hosts) {
+    for (unsigned choice = 1; choice < 1U << hosts; ++choice) {
+      MadeUpLinks links{.hosts = hosts};
+      Strings expected;
+      for (HostId host = 0; host < hosts; ++host) {
+        if ((choice >> host) % 2 == 0) continue;
+        links.slow.insert(host);
+        expected.push_back(text("speed.slow-link {}", host));
+      }
+      if (2 * std::ssize(expected) <= hosts) CHECK(links.findings() == join(expected, "; "));
+    }
+  }
+}
