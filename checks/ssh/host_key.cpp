@@ -1,8 +1,8 @@
 // Fetching the key that a server presents, without logging in. Repeated handshakes trip sshd's
 // penalties and fail2ban, so it is done at most once per host, and only where ssh did not tell.
 #include <libssh2.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "clustercheck/resolver.hpp"

@@ -1,6 +1,6 @@
 #include "clustercheck/sockets.hpp"
 
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <sys/socket.h>
 
 namespace cc {

@@ -59,9 +59,9 @@ bool apply_waiver(const Waiver& waiver, const Job& job, std::vector<Finding>& fi
 // One wrong value can differ from the peers, from the baseline and from a rule at once.
 void spread_to_same_cause(const std::set<const Waiver*>& used, const Job& job,
                           std::vector<Finding>& findings) {
-  std::set<std::string> reasons;  // of the waivers that name hosts
+  std::set<std::string> reasons;  // of the waivers that name hosts, or a whole check
   for (const Waiver* waiver : used)
-    if (!waiver->hosts.empty()) reasons.insert(waiver->reason);
+    if (!waiver->hosts.empty() || !contains(waiver->code, ".")) reasons.insert(waiver->reason);
   std::vector<Finding> waived = findings;
   std::erase_if(waived,
                 [&](const Finding& one) { return !reasons.contains(one.waiver) || one.attributes.empty(); });

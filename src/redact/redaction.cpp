@@ -8,7 +8,7 @@
 namespace cc {
 namespace {
 
-using Json = nlohmann::json;
+using JsonTree = nlohmann::json;
 constexpr std::string_view fingerprint_mark = "SHA256:";
 constexpr std::size_t fingerprint_digits = 43;
 
@@ -57,9 +57,10 @@ void learn_accounts(const std::string& mount_options, NameTable& names) {
       names.add_user(after(option, "="));
 }
 
-void learn_names(const Json& node, const std::string& member, const std::string& parent, NameTable& names) {
+void learn_names(const JsonTree& node, const std::string& member, const std::string& parent,
+                 NameTable& names) {
   if (node.is_array())
-    for (const Json& item : node) learn_names(item, member, parent, names);
+    for (const JsonTree& item : node) learn_names(item, member, parent, names);
   if (node.is_object())
     for (const auto& [name, value] : node.items()) learn_names(value, name, member, names);
   if (!node.is_string()) return;
@@ -81,9 +82,9 @@ class Rewriter {
  public:
   explicit Rewriter(const Redaction& redaction) : redaction_(redaction) {}
 
-  void rewrite(Json& node, const std::string& member) const {
+  void rewrite(JsonTree& node, const std::string& member) const {
     if (node.is_array())
-      for (Json& item : node) rewrite(item, member);
+      for (JsonTree& item : node) rewrite(item, member);
     if (node.is_object() && member == "attributes") return rewrite_attribute(node);
     if (node.is_object()) rewrite_object(node, member);
     if (node.is_string()) node = rewritten(node.get<std::string>(), member);
@@ -98,9 +99,9 @@ class Rewriter {
     return is_ours(member, value) ? value : redaction_.of_text(value);
   }
 
-  void rewrite_object(Json& node, const std::string& member) const {
+  void rewrite_object(JsonTree& node, const std::string& member) const {
     const bool is_keyed_by_site = one_of(member, {"files", "in_hosts_file", "addresses"});
-    Json renamed = Json::object();
+    JsonTree renamed = JsonTree::object();
     for (const auto& [name, value] : node.items()) {
       // The keys of a site check's values are the site's, and say nothing about the kind of value.
       rewrite(value, member == "values" ? "value" : name);
@@ -110,7 +111,7 @@ class Rewriter {
   }
 
   // In the same way as the facts that it was made from.
-  void rewrite_attribute(Json& attribute) const {
+  void rewrite_attribute(JsonTree& attribute) const {
     const std::string name = attribute.value("name", "");
     const std::string key = after(name, ".");
     attribute["name"] = redaction_.of_attribute_name(name);
@@ -120,7 +121,7 @@ class Rewriter {
     if (one_of(name, {"os", "glibc", "cpu_model", "gpu_driver", "rdma_firmware", "mpi_version",
                       "installed_packages", "mpi_plug_ins"}))
       return;
-    for (Json& entry : attribute["values"]) {
+    for (JsonTree& entry : attribute["values"]) {
       Strings lines = split(entry.value("value", ""), "\n");
       for (auto& line : lines) line = rewritten(line, name.ends_with("_config") ? "lines" : "value");
       if (name == "addresses") sort_unique(lines);
@@ -134,19 +135,19 @@ class Rewriter {
 
 // It comes from what the result no longer shows, and is the same for each run on that cluster.
 std::string key_of(const std::string& snapshot) {
-  const Json file = Json::parse(snapshot);
-  std::string secrets = file.value("/job/hosts"_json_pointer, Json()).dump();
-  for (const Json& login : file.value("logins", Json::array()))
+  const JsonTree file = JsonTree::parse(snapshot);
+  std::string secrets = file.value("/job/hosts"_json_pointer, JsonTree()).dump();
+  for (const JsonTree& login : file.value("logins", JsonTree::array()))
     secrets += login.value("/log/fingerprint"_json_pointer, "");
   return sha256(secrets +
-                file.value("/results/probe.machine/0/facts/interfaces"_json_pointer, Json()).dump());
+                file.value("/results/probe.machine/0/facts/interfaces"_json_pointer, JsonTree()).dump());
 }
 
 }  // namespace
 
 Redaction::Redaction(const Strings& snapshots) : key_(key_of(snapshots.front())), addresses_(key_) {
   for (const auto& snapshot : snapshots) {
-    const Json file = Json::parse(snapshot);
+    const JsonTree file = JsonTree::parse(snapshot);
     // The list comes first, so that the new names follow its order.
     learn_names(file.at("job").at("hosts"), "hosts", "job", names_);
     learn_names(file, "", "", names_);
@@ -154,7 +155,7 @@ Redaction::Redaction(const Strings& snapshots) : key_(key_of(snapshots.front()))
 }
 
 std::string Redaction::of_snapshot(const std::string& snapshot) const {
-  Json file = Json::parse(snapshot);
+  JsonTree file = JsonTree::parse(snapshot);
   Rewriter(*this).rewrite(file, "");
   return file.dump();
 }
