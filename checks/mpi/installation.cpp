@@ -36,7 +36,7 @@ void judge_libraries(const Cluster& cluster, Findings& findings) {
   // Another daemon is the same fault.
   std::set<HostId> blamed;
   for (const Finding& finding : findings.list)
-    if (finding.severity != Severity::note && finding.code.starts_with("mpi.daemon"))
+    if (finding.severity != Severity::note && after(finding.code, ".").starts_with("daemon-"))
       blamed.insert(finding.hosts.begin(), finding.hosts.end());
   Groups<std::string> classes;
   for (const HostId host : cluster.distinct(cluster.workers()))

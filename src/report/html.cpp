@@ -23,7 +23,7 @@ h1 { font-size: 1.5rem; margin-bottom: 0; } h2 { font-size: 1.15rem; margin-top:
   border-radius: .3rem; padding: 0 .5rem; margin: .15rem .2rem .15rem 0; }
 article { border-left: 4px solid var(--tone); padding: .1rem .9rem; margin: 1rem 0; }
 dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: .1rem 1rem; margin: .3rem 0; }
-dt, .quiet { opacity: .7; } dd { margin: 0; } dd, code { font: 13px/1.7 ui-monospace, monospace; overflow-wrap: anywhere; }
+dt, .quiet { opacity: .7; } dt { overflow-wrap: anywhere; } dd { margin: 0; } dd, code { font: 13px/1.7 ui-monospace, monospace; overflow-wrap: anywhere; }
 .wide { overflow-x: auto; margin-bottom: 1rem; } table { border-collapse: collapse; }
 th, td { border: 1px solid var(--line); padding: .35rem .7rem; text-align: left; }
 td[class] { background: color-mix(in srgb, var(--tone) 22%, transparent); }
@@ -34,6 +34,14 @@ td[class] { background: color-mix(in srgb, var(--tone) 22%, transparent); }
 
 std::string names(const Job& job, const HostIds& hosts) {
   return markup(fold_briefly(job.names_of(hosts), 50));
+}
+
+// For lists that the headlines cut short.
+std::string all_names(const Strings& hosts) {
+  const std::string folded = fold_hosts(hosts);
+  if (folded == fold_briefly(hosts)) return "";
+  return text("<dt>hosts</dt><dd><details><summary>all {}</summary>{}</details></dd>", hosts.size(),
+              markup(folded));
 }
 
 std::string heading(const Job& job, const Outcome& outcome) {
@@ -51,7 +59,8 @@ std::string heading(const Job& job, const Outcome& outcome) {
                  check.coverage.empty() ? "" : " (" + markup(check.coverage) + ")");
   html += "</p>\n";
   if (const std::string launched = launch_account(job, outcome); !launched.empty())
-    html += text("<p>Launch: {}. {}</p>\n", markup(launched), markup(join(outcome.caveats, " ")));
+    html += text("<p>Launch: {}.</p>\n", markup(launched));
+  if (!outcome.caveats.empty()) html += text("<p>{}</p>\n", markup(join(outcome.caveats, " ")));
   if (!outcome.corrected_line.empty())
     html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));
   if (const std::string tried = correction_account(outcome); !tried.empty())
@@ -72,7 +81,7 @@ std::string findings(const Job& job, const Outcome& outcome) {
                  tone, markup(finding.message), finding.code);
     for (const auto& line : detail_lines(job, finding))
       html += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
-    html += "</dl></article>\n";
+    html += all_names(culprit_names(job, finding)) + "</dl></article>\n";
   }
   return "<h2>Findings</h2>\n" + (problems.empty() ? "<p>No errors or warnings.</p>\n" : problems) +
          (others.empty()
@@ -83,8 +92,8 @@ std::string findings(const Job& job, const Outcome& outcome) {
 std::string unchecked_hosts(const Job& job, const Outcome& outcome) {
   std::string rows;
   if (!outcome.unreached.empty())
-    rows +=
-        text("<dt>{}</dt><dd>could not be checked; the findings say why</dd>", names(job, outcome.unreached));
+    rows += text("<dt>{}</dt><dd>could not be checked; the findings say why</dd>",
+                 markup(fold_briefly(job.names_of(outcome.unreached), 400)));
   for (const Finding& finding : outcome.findings)
     for (const Detail& line :
          finding.code == "probe.out-of-service" ? finding.details : std::vector<Detail>{})
