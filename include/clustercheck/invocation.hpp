@@ -39,8 +39,7 @@ class ChangedEnvironment {
   ~ChangedEnvironment();
 
  private:
-  char** original_;
-  std::vector<char*> copy_;
+  std::vector<char*> original_;
   Fd directory_;
 };
 

@@ -20,21 +20,20 @@ Variables whole_environment() {
   return variables;
 }
 
-// The changes go to a copy, so that the original comes back in its own order.
-ChangedEnvironment::ChangedEnvironment(const EnvironmentChange& change) : original_(environ) {
+// The entries are kept, so that they come back in their order. Their array is not: setenv may free it.
+ChangedEnvironment::ChangedEnvironment(const EnvironmentChange& change) {
   if (!change.directory.empty()) {
     directory_ = Fd(open(".", O_PATH | O_CLOEXEC));
     if (chdir(change.directory.c_str()) != 0)
       throw Error("cannot enter {}: {}", change.directory, errno_text());
   }
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) copy_.push_back(*entry);
-  copy_.push_back(nullptr);
-  environ = copy_.data();
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) original_.push_back(*entry);
   apply({change.cleared, change.unset, change.set, ""});
 }
 
 ChangedEnvironment::~ChangedEnvironment() {
-  environ = original_;
+  clearenv();
+  for (char* entry : original_) putenv(entry);
   if (directory_) std::ignore = fchdir(directory_.get());
 }
 

@@ -37,3 +37,15 @@ TEST_CASE("the decisive lines of a launcher's output") {
            Strings({"A component was not found.", "Host: node2", "[n1:10] error 1"}));
   CHECK_EQ(checks::trial::decisive_lines("a\nb\nc\nd"), Strings({"b", "c", "d"}));
 }
+
+TEST_CASE("changes of the environment can be nested") {
+  const Variables first = whole_environment();
+  {
+    const ChangedEnvironment outer({false, {}, {{"OUTER", "1"}}, ""});
+    Variables many;
+    for (int number = 0; number < 500; ++number) many[text("INNER{}", number)] = "1";
+    { const ChangedEnvironment inner({false, {"OUTER"}, many, ""}); }
+    CHECK((environment("OUTER") == "1" && whole_environment().size() == first.size() + 1));
+  }
+  CHECK(whole_environment() == first);
+}
