@@ -28,6 +28,7 @@ std::optional<ProcessEntry> read_process(pid_t id) {
                       .uid = owner.st_uid,
                       .name = after(line.substr(0, name_end), "("),
                       .has_ended = fields[state] == "Z",
+                      .is_runnable = fields[state] == "R",
                       .is_kernel_thread = number(virtual_size) == 0,
                       .started = number(start_time),
                       .cpu_time = number(user_time) + number(system_time),

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "clustercheck/address.hpp"
+#include "clustercheck/process_table.hpp"
 
 namespace cc {
 namespace {
@@ -18,6 +19,7 @@ struct Query {
                  hurry ? Variables{{"RES_OPTIONS", "timeout:1 attempts:1"}} : Variables{}}) {}
   Lookup& lookup;
   bool hurried;
+  bool is_repeated = false;
   Process process;
   std::string output;
 };
@@ -46,6 +48,19 @@ void await(std::list<Query>& queries, Clock::time_point deadline) {
     });
     queries.remove_if([](const Query& query) { return !query.lookup.timed_out; });
   }
+}
+
+// Marks and returns the look-ups that wait for a server. One that waits for a processor is left alone, since
+// a second query would only add to the load.
+std::vector<Lookup*> take_those_to_repeat(std::list<Query>& queries) {
+  std::vector<Lookup*> waiting;
+  for (Query& query : queries) {
+    if (query.hurried || query.is_repeated) continue;
+    const auto process = read_process(query.process.id());
+    query.is_repeated = !process || !process->is_runnable;
+    if (query.is_repeated) waiting.push_back(&query.lookup);
+  }
+  return waiting;
 }
 
 void mark_answers_from_file(std::vector<Lookup>& lookups) {
@@ -79,11 +94,11 @@ std::vector<Lookup> resolve(const Strings& names, Millis limit) {
     lookups[index].timed_out = true;
     ask(lookups[index], false);
   }
-  await(queries, std::min(deadline, Clock::now() + 400ms));
-  // A dead first nameserver costs the resolver five seconds, more than a round has.
-  for (auto& lookup : lookups)
-    if (lookup.timed_out) ask(lookup, true);
-  await(queries, deadline);
+  while (!queries.empty() && Clock::now() < deadline) {
+    await(queries, std::min(deadline, Clock::now() + 400ms));
+    // A dead first nameserver costs the resolver five seconds, more than a round has.
+    for (Lookup* lookup : take_those_to_repeat(queries)) ask(*lookup, true);
+  }
   mark_answers_from_file(lookups);
   return lookups;
 }
