@@ -12,16 +12,13 @@ Tasks plan_step(const Cluster& cluster, std::size_t step) {
     return tasks;
   }
   --step;
-  const Measurement measurement(cluster, *medium);
-  for (const std::string stage : {first_stage, second_stage}) {
-    const Schedule schedule =
-        stage == first_stage ? measurement.first_schedule() : measurement.second_schedule();
-    const std::size_t steps = schedule.empty() ? 0 : medium->setup_steps() + schedule.size();
+  for (const Stage& stage : Measurement(cluster, *medium).stages()) {
+    const std::size_t steps = stage.schedule.empty() ? 0 : medium->setup_steps() + stage.schedule.size();
     if (step >= steps) {
       step -= steps;
       continue;
     }
-    const Tasks tasks = medium->plan(stage, schedule, step);
+    const Tasks tasks = medium->plan(stage.name, stage.schedule, step);
     // A step with nothing to do does not end the plan.
     return tasks.empty() ? Tasks{task(watch_load, {})} : tasks;
   }

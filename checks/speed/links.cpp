@@ -1,77 +1,16 @@
-// The two stages of measuring links, and the hosts that fall behind in both.
+// The stages of measuring links, and the hosts that fall behind in all of them.
 #include "speed/measurement.hpp"
 
 namespace cc::checks::speed {
 namespace {
 
-// Even links reach 0.9 of the usual rate, and one of half the speed 0.55.
-constexpr double least_share_of_rate = 0.7;
-constexpr double most_resent_share = 0.003;
-constexpr std::int64_t most_extra_round_trip_us = 1000;
-// Loss and delay must also be this many times the usual.
-constexpr int times_the_usual = 4;
-constexpr std::size_t most_later_rounds = 16;
+constexpr std::size_t most_later_rounds = 16, most_later_stages = 3;
 
 // Two rounds, one for each direction.
 void add_pair(Schedule& schedule, std::size_t round, HostId one, HostId other) {
   schedule.resize(std::max(schedule.size(), round + 2));
   schedule[round].emplace_back(one, other);
   schedule[round + 1].emplace_back(other, one);
-}
-
-std::map<std::pair<HostId, std::string>, Standing> standings_of(const std::vector<Sample>& samples) {
-  std::map<std::pair<HostId, std::string>, Standing> standings;
-  for (const auto& [hosts, from_device, to_device, figures] : samples) {
-    if (figures.kilobits <= 0) continue;
-    Standing& sender = standings[{hosts.first, from_device}];
-    Standing& receiver = standings[{hosts.second, to_device}];
-    sender.kilobits_out = std::max(sender.kilobits_out, figures.kilobits);
-    receiver.kilobits_in = std::max(receiver.kilobits_in, figures.kilobits);
-    for (Standing* end : {&sender, &receiver})
-      if (end->round_trip_us == 0 || figures.round_trip_us < end->round_trip_us)
-        end->round_trip_us = figures.round_trip_us;
-    if (figures.packets <= 0) continue;
-    const double resent = static_cast<double>(figures.resent) / static_cast<double>(figures.packets);
-    sender.resent_out = std::min(sender.resent_out.value_or(1), resent);
-    receiver.resent_in = std::min(receiver.resent_in.value_or(1), resent);
-  }
-  return standings;
-}
-
-// The better quartile, since each bad host also holds back its partners.
-Standing usual_of(const std::vector<Standing>& peers) {
-  std::vector<std::int64_t> rates;
-  std::vector<std::int64_t> round_trips;
-  std::vector<double> resent;
-  for (const Standing& peer : peers) {
-    append(rates, {peer.kilobits_out, peer.kilobits_in});
-    round_trips.push_back(peer.round_trip_us);
-    resent.push_back(peer.resent());
-  }
-  const std::int64_t rate = quantile(rates, 0.75);
-  return {rate, rate, quantile(round_trips, 0.25), quantile(resent, 0.25)};
-}
-
-double megabits(std::int64_t kilobits) { return static_cast<double>(kilobits) / 1000; }
-std::string rate_text(std::int64_t kilobits) {
-  return text("{:.{}f} Mbit/s", megabits(kilobits), kilobits < 10'000 ? 1 : 0);
-}
-std::string time_text(std::int64_t microseconds) {
-  return text("{:.2f} ms", static_cast<double>(microseconds) / 1000);
-}
-
-Strings symptoms_of(const Standing& own, const Standing& usual) {
-  Strings symptoms;
-  if (own.round_trip_us > times_the_usual * usual.round_trip_us + most_extra_round_trip_us)
-    symptoms.push_back(text("a round trip takes {}, against {}", time_text(own.round_trip_us),
-                            time_text(usual.round_trip_us)));
-  if (own.resent() > times_the_usual * usual.resent() + most_resent_share)
-    symptoms.push_back(text("{:.1f}% of the packets are sent again, against {:.1f}%", 100 * own.resent(),
-                            100 * usual.resent()));
-  for (const auto& [rate, verb] : {std::pair{own.kilobits_out, "sends"}, {own.kilobits_in, "receives"}})
-    if (rate > 0 && megabits(rate) < least_share_of_rate * megabits(usual.kilobits_out))
-      symptoms.push_back(text("it {} {}, against {}", verb, rate_text(rate), rate_text(usual.kilobits_out)));
-  return symptoms;
 }
 
 }  // namespace
@@ -107,7 +46,7 @@ Schedule Measurement::first_schedule() const {
 }
 
 // Lanes of one speed, and where the whole group shares a network, of one network.
-std::vector<std::vector<Measurement::Endpoint>> Measurement::comparable_lanes() const {
+std::vector<std::vector<Endpoint>> Measurement::comparable_lanes() const {
   std::vector<std::vector<Endpoint>> found;
   for (const HostIds& hosts : groups_) {
     std::map<std::string, std::size_t> members;
@@ -123,7 +62,7 @@ std::vector<std::vector<Measurement::Endpoint>> Measurement::comparable_lanes() 
   return found;
 }
 
-std::map<Measurement::Endpoint, Strings> Measurement::find_symptoms(const Standings& standings) const {
+std::map<Endpoint, Strings> Measurement::find_symptoms(const Standings& standings) const {
   std::map<Endpoint, Strings> found;
   for (std::vector<Endpoint> endpoints : comparable_lanes()) {
     std::erase_if(endpoints, [&](const Endpoint& endpoint) { return !standings.contains(endpoint); });
@@ -138,29 +77,46 @@ std::map<Measurement::Endpoint, Strings> Measurement::find_symptoms(const Standi
   return found;
 }
 
-Schedule Measurement::second_schedule() const {
-  std::set<HostId> suspects;
-  for (const auto& [endpoint, symptoms] :
-       find_symptoms(standings_of(medium_.samples(first_stage, first_schedule()))))
-    suspects.insert(endpoint.first);
+Schedule Measurement::later_schedule(const std::set<Endpoint>& suspects, std::size_t shift,
+                                     std::size_t rounds) const {
+  std::set<HostId> suspect_hosts;
+  for (const auto& [host, device] : suspects) suspect_hosts.insert(host);
   Schedule schedule;
   for (const HostIds& hosts : groups_) {
     HostIds good = hosts;
-    std::erase_if(good, [&](HostId host) { return suspects.contains(host); });
+    std::erase_if(good, [&](HostId host) { return suspect_hosts.contains(host); });
     const std::size_t witnesses = std::min<std::size_t>(good.size(), 2);
     // As many suspects as there are good hosts share their rounds, each starting at another of them. The
     // second witness is half the list away from the first.
     std::size_t turn = 0;
     for (const HostId host : hosts) {
-      if (!suspects.contains(host) || good.empty()) continue;
+      if (!suspect_hosts.contains(host) || good.empty()) continue;
       const std::size_t round = turn / good.size() * 2 * witnesses;
-      for (std::size_t witness = 0; witness < witnesses && round < most_later_rounds; ++witness)
+      for (std::size_t witness = 0; witness < witnesses && round + 2 * witness < rounds; ++witness)
         add_pair(schedule, round + 2 * witness, host,
-                 good[(turn + witness * (good.size() / 2)) % good.size()]);
+                 good[(turn + shift + witness * (good.size() / 2)) % good.size()]);
       ++turn;
     }
   }
   return schedule;
+}
+
+// Streams that run at once may share an uplink or processors. As suspects are cleared, the others are
+// measured in more and more quiet.
+std::vector<Stage> Measurement::stages() const {
+  std::vector<Stage> found{{first_stage, first_schedule()}};
+  std::vector<Sample> samples;
+  std::size_t rounds_left = most_later_rounds;
+  for (std::size_t later = 0; later < most_later_stages && rounds_left > 0; ++later) {
+    append(samples, medium_.samples(found.back().name, found.back().schedule));
+    std::set<Endpoint> suspects;
+    for (const auto& [endpoint, symptoms] : find_symptoms(standings_of(samples))) suspects.insert(endpoint);
+    if (suspects.empty() || suspects == found.back().suspects) break;
+    found.push_back(
+        {second_stage + std::string(later, '+'), later_schedule(suspects, later, rounds_left), suspects});
+    rounds_left -= found.back().schedule.size();
+  }
+  return found;
 }
 
 void Measurement::state_figures(const Standings& standings, const std::set<Endpoint>& slow,
@@ -201,11 +157,16 @@ void Measurement::state_figures(const Standings& standings, const std::set<Endpo
 }
 
 void Measurement::judge(const HostIds& taken, Findings& findings) const {
-  std::vector<Sample> samples = medium_.samples(first_stage, first_schedule());
-  const std::map<Endpoint, Strings> suspects = find_symptoms(standings_of(samples));
-  const std::vector<Sample> again = medium_.samples(second_stage, second_schedule());
-  const Standings measured_again = standings_of(again);
-  append(samples, again);
+  std::vector<Sample> samples;
+  std::set<Endpoint> suspects;
+  std::set<Endpoint> measured_again;
+  for (const Stage& stage : stages()) {
+    const std::vector<Sample> own = medium_.samples(stage.name, stage.schedule);
+    suspects.insert(stage.suspects.begin(), stage.suspects.end());
+    for (const auto& [endpoint, standing] : standings_of(own))
+      if (stage.suspects.contains(endpoint)) measured_again.insert(endpoint);
+    append(samples, own);
+  }
   const Standings standings = standings_of(samples);
   std::set<Endpoint> slow;
   HostIds unconfirmed;

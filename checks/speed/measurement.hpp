@@ -1,11 +1,9 @@
 // Which hosts are measured against each other, and what their figures say.
 #pragma once
 
-#include <cmath>
-
 #include "clustercheck/check.hpp"
 #include "clustercheck/mesh.hpp"
-#include "speed/facts.hpp"
+#include "speed/standing.hpp"
 
 namespace cc::checks::speed {
 
@@ -17,12 +15,6 @@ struct Lane {
 
 // A round is pairs of sender and receiver, with no host twice.
 using Schedule = std::vector<std::vector<HostPair>>;
-
-struct Sample {
-  HostPair hosts;
-  std::string from_device, to_device;
-  Figures figures;
-};
 
 // TCP or RDMA: whichever carries the job's data.
 class Medium {
@@ -40,28 +32,26 @@ class Medium {
 };
 std::unique_ptr<Medium> medium_of(const Cluster& cluster);
 
-// A lane at its best against any partner, so that a slow partner does not count against it. Zero if unknown.
-struct Standing {
-  std::int64_t kilobits_out = 0, kilobits_in = 0, round_trip_us = 0;
-  std::optional<double> resent_out = {}, resent_in = {};  // shares of the packets
-  double resent() const { return std::max(resent_out.value_or(0), resent_in.value_or(0)); }
+struct Stage {
+  std::string name;
+  Schedule schedule;
+  std::set<Endpoint> suspects = {};  // whom it measures again
 };
 
 class Measurement {
  public:
   Measurement(const Cluster& cluster, const Medium& medium);
 
-  // Six rounds: a near, a far and a third partner, both ways round.
-  Schedule first_schedule() const;
-  // Each suspect against two hosts that are not. There is room for only so many.
-  Schedule second_schedule() const;
+  // All hosts, and then the suspects until they stay the same. Each stage follows from the results before it.
+  std::vector<Stage> stages() const;
   // `taken` are hosts that another job has, and whose figures are thus no fault.
   void judge(const HostIds& taken, Findings& findings) const;
 
  private:
-  using Endpoint = std::pair<HostId, std::string>;
-  using Standings = std::map<Endpoint, Standing>;
-
+  // Six rounds: a near, a far and a third partner, both ways round.
+  Schedule first_schedule() const;
+  // Each suspect against two hosts that are not, as far as the rounds reach. `shift` picks other witnesses.
+  Schedule later_schedule(const std::set<Endpoint>& suspects, std::size_t shift, std::size_t rounds) const;
   std::vector<std::vector<Endpoint>> comparable_lanes() const;
   // By endpoint, how it falls behind its peers, in words.
   std::map<Endpoint, Strings> find_symptoms(const Standings& standings) const;
@@ -77,14 +67,5 @@ class Measurement {
 HostIds busy_suspects(const Cluster& cluster);
 // Returns the hosts that the scheduler has given to another job.
 HostIds judge_load(const Cluster& cluster, Findings& findings);
-
-// The value below which that share of the values lies.
-template <class Number>
-Number quantile(std::vector<Number> values, double share) {
-  if (values.empty()) return {};
-  const auto chosen = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), chosen, values.end());
-  return *chosen;
-}
 
 }  // namespace cc::checks::speed

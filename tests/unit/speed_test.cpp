@@ -10,8 +10,8 @@ namespace {
 
 struct MadeUpLinks {
   int hosts = 8;
-  std::set<HostId> slow = {};
-  bool recovers = false;
+  std::set<HostId> slow = {}, lossy = {};
+  std::map<HostId, long> slow_for_stages = {};
   std::map<HostId, speed::Load> loads = {};
   int rounds = 0;
 
@@ -25,9 +25,10 @@ struct MadeUpLinks {
       if (task.operation != speed::send_streams.name) return std::nullopt;
       const auto peer = static_cast<HostId>(
           (decode<speed::StreamArguments>(task.arguments).streams.at(0).to.bits & 0xffffU) - 1);
-      const bool is_slow = (slow.contains(host) || slow.contains(peer)) &&
-                           !(recovers && contains(task.key, speed::second_stage));
-      return encode(speed::Streamed{{{is_slow ? 500'000 : 1'000'000, 30, 1000, 0}}});
+      const long stage = contains(task.key, speed::second_stage) ? 1 + std::ranges::count(task.key, '+') : 0;
+      const auto is_slow = [&](HostId end) { return slow.contains(end) || stage < slow_for_stages[end]; };
+      if (is_slow(host) || is_slow(peer)) return encode(speed::Streamed{{{500'000, 30, 50, 0}}});
+      return encode(speed::Streamed{{{1'000'000, 30, 1000, lossy.contains(host) ? 10 : 0}}});
     };
     Strings lines;
     for (const Finding& finding : simulation.run().findings)
@@ -48,8 +49,17 @@ TEST_CASE("the rounds of measuring do not grow with the hosts") {
 }
 
 TEST_CASE("a host is named only if it is slow again, and not for having slow partners") {
-  CHECK(MadeUpLinks{.slow = {3}, .recovers = true}.findings() == "");
+  CHECK(MadeUpLinks{.slow_for_stages = {{3, 1}}}.findings() == "");
   CHECK(MadeUpLinks{.slow = {1, 4}}.findings() == "speed.slow-link 1; speed.slow-link 4");
+}
+
+TEST_CASE("suspects that only hold each other back are cleared one after another") {
+  CHECK(MadeUpLinks{.hosts = 16, .slow = {9}, .slow_for_stages = {{1, 1}, {4, 2}, {7, 3}}}.findings() ==
+        "speed.slow-link 9");
+}
+
+TEST_CASE("a few packets that all reach a slow partner do not clear a lossy link") {
+  CHECK(MadeUpLinks{.slow = {3}, .lossy = {2}}.findings() == "speed.slow-link 2; speed.slow-link 3");
 }
 
 TEST_CASE("a host that the scheduler has given to another job may be busy") {
