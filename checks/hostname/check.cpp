@@ -33,7 +33,7 @@ void judge_listed_twice(const Cluster& cluster, Findings& findings) {
     finding.links.follows = {Cause::head_lookup};
     finding.links.either_end = true;
     finding.links.explains = {Cause::identity};
-    finding.trial.bearing = Bearing::tested_by_traffic;
+    finding.trial.bearing = Bearing::cause;
   }
 }
 
@@ -87,7 +87,7 @@ void judge_duplicates(const Cluster& cluster, Findings& findings) {
     finding.fix = text("on {}, as root: hostnamectl set-hostname NAME",
                        cluster.names(culprits.empty() ? hosts : culprits));
     finding.links.explains = {Cause::duplicate_name};
-    finding.trial.bearing = Bearing::tested_by_traffic;
+    finding.trial.bearing = Bearing::cause;
     for (const HostId host : hosts)
       if (!has(culprits, host) || (culprits.size() == hosts.size() && host == hosts.front()))
         finding.spared.hosts.push_back(host);
