@@ -5,6 +5,9 @@
 #undef TOML_HEADER_ONLY
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
+// It asserts on a table name that starts badly, just before its own message for that. NDEBUG would assume it.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 namespace cc {
@@ -180,10 +183,17 @@ std::size_t skip_text(std::string_view content, std::size_t at) {
   return content.size();
 }
 
+bool starts_number(std::string_view content, std::size_t at) {
+  if (!is_digit(content[at]) && content[at] != '+' && content[at] != '-') return false;
+  const auto previous = content.substr(0, at).find_last_not_of(" \t\r\n");
+  return previous != std::string_view::npos && contains("=[,", content.substr(previous, 1));
+}
+
 // The TOML library walks a dotted key by recursion, and is undefined for some letters outside quotes.
 void refuse_what_breaks_the_library(std::string_view content, const std::string& path) {
   constexpr int most_parts = 16;
   int parts = 1;
+  std::size_t number_end = 0;
   for (std::size_t at = content.starts_with("\xef\xbb\xbf") ? 3 : 0; at < content.size();) {
     const char c = content[at];
     const auto line = [&] { return 1 + std::count(content.begin(), content.begin() + at, '\n'); };
@@ -193,7 +203,10 @@ void refuse_what_breaks_the_library(std::string_view content, const std::string&
     if (c == '\n' || c == '=' || c == ',') parts = 1;
     if (c == '.' && ++parts > most_parts)
       throw Error("{}:{}: a key has more than {} dotted parts", path, line(), most_parts);
-    at = c == '#' || c == '"' || c == '\'' ? skip_text(content, at) : at + 1;
+    // The library takes a quote inside a number for a part of it.
+    if (at >= number_end && starts_number(content, at)) number_end = content.find_first_of(" \t\r\n,]}#", at);
+    const bool opens_text = at >= number_end && (c == '#' || c == '"' || c == '\'');
+    at = opens_text ? skip_text(content, at) : at + 1;
   }
 }
 

@@ -143,6 +143,11 @@ def test_large_inputs_are_refused_or_read_in_bounded_memory(machine):
     assert_refused(machine.head.run("ulimit -v 300000; clustercheck --lint excluding"), "more than")
 
 
+def test_table_name_that_starts_badly_is_refused_with_its_line(machine):
+    machine.head.write(f"{HOME}/site.toml", "schema = 1\n[.expect]\n")
+    assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "expected bare key")
+
+
 def test_letters_outside_ascii_need_quotes_in_the_configuration(machine):
     machine.head.write(f"{HOME}/site.toml", "schema = 1\n\ufefb")
     assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "outside ASCII")

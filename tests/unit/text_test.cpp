@@ -41,6 +41,9 @@ TEST_CASE("inputs that the fuzzer starts from, or has found") {
                                                         {"launch-line", "-genv A=1 --new x ./app : -n 2 ./b"},
                                                         {"program", "env -u A B=1 timeout 3 sh -c ./app"},
                                                         {"configuration", "[expect]\nsite.a.b = 1\n"},
+                                                        {"configuration", "[."},
+                                                        {"configuration", "6=6=s\"\xef\xb4\xbf"},
+                                                        {"configuration", "Y=20'''\xef\xbb\x9f"},
                                                         {"protocol", "@m+{\"facts\":\n@m.{}}\n"}})
     CHECK_NOTHROW(fuzz(target, input));
 }
