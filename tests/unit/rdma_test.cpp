@@ -109,7 +109,7 @@ struct MadeUpFabric {
 }  // namespace
 
 TEST_CASE("rails that are separate by design are no fault, however they are named") {
-  CHECK(MadeUpFabric{.cabled_crosswise = 3}.findings() == "");
+  CHECK(MadeUpFabric{.cabled_crosswise = 3}.findings().empty());
 }
 
 TEST_CASE("a second rail may be a separate fabric for each half of the hosts") {
@@ -117,7 +117,7 @@ TEST_CASE("a second rail may be a separate fabric for each half of the hosts") {
     ports[1].manager += host < 4 ? "a" : "b";
   };
   const auto crosses = [](HostId from, HostId to, int rail) { return rail == 1 && (from < 4) != (to < 4); };
-  CHECK(MadeUpFabric{.blocks = crosses, .equip = split_second_rail}.findings() == "");
+  CHECK(MadeUpFabric{.blocks = crosses, .equip = split_second_rail}.findings().empty());
 }
 
 TEST_CASE("where the settings leave no TCP, the hosts without a working port are named") {
@@ -136,9 +136,9 @@ TEST_CASE("where the settings leave no TCP, the hosts without a working port are
 
 TEST_CASE("a job that leaves out every port does not use RDMA") {
   MadeUpFabric fabric{.environment = {{"UCX_NET_DEVICES", "^mlx5_0:1,mlx5_1:1"}}};
-  CHECK((fabric.findings() == "" && fabric.is_skipped));
+  CHECK((fabric.findings().empty() && fabric.is_skipped));
   fabric.environment = {{"UCX_NET_DEVICES", "^mlx5_0:1"}};
-  CHECK((fabric.findings() == "" && !fabric.is_skipped));
+  CHECK((fabric.findings().empty() && !fabric.is_skipped));
 }
 
 TEST_CASE("a host whose link layer no peer has is not passed in silence") {
@@ -156,7 +156,7 @@ TEST_CASE("one blocked port is found among many hosts, with bounded work, and th
   CHECK(fabric.findings() == "error rdma.blocked node00077 mlx5_1:1 -genv UCX_NET_DEVICES mlx5_0:1");
   CHECK(fabric.most_orders <= 40);
   fabric.passes_second_try = true;
-  CHECK(fabric.findings() == "");
+  CHECK(fabric.findings().empty());
 }
 
 TEST_CASE("where all pairs fail alike on a fabric that the tests lack, it is a warning") {

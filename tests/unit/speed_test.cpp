@@ -49,7 +49,7 @@ TEST_CASE("the rounds of measuring do not grow with the hosts") {
 }
 
 TEST_CASE("a host is named only if it is slow again, and not for having slow partners") {
-  CHECK(MadeUpLinks{.slow_for_stages = {{3, 1}}}.findings() == "");
+  CHECK(MadeUpLinks{.slow_for_stages = {{3, 1}}}.findings().empty());
   CHECK(MadeUpLinks{.slow = {1, 4}}.findings() == "speed.slow-link 1; speed.slow-link 4");
 }
 
