@@ -157,6 +157,11 @@ class Comparator {
                is_one_value ? "" : " or the like", the_culprits, expected));
       describe(column, expected, finding);
       if (is_one_value && first->shown.empty() && first->value.size() <= 80) finding.details.clear();
+      if (const std::string flaw = flaw_in_expectation(column, expected); !flaw.empty()) {
+        finding.fix = "correct the rule in the configuration file: " + flaw;
+        finding.spared.all = true;
+        continue;
+      }
       outliers_[column.name].insert(hosts.begin(), hosts.end());
       finding.fix = "correct the hosts, or the expected value in the configuration file";
       blamed_[column.trait->name].insert(hosts.begin(), hosts.end());

@@ -45,6 +45,8 @@ std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable&
 // Shared by the comparisons.
 bool same_value(const Column& column, const std::string& value, const std::string& reference);
 bool meets_expectation(const Column& column, const std::string& value, const std::string& expected);
+// Why no value can meet these bounds, or "".
+std::string flaw_in_expectation(const Column& column, const std::string& expected);
 // Makes the attribute the finding's subject.
 void set_attribute(const Column& column, Finding& finding);
 // The value that most of the hosts have, the earliest host's on a tie; null if none has one.

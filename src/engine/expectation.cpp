@@ -48,8 +48,12 @@ bool matches_pattern(const std::string& value, const std::string& pattern) {
   return value == pattern || fnmatch(pattern.c_str(), value.c_str(), FNM_NOESCAPE) == 0;
 }
 
+std::string_view sign_of(std::string_view bound) { return bound.substr(0, bound.find_first_not_of("<>=!")); }
+
+bool is_list(Form form) { return form == Form::options || form == Form::inventory; }
+
 bool holds_bound(const std::string& value, std::string_view written, Form form) {
-  const std::string_view sign = written.substr(0, written.find_first_not_of("<>=!"));
+  const std::string_view sign = sign_of(written);
   const std::string bound(trim(written.substr(sign.size())));
   if (sign == "!=") return !matches_pattern(value, bound);
   const std::partial_ordering order = order_of(value, bound, form);
@@ -64,7 +68,7 @@ bool meets_expectation(const Column& column, const std::string& value, const std
   if (same_value(column, value, expected)) return true;
   if (value == absent_value) return false;
   const Form form = column.trait->form;
-  if (form == Form::options || form == Form::inventory) {
+  if (is_list(form)) {
     const Strings present = split(value, form == Form::options ? "," : "\n");
     return all_in(split(expected, ","), [&](const std::string& written) {
       const std::string wanted(trim(written));
@@ -74,9 +78,21 @@ bool meets_expectation(const Column& column, const std::string& value, const std
     });
   }
   const std::string_view rule = trim(expected);
-  if (rule.empty() || !contains("<>=!", rule.substr(0, 1))) return matches_pattern(value, expected);
+  if (sign_of(rule).empty()) return matches_pattern(value, expected);
   return all_in(split(rule, ","),
                 [&](const std::string& bound) { return holds_bound(value, trim(bound), form); });
+}
+
+std::string flaw_in_expectation(const Column& column, const std::string& expected) {
+  if (is_list(column.trait->form) || sign_of(trim(expected)).empty()) return "";
+  for (const auto& written : split(expected, ",")) {
+    const std::string_view bound = trim(written);
+    if (sign_of(bound).empty())
+      return text("a comma separates bounds, and '{}' has no sign such as >= before it", bound);
+    if (contains_any(sign_of(bound), {"<", ">"}) && first_number(bound).empty())
+      return text("the bound '{}' has no number", bound);
+  }
+  return "";
 }
 
 }  // namespace cc
