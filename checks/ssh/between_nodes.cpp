@@ -190,22 +190,41 @@ void report(const Cluster& cluster, const Peers& peers, const Problem& problem, 
   finding.subject = needed ? "needed" : "";
 }
 
+HostIds hosts_whose_daemon_lacks_a_client(const Cluster& cluster, const Peers& peers) {
+  const Starter& starter = cluster.starter;
+  HostIds hosts;
+  if (!starter.habits.daemons_need_shell_client || !starter.uses_ssh()) return hosts;
+  if (starter.remote_shell().command.front() != "ssh") return hosts;
+  for (const HostId node : peers.nodes())
+    if (!peers.setup(node).has_client && !peers.setup(node).has_rsh.value_or(true)) hosts.push_back(node);
+  return hosts;
+}
+
 void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings& findings) {
-  Groups<bool> without_client;
-  for (const auto& [source, share] : peers.shares()) {
-    if (cluster.facts(read_setup, source) == nullptr || peers.setup(source).has_client) continue;
-    const bool needed =
-        any_in(share, [&, from = source](HostId peer) { return peers.is_needed(from, peer); });
-    without_client[needed].push_back(source);
-  }
-  for (const auto& [needed, hosts] : without_client) {
-    Finding& finding = findings.add("ssh.no-client", needed ? Severity::error : Severity::note, hosts,
-                                    text("there is no ssh client on {}{}", the_culprits,
-                                         needed ? ", from where the launcher starts other hosts" : ""));
-    if (needed) finding.settings = cluster.starter.remedy(Remedy::flat_launch);
+  const auto add = [&](Severity severity, const HostIds& hosts, const std::string& consequence) -> Finding& {
+    Finding& finding = findings.add("ssh.no-client", severity, hosts,
+                                    text("there is no ssh client on {}{}", the_culprits, consequence));
     finding.fix = "install the OpenSSH client there";
     finding.stops_launch(Bearing::tested_by_traffic);
+    return finding;
+  };
+  const HostIds without_daemon = hosts_whose_daemon_lacks_a_client(cluster, peers);
+  if (!without_daemon.empty())
+    add(Severity::error, without_daemon,
+        text(", and the daemon of {} does not start without one", cluster.starter.title()));
+  HostIds parents;
+  HostIds others;
+  for (const auto& [source, share] : peers.shares()) {
+    if (cluster.facts(read_setup, source) == nullptr || peers.setup(source).has_client) continue;
+    if (has(without_daemon, source)) continue;
+    const bool needed =
+        any_in(share, [&, from = source](HostId peer) { return peers.is_needed(from, peer); });
+    (needed ? parents : others).push_back(source);
   }
+  if (!others.empty()) add(Severity::note, others, "");
+  if (!parents.empty())
+    add(Severity::error, parents, ", from where the launcher starts other hosts").settings =
+        cluster.starter.remedy(Remedy::flat_launch);
 }
 
 }  // namespace

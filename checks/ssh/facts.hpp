@@ -12,8 +12,9 @@ struct Setup {
   Strings host_key_files;
   bool lacks_key = false;                // the user has none for ssh-copy-id to copy
   std::optional<Strings> programs = {};  // of ssh and sshd, those that are installed
+  std::optional<bool> has_rsh = {};      // older snapshots do not say
   CC_FIELDS(programs, has_client, client_digest, server_digest, client_config, server_config, host_key_files,
-            lacks_key)
+            lacks_key, has_rsh)
 };
 
 struct KnownKey {

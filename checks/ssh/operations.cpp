@@ -44,6 +44,7 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
       setup.programs->emplace_back(program);
   if (!root.is_live()) return setup;
   setup.has_client = root.which("ssh", search_path()).has_value();
+  setup.has_rsh = root.which("rsh", search_path()).has_value();
   const std::string home = environment("HOME");
   std::string client = text("{} {} {} {}", setup.has_client, environment("SSH_AUTH_SOCK").empty(),
                             environment("USER"), join(setup.client_config.value_or(Strings{}), "\n")) +

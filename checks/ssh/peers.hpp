@@ -20,6 +20,8 @@ class Peers {
  public:
   explicit Peers(const Cluster& cluster);
 
+  // The hosts besides the head whose set-up is known.
+  const HostIds& nodes() const { return nodes_; }
   const Setup& setup(HostId host) const { return *cluster_.facts(read_setup, host); }
   bool is_needed(HostId source, HostId peer) const {
     return cluster_.starter.uses_ssh() && cluster_.parent(peer) == source;

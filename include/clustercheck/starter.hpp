@@ -76,6 +76,7 @@ struct Habits {
   bool wraps_by_slots = true;  // ranks beyond the slots go round a host's slots at a time, not one by one
   bool forwards_user_parameters = false;  // the head's ~/.openmpi reaches all ranks
   bool needs_allocation = false;
+  bool daemons_need_shell_client = false;  // each dies without ssh or rsh, even if it starts no other
 };
 
 // What a trial launch must know of a launcher.

@@ -144,7 +144,13 @@ def test_logins_between_nodes(make_cluster):
     cluster["node1"].root(f"rm {HOME}/.ssh/id_ed25519")
     assert loud(cluster.check()) == [("ssh.peer-denied", ["node1"])]
     assert (cluster.check().status, cluster.check(*tree).status) == (0, 1)
-    cluster["node1"].root("rm /usr/bin/ssh")
+    cluster["node1"].root("rm -f /usr/bin/ssh /usr/bin/rsh")
+    for arguments in (["hosts"], ["--skip", "trial", *tree]):
+        result = cluster.check(*arguments)
+        assert (result.status, loud(result), result.report["suggested"]["args"]) == (1, [("ssh.no-client", ["node1"])], [])
+    # Any rsh lets the daemon start, and then only the tree needs a login from there.
+    cluster["node1"].root("cp /bin/false /usr/bin/rsh")
+    assert loud(cluster.check()) == []
     result = cluster.check(*tree)
     assert loud(result) == [("ssh.no-client", ["node1"])]
     assert result.report["suggested"]["args"] == ["--mca", "plm_rsh_no_tree_spawn", "1"]

@@ -199,6 +199,11 @@ def no_ssh_client(cluster):
     cluster.head.root("rm -f /usr/bin/ssh /usr/bin/rsh")
 
 
+@scenario(("error", "error", "quiet", "quiet", "quiet", "quiet"), "node2", "ssh.no-client")
+def no_ssh_client_on_a_node(cluster):
+    cluster["node2"].root("rm -f /usr/bin/ssh /usr/bin/rsh")
+
+
 @scenario(("error", "no error", None), "head", "ssh.bad-remote-shell", with_line=True, curable=False)
 def rsh_agent_disabled(cluster):
     cluster.head.write(f"{HOME}/.openmpi/mca-params.conf", "plm_rsh_agent = sh\n")

@@ -8,7 +8,8 @@ OpenMpi::OpenMpi(const Job& job, int major)
                     .resolves_aliases = major == 4,
                     .falls_back_to_home = true,
                     .wraps_by_slots = false,
-                    .forwards_user_parameters = major == 5}),
+                    .forwards_user_parameters = major == 5,
+                    .daemons_need_shell_client = true}),
       major_(major),
       parameters_(job, *this) {}
 
