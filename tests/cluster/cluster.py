@@ -111,7 +111,9 @@ class Cluster:
         port = f"port{self.ports}"
         # Without the limit on segments, a veth passes packets of any size.
         sizes = f"mtu {self.mtu}" + " gso_max_segs 1" * (self.mtu != 1500)
-        steps = [] if bridge in self.bridges else [f"link add {bridge} mtu {self.mtu} up type bridge"]
+        # A bridge without an address borrows a port's, and unplugging that port cuts all hosts off from the name server.
+        own_address = f"02:00:00:00:ff:{len(self.bridges):02x}"
+        steps = [] if bridge in self.bridges else [f"link add {bridge} address {own_address} mtu {self.mtu} up type bridge"]
         self.bridges.add(bridge)
         steps += [f"link add {port} {sizes} type veth peer name {device} {sizes} netns {host.pid}",
                   f"link set {port} master {bridge} up"]
