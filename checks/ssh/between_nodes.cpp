@@ -37,7 +37,7 @@ std::vector<Attempt> attempts_of(const Cluster& cluster, const Peers& peers) {
   for (const auto& [source, cases] : peers.cases()) {
     for (const Case& one : cases) {
       for (std::size_t index = 0; index < most_trials_per_host; ++index) {
-        const Trial* trial = cluster.facts(try_login, source, std::to_string(index));
+        const Trial* trial = last_trial(cluster, source, index);
         if (trial == nullptr || !has(one.peers, trial->peer)) continue;
         attempts.push_back({one, trial});
         break;

@@ -29,7 +29,9 @@ class SshCheck final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round == 1) return plan_screening(cluster);
-    if (round > 1) return round == 2 ? plan_trials(cluster) : Tasks{};
+    if (round == 2) return plan_trials(cluster);
+    if (round == 3) return plan_second_trials(cluster);
+    if (round > 3) return {};
     Tasks tasks = plan_key_questions(cluster);
     tasks.push_back(task(read_setup, cluster.reached(), {cluster.job.image_root}));
     return tasks;

@@ -95,6 +95,7 @@ std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarge
 // Logins between nodes.
 Tasks plan_screening(const Cluster& cluster);
 Tasks plan_trials(const Cluster& cluster);
+Tasks plan_second_trials(const Cluster& cluster);
 void judge_trials(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::ssh

@@ -151,7 +151,8 @@ Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& c
   if (stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_failures)
     return decode<Trial>(Value::parse(Root().read(path).value_or("")));
   Trial trial = trial_login(arguments, context);
-  if (trial.log.failure == SshFailure::none)
+  // sshd holds nothing against a connection that never reached it.
+  if (trial.log.failure == SshFailure::none || trial.log.failure == SshFailure::down)
     unlink(path.c_str());
   else
     replace_file(path, encode(trial).dump());

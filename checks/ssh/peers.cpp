@@ -32,6 +32,23 @@ bool has_own_penalties(const Setup& setup) {
   });
 }
 
+// Nothing where a login that the launch would not make could get the source locked out.
+std::optional<TrialArguments> login_for(const Cluster& cluster, const Peers& peers, const Case& tried) {
+  const HostId peer = tried.peer;
+  TrialArguments arguments{peer, peers.target(tried.source, peer), cluster.machine(peer).other_addresses,
+                           cluster.job.remote_shell, cluster.job.keep_key_exchange};
+  for (const auto& interface : cluster.machine(peer).interfaces)
+    for (const auto& own : interface.addresses) arguments.addresses.push_back(own.address.to_text());
+  if (tried.needed || !penalises_failures(cluster, peers.setup(peer), peer)) return arguments;
+  if (has_own_penalties(peers.setup(peer))) return std::nullopt;
+  arguments.remember_as = short_digest(text("{} {} {} {}", cluster.name(tried.source), cluster.name(peer),
+                                            peers.setup(tried.source).client_digest, tried.server));
+  return arguments;
+}
+
+std::string first_try(std::size_t index) { return std::to_string(index); }
+std::string second_try(std::size_t index) { return first_try(index) + "-again"; }
+
 }  // namespace
 
 Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
@@ -133,22 +150,31 @@ Tasks plan_screening(const Cluster& cluster) {
 Tasks plan_trials(const Cluster& cluster) {
   const Peers peers(cluster);
   Tasks tasks;
+  for (const auto& [source, cases] : peers.cases())
+    for (std::size_t index = 0; index < cases.size(); ++index)
+      if (const auto login = login_for(cluster, peers, cases[index]))
+        tasks.push_back(task(try_login, {source}, *login, first_try(index)));
+  return tasks;
+}
+
+// Lost packets are no ground for blame, so a login that got no answer is made again.
+Tasks plan_second_trials(const Cluster& cluster) {
+  const Peers peers(cluster);
+  Tasks tasks;
   for (const auto& [source, cases] : peers.cases()) {
     for (std::size_t index = 0; index < cases.size(); ++index) {
-      const HostId peer = cases[index].peer;
-      TrialArguments arguments{peer, peers.target(source, peer), cluster.machine(peer).other_addresses,
-                               cluster.job.remote_shell, cluster.job.keep_key_exchange};
-      for (const auto& interface : cluster.machine(peer).interfaces)
-        for (const auto& own : interface.addresses) arguments.addresses.push_back(own.address.to_text());
-      if (!cases[index].needed && penalises_failures(cluster, peers.setup(peer), peer)) {
-        if (has_own_penalties(peers.setup(peer))) continue;
-        arguments.remember_as = short_digest(text("{} {} {} {}", cluster.name(source), cluster.name(peer),
-                                                  peers.setup(source).client_digest, cases[index].server));
-      }
-      tasks.push_back(task(try_login, {source}, arguments, std::to_string(index)));
+      const Trial* first = cluster.facts(try_login, source, first_try(index));
+      if (first == nullptr || first->log.failure != SshFailure::down) continue;
+      if (const auto login = login_for(cluster, peers, cases[index]))
+        tasks.emplace_back(task(try_login, {source}, *login, second_try(index))).is_optional = true;
     }
   }
   return tasks;
+}
+
+const Trial* last_trial(const Cluster& cluster, HostId source, std::size_t index) {
+  const Trial* second = cluster.facts(try_login, source, second_try(index));
+  return second != nullptr ? second : cluster.facts(try_login, source, first_try(index));
 }
 
 }  // namespace cc::checks::ssh

@@ -16,6 +16,9 @@ struct Case {
   HostIds peers = {};   // for which it stands
 };
 
+// What a source's login for one of its cases showed: the second try, if there was one.
+const Trial* last_trial(const Cluster& cluster, HostId source, std::size_t index);
+
 class Peers {
  public:
   explicit Peers(const Cluster& cluster);

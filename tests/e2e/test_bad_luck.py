@@ -27,6 +27,21 @@ def test_connection_that_loses_its_first_packets_is_a_warning(cluster):
     assert (result.status, loud(result)) == (0, [("tcp.lossy", [])])
 
 
+def test_login_between_nodes_that_gets_no_answer_is_tried_again(cluster):
+    for node in cluster.nodes:
+        node.root(["nft", "-f", "-"], """table inet luck {
+            set first { type inet_service; flags dynamic; size 1; }
+            chain in {
+                type filter hook input priority 0
+                ip saddr != 10.77.0.1 tcp dport 22 add @first { tcp sport }
+                ip saddr != 10.77.0.1 tcp dport 22 tcp sport @first drop
+            }
+        }
+        """)
+    assert loud(cluster.check("hosts", "--only", "ssh")) == []
+    assert any("elements" in node.root("nft list set inet luck first") for node in cluster.nodes)
+
+
 def test_random_loss_gives_no_error(make_cluster):
     cluster = make_cluster(8)
     for host in cluster.hosts:
