@@ -119,7 +119,8 @@ struct Finding {
 
   Links links = {};
   Testing trial = {};
-  std::string waiver = {};  // set by policy: the reason, if it is waived
+  std::string waiver = {};      // set by policy: the reason, if it is waived
+  bool waiver_spreads = false;  // that waiver also covers other findings about the same attribute
 
   std::string check() const { return before(code, "."); }
   Finding& detail(std::string label, std::string content) {

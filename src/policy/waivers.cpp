@@ -18,9 +18,20 @@ bool names_finding(const Waiver& waiver, const Finding& finding) {
   return !waiver.hosts.empty() && has(finding.other_codes, waiver.code);
 }
 
+// Why a finding is waived.
+struct Excuse {
+  std::string reason;
+  bool spreads;
+
+  void apply_to(Finding& finding) const {
+    finding.waiver = reason;
+    finding.waiver_spreads = spreads;
+  }
+};
+
 // Waives the finding for the covered hosts. If others remain, the waived part goes to `split_off`.
 // Returns whether any host is covered.
-bool waive_for(const Coverage& covers, const std::string& reason, const Job& job, Finding& finding,
+bool waive_for(const Coverage& covers, const Excuse& excuse, const Job& job, Finding& finding,
                std::vector<Finding>& split_off) {
   const auto keep = [&](Finding& part, bool covered) {
     std::erase_if(part.hosts, [&](HostId host) { return covers(job.host(host).name) != covered; });
@@ -33,46 +44,43 @@ bool waive_for(const Coverage& covers, const std::string& reason, const Job& job
   // Where either of two ends may be at fault, the one that is known to be faulty is.
   if (names.size() == finding.hosts.size() + finding.absent_hosts.size() ||
       (finding.links.either_end && finding.hosts.size() == 2)) {
-    finding.waiver = reason;
+    excuse.apply_to(finding);
     return true;
   }
-  waived.waiver = reason;
+  excuse.apply_to(waived);
   split_off.push_back(std::move(waived));
   keep(finding, false);
-  finding.detail("waived", text("for {}: {}", fold_briefly(names), reason));
+  finding.detail("waived", text("for {}: {}", fold_briefly(names), excuse.reason));
   return true;
 }
 
 bool apply_waiver(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
   const Coverage covers = [&](const std::string& name) { return waiver.hosts.matches(name); };
+  // A waiver of one code for all hosts says only that they may differ.
+  const Excuse excuse{waiver.reason, !waiver.hosts.empty() || !contains(waiver.code, ".")};
   bool used = false;
   std::vector<Finding> split_off;
   for (Finding& finding : findings) {
     if (!names_finding(waiver, finding)) continue;
-    if (waiver.hosts.empty() && finding.waiver.empty()) finding.waiver = waiver.reason;
-    used |= waiver.hosts.empty() || waive_for(covers, waiver.reason, job, finding, split_off);
+    if (waiver.hosts.empty() && finding.waiver.empty()) excuse.apply_to(finding);
+    used |= waiver.hosts.empty() || waive_for(covers, excuse, job, finding, split_off);
   }
   append(findings, split_off);
   return used;
 }
 
 // One wrong value can differ from the peers, from the baseline and from a rule at once.
-void spread_to_same_cause(const std::set<const Waiver*>& used, const Job& job,
-                          std::vector<Finding>& findings) {
-  std::set<std::string> reasons;  // of the waivers that name hosts, or a whole check
-  for (const Waiver* waiver : used)
-    if (!waiver->hosts.empty() || !contains(waiver->code, ".")) reasons.insert(waiver->reason);
+void spread_to_same_cause(const Job& job, std::vector<Finding>& findings) {
   std::vector<Finding> waived = findings;
-  std::erase_if(waived,
-                [&](const Finding& one) { return !reasons.contains(one.waiver) || one.attributes.empty(); });
+  std::erase_if(waived, [](const Finding& one) { return !one.waiver_spreads || one.attributes.empty(); });
   for (const Finding& cause : waived) {
     const Strings names = job.names_of(cause.hosts);
     const std::set<std::string> hosts(names.begin(), names.end());
     std::vector<Finding> split_off;
     for (Finding& finding : findings)
       if (has(finding.attributes, cause.attributes.front()))
-        waive_for([&](const std::string& name) { return hosts.contains(name); }, cause.waiver, job, finding,
-                  split_off);
+        waive_for([&](const std::string& name) { return hosts.contains(name); }, {cause.waiver, true}, job,
+                  finding, split_off);
     append(findings, split_off);
   }
 }
@@ -93,7 +101,7 @@ std::set<const Waiver*> apply_waivers(const Policy& policy, const Job& job, std:
   std::set<const Waiver*> used;
   for (const Waiver& waiver : policy.config.waivers)
     if (!has_expired(waiver, policy) && apply_waiver(waiver, job, findings)) used.insert(&waiver);
-  if (!used.empty()) spread_to_same_cause(used, job, findings);
+  if (!used.empty()) spread_to_same_cause(job, findings);
   return used;
 }
 

@@ -36,3 +36,15 @@ def test_bounds_that_can_be_read_blame_the_hosts(report_with):
 def test_accented_letter_after_a_continued_line(report_with):
     status, report = report_with('[expect]\ngovernor = """tr\\\n   ès vite"""\n')
     assert status == 1 and "expected très vite" in report
+
+
+@pytest.mark.parametrize("second_reason", ["known", "another"])
+def test_waivers_with_one_reason_stay_apart(tmp_path, second_reason):
+    (tmp_path / "golden").write_bytes(HEALTHY)
+    (tmp_path / "site.toml").write_text('[[waivers]]\nhosts = "node1"\ncode = "baseline.drift"\nreason = "known"\n'
+                                        f'[[waivers]]\ncode = "cpu.smt-mismatch"\nreason = "{second_reason}"\n')
+    report = kept.replay(kept.snapshot("current", "smt_on_node.openmpi4"), "--config", tmp_path / "site.toml",
+                         "--baseline", tmp_path / "golden")
+    about_threads = {(one["code"], one["waived"]) for one in report["findings"]
+                     if one["subject"] == "threads_per_core" and "node2" in one["hosts"]}
+    assert about_threads == {("cpu.smt-mismatch", True), ("baseline.drift", False)}
