@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
+#include "clustercheck/host_range.hpp"
 #include "launcher/launch_line.hpp"
 #include "policy/state.hpp"
 #include "report/report.hpp"
@@ -59,18 +60,30 @@ class DeadlineAlarm {
   itimerval saved_timer_{};
 };
 
+// The baseline's hosts that this run neither reached nor left out with -x.
+Strings hosts_lost_to(const Snapshot& baseline, const Snapshot& snapshot) {
+  // The baseline of one machine is meant to be renewed from any other.
+  if (baseline.job.mode != Mode::cluster) return {};
+  const Job& job = snapshot.job;
+  std::set<std::string> accounted_for(job.excluded.begin(), job.excluded.end());
+  for (const SlurmNode& node : job.out_of_service) accounted_for.erase(node.hostname);
+  for (HostId host = 0; host < job.host_count(); ++host)
+    if (snapshot.evidence.login(host).reach == Reach::reached) accounted_for.insert(job.host(host).name);
+  Strings lost;
+  for (const HostId host : baseline.job.listed)
+    if (const std::string& name = baseline.job.host(host).name;
+        baseline.evidence.login(host).reach == Reach::reached && !accounted_for.contains(name))
+      lost.push_back(name);
+  return lost;
+}
+
 // What the baseline would lose if this run replaced it, or "".
 std::string loss_to_baseline(const Snapshot& baseline, const Snapshot& snapshot, const Outcome& outcome) {
   for (const CheckOutcome& check : outcome.checks)
     if (baseline.checks.contains(check.name) && check.lacks_facts && check.needs_hosts)
       return "the facts of the check " + check.name;
-  const Strings names = snapshot.job.names_of(outcome.unreached);
-  std::set<std::string> unreached(names.begin(), names.end());
-  for (const SlurmNode& node : snapshot.job.out_of_service) unreached.insert(node.hostname);
-  for (HostId host = 0; host < baseline.job.host_count(); ++host)
-    if (baseline.evidence.login(host).reach == Reach::reached &&
-        unreached.contains(baseline.job.host(host).name))
-      return text("the host {}; -x leaves a host out on purpose", baseline.job.host(host).name);
+  if (const Strings lost = hosts_lost_to(baseline, snapshot); !lost.empty())
+    return text("{}; -x leaves hosts out on purpose", fold_briefly(lost));
   const bool is_one_machine = snapshot.job.mode != Mode::cluster;
   return is_one_machine && snapshot.job.mode != baseline.job.mode ? "what only a run of its own kind gathers"
                                                                   : "";

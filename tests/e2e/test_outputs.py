@@ -55,6 +55,15 @@ def test_no_output_replaces_an_input_under_any_name(pair):
     assert pair.run("hosts", "--baseline", "g", "--save", "g", "--write-hostfile", "hosts").status == 0
 
 
+def test_run_on_fewer_hosts_does_not_replace_the_baseline(cluster):
+    assert cluster.run("hosts", "--save", "g").status == 0
+    before = cluster.head.read(f"{HOME}/g")
+    fewer = cluster.run("-w", "node1", "--baseline", "g", "--save", "g")
+    assert "g was left as it is, because it would lose node[2-3]" in fewer.err and cluster.head.read(f"{HOME}/g") == before
+    on_purpose = cluster.run("-w", "head,node1", "-x", "node[2-3]", "--baseline", "g", "--save", "g")
+    assert (on_purpose.status, on_purpose.err) == (0, "") and cluster.head.read(f"{HOME}/g") != before
+
+
 def test_incomplete_run_shrinks_neither_list_nor_baseline(cluster):
     assert cluster.run("hosts", "--save", "g").status == 0
     before = cluster.head.run("cksum hosts g").out
