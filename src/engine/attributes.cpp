@@ -30,8 +30,11 @@ AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>&
       for (auto& attribute : check->attributes(cluster, host)) {
         auto& [column, positions] = columns[attribute.trait][attribute.key];
         const auto [position, is_new] = positions.try_emplace(attribute.value, column.values.size());
-        if (is_new) column.values.push_back({std::move(attribute.value), std::move(attribute.shown), {}});
-        column.values[position->second].hosts.push_back(host);
+        if (is_new) column.values.push_back({std::move(attribute.value), attribute.shown, {}});
+        Column::Entry& entry = column.values[position->second];
+        entry.hosts.push_back(host);
+        if (entry.shown != attribute.shown) entry.shown.clear();
+        if (!attribute.shown.empty()) column.shown_by_host[host] = std::move(attribute.shown);
         column.is_harmless |= attribute.is_harmless;
       }
     }

@@ -15,8 +15,18 @@ struct Pool {
   HostIds bystanders;  // they run no ranks, so their differences are notes
 };
 
-std::string shown(const Column::Entry& entry, const std::string& other) {
-  return entry.shown.empty() ? display_value(entry.value, other) : entry.shown;
+// Hosts with one value may show it differently, as two threads per core on 8 cores and on 16.
+Groups<std::string> by_shown_value(const Column& column, const HostIds& hosts, const std::string& other) {
+  Groups<int> by_entry;
+  Groups<std::string> groups;
+  for (const HostId host : hosts) {
+    const auto shown = column.shown_by_host.find(host);
+    (shown == column.shown_by_host.end() ? by_entry[column.entry_of[host]] : groups[shown->second])
+        .push_back(host);
+  }
+  for (const auto& [entry, sharing] : by_entry)
+    append(groups[display_value(column.values[entry].value, other)], sharing);
+  return groups;
 }
 
 class Comparator {
@@ -156,7 +166,7 @@ class Comparator {
           text("{} is {}{} on {}, expected {}", column.name, shorten(display_value(first->value, ""), 80),
                is_one_value ? "" : " or the like", the_culprits, expected));
       describe(column, expected, finding);
-      if (is_one_value && first->shown.empty() && first->value.size() <= 80) finding.details.clear();
+      if (is_one_value && column.shown_by_host.empty() && first->value.size() <= 80) finding.details.clear();
       if (const std::string flaw = flaw_in_expectation(column, expected); !flaw.empty()) {
         finding.fix = "correct the rule in the configuration file: " + flaw;
         finding.spared.all = true;
@@ -219,18 +229,17 @@ class Comparator {
 
   void describe(const Column& column, const std::string& expected, Finding& finding) const {
     set_attribute(column, finding);
-    Groups<int> by_value;
-    for (const HostId host : finding.hosts) {
-      by_value[column.entry_of[host]].push_back(host);
-      if (column.trait->tolerance == 0) finding.states[host] = column.at(host)->value;
-    }
-    for (const auto& [entry, hosts] : by_value) {
-      if (finding.details.size() == most_values_shown) {
-        finding.detail("others", count_of(by_value.size() - most_values_shown, "further value"));
-        return;
-      }
-      finding.detail(cluster_.names(hosts), shown(column.values[entry], expected));
-    }
+    if (column.trait->tolerance == 0)
+      for (const HostId host : finding.hosts) finding.states[host] = column.at(host)->value;
+    list_values(by_shown_value(column, finding.hosts, expected), finding);
+  }
+
+  void list_values(const Groups<std::string>& by_value, Finding& finding) const {
+    std::size_t listed = 0;
+    for (const auto& [value, hosts] : by_value)
+      if (listed++ < most_values_shown) finding.detail(cluster_.names(hosts), value);
+    if (listed > most_values_shown)
+      finding.detail("others", count_of(listed - most_values_shown, "further value"));
   }
 
   void report(const Column& column, const HostIds& culprits, const HostIds& agreeing,
@@ -242,7 +251,10 @@ class Comparator {
         trait.code, severity, culprits,
         text("{} on {} differs from {}", column.label, difference.culprits, difference.reference));
     describe(column, reference.value, finding);
-    finding.detail(difference.reference, shown(reference, difference.value));
+    if (column.shown_by_host.empty())
+      finding.detail(difference.reference, display_value(reference.value, difference.value));
+    else
+      list_values(by_shown_value(column, agreeing, difference.value), finding);
     finding.fix = trait.fix;
     finding.links.follows = trait.follows;
     if (severity != Severity::note && !column.is_harmless)

@@ -9,7 +9,8 @@ namespace cc {
 // One attribute across the hosts.
 struct Column {
   struct Entry {
-    std::string value, shown;
+    std::string value;
+    std::string shown;  // empty unless all its hosts show it alike
     HostIds hosts;
     CC_FIELDS(value, shown, hosts)
   };
@@ -20,6 +21,7 @@ struct Column {
 
   const Trait* trait = nullptr;  // null in a loaded snapshot
   std::vector<int> entry_of;     // by host; -1 where it has no value
+  std::map<HostId, std::string> shown_by_host;
   bool is_harmless = false;
   void index_hosts(std::size_t host_count);
   const Entry* at(HostId host) const { return entry_of[host] < 0 ? nullptr : &values[entry_of[host]]; }

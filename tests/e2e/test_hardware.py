@@ -163,3 +163,12 @@ def test_site_checks(cluster):
     cluster.await_no_leftovers()
     cluster.head.path("/opt/site/rule").chmod(0o777)
     assert_refused(cluster.run("hosts", "--checks-dir", "/opt/site"), "others can write")
+
+
+def test_each_host_is_shown_with_its_own_core_count(make_cluster):
+    cluster = make_cluster(6)
+    for host, (cores, threads, model) in zip(cluster.hosts, [(4, 2, "A")] * 3 + [(8, 1, "B"), (8, 1, "B"), (8, 2, "B")]):
+        hardware.set_cpu(host, cores=cores, threads=threads, model=f"Test CPU {model}")
+    details = finding(cluster.check("hosts", "--only", "cpu"), "cpu.smt-mismatch")["details"]
+    assert [(one["label"], one["text"]) for one in details[:2]] == [("node5", "8 cores, 16 threads"),
+                                                                    ("node[3-4]", "8 cores, 8 threads")]
