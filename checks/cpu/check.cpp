@@ -22,7 +22,7 @@ void word_cores(const Difference& /*difference*/, Finding& finding) {
 }
 
 const char* const bring_online =
-    "bring offline CPUs back with chcpu -e LIST, as root, or compare the BIOS settings";
+    "compare the BIOS settings, or bring offline CPUs back with chcpu -e, as root";
 
 const Trait architecture{.name = "architecture",
                          .label = "architecture",

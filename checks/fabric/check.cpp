@@ -42,11 +42,17 @@ const Trait speed{.name = "link_speed",
                   .label = "link speed (Mbit/s) in",
                   .code = "fabric.speed-mismatch",
                   .fix = "run ethtool there; check the cable and the switch port"};
+// The device in that subnet may have another name on each host.
+void word_mtu(const Difference& difference, Finding& finding) {
+  finding.fix =
+      text("there, as root: ip link set \"$(ip -o address show to {} | awk '{{print $2; exit}}')\" mtu {}",
+           difference.key, shell_quote(difference.expected));
+}
 const Trait mtu{.name = "mtu",
                 .label = "the MTU in",
                 .code = "fabric.mtu-mismatch",
-                .fix = "there, as root: ip link set DEVICE mtu SIZE",
-                .across_classes = true};
+                .across_classes = true,
+                .reword = word_mtu};
 
 std::string distinct_values(Strings values) {
   sort_unique(values);

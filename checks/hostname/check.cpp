@@ -84,8 +84,11 @@ void judge_duplicates(const Cluster& cluster, Findings& findings) {
     Finding& finding = findings.add(
         "hostname.duplicate", cluster.starter.grade(Hazard::same_hostname), hosts,
         text("{} are different machines that all call themselves {}", cluster.names(hosts), hostname));
-    finding.fix = text("on {}, as root: hostnamectl set-hostname NAME",
-                       cluster.names(culprits.empty() ? hosts : culprits));
+    const std::string& first = cluster.name(culprits.empty() ? hosts.back() : culprits.front());
+    finding.fix = text("on {}, as root: hostnamectl set-hostname {}{}", first,
+                       is_address(first) || culprits.empty() ? shell_quote(first_label(hostname) + "-2")
+                                                             : shell_quote(first),
+                       culprits.size() > 1 ? "   (and likewise on the others)" : "");
     finding.links.explains = {Cause::duplicate_name};
     finding.trial.bearing = Bearing::cause;
     for (const HostId host : hosts)

@@ -172,7 +172,10 @@ class PathsCheck final : public Check {
     for (const auto& [paths, culprits] : hung) {
       Finding& finding = findings.add("paths.hung-mount", Severity::error, culprits,
                                       text("{} does not respond on {}", join(paths, " and "), the_culprits));
-      finding.fix = "check the file server; then there, as root: umount -l MOUNT && mount MOUNT";
+      finding.fix = text(
+          "check the file server; then there, as root, unmount the file system of {} with umount -l, and "
+          "mount it again",
+          shell_quote(paths.front()));
       finding.subject = paths.front();
       finding.links.explains = {Cause::hung_mount};
       finding.trial.bearing = Bearing::cause;

@@ -40,11 +40,18 @@ const Trait memory{.name = "memory_mib",
 const Trait governor{.name = "governor",
                      .label = "CPU governor",
                      .code = "system.governor-mismatch",
-                     .fix = "as root: cpupower frequency-set -g GOVERNOR"};
+                     .reword = [](const Difference& difference, Finding& finding) {
+                       finding.fix =
+                           "there, as root: cpupower frequency-set -g " + shell_quote(difference.expected);
+                     }};
 const Trait huge_pages{.name = "huge_pages",
                        .label = "transparent huge pages",
                        .code = "system.huge-pages-mismatch",
-                       .fix = "as root: echo MODE > /sys/kernel/mm/transparent_hugepage/enabled"};
+                       .reword = [](const Difference& difference, Finding& finding) {
+                         finding.fix =
+                             text("there, as root: echo {} > /sys/kernel/mm/transparent_hugepage/enabled",
+                                  shell_quote(difference.expected));
+                       }};
 const Trait user_ids{
     .name = "user_ids",
     .label = "your uid and gid",

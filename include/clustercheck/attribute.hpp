@@ -16,6 +16,7 @@ enum class KindMarker { never, always, when_common };
 struct Difference {
   std::string culprits, reference;  // host names, ready to print
   std::string value, expected;
+  std::string key = {};  // of the attribute, where the trait has many instances
 };
 
 // How a value is held against a site's rule, and shown.

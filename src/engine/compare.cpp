@@ -246,7 +246,7 @@ class Comparator {
               const Column::Entry& reference, Severity severity) {
     const Trait& trait = *column.trait;
     const Difference difference{the_culprits, cluster_.names(agreeing), column.at(culprits.front())->value,
-                                reference.value};
+                                reference.value, after(column.name, ".")};
     Finding& finding = findings_.add(
         trait.code, severity, culprits,
         text("{} on {} differs from {}", column.label, difference.culprits, difference.reference));

@@ -3,6 +3,7 @@ import pytest
 
 from cluster import HOME, launchers
 from scenarios import SCENARIOS
+from support import finding, loud
 
 CURED_BY_THE_SCRIPT = [("host_key_changed", "openmpi4"), ("ssh_folder_writable", "openmpi4"), ("node_keys_unknown", "openmpi4"),
                        ("node_has_stale_key_of_peer", "openmpi4"), ("stale_hosts_head", "mpich"), ("head_unresolvable", "mpich"),
@@ -64,3 +65,9 @@ def test_script_opens_a_real_firewall(make_cluster):
                           "ufw allow 22/tcp; ufw --force enable")
     line = launchers.launch_line(cluster)
     assert_cured(cluster, line, apply_fixes(cluster, line))
+
+
+def test_fix_of_an_mtu_can_be_typed_as_it_stands(cluster):
+    cluster["node2"].root("ip link set eth0 mtu 1400")
+    cluster["node2"].root(finding(cluster.check("hosts", "--only", "fabric"), "fabric.mtu-mismatch")["fix"].split("as root: ")[1])
+    assert cluster["node2"].read("/sys/class/net/eth0/mtu") == "1500\n"
