@@ -8,9 +8,9 @@ namespace {
 std::string accept_key_command(const Cluster& cluster, HostId host) {
   const SshSetup& setup = cluster.evidence.login(host).setup;
   return text(
-      "ssh-keyscan -p {} {} 2>/dev/null | while read -r name key; do echo \"$key\" | ssh-keygen -lf - | grep "
-      "-qF {} && "
-      "echo {} \"$key\"; done >> ~/.ssh/known_hosts",
+      "key=$(ssh-keyscan -p {} {} 2>/dev/null | while read -r name key; do "
+      "if echo \"$key\" | ssh-keygen -lf - | grep -qF {}; then echo \"$key\"; fi; done); "
+      "echo {} \"${{key:?the host did not show that key}}\" >> ~/.ssh/known_hosts",
       setup.port, shell_quote(setup.hostname), shell_quote(fingerprint_of(cluster, host)),
       shell_quote(setup.key_name));
 }
@@ -38,8 +38,12 @@ std::vector<Repair> repairs_of_login(const Cluster& cluster, HostId host) {
               on_head(accept_key_command(cluster, host))};
     case SshFailure::denied:
     case SshFailure::password_only:
-      return {{"chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys", false, {host}, {host}},
-              on_head(copy_key_command(cluster, head_id, login.target))};
+      return {
+          {"for path in ~ ~/.ssh ~/.ssh/authorized_keys; do [ ! -e \"$path\" ] || chmod go-w \"$path\"; done",
+           false,
+           {host},
+           {host}},
+          on_head(copy_key_command(cluster, head_id, login.target))};
     case SshFailure::refused: return {{"systemctl start sshd || systemctl start ssh", true, {host}, {host}}};
     default: return {};
   }

@@ -9,8 +9,9 @@ constexpr const char* preamble = R"sh(#!/bin/sh
 # Fixes from clustercheck. Read them first: clustercheck has run none of them.
 # Run this file on each host below, as the user that is named. It does only the part of that host and user.
 # Where a host calls itself otherwise than the list does, give its listed name as the argument.
+# Exit status: 0 if all steps worked, 1 if one failed, 3 if no step is for this host and user.
 
-here=${1:-$(uname -n)}
+here=${1:-$(uname -n)} steps=0 failures=0
 on() {
   for name; do
     [ "$name" = "$here" ] || [ "$name" = "${here%%.*}" ] || [ "${name%%.*}" = "$here" ] && return
@@ -19,6 +20,25 @@ on() {
 }
 as_root() { [ "$(id -u)" = 0 ]; }
 as_user() { [ -z "$user" ] || [ "$(id -un)" = "$user" ]; }
+count() {
+  status=$?
+  steps=$((steps + 1))
+  [ $status = 0 ] && return
+  failures=$((failures + 1))
+  echo "FAILED, with status $status: a step for $1" >&2
+}
+)sh";
+
+constexpr const char* ending = R"sh(
+if [ $steps = 0 ]; then
+  echo "Nothing was done: no step is for $(id -un) on $here. The comments in this file say who must do what." >&2
+  exit 3
+fi
+if [ $failures != 0 ]; then
+  echo "$failures of $steps steps failed on $here." >&2
+  exit 1
+fi
+echo "Steps done on $here: $steps. Run clustercheck again to see whether they were enough."
 )sh";
 
 struct Place {
@@ -64,7 +84,7 @@ std::string render_fixes(const Job& job, const Outcome& outcome) {
       const Place place{repair.where.empty() ? finding.hosts : repair.where, repair.needs_root};
       if (!is_usable(repair, finding)) continue;
       if (introduced.insert(place).second) steps[place] += comment("  ", headline(finding));
-      steps[place] += text("  {}\n", repair.command);
+      steps[place] += text("  (set -e; {}); count {}\n", repair.command, finding.code);
     }
     if (!introduced.empty()) continue;
     by_hand += comment("", headline(finding));
@@ -73,7 +93,7 @@ std::string render_fixes(const Job& job, const Outcome& outcome) {
   std::string script = text("{}user={}\n", preamble, printable(shell_quote(job.user)));
   for (const auto& [place, commands] : steps) script += section(job, place, commands);
   if (!by_hand.empty()) script += "\n# These need a decision, or a change to the launch command:\n" + by_hand;
-  return steps.empty() && by_hand.empty() ? script + "\n# Nothing needs a fix.\n" : script;
+  return steps.empty() && by_hand.empty() ? script + "\n# Nothing needs a fix.\n" : script + ending;
 }
 
 }  // namespace cc

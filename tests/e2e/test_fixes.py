@@ -15,7 +15,8 @@ def apply_fixes(cluster, line):
     script = cluster.head.read("/tmp/fixes")
     for host in reversed(cluster.hosts):
         for user in ("root", cluster.user):
-            host.run(["sh", "-c", script], user=user, cwd="/")
+            ended = host.run(["sh", "-c", script], user=user, cwd="/")
+            assert ended.status in (0, 3), ended
     return script
 
 
@@ -71,3 +72,17 @@ def test_fix_of_an_mtu_can_be_typed_as_it_stands(cluster):
     cluster["node2"].root("ip link set eth0 mtu 1400")
     cluster["node2"].root(finding(cluster.check("hosts", "--only", "fabric"), "fabric.mtu-mismatch")["fix"].split("as root: ")[1])
     assert cluster["node2"].read("/sys/class/net/eth0/mtu") == "1500\n"
+
+
+def test_script_fails_if_a_step_does_or_none_applies(make_cluster):
+    cluster = make_cluster(2)
+    cluster["node1"].new_host_key()
+    cluster["node1"].start_sshd()
+    cluster.run("hosts", "--write-fixes", "/tmp/fixes")
+    by_root = cluster.head.run("sh /tmp/fixes", user="root")
+    assert by_root.status == 3 and "no step is for root on head" in by_root.err
+    cluster["node1"].stop_sshd()
+    failed = cluster.head.run("sh /tmp/fixes")
+    assert failed.status == 1 and "a step for ssh.changed-key" in failed.err and "1 of 2 steps failed" in failed.err
+    cluster["node1"].start_sshd()
+    assert cluster.head.run("sh /tmp/fixes").status == 0 and cluster.run("hosts").status == 0
