@@ -27,14 +27,24 @@ std::size_t weight(const Witness& witness) {
   return witness.speaks_for == nullptr ? 1 : witness.speaks_for->size();
 }
 
-// Takes the name off every line that has it, and adds the right one. The file is rewritten in place, since in
-// a container it is a mount of its own.
+// Takes the name off the lines that give it another address of the same family, and adds the right line.
+// Comments and all else stay. The file is rewritten in place, since in a container it is a mount of its own.
 std::string hosts_file_command(const std::string& address, const std::string& name) {
-  const char* without_name =
-      "{ line = $0; for (i = 2; i <= NF; i++) if (tolower($i) == name) { $i = \"\"; line = NF > 2 ? $0 : "
-      "\"\" } print line }";
-  return text("kept=$(awk -v name={} {} /etc/hosts) && printf '%s\\n' \"$kept\" {} > /etc/hosts",
-              shell_quote(lower(name)), shell_quote(without_name), shell_quote(address + " " + name));
+  const char* correction =
+      "{ entry = $0; sub(/#.*/, \"\", entry); count = split(entry, word); others = \"\"; found = 0; "
+      "for (i = 2; i <= count; i++) "
+      "if (tolower(word[i]) == tolower(name)) found = 1; else others = others \" \" word[i] } "
+      "found && word[1] == address { is_there = 1 } "
+      "!found || word[1] == address || (word[1] ~ /:/) != (address ~ /:/) { print; next } "
+      "{ comment = substr($0, length(entry) + 1) } "
+      "others != \"\" { print word[1] others (comment == \"\" ? \"\" : \" \" comment); next } "
+      "comment != \"\" { print comment } "
+      "END { if (!is_there) print address, name }";
+  return text(
+      "old=$(mktemp /etc/hosts.before-fix.XXXXXX); cp -p /etc/hosts \"$old\"; "
+      "new=$(awk -v name={} -v address={} '{}' \"$old\"); printf '%s\\n' \"$new\" > /etc/hosts; "
+      "echo \"The old /etc/hosts is kept as $old\"",
+      shell_quote(name), shell_quote(address), correction);
 }
 
 // One name, and the hosts that get one kind of bad answer for it.

@@ -86,3 +86,13 @@ def test_script_fails_if_a_step_does_or_none_applies(make_cluster):
     assert failed.status == 1 and "a step for ssh.changed-key" in failed.err and "1 of 2 steps failed" in failed.err
     cluster["node1"].start_sshd()
     assert cluster.head.run("sh /tmp/fixes").status == 0 and cluster.run("hosts").status == 0
+
+
+def test_only_the_wrong_entry_of_the_hosts_file_changes(cluster):
+    untouched = "# 10.77.0.5 node2 was here\n\nfd00::12\tnode2\n10.77.0.7  old  # not node2\n"
+    cluster["node1"].replace("/etc/hosts", "10.77.0.12 node2\n", f"{untouched}10.77.0.99 Node2 spare # rack 2\n")
+    before = cluster["node1"].read("/etc/hosts")
+    cluster.run("hosts", "--write-fixes", "/tmp/fixes")
+    cluster["node1"].root(["sh", "-c", cluster.head.read("/tmp/fixes")])
+    assert cluster["node1"].read("/etc/hosts") == before.replace(" Node2 spare", " spare") + "10.77.0.12 node2\n"
+    assert cluster["node1"].root("cat /etc/hosts.before-fix.*") == before
