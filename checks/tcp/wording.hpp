@@ -35,12 +35,26 @@ inline std::string firewalld_command(const std::vector<Cidr>& sources) {
   return command + " && firewall-cmd --reload";
 }
 
-// For whichever of the two common firewalls is there.
+// A packet must pass every chain on the input hook, so each gets the rule. With no such chain the step fails.
+inline std::string nftables_command(const Cidr& source) {
+  const char* input_chains =
+      "$1 == \"table\" { family = $2; table = $3 } $1 == \"chain\" { chain = $2 } "
+      "/type filter hook input/ && (family == \"ip\" || family == \"inet\") { print family, table, chain }";
+  return text(
+      "chains=$(nft list chains | awk '{}'); "
+      "echo \"${{chains:?no firewall was found on this host}}\" | while read -r chain; do "
+      "nft insert rule $chain ip saddr {} ip protocol tcp accept; done; "
+      "echo 'The nftables rule lasts until the next boot: add it to your ruleset file too'",
+      input_chains, source.to_text());
+}
+
+// For the firewall that is in force. One that is merely installed would take the rule, to no effect.
 inline std::vector<Repair> firewall_repairs(const std::set<Cidr>& sources) {
   std::vector<Repair> repairs;
   for (const Cidr& subnet : sources)
-    repairs.push_back({text("if command -v ufw >/dev/null; then {}; else {}; fi", ufw_command(subnet),
-                            firewalld_command({subnet})),
+    repairs.push_back({text("if LC_ALL=C ufw status 2>/dev/null | grep -q '^Status: active'; then {}; "
+                            "elif firewall-cmd --state >/dev/null 2>&1; then {}; else {}; fi",
+                            ufw_command(subnet), firewalld_command({subnet}), nftables_command(subnet)),
                        true});
   return repairs;
 }
@@ -50,8 +64,10 @@ inline std::string firewall_fix(const std::string& where, const std::set<Cidr>& 
   first_few.resize(std::min<std::size_t>(first_few.size(), 3));
   Strings ufw;
   for (const Cidr& subnet : first_few) ufw.push_back(ufw_command(subnet));
-  return text("on {}, as root: {}\nor with firewalld: {}", where, join(ufw, " && "),
-              firewalld_command(first_few));
+  return text(
+      "on {}, as root, if ufw is active: {}\nor with firewalld: {}\nfor plain nftables, --write-fixes FILE "
+      "writes the rule",
+      where, join(ufw, " && "), firewalld_command(first_few));
 }
 
 }  // namespace cc::checks::tcp

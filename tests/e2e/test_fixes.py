@@ -96,3 +96,12 @@ def test_only_the_wrong_entry_of_the_hosts_file_changes(cluster):
     cluster["node1"].root(["sh", "-c", cluster.head.read("/tmp/fixes")])
     assert cluster["node1"].read("/etc/hosts") == before.replace(" Node2 spare", " spare") + "10.77.0.12 node2\n"
     assert cluster["node1"].root("cat /etc/hosts.before-fix.*") == before
+
+
+def test_script_opens_nftables_beside_an_inactive_ufw(make_cluster):
+    cluster = make_cluster(3)
+    launchers.install_program(cluster)
+    cluster["node2"].firewall("tcp dport 22 accept", "reject")
+    assert "inactive" in cluster["node2"].root("ufw status")
+    line = launchers.launch_line(cluster)
+    assert_cured(cluster, line, apply_fixes(cluster, line))
