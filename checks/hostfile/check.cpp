@@ -72,6 +72,7 @@ class HostfileCheck final : public Check {
                      text("the list names {}, which the scheduler has not given to this job",
                           fold_briefly(job.outside_allocation)));
     finding.fix = "give no host list, so that the launcher uses the allocation";
+    finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
   }
 
