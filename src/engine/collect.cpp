@@ -15,6 +15,15 @@ volatile std::sig_atomic_t caught_signal = 0;
 
 }  // namespace
 
+Tasks plan_safely(const RegisteredCheck& registered, const Cluster& cluster, int round, Snapshot& snapshot) {
+  try {
+    return registered.check.plan(cluster, round);
+  } catch (const std::exception& error) {
+    snapshot.failed_plans[registered.name] = error.what();
+    return {};
+  }
+}
+
 // Catches the signals that end a run and may raise the descriptor limit. Undoes both, so that --exec
 // starts the launcher as if nothing had run before it.
 class ProcessGuard {
@@ -78,7 +87,8 @@ class Collector {
     for (std::size_t index = 0; index < all_checks().size(); ++index) {
       const auto& [name, check] = all_checks()[index];
       if (!snapshot_.checks.contains(name) || check.info().phase != phase) continue;
-      if (phase == Phase::gathering || !check.plan(cluster, 0).empty()) next_round[index] = 0;
+      if (phase == Phase::gathering || !plan_safely(all_checks()[index], cluster, 0, snapshot_).empty())
+        next_round[index] = 0;
     }
     if (phase != Phase::gathering && !next_round.empty()) dismiss_helpers(cluster);
     const auto plan_more = [&] {
@@ -87,7 +97,7 @@ class Collector {
         const auto& [name, check] = all_checks()[entry->first];
         bool finished = false;
         while (!finished && !dispatcher_.is_busy(entry->first)) {
-          Tasks tasks = plan_safely(entry->first, cluster, entry->second++);
+          Tasks tasks = plan_safely(all_checks()[entry->first], cluster, entry->second++, snapshot_);
           finished = tasks.empty();
           dispatcher_.submit(std::move(tasks), entry->first);
         }
@@ -117,16 +127,6 @@ class Collector {
   }
 
  private:
-  // A check that fails costs its own result, not the run.
-  Tasks plan_safely(std::size_t index, const Cluster& cluster, int round) {
-    try {
-      return all_checks()[index].check.plan(cluster, round);
-    } catch (const std::exception&) {
-      add_once(snapshot_.unfinished, all_checks()[index].name);
-      return {};
-    }
-  }
-
   // Hosts that the launcher would never contact cannot break the job.
   HostIds needed_remote_hosts() {
     std::vector<int> slots(job_.hosts.size());

@@ -21,6 +21,9 @@ struct Interrupted {
   int signal;
 };
 
+// A check that throws costs its own result, not the run. The snapshot keeps what it threw.
+Tasks plan_safely(const RegisteredCheck& registered, const Cluster& cluster, int round, Snapshot& snapshot);
+
 class Collector;
 
 // The sessions with the hosts, which fill in a snapshot's checks and evidence. When it is closed or

@@ -176,6 +176,8 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
     if (has(with_gaps, name) && has(selected, name)) findings.incomplete = "some of its facts did not arrive";
     if (has(snapshot.unfinished, name) && has(selected, name))
       findings.incomplete = "the deadline passed first";
+    if (snapshot.failed_plans.contains(name) && has(selected, name))
+      findings.incomplete = "the check itself failed: " + snapshot.failed_plans.at(name);
     if (!findings.hidden_by.empty()) hidden_by = findings.hidden_by;
     append(settled, findings.settled);
     absorb(name, findings, registered.check.info().on_hosts, outcome);

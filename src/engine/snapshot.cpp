@@ -30,8 +30,9 @@ struct SnapshotFile {
   std::vector<Login> logins;
   std::map<std::string, std::vector<SharedResult>> results;
   AttributeTable attributes;
+  Variables failed_plans;
   CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results,
-            attributes)
+            attributes, failed_plans)
 };
 
 std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
@@ -93,7 +94,7 @@ std::string write_snapshot(const Snapshot& snapshot) {
                     snapshot.duration_ms,     snapshot.job,
                     snapshot.checks,          snapshot.unfinished,
                     snapshot.evidence.logins, {},
-                    snapshot.attributes};
+                    snapshot.attributes,      snapshot.failed_plans};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   return encode(file).dump() + "\n";
 }
@@ -106,7 +107,8 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
                     std::move(file.checks),
                     std::move(file.unfinished),
                     {},
-                    std::move(file.attributes)};
+                    std::move(file.attributes),
+                    std::move(file.failed_plans)};
   snapshot.evidence.logins = std::move(file.logins);
   for (const auto& [key, shared] : file.results) {
     auto& by_host = snapshot.evidence.results[key];

@@ -36,6 +36,7 @@ struct Snapshot {
   Strings unfinished;                 // those that the deadline cut short
   Evidence evidence;
   AttributeTable attributes;
+  Variables failed_plans = {};  // by check, what it threw while it planned its tasks
 };
 
 std::string write_snapshot(const Snapshot& snapshot);
