@@ -10,11 +10,15 @@
 namespace cc {
 
 constexpr std::size_t most_hosts = 100'000;
+// In all the lists of one launch line, one command line or one configuration together.
+constexpr std::size_t most_host_mentions = 10 * most_hosts;
 
 // Splits a list at the commas and blanks outside brackets.
 Strings split_host_list(std::string_view list);
 // Keeps order and duplicates. Throws Error for bad syntax and past most_hosts.
 Strings expand_hosts(std::string_view list);
+// The same for several lists in a row, which may have most_host_mentions names together.
+Strings expand_host_lists(const Strings& lists);
 
 enum class Folding {
   anywhere,      // node[1-3].example

@@ -151,6 +151,16 @@ Strings expand_hosts(std::string_view list) {
   return names;
 }
 
+Strings expand_host_lists(const Strings& lists) {
+  Strings names;
+  for (const auto& list : lists) {
+    append(names, expand_hosts(list));
+    if (names.size() > most_host_mentions)
+      throw Error("the lists name more than {} hosts in all", most_host_mentions);
+  }
+  return names;
+}
+
 std::string fold_hosts(const Strings& names, Folding folding) {
   Strings sources;
   for (const auto& piece : fold_into_pieces(names, folding)) sources.push_back(piece.source);

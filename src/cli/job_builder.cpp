@@ -102,8 +102,7 @@ class JobBuilder {
   // A partition may be wholly out of service, as during maintenance. That leaves an empty list.
   void leave_out_excluded(HostList& list) {
     job_.excluded = line_.excluded;
-    for (const auto& hosts : options_.excluded)
-      append(job_.excluded, as_bad_usage([&] { return expand_hosts(hosts); }));
+    append(job_.excluded, as_bad_usage([&] { return expand_host_lists(options_.excluded); }));
     const std::size_t listed = list.hosts().size();
     list.remove(job_.excluded);
     if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)

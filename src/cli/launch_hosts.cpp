@@ -45,11 +45,28 @@ class HostFinder {
       for (const Host& host : own.hosts())
         if (by_mention || !all.includes(host.name)) all.add(host);
     }
-    return all;
+    return within_limits(std::move(all));
   }
 
  private:
+  // Ranks are placed for each program on each host, so their product is what costs time and memory.
+  HostList within_limits(HostList list) const {
+    const std::size_t programs = job_.launch.programs.size();
+    if (programs * list.hosts().size() > most_host_mentions)
+      throw Error("{} programs on {} hosts are too many: their product may be at most {}", programs,
+                  list.hosts().size(), most_host_mentions);
+    return list;
+  }
+
   HostList read(const HostSource& source) {
+    HostList list = within_limits(read_whole(source));
+    mentions_ += list.hosts().size();
+    if (mentions_ > most_host_mentions)
+      throw Error("the launch line's lists name more than {} hosts in all", most_host_mentions);
+    return list;
+  }
+
+  HostList read_whole(const HostSource& source) {
     if (!source.file.empty()) {
       if (job_.hostfile.option.empty()) job_.hostfile.option = source.option;
       return read_hostfile(source.file, allocation_, job_);
@@ -83,7 +100,7 @@ class HostFinder {
       add_allocated(wish, position, list);
     for (const HostSource& source : wish.sources)
       if (source.is_added) add_new(read(source), list);
-    return list;
+    return within_limits(std::move(list));
   }
 
   void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
@@ -107,6 +124,7 @@ class HostFinder {
   Job& job_;
   std::unique_ptr<Starter> starter_;
   const Grammar& grammar_;
+  std::size_t mentions_ = 0;
 };
 
 }  // namespace

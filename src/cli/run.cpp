@@ -62,7 +62,7 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
 Snapshot reopen(const Options& options, bool& is_as_saved) {
   Snapshot snapshot = load_snapshot(options.from);
   is_as_saved = options.excluded.empty();
-  for (const auto& hosts : options.excluded) leave_out(expand_hosts(hosts), snapshot);
+  leave_out(expand_host_lists(options.excluded), snapshot);
   Job& job = snapshot.job;
   if (options.mpi != "auto" && options.mpi != job.launcher.kind) {
     // What was seen of one launcher and its library says nothing about another.

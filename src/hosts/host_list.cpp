@@ -73,9 +73,8 @@ Host parse_host_word(std::string_view word) {
 
 HostList parse_host_option(const Strings& lists) {
   HostList hosts;
-  for (const auto& list : lists)
-    for (const auto& word : expand_hosts(list))
-      if (const Host host = parse_host_word(word); host.slots || !hosts.includes(host.name)) hosts.add(host);
+  for (const auto& word : expand_host_lists(lists))
+    if (const Host host = parse_host_word(word); host.slots || !hosts.includes(host.name)) hosts.add(host);
   return hosts;
 }
 

@@ -60,6 +60,13 @@ void Interpreter::apply(const std::string& name, const LaunchOption& option, con
   }
 }
 
+Strings Interpreter::expand(const std::string& list) {
+  Strings names = expand_hosts(list);
+  host_words_ += names.size();
+  if (host_words_ > most_hosts) throw Error("the launch line names more than {} hosts", most_hosts);
+  return names;
+}
+
 void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const std::string& value,
                                  OptionSpan& span) {
   ProgramHosts& hosts = line_.hosts.back();
@@ -75,23 +82,19 @@ void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const
     case Meaning::hosts:
     case Meaning::added_hosts:
       // To srun, a list with a slash is a file.
-      hosts.sources.push_back(
-          grammar_.like_getopt && contains(value, "/")
-              ? HostSource{name, value}
-              : HostSource{name, "", expand_hosts(value), meaning == Meaning::added_hosts});
-      host_words_ += hosts.sources.back().words.size();
-      if (host_words_ > most_hosts) throw Error("the launch line names more than {} hosts", most_hosts);
+      hosts.sources.push_back(grammar_.like_getopt && contains(value, "/")
+                                  ? HostSource{name, value}
+                                  : HostSource{name, "", expand(value), meaning == Meaning::added_hosts});
       span.key = "hosts";
       break;
-    case Meaning::excluded_hosts: line_.excluded = expand_hosts(value); break;
+    case Meaning::excluded_hosts: line_.excluded = expand(value); break;
     case Meaning::host_count:
       // Of a range, as many are taken as there are.
       hosts.host_count = count_in(name, contains(value, "-") ? after(value, "-") : value);
       span.key = "host-count";
       break;
     case Meaning::job_part:
-      for (const auto& part : expand_hosts("[" + value + "]"))
-        hosts.job_parts.push_back(count_in(name, part));
+      for (const auto& part : expand("[" + value + "]")) hosts.job_parts.push_back(count_in(name, part));
       break;
     default: break;
   }

@@ -23,6 +23,7 @@ class Interpreter {
   bool has_rank_table = false;
 
  private:
+  Strings expand(const std::string& list);
   void apply_to_hosts(const std::string& name, Meaning meaning, const std::string& value, OptionSpan& span);
   void apply_to_placement(const std::string& name, Meaning meaning, const std::string& value,
                           OptionSpan& span);

@@ -10,6 +10,8 @@
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
+#include "clustercheck/host_range.hpp"
+
 namespace cc {
 namespace {
 
@@ -80,14 +82,20 @@ class ConfigReader {
     return all;
   }
 
-  HostPattern pattern(const toml::node& node) const {
+  HostPattern pattern(const toml::node& node) {
     const Strings lists = words(node);
+    HostPattern hosts;
     try {
-      if (HostPattern hosts(lists); !hosts.empty()) return hosts;
+      hosts = HostPattern(lists);
     } catch (const Error& error) {
       throw problem(node, error.what());
     }
-    throw problem(node, "hosts is empty");
+    if (hosts.empty()) throw problem(node, "hosts is empty");
+    host_mentions_ += hosts.mentions();
+    if (host_mentions_ > most_host_mentions)
+      throw problem(node, text("the file names more than {} hosts in all; use wildcards, as in node*",
+                               most_host_mentions));
+    return hosts;
   }
 
   std::string code(const toml::node& node, const std::string& name) const {
@@ -167,6 +175,7 @@ class ConfigReader {
 
   const Vocabulary& vocabulary_;
   Config config_;
+  std::size_t host_mentions_ = 0;
 };
 
 // Where the comment or string that starts at `at` ends. One that is not closed is left to the library.

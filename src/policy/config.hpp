@@ -11,6 +11,7 @@ class HostPattern {
   HostPattern() = default;
   explicit HostPattern(const Strings& lists);  // throws Error
   bool empty() const { return names_.empty() && wildcards_.empty() && !is_renamed_; }
+  std::size_t mentions() const { return mentions_; }
   // Case and a domain that the pattern leaves out do not matter.
   bool matches(const std::string& name) const;
   // The pattern for the same hosts under their new names.
@@ -18,6 +19,7 @@ class HostPattern {
 
  private:
   Strings names_, wildcards_;
+  std::size_t mentions_ = 0;  // of names, repeats included
   bool is_renamed_ = false;
 };
 

@@ -11,9 +11,9 @@
 namespace cc {
 
 HostPattern::HostPattern(const Strings& lists) {
-  for (const auto& list : lists)
-    for (const auto& name : expand_hosts(lower(list)))
-      (name.find_first_of("*?") == std::string::npos ? names_ : wildcards_).push_back(name);
+  for (const auto& name : expand_host_lists(lists))
+    (name.find_first_of("*?") == std::string::npos ? names_ : wildcards_).push_back(lower(name));
+  mentions_ = names_.size() + wildcards_.size();
   sort_unique(names_);
 }
 
