@@ -1,4 +1,4 @@
-project('clustercheck', 'cpp', version: '0.1.0', meson_version: '>=0.61',
+project('clustercheck', 'cpp', version: '0.2.0', meson_version: '>=0.61',
         default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'b_staticpic=false'])
 
 static = get_option('static')
@@ -60,15 +60,17 @@ probe = executable('clustercheck-probe', 'src/probe/main.cpp', stubs, include_di
                    link_with: host_library, dependencies: host_libraries, link_args: link_args + ['-s'],
                    install: true, install_dir: get_option('libexecdir'))
 
+commit = custom_target(output: 'commit', depfile: 'commit.d',
+                       command: [find_program('scripts/note-commit'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 embedded = []
-foreach name, inputs : {'embedded_probe': probe, 'embedded_pages': code_pages}
+foreach name, inputs : {'embedded_probe': probe, 'embedded_pages': code_pages, 'embedded_commit': commit}
   embedded += custom_target(input: inputs, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
 endforeach
 head_library = static_library('head', head_sources, embedded[1], include_directories: includes,
                               dependencies: host_libraries + check_head_libraries)
 everything = declare_dependency(include_directories: includes, link_with: [head_library, host_library], sources: stubs,
                                 dependencies: host_libraries + check_head_libraries, link_args: link_args)
-executable('clustercheck', command_sources, embedded[0], dependencies: everything, install: true)
+executable('clustercheck', command_sources, embedded[0], embedded[2], dependencies: everything, install: true)
 
 install_man('docs/clustercheck.1')
 install_data('scripts/completion.bash', rename: 'clustercheck', install_dir: get_option('datadir') / 'bash-completion/completions')

@@ -111,7 +111,7 @@ void declare(CLI::App& app, Options& options) {
   group = "Help";
   single("--explain", options.explain, "CODE", "Explain a finding code");
   flag("--list-checks", options.list_checks, "List the checks; with -v, their codes");
-  flag("--version", options.version, "Print the version; with -v, the libraries in it");
+  flag("--version", options.version, "Print the version; with -v, commit and libraries");
   app.set_help_flag("-h,--help", "Print this help")->group(group);
 }
 

@@ -5,6 +5,9 @@
 #include "version.hpp"
 
 namespace cc {
+
+extern const std::string_view embedded_commit;
+
 namespace {
 
 Strings check_names() {
@@ -73,7 +76,9 @@ Vocabulary vocabulary() {
 
 std::string describe_version(bool with_libraries) {
   std::string description = text("clustercheck {}\n", program_version);
-  if (with_libraries) description += text("Built with:\n  {}\n", join(split(built_with, ","), "\n  "));
+  if (with_libraries)
+    description +=
+        text("Commit: {}\nBuilt with:\n  {}\n", embedded_commit, join(split(built_with, ","), "\n  "));
   return description;
 }
 
