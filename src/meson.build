@@ -25,7 +25,7 @@ head_sources += files(
   'mesh/blame.cpp', 'mesh/mesh.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
   'policy/waivers.cpp',
-  'redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp',
+  'redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp', 'redact/secrets.cpp',
   'report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
   'report/report.cpp', 'report/text.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',

@@ -7,6 +7,7 @@
 #include "clustercheck/host_range.hpp"
 #include "launcher/launch_line.hpp"
 #include "policy/state.hpp"
+#include "redact/redaction.hpp"
 #include "report/report.hpp"
 
 namespace cc {
@@ -137,8 +138,8 @@ class Publisher {
       if (const std::string loss = loss_to_baseline(*results_.baseline, results_.snapshot, outcome_);
           !loss.empty())
         throw Error("{} was left as it is, because it would lose {}", options_.save, loss);
-    hide_confidential_values(results_.snapshot.job.launch);
-    replace_file(options_.save, write_snapshot(results_.snapshot));
+    const Strings secrets = hide_confidential_values(results_.snapshot.job.launch);
+    replace_file(options_.save, without_secrets(write_snapshot(results_.snapshot), secrets));
   }
 
   void write_report(const std::string& request) const {

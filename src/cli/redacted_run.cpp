@@ -40,8 +40,8 @@ Config redact_config(Config config, const Variables& new_names, const Redaction&
 
 RedactedRun redact_run(const Options& options, const Config& config, Snapshot snapshot,
                        const std::optional<Snapshot>& baseline) {
-  hide_confidential_values(snapshot.job.launch);
-  Strings files{write_snapshot(snapshot)};
+  const Strings secrets = hide_confidential_values(snapshot.job.launch);
+  Strings files{without_secrets(write_snapshot(snapshot), secrets)};
   if (baseline) files.push_back(write_snapshot(*baseline));
   const Redaction redaction(files);
   Variables new_names;

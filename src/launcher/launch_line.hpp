@@ -43,7 +43,7 @@ LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, cons
 // The launch line as shell text, with the settings in place of the options that they replace.
 std::string corrected_line(const Launch& launch, const Settings& settings);
 
-// Hides the values that the line gives to variables outside the allow-list.
-void hide_confidential_values(Launch& launch);
+// Hides the values that the line gives to variables and parameters outside the allow-list, and returns them.
+Strings hide_confidential_values(Launch& launch);
 
 }  // namespace cc

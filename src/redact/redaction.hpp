@@ -51,6 +51,9 @@ class NameTable {
   std::set<std::size_t, std::greater<>> lengths_;
 };
 
+// The snapshot without these values in what launchers and ranks printed.
+std::string without_secrets(const std::string& snapshot, Strings secrets);
+
 class Redaction {
  public:
   // Learns the names in these snapshots. The first also gives the key for addresses and fingerprints.
