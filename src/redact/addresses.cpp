@@ -72,6 +72,35 @@ std::string only_prefix(std::string bytes, std::size_t bits) {
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
+std::string_view hex_and_colons_at_start_of(std::string_view words) {
+  constexpr std::size_t longest = 64;
+  words = words.substr(0, longest);
+  return words.substr(0, words.find_first_not_of("0123456789abcdefABCDEF:"));
+}
+
+// Without a port or the colon of a message, as in "fd00::12: refused".
+std::string ipv6_at_start_of(std::string_view words) {
+  const std::string written(hex_and_colons_at_start_of(words));
+  const bool is_whole = written.size() == words.size() || !is_alphanumeric(words[written.size()]);
+  return is_whole && !bytes_of(AF_INET6, written).empty() ? written : written.substr(0, written.rfind(':'));
+}
+
+// Six pairs of digits for Ethernet, or twenty for InfiniBand; or "".
+std::string_view hardware_address_at_start_of(std::string_view words) {
+  std::size_t length = 0;
+  const auto has_pair_at = [&](std::size_t at) {
+    return at + 2 <= words.size() && std::isxdigit(static_cast<unsigned char>(words[at])) != 0 &&
+           std::isxdigit(static_cast<unsigned char>(words[at + 1])) != 0 &&
+           (at + 2 == words.size() || !is_alphanumeric(words[at + 2]));
+  };
+  constexpr std::size_t ethernet_length = 17, infiniband_length = 59;
+  for (std::size_t at = 0; at < infiniband_length && has_pair_at(at); at += 3) {
+    length = at + 2;
+    if (length == words.size() || !contains(":-", words.substr(length, 1))) break;
+  }
+  return length == ethernet_length || length == infiniband_length ? words.substr(0, length) : "";
+}
+
 }  // namespace
 
 // Whether a bit is flipped depends on the key and on the bits before it.
@@ -89,6 +118,8 @@ std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole
   if (at > 1 && whole[at - 1] == '.' && is_digit(whole[at - 2])) return std::nullopt;
   std::string written(whole.substr(at, whole.find_first_not_of("0123456789.", at) - at));
   if (written.ends_with('.')) written.pop_back();
+  // BSD's tools and tcpdump write the port as a fifth number.
+  if (std::count(written.begin(), written.end(), '.') == 4) written.resize(written.rfind('.'));
   const std::string bytes = bytes_of(AF_INET, written);
   if (bytes.empty()) return std::nullopt;
   at += written.size();
@@ -102,11 +133,11 @@ std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole
 
 std::optional<std::string> AddressScrambler::replace_ipv6(std::string_view whole, std::size_t& at) const {
   constexpr std::size_t unshortened_size = 39, mapped_ipv4_start = 12;
-  const std::string written(whole.substr(at, whole.find_first_not_of("0123456789abcdefABCDEF:", at) - at));
+  const std::string written = ipv6_at_start_of(whole.substr(at));
   const std::size_t end = at + written.size();
-  std::string bytes = contains(written, ":") ? bytes_of(AF_INET6, written) : "";
-  if (bytes.empty() || (end < whole.size() && is_alphanumeric(whole[end])) ||
-      (written.starts_with("::") && whole.substr(end).starts_with('.')))
+  std::string bytes = bytes_of(AF_INET6, written);
+  const bool goes_on_as_ipv4 = written.starts_with("::") && whole.substr(end).starts_with('.');
+  if (bytes.empty() || (end < whole.size() && is_alphanumeric(whole[end])) || goes_on_as_ipv4)
     return std::nullopt;
   at = end;
   const bool stands_for_ipv4 = bytes.starts_with(std::string(10, '\0') + "\xff\xff");
@@ -115,8 +146,19 @@ std::optional<std::string> AddressScrambler::replace_ipv6(std::string_view whole
   return written.size() == unshortened_size ? unshortened_text(bytes) : address_text(bytes);
 }
 
+std::optional<std::string> AddressScrambler::replace_hardware(std::string_view whole, std::size_t& at) const {
+  std::string written(hardware_address_at_start_of(whole.substr(at)));
+  if (written.empty()) return std::nullopt;
+  at += written.size();
+  const std::string bytes = sha256(key_ + lower(written));
+  for (std::size_t pair = 0; 3 * pair < written.size(); ++pair)
+    written.replace(3 * pair, 2, text("{:02x}", static_cast<unsigned char>(bytes[pair])));
+  return written;
+}
+
 std::optional<std::string> AddressScrambler::replace(std::string_view whole, std::size_t& at) const {
-  if (at > 0 && is_alphanumeric(whole[at - 1])) return std::nullopt;
+  if (at > 0 && is_alphanumeric(whole[at - 1]) && !follows_short_option(whole, at)) return std::nullopt;
+  if (auto replaced = replace_hardware(whole, at)) return replaced;
   if (auto replaced = replace_ipv4(whole, at)) return replaced;
   return replace_ipv6(whole, at);
 }

@@ -12,13 +12,14 @@ std::string upper(std::string value) {
   return value;
 }
 
+bool is_name_character(char c) { return is_word_character(c) || c == '-' || c == '_'; }
+
 // A user called mpi must leave --mpi=pmix alone.
 bool is_in_option_name(std::string_view whole, std::size_t at) {
-  const auto start = whole.substr(0, at).find_last_of(" =/") + 1;
-  return start < at && whole[start] == '-';
+  std::size_t start = at;
+  while (start > 0 && is_name_character(whole[start - 1])) --start;
+  return start < at && whole[start] == '-' && !follows_short_option(whole, at);
 }
-
-bool is_name_character(char c) { return is_word_character(c) || c == '-' || c == '_'; }
 
 // The first label of the name that starts at `at`, with what it has in brackets.
 std::string_view label_with_ranges(std::string_view whole, std::size_t at) {
@@ -33,6 +34,11 @@ std::string_view label_with_ranges(std::string_view whole, std::size_t at) {
 }
 
 }  // namespace
+
+bool follows_short_option(std::string_view whole, std::size_t at) {
+  return at >= 2 && whole[at - 2] == '-' && std::isalpha(static_cast<unsigned char>(whole[at - 1])) != 0 &&
+         (at == 2 || !is_name_character(whole[at - 3]));
+}
 
 void NameTable::add(Kind kind, const std::string& name, const std::string& stem) {
   auto& table = kind == Kind::host || kind == Kind::domain ? hosts_ : others_;
@@ -65,7 +71,8 @@ void NameTable::add_home(const std::string& path) {
 }
 
 std::optional<std::string> NameTable::replace(std::string_view whole, std::size_t& at) const {
-  if (at > 0 && is_word_character(whole[at - 1]) && is_word_character(whole[at])) return std::nullopt;
+  const bool is_inside_word = at > 0 && is_word_character(whole[at - 1]) && is_word_character(whole[at]);
+  if (is_inside_word && !follows_short_option(whole, at)) return std::nullopt;
   for (const std::size_t length : lengths_) {
     const std::size_t end = at + length;
     if (end > whole.size() || (end < whole.size() && is_word_character(whole[end]))) continue;
@@ -81,7 +88,8 @@ std::optional<std::string> NameTable::replace(std::string_view whole, std::size_
 }
 
 std::optional<std::string> NameTable::replace_range(std::string_view whole, std::size_t& at) const {
-  if (!is_word_character(whole[at]) || (at > 0 && is_name_character(whole[at - 1]))) return std::nullopt;
+  const bool is_inside_name = at > 0 && is_name_character(whole[at - 1]) && !follows_short_option(whole, at);
+  if (!is_word_character(whole[at]) || is_inside_name) return std::nullopt;
   const std::string_view range = label_with_ranges(whole, at);
   if (!contains(range, "[")) return std::nullopt;
   Strings aliases;

@@ -22,13 +22,14 @@ bool names_hosts(std::string_view member, std::string_view parent) {
 // They hold words of our own, or versions, which may look like a name or an address by chance.
 bool is_ours(std::string_view member, const std::string& value) {
   return one_of(member,
-                {"format",    "written_by", "unfinished", "kind",     "mode",       "scheduler", "schedulers",
-                 "transport", "mesh",       "syntax",     "key",      "reach",      "via",       "ending",
-                 "scope",     "stage",      "failure",    "state",    "fate",       "purpose",   "presence",
-                 "part",      "import",     "family",     "trust",    "fabric",     "opening",   "obstacle",
-                 "piece",     "version",    "versions",   "firmware", "gpu_driver", "glibc",     "os",
-                 "model",     "libraries",  "needs",      "packages", "plug_ins",   "device",    "type"}) ||
-         (one_of(member, {"library", "mapping"}) && !contains(value, "/"));
+                {"format",    "written_by", "unfinished", "kind",       "mode",   "scheduler", "schedulers",
+                 "transport", "mesh",       "syntax",     "key",        "reach",  "via",       "ending",
+                 "scope",     "stage",      "failure",    "state",      "fate",   "purpose",   "presence",
+                 "part",      "import",     "family",     "trust",      "fabric", "opening",   "piece",
+                 "version",   "versions",   "firmware",   "gpu_driver", "glibc",  "os",        "model",
+                 "libraries", "needs",      "packages",   "plug_ins",   "device", "type"}) ||
+         (one_of(member, {"library", "mapping"}) && !contains(value, "/")) ||
+         (member == "obstacle" && value.find_first_of(" /") == std::string::npos);
 }
 
 void learn_hosts(const std::string& written, NameTable& names) {

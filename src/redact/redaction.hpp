@@ -9,6 +9,9 @@
 
 namespace cc {
 
+// Whether `at` is where the value starts in a word such as -wnode2.
+bool follows_short_option(std::string_view whole, std::size_t at);
+
 // Keeps the length of the prefix that two addresses share, so subnets and routes still hold. Private,
 // loopback and link-local addresses stay so, and public ones public.
 class AddressScrambler {
@@ -20,6 +23,7 @@ class AddressScrambler {
  private:
   // The address of a network of that many bits stays one.
   std::string scramble(const std::string& bytes, std::size_t network_bits) const;
+  std::optional<std::string> replace_hardware(std::string_view whole, std::size_t& at) const;
   std::optional<std::string> replace_ipv4(std::string_view whole, std::size_t& at) const;
   std::optional<std::string> replace_ipv6(std::string_view whole, std::size_t& at) const;
 

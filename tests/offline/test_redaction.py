@@ -52,3 +52,31 @@ def test_outputs_that_need_real_names_are_refused(tmp_path):
     for option in ("--state", "--write-hostfile", "--write-fixes"):
         ended = run(kept.snapshot("current", NAMES[0]), "--redact", option, tmp_path / "file")
         assert ended.returncode == 2 and b"real names" in ended.stderr and not (tmp_path / "file").exists()
+
+
+def saved_with(tmp_path, change, *options):
+    snapshot = json.loads(kept.snapshot("current", "healthy.openmpi4"))
+    change(snapshot["job"])
+    run(json.dumps(snapshot).encode(), "--save", tmp_path / "run", *options)
+    return json.loads((tmp_path / "run").read_text())["job"]
+
+
+@pytest.mark.parametrize("said, secret, rest", [
+    ("connect to fd00:77::12: Connection refused", "fd00:77::12", ": Connection refused"),
+    ("connect to fd00:77::12:failed", "fd00:77::12", ":failed"),
+    ("at 2001:db8:1:2:3:4:5:6:8080", "2001:db8:1:2:3:4:5:6", ":8080"),
+    ("link 52:54:00:AB:cd:01 is down", "52:54:00:AB:cd:01", " is down"), ("52-54-00-ab-cd-01: down", "52-54-00-ab", ": down"),
+    ("peer 10.77.0.12.1024 closed", "10.77.0.12", ".1024 closed"), ("mpirun -H10.77.0.12 x", "10.77.0.12", " x"),
+    ("srun -wnode2 x", "node2", "-whost3 x"), ("srun '-wnode[1-2]'", "node", "-whost[2-3]'"),
+    ("mpirun -Hnode1,node2", "node", "-Hhost2,host3"),
+    ("an option in /home/alice/proj/app.conf is quoted", "alice", "/proj/app.conf is quoted")])
+def test_free_text(tmp_path, said, secret, rest):
+    job = saved_with(tmp_path, lambda job: job["trials"][0].update(obstacle=said), "--redact")
+    assert secret not in job["trials"][0]["obstacle"] and job["trials"][0]["obstacle"].endswith(rest)
+
+
+@pytest.mark.parametrize("options", [[], ["--redact"]])
+def test_values_of_other_parameters_are_not_saved(tmp_path, options):
+    words = "--mca my_token hunter2 --prtemca=other hunter3 -genv KEY hunter4".split()
+    argv = saved_with(tmp_path, lambda job: job["launch"]["argv"].extend(words), *options)["launch"]["argv"]
+    assert "hunter" not in str(argv) and {"my_token", "tcp,self"} <= set(argv)
