@@ -8,6 +8,7 @@ host_sources += files(
   'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp',
   'program/loader.cpp',
   'program/python.cpp', 'program/wrappers.cpp',
+  'safety/harm.cpp', 'safety/permission.cpp',
   'verbs/operations.cpp', 'verbs/ports.cpp',
 )
 host_sources += custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',

@@ -48,7 +48,8 @@ Binary inspect(const InspectArguments& arguments, OperationContext& context) {
   // Daemons do not tell their version, but the launcher beside them does. Intel's mpirun is a script that
   // would ask whichever mpiexec.hydra is on the PATH.
   const std::string launcher = base_name(binary.path).starts_with("hydra_") ? "/mpiexec.hydra" : "/mpirun";
-  const Output told = run({{dir_name(binary.path) + launcher, "--version"}}, context.limit / 2);
+  const Output told = run({.argv = {dir_name(binary.path) + launcher, "--version"}, .role = Role::launcher},
+                          context.limit / 2);
   for (const char* mark : {"(Open MPI) ", "Version:", "Version "})
     if (const auto version = version_after(told.out + told.err, mark);
         !version.empty() && binary.versions.empty())
@@ -57,8 +58,9 @@ Binary inspect(const InspectArguments& arguments, OperationContext& context) {
 }
 
 PrefixDefault prefix_default(const Prefix& arguments, OperationContext& context) {
-  return {contains(run({{arguments.prefix + "/bin/ompi_info", "--parsable"}}, context.limit - 300ms).out,
-                   "prefix_by_default:yes")};
+  const Command question{.argv = {arguments.prefix + "/bin/ompi_info", "--parsable"},
+                         .role = Role::launcher_tool};
+  return {contains(run(question, context.limit - 300ms).out, "prefix_by_default:yes")};
 }
 
 std::string installed_version(const std::string& path, std::string_view content,

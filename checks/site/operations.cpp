@@ -12,7 +12,9 @@ constexpr std::size_t most_keys = 200;
 Run run_site_check(const Executable& executable, OperationContext& context) {
   const MemoryProgram program(executable.name, from_base64(executable.base64));
   const Millis limit = context.limit - 400ms;
-  const Output output = run({{program.path()}, {{"PATH", search_path()}}}, limit, most_output);
+  const Output output =
+      run({.argv = {program.path()}, .variables = {{"PATH", search_path()}}, .role = Role::asked_for}, limit,
+          most_output);
   Run result;
   const int status = output.status.value_or(0);
   const Strings complaints = split(trim(output.err).empty() ? output.out : output.err, "\r\n");

@@ -11,18 +11,13 @@
 #include <cstring>
 
 #include "clustercheck/elf.hpp"
+#include "clustercheck/harm.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {
 namespace {
 
 constexpr Millis time_to_inspect = 120s;
-
-// These would make the helper write files, or load code of the user's.
-const Strings variables_with_side_effects{
-    "LD_PRELOAD",       "LD_AUDIT",       "LD_DEBUG_OUTPUT",    "LD_PROFILE",  "UCX_LOG_FILE",
-    "UCX_PROFILE_FILE", "UCX_STATS_DEST", "I_MPI_DEBUG_OUTPUT", "I_MPI_STATS", "I_MPI_TUNING_BIN_DUMP",
-    "I_MPI_TUNING_MODE"};
 
 bool is_worth_reporting(const std::string& variable) {
   return steers_threads(variable) || one_of(before(variable, "_"), {"UCX", "FI", "PSM2", "PSM3", "NCCL"});
@@ -142,10 +137,10 @@ class StandIn {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core_file{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_file);
-    for (const auto& name : variables_with_side_effects) unsetenv(name.c_str());
+    withhold_variables(Withheld::from_rank);
     const int output = open(output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
-    execute(argv);
+    execute({.argv = argv, .role = Role::own_program});
     write_all(STDERR_FILENO, text("cannot run {}: {}\n", argv.front(), errno_text()));
     _exit(127);
   }

@@ -7,8 +7,9 @@ namespace cc {
 
 // Of a 64-bit ELF file. All is empty for anything else.
 struct Elf {
-  bool truncated = false;  // a part that the loader maps lies beyond the end
-  bool foreign = false;    // for another architecture than this program's
+  bool truncated = false;    // a part that the loader maps lies beyond the end
+  bool foreign = false;      // for another architecture than this program's
+  bool has_auditor = false;  // a library that the loader runs before it does anything else
   std::string loader;
   Strings needed;
   std::string_view constants;  // the part of the content that holds its strings

@@ -42,16 +42,30 @@ struct Binary {
   // These stay on the host.
   Variables library_paths = {};  // by name
   std::string executable = {};   // the ELF file that the kernel would start
+  std::string untried_wrapper = {};
 };
 
 struct Search {
   bool in_working_directory = false;  // after the PATH
   Millis limit{};
+  bool tries_wrappers = false;  // only a rank has the CPUs and limits that they would meet
 };
 
 // Follows wrappers and #! lines, and asks the loader and Python. It changes this process's environment and
 // directory as the wrappers would. It leaves the digests empty.
 Binary inspect_command(const Strings& words, const Search& search);
+
+// Whether it lies in /usr/bin or its like, by its path or by the PATH.
+bool is_system_program(const std::string& word);
+// Whether it is one of the system's that start nothing, such as hostname.
+bool starts_nothing(const std::string& path);
+// Sentences for Findings::unseen.
+inline std::string unseen_behind(const std::string& hidden_by) {
+  return text("Only {} could be checked, not what it starts, nor in which environment.", hidden_by);
+}
+inline std::string unseen_without_mpi(const std::string& program) {
+  return text("{} shows no MPI library, so what it starts or loads was not checked.", program);
+}
 
 bool is_container_runtime(std::string_view program);
 // "libmpi" for /lib/libmpi.so.40.

@@ -1,5 +1,4 @@
 // Hydra, as MPICH and MVAPICH ship it.
-#include "clustercheck/invocation.hpp"
 #include "hydra.hpp"
 #include "installation.hpp"
 
@@ -81,9 +80,8 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   };
   if (!mentions("MVAPICH") && !mentions("MPI_Get_library_version")) return;
   // It loads UCX, which would start the user's log files.
-  Command question{{teller}};
-  for (const auto& [name, value] : whole_environment())
-    if (name.starts_with("UCX_")) question.variables[name] = "";
+  const Command question{
+      .argv = {teller}, .variables = {{"UCX_LOG_FILE", "stderr"}}, .role = Role::launcher_tool};
   const std::string told = run(question, 5s).out;
   if (!told.starts_with("MVAPICH")) return;
   launcher.facts[product] = std::string(

@@ -10,6 +10,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "clustercheck/harm.hpp"
+
 namespace cc {
 namespace {
 
@@ -29,18 +31,13 @@ Fd connect_stream(Fd& ours, bool parent_writes) {
 [[noreturn]] void become(const Command& command) {
   if (command.detached) setsid();
   for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGXFSZ}) std::signal(number, SIG_DFL);
-  for (const auto& [name, value] : command.variables) {
-    if (value.empty())
-      unsetenv(name.c_str());
-    else
-      setenv(name.c_str(), value.c_str(), 1);
-  }
   if (command.body) {
     Clock::discount_gaps(false);
     close_inherited_descriptors();
     _exit(command.body());
   }
-  execute(command.argv);
+  if (command.role != Role::asked_for) withhold_variables(Withheld::all);
+  execute(command);
   write_all(STDERR_FILENO, text("cannot run {}: {}\n", command.argv.front(), errno_text()));
   _exit(127);
 }
@@ -120,11 +117,21 @@ Output run(const Command& command, Millis limit, std::size_t most_output) {
   return output;
 }
 
-void execute(const Strings& argv) {
+void execute(const Command& command, const std::string& name) {
+  for (const auto& [variable, value] : command.variables) {
+    if (value.empty())
+      unsetenv(variable.c_str());
+    else
+      setenv(variable.c_str(), value.c_str(), 1);
+  }
   std::vector<char*> words;
-  for (const auto& word : argv) words.push_back(const_cast<char*>(word.c_str()));
+  for (const auto& word : command.argv) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
-  execvp(argv.front().c_str(), words.data());
+  if (!name.empty()) words.front() = const_cast<char*>(name.c_str());
+  if (may_run(command))
+    execvp(command.argv.front().c_str(), words.data());
+  else
+    errno = EPERM;
 }
 
 std::optional<std::int64_t> soft_limit(int resource) {

@@ -59,7 +59,7 @@ Command ssh_setup_command(const Strings& ssh, const SshTarget& target) {
   Strings argv = ssh;
   append(argv, {"-T", "-G"});
   append(argv, target_words(target));
-  return {argv, no_askpass, true};
+  return {.argv = argv, .variables = no_askpass, .detached = true, .role = Role::remote_shell};
 }
 
 SshSetup parse_ssh_setup(std::string_view printed) {
@@ -145,7 +145,7 @@ Command SshClient::login(const SshTarget& target, const SshSetup& setup, const s
   append(argv, {"-T", "-x"});
   append(argv, target_words(target));
   argv.push_back(remote_command);
-  return {argv, no_askpass, true};
+  return {.argv = argv, .variables = no_askpass, .detached = true, .role = Role::remote_shell};
 }
 
 }  // namespace cc

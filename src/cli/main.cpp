@@ -33,7 +33,7 @@ class WriteErrorsReturn {
 };
 
 int launch(const Strings& command) {
-  execute(command);
+  execute({.argv = command, .role = Role::asked_for});
   const int status = errno == ENOENT ? 127 : 126;
   complain(text("cannot run {}: {}", command.front(), errno_text()));
   return status;

@@ -5,8 +5,9 @@ namespace {
 
 Launcher ask(const std::string& command, Millis limit) {
   const auto path = Root().which(command, search_path());
-  if (!path) return {};
-  const Output output = run({{*path, "--version"}, {}, true}, limit);
+  const Command question{.argv = {path.value_or(""), "--version"}, .detached = true, .role = Role::launcher};
+  if (!path || !may_run(question)) return {};
+  const Output output = run(question, limit);
   Launcher launcher = identify_launcher(output.out + output.err);
   launcher.path = *path;
   if (!output.status && !output.flooded && launcher.kind == "none")

@@ -1,14 +1,19 @@
 """Tells what a Python program would import, without running or importing any of it.
 
-The program's own interpreter runs this as: python -S -B -c THIS site|no-site script|module|code TARGET
+The program's own interpreter runs this as: python -S -B -c THIS site|no-site script|module|code TARGET PYTHONPATH
 It prints lines of a word and a value. It imports only what is built in, since a file of the user's
-could take the place of anything else.
+could take the place of anything else. For the same reason the user's folders never enter sys.path.
 """
 import sys
 import _ast
 import posix
 
 MOST_OWN_MODULES = 200
+# Lines of .pth files that are known to make no module findable, but for setuptools' distutils.
+PLAIN_HOOKS = ("_distutils_hack", "_virtualenv", "coverage", "COV_CORE", "has_mfs")
+
+own_folders = []  # searched before sys.path
+hooks = []  # the lines of .pth files that Python would execute
 
 
 def say(word: str, value: str) -> None:
@@ -18,7 +23,8 @@ def say(word: str, value: str) -> None:
 def find(name: str) -> object:
     """Finds a top-level module, which runs none of its code."""
     for finder in sys.meta_path:
-        spec = getattr(finder, "find_spec", lambda *_: None)(name, None)
+        folders = own_folders + sys.path if finder.__name__ == "PathFinder" else None
+        spec = finder.find_spec(name, folders)
         if spec is not None:
             return spec
     return None
@@ -37,11 +43,28 @@ def read(path: str) -> bytes:
         return file.read()
 
 
+def editable_finder_in(hook: str) -> bytes:
+    """The source of the finder that `pip install -e` leaves, which lists its modules; else nothing."""
+    name = hook.split(";")[0].split()[-1]
+    spec = find(name) if name.startswith("__editable__") else None
+    return read(spec.origin) if spec else b""
+
+
+def is_found_by_hook(name: str) -> bool:
+    if name == "distutils" and any("_distutils_hack" in hook for hook in hooks):
+        return True
+    return any(repr(name).encode() in editable_finder_in(hook) for hook in hooks)
+
+
+def has_unknown_hook() -> bool:
+    return any(not editable_finder_in(hook) and not any(word in hook for word in PLAIN_HOOKS) for hook in hooks)
+
+
 class Reader:
     def __init__(self, folder: str) -> None:
         self.folder = folder  # the program's own modules are in it
         self.seen = set()
-        self.certainty = "certain"
+        self.certainty = "after_path_change" if has_unknown_hook() else "certain"
         self.mentions_mpi4py = False
 
     def follow(self, name: str) -> None:
@@ -50,7 +73,8 @@ class Reader:
         self.seen.add(name)
         spec = find(name)
         if spec is None:
-            say("missing", name + " " + self.certainty)
+            if not is_found_by_hook(name):
+                say("missing", name + " " + self.certainty)
         elif spec.origin in (self.folder + "/" + name + ".py", self.folder + "/" + name + "/__init__.py"):
             if len(self.seen) < MOST_OWN_MODULES:
                 self.scan(read(spec.origin), spec.origin)
@@ -84,18 +108,21 @@ def report_mpi4py() -> None:
             say("mpi4py", folder + "/" + libraries[0])
 
 
-def main(site_mode: str, kind: str, target: str) -> None:
+def main(site_mode: str, kind: str, target: str, python_path: str) -> None:
     adds_folder = sys.path[:1] == [""]
     if adds_folder:
         del sys.path[0]
     if site_mode == "site":
         import site
         site.execsitecustomize = site.execusercustomize = lambda: None
+        site.exec = hooks.append
         site.main()
     say("prefix", sys.prefix)
     folder = target.rpartition("/")[0] if kind == "script" else posix.getcwd()
     if adds_folder:
-        sys.path.insert(0, folder)
+        own_folders.append(folder)
+    if python_path:
+        own_folders.extend(entry or posix.getcwd() for entry in python_path.split(":"))
     reader = Reader(folder)
     try:
         if kind == "module":

@@ -51,18 +51,31 @@ void inspect_executable(const Strings& command, Millis limit, Binary& binary) {
   if (is_python(command.front())) inspect_python(arguments, limit, binary);
 }
 
+// Returns false for one that fails.
+bool works(const WrapperStep& step, Binary& binary) {
+  if (step.use < WrapperUse::tried) return true;
+  const std::optional<std::string> complaint = try_wrapper(step);
+  if (!complaint) binary.untried_wrapper = step.words.front();
+  if (complaint.value_or("").empty()) return true;
+  binary.presence = Presence::cannot_load;
+  binary.problem = *complaint;
+  return false;
+}
+
 // Returns the command behind the wrappers, with its file in `binary`; nothing if a part is missing.
-Strings find_behind_wrappers(const Strings& words, Part part, bool in_working_directory, Binary& binary) {
+Strings find_behind_wrappers(const Strings& words, Part part, const Search& search, Binary& binary) {
   const Invocation invocation = look_through_wrappers(words);
-  for (const auto& wrapper : invocation.wrappers)
-    if (!locate(wrapper, Part::wrapper, false, binary)) return {};
+  for (const WrapperStep& step : invocation.steps)
+    if (!locate(step.words.front(), Part::wrapper, false, binary) ||
+        (search.tries_wrappers && !works(step, binary)))
+      return {};
   if (!invocation.shell.empty()) binary.hidden_by = invocation.shell;
   if (!apply(invocation.environment)) {
     binary.presence = Presence::cannot_load;
     binary.problem = text("it cannot enter {}", invocation.environment.directory);
     return {};
   }
-  const bool launcher_searches = in_working_directory && invocation.wrappers.empty();
+  const bool launcher_searches = search.in_working_directory && invocation.wrappers.empty();
   return locate(invocation.command.front(), part, launcher_searches, binary) ? invocation.command : Strings{};
 }
 
@@ -79,6 +92,12 @@ void judge_other_file(std::string_view beginning, Binary& binary) {
 
 }  // namespace
 
+bool starts_nothing(const std::string& path) {
+  return one_of(dir_name(path), {"/usr/bin", "/bin"}) &&
+         one_of(base_name(path), {"date", "echo", "hostname", "id", "nproc", "printenv", "pwd", "sleep",
+                                  "true", "uname", "uptime", "whoami"});
+}
+
 bool is_container_runtime(std::string_view program) {
   return one_of(base_name(program), {"apptainer", "singularity", "docker", "podman", "podman-hpc", "shifter",
                                      "enroot", "ch-run", "sarus", "udocker"});
@@ -87,7 +106,7 @@ bool is_container_runtime(std::string_view program) {
 Binary inspect_command(const Strings& words, const Search& search) {
   Binary binary;
   if (words.empty()) return binary;
-  Strings command = find_behind_wrappers(words, Part::program, search.in_working_directory, binary);
+  Strings command = find_behind_wrappers(words, Part::program, search, binary);
   const std::string first_path = binary.path;
   for (int depth = 0; depth <= most_interpreters && !command.empty(); ++depth) {
     const auto beginning = Root().read(binary.path, 256);
@@ -102,7 +121,7 @@ Binary inspect_command(const Strings& words, const Search& search) {
     }
     interpreted.push_back(binary.path);
     interpreted.insert(interpreted.end(), command.begin() + 1, command.end());
-    command = find_behind_wrappers(interpreted, Part::interpreter, false, binary);
+    command = find_behind_wrappers(interpreted, Part::interpreter, {}, binary);
     if (!command.empty() && Root().read(binary.path, 2) == "#!") binary.hidden_by = base_name(binary.path);
   }
   // Of a script, it is the script that must be the same everywhere.

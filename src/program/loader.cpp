@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "clustercheck/elf.hpp"
+#include "clustercheck/harm.hpp"
 
 namespace cc {
 namespace {
@@ -31,16 +32,17 @@ bool starts_through_loader(const std::string& path) {
 
 // Nothing if there is no loader that is known to list instead of running.
 std::optional<Command> listing_command(const std::string& path, const Elf& elf) {
-  const Variables trace{{"LD_TRACE_LOADED_OBJECTS", "1"}, {"LD_DEBUG_OUTPUT", ""}};
-  const std::string loader = base_name(elf.loader);
+  // The loader maps a preloaded library for the listing, and runs none of it. An auditor it would run.
+  Command command{{elf.loader, path},
+                  {{"LD_TRACE_LOADED_OBJECTS", "1"}, {"LD_PRELOAD", wanted_value_of("LD_PRELOAD")}}};
+  command.role = Role::listing;
+  if (elf.has_auditor) return std::nullopt;
   // musl's loader ignores that variable.
-  if (loader.starts_with("ld-musl")) return Command{{elf.loader, "--list", path}};
-  if (contains_any(loader, {"ld-linux", "ld64.so", "ld.so", "ld-lsb", "ld-2."}))
-    return Command{{elf.loader, path}, trace};
+  if (base_name(elf.loader).starts_with("ld-musl")) command.argv = {elf.loader, "--list", path};
   const bool unreadable = access(path.c_str(), R_OK) != 0;
   if (unreadable && Root().glob("/lib/ld-musl*").empty() && starts_through_loader(path))
-    return Command{{path}, trace};
-  return std::nullopt;
+    command.argv = {path};
+  return may_run(command) ? std::optional(command) : std::nullopt;
 }
 
 bool has_mpi_init(const std::string& library) {

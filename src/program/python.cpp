@@ -33,8 +33,9 @@ PythonCommand read_python_command(const Strings& arguments) {
     if (word[with_value] == 'W' || word[with_value] == 'X') continue;
     command.kind = word[with_value] == 'm' ? "module" : "code";
     command.target = value;
-    // mpi4py's own runner takes a whole Python command again.
-    if (value == "mpi4py" && at + 1 < arguments.size()) command.kind.clear();
+    // mpi4py's own runners take a whole Python command again.
+    if (one_of(value, {"mpi4py", "mpi4py.run", "mpi4py.futures"}) && at + 1 < arguments.size())
+      command.kind.clear();
   }
   return command;
 }
@@ -73,7 +74,12 @@ void inspect_python(const Strings& arguments, Millis limit, Binary& binary) {
   append(argv, command.path_flags);
   append(argv, {"-c", std::string(embedded_import_finder), command.uses_site ? "site" : "no-site",
                 command.kind, command.target});
-  for (const auto& line : split(run({argv, {{"LD_PRELOAD", ""}}}, limit).out, "\n")) {
+  // As a variable, it would let the user's files take the place of the modules that Python starts with.
+  const bool ignores_variables = has(command.path_flags, "-E") || has(command.path_flags, "-I");
+  argv.push_back(ignores_variables ? "" : environment("PYTHONPATH"));
+  const Command finder{.argv = argv, .variables = {{"PYTHONPATH", ""}}, .role = Role::python};
+  if (!may_run(finder)) return;
+  for (const auto& line : split(run(finder, limit).out, "\n")) {
     const std::string word = before(line, " ");
     const std::string value = after(line, " ");
     if (word == "@prefix") {

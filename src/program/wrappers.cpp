@@ -9,24 +9,37 @@ struct Wrapper {
   const char* name;
   const char* options_with_value = "";
   std::size_t operands = 0;  // between the options and the command
+  WrapperUse use = WrapperUse::unknown;
+  const char* harmless_options = "";  // with any other, its use is unknown
 };
 
 constexpr std::array known_wrappers{
-    Wrapper{"env", "-u --unset -C --chdir -S --split-string -a --argv0"},
-    Wrapper{"taskset", "", 1},
+    Wrapper{"env", "-u --unset -C --chdir -S --split-string -a --argv0", 0, WrapperUse::followed,
+            "- -i --ignore-environment -u --unset -C --chdir -S --split-string"},
+    Wrapper{"taskset", "", 1, WrapperUse::shaping, "-a --all-tasks -c --cpu-list"},
     Wrapper{"numactl",
             "-i -p -P -m -N -C -c -w --interleave --preferred --preferred-many --membind --cpunodebind "
-            "--physcpubind --cpubind --weighted-interleave"},
-    Wrapper{"nice", "-n --adjustment"},
-    Wrapper{"ionice", "-c -n --class --classdata"},
-    Wrapper{"chrt", "-T -P -D --sched-runtime --sched-period --sched-deadline", 1},
-    Wrapper{"stdbuf", "-i -o -e --input --output --error"},
-    Wrapper{"time", "-f -o --format --output"},
-    Wrapper{"timeout", "-s -k --signal --kill-after", 1},
+            "--physcpubind --cpubind --weighted-interleave",
+            0, WrapperUse::shaping,
+            "-a -b -l -i -p -P -m -N -C -c -w --all --balancing --localalloc --interleave --preferred "
+            "--preferred-many --membind --cpunodebind --physcpubind --cpubind --weighted-interleave"},
+    Wrapper{"prlimit", "", 0, WrapperUse::shaping,
+            "--as --core --cpu --data --fsize --locks --memlock --msgqueue --nice --nofile --nproc --rss "
+            "--rtprio --rttime --sigpending --stack"},
+    Wrapper{"nice", "-n --adjustment", 0, WrapperUse::tried, "-n --adjustment -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"},
+    Wrapper{"ionice", "-c -n --class --classdata", 0, WrapperUse::tried,
+            "-c -n -t --class --classdata --ignore"},
+    Wrapper{"chrt", "-T -P -D --sched-runtime --sched-period --sched-deadline", 1, WrapperUse::tried,
+            "-b -f -i -o -r --batch --fifo --idle --other --rr"},
+    Wrapper{"stdbuf", "-i -o -e --input --output --error", 0, WrapperUse::tried,
+            "-i -o -e --input --output --error"},
+    Wrapper{"time", "-f -o --format --output", 0, WrapperUse::tried,
+            "-f -p -q -v --format --portability --quiet --verbose"},
+    Wrapper{"timeout", "-s -k --signal --kill-after", 1, WrapperUse::tried,
+            "-s -k -v --signal --kill-after --verbose --foreground --preserve-status"},
+    Wrapper{"nohup", "", 0, WrapperUse::tried},
+    Wrapper{"setsid", "", 0, WrapperUse::tried, "-f -w --fork --wait"},
     Wrapper{"strace", "-o -e -s -a -b -I -P -u -X -S -O -U"},
-    Wrapper{"prlimit"},
-    Wrapper{"nohup"},
-    Wrapper{"setsid"},
     Wrapper{"unbuffer"},
     Wrapper{"valgrind"},
 };
@@ -102,17 +115,23 @@ bool follow_env_option(const Option& option, Invocation& invocation) {
 std::optional<Invocation> behind_wrapper(const Wrapper& wrapper, Invocation invocation) {
   Strings& words = invocation.command;
   const bool is_env = std::string_view(wrapper.name) == "env";
+  WrapperStep step{words, wrapper.use};
   invocation.wrappers.push_back(words.front());
   words.erase(words.begin());
   while (!words.empty() && words.front().starts_with("-")) {
     const std::vector<Option> options = take_option(wrapper, words);
     if (options.back().name == "--") break;
-    for (const Option& option : options)
+    for (const Option& option : options) {
+      if (!has(split(wrapper.harmless_options), option.name)) step.use = WrapperUse::unknown;
       if (is_env && !follow_env_option(option, invocation)) return std::nullopt;
+    }
   }
   if (is_env) take_assignments(invocation);
   if (words.size() <= wrapper.operands) return std::nullopt;
   words.erase(words.begin(), words.begin() + static_cast<long>(wrapper.operands));
+  // What env sets may be secret, and is known from the environment.
+  step.words.resize(is_env ? 1 : step.words.size() - words.size());
+  invocation.steps.push_back(std::move(step));
   return invocation;
 }
 
@@ -121,6 +140,7 @@ std::optional<Invocation> behind_shell(Invocation invocation) {
   const Strings words = invocation.command;
   if (words.size() < 3 || words[1] != "-c" || needs_a_shell(words[2])) return std::nullopt;
   invocation.wrappers.push_back(words[0]);
+  invocation.steps.push_back({{words[0]}, WrapperUse::followed});
   invocation.shell = base_name(words[0]);
   invocation.is_tail_of_words = false;
   invocation.command = split(words[2]);
@@ -141,6 +161,19 @@ bool is_shell(std::string_view program) {
 bool is_assignment(std::string_view word) {
   const auto end = word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
   return end != std::string_view::npos && end > 0 && word[end] == '=';
+}
+
+std::optional<std::string> try_wrapper(const WrapperStep& step) {
+  Command command{.argv = step.words, .role = Role::wrapper};
+  command.argv.emplace_back(harmless_program);
+  // srun would put a task's number in the place of these.
+  if (contains_any(join(step.words, " "), {"%t", "%o"}) || !may_run(command)) return std::nullopt;
+  const Output output = run(command, 10s);
+  if (!output.status) return std::nullopt;
+  if (output.ok()) return "";
+  const Strings complaints = split(output.err, "\n");
+  return complaints.empty() ? text("it ends with status {}", *output.status)
+                            : shorten(complaints.front(), 200);
 }
 
 Invocation look_through_wrappers(const Strings& words) {

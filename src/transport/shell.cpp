@@ -130,7 +130,7 @@ class ShellTransport final : public Transport {
     if (!is_openssh_) {
       Strings argv = context_.job.remote_shell;
       append(argv, {login.target.destination(), remote_command_});
-      return session.start({argv, {}, true}, upload_);
+      return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, upload_);
     }
     const auto setup = setups_.infer(login.target);
     if (!setup) return session.configure(ssh_setup_command(ssh_.program(), login.target));

@@ -40,14 +40,11 @@ Command srun_command(const Strings& nodes, int part, const Delivery& delivery) {
                   SIGTERM};
   if (part > 0) command.argv.insert(command.argv.begin() + 1, text("--het-group={}", part));
   // srun reads these as options, and they describe the user's job, not this step.
-  for (const char* name : {"SLURM_DISTRIBUTION",   "SLURM_HOSTFILE",        "SLURM_UNBUFFEREDIO",
-                           "SLURM_STDOUTMODE",     "SLURM_STDERRMODE",      "SLURM_NTASKS_PER_NODE",
-                           "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK",   "SLURM_GPUS",
-                           "SLURM_GPUS_PER_NODE",  "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU",
-                           "SLURM_MEM_PER_GPU",    "SLURM_GPU_BIND",        "SLURM_TRES_PER_TASK",
-                           "SLURM_TRES_BIND",      "SLURM_CONTAINER",       "SRUN_OUTPUT",
-                           "SRUN_ERROR",           "SLURM_PROLOG",          "SLURM_EPILOG",
-                           "SLURM_TASK_PROLOG",    "SLURM_TASK_EPILOG",     "SLURM_BCAST"})
+  for (const char* name :
+       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
+        "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
+        "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
+        "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
     command.variables[name] = "";
   return command;
 }

@@ -63,10 +63,10 @@ OpenPorts open_ports(const OpenArguments& arguments, OperationContext& context) 
   const auto helpers = std::make_shared<std::list<Process>>();
   for (const PortRequest& request : arguments.ports)
     helpers->emplace_back(
-        Command{{program.path(), library, before(request.port, ":"), after(request.port, ":"),
-                 std::to_string(request.gid_index), std::to_string(request.key_index),
-                 std::to_string(request.queues), std::to_string(arguments.buffer_bytes)},
-                {{"LD_PRELOAD", ""}}});
+        Command{.argv = {program.path(), library, before(request.port, ":"), after(request.port, ":"),
+                         std::to_string(request.gid_index), std::to_string(request.key_index),
+                         std::to_string(request.queues), std::to_string(arguments.buffer_bytes)},
+                .role = Role::own_program});
   OpenPorts opened;
   for (Process& helper : *helpers)
     opened.ports.push_back(await_opening(helper, arguments.ports[opened.ports.size()], library, deadline));

@@ -96,7 +96,8 @@ std::string find_parameter_folder(const Launcher& launcher) {
 // Listing the components takes a quarter of a second, so it is only done where they may be missing.
 void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   if (scheduler == Scheduler::none || scheduler == Scheduler::slurm || launcher.home.empty()) return;
-  const Output told = run({{launcher.home + (major == 4 ? "/ompi_info" : "/prte_info")}, {}, true}, 10s);
+  const std::string teller = launcher.home + (major == 4 ? "/ompi_info" : "/prte_info");
+  const Output told = run({.argv = {teller}, .detached = true, .role = Role::launcher_tool}, 10s);
   if (!contains(told.out, "MCA plm: ")) return;
   const auto has_component = [&](const std::string& name) {
     return contains(told.out, text("MCA {} (", name));
