@@ -10,31 +10,23 @@ std::vector<LaunchOption> hydra_options() {
       {"f hostfile machinefile", hostfile, 1},
       {"hosts host hostlist", hosts, 1},
       {"n np", ranks, 1},
-      {"ppn perhost grr", ranks_per_host, 1},
-      {"rr", by_host, 0},
-      {"nolocal skip-launch-node", no_local, 0},
+      {"ppn", ranks_per_host, 1},
       {"genv", global_variable, 2},
       {"env", program_variable, 2},
       {"genvlist envlist", export_list, 1},
       {"genvnone envnone", export_none, 0},
-      {"wdir gwdir", directory, 1},
+      {"wdir", directory, 1},
       {"configfile", app_file, 1},
       {"launcher bootstrap", setting, 1, "HYDRA_LAUNCHER"},
       {"launcher-exec bootstrap-exec", setting, 1, "HYDRA_LAUNCHER_EXEC"},
-      {"bootstrap-exec-args", setting, 1, "HYDRA_LAUNCHER_EXTRA_ARGS"},
       {"iface", setting, 1, "HYDRA_IFACE"},
       {"localhost", setting, 1, "HYDRA_LOCALHOST"},
-      {"rmk order-nodes path gpath genvexcl envexcl", unread, 1},
-      {"topolib bind-to binding map-by membind demux nameserver usize gpus-per-proc umask gumask cpu-bind",
-       none, 1},
-      {"genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation pmi-port "
-       "silent-abort",
-       none, 0},
-      {"prepend-pattern outfile-pattern errfile-pattern outfile errfile s gtool gtoolfile gdb-args",
-       side_effect, 1},
-      {"verbose v print-all-exitcodes print-rank-map profile prepend-rank prepend-timestamp l ordered-output "
-       "check_mpi check-mpi trace t aps mps gdb prot",
-       side_effect, 0},
+      {"rmk", unread, 1},
+      {"bind-to binding map-by membind demux nameserver prepend-pattern", none, 1},
+      {"genvall envall enable-x disable-x dac disable-auto-cleanup enable-auto-cleanup", none, 0},
+      {"usize", cosmetic, 1},
+      {"verbose v debug print-all-exitcodes profile prepend-rank l", cosmetic, 0},
+      {"outfile-pattern errfile-pattern outfile errfile", output_file, 1},
       {"h help info V version", no_trial, 0},
   };
 }
@@ -95,14 +87,16 @@ bool Hydra::uses_ssh() const { return Starter::uses_ssh() || one_of(chosen_launc
 
 RemoteShell Hydra::remote_shell() const {
   RemoteShell shell;
+  if (chosen_launcher() == "rsh") shell = {{"rsh"}, "the launcher rsh"};
   for (const char* name : {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXEC"})
     if (Strings words = split(setting({name})); !words.empty())
       shell = {words, job_.launch.settings.contains(name) ? "-launcher-exec in the launch line"
                                                           : text("the variable {}", name)};
   // Slurm exports srun's arguments under these names.
   if (job_.scheduler != Scheduler::slurm)
-    append(shell.command,
-           split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})));
+    shell.extra_arguments =
+        split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"}));
+  append(shell.command, shell.extra_arguments);
   return shell;
 }
 
@@ -128,9 +122,9 @@ TrialHabits Hydra::trial_habits() const {
   return {.size_variable = "PMI_SIZE",
           .libraries = libraries_near(job_.launcher, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"}),
           .mark_variables = {},
-          .callback_options = {"--control-port"},
-          .unwanted_variables = {"MPIEXEC_TIMEOUT", "HYDRA_DEBUG"},
-          .one_rank_per_host = {}};
+          // The size of the universe is only reported. The port that daemons call may be the next job's too.
+          .mark_option = {"-usize", mark_number_word},
+          .shell_argument_names = {"HYDRA_LAUNCHER_EXTRA_ARGS"}};
 }
 
 std::string Hydra::trial_obstacle() const {

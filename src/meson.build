@@ -8,7 +8,7 @@ host_sources += files(
   'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp',
   'program/loader.cpp',
   'program/python.cpp', 'program/wrappers.cpp',
-  'safety/harm.cpp', 'safety/permission.cpp',
+  'safety/harm.cpp', 'safety/parameter_files.cpp', 'safety/permission.cpp',
   'verbs/operations.cpp', 'verbs/ports.cpp',
 )
 host_sources += custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
@@ -21,8 +21,9 @@ head_sources += files(
   'engine/registry.cpp', 'engine/snapshot.cpp',
   'engine/trial_verdict.cpp',
   'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp', 'hosts/slurm_nodes.cpp',
-  'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/registry.cpp',
-  'launcher/rewriting.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
+  'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/option_files.cpp',
+  'launcher/option_table.cpp', 'launcher/registry.cpp', 'launcher/rewriting.cpp', 'launcher/screening.cpp',
+  'launcher/ssh_guard.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
   'mesh/blame.cpp', 'mesh/mesh.cpp',
   'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
   'policy/waivers.cpp',
@@ -42,7 +43,7 @@ head_sources += custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
 head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                               command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
 command_sources = files(
-  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/main.cpp', 'cli/options.cpp', 'cli/outputs.cpp',
-  'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
+  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/launch_reader.cpp', 'cli/main.cpp', 'cli/options.cpp',
+  'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
 )
 code_pages += files('engine/codes.md')

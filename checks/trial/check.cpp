@@ -20,6 +20,25 @@ Insight insight_of(const Status& status) {
   return insight;
 }
 
+Strings unseen_by(const Status& status) {
+  const auto& programs = status.cluster.job.launch.programs;
+  Strings unseen;
+  status.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
+    if (!seen.hidden_by.empty())
+      add_once(unseen, unseen_behind(seen.hidden_by));
+    else if (seen.shows_no_mpi && seen.program >= 0 && seen.program < std::ssize(programs))
+      add_once(unseen, unseen_without_mpi(programs[seen.program].path));
+    if (!seen.untried_wrapper.empty())
+      add_once(unseen,
+               text("The wrapper {} was not tried, since it is not the system's own or depends on the task.",
+                    seen.untried_wrapper));
+  });
+  if (status.line.is_flattened)
+    unseen.emplace_back(
+        "The launcher's logins from node to node were not tried, since they would become ssh masters.");
+  return unseen;
+}
+
 Strings remarks_on(const Status& status) {
   const Insight insight = insight_of(status);
   Strings remarks;
@@ -28,8 +47,9 @@ Strings remarks_on(const Status& status) {
         "No MPI library was found for the ranks, so they were started and exchanged no messages.");
   else if (!insight.borrowed_library.empty())
     remarks.push_back(text(
-        "{}, so the trial used the launcher's library, {}.",
+        "{}, so the trial used {} library, {}.",
         status.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
+        status.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
         insight.borrowed_library));
   const HostIds with_ranks = status.hosts_with([](const Rank&) { return true; });
   HostIds idle = status.line.hosts;
@@ -64,12 +84,12 @@ void record_failure(const Status& status, TrialResult& result) {
   const bool used_mpi = enum_named<Stage>(failure.subject) >= Stage::loading;
   std::string doubt;
   if (used_mpi && !insight.borrowed_library.empty() && job.has_launch_line())
-    doubt = text("the program shows no MPI library, so the trial used the launcher's, {}",
-                 insight.borrowed_library);
+    doubt = text("the program shows no MPI library, so the trial used {}", insight.borrowed_library);
   if (used_mpi && !insight.hidden_by.empty())
     doubt = insight.hidden_by + " may change the ranks' environment and library";
   if (failure.subject != name_of(Stage::starting) && job.launch.has_prolog)
     doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
+  if (used_mpi && job.launch.withholds_code) doubt = "the trial left out a setting that the ranks may need";
   if (!doubt.empty()) {
     failure.severity = Severity::warning;
     failure.detail("but", doubt + "; the real job may run");
@@ -81,12 +101,14 @@ void record_failure(const Status& status, TrialResult& result) {
 
 TrialResult result_of(const Status& status) {
   TrialResult result{status.line.cure};
-  if (const std::string obstacle = status.obstacle(); !obstacle.empty()) {
+  if (const std::string obstacle = status.obstacle().reason; !obstacle.empty()) {
     result.account = obstacle;
     return result;
   }
   result.ranks = status.started;
   result.hosts = static_cast<int>(status.hosts_with([](const Rank&) { return true; }).size());
+  for (const auto& [host, seen] : status.progress)
+    if (!seen->ranks.empty()) result.ranks_by_host[host] = static_cast<int>(seen->ranks.size());
   result.ending = TrialEnding::undecided;
   switch (status.course()) {
     case Course::passed: record_pass(status, result); break;
@@ -123,12 +145,18 @@ class TrialCheck final : public Check {
     for (const TrialLine& line : cluster.job.trials)
       findings.trials.push_back(result_of(Status(cluster, line)));
     TrialResult& given = findings.trials.front();
-    if (given.ending == TrialEnding::not_run) findings.skipped = given.account;
-    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
     const Status status(cluster, cluster.job.trials.front());
+    if (given.ending == TrialEnding::not_run) {
+      findings.skipped = given.account;
+      findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};
+      if (status.obstacle().is_doubt) findings.incomplete = "no trial was made";
+      return;
+    }
+    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
+    findings.unseen = unseen_by(status);
     if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(status);
     if (given.ending == TrialEnding::passed) judge_carrier(status, given, findings);
-    if (given.ending != TrialEnding::not_run) judge_settings(status, findings);
+    judge_settings(status, findings);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clustercheck/operation.hpp"
+#include "clustercheck/parameter_files.hpp"
 #include "clustercheck/program.hpp"
 
 namespace cc::checks::trial {
@@ -16,15 +17,28 @@ struct Instructions {
   CC_FIELDS(commands, in_working_directory, libraries, size_variable, task_variable, tasks)
 };
 
+// What daemons and ranks would read on a host, beyond the head's reach.
+struct Vetting {
+  Strings login_variables;  // prefixes of their names
+  std::optional<ParameterSources> parameter_files;
+  bool is_head = false;
+  CC_FIELDS(login_variables, parameter_files, is_head)
+};
+
 struct PrepareArguments {
   std::string mark;    // random; in the name of the folder, and carried by the trial's processes
   std::string helper;  // base64
   Instructions instructions;
-  CC_FIELDS(mark, helper, instructions)
+  std::string signature;  // words that mark a daemon's command line, where the mark itself cannot get there
+  std::string temporary;  // the launcher's folder for session files, as the head knows it
+  Vetting vetting;
+  CC_FIELDS(mark, helper, instructions, signature, temporary, vetting)
 };
 struct Place {
-  std::string folder;  // empty if there is nowhere to run the stand-in
-  CC_FIELDS(folder)
+  std::string folder;      // empty if there is nowhere to run the stand-in
+  std::string objection;   // why a trial could do harm on this host
+  bool is_vetted = false;  // an installed probe of release 0.1 does not look
+  CC_FIELDS(folder, objection, is_vetted)
 };
 
 // One launch among those that use a folder.
@@ -54,8 +68,10 @@ struct Surroundings {
   std::string library;
   bool library_is_programs = false;
   std::string hidden_by;
+  bool shows_no_mpi = false;  // and it is not one of the system's programs that start nothing
+  std::string untried_wrapper;
   CC_FIELDS(program, directory, stack_bytes, open_files, locked_bytes, usable_cpus, variables, library,
-            library_is_programs, hidden_by)
+            library_is_programs, hidden_by, shows_no_mpi, untried_wrapper)
   bool operator==(const Surroundings&) const = default;
 };
 
@@ -78,10 +94,8 @@ struct WatchArguments {
   Attempt attempt;
   int wait_ms = 0;
   bool until_settled = false;  // answer as soon as this host has nothing more to wait for
-  Strings daemon_options;      // after these, the launcher tells its daemons where to call back
-  Strings signatures;          // such words, which mark a command line as this trial's
   bool all_is_quiet = false;   // nothing advanced on any host at the last look
-  CC_FIELDS(attempt, wait_ms, until_settled, daemon_options, signatures, all_is_quiet)
+  CC_FIELDS(attempt, wait_ms, until_settled, all_is_quiet)
 };
 
 // The trial on one host, so far.
@@ -91,13 +105,12 @@ struct Progress {
   int processes = 0;
   std::int64_t age_ms = 0, quiet_ms = 0;    // since the first look, and since anything advanced
   std::vector<Ipv4> connected, unanswered;  // addresses of its TCP connections
-  Strings signatures;
   // On the head.
   std::optional<int> launcher_status;
   Strings launcher_lines;
   bool lacks_stand_in = false;  // the launcher went to a host that was not prepared
-  CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, signatures,
-            launcher_status, launcher_lines, lacks_stand_in)
+  CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, launcher_status,
+            launcher_lines, lacks_stand_in)
 
   void validate() const {
     for (const Rank& rank : ranks)
@@ -128,6 +141,7 @@ inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 // The stand-in is the probe, started as: stand-in --as-rank ATTEMPT PROGRAM-NUMBER
 inline constexpr const char* stand_in_file = "stand-in";
 inline constexpr const char* rank_option = "--as-rank";
+inline constexpr const char* ssh_option = "--as-ssh";
 inline constexpr const char* mark_variable = "CLUSTERCHECK_TRIAL";
 
 inline bool counts_threads(std::string_view variable) { return variable.ends_with("_NUM_THREADS"); }

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -50,6 +51,13 @@ bool install_stand_in(const std::string& path) {
          install(path, Root().map("/proc/self/exe", 1U << 30U).bytes());
 }
 
+// A keeper writes into the lock once it holds it.
+bool is_lock_abandoned(const std::string& path) {
+  if (Root().line(path).empty()) return false;
+  const Fd lock(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0;
+}
+
 std::string machine_name() {
   return short_digest(Root().line("/proc/sys/kernel/random/boot_id") +
                       Root().line("/proc/sys/kernel/hostname"));
@@ -80,6 +88,18 @@ Folder Folder::of(const std::string& mark) {
   throw Error("the trial's folder is gone");
 }
 
+std::vector<Folder> Folder::abandoned(bool everywhere) {
+  constexpr std::size_t local_places = 3;
+  Strings patterns = possible_paths("*");
+  if (!everywhere) patterns.resize(local_places);
+  std::vector<Folder> found;
+  for (const auto& pattern : patterns)
+    for (const auto& path : Root().glob(pattern))
+      if (const Folder folder(path); is_private(path) && is_lock_abandoned(folder.own("lock")))
+        found.push_back(folder);
+  return found;
+}
+
 std::string Folder::mark() const { return after(base_name(path_), name_prefix); }
 
 std::string Folder::of_attempt(const std::string& name) const {
@@ -88,6 +108,7 @@ std::string Folder::of_attempt(const std::string& name) const {
 }
 
 void Folder::remove() const {
+  remove_leftovers(*this);
   const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {
     std::remove(path);
     return 0;

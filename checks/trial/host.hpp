@@ -5,6 +5,9 @@
 //     MACHINE/                         this host's own
 //       lock                           held while the session lasts
 //       signatures, supervisors        how to know the trial's processes
+//       traces                         how to know the files that they leave
+//       swept, closing                 no attempt is under way; no rank may start its helper any more
+//       bin/ssh                        on the head, first on the launcher's PATH
 //       ATTEMPT/rank-PID, said-PID     each rank's report and output
 //       ATTEMPT/launcher, output, status   on the head: its id, what it printed, and how it ended
 #pragma once
@@ -22,6 +25,10 @@ class Folder {
   static std::optional<Folder> create(const PrepareArguments& arguments);
   // Throws Error if this host has none.
   static Folder of(const std::string& mark);
+
+  // Those of this host whose keeper was killed before it could tidy up. Unless `everywhere`, only in the
+  // places that are never a mount which may hang.
+  static std::vector<Folder> abandoned(bool everywhere);
 
   const std::string& path() const { return path_; }
   std::string mark() const;
@@ -45,8 +52,27 @@ struct TrialProcess {
 // descendants.
 std::vector<TrialProcess> processes_of(const Folder& folder);
 void end_processes(const Folder& folder);
+// Ends the ranks' helpers of an attempt, or with "" of all, once it has noted the files that they have made.
+void end_helpers(const Folder& folder, const std::string& attempt);
 // In clock ticks since the boot.
 std::string own_start_time();
+
+// A launcher that is stopped leaves session folders and shared memory. These note what tells the trial's from
+// another job's, and remove just those.
+void note_process_ids(const Folder& folder, const std::vector<TrialProcess>& processes);
+void note_open_files(const Folder& folder, pid_t process);
+void note_file(const Folder& folder, const std::string& path);
+void note_temporary_folder(const Folder& folder, const std::string& path);
+void remove_leftovers(const Folder& folder);
+
+// Why a trial could run a command or write a file on this host, or "".
+std::string objection_on_this_host(const Vetting& vetting);
+// Overrides what the files of UCX would make this process write.
+void silence_library_files(const std::string& mpi_library);
+
+// Returns the PATH for the launcher.
+std::string install_ssh_shim(const Folder& folder);
+int act_as_ssh(const Strings& arguments);
 
 struct Connection {
   Ipv4 local, remote;

@@ -41,12 +41,15 @@ NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContex
   std::replace(command.argv.begin(), command.argv.end(), std::string(hostfile_word), attempt + "/hosts");
   if (chdir(arguments.directory.c_str()) != 0)
     throw Error("cannot enter {}: {}", arguments.directory, errno_text());
+  command.variables["PATH"] = install_ssh_shim(folder);
+  unlink(folder.own("swept").c_str());
   // Whatever the launcher orphans stays a descendant of this process, and so is known to be the trial's.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   append_to(folder.own("supervisors"), text("{}\n", getpid()));
   const auto launcher = std::make_shared<Process>(command);
   launcher->in.close();
   append_to(attempt + "/launcher", std::to_string(launcher->id()));
+  note_process_ids(folder, {{launcher->id(), 0, 0, ""}});
   context.tidies_up = true;
   context.afterwards = [launcher, attempt, lock = folder.own("lock")] {
     relay(*launcher, attempt);

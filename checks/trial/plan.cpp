@@ -14,6 +14,24 @@ std::string mark_of(const Job& job) {
   return short_digest("trial " + job.token) + short_digest(job.token + " mark");
 }
 
+// Ten digits that fit an int.
+std::string number_of(const std::string& mark) {
+  constexpr std::uint64_t billion = 1'000'000'000;
+  return std::to_string(billion + std::stoull(mark.substr(0, 12), nullptr, 16) % billion);
+}
+
+Vetting vetting_for(const Cluster& cluster) {
+  const Job& job = cluster.job;
+  const TrialHabits habits = cluster.starter.trial_habits();
+  Vetting vetting{habits.login_variables, std::nullopt};
+  if (!habits.reads_parameter_files) return vetting;
+  Strings folders{job.launcher.system_parameters, dir_name(job.launcher.home) + "/etc",
+                  cluster.starter.daemon().prefix + "/etc"};
+  std::erase(folders, "");
+  vetting.parameter_files = ParameterSources{folders, job.launch.file_parameters, job.launch.directory};
+  return vetting;
+}
+
 Instructions instructions_for(const Cluster& cluster) {
   const Launch& launch = cluster.job.launch;
   const TrialHabits habits = cluster.starter.trial_habits();
@@ -28,6 +46,21 @@ Instructions instructions_for(const Cluster& cluster) {
   }
   if (launch.programs.empty()) instructions.commands.emplace_back();
   return instructions;
+}
+
+Tasks plan_preparation(const Cluster& cluster, const std::string& mark, HostIds hosts) {
+  const Strings option = cluster.starter.trial_habits().mark_option;
+  PrepareArguments arguments{mark,
+                             to_base64(embedded_trial_helper),
+                             instructions_for(cluster),
+                             option.empty() ? "" : text("{} {} ", option.front(), number_of(mark)),
+                             cluster.starter.temporary_directory(cluster.job.head_settings),
+                             vetting_for(cluster)};
+  const bool has_head = std::erase(hosts, head_id) > 0;
+  Tasks tasks{task(prepare, hosts, arguments)};
+  arguments.vetting.is_head = true;
+  if (has_head) tasks.push_back(task(prepare, {head_id}, arguments));
+  return tasks;
 }
 
 // A launch line names one path for all hosts. Where their folders differ, a shell picks the host's own.
@@ -47,6 +80,8 @@ Task plan_launch(const Status& status, const Attempt& attempt) {
       attempt, {}, status.line.variables, status.cluster.job.launch.directory, status.line.hostfile};
   for (const auto& word : status.line.argv)
     append(arguments.argv, word == stand_in_word ? stand_in_words(status) : Strings{word});
+  std::replace(arguments.argv.begin(), arguments.argv.end(), std::string(mark_number_word),
+               number_of(attempt.mark));
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : status.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
@@ -66,13 +101,11 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
                                  : std::binary_search(status.expected.begin(), status.expected.end(), host);
     (waits ? busy : others).push_back(host);
   }
-  WatchArguments arguments{attempt, 0, false, status.cluster.starter.trial_habits().callback_options, {}};
-  for (const auto& [host, seen] : status.progress)
-    for (const auto& signature : seen->signatures) add_once(arguments.signatures, signature);
+  WatchArguments arguments{attempt};
   arguments.all_is_quiet = !status.progress.empty() && all_in(status.progress, [](const auto& entry) {
     return entry.second->quiet_ms > 0;
   });
-  // The first look is short: it tells the nodes how to know the daemons, in case the head is killed.
+  // The first look is short, since a launcher that refuses the line does so at once.
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
   const int wait_ms = status.progress.empty()
                           ? short_wait_ms
@@ -88,7 +121,7 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
 
 // A launcher that has ended may have done so after the hosts' last answers.
 Task plan_last_look(const Status& status, const Attempt& attempt) {
-  return task(watch, status.hosts, {attempt, 0, false, {}, {}}, status.label + last_look);
+  return task(watch, status.hosts, {attempt}, status.label + last_look);
 }
 
 }  // namespace
@@ -99,13 +132,11 @@ Tasks plan_attempt(const Status& status) {
   const auto was_asked = [&](auto operation) {
     return cluster.evidence.result(result_key(operation.name, status.label), head_id) != nullptr;
   };
-  if (!status.obstacle().empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
+  if (!status.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
   HostIds unprepared = status.hosts;
   std::erase_if(unprepared,
                 [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
-  if (!unprepared.empty())
-    return {task(prepare, unprepared,
-                 {attempt.mark, to_base64(embedded_trial_helper), instructions_for(cluster)})};
+  if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
   if (!was_asked(start_launcher)) return {plan_launch(status, attempt)};
   if (was_asked(conclude)) return {task(sweep, status.hosts, attempt, status.label)};
   const Course course = status.course();

@@ -25,13 +25,12 @@ std::vector<TrialProcess> recent_processes(const Folder& folder) {
   return found;
 }
 
-// A master connection that the trial's ssh left behind may serve another job by now. Told to stop, it
-// ends with its last session.
-bool retire_if_ssh_master(const TrialProcess& process) {
-  if (!process.command_line.starts_with("ssh: ") || !contains(process.command_line, " [mux]")) return false;
-  const std::string socket = before(after(process.command_line, "ssh: "), " [mux]");
+// The trial's own ssh becomes no master, but a ProxyCommand's may. Told to stop, it ends with its last
+// session.
+void retire_ssh_master(const TrialProcess& master) {
+  if (!contains(master.command_line, " [mux]")) return;
+  const std::string socket = before(after(master.command_line, "ssh: "), " [mux]");
   run({{"ssh", "-F", "/dev/null", "-S", socket, "-O", "stop", "master"}}, 1s);
-  return true;
 }
 
 Ipv4 address_in(const std::string& hex_endpoint) {
@@ -81,17 +80,33 @@ std::vector<TrialProcess> processes_of(const Folder& folder) {
   return own;
 }
 
+void end_helpers(const Folder& folder, const std::string& attempt) {
+  append_to(folder.own(attempt + "/closing"), "");
+  const std::vector<TrialProcess> processes = processes_of(folder);
+  note_process_ids(folder, processes);
+  for (const TrialProcess& process : processes) {
+    if (!contains(process.command_line, folder.path() + "/helper ")) continue;
+    kill(process.id, SIGSTOP);
+    note_open_files(folder, process.id);
+    kill(process.id, SIGKILL);
+  }
+}
+
 void end_processes(const Folder& folder) {
   const auto began = Clock::now();
-  std::set<pid_t> asked;
-  std::set<pid_t> spared{getpid()};
+  std::set<pid_t> met;
   // A daemon that gets SIGTERM removes its session files.
   for (bool any_left = true; any_left && Clock::now() < began + 1500ms;) {
     any_left = false;
-    for (const auto& process : processes_of(folder)) {
-      const bool is_new = asked.insert(process.id).second;
-      if (is_new && retire_if_ssh_master(process)) spared.insert(process.id);
-      if (spared.contains(process.id) || contains(process.command_line, "ssh: [stopped mux]")) continue;
+    const std::vector<TrialProcess> processes = processes_of(folder);
+    note_process_ids(folder, processes);
+    for (const auto& process : processes) {
+      const bool is_new = met.insert(process.id).second;
+      if (is_ssh_master(process.id) || process.id == getpid()) {
+        if (is_new) retire_ssh_master(process);
+        continue;
+      }
+      if (is_new) note_open_files(folder, process.id);
       if (is_new) kill(process.id, SIGTERM);
       if (Clock::now() > began + 400ms) kill(process.id, SIGKILL);
       any_left = true;

@@ -12,6 +12,7 @@
 
 #include "clustercheck/elf.hpp"
 #include "clustercheck/harm.hpp"
+#include "clustercheck/invocation.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {
@@ -42,6 +43,8 @@ std::string problem_with(const Binary& binary) {
   if (!binary.hidden_by.empty() && binary.part != Part::script && !contains(binary.name, "/")) return "";
   if (binary.presence == Presence::missing) return binary.name + " is not found";
   if (binary.presence == Presence::not_executable) return binary.name + " is not executable";
+  if (binary.presence == Presence::cannot_load && binary.part == Part::wrapper)
+    return text("{} fails: {}", binary.name, binary.problem);
   if (binary.presence == Presence::cannot_load && binary.hidden_by.empty())
     return text("{} cannot be loaded: {}", binary.name, binary.problem);
   for (const auto& module : binary.missing_modules)
@@ -80,17 +83,23 @@ class StandIn {
     say("announced " + size);
     say("stage inspecting");
     const Strings& command = instructions_.commands.at(static_cast<std::size_t>(program_));
-    const Binary binary = inspect_command(command, {instructions_.in_working_directory, time_to_inspect});
+    note_file(folder_, environment("HWLOC_XMLFILE"));
+    const Binary binary =
+        inspect_command(command, {instructions_.in_working_directory, time_to_inspect, true});
     Surroundings found = look_around(program_);
     found.hidden_by = binary.hidden_by;
+    found.untried_wrapper = binary.untried_wrapper;
     found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
+    found.shows_no_mpi = !command.empty() && !found.library_is_programs && !starts_nothing(binary.path);
     found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
+    if (found.library.empty() && found.shows_no_mpi) found.library = library_of_other_programs();
     say("surroundings " + encode(found).dump());
     const std::string problem = command.empty() ? "" : problem_with(binary);
     if (!problem.empty() || found.library.empty()) {
       say(problem.empty() ? "stage done" : "error " + printable(problem));
       return stay();
     }
+    if (Root().exists(attempt_ + "/closing") || Root().exists(folder_.own("closing"))) return stay();
     Strings argv = loader_words(binary);
     append(argv, {folder_.path() + "/helper", report_, attempt_ + "/neighbours", attempt_ + "/release",
                   size.empty() ? "0" : size, found.library});
@@ -99,6 +108,16 @@ class StandIn {
 
  private:
   void say(const std::string& line) const { append_to(report_, line + "\n"); }
+
+  // A script among MPI programs most likely starts one too, and the others would wait for it in MPI_Init.
+  std::string library_of_other_programs() const {
+    for (const Strings& command : instructions_.commands) {
+      const ChangedEnvironment restored_afterwards({});
+      const Binary other = inspect_command(command, {instructions_.in_working_directory, time_to_inspect});
+      if (!other.mpi_library.empty()) return other.mpi_library;
+    }
+    return "";
+  }
 
   // If the session's keeper was killed too, nobody else would end this rank or remove the folder.
   bool wait_until(const std::function<bool()>& condition) const {
@@ -138,6 +157,7 @@ class StandIn {
     const rlimit no_core_file{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_file);
     withhold_variables(Withheld::from_rank);
+    silence_library_files(argv.back());
     const int output = open(output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
     execute({.argv = argv, .role = Role::own_program});

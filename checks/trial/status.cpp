@@ -35,9 +35,17 @@ Status::Status(const Cluster& the_cluster, const TrialLine& the_line)
   }
 }
 
-std::string Status::obstacle() const {
-  if (!line.obstacle.empty()) return line.obstacle;
-  if (cluster.evidence.result(result_key(start_launcher.name, label), head_id) != nullptr) return "";
+Obstacle Status::obstacle() const {
+  // Snapshots of release 0.1 do not say which obstacles were doubts.
+  if (!line.obstacle.empty())
+    return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};
+  if (cluster.evidence.result(result_key(start_launcher.name, label), head_id) != nullptr) return {};
+  Groups<std::string> objections;
+  for (const HostId host : hosts)
+    if (const Place* place = cluster.facts(prepare, host); place != nullptr && !place->objection.empty())
+      objections[place->objection].push_back(host);
+  if (!objections.empty())
+    return {text("on {}, {}", cluster.names(objections.begin()->second), objections.begin()->first), true};
   HostIds needed = line.hosts;
   needed.push_back(head_id);
   Groups<std::string> unfit;
@@ -52,10 +60,13 @@ std::string Status::obstacle() const {
       unfit["{} could not be checked"].push_back(host);
     else if (prepared != nullptr && (place == nullptr || place->folder.empty()))
       unfit["the stand-in cannot be put on {}"].push_back(host);
+    else if (place != nullptr && !place->is_vetted)
+      unfit["the probe on {} is too old to tell whether a trial is safe there"].push_back(host);
     else if (has_timed_out(cluster, host))
       unfit["something hangs on {}, and a process that is stuck there could not be ended"].push_back(host);
   }
-  return unfit.empty() ? "" : replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second));
+  if (unfit.empty()) return {};
+  return {replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second))};
 }
 
 Millis Status::patience() const {

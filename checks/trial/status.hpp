@@ -18,6 +18,11 @@ enum class Course {
 // Added to the label of the look that follows a failure.
 inline constexpr const char* last_look = "-last";
 
+struct Obstacle {
+  std::string reason;     // empty if there is none
+  bool is_doubt = false;  // about what the launch would do, which leaves the run incomplete
+};
+
 class Status {
  public:
   Status(const Cluster& cluster, const TrialLine& line);
@@ -30,8 +35,8 @@ class Status {
   std::map<HostId, const Progress*> progress;
   int started = 0, announced = 0;  // ranks
 
-  // Why it cannot be run, or "".
-  std::string obstacle() const;
+  // Why it cannot be run.
+  Obstacle obstacle() const;
   Course course() const;
   bool has_had_last_look() const;
   // How long nothing may advance. It follows --timeout and the size of the job.

@@ -92,28 +92,6 @@ void take_pulse(const std::string& file, std::vector<TrialProcess> processes, bo
   progress.unanswered = pulse.unanswered;
 }
 
-// Each is an option and what follows it, up to the port: "--control-port head:4711 ".
-Strings find_signatures(const std::vector<TrialProcess>& processes, const Strings& daemon_options) {
-  Strings signatures;
-  if (daemon_options.empty()) return signatures;
-  const std::string first = daemon_options.front() + " ";
-  const std::string last = daemon_options.back() + " ";
-  for (const auto& process : processes) {
-    const auto start = process.command_line.find(first);
-    const auto value = process.command_line.find(last, start);
-    if (value == std::string::npos) continue;
-    const auto end = process.command_line.find(' ', value + last.size());
-    if (end != std::string::npos) add_once(signatures, process.command_line.substr(start, end + 1 - start));
-  }
-  return signatures;
-}
-
-void learn_signatures(const Folder& folder, const Strings& signatures) {
-  const Strings known = split(Root().read(folder.own("signatures")).value_or(""), "\n");
-  for (const auto& signature : signatures)
-    if (!has(known, signature)) append_to(folder.own("signatures"), signature + "\n");
-}
-
 void read_launcher(const Folder& folder, const std::string& attempt, Progress& progress) {
   if (const auto status = to_integer(Root().line(attempt + "/status"))) progress.launcher_status = *status;
   const std::string output = Root().read(attempt + "/output").value_or("");
@@ -136,13 +114,13 @@ void wait_for_news(const WatchArguments& arguments, const std::string& attempt) 
 Progress watch_host(const WatchArguments& arguments, OperationContext& /*context*/) {
   const Folder folder = Folder::of(arguments.attempt.mark);
   const std::string attempt = folder.of_attempt(arguments.attempt.name);
-  learn_signatures(folder, arguments.signatures);
+  unlink(folder.own("swept").c_str());
   wait_for_news(arguments, attempt);
   Progress progress = read_reports(attempt);
   read_launcher(folder, attempt, progress);
   std::vector<TrialProcess> processes = processes_of(folder);
   progress.processes = static_cast<int>(processes.size());
-  progress.signatures = find_signatures(processes, arguments.daemon_options);
+  note_process_ids(folder, processes);
   take_pulse(attempt + "/pulse", std::move(processes), arguments.all_is_quiet, progress);
   return progress;
 }

@@ -88,6 +88,8 @@ struct Testing {
   Bearing bearing = Bearing::none;
   SuspectPaths suspect_paths = {};      // a pass between such a pair, on none of the subnets, overrules it
   bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
+  bool is_forecast =
+      false;  // of the launcher's own answer, so a trial's failure takes its place and a pass drops it
 };
 
 // docs/writing-a-check.md says when each part is needed.
@@ -167,10 +169,16 @@ struct TrialResult {
   std::string account = {};  // for the summary, as in "a trial launch of 8 ranks on 4 hosts passed"
   std::optional<Finding> failure = {};
   int ranks = 0, hosts = 0;
+  std::map<HostId, int> ranks_by_host = {};
   bool exchanged_messages = false;
   std::string carrier = {};  // of the large messages between hosts: TCP, RDMA, both, or empty if not known
   std::set<std::pair<HostId, HostId>> pairs = {};  // that exchanged them, both ways round
   std::set<Ipv4> addresses = {};                   // at either end of the ranks' connections
+};
+
+// Of hosts, each way round.
+struct PairCount {
+  std::size_t all = 0, tested = 0, failed = 0;
 };
 
 // One check's verdict.
@@ -179,9 +187,11 @@ struct Findings {
   std::string skipped;     // why the check does not apply; findings override it
   std::string incomplete;  // what it could not check, beyond hosts that were not reached
   std::string coverage;
+  PairCount pairs;  // that `coverage` counts, for a check between hosts
   std::vector<Reachability> networks;
   std::string hidden_by;  // a shell or container runtime that keeps the ranks' environment from being known
-  Strings caveats;        // sentences for the summary
+  Strings unseen;   // a sentence for each part of the user's launch or image that could not be looked at
+  Strings caveats;  // other sentences for the summary
   std::vector<TrialResult> trials;
   std::vector<LinkSpeed> speeds;
   std::vector<Cause>

@@ -68,7 +68,8 @@ struct Launcher {
   std::string system_parameters = {};      // the folder of Open MPI's parameter files
   std::optional<Strings> schedulers = {};  // those that it was built to launch under; nothing if not known
   Variables facts = {};                    // whatever else its starter found out
-  CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts)
+  Strings failure = {};  // if it cannot even tell its version: what it said, and what may be why
+  CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure)
 };
 
 constexpr int most_ranks = 10'000'000;
@@ -107,18 +108,32 @@ struct LinePart {
 // In a trial's line, these words stand for paths that are only known once the hosts are prepared.
 constexpr const char* stand_in_word = "@STAND-IN@";
 constexpr const char* hostfile_word = "@HOSTFILE@";
+// This one stands for a random number, by which the trial knows its daemons.
+constexpr const char* mark_number_word = "@MARK@";
 
 // A launch line whose programs are replaced by a stand-in, which takes the program's number as its argument.
 struct TrialLine {
-  std::string cure;      // a digest of the corrections in it; empty for the line as it was given
-  std::string obstacle;  // why it must not be run
-  HostIds hosts;         // those that it lists
-  CC_FIELDS(cure, obstacle, hosts)
+  std::string cure;           // a digest of the corrections in it; empty for the line as it was given
+  std::string obstacle;       // why it must not be run
+  HostIds hosts;              // those that it lists
+  bool in_doubt = false;      // the obstacle is a doubt about the line, which leaves the run incomplete
+  bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
+  CC_FIELDS(cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};
   Variables variables = {};  // an empty value removes one
   std::string hostfile = {};
+};
+
+CC_ENUM(Folders, must_exist, are_made, may_be_made)
+
+// A file that the launcher would write. The trial leaves its option out, so it is judged apart.
+struct OutputFile {
+  std::string option, path;
+  bool on_head = false, on_rank_hosts = false;
+  Folders folders = Folders::must_exist;  // those above the file
+  CC_FIELDS(option, path, on_head, on_rank_hosts, folders)
 };
 
 // What decides a launch. Without a launch line only the directory and the head's settings are known.
@@ -142,15 +157,37 @@ struct Launch {
   std::string binding;        // --bind-to
   bool in_container = false;  // the programs' paths are those inside an image
   bool has_prolog = false;    // a script of the user's prepares the ranks' environment
-  CC_FIELDS(argv, launcher_at, unread_options, binding, in_container, has_prolog, spans, programs,
-            unknown_options, settings, exported, ranks_per_host, mapping, cores_per_rank, prefix,
+
+  // The record of what is hidden from the checks, or left out of the trial.
+  Strings unseen;                    // sentences, for what nothing looks at
+  Strings left_to_trial;             // wrappers that only a rank can try
+  bool withholds_code = false;       // a setting that may run or load something is kept from the trial
+  bool launcher_is_unknown = false;  // the first word may add hosts or options
+  std::vector<OutputFile> outputs;
+  Variables foreign_options;  // by unknown option, the launchers that have it
+  Variables failed_wrappers;  // by wrapper before the launcher, what it said
+  CC_FIELDS(unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs, foreign_options,
+            failed_wrappers, argv, launcher_at, unread_options, binding, in_container, has_prolog, spans,
+            programs, unknown_options, settings, exported, ranks_per_host, mapping, cores_per_rank, prefix,
             by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
             keeps_environment_back, sends_program, allows_root, directory)
 
   // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
   std::vector<LinePart> harmless_parts;
+  Strings shaping_wrappers;         // the words before the launcher that the trial keeps
+  Strings file_parameters;          // each NAME=VALUE, of the MCA parameters that lead to parameter files
+  bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have
+  int hosts_to_choose_from = 0;     // in the allocation, unless the line itself says which it uses
   std::string trial_obstacle;
+  bool trial_in_doubt = false;
 
+  // The first reason stays.
+  void forbid_trial(const std::string& reason) {
+    if (trial_obstacle.empty()) trial_obstacle = reason;
+  }
+  void doubt_trial(const std::string& reason) {
+    if (!std::exchange(trial_in_doubt, true)) trial_obstacle = reason;
+  }
   const std::string& launcher_word() const { return argv[static_cast<std::size_t>(launcher_at)]; }
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;
@@ -200,6 +237,7 @@ struct Job {
   std::string job_id;  // the scheduler's number for it
   Strings outside_allocation;
   bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
+  bool is_heterogeneous = false;    // and Slurm names its hosts only in variables that srun alone reads
   std::string allocation_file;      // that lists them, if there is one
   Launcher launcher;
   Launch launch;
@@ -222,9 +260,10 @@ struct Job {
   std::string token;               // proves that a connection belongs to this run; never saved
   CC_FIELDS(mode, hosts, listed, head_spellings, head_aliases, excluded, out_of_service, asks_slurm,
             slurm_problem, expected_mounts, hostfile, scheduler, job_id, outside_allocation,
-            ignores_allocation, allocation_file, launcher, launch, head_hostname, head_shell, user,
-            head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms,
-            keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm, trials)
+            ignores_allocation, is_heterogeneous, allocation_file, launcher, launch, head_hostname,
+            head_shell, user, head_settings, transport, remote_shell, remote_shell_origin, keep_key_exchange,
+            mesh, timeout_ms, keeps_record, image_root, site_checks, unrunnable_site_checks, has_slurm,
+            trials)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {

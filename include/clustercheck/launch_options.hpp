@@ -6,12 +6,19 @@
 namespace cc {
 
 enum class Meaning {
-  none,         // known, and of no consequence for the checks
-  unread,       // it matters, and the rules do not follow it, so they are unsure
-  side_effect,  // it writes files, runs other commands or reads input, so a trial leaves it out
-  prolog,       // the same, and it may change the ranks' environment
-  no_trial,     // with it, no trial can be made or trusted
-  container,    // the program is inside an image
+  none,       // known, and of no consequence for the checks
+  unread,     // it matters, and the rules do not follow it, so they are unsure
+  resources,  // it asks for CPUs, memory or GPUs, which the rules leave to the trial
+  // A trial leaves out these seven.
+  cosmetic,  // it only changes what is printed or how long the job may run, and cannot make the launch fail
+  side_effect,        // it writes files, runs other commands or reads input, so its effect stays unseen
+  prolog,             // the same, and it may change the ranks' environment
+  output_file,        // the launcher writes that file on the head
+  output_folder,      // each daemon makes that folder, and writes its ranks' output into it
+  output_everywhere,  // the launcher does so too; the value is a path, or directives such as file=PATH
+  output_pattern,     // srun's: on the head, or with %t, %n or %N on the nodes
+  no_trial,           // with it, no trial can be made or trusted
+  container,          // the program is inside an image
   hostfile,
   rankfile,
   hosts,
@@ -19,7 +26,8 @@ enum class Meaning {
   added_hosts,
   excluded_hosts,
   host_count,
-  job_part,  // of a heterogeneous job
+  first_host,  // its position in the allocation
+  job_part,    // of a heterogeneous job
   ranks,
   ranks_per_host,
   one_per_host,
@@ -31,6 +39,7 @@ enum class Meaning {
   hardware_threads,
   no_local,
   parameter,
+  parameter_file,
   export_variable,   // NAME or NAME=VALUE
   global_variable,   // NAME VALUE
   program_variable,  // the same, for one program
@@ -56,8 +65,9 @@ struct LaunchOption {
 
 struct Grammar {
   std::vector<LaunchOption> options;  // a later entry replaces an earlier one of the same name
-  Strings parameters_with_side_effects = {};
-  bool like_getopt = false;  // -n4 and -lu are short options, and long ones may be cut short
+  std::string owner = {};             // the launcher's name, for a line that gives its options to another
+  bool like_getopt = false;           // -n4 and -lu are short options
+  bool takes_abbreviations = false;
   bool first_directory_is_global = false;
   bool programs_have_own_parts = false;  // the n-th program runs in the n-th part of a heterogeneous job
   bool bare_host_has_one_slot = true;    // in --host and its like

@@ -32,7 +32,8 @@ struct Launching {
   Variables variables;            // those that the launcher sets
   std::string prefix;             // its bin and lib go in front of the search paths
   bool search_directory = false;  // after the PATH
-  CC_FIELDS(command, directory, variables, prefix, search_directory)
+  std::string library_path = {};  // goes in front of LD_LIBRARY_PATH, and of the prefix
+  CC_FIELDS(command, directory, variables, prefix, search_directory, library_path)
 };
 
 struct LibraryQuestion {

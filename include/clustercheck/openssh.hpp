@@ -39,6 +39,11 @@ inline bool is_openssh(const Strings& command) {
   return !command.empty() && one_of(base_name(command.front()), {"ssh", "hpnssh", "gsissh"});
 }
 
+// For the ssh that a trial's launcher starts: it becomes no master, and runs no command of the user's.
+inline Strings launch_ssh_options() {
+  return {"-oControlMaster=no", "-oPermitLocalCommand=no", "-oUpdateHostKeys=no", "-oAddKeysToAgent=no"};
+}
+
 // `ssh -G`: prints the configuration and connects to nothing.
 Command ssh_setup_command(const Strings& ssh, const SshTarget& target);
 SshSetup parse_ssh_setup(std::string_view printed);

@@ -36,6 +36,8 @@ struct Implementation {
   std::function<Value(const Value&, OperationContext&)> run;
   // Instead of `run`: the whole program, when its first argument is `name`. Returns the exit status.
   int (*main)(const Strings& arguments) = nullptr;
+  // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
+  void (*at_start)() = nullptr;
 };
 using Implementations = std::vector<Implementation>;
 

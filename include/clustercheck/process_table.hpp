@@ -21,5 +21,7 @@ struct ProcessEntry {
 // Nothing if it is gone.
 std::optional<ProcessEntry> read_process(pid_t id);
 std::vector<ProcessEntry> list_processes();
+// One that has gone into the background. Another job may have come to share it, so nothing ever kills one.
+bool is_ssh_master(pid_t id);
 
 }  // namespace cc

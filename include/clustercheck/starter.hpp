@@ -32,7 +32,8 @@ enum class Remedy {
   unbind,
   probe_shell,
   use_prefix,
-  allow_root
+  allow_root,
+  pass_library_path  // the head's, to the daemons
 };
 
 // How a launcher takes a piece of host-list syntax.
@@ -50,11 +51,13 @@ struct Daemon {
   bool prefix_applies = false;          // its bin and lib go in front of the search paths
   bool prefix_may_be_default = false;   // only ompi_info knows
   bool asks_first_nodes_shell = false;  // instead of assuming that all have the head's
+  std::string library_path = {};        // that the launcher puts in front of a login's
 };
 
 struct RemoteShell {
   Strings command = {"ssh"};
-  std::string origin = {};  // the setting that chose another, and where it is set
+  std::string origin = {};       // the setting that chose another, and where it is set
+  Strings extra_arguments = {};  // the end of `command`, which has a setting of its own
 };
 
 // How daemons find the host that started them.
@@ -84,11 +87,20 @@ struct TrialHabits {
   std::string size_variable;       // in which it tells a rank the size of the job
   Strings libraries;               // its own MPI library, by path or by name, the likeliest first
   Strings mark_variables;          // their values end up in its daemons' command lines
-  Strings callback_options;        // else the daemons' options that name the launcher's address and port
-  Strings unwanted_variables;      // they have side effects
-  Strings one_rank_per_host;       // the options for that, given a host list with one slot each
+  Strings mark_option = {};        // else an option that ends in mark_number_word, as the daemons get it too
+  Strings one_rank_per_host = {};  // the options for that, given a host list with one slot each
   Variables variables = {};        // that let it end a trial quickly
   std::string task_variable = {};  // that has a rank's number, where programs come from a table of tasks
+  std::string hosts_option = {};  // that keeps the ranks on some hosts, where the launcher would pick its own
+
+  // The variables and parameters for RemoteShell::extra_arguments. The trial sets the first and drops the
+  // rest.
+  Strings shell_argument_names = {};
+  bool shell_arguments_reach_tree = true;  // logins from node to node get them too
+
+  // What daemons and ranks read on their own host, where the head cannot withhold it.
+  Strings login_variables = {};  // prefixes of their names
+  bool reads_parameter_files = false;
 };
 
 // Rank counts by program, then by host.
@@ -148,7 +160,7 @@ class Starter {
 
   // Trial launches.
   virtual TrialHabits trial_habits() const { return {}; }
-  // Why a trial could have a side effect that cannot be taken out of the line, or "".
+  // Why the launcher would not start a harmless trial, or "".
   virtual std::string trial_obstacle() const { return ""; }
 
   // How a host would start one of the launch line's programs.
@@ -179,6 +191,7 @@ struct StarterKind {
   SettingSources settings = {};                         // that it reads
   Strings (*setting_files)(const Launcher&) = nullptr;  // where it and its library read them
   Library (*library)(const Launcher&) = nullptr;        // its own, as far as the launcher tells
+  Strings (*option_files)(const Launcher&) = nullptr;   // from which it takes further options, unasked
 };
 
 // In the order of launchers/meson.build.

@@ -57,10 +57,12 @@ class AnyStarter final : public Starter {
 }  // namespace
 
 std::vector<StarterKind> kinds() {
+  Grammar grammar{.options = open_mpi::grammar(5).options};
+  append(grammar.options, open_mpi::grammar(4).options);
   return {
       {.name = "none",
        .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<AnyStarter>(job); },
-       .grammar = open_mpi::kinds().front().grammar,
+       .grammar = grammar,
        .setting_files = open_mpi_files}};
 }
 

@@ -72,9 +72,10 @@ class Intel final : public Hydra {
 
   TrialHabits trial_habits() const override {
     TrialHabits own = Hydra::trial_habits();
-    own.callback_options = {"--upstream-host", "--upstream-port"};
-    append(own.unwanted_variables,
-           split("I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT I_MPI_GTOOL I_MPI_HYDRA_DEBUG"));
+    own.shell_argument_names.insert(own.shell_argument_names.begin(),
+                                    "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
+    own.shell_arguments_reach_tree = false;
+    own.login_variables = {"I_MPI_GTOOL", "I_MPI_HYDRA_", "HYDRA_BSTRAP_"};
     return own;
   }
 
@@ -111,16 +112,45 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   if (words.size() > 1) launcher.facts[reverse_name] = words[1];
 }
 
+Strings option_files(const Launcher& launcher) {
+  Strings files{"./mpiexec.conf", "~/.mpiexec.conf"};
+  for (const std::string& root : {environment("I_MPI_ROOT"), dir_name(launcher.home)})
+    append(files, {root + "/etc/mpiexec.conf", root + "/intel64/etc/mpiexec.conf"});
+  return files;
+}
+
+std::vector<LaunchOption> own_options() {
+  using enum Meaning;
+  return {
+      {"machine", hostfile, 1},
+      {"hosts-group", hosts, 1},
+      {"perhost grr", ranks_per_host, 1},
+      {"rr", by_host, 0},
+      {"nolocal", no_local, 0},
+      {"gwdir", directory, 1},
+      {"branch-count", setting, 1, "I_MPI_HYDRA_BRANCH_COUNT"},
+      {"bootstrap-exec-args", setting, 1, "HYDRA_LAUNCHER_EXTRA_ARGS"},
+      {"path gpath genvexcl envexcl machines machinelist tree-width", unread, 1},
+      {"cpu-bind s tmpdir pmi-connect umask gumask", none, 1},
+      {"silent-abort ilp64 noconf pmi-aggregate pmi-noaggregate", none, 0},
+      {"print-rank-map prepend-timestamp ordered-output prot", cosmetic, 0},
+      {"gtool gtoolfile gdb-args gdba", side_effect, 1},
+      {"check check_mpi check-mpi trace t trace-imbalance trace-pt2pt trace-collectives aps mps gdb",
+       side_effect, 0},
+      {"tune", none, 1},
+      {"use-app-topology rsh r", no_trial, 1},
+  };
+}
+
 }  // namespace
 
 std::vector<StarterKind> kinds() {
   Grammar grammar{.options = hydra_options(),
+                  .owner = "Intel MPI",
                   .first_directory_is_global = true,
                   .bare_host_has_one_slot = false,
                   .option_variables = {{"I_MPI_PERHOST", "perhost"}}};
-  append(grammar.options, {{"machine", Meaning::hostfile, 1},
-                           {"hosts-group", Meaning::hosts, 1},
-                           {"branch-count", Meaning::setting, 1, "I_MPI_HYDRA_BRANCH_COUNT"}});
+  append(grammar.options, own_options());
   return {{.name = "intel",
            .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<Intel>(job); },
            .grammar = grammar,
@@ -129,7 +159,8 @@ std::vector<StarterKind> kinds() {
            .examine = examine,
            .settings = hydra_settings(
                "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
-           .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; }}};
+           .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; },
+           .option_files = option_files}};
 }
 
 }  // namespace cc::starters::intel

@@ -88,6 +88,11 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
       trim(text("{} {}", contains(told, "MVAPICH2") ? "MVAPICH2" : "MVAPICH", word_after(told, "Version:"))));
 }
 
+Strings option_files(const Launcher& launcher) {
+  return {environment("HYDRA_CONFIG_FILE"), "~/.mpiexec.hydra.conf",
+          dir_name(launcher.home) + "/etc/mpiexec.hydra.conf", "/etc/mpiexec.hydra.conf"};
+}
+
 Library own_library(const Launcher& launcher) {
   const Family family = launcher.facts.contains(product) ? Family::mvapich : Family::mpich;
   return {.family = family, .device = launcher.device.empty() ? "ch4:ucx" : launcher.device};
@@ -96,8 +101,15 @@ Library own_library(const Launcher& launcher) {
 }  // namespace
 
 std::vector<StarterKind> kinds() {
-  Grammar grammar{.options = hydra_options(), .first_directory_is_global = true};
-  grammar.options.push_back({"machine machines machinelist", Meaning::hosts, 1});
+  using enum Meaning;
+  Grammar grammar{.options = hydra_options(), .owner = "MPICH", .first_directory_is_global = true};
+  append(grammar.options,
+         {{"machine machines machinelist", hosts, 1},
+          {"skip-launch-node", no_local, 0},
+          {"order-nodes rankmap", unread, 1},
+          {"topolib g gpus-per-proc gpu-subdevs-per-proc memory-alloc-kinds output-from", none, 1},
+          {"disable-hostname-propagation enable-hostname-propagation hybrid-hosts pmi-port report-bindings",
+           none, 0}});
   return {{.name = "mpich",
            .make = [](const Job& job) -> std::unique_ptr<Starter> { return std::make_unique<Mpich>(job); },
            .grammar = grammar,
@@ -106,7 +118,8 @@ std::vector<StarterKind> kinds() {
            .examine = examine,
            .settings =
                hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
-           .library = own_library}};
+           .library = own_library,
+           .option_files = option_files}};
 }
 
 }  // namespace cc::starters::mpich

@@ -36,6 +36,11 @@ std::optional<ProcessEntry> read_process(pid_t id) {
                       .resident_pages = number(resident)};
 }
 
+bool is_ssh_master(pid_t id) {
+  const std::string title = Root().read(text("/proc/{}/cmdline", id), 4096).value_or("");
+  return title.starts_with("ssh: ") && contains(title, "mux]");
+}
+
 std::vector<ProcessEntry> list_processes() {
   std::vector<ProcessEntry> found;
   for (const auto& name : Root().list("/proc"))

@@ -5,11 +5,12 @@
 #include <filesystem>
 
 #include "cli/launch_hosts.hpp"
+#include "cli/launch_reader.hpp"
 #include "clustercheck/digest.hpp"
 #include "clustercheck/host_range.hpp"
 #include "clustercheck/resolver.hpp"
+#include "clustercheck/starter.hpp"
 #include "hosts/slurm_nodes.hpp"
-#include "launcher/detect.hpp"
 
 namespace cc {
 namespace {
@@ -106,7 +107,7 @@ class JobBuilder {
     const std::size_t listed = list.hosts().size();
     list.remove(job_.excluded);
     if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
-      job_.launch.trial_obstacle = "-x leaves out hosts that the launch would use";
+      job_.launch.forbid_trial("-x leaves out hosts that the launch would use");
     const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
     std::erase_if(job_.out_of_service,
                   [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
@@ -125,25 +126,8 @@ class JobBuilder {
   }
 
   void find_launcher() {
-    const std::string command =
-        options_.launch.empty() ? "" : look_through_launcher(options_.launch).command.front();
-    if (job_.mode != Mode::image)
-      job_.launcher = detect_launcher(command, options_.mpi == "auto" ? "" : options_.mpi, job_.scheduler,
-                                      Millis(job_.timeout_ms));
-    job_.head_settings = read_settings(setting_sources(job_.launcher));
-    if (!command.empty()) {
-      if (job_.launcher.kind == "none" && options_.mpi == "auto")
-        throw Error("{} {}; put mpirun, mpiexec or srun right after --, or name its kind with --mpi", command,
-                    Root().which(command, search_path()) ? "is not a launcher that clustercheck knows"
-                                                         : "is not on the PATH");
-      line_ = parse_launch_line(
-          options_.launch, job_.launcher,
-          {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-           [&](const std::string& path) { return read_input(job_.inputs.emplace_back(path), 1U << 20U); },
-           [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
-           environment});
-      job_.launch = line_.launch;
-    }
+    line_ = read_launch(options_, job_);
+    job_.launch = line_.launch;
     std::error_code unreadable;
     job_.launch.directory = std::filesystem::current_path(unreadable);
     // Launchers pass on the shell's spelling, which may go through a link that also exists on the nodes.

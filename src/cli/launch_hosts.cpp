@@ -1,5 +1,7 @@
 #include "cli/launch_hosts.hpp"
 
+#include <set>
+
 #include "clustercheck/host_range.hpp"
 #include "clustercheck/starter.hpp"
 
@@ -26,6 +28,11 @@ class HostFinder {
     const auto names_hosts = [](const ProgramHosts& wish) { return !wish.sources.empty(); };
     const auto with_list = std::count_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
     const bool by_program = line_.hosts.size() > 1 && (with_list > 1 || grammar_.programs_have_own_parts);
+    const bool chooses_hosts =
+        line_.hosts.size() > 1 || with_list > 0 || !starter_->default_hostfile().empty() ||
+        has(job_.launch.unread_options, "--jobid") ||
+        any_in(line_.hosts, [](const ProgramHosts& wish) { return wish.first_host > 0; });
+    if (!chooses_hosts) job_.launch.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
     // One list serves all programs.
     if (!by_program) {
       const auto listing = std::find_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
@@ -107,14 +114,21 @@ class HostFinder {
     if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
                   starter_->habits.command);
-    job_.ignores_allocation = job_.scheduler != Scheduler::none && !starter_->reads_allocation();
+    job_.is_heterogeneous =
+        allocation_.is_only_by_part && job_.has_launch_line() && !starter_->habits.needs_allocation;
+    job_.ignores_allocation =
+        job_.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
     const auto& allocated = allocation_.hosts.hosts();
-    const bool has_parts = any_in(allocated, [](const Host& host) { return host.part > 0; });
+    const bool goes_by_part = job_.has_launch_line() && !job_.is_heterogeneous &&
+                              any_in(allocated, [](const Host& host) { return host.part > 0; });
     const std::vector<int> parts = wish.job_parts.empty() ? std::vector{position} : wish.job_parts;
+    const std::set<std::string> excluded(line_.excluded.begin(), line_.excluded.end());
+    int skipped = 0;
     for (const Host& host : allocated) {
-      const bool is_wanted = !has_parts || !job_.has_launch_line() || has(parts, host.part);
-      if (is_wanted && !has(line_.excluded, host.name) && !list.includes(host.name) &&
-          std::ssize(list.hosts()) < wish.host_count.value_or(most_hosts))
+      if ((goes_by_part && !has(parts, host.part)) || excluded.contains(host.name) ||
+          list.includes(host.name))
+        continue;
+      if (skipped++ >= wish.first_host && std::ssize(list.hosts()) < wish.host_count.value_or(most_hosts))
         list.add(host);
     }
   }

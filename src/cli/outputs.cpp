@@ -13,17 +13,17 @@
 namespace cc {
 namespace {
 
-struct OutputFile {
+struct RunOutput {
   std::string option, path;
 };
 
-std::vector<OutputFile> output_files(const Options& options) {
-  std::vector<OutputFile> files{{"--save", options.save},
-                                {"--state", options.state},
-                                {"--write-hostfile", options.write_hostfile},
-                                {"--write-fixes", options.write_fixes}};
+std::vector<RunOutput> output_files(const Options& options) {
+  std::vector<RunOutput> files{{"--save", options.save},
+                               {"--state", options.state},
+                               {"--write-hostfile", options.write_hostfile},
+                               {"--write-fixes", options.write_fixes}};
   for (const auto& report : options.reports) files.push_back({"--report", after(report, "=")});
-  std::erase_if(files, [](const OutputFile& file) { return file.path.empty(); });
+  std::erase_if(files, [](const RunOutput& file) { return file.path.empty(); });
   return files;
 }
 
@@ -154,7 +154,7 @@ class Publisher {
   }
 
   void print_report() const {
-    const bool stdout_is_taken = options_.exec || any_in(output_files(options_), [](const OutputFile& file) {
+    const bool stdout_is_taken = options_.exec || any_in(output_files(options_), [](const RunOutput& file) {
                                    return file.path == "-";
                                  });
     const int stream = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;

@@ -70,6 +70,7 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
         .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
     is_as_saved = false;
     job.trials.clear();
+    job.launch.foreign_options.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
   return snapshot;
@@ -150,12 +151,12 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules)
 // The line as it was given, and then the corrected one, while the hosts' sessions are still open.
 void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter, const Rules& rules) {
   Job& job = snapshot.job;
-  job.trials = {trial_line(job, starter)};
-  collection.run(Phase::launching);
   const auto is_launching = [&](const RegisteredCheck& one) {
     return one.check.info().phase == Phase::launching && snapshot.checks.contains(one.name);
   };
   if (!any_in(all_checks(), is_launching)) return;
+  job.trials = {trial_line(job, starter)};
+  collection.run(Phase::launching);
   const Outcome outcome = evaluate(snapshot, starter, rules);
   const auto cure = WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
   if (!cure || outcome.trials.empty()) return;

@@ -92,7 +92,8 @@ Allocation read_allocation() {
   if (variable.empty()) return {};
   const std::string value = environment(variable);
   try {
-    if (variable.starts_with("SLURM")) return {Scheduler::slurm, slurm_hosts(value)};
+    if (variable.starts_with("SLURM"))
+      return {Scheduler::slurm, slurm_hosts(value), "", contains(variable, "HET_GROUP")};
     if (variable == "LSB_MCPU_HOSTS") return {Scheduler::lsf, lsf_hosts(value)};
     return {variable.starts_with("PBS")   ? Scheduler::pbs
             : variable.starts_with("LSB") ? Scheduler::lsf

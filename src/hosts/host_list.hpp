@@ -43,7 +43,8 @@ HostList parse_host_option(const Strings& lists);
 struct Allocation {
   Scheduler scheduler = Scheduler::none;
   HostList hosts;
-  std::string file = {};  // that lists them, where the scheduler writes one
+  std::string file = {};         // that lists them, where the scheduler writes one
+  bool is_only_by_part = false;  // as in a heterogeneous job from salloc, where no variable names the whole
 };
 // From this process's environment. Throws Error if the scheduler's variables are damaged.
 Allocation read_allocation();

@@ -3,15 +3,13 @@
 
 #include "launcher/detect.hpp"
 #include "launcher/meanings.hpp"
+#include "launcher/option_table.hpp"
+#include "launcher/screening.hpp"
 
 namespace cc {
 namespace {
 
 constexpr std::size_t most_programs = 1000;
-
-std::string option_name(const std::string& word) {
-  return before(word.substr(std::min(word.find_first_not_of('-'), word.size())), "=");
-}
 
 // The words of one program and its options, with a position in them.
 struct Cursor {
@@ -30,10 +28,8 @@ class LineParser {
   LineParser(const Launcher& launcher, const LaunchContext& context)
       : context_(context),
         grammar_(starter_kind(launcher.kind).grammar),
-        interpreter_(line_, grammar_, setting_sources(launcher)) {
-    for (const LaunchOption& option : grammar_.options)
-      for (const auto& name : split(option.names)) options_[name] = &option;
-  }
+        options_(grammar_),
+        interpreter_(line_, grammar_, setting_sources(launcher)) {}
 
   LaunchLine parse(const Strings& argv) {
     launch_.argv = argv;
@@ -46,7 +42,7 @@ class LineParser {
     if (interpreter_.has_rank_table && launch_.programs.size() == 1) read_rank_table();
     if (launch_.programs.empty() ||
         any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
-      interpreter_.forbid_trial("the launch line has no program");
+      launch_.doubt_trial("the launch line has no program");
     for (auto& program : launch_.programs)
       if (program.directory.empty() && grammar_.first_directory_is_global)
         program.directory = launch_.programs.front().directory;
@@ -85,8 +81,8 @@ class LineParser {
       OptionSpan unused;
       // Such a variable may also take a word, as in I_MPI_PERHOST=all.
       const bool is_usable =
-          !value.empty() && (options_.at(name)->meaning != Meaning::ranks_per_host || to_integer(value));
-      if (is_usable) interpreter_.apply(name, *options_.at(name), {value}, unused);
+          !value.empty() && (options_.find(name)->meaning != Meaning::ranks_per_host || to_integer(value));
+      if (is_usable) interpreter_.apply(name, *options_.find(name), {value}, unused);
     }
   }
 
@@ -96,6 +92,7 @@ class LineParser {
     const Invocation invocation = look_through_wrappers(program.command);
     program.path = invocation.command.front();
     program.wrappers = invocation.wrappers;
+    screen_wrappers_of_program(invocation, launch_);
     note_assignments(cursor.words, cursor.at + 1,
                      invocation.is_tail_of_words ? cursor.end - invocation.command.size() : cursor.end);
     for (const auto& [name, value] : invocation.environment.set) {
@@ -129,11 +126,13 @@ class LineParser {
 
   void read_app_file() {
     const Strings words = split(join(lines_of(interpreter_.app_file), " : "));
+    const std::string file = std::exchange(interpreter_.app_file, "");
     launch_.programs.clear();
     read_programs(words, 0);
+    if (!interpreter_.app_file.empty()) launch_.doubt_trial(file + " names a further file of programs");
     for (const LinePart& part : launch_.harmless_parts)
       if (contains_any(join(part.words, " "), {"\"", "'", "\\"}))
-        interpreter_.forbid_trial("an option in " + interpreter_.app_file + " is quoted");
+        launch_.doubt_trial("an option in " + file + " is quoted");
   }
 
   // One stand-in serves all its lines, and finds its own by the number of its task.
@@ -149,21 +148,9 @@ class LineParser {
       launch_.programs.back().tasks = words.front();
       read_command({words, 1, words.size()});
       if (!contains(launch_.programs.back().path, "%")) continue;
-      interpreter_.forbid_trial("a program's name depends on its task");
+      launch_.doubt_trial("a program's name depends on its task");
       launch_.programs.back().path.clear();
     }
-  }
-
-  const LaunchOption* find_option(std::string& name, bool may_be_cut_short) const {
-    if (options_.contains(name)) return options_.at(name);
-    const auto first = options_.lower_bound(name);
-    const auto completes = [&](auto entry) {
-      return entry != options_.end() && entry->first.starts_with(name);
-    };
-    if (!may_be_cut_short || name.size() < 3 || !completes(first) || completes(std::next(first)))
-      return nullptr;
-    name = first->first;
-    return first->second;
   }
 
   void read_option(Cursor& cursor) {
@@ -175,22 +162,43 @@ class LineParser {
       values = {word.substr(2)};
       skip_short_flags(word, name, values);
     }
-    const LaunchOption* option = find_option(name, grammar_.like_getopt);
+    name = options_.completion_of(name);
+    const LaunchOption* option = options_.find(name);
     if (option == nullptr) return read_unknown_option(name, cursor);
     const std::size_t first = cursor.at++;
     take_values(*option, cursor, values, word);
+    if (option->meaning == Meaning::hosts) refuse_blanks_in_list(cursor);
     OptionSpan span{"", static_cast<int>(first), static_cast<int>(cursor.at - first)};
     interpreter_.apply(name, *option, values, span);
     if (!span.key.empty()) add_span(cursor.words, span);
-    if (!interpreter_.has_side_effect(*option, values))
-      launch_.harmless_parts.push_back({span.key, cursor.slice(first, cursor.at)});
+    launch_.harmless_parts.push_back(
+        {span.key, screen_option({*option, cursor.slice(first, cursor.at), values}, context_, launch_)});
+  }
+
+  // In "-hosts a:1, b:1" the launcher would take b:1 for the program.
+  void refuse_blanks_in_list(const Cursor& cursor) const {
+    Strings joined = cursor.slice(0, cursor.at);
+    std::size_t at = cursor.at;
+    const auto continues_list = [&](const std::string& word) {
+      return (joined.back().ends_with(",") || word.starts_with(",")) && !contains(word, "/") &&
+             !context_.is_program(word);
+    };
+    while (cursor.is_plain(at) && at + 1 < cursor.end && continues_list(cursor.words[at]))
+      joined.back() += cursor.words[at++];
+    if (at == cursor.at) return;
+    append(joined, cursor.slice(at, cursor.words.size()));
+    throw Error("a blank ends the host list, so {} would be taken for the program; write: {}",
+                shorten(cursor.words[cursor.at], 40), shell_join(joined));
   }
 
   // In -lun4, the flags l and u come before the option that takes the value.
   void skip_short_flags(const std::string& word, std::string& name, Strings& values) {
-    while (options_.contains(name) && options_.at(name)->values == 0 && !values.empty() &&
-           !is_digit(values[0][0])) {
-      if (options_.at(name)->meaning != Meaning::side_effect && options_.at(name)->meaning != Meaning::none)
+    for (const LaunchOption* flag = options_.find(name);
+         flag != nullptr && flag->values == 0 && !values.empty() && !is_digit(values[0][0]);
+         flag = options_.find(name)) {
+      if (flag->meaning == Meaning::no_trial)
+        launch_.doubt_trial(text("a trial cannot be made with -{}", name));
+      if (flag->meaning != Meaning::cosmetic && flag->meaning != Meaning::none)
         launch_.unread_options.push_back(word);
       name = values[0].substr(0, 1);
       values = values[0].size() > 1 ? Strings{values[0].substr(1)} : Strings{};
@@ -216,6 +224,8 @@ class LineParser {
     const std::string written = before(cursor.words[first], "=");
     const bool has_its_value = written != cursor.words[first];
     launch_.unknown_options.push_back(written);
+    if (const std::string owners = options_.owners_of(option_name(written)); !owners.empty())
+      launch_.foreign_options[written] = owners;
     if (!has_its_value) skip_unknown_values(cursor);
     const Strings values = cursor.slice(first + 1, cursor.at);
     // It might take the supposed program for a value, and one of that program's arguments for the program.
@@ -223,10 +233,11 @@ class LineParser {
         !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.at + 1 < cursor.end;
     if (!cursor.program_is_certain || may_take_program ||
         !all_in(values, [&](const auto& word) { return is_surely_a_value(word); }))
-      interpreter_.forbid_trial(
+      launch_.doubt_trial(
           text("after the unknown option {}, it is not certain which word is the program", written));
-    if (may_write_files(name))
-      interpreter_.forbid_trial(text("the unknown option {} may have side effects", written));
+    if (!is_harmless_unknown(name, written,
+                             has_its_value ? Strings{after(cursor.words[first], "=")} : values))
+      launch_.doubt_trial(text("the unknown option {} may have side effects", written));
     if (contains(join(cursor.slice(first, cursor.at), " "), "="))
       add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
     launch_.harmless_parts.push_back({"", cursor.slice(first, cursor.at)});
@@ -239,13 +250,14 @@ class LineParser {
     return looks_like_data || context_.is_plain_file(word);
   }
 
-  bool may_write_files(const std::string& name) const {
-    const auto abbreviates = [&](const auto& known) {
-      return name.size() > 1 && known.first.starts_with(name) &&
-             (interpreter_.has_side_effect(*known.second, {}) || known.second->meaning == Meaning::no_trial);
-    };
-    return any_in(options_, abbreviates) ||
-           contains_any(name, {"out", "err", "log", "report", "trace", "dump", "container"});
+  // The launcher will most likely refuse it, and the trial then quotes that. But it may be of a newer
+  // release.
+  bool is_harmless_unknown(const std::string& name, const std::string& written, Strings values) const {
+    // Another launcher's host list, as in -f hosts, is one that would only be read.
+    if (launch_.foreign_options.contains(written) && one_of(name, {"f", "machine", "nodefile"}))
+      std::erase_if(values, context_.is_plain_file);
+    return !contains(written, "/") && !options_.may_hide_known_options(written) &&
+           is_harmless_option(name, values);
   }
 
   // Words after an unknown option are its values unless they can be the program. Where more than
@@ -254,7 +266,7 @@ class LineParser {
     const Strings& words = cursor.words;
     std::size_t& at = cursor.at;
     const auto is_known_option = [&](const std::string& word) {
-      return word.starts_with("-") && options_.contains(option_name(word));
+      return word.starts_with("-") && options_.find(option_name(word)) != nullptr;
     };
     const std::size_t first = at;
     for (; cursor.is_plain(at) && at + 1 < cursor.end && !context_.is_program(words[at]); ++at) {
@@ -278,7 +290,7 @@ class LineParser {
 
   const LaunchContext& context_;
   const Grammar& grammar_;
-  std::map<std::string, const LaunchOption*> options_;
+  OptionTable options_;
   LaunchLine line_;
   Launch& launch_ = line_.launch;
   Interpreter interpreter_;

@@ -17,6 +17,7 @@ struct HostSource {
 struct ProgramHosts {
   std::vector<HostSource> sources;
   std::optional<int> host_count;
+  int first_host = 0;          // of the allocation
   std::vector<int> job_parts;  // of a heterogeneous job
 };
 
@@ -39,6 +40,9 @@ Invocation look_through_launcher(const Strings& argv);
 
 // Throws Error only for a known option with a missing or senseless value.
 LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, const LaunchContext& context);
+
+// Forbids a trial if the launcher would take options from a file that are not all harmless.
+void screen_option_files(const Launcher& launcher, const LaunchContext& context, Launch& launch);
 
 // The launch line as shell text, with the settings in place of the options that they replace.
 std::string corrected_line(const Launch& launch, const Settings& settings);

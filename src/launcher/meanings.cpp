@@ -16,27 +16,21 @@ int count_in(const std::string& name, const std::string& value) {
 
 }  // namespace
 
-void Interpreter::forbid_trial(const std::string& reason) {
-  if (launch_.trial_obstacle.empty()) launch_.trial_obstacle = reason;
-}
-
-bool Interpreter::has_side_effect(const LaunchOption& option, const Strings& values) const {
-  using enum Meaning;
-  if (option.meaning == parameter)
-    return !values.empty() && has(grammar_.parameters_with_side_effects, values.front());
-  return has(std::array{side_effect, prolog, sends_program, Meaning::app_file, rank_table}, option.meaning);
-}
-
 void Interpreter::apply(const std::string& name, const LaunchOption& option, const Strings& values,
                         OptionSpan& span) {
   const std::string value = values.empty() ? "" : values.front();
   switch (option.meaning) {
     case Meaning::unread: launch_.unread_options.push_back("--" + name); break;
+    case Meaning::parameter_file:
+      launch_.unread_options.push_back("--" + name);
+      launch_.file_parameters.push_back("mca_base_param_file_prefix=" + value);
+      break;
+    case Meaning::resources: launch_.asks_for_resources = true; break;
     case Meaning::prolog: launch_.has_prolog = true; break;
-    case Meaning::no_trial: forbid_trial(text("a trial cannot be made with --{}", name)); break;
+    case Meaning::no_trial: launch_.doubt_trial(text("a trial cannot be made with --{}", name)); break;
     case Meaning::container:
       launch_.in_container = true;
-      forbid_trial("the stand-in is not inside the container's image");
+      launch_.forbid_trial("the stand-in is not inside the container's image");
       break;
     case Meaning::prefix:
     case Meaning::no_prefix:
@@ -93,6 +87,7 @@ void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const
       hosts.host_count = count_in(name, contains(value, "-") ? after(value, "-") : value);
       span.key = "host-count";
       break;
+    case Meaning::first_host: hosts.first_host = count_in(name, value); break;
     case Meaning::job_part:
       for (const auto& part : expand("[" + value + "]")) hosts.job_parts.push_back(count_in(name, part));
       break;

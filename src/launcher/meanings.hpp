@@ -16,8 +16,6 @@ class Interpreter {
   void apply(const std::string& name, const LaunchOption& option, const Strings& values, OptionSpan& span);
   void set_program_variable(const std::string& name, const std::string& value, OptionSpan& span);
   bool is_allowed(const std::string& variable) const { return has(allowed_.variables, variable); }
-  bool has_side_effect(const LaunchOption& option, const Strings& values) const;
-  void forbid_trial(const std::string& reason);
 
   std::string app_file;
   bool has_rank_table = false;

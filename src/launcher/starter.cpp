@@ -113,6 +113,7 @@ Launching Starter::launching(const Program& program) const {
   const Daemon own_daemon = daemon();
   Launching launching{program.command, job_.launch.directory_of(program), program_environment(),
                       own_daemon.prefix_applies ? own_daemon.prefix : "", habits.searches_working_directory};
+  launching.library_path = own_daemon.library_path;
   for (const auto& [name, value] : program.variables) launching.variables[name] = value;
   return launching;
 }

@@ -10,6 +10,7 @@ struct Cure {
   Settings settings;
   HostIds hosts;         // that stay in the list
   std::string hostfile;  // the text of the new list, if a setting with the key "hosts" names one
+  int ranks = 0;         // that it is to start
   // Equal for equal cures, and free of the launch line's secrets.
   std::string digest() const;
 };

@@ -9,6 +9,7 @@
 #include <deque>
 #include <list>
 
+#include "clustercheck/process_table.hpp"
 #include "probe/worker.hpp"
 
 namespace cc {
@@ -85,7 +86,10 @@ class Server {
   // is left.
   bool end_strays() const {
     Strings strays = children();
-    std::erase_if(strays, [&](const std::string& child) { return has(inherited_children_, child); });
+    std::erase_if(strays, [&](const std::string& child) {
+      return has(inherited_children_, child) ||
+             is_ssh_master(static_cast<pid_t>(to_integer(child).value_or(0)));
+    });
     for (const auto& stray : strays)
       if (const auto id = to_integer(stray); id > 0) kill(static_cast<pid_t>(*id), SIGKILL);
     return !strays.empty();
@@ -221,6 +225,8 @@ int serve(const std::string& marker, const std::string& channel, Implementations
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The working directory may be on a mount that hangs.
   if (chdir("/") != 0) return 1;
+  for (const Implementation& operation : operations)
+    if (operation.at_start != nullptr) operation.at_start();
   operations.push_back(implement(
       machine_operation, [](auto&&...) { return describe_this_machine(); }, Blocking::never));
   operations.push_back(implement(

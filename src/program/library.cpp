@@ -39,11 +39,15 @@ void enter_surroundings(const Launching& launching) {
   // Where the directory is missing, Open MPI falls back to the home directory.
   if (!apply({.cleared = false, .unset = {}, .set = launching.variables, .directory = launching.directory}))
     std::ignore = chdir(environment("HOME").c_str());
-  if (launching.prefix.empty()) return;
-  const std::string libraries = environment("LD_LIBRARY_PATH");
-  setenv("PATH", text("{}/bin:{}", launching.prefix, search_path()).c_str(), 1);
-  setenv("LD_LIBRARY_PATH",
-         text("{}/lib{}{}", launching.prefix, libraries.empty() ? "" : ":", libraries).c_str(), 1);
+  const auto search_first = [](const std::string& folders) {
+    const std::string others = environment("LD_LIBRARY_PATH");
+    setenv("LD_LIBRARY_PATH", (others.empty() ? folders : folders + ":" + others).c_str(), 1);
+  };
+  if (!launching.prefix.empty()) {
+    setenv("PATH", text("{}/bin:{}", launching.prefix, search_path()).c_str(), 1);
+    search_first(launching.prefix + "/lib");
+  }
+  if (!launching.library_path.empty()) search_first(launching.library_path);
 }
 
 std::string find_library(const Strings& candidates) {

@@ -73,8 +73,7 @@ constexpr const char* choices =
     "i_mpi_hydra_bstrap_keep_alive i_mpi_hydra_cleanup i_mpi_job_abort_signal i_mpi_job_fast_startup "
     "i_mpi_job_respect_process_placement i_mpi_job_signal_propagation i_mpi_job_context";
 // Hydra turns on tools with a mere 1, so its settings pass only by name.
-constexpr const char* only_by_name =
-    "hydra_* mpiexec_* i_mpi_hydra_* i_mpi_job_* orte_test_* *_output_*file*";
+constexpr const char* only_by_name = "hydra_* mpiexec_* i_mpi_hydra_* i_mpi_job_* orte_test_*";
 
 // By their first word, the families whose other members choose among words of their own, as in pml=ob1.
 constexpr const char* tuning_families =

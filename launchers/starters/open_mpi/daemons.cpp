@@ -14,7 +14,8 @@ RemoteShell OpenMpi::remote_shell() const {
   const Parameter agent = find_runtime_parameter({"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"});
   RemoteShell shell;
   if (Strings words = split(before(agent.value, ":")); !words.empty()) shell = {words, agent.origin};
-  append(shell.command, split(runtime_parameter({"plm_ssh_args", "plm_rsh_args"})));
+  shell.extra_arguments = split(runtime_parameter({"plm_ssh_args", "plm_rsh_args"}));
+  append(shell.command, shell.extra_arguments);
   return shell;
 }
 
@@ -91,7 +92,10 @@ Daemon OpenMpi::daemon() const {
       one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});
   if (daemon.prefix_applies) daemon.path = daemon.prefix + "/bin/" + daemon.name;
   if (agent_is_a_path) daemon.path = agent;
-  if (!uses_ssh()) daemon.variables = job_.head_settings.environment;
+  if (uses_ssh())
+    daemon.library_path = runtime_parameter({"plm_ssh_pass_libpath", "plm_rsh_pass_libpath"});
+  else
+    daemon.variables = job_.head_settings.environment;
   return daemon;
 }
 
@@ -116,23 +120,20 @@ Setting OpenMpi::set_variable(const std::string& name, const std::string& value)
 }
 
 TrialHabits OpenMpi::trial_habits() const {
-  TrialHabits trial{
-      .size_variable = "OMPI_COMM_WORLD_SIZE",
-      .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
-      .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
-      .callback_options = {},
-      .unwanted_variables = {"MPIEXEC_TIMEOUT"},
-      .one_rank_per_host = {"--map-by", "ppr:1:node"},
-      .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}}};
-  for (const auto& name : parameters_with_side_effects())
-    append(trial.unwanted_variables, {"OMPI_MCA_" + name, "PRTE_MCA_" + name});
-  return trial;
+  Strings shell_argument_names =
+      split("OMPI_MCA_plm_rsh_args OMPI_MCA_plm_ssh_args PRTE_MCA_plm_rsh_args plm_rsh_args plm_ssh_args");
+  if (major_ == 5) shell_argument_names.insert(shell_argument_names.begin(), "PRTE_MCA_plm_ssh_args");
+  return {.size_variable = "OMPI_COMM_WORLD_SIZE",
+          .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
+          .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
+          .one_rank_per_host = {"--map-by", "ppr:1:node"},
+          .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}},
+          .shell_argument_names = shell_argument_names,
+          .login_variables = {"OMPI_MCA_", "PRTE_MCA_", "PMIX_MCA_"},
+          .reads_parameter_files = true};
 }
 
 std::string OpenMpi::trial_obstacle() const {
-  for (const auto& [path, values] : job_.head_settings.files)
-    for (const auto& name : parameters_with_side_effects())
-      if (values.contains(name)) return text("{} sets {}, which has a side effect", path, name);
   const bool names_scheduler = !one_of(runtime_parameter({"plm"}), {"", "rsh", "ssh", "isolated"}) &&
                                !runtime_parameter({"plm"}).starts_with("^");
   return names_scheduler && job_.scheduler == Scheduler::none ? would_submit_a_job : "";

@@ -1,64 +1,10 @@
-// Recognising Open MPI, looking at its installation, and its options.
+// Recognising Open MPI, and looking at its installation.
 #include "clustercheck/elf.hpp"
 #include "installation.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
 namespace {
-
-using enum Meaning;
-
-std::vector<LaunchOption> options() {
-  return {
-      {"hostfile machinefile default-hostfile", hostfile, 1},
-      {"H host", hosts, 1},
-      {"n np c", ranks, 1},
-      {"N npernode", ranks_per_host, 1},
-      {"pernode", one_per_host, 0},
-      {"map-by", mapping, 1},
-      {"bynode", by_host, 0},
-      {"bind-to", binding, 1},
-      {"oversubscribe", oversubscribe, 0},
-      {"use-hwthread-cpus", hardware_threads, 0},
-      {"nolocal", no_local, 0},
-      {"mca gmca omca gomca prtemca pmixmca gpmixmca", parameter, 2},
-      {"x", export_variable, 1},
-      {"prefix", prefix, 1},
-      {"noprefix", no_prefix, 0},
-      {"wdir wd", directory, 1},
-      {"s preload-binary", sends_program, 0},
-      {"allow-run-as-root", allow_root, 0},
-      {"app", app_file, 1},
-      {"cf cartofile max-restarts ompi-server personality rank-by tmpdir with-ft pset forward-signals "
-       "pmix-prefix",
-       none, 1},
-      {"bind-to-core bind-to-socket bycore byslot disable-recovery do-not-resolve enable-recovery "
-       "fwd-mpirun-port "
-       "hetero-nodes index-argv-by-rank leave-session-attached merge-stderr-to-stdout nooversubscribe "
-       "report-child-jobs-separately use-regexp",
-       none, 0},
-      {"display output output-filename output-directory preload-files report-events report-pid report-uri "
-       "runtime-options rtos stdin timeout spawn-timeout xml-file xterm debugger",
-       side_effect, 1},
-      {"continuous d debug debug-daemons debug-daemons-file debug-devel display-allocation "
-       "display-devel-allocation "
-       "display-devel-map display-map display-topo get-stack-traces output-proctable q quiet report-bindings "
-       "report-state-on-timeout show-progress stop-on-exec stop-in-init stop-in-app tag-output "
-       "timestamp-output "
-       "tv v verbose xml",
-       side_effect, 0},
-      {"do-not-launch dvm h help V version", no_trial, 0},
-      {"hnp", no_trial, 1},
-      {"rf rankfile", rankfile, 1},
-      {"add-hostfile", added_hostfile, 1},
-      {"add-host", added_hosts, 1},
-      {"cpus-per-proc cpus-per-rank", cores_per_rank, 1},
-      {"launch-agent", setting, 1, "orte_launch_agent"},
-      {"am tune npersocket ppr path cpu-list cpu-set max-vm-size set-env unset-env", unread, 1},
-      {"append-env prepend-env", unread, 2},
-      {"set-cwd-to-session-dir novm", unread, 0},
-  };
-}
 
 SettingSources settings() {
   SettingSources sources = open_mpi_settings(
@@ -71,8 +17,8 @@ SettingSources settings() {
       "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile "
       "orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
-      "hwloc_default_binding_policy orte_launch_agent prte_launch_agent " +
-      join(parameters_with_side_effects(), " "));
+      "hwloc_default_binding_policy orte_launch_agent prte_launch_agent plm_rsh_pass_libpath "
+      "plm_ssh_pass_libpath");
   for (const auto& parameter : sources.parameters) sources.variables.push_back("PRTE_MCA_" + parameter);
   append(sources.variables, {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"});
   return sources;
@@ -147,7 +93,7 @@ StarterKind kind() {
           .make = [](const Job& job) -> std::unique_ptr<Starter> {
             return std::make_unique<OpenMpi>(job, major);
           },
-          .grammar = {options(), parameters_with_side_effects()},
+          .grammar = grammar(major),
           .recognise = recognise<major>,
           .commands = {"mpirun.openmpi"},
           .examine = examine<major>,
@@ -161,14 +107,6 @@ StarterKind kind() {
 }
 
 }  // namespace
-
-const Strings& parameters_with_side_effects() {
-  static const Strings names = split(
-      "orte_output_filename orte_xml_file orte_report_uri orte_report_events orte_fork_agent orte_xterm "
-      "prte_exec_agent prte_fork_agent prte_report_uri prte_output mpi_show_mca_params_file "
-      "pml_monitoring_filename");
-  return names;
-}
 
 std::vector<StarterKind> kinds() { return {kind<4>(), kind<5>()}; }
 

@@ -1,1 +1,1 @@
-head_sources += files('daemons.cpp', 'kinds.cpp', 'starter.cpp')
+head_sources += files('daemons.cpp', 'kinds.cpp', 'options.cpp', 'starter.cpp')

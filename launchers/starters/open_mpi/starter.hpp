@@ -12,8 +12,7 @@ constexpr const char* runtime_version = "prrte-version";
 constexpr const char* system_hostfile = "default-hostfile";  // if it lists any host
 constexpr const char* reads_this_allocation = "reads-allocation";
 
-// Those that make it write files or run other commands.
-const Strings& parameters_with_side_effects();
+Grammar grammar(int major);
 std::vector<StarterKind> kinds();
 inline std::string daemon_name(int major) { return major == 4 ? "orted" : "prted"; }
 

@@ -24,38 +24,45 @@ Grammar grammar() {
               {"mpi", setting, 1, "SLURM_MPI_TYPE"},
               {"het-group", job_part, 1},
               {"multi-prog", rank_table, 0},
-              {"m distribution r relative jobid ntasks-per-core ntasks-per-socket ntasks-per-gpu", unread, 1},
-              {"A account c cpus-per-task C constraint cpu-bind cpu_bind cpu-freq G gpus gpus-per-node "
-               "gpus-per-socket "
-               "gpus-per-task gpu-bind gpu-freq cpus-per-gpu mem-per-gpu gres gres-flags hint mem mem-bind "
-               "mem-per-cpu p "
-               "partition q qos reservation t time threads-per-core sockets-per-node cores-per-socket B "
-               "extra-node-info W wait "
-               "comment mincpus network S core-spec thread-spec T threads tmp",
+              {"r relative", first_host, 1},
+              {"m distribution jobid ntasks-per-core ntasks-per-socket ntasks-per-gpu", unread, 1},
+              {"c cpus-per-task C constraint G gpus gpus-per-node gpus-per-socket gpus-per-task cpus-per-gpu "
+               "mem-per-gpu gres mem mem-per-cpu threads-per-core sockets-per-node cores-per-socket B "
+               "extra-node-info mincpus tmp tres-per-task",
+               resources, 1},
+              {"A account accel-bind acctg-freq b begin cluster-constraint comment cpu-bind cpu_bind d "
+               "dependency "
+               "deadline delay-boot gpu-bind gres-flags hint J job-name L licenses mail-type mail-user "
+               "mcs-label "
+               "mem-bind msg-timeout network open-mode p partition prefer priority q qos reservation S "
+               "core-spec "
+               "signal switches t time time-min T threads thread-spec tres-bind W wait wckey",
                none, 1},
-              {"exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
-               "preserve-env "
-               "resv-ports "
-               "I immediate nice X disable-status",
+              {"contiguous exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
+               "preserve-env quit-on-interrupt resv-ports I immediate nice spread-job use-min-nodes X "
+               "disable-status",
                none, 0},
-              {"e error i input o output open-mode epilog task-epilog prolog J job-name mail-type mail-user "
-               "profile "
-               "signal "
-               "acctg-freq bcast-exclude slurmd-debug",
+              {"l label Q quiet u unbuffered v verbose", cosmetic, 0},
+              {"e error o output", output_pattern, 1},
+              {"i input epilog task-epilog prolog profile bcast-exclude slurmd-debug bb bbf cpu-freq "
+               "gpu-freq power",
                side_effect, 1},
-              {"l label pty Q quiet u unbuffered v verbose compress send-libs", side_effect, 0},
+              {"pty compress send-libs reboot x11", side_effect, 0},
               {"task-prolog", prolog, 1},
               {"container container-id container-image container-name", container, 1},
-              {"M clusters", no_trial, 1},
-              {"test-only Z no-allocate h help usage V version", no_trial, 0},
+              {"M clusters uid gid", no_trial, 1},
+              {"test-only H hold Z no-allocate h help usage V version", no_trial, 0},
           },
+      .owner = "srun",
       .like_getopt = true,
+      .takes_abbreviations = true,
       .programs_have_own_parts = true,
       .bare_host_has_one_slot = false,
       .default_mapping = "node",
       .option_variables = {{"SLURM_EXPORT_ENV", "export"},
                            {"SLURM_OVERCOMMIT", "overcommit"},
                            {"SLURM_CONTAINER", "container"},
+                           {"SRUN_CONTAINER", "container"},
                            {"SLURM_TASK_PROLOG", "task-prolog"},
                            {"SLURM_WORKING_DIR", "chdir"}}};
 }

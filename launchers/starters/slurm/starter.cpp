@@ -84,13 +84,10 @@ TrialHabits Srun::trial_habits() const {
   return {.size_variable = "SLURM_STEP_NUM_TASKS",
           .libraries = job_.has_launch_line() ? Strings{} : of_library_->trial_habits().libraries,
           .mark_variables = {},
-          .callback_options = {},
-          .unwanted_variables =
-              split("SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_INPUT SRUN_OUTPUT SRUN_ERROR "
-                    "SLURM_PROLOG SLURM_EPILOG SLURM_TASK_PROLOG SLURM_TASK_EPILOG SLURM_BCAST "
-                    "SLURM_SEND_LIBS SLURM_PROFILE"),
           .one_rank_per_host = {"--ntasks-per-node=1", text("--nodes={}", job_.listed.size())},
-          .task_variable = "SLURM_PROCID"};
+          .task_variable = "SLURM_PROCID",
+          .hosts_option = "--nodelist",
+          .reads_parameter_files = of_library_->trial_habits().reads_parameter_files};
 }
 
 }  // namespace cc::starters::slurm

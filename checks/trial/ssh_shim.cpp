@@ -1,0 +1,35 @@
+// An ssh that cannot become a master. Options on the launcher's ssh never reach the ssh that it starts for a
+// jump host, nor one that a script or a ProxyCommand starts. All of those find this one.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "clustercheck/elf.hpp"
+#include "clustercheck/openssh.hpp"
+#include "trial/host.hpp"
+
+namespace cc::checks::trial {
+
+std::string install_ssh_shim(const Folder& folder) {
+  const auto ssh = Root().which("ssh", search_path());
+  // A script that is called ssh may look for the next one on the PATH, and would find the shim again.
+  if (!ssh || !is_elf(Root().read(*ssh, 4).value_or(""))) return environment("PATH");
+  const std::string shim = folder.own("bin/ssh");
+  if (mkdir(dir_name(shim).c_str(), 0700) == 0) {
+    append_to(shim, text("#!/bin/sh\nexec {} \"$@\"\n",
+                         shell_join({folder.path() + "/" + stand_in_file, ssh_option, shim, *ssh})));
+    chmod(shim.c_str(), 0700);
+  }
+  return dir_name(shim) + ":" + search_path();
+}
+
+// stand-in --as-ssh SHIM REAL-SSH ARGUMENTS. ssh reaches a jump host through the name that it was started by.
+int act_as_ssh(const Strings& arguments) {
+  Command ssh{.argv = {arguments.at(1)}, .role = Role::remote_shell};
+  append(ssh.argv, launch_ssh_options());
+  ssh.argv.insert(ssh.argv.end(), arguments.begin() + 2, arguments.end());
+  execute(ssh, arguments[0]);
+  write_all(STDERR_FILENO, text("cannot run {}: {}\n", arguments[1], errno_text()));
+  return 127;
+}
+
+}  // namespace cc::checks::trial
