@@ -19,7 +19,7 @@ head_sources += files(
   'engine/dispatcher.cpp', 'engine/expectation.cpp',
   'engine/gaps.cpp', 'engine/judge.cpp', 'engine/missing_facts.cpp',
   'engine/registry.cpp', 'engine/snapshot.cpp',
-  'engine/trial_verdict.cpp',
+  'engine/trial_verdict.cpp', 'engine/unseen.cpp',
   'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp', 'hosts/slurm_nodes.cpp',
   'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/option_files.cpp',
   'launcher/option_table.cpp', 'launcher/registry.cpp', 'launcher/rewriting.cpp', 'launcher/screening.cpp',

@@ -12,11 +12,12 @@ struct CheckOutcome {
   std::string name;
   std::string skipped = {}, incomplete = {}, coverage = {};
   bool needs_hosts = false;
-  bool lacks_facts = false;       // it was not run, or did not finish on hosts that were reached
-  bool saw_failure = false;       // its trial failed, although another check's finding may stand for that
-  bool lacks_only_hosts = false;  // it is incomplete for no other reason than hosts that were not reached
+  bool lacks_facts = false;  // it was not run, or did not finish on hosts that were reached
+  bool saw_failure = false;  // its trial failed, although another check's finding may stand for that
   Status status = Status::pass;
-  std::string reason = {};  // for skipped and incomplete
+  std::string reason = {};          // for skipped and incomplete
+  Status where_run = Status::pass;  // the status on the hosts that were reached
+  PairCount pairs = {};
 };
 
 // Hosts that agree on everything that differs anywhere in the cluster.
@@ -46,7 +47,8 @@ struct Outcome {
   HostIds unreached;
   std::vector<Reachability> networks;
   std::vector<LinkSpeed> speeds;
-  Strings caveats;                  // what a reader might take as shown, and was not
+  Strings unseen;   // the parts of the launch or image that were not looked at; the summary begins with them
+  Strings caveats;  // what else a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::vector<HostGroup> host_groups;
   Strings left_out;  // baseline attributes that were not compared
@@ -60,6 +62,9 @@ struct Outcome {
   HostIds unfit;  // listed hosts that the job should do without
   std::string corrected_line, written_hostfile;
   std::optional<TrialResult> correction_trial;  // if the corrected line was to be tried
+  std::string correction_flaw;                  // why it is not offered, although its trial passed
+  int ranks_asked = 0, ranks_offered = 0;       // by the line as given, and by the corrected one
+  int slots_listed = 0, slots_written = 0;      // in the list as given, and in the written one
   std::optional<std::vector<Change>> changes;
 
   // Waived findings never count.

@@ -34,6 +34,8 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
   append(outcome.trials, findings.trials);
   append(outcome.speeds, findings.speeds);
   append(outcome.caveats, findings.caveats);
+  append(outcome.unseen, findings.unseen);
+  outcome.checks.back().pairs = findings.pairs;
   if (!findings.trials.empty()) {
     const auto& failure = findings.trials.front().failure;
     outcome.checks.back().saw_failure = failure && failure->severity == Severity::error;
@@ -66,6 +68,7 @@ void doubt_the_environment(const std::string& hidden_by, std::vector<Finding>& f
 void doubt_the_line(const Launch& launch, std::vector<Finding>& findings) {
   Strings options = launch.unknown_options;
   append(options, launch.unread_options);
+  if (launch.launcher_is_unknown) options.push_back(launch.launcher_word());
   for (Finding& finding : findings) {
     const bool depends_on_line =
         finding.trial.bearing > Bearing::cause || finding.trial.depends_on_environment;
@@ -79,6 +82,12 @@ void drop_settled_notes(const std::vector<Cause>& settled, std::vector<Finding>&
   std::erase_if(findings, [&](const Finding& finding) {
     return any_in(finding.links.follows, [&](Cause cause) { return has(settled, cause); });
   });
+}
+
+// The mpi check and the trial may both have met the same hidden program.
+void list_unseen(const Job& job, Outcome& outcome) {
+  const Strings by_checks = std::exchange(outcome.unseen, unseen_in_launch(job, outcome));
+  for (const auto& sentence : by_checks) add_once(outcome.unseen, sentence);
 }
 
 void list_what_is_not_image(Strings& names) {
@@ -187,6 +196,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
       if (trait->scope != Scope::session || trait->form == Form::options)
         gathered_traits.push_back(trait->name);
   }
+  list_unseen(snapshot.job, outcome);
   drop_settled_notes(settled, outcome.findings);
   snapshot.attributes = tabulate(cluster, judged);
   Findings differences;

@@ -25,6 +25,10 @@ std::string message_of(const Job& job, Finding finding);
 // A pass lowers the errors that it put to the test. A failure is added, unless a finding names its cause.
 void weigh_trial(const Job& job, const TrialResult& trial, std::vector<Finding>& findings);
 
+// The parts of the launch that the line's own record names, and those that no check or trial of this run
+// looked at.
+Strings unseen_in_launch(const Job& job, const Outcome& outcome);
+
 // Folds every finding that follows from others into those.
 void fold_consequences(const Job& job, std::vector<Finding>& findings);
 

@@ -14,6 +14,7 @@ bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
 
 bool is_overruled(const Job& job, const Finding& finding, const TrialResult& trial) {
   if (finding.trial.bearing == Bearing::tested_by_line) return job.has_launch_line();
+  if (finding.check() == "ssh" && job.trials.front().is_flattened) return false;
   return trial.exchanged_messages &&
          (finding.trial.bearing == Bearing::tested_by_traffic || avoided(finding.trial.suspect_paths, trial));
 }
@@ -40,10 +41,28 @@ void fold_failure(const Job& job, const Finding& failure, std::vector<Finding>& 
   append(cause->details, failure.details);
 }
 
+bool is_forecast(const Finding& finding) { return finding.trial.is_forecast; }
+
+// The launcher has now answered for itself. A forecast of its refusal becomes the cause of that answer.
+Finding explained_by_forecasts(Finding failure, std::vector<Finding>& findings) {
+  const bool was_refused = failure.subject == "starting";
+  for (const Finding& finding : findings) {
+    if (!is_forecast(finding) || !was_refused) continue;
+    failure.details.insert(failure.details.begin(), {"cause", finding.message});
+    failure.fix = finding.fix;
+  }
+  std::erase_if(findings, is_forecast);
+  return failure;
+}
+
 }  // namespace
 
 void weigh_trial(const Job& job, const TrialResult& trial, std::vector<Finding>& findings) {
-  if (trial.failure) fold_failure(job, *trial.failure, findings);
+  if (trial.failure) {
+    const Finding failure = explained_by_forecasts(*trial.failure, findings);
+    fold_failure(job, failure, findings);
+  }
+  if (trial.ending == TrialEnding::passed) std::erase_if(findings, is_forecast);
   if (trial.ending != TrialEnding::passed) return;
   for (Finding& finding : findings) {
     if (finding.severity != Severity::error || !is_overruled(job, finding, trial)) continue;

@@ -42,20 +42,21 @@ void set_statuses(const Job& job, Outcome& outcome) {
   const auto raise = [&](Status& status, Status to) { status = rank(to) > rank(status) ? to : status; };
   for (auto& check : outcome.checks) {
     check.status = check.skipped.empty() ? Status::pass : Status::skipped;
-    if (check.incomplete.empty() && check.skipped.empty() && check.needs_hosts && !unexcused.empty()) {
-      check.incomplete = text("{} of {} not checked", unexcused.size(),
-                              count_of(std::max(job.listed.size(), unexcused.size()), "host"));
-      check.lacks_only_hosts = true;
-    }
     if (!check.incomplete.empty()) raise(check.status, Status::incomplete);
     for (const auto& finding : outcome.findings)
       if (finding.check() == check.name && finding.waiver.empty() && finding.severity != Severity::note)
         raise(check.status, finding.severity == Severity::error ? Status::fail
                             : finding.unchecked                 ? Status::incomplete
                                                                 : Status::warn);
+    if (check.saw_failure && outcome.count(Severity::error) > 0) check.status = Status::fail;
+    check.where_run = check.status;
+    if (check.incomplete.empty() && check.skipped.empty() && check.needs_hosts && !unexcused.empty()) {
+      check.incomplete = text("{} of {} not checked", unexcused.size(),
+                              count_of(std::max(job.listed.size(), unexcused.size()), "host"));
+      raise(check.status, Status::incomplete);
+    }
     check.reason = check.status == Status::skipped ? check.skipped : check.incomplete;
     raise(outcome.verdict, check.status);
-    if (check.saw_failure && outcome.count(Severity::error) > 0) check.status = Status::fail;
   }
   if (!unexcused.empty()) raise(outcome.verdict, Status::incomplete);
   if (std::all_of(outcome.checks.begin(), outcome.checks.end(),

@@ -50,13 +50,17 @@ std::string heading(const Job& job, const Outcome& outcome) {
   std::tm parts{};
   if (gmtime_r(&taken, &parts) != nullptr)
     std::strftime(when.data(), when.size(), "%Y-%m-%d %H:%M UTC", &parts);
-  std::string html =
-      text("<h1>{}</h1>\n<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>",
-           tally(job, outcome), markup(job.head_hostname), when.data(), markup(outcome.launcher_title));
-  for (const auto& check : outcome.checks)
-    html += text(R"(<span class="badge {0}" title="{1}">{2}: {0}{3}</span>)", name_of(check.status),
-                 markup(check.reason), check.name,
-                 check.coverage.empty() ? "" : " (" + markup(check.coverage) + ")");
+  std::string html = text("<h1>{}</h1>\n", tally(job, outcome));
+  for (const auto& sentence : outcome.unseen)
+    html += text("<article class=\"incomplete\"><p>Unseen: {}</p></article>\n", markup(sentence));
+  html += text("<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>",
+               markup(job.head_hostname), when.data(), markup(outcome.launcher_title));
+  // Hosts that were not reached have a section of their own.
+  for (const auto& check : outcome.checks) {
+    const std::string coverage = coverage_of(check);
+    html += text(R"(<span class="badge {0}" title="{1}">{2}: {0}{3}</span>)", name_of(check.where_run),
+                 markup(check.reason), check.name, coverage.empty() ? "" : " (" + markup(coverage) + ")");
+  }
   html += "</p>\n";
   if (const std::string launched = launch_account(job, outcome); !launched.empty())
     html += text("<p>Launch: {}.</p>\n", markup(launched));

@@ -69,6 +69,8 @@ Json trial_of(const Job& job, const Outcome& outcome) {
 }  // namespace
 
 std::string render_json(const Job& job, const Outcome& outcome) {
+  Strings caveats = outcome.unseen;
+  append(caveats, outcome.caveats);
   Json report{{"schema", 1},
               {"version", program_version},
               {"verdict", name_of(outcome.verdict)},
@@ -83,7 +85,8 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"suggested", suggestions(outcome)},
               {"trial", trial_of(job, outcome)},
               {"speeds", speeds_of(job, outcome)},
-              {"caveats", outcome.caveats},
+              {"unseen", outcome.unseen},
+              {"caveats", caveats},
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},
               {"left_out", outcome.left_out}};

@@ -37,6 +37,15 @@ struct Suite {
 
 std::string render_junit(const Job& job, const Outcome& outcome) {
   Suite total;
+  const auto add_suite = [&](const std::string& name, Suite& suite) {
+    total.cases +=
+        text("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", name, suite.counts(), suite.cases);
+    total.tests += suite.tests;
+    for (const auto& [element, count] : suite.elements) total.elements[element] += count;
+  };
+  Suite unseen;
+  for (const auto& sentence : outcome.unseen) unseen.add("unseen", "unseen", "skipped", sentence, "");
+  if (unseen.tests > 0) add_suite("unseen", unseen);
   for (const auto& check : outcome.checks) {
     Suite suite;
     for (const auto& finding : outcome.findings) {
@@ -60,10 +69,7 @@ std::string render_junit(const Job& job, const Outcome& outcome) {
       suite.add(check.name, check.name, "error", check.incomplete, "");
     else if (suite.tests == 0)
       suite.add(check.name, check.name, "", check.coverage, "");
-    total.cases +=
-        text("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", check.name, suite.counts(), suite.cases);
-    total.tests += suite.tests;
-    for (const auto& [element, count] : suite.elements) total.elements[element] += count;
+    add_suite(check.name, suite);
   }
   return text(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"clustercheck\" {} "

@@ -22,10 +22,13 @@ std::string render_nagios(const Job& job, const Outcome& outcome) {
   const Strings statuses{"OK", "WARNING", "CRITICAL"};
   std::string headline = text("CLUSTERCHECK {}: {}", statuses[nagios_status(outcome)], tally(job, outcome));
   std::string lines;
+  for (const auto& sentence : outcome.unseen)
+    if (lines.size() < most_output / 4) lines += plugin_text("Unseen: " + shorten(sentence, 200)) + "\n";
+  bool is_first = true;
   for (const auto& finding : outcome.findings) {
     if (finding.severity == Severity::note || !finding.waiver.empty() || lines.size() > most_output - 400)
       continue;
-    if (lines.empty()) headline = shorten(headline + ": " + finding.code, 77);
+    if (std::exchange(is_first, false)) headline = shorten(headline + ": " + finding.code, 77);
     lines += plugin_text(
                  text("{}[{}]: {}", name_of(finding.severity), finding.code, shorten(finding.message, 200))) +
              "\n";

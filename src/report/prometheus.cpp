@@ -70,6 +70,8 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
   metrics.sample({}, job.listed.size());
   metrics.gauge("unchecked_hosts", "Hosts that could not be checked.");
   metrics.sample({}, outcome.unreached.size());
+  metrics.gauge("unseen", "Parts of the launch or image that could not be looked at.");
+  metrics.sample({}, outcome.unseen.size());
   metrics.gauge("check_status", "1 for the status of each check, 0 for the others.");
   for (const auto& check : outcome.checks)
     for (const auto& status : names_of<Status>())

@@ -26,6 +26,8 @@ std::string tally(const Job& job, const Outcome& outcome) {
   if (job.listed.empty() && counts.empty()) return "No node is in service";
   if (outcome.verdict == Status::incomplete)
     return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
+  if (!outcome.unseen.empty())
+    return text("Partly checked, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
   return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);
 }
 
@@ -46,6 +48,14 @@ std::string correction_account(const Outcome& outcome) {
     if (quotes.size() < 2) quotes.push_back(detail.text);
   return text("A corrected command was tried, and is not offered: {}{}", trial.failure->message,
               quotes.empty() ? "." : text(" ({})", join(quotes, " ")));
+}
+
+std::string coverage_of(const CheckOutcome& check) {
+  const auto [all, tested, failed] = check.pairs;
+  if (tested == 0) return check.coverage;
+  if (failed == 0) return text("{} of {} pairs tested", tested, all);
+  return text("{} of {} pairs failed{}", failed, tested,
+              tested == all ? "" : text(", in a sample of {}", all));
 }
 
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {

@@ -9,6 +9,7 @@ CC_ENUM(Format, text, json, junit, nagios, prometheus, html)
 
 struct Style {
   bool colour = false, verbose = false, quiet = false;
+  std::size_t width = 0;  // of the terminal; with 0, sentences are not wrapped
 };
 
 std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style);
@@ -26,12 +27,14 @@ std::string render_fixes(const Job& job, const Outcome& outcome);
 int nagios_status(const Outcome& outcome);
 std::string nagios_unknown(const std::string& reason);
 
-// "2 errors and 1 warning on 4 hosts".
+// "2 errors and 1 warning on 4 hosts". It says "No problems" only if nothing is unseen.
 std::string tally(const Job& job, const Outcome& outcome);
 // "a trial launch of 8 ranks on 4 hosts passed", or that nothing was launched.
 std::string launch_account(const Job& job, const Outcome& outcome);
 // What came of trying the corrected line, as a sentence; "" if there is no such line.
 std::string correction_account(const Outcome& outcome);
+// "3 of 12 pairs failed", or what else the check says that it covered.
+std::string coverage_of(const CheckOutcome& check);
 // The lines under a finding's message, as label and text.
 std::vector<Detail> detail_lines(const Job& job, const Finding& finding);
 // Safe as XML or HTML text and attribute value.

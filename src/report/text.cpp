@@ -15,6 +15,8 @@ class TextReport {
 
   std::string full() {
     write_findings();
+    // Else such a run would fail without a word.
+    if (style_.quiet && outcome_.verdict == Status::incomplete) write_unseen();
     if (style_.quiet) return out_;
     write_statuses();
     write_summary();
@@ -81,16 +83,16 @@ class TextReport {
     std::map<std::string, Strings> reasons;
     for (const auto& check : outcome_.checks) {
       // That hosts are missing is said once, below, instead of for every check.
-      const bool passed_where_run = check.status == Status::incomplete && check.lacks_only_hosts;
-      const auto& [word, colour] = words.at(passed_where_run ? Status::pass : check.status);
+      const auto& [word, colour] = words.at(check.where_run);
       if (check.status == Status::incomplete ? !check.reason.empty()
                                              : check.status == Status::skipped && style_.verbose)
         reasons[text("{}: {}", words.at(check.status).first, check.reason)].push_back(check.name);
       if (check.status == Status::skipped &&
           (job_.mode == Mode::lint || job_.mode == Mode::image || check.reason == "not selected"))
         continue;
+      const std::string coverage = coverage_of(check);
       const std::string rest =
-          printable(text(" {}{}", check.name, check.coverage.empty() ? "" : " (" + check.coverage + ")"));
+          printable(text(" {}{}", check.name, coverage.empty() ? "" : " (" + coverage + ")"));
       const std::size_t length = std::string_view(word).size() + rest.size() + 2;
       if (column > 0) out_ += column + length > width ? "\n" : "  ";
       column = column + length > width ? length : column + length;
@@ -112,11 +114,19 @@ class TextReport {
     out_ += line + "\n";
   }
 
+  void write_unseen() {
+    for (const auto& sentence : outcome_.unseen)
+      out_ += text("{} {}\n", paint("1;33", "Unseen:"), printable(sentence));
+  }
+
   void write_summary() {
+    write_unseen();
     out_ += tally(job_, outcome_);
     if (job_.mode != Mode::image) out_ += ", judged for " + printable(outcome_.launcher_title) + ",";
     out_ += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
-    const std::string launched = launch_account(job_, outcome_);
+    // Why a trial was not made is among what is unseen.
+    const bool is_said = !outcome_.trials.empty() && outcome_.trials.front().ending == TrialEnding::not_run;
+    const std::string launched = is_said ? "" : launch_account(job_, outcome_);
     out_ += launched.empty() ? "." : text("; {}.", printable(launched));
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);
     const std::size_t waived = outcome_.findings.size() - problems - outcome_.count(Severity::note);
