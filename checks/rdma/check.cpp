@@ -64,9 +64,14 @@ void note_untested_ports(const Survey& survey, Findings& findings) {
 void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links, Findings& findings) {
   std::set<HostPair> tested;
   std::set<HostPair> missed;
-  for (const auto& [wire, report] : links)
+  std::set<HostPair> failed;
+  for (const auto& [wire, report] : links) {
     (report.fate == Fate::untried ? missed : tested).insert({wire.from->host, wire.to->host});
+    if (report.fate != Fate::untried && report.fate != Fate::ok)
+      failed.insert({wire.from->host, wire.to->host});
+  }
   const std::size_t count = survey.rails.by_host.size();
+  findings.pairs = {count * (count - 1), tested.size(), failed.size()};
   if (!tested.empty()) findings.coverage = text("{} of {} pairs", tested.size(), count * (count - 1));
   const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
   if (!missed.empty() && !any_in(findings.list, is_error))

@@ -140,9 +140,20 @@ class RankJudge {
     }
   }
 
+  // A failure on a network that the job does not use is no failure of the pair.
+  std::size_t count_failed_pairs() const {
+    std::set<std::pair<HostId, HostId>> pairs;
+    for (const Survey::Verdict& verdict : survey_.verdicts)
+      for (const std::size_t position : verdict.blame.failures)
+        if (const Survey::Link& link = survey_.links[position]; link.need != Need::unused)
+          pairs.insert({survey_.endpoints[link.from].host, survey_.endpoints[link.to].host});
+    return pairs.size();
+  }
+
   void state_coverage() {
     const std::size_t count = traffic_.workers.size();
     findings_.coverage = text("{} of {} pairs", survey_.pairs_tested, count * (count - 1));
+    if (!plane_.rdma) findings_.pairs = {count * (count - 1), survey_.pairs_tested, count_failed_pairs()};
     if (plane_.rdma) {
       findings_.coverage = "launch traffic only; the data goes over RDMA";
       findings_
