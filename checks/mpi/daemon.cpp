@@ -6,6 +6,7 @@ namespace {
 
 constexpr const char* as_launched = "daemon";
 constexpr const char* in_prefix = "daemon-in-prefix";
+constexpr const char* with_heads_libraries = "daemon-with-library-path";
 
 HostIds remote_hosts(const Cluster& cluster) {
   HostIds hosts = cluster.distinct(cluster.reached());
@@ -18,7 +19,12 @@ InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   const std::string program = use_prefix            ? text("{}/bin/{}", daemon.prefix, daemon.name)
                               : daemon.path.empty() ? daemon.name
                                                     : daemon.path;
-  return {{{program}, "/", daemon.variables, use_prefix || daemon.prefix_applies ? daemon.prefix : "", false},
+  return {{{program},
+           "/",
+           daemon.variables,
+           use_prefix || daemon.prefix_applies ? daemon.prefix : "",
+           false,
+           daemon.library_path},
           true};
 }
 
@@ -102,6 +108,43 @@ Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
                           : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
 }
 
+const std::string& library_path_on(const Cluster& cluster, HostId host) {
+  return value_of(cluster.settings(host).environment, "LD_LIBRARY_PATH");
+}
+
+// Where the daemon is not right and a login's LD_LIBRARY_PATH is not the head's, the head's is tried.
+Task plan_library_retry(const Cluster& cluster, HostIds hosts) {
+  std::erase_if(hosts, [&](HostId host) {
+    return trouble_on(cluster, host, as_launched).severity == Severity::note ||
+           library_path_on(cluster, host) == library_path_on(cluster, head_id);
+  });
+  InspectArguments arguments = lookup(cluster, false);
+  arguments.variables["LD_LIBRARY_PATH"] = library_path_on(cluster, head_id);
+  Task retry = task(inspect_binary, hosts, arguments, with_heads_libraries);
+  retry.is_optional = true;  // snapshots of release 0.1 lack it
+  return retry;
+}
+
+bool is_cured_by_heads_library_path(const Cluster& cluster, HostId host) {
+  return cluster.facts(inspect_binary, host, with_heads_libraries) != nullptr &&
+         trouble_on(cluster, host, with_heads_libraries).severity == Severity::note;
+}
+
+void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding& finding) {
+  const std::string& heads = library_path_on(cluster, head_id);
+  const std::string& own = library_path_on(cluster, finding.hosts.front());
+  finding.spared.is_easily_mended = true;
+  if (!heads.empty() && (own.empty() || trouble.evidence.ends_with("not found"))) {
+    finding.evidence("it is right with the head's LD_LIBRARY_PATH, which a login there does not have");
+    if (finding.settings.empty()) finding.settings = cluster.starter.remedy(Remedy::pass_library_path);
+    finding.fix = "put this at the very top of ~/.bashrc there: export LD_LIBRARY_PATH=" + shell_quote(heads);
+    return;
+  }
+  finding.evidence(
+      text("a login there sets LD_LIBRARY_PATH={}, and without that the daemon is right", shorten(own, 200)));
+  finding.fix = "take the other MPI's folder out of LD_LIBRARY_PATH in the rc files there";
+}
+
 bool is_csh(const std::string& shell) { return one_of(base_name(shell), {"csh", "tcsh", "bsd-csh"}); }
 
 void judge_shells(const Cluster& cluster, Findings& findings) {
@@ -138,14 +181,17 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
   if (round == 0)
     return {task(inspect_binary, {head_id}, reference_lookup(cluster), as_launched),
             task(inspect_binary, hosts, lookup(cluster, false), as_launched)};
+  const auto is_right = [&](HostId host) {
+    return trouble_on(cluster, host, as_launched).severity == Severity::note;
+  };
+  if (all_in(hosts, is_right)) return {};
+  Tasks tasks{plan_library_retry(cluster, hosts)};
   // Asking whether the build applies its prefix by default takes a quarter of a second, so it is done
   // only when the PATH does not lead to the right daemon.
-  if (!daemon.prefix_may_be_default || std::all_of(hosts.begin(), hosts.end(), [&](HostId host) {
-        return trouble_on(cluster, host, as_launched).severity == Severity::note;
-      }))
-    return {};
-  return {task(ask_prefix_default, {head_id}, {daemon.prefix}),
-          task(inspect_binary, hosts, lookup(cluster, true), in_prefix)};
+  if (daemon.prefix_may_be_default)
+    append(tasks, {task(ask_prefix_default, {head_id}, {daemon.prefix}),
+                   task(inspect_binary, hosts, lookup(cluster, true), in_prefix)});
+  return tasks;
 }
 
 void judge_daemon(const Cluster& cluster, Findings& findings) {
@@ -160,8 +206,10 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
   for (const auto& [trouble, hosts] : troubles) {
     if (trouble.code.empty()) continue;
     // If all the nodes agree on another version, it is the head's that is out of step.
-    const bool head_alone =
-        trouble.code == "mpi.daemon-version" && troubles.size() == 1 && hosts.size() > 1 && !prefix_cures;
+    const bool by_library_path =
+        all_in(hosts, [&](HostId host) { return is_cured_by_heads_library_path(cluster, host); });
+    const bool head_alone = trouble.code == "mpi.daemon-version" && troubles.size() == 1 &&
+                            hosts.size() > 1 && !prefix_cures && !by_library_path;
     Finding& finding =
         findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
                      text("{} on {}", trouble.message, head_alone ? cluster.names(hosts) : the_culprits));
@@ -171,6 +219,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
       finding.settings = cluster.starter.remedy(Remedy::use_prefix);
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"
                              : fix_for(cluster, trouble, hosts.front());
+    if (by_library_path) blame_library_path(cluster, trouble, finding);
   }
   judge_shells(cluster, findings);
 }

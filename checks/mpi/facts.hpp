@@ -9,7 +9,7 @@ struct InspectArguments : Launching {
   bool is_daemon = false;
   std::string program =
       command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
-  CC_FIELDS(command, directory, variables, prefix, search_directory, is_daemon, program)
+  CC_FIELDS(command, directory, variables, prefix, search_directory, library_path, is_daemon, program)
 };
 
 struct Prefix {
