@@ -84,15 +84,54 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   }
 }
 
+void judge_launcher(const Job& job, Findings& findings) {
+  if (job.launcher.failure.empty()) return;
+  Finding& finding = findings.add("mpi.launcher-cannot-run", Severity::error, {head_id},
+                                  text("{} cannot run on {}", job.launcher.path, the_culprits));
+  finding.detail("it says", job.launcher.failure.front());
+  for (std::size_t line = 1; line < job.launcher.failure.size(); ++line)
+    finding.evidence(job.launcher.failure[line]);
+  finding.fix = job.launcher.failure.size() > 1
+                    ? "unset that variable, or set it to the folder that this MPI is installed in"
+                    : "load the MPI's module, or install the MPI again";
+  finding.spared.all = true;
+}
+
+void judge_words(const Cluster& cluster, Findings& findings) {
+  const Launch& launch = cluster.job.launch;
+  for (const auto& [wrapper, complaint] : launch.failed_wrappers) {
+    Finding& finding =
+        findings.add("mpi.wrapper-fails", Severity::error, {head_id},
+                     text("{} fails on {}, and would not start the launcher", wrapper, the_culprits));
+    finding.evidence(complaint).fix = "correct its options, or leave it out";
+    finding.subject = wrapper;
+    finding.spared.all = true;
+  }
+  for (const auto& [option, owners] : launch.foreign_options) {
+    Finding& finding = findings.add(
+        "mpi.foreign-option", Severity::error, {head_id},
+        text("{} is an option of {}, and {} does not have it", option, owners, cluster.starter.title()));
+    finding.fix = text("leave {} out, or start the line with the launcher that it was written for", option);
+    finding.subject = option;
+    finding.trial.is_forecast = finding.spared.all = true;
+  }
+  Strings unknown = launch.unknown_options;
+  std::erase_if(unknown, [&](const std::string& option) { return launch.foreign_options.contains(option); });
+  if (!unknown.empty())
+    findings.add("mpi.unknown-option", Severity::note, {},
+                 text("clustercheck does not know {}, and judged the launch without it", join(unknown, " ")));
+}
+
 void judge_line(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
   const bool hidden = std::any_of(launch.programs.begin(), launch.programs.end(),
                                   [](const Program& program) { return program.path.empty(); });
-  if (!launch.unknown_options.empty())
-    findings.add("mpi.unknown-option", Severity::note, {},
-                 text("clustercheck does not know {}, and judged the launch without it",
-                      join(launch.unknown_options, " ")));
-  if (hidden || launch.programs.empty()) findings.coverage = "the program was not identified";
+  judge_words(cluster, findings);
+  if (hidden || launch.programs.empty()) {
+    findings.coverage = "the program was not identified";
+    findings.unseen.emplace_back(
+        "The program was not checked, since it is not known which word of the line it is.");
+  }
   if (cluster.is_reached(head_id) && cluster.machine(head_id).uid == 0 &&
       cluster.starter.grade(Hazard::running_as_root) == Severity::error) {
     Finding& finding = findings.add("mpi.running-as-root", Severity::error, {head_id},
@@ -144,6 +183,7 @@ class MpiCheck final : public Check {
       findings.skipped = "there is no program, and no remote host to start a daemon on";
     else if (cluster.starter.daemon().name.empty())
       findings.skipped = "there is no program, and no launcher's daemon to look for";
+    judge_launcher(job, findings);
     judge_daemon(cluster, findings);
     judge_installation(cluster, findings);
   }

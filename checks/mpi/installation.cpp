@@ -112,7 +112,8 @@ void judge_installation(const Cluster& cluster, Findings& findings) {
   if (cluster.job.mode != Mode::image || workings == nullptr) return;
   findings.skipped = workings->has_mpi ? "" : "the image has no mpirun";
   if (!workings->has_mpi)
-    findings.caveats.emplace_back("No mpirun was found in the image, on your PATH or in the usual folders.");
+    findings.unseen.emplace_back(
+        "No mpirun was found in the image, on your PATH or in the usual folders, so no MPI was checked.");
   judge_pieces(*workings, findings);
   judge_parameters(*workings, findings);
 }

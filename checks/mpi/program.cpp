@@ -113,6 +113,18 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   if (!contents_differ) finding.trial.bearing = Bearing::cause;
 }
 
+void record_what_is_hidden(const ProgramSurvey& survey, Findings& findings) {
+  for (const auto& [host, binary] : survey.binaries) {
+    const bool shows_mpi = !binary->mpi_library.empty() || !family_of(*binary).empty();
+    if (!binary->hidden_by.empty()) {
+      findings.hidden_by = binary->hidden_by;
+      add_once(findings.unseen, unseen_behind(binary->hidden_by));
+    } else if (binary->presence == Presence::runnable && !shows_mpi && !starts_nothing(binary->path)) {
+      add_once(findings.unseen, unseen_without_mpi(survey.program.path));
+    }
+  }
+}
+
 InspectArguments inspection_of(const ProgramSurvey& survey) {
   return {survey.cluster.starter.launching(survey.program)};
 }
@@ -188,19 +200,13 @@ Tasks plan_programs(const Cluster& cluster, int round) {
 void judge_programs(const Cluster& cluster, Findings& findings) {
   append(findings.list, cluster.starter.objections(cluster.library()));
   if (cluster.job.launch.in_container)
-    findings.caveats.emplace_back("The program is inside a container's image, and was not checked.");
+    findings.unseen.emplace_back("The program is inside a container's image, and was not checked.");
   for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
     const ProgramSurvey survey(cluster, index);
     judge_unrunnable(survey, findings);
     judge_interpreters(survey, findings);
     if (!judge_family(survey, findings)) judge_differences(survey, findings);
-    for (const auto& [host, binary] : survey.binaries) {
-      if (binary->hidden_by.empty()) continue;
-      findings.hidden_by = binary->hidden_by;
-      add_once(
-          findings.caveats,
-          text("Only {} could be checked, not what it starts, nor in which environment.", binary->hidden_by));
-    }
+    record_what_is_hidden(survey, findings);
   }
 }
 
