@@ -1,5 +1,6 @@
 // The folders that a launch needs on each host.
 #include "paths/mounts.hpp"
+#include "paths/outputs.hpp"
 
 namespace cc::checks::paths {
 namespace {
@@ -127,6 +128,7 @@ class PathsCheck final : public Check {
     for (const HostId host : cluster.reached())
       for (const auto& place : places_on(cluster, host)) wanted[{place.path, place.label}].push_back(host);
     Tasks tasks = plan_expected_mounts(cluster);
+    append(tasks, plan_outputs(cluster));
     for (const auto& [place, hosts] : wanted)
       tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
     return tasks;
@@ -139,6 +141,7 @@ class PathsCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     judge_mounts(cluster, places_to_share(cluster), findings);
+    judge_outputs(cluster, findings);
     Groups<Problem> problems;
     Groups<Strings> hung;
     const HostIds hosts = cluster.reached();

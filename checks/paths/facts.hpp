@@ -30,6 +30,20 @@ struct Directory {
 // One path at a time, so that a mount that hangs costs one result.
 inline constexpr Operation<PathArguments, Directory> examine_directory{"paths.directory"};
 
+struct Contents {
+  bool is_empty = false;
+  CC_FIELDS(is_empty)
+};
+inline constexpr Operation<PathArguments, Contents> look_inside{"paths.contents"};
+
+struct OutputPlace {
+  std::string problem;  // why the file could not be written, even if its folders were made
+  bool lacks_folder = false;
+  CC_FIELDS(problem, lacks_folder)
+};
+// It makes nothing.
+inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.output"};
+
 // The mount that holds a path without links, by the text of /proc/self/mountinfo.
 Mount mount_of(const std::string& path, std::string_view table);
 

@@ -1,1 +1,1 @@
-check = {'judge': files('check.cpp', 'mounts.cpp'), 'operations': files('operations.cpp')}
+check = {'judge': files('check.cpp', 'mounts.cpp', 'outputs.cpp'), 'operations': files('operations.cpp')}

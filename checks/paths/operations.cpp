@@ -2,6 +2,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "paths/facts.hpp"
 
 namespace cc::checks::paths {
@@ -32,6 +34,23 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
   return directory;
 }
 
+Contents contents_of(const PathArguments& arguments, OperationContext& /*context*/) {
+  std::error_code unreadable;
+  return {std::filesystem::is_empty(arguments.path, unreadable)};
+}
+
+OutputPlace place_of_output(const PathArguments& arguments, OperationContext& /*context*/) {
+  const std::string& file = arguments.path;
+  struct stat status {};
+  if (stat(file.c_str(), &status) == 0 && !S_ISDIR(status.st_mode))
+    return {access(file.c_str(), W_OK) == 0 ? "" : text("{}: {}", file, errno_text())};
+  std::string folder = dir_name(file);
+  while (stat(folder.c_str(), &status) != 0 && errno == ENOENT && folder.size() > 1)
+    folder = dir_name(folder);
+  const bool is_writable = access((folder + "/.").c_str(), W_OK | X_OK) == 0;
+  return {is_writable ? "" : text("{}: {}", folder, errno_text()), folder != dir_name(file)};
+}
+
 }  // namespace
 
 Mount mount_of(const std::string& path, std::string_view table) {
@@ -54,6 +73,9 @@ Mount mount_of(const std::string& path, std::string_view table) {
   return found;
 }
 
-Implementations operations() { return {implement(examine_directory, examine)}; }
+Implementations operations() {
+  return {implement(examine_directory, examine), implement(look_inside, contents_of),
+          implement(examine_output, place_of_output)};
+}
 
 }  // namespace cc::checks::paths
