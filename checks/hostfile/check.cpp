@@ -106,6 +106,18 @@ class HostfileCheck final : public Check {
              cluster.starter.hostfile_line(cluster.job.host(example)));
   }
 
+  static void word_for_heterogeneous_job(const Cluster& cluster, Finding& finding) {
+    finding.message =
+        text("{} does not see the hosts of a heterogeneous Slurm job, and would run all ranks on {}",
+             cluster.starter.title(), the_culprits);
+    Strings hosts;
+    for (const HostId host : cluster.job.listed)
+      hosts.push_back(text("{}:{}", cluster.name(host), cluster.slots(host)));
+    finding.settings = {{"allocation", {"-host", join(hosts, ",")}}};
+    finding.fix =
+        "start it with srun, and name the program once for each part of the job, with : between them";
+  }
+
   static void judge_ignored_allocation(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
     if (!job.ignores_allocation || job.host_count() < 2) return;
@@ -113,9 +125,10 @@ class HostfileCheck final : public Check {
         "hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
         text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
              cluster.starter.title(), the_culprits));
+    finding.fix = "use an MPI that is built for this scheduler";
+    if (job.is_heterogeneous) word_for_heterogeneous_job(cluster, finding);
     if (!job.allocation_file.empty())
       finding.settings = {{"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}}};
-    finding.fix = "use an MPI that is built for this scheduler";
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
   }
