@@ -97,7 +97,7 @@ class Publisher {
 
   bool run() {
     if (!options_.write_hostfile.empty()) attempt([&] { write_hostfile(); });
-    offer(results_.way.cure(), job_, outcome_);
+    results_.way.offer(outcome_);
     // A command that names a list which was not written would not be the one that was tried.
     if (!problems_.empty()) withdraw_corrected_line();
     if (!options_.save.empty()) attempt([&] { save_snapshot(); });

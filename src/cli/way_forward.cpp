@@ -27,6 +27,7 @@ WayForward::WayForward(const Job& job, const Starter& starter, const Evidence& e
       starter_(starter),
       evidence_(evidence),
       outcome_(outcome),
+      cluster_(job, starter, evidence),
       new_hostfile_(std::move(new_hostfile)),
       passed_(job.listed) {
   const std::set<HostId> unfit(outcome.unfit.begin(), outcome.unfit.end());
@@ -63,7 +64,7 @@ void WayForward::write_hostfile() const {
 }
 
 std::optional<Cure> WayForward::cure() const {
-  Cure cure{outcome_.suggested, job_.listed, ""};
+  Cure cure{outcome_.suggested, job_.listed, "", ranks_on(job_.listed)};
   bool needs_new_list = false;
   for (const auto& finding : outcome_.findings) {
     if (finding.severity != Severity::error || !finding.waiver.empty() || !finding.settings.empty()) continue;
@@ -75,30 +76,80 @@ std::optional<Cure> WayForward::cure() const {
       !new_hostfile_.empty() && !passed_.empty() &&
       all_in(job_.launch.programs, [](const Program& program) { return program.hosts.empty(); });
   if (!job_.has_launch_line() || (needs_new_list && !has_new_list)) return std::nullopt;
-  if (has_new_list && (needs_new_list || passed_.size() < job_.listed.size())) {
-    cure.hosts = passed_;
-    cure.hostfile = hostfile_text();
-    cure.settings.push_back({"hosts", {starter_.habits.hostfile_option, new_hostfile_}});
-    cure.settings.push_back({"host-count", {}});
-    const Cluster cluster(job_, starter_, evidence_);
-    int slots = 0;
-    for (const HostId host : passed_)
-      slots += job_.launch.ranks_per_host.value_or(std::max(cluster.slots(host), cluster.ranks(host)));
-    if (job_.launch.programs.size() == 1 && job_.launch.programs[0].ranks > slots)
-      cure.settings.push_back({"ranks", {"-n", std::to_string(slots)}});
-  }
+  if (has_new_list && (needs_new_list || passed_.size() < job_.listed.size())) use_new_list(cure);
   return cure.settings.empty() ? std::nullopt : std::optional(cure);
 }
 
-void offer(const std::optional<Cure>& cure, const Job& job, Outcome& outcome) {
+int WayForward::ranks_on(const HostIds& hosts) const {
+  int ranks = 0;
+  for (const HostId host : hosts) ranks += cluster_.ranks(host);
+  return ranks;
+}
+
+void WayForward::use_new_list(Cure& cure) const {
+  const auto& programs = job_.launch.programs;
+  cure.hosts = passed_;
+  cure.hostfile = hostfile_text();
+  cure.settings.push_back({"hosts", {starter_.habits.hostfile_option, new_hostfile_}});
+  cure.settings.push_back({"host-count", {}});
+  int slots = 0;
+  for (const HostId host : passed_)
+    slots += job_.launch.ranks_per_host.value_or(std::max(cluster_.slots(host), cluster_.ranks(host)));
+  if (programs.size() == 1 && programs[0].ranks > slots) {
+    cure.settings.push_back({"ranks", {"-n", std::to_string(slots)}});
+    cure.ranks = slots;
+  }
+  // Without a count, the ranks fill whatever slots there are.
+  if (!all_in(programs, [](const Program& program) { return program.ranks.has_value(); }))
+    cure.ranks = ranks_on(passed_);
+}
+
+// How a trial that passed differs from the job that the user meant, or "".
+std::string WayForward::flaw_in(const TrialResult& trial, const Cure& cure) const {
+  std::set<HostId> meant;
+  for (const HostId host : cure.hosts) meant.insert(cluster_.first_alias(host));
+  HostIds strangers;
+  for (const auto& [host, ranks] : trial.ranks_by_host)
+    if (!meant.contains(host)) strangers.push_back(host);
+  if (!strangers.empty())
+    return text("it put ranks on {}, which the launch does not list", cluster_.names(strangers));
+  // Where the rules cannot place the ranks, the line as it was given would not show where they were meant
+  // either.
+  const Launch& launch = job_.launch;
+  if (!launch.unread_options.empty() || !launch.unknown_options.empty() || launch.cores_per_rank > 1 ||
+      launch.asks_for_resources)
+    return "";
+  HostIds idle = cure.hosts;
+  std::erase_if(idle, [&](HostId host) {
+    return cluster_.ranks(host) == 0 || trial.ranks_by_host.contains(cluster_.first_alias(host));
+  });
+  if (!idle.empty()) return text("it put no ranks on {}", cluster_.names(idle));
+  const bool has_meant_count =
+      cure.hostfile.empty() ? trial.ranks == cure.ranks : trial.ranks <= ranks_on(job_.listed);
+  return has_meant_count ? ""
+                         : text("it started {} instead of {}", count_of(trial.ranks, "rank"), cure.ranks);
+}
+
+void WayForward::offer(Outcome& outcome) const {
+  for (const HostId host : job_.listed) outcome.slots_listed += cluster_.slots(host);
+  for (const HostId host : passed_) outcome.slots_written += cluster_.slots(host);
+  const std::optional<Cure> the_cure = cure();
   for (const TrialResult& trial : outcome.trials)
-    if (cure && trial.cure == cure->digest()) outcome.correction_trial = trial;
-  const bool refuted = outcome.correction_trial && outcome.correction_trial->ending == TrialEnding::failed;
-  if (refuted) outcome.suggested.clear();
-  if (cure && !refuted) outcome.corrected_line = corrected_line(job.launch, cure->settings);
+    if (the_cure && trial.cure == the_cure->digest()) outcome.correction_trial = trial;
+  const std::optional<TrialResult>& trial = outcome.correction_trial;
+  const bool has_passed = trial && trial->ending == TrialEnding::passed;
+  if (has_passed) outcome.correction_flaw = flaw_in(*trial, *the_cure);
+  const bool is_refuted = trial && (trial->ending == TrialEnding::failed || !outcome.correction_flaw.empty());
+  if (is_refuted) outcome.suggested.clear();
+  // Only a run that makes no trial offers a command untried.
+  if (the_cure && !is_refuted && (has_passed || !trial)) {
+    outcome.corrected_line = corrected_line(job_.launch, the_cure->settings);
+    outcome.ranks_offered = has_passed ? trial->ranks : the_cure->ranks;
+    outcome.ranks_asked = the_cure->hostfile.empty() ? outcome.ranks_offered : ranks_on(job_.listed);
+  }
   for (Finding& finding : outcome.findings) {
-    if (refuted) finding.settings.clear();
-    spell_out_settings(job, finding);
+    if (is_refuted) finding.settings.clear();
+    spell_out_settings(job_, finding);
   }
 }
 

@@ -36,11 +36,15 @@ Json suggestions(const Outcome& outcome) {
     append(arguments, setting.arguments);
     for (const auto& [name, value] : setting.variables) variables[name] = value;
   }
-  const bool tried = outcome.correction_trial && outcome.correction_trial->ending == TrialEnding::passed;
-  return {{"args", arguments},
-          {"env", variables},
-          {"command", or_null(outcome.corrected_line)},
-          {"tried", tried}};
+  const bool tried = outcome.correction_trial && !outcome.corrected_line.empty();
+  Json suggested{{"args", arguments},
+                 {"env", variables},
+                 {"command", or_null(outcome.corrected_line)},
+                 {"tried", tried}};
+  if (outcome.corrected_line.empty()) return suggested;
+  suggested["ranks"] = outcome.ranks_offered;
+  suggested["ranks_asked"] = outcome.ranks_asked;
+  return suggested;
 }
 
 Json speeds_of(const Job& job, const Outcome& outcome) {

@@ -39,10 +39,20 @@ std::string launch_account(const Job& job, const Outcome& outcome) {
 }
 
 std::string correction_account(const Outcome& outcome) {
-  if (!outcome.correction_trial) return outcome.corrected_line.empty() ? "" : "That command was not tried.";
+  const std::string fewer_ranks =
+      outcome.corrected_line.empty() || outcome.ranks_offered >= outcome.ranks_asked
+          ? ""
+          : text(" It has fewer ranks: {} instead of {}. A case that is decomposed for {} cannot run so.",
+                 outcome.ranks_offered, outcome.ranks_asked, outcome.ranks_asked);
+  if (!outcome.correction_trial)
+    return outcome.corrected_line.empty() ? "" : "That command was not tried." + fewer_ranks;
   const TrialResult& trial = *outcome.correction_trial;
-  if (trial.ending == TrialEnding::passed) return text("That command was tried: {}.", trial.account);
-  if (!trial.failure) return text("That command could not be tried: {}.", trial.account);
+  if (!outcome.correction_flaw.empty())
+    return text("A corrected command was tried, and is not offered: {}.", outcome.correction_flaw);
+  if (trial.ending == TrialEnding::passed)
+    return text("That command was tried: {}.{}", trial.account, fewer_ranks);
+  if (!trial.failure)
+    return text("A corrected command is not offered, since it could not be tried: {}.", trial.account);
   Strings quotes;
   for (const Detail& detail : trial.failure->details)
     if (quotes.size() < 2) quotes.push_back(detail.text);

@@ -161,7 +161,9 @@ class TextReport {
       return;
     }
     if (!is_written && !dropping_hosts_helps()) return;
-    out_ += is_written ? text("{} lists the hosts that passed.", printable(outcome_.written_hostfile))
+    out_ += is_written ? text("{} lists the hosts that passed, with {} of the {}.",
+                              printable(outcome_.written_hostfile), outcome_.slots_written,
+                              count_of(outcome_.slots_listed, "slot"))
                        : "Leave out the bad hosts with --write-hostfile FILE.";
     if (job_.has_slurm || job_.scheduler == Scheduler::slurm)
       out_ += " For Slurm: sbatch --exclude=" +
