@@ -49,19 +49,55 @@ SharedPlaces places_to_share(const Cluster& cluster) {
 struct Problem {
   std::string code;
   Severity severity;
-  std::string path, what, fix;
+  std::string path, what;
+  std::string fix;  // empty for a missing working directory, whose fix depends on all hosts
+  std::string effect = {};
+  bool takes_root = false;  // to make the folder
   auto operator<=>(const Problem&) const = default;
 };
 
-// Outside the home it takes root to make a directory, which must then be the user's.
-void add_directory(const Cluster& cluster, const std::string& path, Finding& finding) {
-  const bool is_in_home = path.starts_with(cluster.machine(finding.hosts.front()).home + "/");
-  const std::string quoted = shell_quote(path);
-  if (is_in_home || cluster.job.user.empty())
-    finding.repairs = {{"mkdir -p " + quoted}};
-  else
-    finding.repairs = {
-        {text("[ -e {0} ] || install -d -o {1} {0}", quoted, shell_quote(cluster.job.user)), true}};
+Strings working_directories(const Launch& launch) {
+  Strings directories;
+  for (const Program& program : launch.programs) add_once(directories, launch.directory_of(program));
+  return directories;
+}
+
+Tasks plan_contents(const Cluster& cluster) {
+  Tasks tasks;
+  for (const auto& path : working_directories(cluster.job.launch)) {
+    tasks.push_back(task(look_inside, {head_id}, {path}, std::to_string(tasks.size())));
+    tasks.back().is_optional = true;  // snapshots of release 0.1 lack it
+  }
+  return tasks;
+}
+
+bool is_empty_on_head(const Cluster& cluster, const std::string& path) {
+  const Strings directories = working_directories(cluster.job.launch);
+  const auto index = std::find(directories.begin(), directories.end(), path) - directories.begin();
+  const Contents* contents = cluster.facts(look_inside, head_id, std::to_string(index));
+  return contents != nullptr && contents->is_empty;
+}
+
+// An empty folder would turn this check green, and leave the job without its files.
+void advise_on_missing_directory(const Cluster& cluster, const Problem& problem, Finding& finding) {
+  HostIds nodes = cluster.workers();
+  std::erase(nodes, head_id);
+  const bool is_on_no_node =
+      std::includes(finding.hosts.begin(), finding.hosts.end(), nodes.begin(), nodes.end());
+  finding.spared.all = is_on_no_node;
+  const std::string quoted = shell_quote(problem.path);
+  if (has(finding.hosts, head_id) || is_empty_on_head(cluster, problem.path)) {
+    finding.fix = "mount it there, or make it: mkdir -p " + quoted;
+    if (problem.takes_root && !cluster.job.user.empty())
+      finding.repairs = {
+          {text("[ -e {0} ] || install -d -o {1} {0}", quoted, shell_quote(cluster.job.user)), true}};
+    else
+      finding.repairs = {{"mkdir -p " + quoted}};
+    return;
+  }
+  finding.fix = text("{}\nor copy it with its files to each such host: rsync -aR {} {}:/",
+                     is_on_no_node ? "start from a folder that all hosts share" : "mount it there", quoted,
+                     shell_quote(cluster.name(finding.hosts.front())));
 }
 
 std::optional<Problem> working_directory_problem(const Cluster& cluster, const Place& place,
@@ -75,10 +111,13 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
   const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) &&
                                                            place.path == cluster.machine(head_id).home);
   return Problem{
-      "paths.cwd-missing", harmless ? Severity::note : Severity::error, place.path,
+      "paths.cwd-missing",
+      harmless ? Severity::note : Severity::error,
+      place.path,
       text("the working directory {} {}", place.path, found.exists ? "cannot be entered" : "does not exist"),
-      text("there: mkdir -p {}, or mount it{}", shell_quote(place.path),
-           falls_back ? text("; {} would silently run the ranks in $HOME", cluster.starter.title()) : "")};
+      found.exists ? "give your user the right to enter it" : "",
+      falls_back ? text("{} would silently run the ranks in $HOME", cluster.starter.title()) : "",
+      !found.writable};
 }
 
 std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const Place& place,
@@ -129,6 +168,7 @@ class PathsCheck final : public Check {
       for (const auto& place : places_on(cluster, host)) wanted[{place.path, place.label}].push_back(host);
     Tasks tasks = plan_expected_mounts(cluster);
     append(tasks, plan_outputs(cluster));
+    append(tasks, plan_contents(cluster));
     for (const auto& [place, hosts] : wanted)
       tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
     return tasks;
@@ -164,8 +204,8 @@ class PathsCheck final : public Check {
                              problem.path == cluster.machine(culprits.front()).home;
       Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits,
                                       text("{} on {}", problem.what, the_culprits));
-      finding.fix = problem.fix;
-      if (problem.code == "paths.cwd-missing") add_directory(cluster, problem.path, finding);
+      finding.detail("effect", problem.effect).fix = problem.fix;
+      if (problem.fix.empty()) advise_on_missing_directory(cluster, problem, finding);
       finding.subject = problem.path;
       // A launcher may run in another directory without a word, so a pass does not clear that.
       finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
