@@ -29,7 +29,7 @@ head_sources += files(
   'policy/waivers.cpp',
   'redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp', 'redact/secrets.cpp',
   'report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
-  'report/report.cpp', 'report/text.cpp',
+  'report/report.cpp', 'report/text.cpp', 'report/wrap.cpp',
   'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
   'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp', 'transport/ssh_setups.cpp',
   'verbs/rails.cpp', 'verbs/wiring.cpp',

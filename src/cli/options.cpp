@@ -1,23 +1,28 @@
 #include "cli/options.hpp"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
+#include "cli/outputs.hpp"
 #include "clustercheck/starter.hpp"
 #include "report/report.hpp"
+#include "report/wrap.hpp"
 
 namespace cc {
 namespace {
 
 constexpr const char* usage =
-    R"(Will my MPI job start and communicate here? If not: which host, why, and the fix.
+    R"(Will my MPI job start and communicate? If not: which host, why, and the fix.
 
-  clustercheck [OPTIONS] HOSTFILE                  - is standard input
+  clustercheck [OPTIONS] HOSTFILE                 - is standard input
   clustercheck [OPTIONS] -w 'node[01-64],gpu1'
-  clustercheck [OPTIONS] --partition NAME          Slurm's nodes, from a login node
-  clustercheck [OPTIONS]                           the scheduler's allocation
-  clustercheck [OPTIONS] --local                   this machine only
-  clustercheck [OPTIONS] [--exec] -- mpirun ARGS   exactly this launch
-  clustercheck [OPTIONS] --from SNAPSHOT           judge a saved run again)";
+  clustercheck [OPTIONS] --partition NAME         Slurm's nodes
+  clustercheck [OPTIONS]                          the scheduler's allocation
+  clustercheck [OPTIONS] --local                  this machine only
+  clustercheck [OPTIONS] [--exec] -- mpirun ARGS  exactly this launch
+  clustercheck [OPTIONS] --from SNAPSHOT          judge a saved run again)";
+constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
 const Strings without_defaults{"hostfile", "hosts", "partition", "local",   "image",       "root", "lint",
@@ -115,6 +120,17 @@ void declare(CLI::App& app, Options& options) {
   app.set_help_flag("-h,--help", "Print this help")->group(group);
 }
 
+std::string help_of(const CLI::App& app) {
+  constexpr std::size_t usual_width = 80;
+  const std::size_t width = width_of(STDOUT_FILENO) == 0 ? usual_width : width_of(STDOUT_FILENO);
+  const std::string whole = app.help();
+  std::istringstream lines(before(whole, "Usage:") + after(after(whole, "Usage:"), "\n"));
+  std::string help;
+  for (std::string line; std::getline(lines, line);)
+    help += wrapped(line, {width, 0, line.starts_with("  ") ? help_column : 0});
+  return help;
+}
+
 void apply_defaults(CLI::App& app, const Config& config) {
   for (const auto& [key, values, line] : config.defaults) {
     const std::string name = join(split(key, "_"), "-");
@@ -153,15 +169,14 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (!options.launch.empty() && is_assignment(options.launch.front()))
     options.launch.insert(options.launch.begin(), "env");
   CLI::App app(usage, "clustercheck");
-  app.get_formatter()->column_width(29);
+  app.get_formatter()->column_width(help_column);
   app.footer(
       "Exit status: 0 nothing found, 1 findings or incomplete, 2 bad usage or input. More: man clustercheck");
   declare(app, options);
   try {
     app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
-    const std::string help = app.help();
-    options.message = before(help, "Usage:") + after(after(help, "Usage:"), "\n");
+    options.message = help_of(app);
   } catch (const CLI::ParseError& error) {
     throw Error("{}; see clustercheck --help", error.what());
   }

@@ -1,5 +1,6 @@
 #include "cli/outputs.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "policy/state.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
+#include "report/wrap.hpp"
 
 namespace cc {
 namespace {
@@ -159,7 +161,7 @@ class Publisher {
                                  });
     const int stream = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
     const Style style{is_terminal(stream) && environment("NO_COLOR").empty(), options_.verbose,
-                      options_.quiet};
+                      options_.quiet, width_of(stream)};
     if (!write_all(stream, render(enum_named<Format>(options_.format), job_, outcome_, style)))
       throw Error("cannot write the report: {}", errno_text());
   }
@@ -177,8 +179,23 @@ class Publisher {
 
 bool is_terminal(int stream) { return isatty(stream) == 1 && environment("TERM") != "dumb"; }
 
+std::size_t width_of(int stream) {
+  constexpr std::int64_t narrowest = 40, usual = 80;
+  winsize size{};
+  const bool is_a_terminal = ioctl(stream, TIOCGWINSZ, &size) == 0;
+  const std::int64_t columns =
+      size.ws_col != 0 ? size.ws_col : to_integer(environment("COLUMNS")).value_or(is_a_terminal ? usual : 0);
+  return columns <= 0 ? 0 : static_cast<std::size_t>(std::max(columns, narrowest));
+}
+
 void complain(const std::string& problem) {
-  write_all(STDERR_FILENO, text("clustercheck: {}\n", printable(problem)));
+  const std::string line = "clustercheck: " + printable(problem);
+  // Its own name is no command to type.
+  const std::size_t start = line.find(' ') + 1;
+  const std::size_t command_at = command_in(line.substr(start));
+  write_all(STDERR_FILENO,
+            wrapped(line, {width_of(STDERR_FILENO), 0, 2},
+                    command_at == no_command || command_at == 0 ? no_command : start + command_at));
 }
 
 void validate_outputs(const Options& options) {

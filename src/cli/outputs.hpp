@@ -8,6 +8,8 @@
 namespace cc {
 
 bool is_terminal(int stream);
+// Of the terminal, or else by COLUMNS; 0 for a file or pipe, whose lines are left whole.
+std::size_t width_of(int stream);
 void complain(const std::string& problem);
 
 // Throws Error for an output that cannot be written, or that is another output or an input in the options.

@@ -1,7 +1,10 @@
 // What the command line may say, and the help that needs no hosts.
+#include <unistd.h>
+
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
 #include "engine/registry.hpp"
+#include "report/wrap.hpp"
 #include "version.hpp"
 
 namespace cc {
@@ -14,6 +17,18 @@ Strings check_names() {
   Strings names;
   for (const auto& registered : all_checks()) names.push_back(registered.name);
   return names;
+}
+
+// Joins the lines of each paragraph, and breaks them anew. An item of a list stays on its own.
+std::string reflowed(const std::string& page, std::size_t width) {
+  if (width == 0) return page;
+  Strings paragraphs;
+  for (const auto& paragraph : split(replace_all(page, "\n\n", "\f"), "\f")) {
+    std::string& lines = paragraphs.emplace_back();
+    for (const auto& item : split(replace_all(paragraph, "\n- ", "\f- "), "\f"))
+      lines += wrapped(join(split(item), " "), {width, 0, item.starts_with("- ") ? 2U : 0U});
+  }
+  return join(paragraphs, "\n");
 }
 
 void validate_sources(const Options& options) {
@@ -83,13 +98,15 @@ std::string describe_version(bool with_libraries) {
 }
 
 std::string list_checks(bool with_codes) {
+  const std::size_t width = width_of(STDOUT_FILENO);
   std::string listing;
   const auto add_codes = [&](const auto& wanted) {
     for (const auto& page : explanations())
-      if (with_codes && wanted(before(page.code, "."))) listing += text("  {:31}{}\n", page.code, page.title);
+      if (with_codes && wanted(before(page.code, ".")))
+        listing += wrapped(text("  {:30} {}", page.code, page.title), {width, 0, 33});
   };
   for (const auto& registered : all_checks()) {
-    listing += text("{:10}{}\n", registered.name, registered.check.info().summary);
+    listing += wrapped(text("{:10}{}", registered.name, registered.check.info().summary), {width, 0, 10});
     add_codes([&](const std::string& check) { return check == registered.name; });
   }
   if (with_codes) listing += "From the run itself:\n";
@@ -101,7 +118,7 @@ std::string explain(const std::string& code) {
   const Explanation* page = explanation_of(lower(code));
   if (page == nullptr)
     throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
-  return text("{}: {}\n\n{}\n", page->code, page->title, page->body);
+  return reflowed(text("{}: {}\n\n{}\n", page->code, page->title, page->body), width_of(STDOUT_FILENO));
 }
 
 }  // namespace cc

@@ -1,12 +1,14 @@
 #include "clustercheck/host_range.hpp"
 #include "report/report.hpp"
+#include "report/wrap.hpp"
 
 namespace cc {
 namespace {
 
 // Without -v, so that a report on thousands of hosts still fits a screen.
 constexpr int most_per_code = 3;
-constexpr std::size_t width = 100;
+// For lists of short items, where the terminal's is not known.
+constexpr std::size_t usual_width = 80;
 
 class TextReport {
  public:
@@ -30,8 +32,10 @@ class TextReport {
       return std::count_if(changes.begin(), changes.end(),
                            [&](const Change& one) { return one.kind == kind; });
     };
-    out_ = text("clustercheck: {} new, {} changed, {} resolved. {}.\n\n", count(ChangeKind::appeared),
-                count(ChangeKind::changed), count(ChangeKind::resolved), tally(job_, outcome_));
+    write_unseen();
+    write(text("clustercheck: {} new, {} changed, {} resolved. {}.", count(ChangeKind::appeared),
+               count(ChangeKind::changed), count(ChangeKind::resolved), tally(job_, outcome_)));
+    out_ += "\n";
     for (const auto& [kind, finding] : changes)
       write_finding(finding, kind == ChangeKind::appeared ? "new " : name_of(kind) + " ");
     out_.pop_back();
@@ -43,19 +47,39 @@ class TextReport {
     return style_.colour ? text("\033[{}m{}\033[0m", colour, words) : words;
   }
 
+  std::size_t width_of_lists() const { return style_.width == 0 ? usual_width : style_.width; }
+
+  void write(const std::string& sentences, std::size_t command_at = no_command) {
+    out_ += wrapped(printable(sentences), {.width = style_.width}, command_at);
+  }
+
+  void write_detail(const Detail& line, std::size_t label_width, bool is_fix) {
+    const std::string label = text("  {:{}}  ", printable(line.label), label_width);
+    const std::string content = printable(line.text);
+    const std::size_t indent = label_width + 4;
+    const std::size_t command_at = is_fix ? command_in(content) : no_command;
+    // A long list of hosts gets a line of its own.
+    const bool stands_alone = style_.width != 0 && label.size() > indent;
+    out_ += stands_alone
+                ? "  " + wrapped(printable(line.label), {style_.width, 2, 2}) + std::string(indent, ' ')
+                : label;
+    out_ += wrapped(content, {style_.width, indent, indent}, command_at);
+  }
+
   void write_finding(const Finding& finding, const std::string& prefix) {
     const char* colour = !finding.waiver.empty() || finding.severity == Severity::note ? "1;36"
                          : finding.severity == Severity::error                         ? "1;31"
                                                                                        : "1;33";
-    out_ += text("{}: {}\n",
-                 paint(colour, text("{}{}[{}]", prefix, name_of(finding.severity), printable(finding.code))),
-                 paint("1", printable(finding.message)));
+    const std::string heading = text("{}{}[{}]", prefix, name_of(finding.severity), printable(finding.code));
+    Strings message = wrap(printable(finding.message), {style_.width, heading.size() + 2, 4});
+    for (auto& line : message) line = paint("1", line);
+    out_ += text("{}: {}\n", paint(colour, heading), join(message, "\n    "));
     const auto lines = detail_lines(job_, finding);
+    const std::size_t widest_label = style_.width == 0 ? 28 : std::min<std::size_t>(style_.width / 4, 28);
     std::size_t label_width = 8;
     for (const auto& line : lines)
-      label_width = std::max(label_width, std::min<std::size_t>(line.label.size(), 28));
-    for (const auto& line : lines)
-      out_ += text("  {:{}}  {}\n", printable(line.label), label_width, printable(line.text));
+      label_width = std::max(label_width, std::min(line.label.size(), widest_label));
+    for (const auto& line : lines) write_detail(line, label_width, one_of(line.label, {"fix", "", "or"}));
     out_ += "\n";
   }
 
@@ -69,7 +93,9 @@ class TextReport {
     }
     for (const auto& [code, count] : seen)
       if (count > most_per_code)
-        out_ += text("... and {} more like {} (-v shows them)\n\n", count - most_per_code, code);
+        out_ += wrapped(text("... and {} more like {} (-v shows them)", count - most_per_code, code),
+                        {style_.width}) +
+                "\n";
   }
 
   void write_statuses() {
@@ -79,6 +105,7 @@ class TextReport {
         {Status::fail, {"FAIL", "1;31"}},
         {Status::skipped, {"skipped", "2"}},
         {Status::incomplete, {"partial", "33"}}};
+    const std::size_t width = width_of_lists();
     std::size_t column = 0;
     std::map<std::string, Strings> reasons;
     for (const auto& check : outcome_.checks) {
@@ -100,50 +127,43 @@ class TextReport {
     }
     if (column > 0) out_ += "\n";
     for (const auto& [reason, checks] : reasons)
-      out_ += printable(checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", "))) + "\n";
+      write(checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", ")));
     if (!outcome_.left_out.empty() && (job_.mode == Mode::image || style_.verbose))
-      write_wrapped("Left out of the comparison:", outcome_.left_out);
-  }
-
-  void write_wrapped(const std::string& heading, const Strings& items) {
-    std::string line = heading;
-    for (const auto& item : items) {
-      if (line.size() + item.size() >= width) out_ += std::exchange(line, " ") + "\n";
-      line += " " + printable(item);
-    }
-    out_ += line + "\n";
+      out_ +=
+          wrapped(printable("Left out of the comparison: " + join(outcome_.left_out, " ")), {width, 0, 2});
   }
 
   void write_unseen() {
+    const std::string label = "Unseen: ";
     for (const auto& sentence : outcome_.unseen)
-      out_ += text("{} {}\n", paint("1;33", "Unseen:"), printable(sentence));
+      out_ += paint("1;33", label) + wrapped(printable(sentence), {style_.width, label.size(), label.size()});
   }
 
   void write_summary() {
     write_unseen();
-    out_ += tally(job_, outcome_);
-    if (job_.mode != Mode::image) out_ += ", judged for " + printable(outcome_.launcher_title) + ",";
-    out_ += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
+    std::string summary = tally(job_, outcome_);
+    if (job_.mode != Mode::image) summary += ", judged for " + outcome_.launcher_title + ",";
+    summary += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
     // Why a trial was not made is among what is unseen.
     const bool is_said = !outcome_.trials.empty() && outcome_.trials.front().ending == TrialEnding::not_run;
     const std::string launched = is_said ? "" : launch_account(job_, outcome_);
-    out_ += launched.empty() ? "." : text("; {}.", printable(launched));
+    summary += launched.empty() ? "." : text("; {}.", launched);
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);
     const std::size_t waived = outcome_.findings.size() - problems - outcome_.count(Severity::note);
-    if (waived > 0) out_ += text(" {} waived.", waived);
+    if (waived > 0) summary += text(" {} waived.", waived);
     if (problems > 0)
-      out_ += " More: clustercheck --explain CODE";
+      summary += " More: clustercheck --explain CODE";
     else if (outcome_.count(Severity::note) > 0 && !style_.verbose)
-      out_ += text(" -v shows {}.", count_of(outcome_.count(Severity::note), "note"));
-    out_ += "\n";
-    for (const auto& caveat : outcome_.caveats) out_ += printable(caveat) + "\n";
+      summary += text(" -v shows {}.", count_of(outcome_.count(Severity::note), "note"));
+    write(summary);
+    for (const auto& caveat : outcome_.caveats) write(caveat);
   }
 
   void write_way_forward() {
+    const std::string label = "Launch with: ";
     if (!outcome_.corrected_line.empty())
-      out_ += text("Launch with: {}\n", printable(outcome_.corrected_line));
-    if (const std::string tried = correction_account(outcome_); !tried.empty())
-      out_ += printable(tried) + "\n";
+      out_ += label + wrapped(printable(outcome_.corrected_line), {style_.width, label.size(), 4}, 0);
+    if (const std::string tried = correction_account(outcome_); !tried.empty()) write(tried);
     if (!outcome_.unfit.empty() && job_.mode == Mode::cluster) advise_on_hosts();
   }
 
@@ -161,14 +181,14 @@ class TextReport {
       return;
     }
     if (!is_written && !dropping_hosts_helps()) return;
-    out_ += is_written ? text("{} lists the hosts that passed, with {} of the {}.",
-                              printable(outcome_.written_hostfile), outcome_.slots_written,
-                              count_of(outcome_.slots_listed, "slot"))
-                       : "Leave out the bad hosts with --write-hostfile FILE.";
+    std::string advice =
+        is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
+                          outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
+                   : "Leave out the bad hosts with --write-hostfile FILE.";
     if (job_.has_slurm || job_.scheduler == Scheduler::slurm)
-      out_ += " For Slurm: sbatch --exclude=" +
-              printable(fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only));
-    out_ += "\n";
+      advice +=
+          " For Slurm: sbatch --exclude=" + fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only);
+    write(advice, command_in(printable(advice)));
   }
 
   const Job& job_;
