@@ -43,7 +43,7 @@ head_sources += custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
 head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                               command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
 command_sources = files(
-  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/launch_reader.cpp', 'cli/main.cpp', 'cli/options.cpp',
+  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/launch_reader.cpp', 'cli/main.cpp', 'cli/mistakes.cpp', 'cli/options.cpp',
   'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
 )
 code_pages += files('engine/codes.md')

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/mistakes.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
 #include "engine/collect.hpp"
@@ -53,8 +54,16 @@ int check(const Options& options, const Config& config) {
   }
 }
 
+auto correcting_mistakes(const Strings& arguments, const auto& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw Error("{}", with_correction(error.what(), arguments));
+  }
+}
+
 int run_command(const Strings& arguments, bool& for_nagios) {
-  Options options = parse_options(arguments);
+  Options options = correcting_mistakes(arguments, [&] { return parse_options(arguments); });
   if (!options.explain.empty()) options.message = explain(options.explain);
   if (options.version) options.message = describe_version(options.verbose);
   if (options.list_checks) options.message = list_checks(options.verbose);
@@ -63,7 +72,7 @@ int run_command(const Strings& arguments, bool& for_nagios) {
   if (!config.defaults.empty()) options = parse_options(arguments, config);
   options.config = config.path;
   for_nagios = options.format == "nagios";
-  validate(options);
+  correcting_mistakes(arguments, [&] { validate(options); });
   const int status = check(options, config);
   return options.exec && status == 0 ? launch(options.launch) : status;
 }

@@ -159,6 +159,16 @@ Strings split_command(const std::string& command) {
   return words;
 }
 
+Strings long_options() {
+  Options unused;
+  CLI::App app;
+  declare(app, unused);
+  Strings names;
+  for (const CLI::Option* option : app.get_options())
+    for (const auto& name : option->get_lnames()) names.push_back("--" + name);
+  return names;
+}
+
 Options parse_options(const Strings& arguments, const Config& config) {
   Options options;
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
@@ -173,6 +183,7 @@ Options parse_options(const Strings& arguments, const Config& config) {
   app.footer(
       "Exit status: 0 nothing found, 1 findings or incomplete, 2 bad usage or input. More: man clustercheck");
   declare(app, options);
+  app.allow_extras();
   try {
     app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
@@ -180,6 +191,8 @@ Options parse_options(const Strings& arguments, const Config& config) {
   } catch (const CLI::ParseError& error) {
     throw Error("{}; see clustercheck --help", error.what());
   }
+  if (const Strings extras = app.remaining(); !extras.empty() && options.message.empty())
+    throw Error("not expected: {}; see clustercheck --help", shorten(shell_join(extras), 200));
   apply_defaults(app, config);
   return options;
 }

@@ -49,6 +49,8 @@ struct Options {
 // The configuration's defaults fill in what the command line leaves open. Throws Error.
 Options parse_options(const Strings& arguments, const Config& config = {});
 
+Strings long_options();
+
 // Splits the value of --ssh into words, honouring quotes.
 Strings split_command(const std::string& command);
 

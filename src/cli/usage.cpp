@@ -41,6 +41,9 @@ void validate_sources(const Options& options) {
   if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
   if (!options.launch.empty() && !sources.empty())
     throw Error("the launch command names the hosts, so {} cannot be added", sources[0]);
+  if (!options.launch.empty() && options.launch.front().starts_with("-"))
+    throw Error("{} must come before --, and the launcher right after it",
+                shorten(options.launch.front(), 40));
   if (options.lint && (options.local || options.image || !options.from.empty()))
     throw Error("--lint and {} cannot be combined", sources[0]);
   if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
