@@ -43,7 +43,9 @@ std::vector<Repair> repairs_of_login(const Cluster& cluster, HostId host) {
            false,
            {host},
            {host}},
-          on_head(copy_key_command(cluster, head_id, login.target))};
+          // The step before may have been enough.
+          on_head(text("if ! ssh -n -o BatchMode=yes {} true 2>/dev/null; then {}; fi",
+                       login.target.shell_words(), copy_key_command(cluster, head_id, login.target)))};
     case SshFailure::refused: return {{"systemctl start sshd || systemctl start ssh", true, {host}, {host}}};
     default: return {};
   }
