@@ -14,10 +14,10 @@ std::string mark_of(const Job& job) {
   return short_digest("trial " + job.token) + short_digest(job.token + " mark");
 }
 
-// Ten digits that fit an int.
+// Nine digits. Hydra loops for ever when it prints some numbers of ten.
 std::string number_of(const std::string& mark) {
-  constexpr std::uint64_t billion = 1'000'000'000;
-  return std::to_string(billion + std::stoull(mark.substr(0, 12), nullptr, 16) % billion);
+  constexpr std::uint64_t lowest = 100'000'000, count = 900'000'000;
+  return std::to_string(lowest + std::stoull(mark.substr(0, 12), nullptr, 16) % count);
 }
 
 Vetting vetting_for(const Cluster& cluster) {
