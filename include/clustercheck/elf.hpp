@@ -10,7 +10,7 @@ struct Elf {
   bool truncated = false;    // a part that the loader maps lies beyond the end
   bool foreign = false;      // for another architecture than this program's
   bool has_auditor = false;  // a library that the loader runs before it does anything else
-  std::string loader;
+  std::string loader, soname;
   Strings needed;
   std::string_view constants;  // the part of the content that holds its strings
   std::string rpath, runpath;  // with $ORIGIN as written

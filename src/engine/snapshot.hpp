@@ -21,7 +21,7 @@ struct Column {
 
   const Trait* trait = nullptr;  // null in a loaded snapshot
   std::vector<int> entry_of;     // by host; -1 where it has no value
-  std::map<HostId, std::string> shown_by_host;
+  std::map<HostId, std::string> shown_by_host = {};
   bool is_harmless = false;
   void index_hosts(std::size_t host_count);
   const Entry* at(HostId host) const { return entry_of[host] < 0 ? nullptr : &values[entry_of[host]]; }

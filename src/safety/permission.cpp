@@ -24,10 +24,9 @@ bool is_loader(const std::string& path) {
                                    [&](const std::string& start) { return name.starts_with(start); });
   if (!has_the_name) return false;
   const MappedFile file = Root().map(path, whole_file);
-  return is_elf(file.bytes()) && read_elf(file.bytes()).loader.empty() &&
-         any_in(Strings{"LD_TRACE_LOADED_OBJECTS", "musl libc"}, [&](const std::string& mark) {
-           return find_text(file.bytes(), mark) != std::string_view::npos;
-         });
+  const Elf elf = read_elf(file.bytes());
+  const bool is_musl = find_text(file.bytes(), "Dynamic Program Loader") != std::string_view::npos;
+  return is_elf(file.bytes()) && elf.loader.empty() && (elf.soname.starts_with("ld") || is_musl);
 }
 
 bool only_lists(const Command& command) {
