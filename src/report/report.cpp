@@ -63,8 +63,8 @@ std::string correction_account(const Outcome& outcome) {
 std::string coverage_of(const CheckOutcome& check) {
   const auto [all, tested, failed] = check.pairs;
   if (tested == 0) return check.coverage;
-  if (failed == 0) return text("{} of {} pairs tested", tested, all);
-  return text("{} of {} pairs failed{}", failed, tested,
+  if (failed == 0 && check.where_run == Status::pass) return text("{} of {} pairs tested", tested, all);
+  return text("{} of {} pairs failed{}", failed == 0 ? "none" : std::to_string(failed), tested,
               tested == all ? "" : text(", in a sample of {}", all));
 }
 

@@ -8,6 +8,7 @@ namespace {
 struct Word {
   std::string_view gap, letters;  // the blanks before it, and itself
   bool continues_command = false;
+  bool starts_command = false;
 };
 
 std::size_t columns_of(std::string_view letters) {
@@ -35,7 +36,7 @@ std::vector<Word> words_of(std::string_view line, std::size_t command_at) {
     // Three blanks set a remark off from the command before it.
     if (gap.size() >= 3 && start > command_at) command_at = no_command;
     at = start >= command_at ? end_of_shell_word(line, start) : std::min(line.find(' ', start), line.size());
-    words.push_back({gap, line.substr(start, at - start), start > command_at});
+    words.push_back({gap, line.substr(start, at - start), start > command_at, start == command_at});
   }
   return words;
 }
@@ -62,7 +63,11 @@ Strings wrap(std::string_view words, const Margins& margins, std::size_t command
     const Word& word = all[index];
     const bool may_be_continued = index + 1 < all.size() && all[index + 1].continues_command;
     const std::size_t end = column + word.gap.size() + columns_of(word.letters);
-    if (index == 0 || end + (may_be_continued ? continuation.size() : 0) <= margins.width) {
+    // A command that does not fit behind its introduction gets a line of its own.
+    const std::size_t needed = word.starts_command
+                                   ? column + word.gap.size() + columns_of(words.substr(command_at))
+                                   : end + (may_be_continued ? continuation.size() : 0);
+    if (index == 0 || needed <= margins.width) {
       lines.back() += text("{}{}", word.gap, word.letters);
       column = end;
       continue;
