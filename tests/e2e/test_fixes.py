@@ -1,7 +1,10 @@
 """The script of --write-fixes is run where it says, and then the real launch must work."""
+import json
+
 import pytest
 
-from cluster import HOME, launchers
+from cluster import HOME, launchers, slurm
+from real_launches import APP, assert_runs, check
 from scenarios import SCENARIOS
 from support import finding, loud
 
@@ -105,3 +108,64 @@ def test_script_opens_nftables_beside_an_inactive_ufw(make_cluster):
     assert "inactive" in cluster["node2"].root("ufw status")
     line = launchers.launch_line(cluster)
     assert_cured(cluster, line, apply_fixes(cluster, line))
+
+
+@pytest.mark.parametrize("sshd", [False, True])
+def test_heterogeneous_job_gets_no_command_for_the_login_host(cluster, sshd):
+    launchers.install_program(cluster)
+    slurm.start_slurm(cluster, sshd=sshd)
+    slurm.allocate(cluster, 1, "-n1", ":", "-N2", "-n2")
+    result = check(cluster, f"mpirun -n 3 {APP}")
+    command = result.report["suggested"]["command"]
+    assert loud(result) == [("hostfile.allocation-ignored", ["head"])] and "oversubscribe" not in result.out
+    assert "srun" in finding(result, "hostfile.allocation-ignored")["fix"] and bool(command) == sshd
+    if command:
+        assert sorted(cluster.type(command.replace(APP, "hostname").split()).wait().out.split()) == ["node1", "node2", "node3"]
+
+
+def test_command_whose_ranks_land_elsewhere_is_not_offered(cluster):
+    launchers.install_program(cluster)
+    # This build finds no allocation, and the rules cannot know that.
+    cluster.env |= {"SLURM_JOB_NODELIST": "node[1-2]", "SLURM_TASKS_PER_NODE": "1(x2)", "OMPI_MCA_plm": "rsh"}
+    result = cluster.run("--report", "json=report", "--", "mpirun", "-n", "3", APP)
+    assert "is not offered: it put ranks on head" in result.out and "oversubscribe" not in cluster.head.read(f"{HOME}/report")
+
+
+@pytest.mark.parametrize("count", ["-n 4", ""])
+def test_command_with_fewer_ranks_says_so(cluster, count):
+    launchers.install_program(cluster)
+    cluster["node2"].stop_sshd()
+    result = cluster.run("--write-hostfile", "good", "--report", "json=report", "--", *f"mpirun --hostfile hosts {count} {APP}".split())
+    suggested = json.loads(cluster.head.read(f"{HOME}/report"))["suggested"]
+    assert "fewer ranks: 3 instead of 4" in result.out and (suggested["ranks"], suggested["ranks_asked"]) == (3, 4)
+    assert "with 3 of the 4 slots" in cluster.run("hosts", "--write-hostfile", "good").out
+
+
+def test_working_directory_on_the_heads_disk_only(cluster):
+    launchers.install_program(cluster)
+    cluster.cwd = "/tmp/case"
+    cluster.head.run("mkdir /tmp/case")
+    line = launchers.launch_line(cluster)
+    cluster.run("--write-fixes", "/tmp/fixes", "--", *line)
+    assert "On node[1-3], as mpi" in cluster.head.read("/tmp/fixes")
+    cluster.head.run("echo 1 > /tmp/case/input")
+    shown = cluster.run("--write-fixes", "/tmp/fixes", "--", *line).out
+    assert "mkdir" not in shown + cluster.head.read("/tmp/fixes") and "exclude" not in shown and "Leave out" not in shown
+    assert "rsync -aR /tmp/case node1:/" in shown
+
+
+def test_daemons_library_that_only_the_heads_variable_finds(cluster):
+    launchers.install_program(cluster)
+    for host in cluster.hosts:
+        host.root("mkdir /opt/rte; mv /usr/lib/*/libopen-rte.so* /opt/rte")
+    cluster.env["LD_LIBRARY_PATH"] = "/opt/rte"
+    fix = finding(cluster.check(), "mpi.daemon-cannot-load")["fix"]
+    assert "plm_rsh_pass_libpath /opt/rte" in fix and "export LD_LIBRARY_PATH=/opt/rte" in fix and "install" not in fix
+    assert_runs(cluster, check(cluster, f"mpirun --hostfile hosts -n 4 {APP}").report["suggested"]["command"], 4)
+
+
+def test_nodes_variable_that_brings_in_another_mpi(cluster):
+    cluster["node2"].write("/opt/other/libopen-rte.so.40", launchers.compile_c('char v[] = "2.1.1";', "cc", "-shared"))
+    cluster.head.write(f"{HOME}/.bashrc", '[ "$(hostname)" != node2 ] || export LD_LIBRARY_PATH=/opt/other\n')
+    found, = [one for one in cluster.check().report["findings"] if one["severity"] != "note"]
+    assert found["hosts"] == ["node2"] and "LD_LIBRARY_PATH=/opt/other" in str(found["details"]) and "LD_LIBRARY_PATH" in found["fix"]

@@ -68,6 +68,7 @@ def test_launch_lines_in_an_allocation(job):
     assert (by_srun.report["launcher"]["name"], loud(by_srun)) == ("slurm", [("mpi.program-missing", ["node3"])])
     assert loud(job.check("--", "srun", "--mpi=pmix", "-N2", "-n2", job.program)) == []
     assert loud(job.check("-w", "node1,node9")) == [("hostfile.outside-allocation", ["node9"])]
+    assert "exclude" not in job.run("-w", "node1,node9").out
 
 
 @pytest.mark.parametrize("how", ["KILL", "STOP"])
