@@ -96,7 +96,8 @@ struct TrialHabits {
   // The variables and parameters for RemoteShell::extra_arguments. The trial sets the first and drops the
   // rest.
   Strings shell_argument_names = {};
-  bool shell_arguments_reach_tree = true;  // logins from node to node get them too
+  bool shell_arguments_reach_tree = true;       // logins from node to node get them too
+  bool cuts_shell_arguments_at_equals = false;  // when it hands their variable down the tree
 
   // What daemons and ranks read on their own host, where the head cannot withhold it.
   Strings login_variables = {};  // prefixes of their names

@@ -88,7 +88,7 @@ Strings guard_against_ssh_masters(const Job& job, const Starter& starter, TrialL
   const bool needs_proof = shell.asks_for_master_itself() || (!is_plain && shell.is_configured_for_masters());
   if (!needs_proof && !shell.is_openssh_itself()) return {};
 
-  const std::optional<Strings> options = needs_proof ? options_against_masters(shell) : launch_ssh_options();
+  std::optional<Strings> options = needs_proof ? options_against_masters(shell) : launch_ssh_options();
   if (!options) {
     if (shell.finds_ssh_on_path() && !shell.asks_for_master_itself() && !shell.has_tree()) return {};
     line.obstacle = "its remote shell could become an ssh master, which another job might come to share";
@@ -97,6 +97,9 @@ Strings guard_against_ssh_masters(const Job& job, const Starter& starter, TrialL
   }
   if (needs_proof && tree_goes_unguarded) flatten(starter, line);
   Strings arguments = starter.remote_shell().extra_arguments;
+  // ssh takes a tab for the =, and the launcher splits at blanks only.
+  if (habits.cuts_shell_arguments_at_equals)
+    for (std::string& option : *options) std::replace(option.begin(), option.end(), '=', '\t');
   append(arguments, *options);
   for (const auto& name : habits.shell_argument_names) line.variables[name] = "";
   line.variables[habits.shell_argument_names.front()] = join(arguments, " ");

@@ -129,6 +129,7 @@ TrialHabits OpenMpi::trial_habits() const {
           .one_rank_per_host = {"--map-by", "ppr:1:node"},
           .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}},
           .shell_argument_names = shell_argument_names,
+          .cuts_shell_arguments_at_equals = major_ == 5,
           .login_variables = {"OMPI_MCA_", "PRTE_MCA_", "PMIX_MCA_"},
           .reads_parameter_files = true};
 }
