@@ -42,6 +42,8 @@ class Failure {
     finding_.subject = name_of(stage_);
     quote_ranks();
     for (const auto& line : status_.on_head().launcher_lines) finding_.detail("launcher", line);
+    if (const auto ended = status_.on_head().launcher_status; ended && finding_.details.empty())
+      finding_.evidence(text("the launcher ended with status {}, and gave no reason", *ended));
     if (hung_)
       finding_.evidence(text("nothing advanced on any host for {:.0f} s; --timeout sets that limit",
                              static_cast<double>(status_.patience().count()) / 1000));
@@ -195,7 +197,8 @@ class Failure {
   std::string advice() const {
     if (!status_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
       return "start the program with the launcher of the MPI that it was built with";
-    if (refused() && finding_.spared.all) return "correct the option or setting that the launcher names";
+    if (refused() && finding_.spared.all && !status_.on_head().launcher_lines.empty())
+      return "correct the option or setting that the launcher names";
     if (finding_.spared.all)
       return "look at the settings that all ranks get: options, variables and parameter files";
     return "compare its MPI installation, settings and rc files with those of a host that works, or leave it "
