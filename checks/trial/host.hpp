@@ -61,7 +61,6 @@ std::string own_start_time();
 // another job's, and remove just those.
 void note_process_ids(const Folder& folder, const std::vector<TrialProcess>& processes);
 void note_open_files(const Folder& folder, pid_t process);
-void note_file(const Folder& folder, const std::string& path);
 void note_temporary_folder(const Folder& folder, const std::string& path);
 void remove_leftovers(const Folder& folder);
 

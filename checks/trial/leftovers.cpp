@@ -2,7 +2,8 @@
 // that an MPI gives to such files, changed while the trial ran, and is tied to a process of the trial.
 //
 // The ties are lines in the file `traces`: "pid N", "job N" for Open MPI 4's number of the job, "file PATH"
-// for one that a process had open, and "base PATH" for a folder in which session folders are made.
+// for one that a process had open, "base PATH" for a folder in which session folders are made, and "proxy"
+// where Hydra's ran.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 
 namespace cc::checks::trial {
 namespace {
+
+const std::string hydra_proxy = "hydra_pmi_proxy";
 
 bool begins_with_any(const std::string& name, std::initializer_list<std::string_view> starts) {
   return any_in(starts, [&](std::string_view start) { return name.starts_with(start); });
@@ -25,7 +28,7 @@ bool is_session_folder(const std::string& name) {
 // No two jobs share one of these.
 bool is_private_to_a_job(const std::string& name) {
   return begins_with_any(name, {"vader_segment.", "sm_segment.", "open_mpi.", "mpich_shm_", "mpich_shar_tmp",
-                                "mpich_vci_", "Intel_MPI_", "ucx_shm_posix_", "hydra_hwloc_xmlfile_"});
+                                "mpich_vci_", "Intel_MPI_", "ucx_shm_posix_"});
 }
 
 std::set<std::string> traces_of(const Folder& folder) {
@@ -45,6 +48,7 @@ class Sweeper {
   void sweep() const {
     for (const auto& trace : traces_) {
       if (trace.starts_with("file ")) remove(after(trace, " "));
+      if (trace == "proxy") sweep_topology_files();
       if (trace.starts_with("base "))
         for (const auto& name : Root().list(after(trace, " ")))
           if (is_session_folder(name)) sweep_session_folder(after(trace, " ") + "/" + name);
@@ -75,6 +79,16 @@ class Sweeper {
     rmdir(path.c_str());
   }
 
+  // Nothing tells which proxy made one. With no proxy left on this host, no job has a use for it.
+  void sweep_topology_files() const {
+    const Strings files = Root().glob("/tmp/hydra_hwloc_xmlfile_*");
+    const auto is_proxy = [](const ProcessEntry& process) {
+      return process.uid == geteuid() && process.name == hydra_proxy && !process.has_ended;
+    };
+    if (files.empty() || any_in(list_processes(), is_proxy)) return;
+    for (const auto& file : files) remove(file);
+  }
+
   bool is_recent_and_own(const std::string& path) const {
     struct stat status {};
     return lstat(path.c_str(), &status) == 0 && !S_ISLNK(status.st_mode) && status.st_uid == geteuid() &&
@@ -100,15 +114,11 @@ void note_process_ids(const Folder& folder, const std::vector<TrialProcess>& pro
     Strings traces{text("pid {}", process.id)};
     if (const auto job = to_integer(before(after(process.command_line, "ess_base_jobid "), " ")))
       traces.push_back(text("job {}", *job >> bits_of_step));
+    if (contains(process.command_line, hydra_proxy)) traces.emplace_back("proxy");
     for (const auto& trace : traces)
       if (known.insert(trace).second) news += trace + "\n";
   }
   append_to(folder.own("traces"), news + "\n");
-}
-
-void note_file(const Folder& folder, const std::string& path) {
-  if (path.starts_with("/") && !contains(path, "\n") && is_private_to_a_job(base_name(path)))
-    append_to(folder.own("traces"), text("file {}\n", path));
 }
 
 void note_temporary_folder(const Folder& folder, const std::string& path) {
@@ -123,7 +133,9 @@ void note_open_files(const Folder& folder, pid_t process) {
     paths.insert(std::filesystem::read_symlink(descriptor, gone));
   for (const auto& line : split(Root().read(text("/proc/{}/maps", process)).value_or(""), "\n"))
     paths.insert("/" + after(line, " /"));
-  for (const auto& path : paths) note_file(folder, path);
+  for (const auto& path : paths)
+    if (path.starts_with("/") && !contains(path, "\n") && is_private_to_a_job(base_name(path)))
+      append_to(folder.own("traces"), text("file {}\n", path));
 }
 
 void remove_leftovers(const Folder& folder) { Sweeper(folder).sweep(); }

@@ -83,7 +83,6 @@ class StandIn {
     say("announced " + size);
     say("stage inspecting");
     const Strings& command = instructions_.commands.at(static_cast<std::size_t>(program_));
-    note_file(folder_, environment("HWLOC_XMLFILE"));
     const Binary binary =
         inspect_command(command, {instructions_.in_working_directory, time_to_inspect, true});
     Surroundings found = look_around(program_);
