@@ -53,6 +53,10 @@ class Running:
         for pid in self.pids():
             os.kill(pid, number)
 
+    def resume(self):
+        """nsenter stops when its child does, so both need the signal."""
+        os.killpg(self.process.pid, signal.SIGCONT)
+
     def wait(self, seconds=120):
         ended = os.pidfd_open(self.process.pid) if self.process.returncode is None else None
         timed_out = ended is not None and not select.select([ended], [], [], seconds)[0]
