@@ -91,13 +91,17 @@ Severity OpenMpi::grade(Hazard hazard) const {
 }
 
 Settings OpenMpi::remedy(Remedy remedy) const {
+  const Setting oversubscribe{"oversubscribe", {"--oversubscribe"}};
+  const Setting unbind{"bind-to", {"--bind-to", "none"}};
   switch (remedy) {
     case Remedy::keep_domains:
       return {runtime_mca("orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1")};
     case Remedy::odd_names: return {mca("regx", "naive")};
     case Remedy::flat_launch: return {runtime_mca("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1")};
-    case Remedy::oversubscribe: return {{"oversubscribe", {"--oversubscribe"}}};
-    case Remedy::unbind: return {{"bind-to", {"--bind-to", "none"}}};
+    case Remedy::oversubscribe:
+      // While it binds them, version 5 puts all the ranks on the first host.
+      return major_ == 5 ? Settings{oversubscribe, unbind} : Settings{oversubscribe};
+    case Remedy::unbind: return {unbind};
     case Remedy::probe_shell:
       return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
