@@ -106,14 +106,22 @@ class HostfileCheck final : public Check {
              cluster.starter.hostfile_line(cluster.job.host(example)));
   }
 
+  // In the scheduler's file a host with one slot has one line, which a launcher may read as all of its cores.
+  static Setting naming_the_allocation(const Cluster& cluster) {
+    const Job& job = cluster.job;
+    if (!job.allocation_file.empty() &&
+        all_in(job.listed, [&](HostId host) { return cluster.slots(host) > 1; }))
+      return {"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}};
+    Strings hosts;
+    for (const HostId host : job.listed)
+      hosts.push_back(text("{}:{}", cluster.name(host), cluster.slots(host)));
+    return {"allocation", {"-host", join(hosts, ",")}};
+  }
+
   static void word_for_heterogeneous_job(const Cluster& cluster, Finding& finding) {
     finding.message =
         text("{} does not see the hosts of a heterogeneous Slurm job, and would run all ranks on {}",
              cluster.starter.title(), the_culprits);
-    Strings hosts;
-    for (const HostId host : cluster.job.listed)
-      hosts.push_back(text("{}:{}", cluster.name(host), cluster.slots(host)));
-    finding.settings = {{"allocation", {"-host", join(hosts, ",")}}};
     finding.fix =
         "start it with srun, and name the program once for each part of the job, with : between them";
   }
@@ -127,8 +135,8 @@ class HostfileCheck final : public Check {
              cluster.starter.title(), the_culprits));
     finding.fix = "use an MPI that is built for this scheduler";
     if (job.is_heterogeneous) word_for_heterogeneous_job(cluster, finding);
-    if (!job.allocation_file.empty())
-      finding.settings = {{"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}}};
+    if (job.is_heterogeneous || !job.allocation_file.empty())
+      finding.settings = {naming_the_allocation(cluster)};
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
   }

@@ -166,8 +166,10 @@ def test_build_without_pbs_support_stays_on_the_head(pair):
     assert pair.type(line.split()).wait().out.split() == ["head", "head"]
     result = check(pair, line)
     assert [code for code, _ in loud(result)] == ["hostfile.allocation-ignored"]
-    assert "--hostfile" in finding(result, "hostfile.allocation-ignored")["fix"]
-    assert_uses_both_hosts(pair, f"mpirun --hostfile {HOME}/nodes --map-by node -np 2 {APP}")
+    assert sorted(pair.type(result.report["suggested"]["command"].split()).wait().out.split()) == ["head", "node1"]
+    pair.head.write(f"{HOME}/nodes", "head\nhead\nnode1\nnode1\n")
+    result = check(pair, line.replace("-np 2", "-np 4"))
+    assert "--hostfile" in finding(result, "hostfile.allocation-ignored")["fix"] and result.report["suggested"]["tried"]
 
 
 @only("openmpi4")
