@@ -11,6 +11,9 @@ import posix
 MOST_OWN_MODULES = 200
 # Lines of .pth files that are known to make no module findable, but for setuptools' distutils.
 PLAIN_HOOKS = ("_distutils_hack", "_virtualenv", "coverage", "COV_CORE", "has_mfs")
+# Code that has none of these does not change what can be imported.
+PATH_WORDS = (b"sys.path", b"addsitedir", b"sys.modules", b"import path")
+HOOK_WORDS = PATH_WORDS + (b"meta_path", b"path_hooks", b"runpy", b"__import__ =")
 
 own_folders = []  # searched before sys.path
 hooks = []  # the lines of .pth files that Python would execute
@@ -56,15 +59,32 @@ def is_found_by_hook(name: str) -> bool:
     return any(repr(name).encode() in editable_finder_in(hook) for hook in hooks)
 
 
-def has_unknown_hook() -> bool:
-    return any(not editable_finder_in(hook) and not any(word in hook for word in PLAIN_HOOKS) for hook in hooks)
+def sources_of(name: str) -> list:
+    """The files of an installed module or package, without its subpackages. Python's own have none."""
+    spec = find(name)
+    if spec is None or "-packages/" not in (spec.origin or ""):
+        return []
+    folders = spec.submodule_search_locations or []
+    files = [folder + "/" + file for folder in folders for file in posix.listdir(folder) if file.endswith(".py")]
+    return files or [spec.origin]
+
+
+def may_add_modules(hook: str) -> bool:
+    """By the line's own words, and those of the modules that it names."""
+    if editable_finder_in(hook) or any(word in hook for word in PLAIN_HOOKS):
+        return False
+    names = set("".join(letter if letter.isalnum() or letter == "_" else " " for letter in hook).split())
+    files = [file for name in names for file in sources_of(name)]
+    if not all(file.endswith(".py") for file in files):
+        return True
+    return any(word in source for source in [hook.encode(), *map(read, files)] for word in HOOK_WORDS)
 
 
 class Reader:
     def __init__(self, folder: str) -> None:
         self.folder = folder  # the program's own modules are in it
         self.seen = set()
-        self.certainty = "after_path_change" if has_unknown_hook() else "certain"
+        self.certainty = "after_path_change" if any(map(may_add_modules, hooks)) else "certain"
         self.mentions_mpi4py = False
 
     def follow(self, name: str) -> None:
@@ -86,7 +106,7 @@ class Reader:
 
     def scan(self, source: bytes, path: str) -> None:
         self.mentions_mpi4py |= b"import mpi4py" in source or b"from mpi4py" in source
-        changes_path = any(words in source for words in (b"sys.path", b"addsitedir", b"sys.modules", b"import path"))
+        changes_path = any(words in source for words in PATH_WORDS)
         for statement in compile(source, path, "exec", _ast.PyCF_ONLY_AST).body:
             for name in imported_by(statement):
                 self.follow(name)

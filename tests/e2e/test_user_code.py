@@ -8,7 +8,7 @@ import pytest
 
 from cluster import HOME, launchers, slurm
 from real_launches import APP, check, with_program
-from support import assert_refused, loud
+from support import assert_refused, finding, loud
 
 MARKER = f"{HOME}/marker"
 CONSTRUCTOR = r"""#include <fcntl.h>
@@ -259,11 +259,15 @@ def test_code_that_python_would_run_at_its_start(make_cluster):
         cluster.head.write(f"{HOME}/lib/{name}.py", mark)
     cluster.head.write(f"{HOME}/train.py", "import pkg, hooked\nprint('\\N{DEGREE SIGN}')\n")
     own_packages = cluster.head.run("python3 -m site --user-site").out.strip()
-    cluster.head.write(f"{own_packages}/mine.pth", "import os; " + mark)
-    result = cluster.check("--", *"mpirun -f hosts -n 2 python3 train.py".split(),
-                           env={"PYTHONPATH": f"{HOME}/lib", "PYTHONWARNINGS": "ignore::pkg.W", "PYTHONINSPECT": "1"})
-    assert_nothing_ran(cluster, "python")
-    assert result.status == 0, "a line of a .pth file may be what finds the module"
+    cluster.head.write(f"{own_packages}/finder/__init__.py", "from .inner import install\n" + mark)
+    cluster.head.write(f"{own_packages}/finder/inner.py", "import sys\ndef install(): sys.meta_path.append(None)\n")
+    # A missing module is an error unless the line of the .pth file may be what finds it.
+    for line, status in [("import os", 1), ("import sys; sys.path.append('/opt')", 0), ("import finder; finder.install()", 0)]:
+        cluster.head.write(f"{own_packages}/mine.pth", f"{line}; {mark}")
+        result = cluster.check("--", *"mpirun -f hosts -n 2 python3 train.py".split(),
+                               env={"PYTHONPATH": f"{HOME}/lib", "PYTHONWARNINGS": "ignore::pkg.W", "PYTHONINSPECT": "1"})
+        assert_nothing_ran(cluster, "python")
+        assert result.status == status and finding(result, "mpi.module-missing"), line
 
 
 @pytest.mark.needs("mpich5")
