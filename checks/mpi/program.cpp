@@ -118,7 +118,7 @@ void record_what_is_hidden(const ProgramSurvey& survey, Findings& findings) {
     const bool shows_mpi = !binary->mpi_library.empty() || !family_of(*binary).empty();
     if (!binary->hidden_by.empty()) {
       findings.hidden_by = binary->hidden_by;
-      add_once(findings.unseen, unseen_behind(binary->hidden_by));
+      add_once(findings.unseen, unseen_behind(survey.program.path, binary->hidden_by));
     } else if (binary->presence == Presence::runnable && !shows_mpi && !starts_nothing(binary->path)) {
       add_once(findings.unseen, unseen_without_mpi(survey.program.path));
     }

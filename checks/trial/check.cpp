@@ -24,10 +24,12 @@ Strings unseen_by(const Status& status) {
   const auto& programs = status.cluster.job.launch.programs;
   Strings unseen;
   status.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
+    const bool is_known = seen.program >= 0 && seen.program < std::ssize(programs);
+    const std::string program = is_known ? programs[seen.program].path : "";
     if (!seen.hidden_by.empty())
-      add_once(unseen, unseen_behind(seen.hidden_by));
-    else if (seen.shows_no_mpi && seen.program >= 0 && seen.program < std::ssize(programs))
-      add_once(unseen, unseen_without_mpi(programs[seen.program].path));
+      add_once(unseen, unseen_behind(program, seen.hidden_by));
+    else if (seen.shows_no_mpi && is_known)
+      add_once(unseen, unseen_without_mpi(program));
     if (!seen.untried_wrapper.empty())
       add_once(unseen,
                text("The wrapper {} was not tried, since it is not the system's own or depends on the task.",

@@ -60,8 +60,10 @@ bool is_system_program(const std::string& word);
 // Whether it is one of the system's that start nothing, such as hostname.
 bool starts_nothing(const std::string& path);
 // Sentences for Findings::unseen.
-inline std::string unseen_behind(const std::string& hidden_by) {
-  return text("Only {} could be checked, not what it starts, nor in which environment.", hidden_by);
+inline std::string unseen_behind(const std::string& program, const std::string& hidden_by) {
+  const bool is_script = !program.empty() && base_name(program) != hidden_by;
+  return text("{}Only {} could be checked, not what it starts, nor in which environment.",
+              is_script ? text("{} is run by {}. ", program, hidden_by) : "", hidden_by);
 }
 inline std::string unseen_without_mpi(const std::string& program) {
   return text("{} shows no MPI library, so what it starts or loads was not checked.", program);
