@@ -17,7 +17,7 @@ ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
-SchedulerParameters=batch_sched_delay=0
+SchedulerParameters=batch_sched_delay=0,bf_interval=1
 {nodes}
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
