@@ -14,7 +14,9 @@ TEST_CASE("printable keeps letters, and shows everything that could steer a term
 
 TEST_CASE("a quoted word comes out of the shell as it went in") {
   for (const std::string word : {"", "a b", "it's", "$(id) `id` !! \\ \"", "*", "~", "=x"})
-    CHECK_EQ(run({{"sh", "-c", "printf '[%s]' " + shell_quote(word)}}, 10s).out, "[" + word + "]");
+    CHECK_EQ(
+        run({.argv = {"sh", "-c", "printf '[%s]' " + shell_quote(word)}, .role = Role::asked_for}, 10s).out,
+        "[" + word + "]");
 }
 
 TEST_CASE("a reply survives framing, noise and any cut of the stream") {
