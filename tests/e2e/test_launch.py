@@ -21,7 +21,7 @@ def test_exec_leaves_command_input_signals_and_limits_as_they_were(cluster):
     direct, checked = (cluster.head.run(prepare + prefix + line, stdin="data")
                        for prefix in ("", "clustercheck --exec --skip trial -- "))
     assert (checked.status, checked.out) == (7, direct.out) and "'data'" in direct.out
-    assert "No problems on 4 hosts" in checked.err
+    assert "Unseen: The rules do not follow --frobnicate" in checked.err and "no findings on 4 hosts" in checked.err
 
 
 def test_exec_stops_only_for_findings(cluster):

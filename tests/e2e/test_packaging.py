@@ -40,6 +40,7 @@ def test_examples_work(machine):
             machine.head.write(f"/opt/{file.relative_to(PROJECT)}", file.read_bytes(), file.stat().st_mode & 0o755)
     machine.head.write(f"{HOME}/.config/clustercheck/config.toml", machine.head.read("/opt/examples/config.toml"))
     assert machine.run("--lint", "/opt/examples/openmpi.hosts").status == 0
+    machine.head.path(f"{HOME}/.config/clustercheck/config.toml").unlink()
     machine.head.replace("/opt/examples/config.toml", "# checks-dir", "checks-dir")
     result = machine.check("--local", "--config", "/opt/examples/config.toml", "--only", "site", "--save", "run.json")
     assert result.status == 0 and "site.sysctl.overcommit_memory" in machine.head.read(f"{HOME}/run.json")

@@ -79,7 +79,7 @@ def test_partition_that_is_wholly_out_of_service_is_silent_and_keeps_its_baselin
     assert finding(site.check("--from", "run.json"), "probe.out-of-service")["hosts"] == [node.name for node in site.nodes]
     slurm.set_state(site, "node[1-3]", "RESUME")
     slurm.await_idle(site, "node3")
-    assert "it would lose the host node4" in site.run(*nightly, "--save", "golden.json").err
+    assert "it would lose node4" in site.run(*nightly, "--save", "golden.json").err
     assert site.head.read(f"{HOME}/golden.json") == golden
     assert site.run(*nightly, "--save", "golden.json", "-x", "node4").status == 0
 

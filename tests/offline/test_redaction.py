@@ -55,7 +55,7 @@ def test_outputs_that_need_real_names_are_refused(tmp_path):
 
 
 def saved_with(tmp_path, change, *options):
-    snapshot = json.loads(kept.snapshot("current", "healthy.openmpi4"))
+    snapshot = json.loads(kept.snapshot("current", "both_interface_names_included.openmpi4"))
     change(snapshot["job"])
     run(json.dumps(snapshot).encode(), "--save", tmp_path / "run", *options)
     return json.loads((tmp_path / "run").read_text())["job"]
@@ -79,4 +79,4 @@ def test_free_text(tmp_path, said, secret, rest):
 def test_values_of_other_parameters_are_not_saved(tmp_path, options):
     words = "--mca my_token hunter2 --prtemca=other hunter3 -genv KEY hunter4".split()
     argv = saved_with(tmp_path, lambda job: job["launch"]["argv"].extend(words), *options)["launch"]["argv"]
-    assert "hunter" not in str(argv) and {"my_token", "tcp,self"} <= set(argv)
+    assert "hunter" not in str(argv) and {"my_token", "btl_tcp_if_include"} <= set(argv)
