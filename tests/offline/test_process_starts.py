@@ -1,0 +1,22 @@
+"""docs/safety.md lists every place where a process is started."""
+import re
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+SOURCES = {str(path.relative_to(PROJECT)): path.read_text()
+           for folder in ("src", "checks", "launchers", "include") for path in (PROJECT / folder).rglob("*.?pp")}
+
+
+def files_with(pattern):
+    return {name for name, source in SOURCES.items() if re.search(pattern, source)}
+
+
+def test_nothing_else_goes_round_may_run():
+    starts = files_with(r"\b(f?exec[lv]\w*|posix_spawnp?|popen|system|wordexp)\([^)]")
+    assert starts == {"src/base/process.cpp", "src/program/loader.cpp"}
+
+
+def test_every_file_that_makes_a_command_is_listed():
+    section = (PROJECT / "docs/safety.md").read_text().split("## Where a process is started")[1].split("\n## ")[0]
+    listed = set(re.findall(r"`([\w/]+\.cpp)`", section)) - {"src/safety/permission.cpp"}
+    assert files_with(r"\.role = Role::|\b(run|process)\(\s*\{\{|\bCommand command\{\{") == listed
