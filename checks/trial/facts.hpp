@@ -14,7 +14,8 @@ struct Instructions {
   std::string size_variable;  // in which the launcher tells a rank the size of the job
   std::string task_variable;  // and its own number, if that decides its program
   Strings tasks = {};         // then, by program
-  CC_FIELDS(commands, in_working_directory, libraries, size_variable, task_variable, tasks)
+  bool awaits_go = false;     // no rank sends until the head has seen all of them leave MPI_Init
+  CC_FIELDS(commands, in_working_directory, libraries, size_variable, task_variable, tasks, awaits_go)
 };
 
 // What daemons and ranks would read on a host, beyond the head's reach.
@@ -88,6 +89,8 @@ struct Rank {
   CC_FIELDS(large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met, awaits_small,
             awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
+  bool is_settled() const { return stage == Stage::done || has_failed(); }
+  bool has_left_init() const { return size != 0; }
 };
 
 struct WatchArguments {
@@ -95,7 +98,8 @@ struct WatchArguments {
   int wait_ms = 0;
   bool until_settled = false;  // answer as soon as this host has nothing more to wait for
   bool all_is_quiet = false;   // nothing advanced on any host at the last look
-  CC_FIELDS(attempt, wait_ms, until_settled, all_is_quiet)
+  bool holds_ranks = false;    // they await the head's go, and it is too early for that
+  CC_FIELDS(attempt, wait_ms, until_settled, all_is_quiet, holds_ranks)
 };
 
 // The trial on one host, so far.
@@ -119,8 +123,13 @@ struct Progress {
         throw Error("a rank without surroundings");
   }
   bool is_settled() const {
+    return !ranks.empty() && all_in(ranks, [](const Rank& rank) { return rank.is_settled(); });
+  }
+  // Whether its ranks have come as far as they are let.
+  bool is_at_rest(bool ranks_are_held) const {
+    if (!ranks_are_held) return is_settled();
     return !ranks.empty() &&
-           all_in(ranks, [](const Rank& rank) { return rank.stage == Stage::done || rank.has_failed(); });
+           all_in(ranks, [](const Rank& rank) { return rank.has_left_init() || rank.is_settled(); });
   }
 };
 

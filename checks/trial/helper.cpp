@@ -1,10 +1,11 @@
 // The MPI part of the stand-in. It has no mpi.h: it loads the job's library, and knows the three ABIs.
 //
-//   helper REPORT NEIGHBOURS RELEASE SIZE LIBRARY
+//   helper REPORT NEIGHBOURS RELEASE SIZE LIBRARY [GO]
 //
 // It appends a line to REPORT at each step, and waits for no rank but its peers. SIZE is the number of
 // ranks that the launcher announced, or 0. The ranks of one host find each other in NEIGHBOURS. It ends
-// once RELEASE exists, since a launcher stops the whole job when one rank leaves early.
+// once RELEASE exists, since a launcher stops the whole job when one rank leaves early. With GO, it
+// sends nothing until that file exists.
 #include "clustercheck/helper.hpp"
 
 #include <fcntl.h>
@@ -108,6 +109,20 @@ void initialise(int announced_size) {
   if (announced_size != 0 && announced_size != world_size) fail("the world has the wrong size");
 }
 
+// A peer may still need this rank's library to answer.
+void let_library_work() {
+  int found = 0;
+  Status status{};
+  mpi.probe(own_rank, unused_tag, mpi.world, &found, &status);
+}
+
+void await_go(const char* file) {
+  while (access(file, F_OK) != 0) {
+    let_library_work();
+    pause_for(5000);
+  }
+}
+
 // What has come in over TCP tells whether the library really used RDMA. Old kernels do not count it.
 void report_tcp_bytes() {
   constexpr int most_descriptors = 1024;
@@ -204,10 +219,7 @@ class Rank {
       if (done && !was_done) report_tcp_bytes();
       if (done != was_done) dprintf(report, done ? "stage done\n" : "stage exchanging\n");
       was_done = done;
-      // A peer may still need this rank's library to answer.
-      int found = 0;
-      Status status{};
-      if (done) mpi.probe(own_rank, unused_tag, mpi.world, &found, &status);
+      if (done) let_library_work();
       // Waking often would starve the ranks that are still starting.
       pause_for(done ? 20'000 : 1000 + 100 * std::min(world_size, 64));
     }
@@ -272,10 +284,11 @@ extern "C" ssize_t write(int descriptor, const void* data, std::size_t size) {
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
 int main(int count, const char** arguments) {
-  if (count != 6) return 2;
+  if (count != 6 && count != 7) return 2;
   report = open(arguments[1], O_WRONLY | O_APPEND | O_CREAT, 0600);
   load(arguments[5]);
   initialise(static_cast<int>(take_number(arguments[4])));
+  if (count == 7) await_go(arguments[6]);
   Rank(arguments[2]).serve_until_released(arguments[3]);
   mpi.finalize();
   return 0;

@@ -45,6 +45,7 @@ Instructions instructions_for(const Cluster& cluster) {
     instructions.tasks.push_back(program.tasks);
   }
   if (launch.programs.empty()) instructions.commands.emplace_back();
+  instructions.awaits_go = habits.init_may_lack_barrier;
   return instructions;
 }
 
@@ -92,16 +93,17 @@ Task plan_launch(const Status& status, const Attempt& attempt) {
 
 // Hosts that are waiting for their ranks set the pace, and answer as soon as those are through.
 Tasks plan_watch(const Status& status, const Attempt& attempt) {
+  const bool holds_ranks = status.holds_ranks();
   HostIds busy;
   HostIds others;
   for (const HostId host : status.hosts) {
     const auto found = status.progress.find(host);
     const bool has_ranks = found != status.progress.end() && !found->second->ranks.empty();
-    const bool waits = has_ranks ? !found->second->is_settled()
+    const bool waits = has_ranks ? !found->second->is_at_rest(holds_ranks)
                                  : std::binary_search(status.expected.begin(), status.expected.end(), host);
     (waits ? busy : others).push_back(host);
   }
-  WatchArguments arguments{attempt};
+  WatchArguments arguments{.attempt = attempt, .holds_ranks = holds_ranks};
   arguments.all_is_quiet = !status.progress.empty() && all_in(status.progress, [](const auto& entry) {
     return entry.second->quiet_ms > 0;
   });
@@ -121,7 +123,8 @@ Tasks plan_watch(const Status& status, const Attempt& attempt) {
 
 // A launcher that has ended may have done so after the hosts' last answers.
 Task plan_last_look(const Status& status, const Attempt& attempt) {
-  return task(watch, status.hosts, {attempt}, status.label + last_look);
+  return task(watch, status.hosts, {.attempt = attempt, .holds_ranks = status.holds_ranks()},
+              status.label + last_look);
 }
 
 }  // namespace

@@ -102,7 +102,8 @@ class StandIn {
     Strings argv = loader_words(binary);
     append(argv, {folder_.path() + "/helper", report_, attempt_ + "/neighbours", attempt_ + "/release",
                   size.empty() ? "0" : size, found.library});
-    return run_helper(argv);
+    if (instructions_.awaits_go) argv.push_back(attempt_ + "/go");
+    return run_helper(argv, found.library);
   }
 
  private:
@@ -136,10 +137,10 @@ class StandIn {
   }
 
   // In a child, so that a crash can be told from the launcher's ending of the rank, which hits both.
-  int run_helper(const Strings& argv) const {
+  int run_helper(const Strings& argv, const std::string& library) const {
     const std::string output_file = text("{}/said-{}", attempt_, getpid());
     const pid_t helper = fork();
-    if (helper == 0) become_helper(argv, output_file);
+    if (helper == 0) become_helper(argv, library, output_file);
     std::signal(SIGCHLD, [](int) {});  // its end cuts the wait short
     int status = 0;
     if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
@@ -151,12 +152,13 @@ class StandIn {
   }
 
   // It keeps the launcher's descriptors, through one of which it may have to reach the daemon.
-  [[noreturn]] static void become_helper(const Strings& argv, const std::string& output_file) {
+  [[noreturn]] static void become_helper(const Strings& argv, const std::string& library,
+                                         const std::string& output_file) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core_file{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_file);
     withhold_variables(Withheld::from_rank);
-    silence_library_files(argv.back());
+    silence_library_files(library);
     const int output = open(output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
     execute({.argv = argv, .role = Role::own_program});

@@ -121,15 +121,26 @@ bool Status::is_disturbed() const {
          !hosts_with(helper_did_not_start).empty();
 }
 
+bool Status::all_have_started() const {
+  if (announced > 0) return started == announced;
+  // Where the launcher does not tell the size, only the list says whether ranks are still to come.
+  const auto has_ranks = [&](HostId host) {
+    return progress.contains(host) && !progress.at(host)->ranks.empty();
+  };
+  return started > 0 && all_in(expected, has_ranks);
+}
+
+bool Status::holds_ranks() const {
+  if (!cluster.starter.trial_habits().init_may_lack_barrier) return false;
+  const auto is_on_its_way = [](const Rank& rank) { return !rank.has_left_init() && !rank.is_settled(); };
+  return !all_have_started() || !hosts_with(is_on_its_way).empty();
+}
+
 bool Status::all_are_done() const {
   const auto is_unfinished = [&](const Rank& rank) {
     return rank.stage != Stage::done || rank.has_failed() || (rank.size != 0 && rank.size != started);
   };
-  // Where the launcher does not tell the size, only the list says whether ranks are still to come.
-  const bool all_started = announced > 0 ? started == announced : all_in(expected, [&](HostId host) {
-    return progress.contains(host) && !progress.at(host)->ranks.empty();
-  });
-  return started > 0 && all_started && hosts_with(is_unfinished).empty();
+  return all_have_started() && hosts_with(is_unfinished).empty();
 }
 
 // Other ranks get a moment to fail too, since that decides which hosts are at fault.

@@ -39,6 +39,8 @@ class Status {
   Obstacle obstacle() const;
   Course course() const;
   bool has_had_last_look() const;
+  // Whether the ranks must still wait for each other before they send.
+  bool holds_ranks() const;
   // How long nothing may advance. It follows --timeout and the size of the job.
   Millis patience() const;
   const Progress& on_head() const;
@@ -51,6 +53,7 @@ class Status {
  private:
   bool may_answer_later(const Result& look) const;
   bool is_disturbed() const;
+  bool all_have_started() const;
   bool all_are_done() const;
   bool failure_is_clear() const;
 };

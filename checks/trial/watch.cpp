@@ -23,7 +23,7 @@ struct Pulse {
 bool ranks_have_moved(const Progress& progress, Pulse& pulse) {
   std::string signs;
   for (const Rank& rank : progress.ranks)
-    signs += text(" {} {} {}", name_of(rank.stage), rank.met.size(), rank.awaits_large.size());
+    signs += text(" {} {} {} {}", name_of(rank.stage), rank.size, rank.met.size(), rank.awaits_large.size());
   return std::exchange(pulse.ranks, short_digest(signs)) != pulse.ranks;
 }
 
@@ -105,7 +105,7 @@ void wait_for_news(const WatchArguments& arguments, const std::string& attempt) 
   constexpr int looks_per_wait = 16;
   const auto deadline = Clock::now() + Millis(arguments.wait_ms);
   while (Clock::now() < deadline && !Root().exists(attempt + "/status") &&
-         !(arguments.until_settled && read_reports(attempt).is_settled()))
+         !(arguments.until_settled && read_reports(attempt).is_at_rest(arguments.holds_ranks)))
     usleep(static_cast<useconds_t>(arguments.wait_ms * 1000 / looks_per_wait));
 }
 
@@ -115,6 +115,7 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   const Folder folder = Folder::of(arguments.attempt.mark);
   const std::string attempt = folder.of_attempt(arguments.attempt.name);
   unlink(folder.own("swept").c_str());
+  if (!arguments.holds_ranks) append_to(attempt + "/go", "");
   wait_for_news(arguments, attempt);
   Progress progress = read_reports(attempt);
   read_launcher(folder, attempt, progress);

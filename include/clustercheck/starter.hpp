@@ -102,6 +102,10 @@ struct TrialHabits {
   // What daemons and ranks read on their own host, where the head cannot withhold it.
   Strings login_variables = {};  // prefixes of their names
   bool reads_parameter_files = false;
+
+  // Slurm's PMIx plugin can let a rank out of MPI_Init while others are still inside. A message that reaches
+  // one of those crashes it, in Open MPI.
+  bool init_may_lack_barrier = false;
 };
 
 // Rank counts by program, then by host.

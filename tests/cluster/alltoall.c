@@ -14,6 +14,8 @@ int main(int argc, char** argv) {
   if (getenv(NEEDED_VARIABLE) == NULL) return 1;
 #endif
   MPI_Init(&argc, &argv);
+  // Slurm's PMIx plugin lets ranks out of MPI_Init one by one, and an early message crashes Open MPI.
+  if (getenv("SLURM_PMIX_MAPPING_SERV") != NULL) usleep(500000);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const int large = size > 16 ? 1 << 14 : 1 << 20;

@@ -32,6 +32,36 @@ def test_exec_under_srun(make_cluster, launcher):
     assert "a trial launch of 3 ranks on 3 hosts passed" in result.err and "all 3 ranks exchanged data" in result.out
 
 
+# Open MPI 4 calls this function in the middle of MPI_Init, when it listens but cannot take messages yet.
+LINGERING_IN_INIT = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+int mca_pml_base_bsend_init(char threads) {
+  close(creat("/tmp/lingered", 0600));
+  for (int turn = 0; turn < 1000; ++turn) {
+    ((void (*)(void))dlsym(RTLD_DEFAULT, "opal_progress"))();
+    usleep(1000);
+  }
+  return ((int (*)(char))dlsym(dlopen("libmpi.so.40", RTLD_LAZY), "mca_pml_base_bsend_init"))(threads);
+}
+"""
+
+
+def test_rank_that_is_slow_in_init_under_srun_gets_no_early_message(make_cluster):
+    cluster = make_cluster(launcher="openmpi4")
+    launchers.install_program(cluster)
+    slurm.start_slurm(cluster)
+    slurm.allocate(cluster)
+    slow = cluster["node2"]
+    slow.write("/opt/linger.so", launchers.compile_c(LINGERING_IN_INIT, "cc", "-shared", "-fPIC"), 0o755)
+    slow.write("/etc/ld.so.preload", "/opt/linger.so\n")
+    result = cluster.check("--", "srun", "--mpi=pmix", cluster.program)
+    assert slow.path("/tmp/lingered").exists()
+    assert (result.status, result.report["trial"]["result"]) == (0, "passed")
+
+
 @ALL_SIX
 def test_trial_of_a_host_list_has_one_rank_per_host(make_cluster, launcher):
     cluster = make_cluster(launcher=launcher)

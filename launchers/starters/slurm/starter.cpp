@@ -87,7 +87,8 @@ TrialHabits Srun::trial_habits() const {
           .one_rank_per_host = {"--ntasks-per-node=1", text("--nodes={}", job_.listed.size())},
           .task_variable = "SLURM_PROCID",
           .hosts_option = "--nodelist",
-          .reads_parameter_files = of_library_->trial_habits().reads_parameter_files};
+          .reads_parameter_files = of_library_->trial_habits().reads_parameter_files,
+          .init_may_lack_barrier = true};
 }
 
 }  // namespace cc::starters::slurm
