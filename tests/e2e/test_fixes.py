@@ -135,7 +135,8 @@ def test_command_whose_ranks_land_elsewhere_is_not_offered(cluster):
 def test_command_with_fewer_ranks_says_so(cluster, count):
     launchers.install_program(cluster)
     cluster["node2"].stop_sshd()
-    result = cluster.run("--write-hostfile", "good", "--report", "json=report", "--", *f"mpirun --hostfile hosts {count} {APP}".split())
+    line = f"mpirun --hostfile hosts {count} {APP}"
+    result = cluster.run("--write-hostfile", "good", "--report", "json=report", "--", *line.split())
     suggested = json.loads(cluster.head.read(f"{HOME}/report"))["suggested"]
     assert "fewer ranks: 3 instead of 4" in result.out and (suggested["ranks"], suggested["ranks_asked"]) == (3, 4)
     assert "with 3 of the 4 slots" in cluster.run("hosts", "--write-hostfile", "good").out
@@ -168,4 +169,5 @@ def test_nodes_variable_that_brings_in_another_mpi(cluster):
     cluster["node2"].write("/opt/other/libopen-rte.so.40", launchers.compile_c('char v[] = "2.1.1";', "cc", "-shared"))
     cluster.head.write(f"{HOME}/.bashrc", '[ "$(hostname)" != node2 ] || export LD_LIBRARY_PATH=/opt/other\n')
     found, = [one for one in cluster.check().report["findings"] if one["severity"] != "note"]
-    assert found["hosts"] == ["node2"] and "LD_LIBRARY_PATH=/opt/other" in str(found["details"]) and "LD_LIBRARY_PATH" in found["fix"]
+    assert found["hosts"] == ["node2"]
+    assert "LD_LIBRARY_PATH=/opt/other" in str(found["details"]) and "LD_LIBRARY_PATH" in found["fix"]

@@ -43,7 +43,8 @@ def test_hidden_program_is_said_first_and_leaves_the_status(pair):
     ("openmpi5", "--display map --output tag --output-directory out"), ("mpich", "-prepend-rank -errfile-pattern err%r"),
     ("intel", "-print-rank-map -genv I_MPI_DEBUG 2 -genv I_MPI_PIN_CELL core")])
 def test_healthy_launch_has_nothing_unseen(pair, options):
-    pair.env |= {"UCX_DIR": "/usr", "MPICH_CC": "gcc", "OMPI_DIR": "/opt/none", "SLURM_ROOT": "/opt/none", "BASH_ENV": "/dev/null"}
+    pair.env |= {"UCX_DIR": "/usr", "MPICH_CC": "gcc", "OMPI_DIR": "/opt/none", "SLURM_ROOT": "/opt/none",
+                 "BASH_ENV": "/dev/null"}
     for program in (APP, "hostname", f"taskset -c 0 {APP}"):
         result = pair.run("--", "nice", *line_with(pair, options, program).split())
         assert result.status == 0 and "\nNo problems on 2 hosts" in result.out and "Unseen" not in result.out, result
@@ -65,7 +66,8 @@ def test_option_of_another_launcher(pair, options, owner):
 
 @only("openmpi4")
 def test_doubt_makes_the_run_incomplete(pair):
-    for line in (f"mpirun --hostfile hosts --oversubscibe {APP} in.dat", line_with(pair, "--new=out.txt"), line_with(pair, "-qs")):
+    misspelt = f"mpirun --hostfile hosts --oversubscibe {APP} in.dat"
+    for line in (misspelt, line_with(pair, "--new=out.txt"), line_with(pair, "-qs")):
         result = check(pair, line, "--save", "run.json")
         assert (result.status, result.report["verdict"], loud(result)) == (1, "incomplete", []), line
         assert "unknown option" in pair.run("--from", "run.json", "-q").out

@@ -193,7 +193,8 @@ def test_hydras_variables(make_cluster, launcher):
     line = f"mpirun -machinefile hosts -n 2 {APP}"
     for value in (MARKER, f"{MARKER}:all", "1"):
         by_variables = check_with(cluster, line, dict.fromkeys([*commands, "I_MPI_YARN"], value), {})
-        by_options = check_with(cluster, line.replace(" ", "".join(f" -genv {name} {value}" for name in commands) + " ", 1), {}, {})
+        options = "".join(f" -genv {name} {value}" for name in commands)
+        by_options = check_with(cluster, line.replace(" ", f"{options} ", 1), {}, {})
         assert [one.report["trial"]["result"] for one in (by_variables, by_options)] == ["passed"] * 2
     check_with(cluster, line, dict.fromkeys({name for name in names if not name.endswith(("_EXEC", "_ROOT"))}, MARKER), {})
     assert cluster.head.root(["ls", "-A", HOME]) == before
@@ -208,7 +209,8 @@ def test_hydras_files_of_options(make_cluster, launcher, file, options):
     result = check_with(cluster, line, {}, {file: options + "\n"})
     assert result.report["verdict"] == "incomplete" and file in str(result.report["unseen"])
     assert check_with(cluster, line, {}, {file: "-genv A b # a comment\n"}).report["trial"]["result"] == "passed"
-    assert check_with(cluster, line.replace(" ", " -gtool marker:all -gtoolfile t ", 1), {}, {"t": f"{MARKER}:all\n"}).report["unseen"]
+    with_tools = line.replace(" ", " -gtool marker:all -gtoolfile t ", 1)
+    assert check_with(cluster, with_tools, {}, {"t": f"{MARKER}:all\n"}).report["unseen"]
 
 
 def test_commands_in_the_manual_of_srun(make_cluster):
@@ -273,5 +275,6 @@ def test_code_that_python_would_run_at_its_start(make_cluster):
 @pytest.mark.needs("mpich5")
 def test_log_file_in_a_file_of_ucx(make_cluster):
     cluster = with_program(make_cluster(2, "mpich5"))
-    result = check_with(cluster, f"mpirun -f hosts -n 2 {APP}", {}, {"ucx.conf": f"UCX_LOG_LEVEL=info\nUCX_LOG_FILE={HOME}/ran\n"})
+    files = {"ucx.conf": f"UCX_LOG_LEVEL=info\nUCX_LOG_FILE={HOME}/ran\n"}
+    result = check_with(cluster, f"mpirun -f hosts -n 2 {APP}", {}, files)
     assert result.report["trial"]["result"] == "passed"
