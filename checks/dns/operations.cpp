@@ -12,7 +12,7 @@
 namespace cc::checks::dns {
 namespace {
 
-constexpr Millis slow_answer = 1s;
+constexpr Millis slow_answer = 1s, longest_wait = 50ms;
 
 std::string own_hostname() {
   utsname own{};
@@ -85,7 +85,8 @@ class Question {
   ~Question() { ares_destroy(channel_); }
 
   pollfd stream() const { return {done ? -1 : socket_, POLLIN, 0}; }
-  void advance(bool readable) {
+  void advance(bool readable, Clock::duration waited) {
+    waited_ += waited;
     ares_process_fd(channel_, readable ? socket_ : ARES_SOCKET_BAD, ARES_SOCKET_BAD);
   }
 
@@ -99,7 +100,7 @@ class Question {
     if (status == ARES_ECONNREFUSED && timeouts == 0)
       self.answer.state = ServerState::refuses;
     else if (status != ARES_ECONNREFUSED && status != ARES_ETIMEOUT && status != ARES_EDESTRUCTION)
-      self.answer.state = Clock::now() - self.asked_ > slow_answer ? ServerState::slow : ServerState::answers;
+      self.answer.state = self.waited_ > slow_answer ? ServerState::slow : ServerState::answers;
     for (const auto* node = found == nullptr ? nullptr : found->nodes; node != nullptr; node = node->ai_next)
       if (node->ai_family == AF_INET)
         add_once(self.answer.addresses,
@@ -109,7 +110,7 @@ class Question {
 
   ares_channel channel_ = nullptr;
   ares_socket_t socket_ = -1;
-  Clock::time_point asked_ = Clock::now();
+  Clock::duration waited_{};
 };
 
 ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
@@ -122,9 +123,12 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
                                                 [](const auto& question) { return !question.done; })) {
     std::vector<pollfd> streams;
     for (const auto& question : questions) streams.push_back(question.stream());
-    poll(streams.data(), streams.size(), 50);
+    const auto began = Clock::now();
+    poll(streams.data(), streams.size(), static_cast<int>(longest_wait.count()));
+    // Beyond that we were waiting for a processor, which is not the server's fault.
+    const auto waited = std::min<Clock::duration>(Clock::now() - began, longest_wait);
     auto stream = streams.begin();
-    for (auto& question : questions) question.advance((stream++)->revents != 0);
+    for (auto& question : questions) question.advance((stream++)->revents != 0, waited);
   }
   ServerAnswers result;
   for (const auto& question : questions)

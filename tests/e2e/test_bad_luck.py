@@ -78,6 +78,36 @@ def test_time_that_the_head_lost_is_not_the_nodes(cluster, seconds, verdict):
                                                           for one in report["findings"])
 
 
+# It answers "no such name", the first time after 1.6 s. With "asker", the asking process stands still meanwhile.
+LATE_NAMESERVER = """
+import os, re, signal, socket, subprocess, sys, time
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 53))
+open("/run/listening", "w").close()
+query, asker = server.recvfrom(512)
+owners = subprocess.check_output(["ss", "-uanp", f"sport = :{asker[1]}"], text=True)
+stopped = [int(pid) for pid in re.findall("pid=([0-9]+)", owners)] if sys.argv[1] == "asker" else []
+for pid in stopped:
+    os.kill(pid, signal.SIGSTOP)
+time.sleep(1.6)
+while True:
+    server.sendto(query[:2] + bytes([0x81, 0x83]) + query[4:], asker)
+    while stopped:
+        os.kill(stopped.pop(), signal.SIGCONT)
+    query, asker = server.recvfrom(512)
+"""
+
+
+@pytest.mark.parametrize("late, expected", [("server", [("dns.slow-nameserver", ["node1"])]), ("asker", [])])
+def test_nameserver_is_blamed_only_for_its_own_delay(make_cluster, late, expected):
+    cluster = make_cluster(2)
+    node = cluster["node1"]
+    node.write("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+    node.start(["/usr/bin/python3", "-c", LATE_NAMESERVER, late], user="root", cwd="/")
+    wait_until(node.path("/run/listening").exists, "the nameserver")
+    assert loud(cluster.check("hosts", "--only", "dns", "--timeout", "30")) == expected
+
+
 def test_wrong_netmask_blames_no_witness(make_cluster):
     cluster = make_cluster(40)
     cluster["node5"].root("ip address flush dev eth0; ip address add 10.77.0.15/27 dev eth0")
