@@ -41,8 +41,8 @@ def line_for(mpi, variables):
 
 
 def check(cluster, *arguments):
-    """The guests are slow, and unlike the head in their kernel, clock and processor."""
-    return cluster.check("--timeout", "40", "--skip", "system,cpu", *arguments, seconds=400)
+    """The guests are slow, too much so to time a nameserver, and unlike the head in their kernel, clock and processor."""
+    return cluster.check("--timeout", "40", "--skip", "system,cpu,dns", *arguments, seconds=400)
 
 
 def real_outcome(cluster, line, seconds):
