@@ -89,8 +89,11 @@ struct Rank {
   CC_FIELDS(large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met, awaits_small,
             awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
-  bool is_settled() const { return stage == Stage::done || has_failed(); }
   bool has_left_init() const { return size != 0; }
+  // Whether it has come as far as it is let.
+  bool is_at_rest(bool is_held) const {
+    return stage == Stage::done || has_failed() || (is_held && has_left_init());
+  }
 };
 
 struct WatchArguments {
@@ -122,15 +125,10 @@ struct Progress {
           (rank.surroundings < 0 || rank.surroundings >= std::ssize(surroundings)))
         throw Error("a rank without surroundings");
   }
-  bool is_settled() const {
-    return !ranks.empty() && all_in(ranks, [](const Rank& rank) { return rank.is_settled(); });
-  }
-  // Whether its ranks have come as far as they are let.
   bool is_at_rest(bool ranks_are_held) const {
-    if (!ranks_are_held) return is_settled();
-    return !ranks.empty() &&
-           all_in(ranks, [](const Rank& rank) { return rank.has_left_init() || rank.is_settled(); });
+    return !ranks.empty() && all_in(ranks, [&](const Rank& rank) { return rank.is_at_rest(ranks_are_held); });
   }
+  bool is_settled() const { return is_at_rest(/*ranks_are_held=*/false); }
 };
 
 struct EndArguments {

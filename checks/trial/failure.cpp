@@ -70,7 +70,8 @@ class Failure {
   }
 
   bool has_wrong_size(const Rank& rank) const {
-    return rank.size != 0 && rank.size != (rank.announced_size != 0 ? rank.announced_size : status_.started);
+    return rank.has_left_init() &&
+           rank.size != (rank.announced_size != 0 ? rank.announced_size : status_.started);
   }
 
   const char* activity() const {

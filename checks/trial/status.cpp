@@ -132,13 +132,13 @@ bool Status::all_have_started() const {
 
 bool Status::holds_ranks() const {
   if (!cluster.starter.trial_habits().init_may_lack_barrier) return false;
-  const auto is_on_its_way = [](const Rank& rank) { return !rank.has_left_init() && !rank.is_settled(); };
+  const auto is_on_its_way = [](const Rank& rank) { return !rank.is_at_rest(/*is_held=*/true); };
   return !all_have_started() || !hosts_with(is_on_its_way).empty();
 }
 
 bool Status::all_are_done() const {
   const auto is_unfinished = [&](const Rank& rank) {
-    return rank.stage != Stage::done || rank.has_failed() || (rank.size != 0 && rank.size != started);
+    return rank.stage != Stage::done || rank.has_failed() || (rank.has_left_init() && rank.size != started);
   };
   return all_have_started() && hosts_with(is_unfinished).empty();
 }
