@@ -1,5 +1,6 @@
 project('clustercheck', 'cpp', version: '0.2.0', meson_version: '>=0.61',
-        default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'b_staticpic=false'])
+        default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'b_staticpic=false',
+                          'unity=on', 'unity_size=1000'])
 
 static = get_option('static')
 add_project_arguments('-Wshadow', '-ffunction-sections', '-fdata-sections', '-D_GLIBCXX_ASSERTIONS', language: 'cpp')
@@ -10,7 +11,7 @@ if static
   foreach symbol : ['dlopen', 'getaddrinfo', 'gethostbyname', 'getservbyname', 'getservbyname_r', 'getservbyport_r']
     link_args += '-Wl,--wrap=' + symbol
   endforeach
-  stubs = files('src/probe/static_stubs.cpp')
+  stubs = files('src/collect/probe/static_stubs.cpp')
 endif
 
 compiler = meson.get_compiler('cpp')
@@ -42,35 +43,53 @@ built_with += ['libibverbs ' + verbs.version(), 'glibc @0@.@1@'.format(compiler.
 includes = include_directories('.', 'include', 'src', 'checks', 'launchers')
 embed = find_program('scripts/embed')
 build_helper = find_program('scripts/build-helper')
-helper_headers = files('include/clustercheck/helper.hpp', 'scripts/build-helper')
+helper_headers = files('lib/base/helper.hpp', 'scripts/build-helper')
 configure_file(input: 'src/version.hpp.in', output: 'version.hpp',
                configuration: {'VERSION': meson.project_version(), 'BUILT_WITH': ','.join(built_with)})
 
-subdir('checks')
+# Each layer is a folder, built into archives of its own. Its sources are listed under these keys:
+#   host, head              what the probe needs too, and what only the head does. Each list is compiled as one unit,
+#                           which reads the standard headers once instead of once for each file.
+#   host_apart, head_apart  files that are compiled alone: generated ones, and those that include a large library
+layers = {}
+subdir('lib')
 subdir('launchers')
+subdir('checks')
 subdir('src')
 
-custom_target(output: 'layers-checked', depfile: 'layers-checked.d', build_by_default: true,
-              command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
-
-# What runs on every host. It is the probe, and part of the head's program.
 host_libraries = [libraries['nettle'], dependency('threads')] + header_libraries + check_host_libraries
-host_library = static_library('host', host_sources, include_directories: includes, dependencies: host_libraries)
-probe = executable('clustercheck-probe', 'src/probe/main.cpp', stubs, include_directories: includes,
-                   link_with: host_library, dependencies: host_libraries, link_args: link_args + ['-s'],
+head_libraries = host_libraries + check_head_libraries
+archives = {'host': [], 'head': []}
+archives_by_layer = []
+foreach folder, layer : layers
+  foreach key, sources : layer
+    if [sources] == [[]]
+      continue
+    endif
+    side = key.split('_')[0]
+    archive = static_library(folder.underscorify() + '_' + key, sources, include_directories: includes,
+                             dependencies: head_libraries, override_options: key.endswith('_apart') ? ['unity=off'] : [])
+    archives += {side: archives[side] + archive}
+    archives_by_layer += [folder, archive]
+  endforeach
+endforeach
+custom_target(input: 'docs/architecture.md', output: 'layers-checked', build_by_default: true,
+              command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@', archives_by_layer])
+
+probe = executable('clustercheck-probe', 'src/collect/probe/main.cpp', stubs, include_directories: includes,
+                   link_with: archives['host'], dependencies: host_libraries, link_args: link_args + ['-s'],
                    install: true, install_dir: get_option('libexecdir'))
 
 commit = custom_target(output: 'commit', depfile: 'commit.d',
                        command: [find_program('scripts/note-commit'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 embedded = []
-foreach name, inputs : {'embedded_probe': probe, 'embedded_pages': code_pages, 'embedded_commit': commit}
-  embedded += custom_target(input: inputs, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
+foreach name, input : {'embedded_probe': probe, 'embedded_commit': commit}
+  embedded += custom_target(input: input, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
 endforeach
-head_library = static_library('head', head_sources, embedded[1], include_directories: includes,
-                              dependencies: host_libraries + check_head_libraries)
-everything = declare_dependency(include_directories: includes, link_with: [head_library, host_library], sources: stubs,
-                                dependencies: host_libraries + check_head_libraries, link_args: link_args)
-executable('clustercheck', command_sources, embedded[0], embedded[2], dependencies: everything, install: true)
+everything = declare_dependency(include_directories: includes, link_with: archives['head'] + archives['host'], sources: stubs,
+                                dependencies: head_libraries, link_args: link_args)
+executable('clustercheck', 'src/cli/main.cpp', embedded, dependencies: everything, override_options: ['unity=off'],
+           link_args: get_option('debug') ? [] : ['-s'], install: true)
 
 install_man('docs/clustercheck.1')
 install_data('scripts/completion.bash', rename: 'clustercheck', install_dir: get_option('datadir') / 'bash-completion/completions')

@@ -18,24 +18,22 @@ checks = [
   'trial',
 ]
 
-host_sources = []
-head_sources = []
 check_host_libraries = []
 check_head_libraries = []
 code_pages = []
 lists = {'CHECKS': '', 'CHECKS_WITH_OPERATIONS': '', 'CHECKS_WITH_HEAD_OPERATIONS': ''}
 foreach name : checks
   subdir(name)  # sets `check`
-  host_sources += check.get('operations', [])
-  head_sources += check['judge'] + check.get('head_operations', [])
+  layer = {'host': check.get('operations', []), 'head': check['judge'] + check.get('head_operations', [])}
   check_host_libraries += check.get('libraries', [])
   check_head_libraries += check.get('head_libraries', [])
   if 'helper' in check
     helper = custom_target(input: check['helper'], output: name + '-helper', depend_files: helper_headers,
                            command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array()])
-    head_sources += custom_target(input: helper, output: name + '_helper.cpp',
-                                  command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])
+    layer += {'head_apart': custom_target(input: helper, output: name + '_helper.cpp',
+                                          command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])}
   endif
+  layers += {'checks' / name: layer}
   code_pages += files(name / 'codes.md')
   foreach list, part : {'CHECKS': 'judge', 'CHECKS_WITH_OPERATIONS': 'operations', 'CHECKS_WITH_HEAD_OPERATIONS': 'head_operations'}
     if part in check
@@ -44,3 +42,7 @@ foreach name : checks
   endforeach
 endforeach
 configure_file(input: 'check_list.hpp.in', output: 'check_list.hpp', configuration: lists)
+
+pages = custom_target(input: code_pages + files('../src/verdict/codes.md'), output: 'embedded_pages.cpp',
+                      command: [embed, 'embedded_pages', '@OUTPUT@', '@INPUT@'])
+layers += {'checks': {'host': files('operations.cpp'), 'head': files('registry.cpp'), 'head_apart': pages}}

@@ -1,7 +1,7 @@
 // Pairing the interfaces of two hosts one to one, as Open MPI does.
 #pragma once
 
-#include "clustercheck/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace cc {
 

@@ -16,7 +16,8 @@ planes = [
 ]
 
 # What several of them share.
-head_sources += files('hydra.cpp', 'installation.cpp', 'matching.cpp', 'open_mpi_parameters.cpp', 'routing.cpp')
+launcher_sources = files('detect.cpp', 'hydra.cpp', 'installation.cpp', 'matching.cpp', 'open_mpi_parameters.cpp', 'registry.cpp',
+                         'routing.cpp', 'starter.cpp')
 
 lists = {}
 foreach folder, names : {'starters': starters, 'planes': planes}
@@ -24,11 +25,19 @@ foreach folder, names : {'starters': starters, 'planes': planes}
   foreach name : names
     entries += ' X(@0@)'.format(name)
     if import('fs').is_dir(folder / name)
-      subdir(folder / name)  # adds to head_sources
+      subdir(folder / name)  # adds to launcher_sources
     else
-      head_sources += files(folder / name + '.cpp')
+      launcher_sources += files(folder / name + '.cpp')
     endif
   endforeach
   lists += {folder.to_upper(): entries}
 endforeach
 configure_file(input: 'launcher_list.hpp.in', output: 'launcher_list.hpp', configuration: lists)
+
+layers += {
+  'launchers': {'head': launcher_sources},
+  'launchers/line': {
+    'head': files('line/launch_line.cpp', 'line/meanings.cpp', 'line/option_files.cpp', 'line/option_table.cpp',
+                  'line/rewriting.cpp', 'line/screening.cpp', 'line/ssh_guard.cpp', 'line/trial_line.cpp'),
+  },
+}

@@ -1,49 +1,35 @@
-host_sources += files(
-  'base/address.cpp', 'base/codec.cpp', 'base/digest.cpp', 'base/files.cpp', 'base/format.cpp', 'base/gpus.cpp',
-  'base/machine.cpp',
-  'base/process.cpp', 'base/process_table.cpp',
-  'base/resolver.cpp', 'base/root.cpp', 'base/routes.cpp', 'base/settings.cpp', 'base/sockets.cpp',
-  'base/ssh_client.cpp', 'base/ssh_log.cpp', 'base/text.cpp',
-  'probe/operations.cpp', 'probe/protocol.cpp', 'probe/server.cpp', 'probe/worker.cpp',
-  'program/elf.cpp', 'program/environment.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp',
-  'program/loader.cpp',
-  'program/python.cpp', 'program/wrappers.cpp',
-  'safety/harm.cpp', 'safety/parameter_files.cpp', 'safety/permission.cpp',
-  'verbs/operations.cpp', 'verbs/ports.cpp',
-)
-host_sources += custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
-                              command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@'])
-head_sources += files(
-  'base/host_range.cpp',
-  'engine/attributes.cpp', 'engine/baseline.cpp', 'engine/cluster.cpp', 'engine/collect.cpp', 'engine/compare.cpp',
-  'engine/dispatcher.cpp', 'engine/expectation.cpp',
-  'engine/gaps.cpp', 'engine/judge.cpp', 'engine/missing_facts.cpp',
-  'engine/registry.cpp', 'engine/snapshot.cpp',
-  'engine/trial_verdict.cpp', 'engine/unseen.cpp',
-  'hosts/allocation.cpp', 'hosts/host_list.cpp', 'hosts/hostfile.cpp', 'hosts/slurm_nodes.cpp',
-  'launcher/detect.cpp', 'launcher/launch_line.cpp', 'launcher/meanings.cpp', 'launcher/option_files.cpp',
-  'launcher/option_table.cpp', 'launcher/registry.cpp', 'launcher/rewriting.cpp', 'launcher/screening.cpp',
-  'launcher/ssh_guard.cpp', 'launcher/starter.cpp', 'launcher/trial_line.cpp',
-  'mesh/blame.cpp', 'mesh/mesh.cpp',
-  'policy/config.cpp', 'policy/policy.cpp', 'policy/site_files.cpp', 'policy/state.cpp',
-  'policy/waivers.cpp',
-  'redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp', 'redact/secrets.cpp',
-  'report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp', 'report/prometheus.cpp',
-  'report/report.cpp', 'report/text.cpp', 'report/wrap.cpp',
-  'transport/bootstrap.cpp', 'transport/local.cpp', 'transport/loop.cpp', 'transport/session.cpp',
-  'transport/shell.cpp', 'transport/small_packets.cpp', 'transport/srun.cpp', 'transport/ssh_setups.cpp',
-  'verbs/rails.cpp', 'verbs/wiring.cpp',
-)
-verbs_helper = custom_target(input: 'verbs/helper.cpp', output: 'verbs-helper',
-                             depend_files: helper_headers + files('verbs/messages.hpp'),
-                             command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array(),
-                                       '-idirafter', verbs.get_variable('includedir')])
-head_sources += custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
-                              command: [embed, 'embedded_verbs_helper', '@OUTPUT@', '@INPUT@'])
-head_sources += custom_target(input: 'transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
-                              command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@'])
-command_sources = files(
-  'cli/job_builder.cpp', 'cli/launch_hosts.cpp', 'cli/launch_reader.cpp', 'cli/main.cpp', 'cli/mistakes.cpp', 'cli/options.cpp',
-  'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp', 'cli/way_forward.cpp',
-)
-code_pages += files('engine/codes.md')
+# The program around the checks. meson.build at the top says what the keys mean.
+layers += {
+  'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
+  'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
+  'src/job': {
+    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/launch_hosts.cpp',
+                  'job/launch_reader.cpp', 'job/slurm_nodes.cpp'),
+  },
+  'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
+  'src/collect/transport': {
+    'head': files('collect/transport/bootstrap.cpp', 'collect/transport/local.cpp', 'collect/transport/loop.cpp',
+                  'collect/transport/session.cpp', 'collect/transport/shell.cpp', 'collect/transport/small_packets.cpp',
+                  'collect/transport/srun.cpp', 'collect/transport/ssh_setups.cpp'),
+    'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
+                                command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),
+  },
+  'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp')},
+  'src/compare': {
+    'head': files('compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
+  },
+  'src/verdict': {
+    'head': files('verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp', 'verdict/policy.cpp', 'verdict/trial.cpp',
+                  'verdict/unseen.cpp', 'verdict/waivers.cpp'),
+  },
+  'src/redact': {'head': files('redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp', 'redact/secrets.cpp')},
+  'src/report': {
+    'head': files('report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp',
+                  'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
+  },
+  'src/cli': {
+    'head': files('cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp',
+                  'cli/way_forward.cpp'),
+    'head_apart': files('cli/options.cpp'),
+  },
+}

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "clustercheck/invocation.hpp"
+#include "lib/process/invocation.hpp"
 #include "cpu/facts.hpp"
 
 namespace cc::checks::cpu {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "clustercheck/resolver.hpp"
+#include "lib/net/resolver.hpp"
 
 namespace cc::checks::dns {
 

@@ -1,7 +1,7 @@
 // Judging the answers: for each name, is the record at fault or the hosts that resolve it?
 #include <set>
 
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 #include "dns/facts.hpp"
 
 namespace cc::checks::dns {

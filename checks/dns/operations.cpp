@@ -6,7 +6,7 @@
 #include <list>
 #include <set>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "dns/facts.hpp"
 
 namespace cc::checks::dns {

@@ -1,4 +1,4 @@
-#include "clustercheck/gpus.hpp"
+#include "lib/base/gpus.hpp"
 #include "fabric/facts.hpp"
 
 namespace cc::checks::fabric {

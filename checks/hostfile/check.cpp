@@ -1,6 +1,6 @@
 // Where the launcher would reject or misread the host list.
 #include "clustercheck/check.hpp"
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc::checks::hostfile {
 namespace {

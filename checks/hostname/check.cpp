@@ -1,6 +1,6 @@
 // Whether names and machines match one to one. Launchers compare names letter for letter.
 #include "clustercheck/check.hpp"
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 #include "hostname/facts.hpp"
 
 namespace cc::checks::hostname {

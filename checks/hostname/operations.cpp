@@ -1,6 +1,6 @@
 #include <sys/utsname.h>
 
-#include "clustercheck/resolver.hpp"
+#include "lib/net/resolver.hpp"
 #include "hostname/facts.hpp"
 
 namespace cc::checks::hostname {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "clustercheck/program.hpp"
+#include "lib/program/program.hpp"
 
 namespace cc::checks::mpi {
 

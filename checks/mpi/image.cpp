@@ -1,6 +1,6 @@
 // Whether the MPI in an image has all its pieces. Nothing in the image is run.
-#include "clustercheck/elf.hpp"
-#include "clustercheck/linking.hpp"
+#include "lib/base/elf.hpp"
+#include "lib/program/linking.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "clustercheck/digest.hpp"
-#include "clustercheck/elf.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/elf.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clustercheck/verbs.hpp"
+#include "lib/verbs/verbs.hpp"
 
 namespace cc::checks::rdma {
 

@@ -1,8 +1,8 @@
 // The messages that are sent over the job's rails, and what became of them.
 #pragma once
 
-#include "clustercheck/mesh.hpp"
-#include "clustercheck/rails.hpp"
+#include "lib/net/mesh.hpp"
+#include "lib/verbs/rails.hpp"
 #include "rdma/facts.hpp"
 
 namespace cc::checks::rdma {

@@ -1,6 +1,6 @@
 // The site's own executables, run on every host.
 #include "clustercheck/check.hpp"
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "site/facts.hpp"
 
 namespace cc::checks::site {

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "site/facts.hpp"
 
 namespace cc::checks::site {

@@ -1,6 +1,6 @@
 // Slurm's own commands ask the daemons. No credential leaves the host, since snapshots get passed around.
-#include "clustercheck/gpus.hpp"
-#include "clustercheck/process_table.hpp"
+#include "lib/base/gpus.hpp"
+#include "lib/process/process_table.hpp"
 #include "slurm/facts.hpp"
 
 namespace cc::checks::slurm {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clustercheck/data_plane.hpp"
-#include "clustercheck/verbs.hpp"
+#include "lib/verbs/verbs.hpp"
 
 namespace cc::checks::speed {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "clustercheck/mesh.hpp"
+#include "lib/net/mesh.hpp"
 #include "speed/standing.hpp"
 
 namespace cc::checks::speed {

@@ -1,5 +1,5 @@
 // A schedule as tasks, and their results as samples, for TCP and for RDMA.
-#include "clustercheck/rails.hpp"
+#include "lib/verbs/rails.hpp"
 #include "speed/measurement.hpp"
 
 namespace cc::checks::speed {

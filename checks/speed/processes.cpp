@@ -1,7 +1,7 @@
 // What else uses this host's processors and memory.
 #include <unistd.h>
 
-#include "clustercheck/process_table.hpp"
+#include "lib/process/process_table.hpp"
 #include "speed/facts.hpp"
 
 namespace cc::checks::speed {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "clustercheck/mesh.hpp"
+#include "lib/net/mesh.hpp"
 #include "speed/facts.hpp"
 
 namespace cc::checks::speed {

@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "clustercheck/sockets.hpp"
+#include "lib/net/sockets.hpp"
 #include "speed/facts.hpp"
 
 namespace cc::checks::speed {

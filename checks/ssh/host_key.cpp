@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "clustercheck/resolver.hpp"
+#include "lib/net/resolver.hpp"
 #include "ssh/known_hosts.hpp"
 
 namespace cc::checks::ssh {

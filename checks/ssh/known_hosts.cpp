@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc::checks::ssh {
 namespace {

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clustercheck/digest.hpp"
-#include "clustercheck/resolver.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/net/resolver.hpp"
 #include "ssh/known_hosts.hpp"
 
 namespace cc::checks::ssh {

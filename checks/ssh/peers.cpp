@@ -1,6 +1,6 @@
 #include "ssh/peers.hpp"
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc::checks::ssh {
 namespace {

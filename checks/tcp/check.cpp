@@ -1,5 +1,5 @@
 // Planning the connections: listen, dial, and follow up around what failed.
-#include "clustercheck/mesh.hpp"
+#include "lib/net/mesh.hpp"
 #include "tcp/traffic.hpp"
 
 namespace cc::checks::tcp {

@@ -3,8 +3,8 @@
 #include <netinet/in.h>
 
 #include "clustercheck/operation.hpp"
-#include "clustercheck/resolver.hpp"
-#include "clustercheck/sockets.hpp"
+#include "lib/net/resolver.hpp"
+#include "lib/net/sockets.hpp"
 #include "clustercheck/starter.hpp"
 
 namespace cc::checks::tcp {

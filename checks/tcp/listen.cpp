@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "tcp/facts.hpp"
 
 namespace cc::checks::tcp {

@@ -1,6 +1,6 @@
 #include "tcp/traffic.hpp"
 
-#include "clustercheck/mesh.hpp"
+#include "lib/net/mesh.hpp"
 
 namespace cc::checks::tcp {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "clustercheck/blame.hpp"
+#include "lib/net/blame.hpp"
 #include "clustercheck/check.hpp"
 #include "tcp/facts.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "clustercheck/operation.hpp"
-#include "clustercheck/parameter_files.hpp"
-#include "clustercheck/program.hpp"
+#include "lib/process/parameter_files.hpp"
+#include "lib/program/program.hpp"
 
 namespace cc::checks::trial {
 

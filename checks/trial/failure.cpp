@@ -1,5 +1,5 @@
 // A trial that failed, as one finding: the stage, the hosts at fault, and the decisive lines.
-#include "clustercheck/mesh.hpp"
+#include "lib/net/mesh.hpp"
 #include "trial/status.hpp"
 
 namespace cc::checks::trial {

@@ -5,7 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -6,7 +6,7 @@
 // ranks that the launcher announced, or 0. The ranks of one host find each other in NEIGHBOURS. It ends
 // once RELEASE exists, since a launcher stops the whole job when one rank leaves early. With GO, it
 // sends nothing until that file exists.
-#include "clustercheck/helper.hpp"
+#include "lib/base/helper.hpp"
 
 #include <fcntl.h>
 #include <linux/tcp.h>

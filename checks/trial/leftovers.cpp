@@ -9,7 +9,7 @@
 
 #include <filesystem>
 
-#include "clustercheck/process_table.hpp"
+#include "lib/process/process_table.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -1,5 +1,5 @@
 // The rounds of one attempt: prepare, launch, watch until it is decided, conclude, sweep.
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "trial/status.hpp"
 
 namespace cc {

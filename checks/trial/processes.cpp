@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "clustercheck/process_table.hpp"
+#include "lib/process/process_table.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

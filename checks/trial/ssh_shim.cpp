@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clustercheck/elf.hpp"
-#include "clustercheck/openssh.hpp"
+#include "lib/base/elf.hpp"
+#include "lib/ssh/openssh.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -10,9 +10,9 @@
 
 #include <cstring>
 
-#include "clustercheck/elf.hpp"
-#include "clustercheck/harm.hpp"
-#include "clustercheck/invocation.hpp"
+#include "lib/base/elf.hpp"
+#include "lib/process/harm.hpp"
+#include "lib/process/invocation.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -1,8 +1,8 @@
 // Settings that a host has by itself, in rc files and parameter files. The head cannot withhold those.
 #include <cstdlib>
 
-#include "clustercheck/harm.hpp"
-#include "clustercheck/invocation.hpp"
+#include "lib/process/harm.hpp"
+#include "lib/process/invocation.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -1,7 +1,7 @@
 // One look at the trial on this host: how far its ranks are, and whether anything still moves.
 #include <unistd.h>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

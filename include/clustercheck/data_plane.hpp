@@ -3,20 +3,13 @@
 #pragma once
 
 #include "clustercheck/finding.hpp"
-#include "clustercheck/library.hpp"
-#include "clustercheck/machine.hpp"
+#include "lib/program/library.hpp"
+#include "lib/net/machine.hpp"
+#include "lib/net/sockets.hpp"
 
 namespace cc {
 
 class Starter;
-
-struct PortRange {
-  int first = 0, last = 0;  // zero: any ephemeral port
-  CC_FIELDS(first, last)
-  auto operator<=>(const PortRange&) const = default;
-};
-// "20000-20099" or "20000:20099"; any ephemeral port if it is neither.
-PortRange parse_port_range(std::string_view written);
 
 // How much a launch depends on one connection.
 enum class Need { unused, possible, certain };

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "clustercheck/openssh.hpp"
+#include "lib/ssh/openssh.hpp"
 #include "clustercheck/operation.hpp"
 
 namespace cc {

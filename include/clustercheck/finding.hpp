@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "clustercheck/address.hpp"
+#include "lib/net/address.hpp"
 #include "clustercheck/job.hpp"
 
 namespace cc {

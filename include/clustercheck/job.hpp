@@ -1,15 +1,13 @@
 // What is to be launched where: the input of a run.
 #pragma once
 
-#include "clustercheck/codec.hpp"
-#include "clustercheck/invocation.hpp"
+#include "lib/base/codec.hpp"
+#include "lib/process/invocation.hpp"
+#include "lib/net/mesh.hpp"
+#include "lib/program/settings.hpp"
+#include "lib/net/address.hpp"
 
 namespace cc {
-
-// A position in Job::hosts.
-using HostId = int;
-using HostIds = std::vector<HostId>;
-constexpr HostId head_id = 0;
 
 // A node as Slurm's controller sees it.
 struct SlurmNode {
@@ -87,9 +85,6 @@ struct Program {
 
   Strings command = {};  // as written, with wrappers and arguments; never saved
 };
-
-// The first program whose `tasks` has that task.
-std::optional<std::size_t> program_of_task(const Strings& tasks_by_program, int task);
 
 // The words of a launch line that make up one option, so that a fix can replace them.
 struct OptionSpan {
@@ -195,25 +190,9 @@ struct Launch {
   }
 };
 
-// Where a launcher's settings may come from on a host. Only the names given here are ever read.
-struct SettingSources {
-  Strings variables, parameters, files;
-  CC_FIELDS(variables, parameters, files)
-};
-
-struct HostSettings {
-  Variables environment;
-  std::map<std::string, Variables> files;
-  CC_FIELDS(environment, files)
-};
-
-// Reads them on this machine. In a file's name, ~ is the home directory.
-HostSettings read_settings(const SettingSources& sources, const Root& root = Root());
-
 CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
 CC_ENUM(Mode, cluster, lint, local, image)
 CC_ENUM(TransportKind, ssh, srun)
-CC_ENUM(MeshMode, automatic, full, sample)
 
 struct SiteCheck {
   std::string name;
@@ -272,7 +251,11 @@ struct Job {
     return names;
   }
   // For a new list. Nodes may be told to call the head by its name there, which thus cannot be localhost.
-  Host listable_host(HostId id) const;
+  Host listable_host(HostId id) const {
+    Host entry = host(id);
+    if (id == head_id && (entry.name == "localhost" || is_loopback(entry.name))) entry.name = head_hostname;
+    return entry;
+  }
   int host_count() const { return static_cast<int>(hosts.size()); }
   bool has_launch_line() const { return !launch.argv.empty(); }
   // One machine may be, or be held against, an image. Lists of its software are too long to gather from many.
@@ -280,8 +263,5 @@ struct Job {
   // Above three seconds, which is how long the kernel waits for an ARP answer.
   Millis round_limit() const { return Millis(std::max(3500, timeout_ms / 5 * 2)); }
 };
-
-// The map's value for a key, or "".
-const std::string& value_of(const Variables& variables, const std::string& name);
 
 }  // namespace cc

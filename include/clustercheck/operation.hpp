@@ -2,8 +2,8 @@
 #pragma once
 
 #include "clustercheck/job.hpp"
-#include "clustercheck/library.hpp"
-#include "clustercheck/machine.hpp"
+#include "lib/program/library.hpp"
+#include "lib/net/machine.hpp"
 
 namespace cc {
 

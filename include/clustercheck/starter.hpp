@@ -4,7 +4,7 @@
 
 #include "clustercheck/data_plane.hpp"
 #include "clustercheck/launch_options.hpp"
-#include "clustercheck/openssh.hpp"
+#include "lib/ssh/openssh.hpp"
 
 namespace cc {
 

@@ -4,8 +4,8 @@
 #include "cli/mistakes.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
-#include "engine/collect.hpp"
-#include "probe/server.hpp"
+#include "collect/collect.hpp"
+#include "collect/probe/server.hpp"
 #include "report/report.hpp"
 
 namespace cc {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "cli/run.hpp"
-#include "launcher/launch_line.hpp"
+#include "launchers/line/launch_line.hpp"
 
 namespace cc {
 namespace {

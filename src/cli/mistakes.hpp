@@ -1,7 +1,7 @@
 // From a command line that was refused to the one that was probably meant.
 #pragma once
 
-#include "clustercheck/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace cc {
 

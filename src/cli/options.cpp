@@ -153,12 +153,6 @@ void apply_defaults(CLI::App& app, const Config& config) {
 
 }  // namespace
 
-Strings split_command(const std::string& command) {
-  Strings words = CLI::detail::split_up(command);
-  for (auto& word : words) CLI::detail::remove_quotes(word);
-  return words;
-}
-
 Strings long_options() {
   Options unused;
   CLI::App app;
@@ -194,6 +188,8 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (const Strings extras = app.remaining(); !extras.empty() && options.message.empty())
     throw Error("not expected: {}; see clustercheck --help", shorten(shell_join(extras), 200));
   apply_defaults(app, config);
+  options.ssh_words = CLI::detail::split_up(options.ssh);
+  for (auto& word : options.ssh_words) CLI::detail::remove_quotes(word);
   return options;
 }
 

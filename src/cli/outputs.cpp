@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
-#include "clustercheck/host_range.hpp"
-#include "launcher/launch_line.hpp"
-#include "policy/state.hpp"
+#include "lib/base/host_range.hpp"
+#include "launchers/line/launch_line.hpp"
+#include "report/state.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"

@@ -1,9 +1,9 @@
 // Everything that a run writes. No output replaces an input, and none that fails hides the verdict.
 #pragma once
 
-#include "cli/options.hpp"
+#include "config/options.hpp"
 #include "cli/way_forward.hpp"
-#include "engine/snapshot.hpp"
+#include "model/snapshot.hpp"
 
 namespace cc {
 

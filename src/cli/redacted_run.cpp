@@ -1,6 +1,6 @@
 #include "cli/redacted_run.hpp"
 
-#include "launcher/launch_line.hpp"
+#include "launchers/line/launch_line.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

@@ -1,8 +1,8 @@
 // A run with everything that it is judged by, under new names.
 #pragma once
 
-#include "cli/options.hpp"
-#include "engine/snapshot.hpp"
+#include "config/options.hpp"
+#include "model/snapshot.hpp"
 
 namespace cc {
 

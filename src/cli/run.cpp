@@ -5,18 +5,18 @@
 #include <array>
 #include <ctime>
 
-#include "cli/job_builder.hpp"
+#include "job/job_builder.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
-#include "clustercheck/digest.hpp"
-#include "clustercheck/host_range.hpp"
-#include "engine/collect.hpp"
-#include "engine/judge.hpp"
-#include "engine/registry.hpp"
-#include "launcher/detect.hpp"
-#include "launcher/launch_line.hpp"
-#include "policy/policy.hpp"
-#include "policy/state.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/host_range.hpp"
+#include "collect/collect.hpp"
+#include "verdict/judge.hpp"
+#include "checks/registry.hpp"
+#include "launchers/detect.hpp"
+#include "launchers/line/launch_line.hpp"
+#include "verdict/policy.hpp"
+#include "report/state.hpp"
 #include "report/report.hpp"
 
 namespace cc {

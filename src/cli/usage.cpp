@@ -3,7 +3,7 @@
 
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
-#include "engine/registry.hpp"
+#include "checks/registry.hpp"
 #include "report/wrap.hpp"
 #include "version.hpp"
 

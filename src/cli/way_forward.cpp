@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "launcher/launch_line.hpp"
+#include "launchers/line/launch_line.hpp"
 
 namespace cc {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "clustercheck/outcome.hpp"
-#include "launcher/trial_line.hpp"
+#include "model/outcome.hpp"
+#include "launchers/line/trial_line.hpp"
 
 namespace cc {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "clustercheck/address.hpp"
-#include "clustercheck/digest.hpp"
+#include "lib/net/address.hpp"
+#include "lib/base/digest.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

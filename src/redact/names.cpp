@@ -1,5 +1,5 @@
-#include "clustercheck/address.hpp"
-#include "clustercheck/host_range.hpp"
+#include "lib/net/address.hpp"
+#include "lib/base/host_range.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc {
 namespace {

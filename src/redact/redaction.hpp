@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "clustercheck/process.hpp"
+#include "lib/process/process.hpp"
 
 namespace cc {
 

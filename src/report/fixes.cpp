@@ -1,5 +1,5 @@
 // The fixes as one shell script. It goes to each host that it names, and does there only that host's part.
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 
 namespace cc {

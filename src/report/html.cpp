@@ -2,7 +2,7 @@
 #include <array>
 #include <ctime>
 
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 
 namespace cc {

@@ -1,6 +1,6 @@
 #include "report/report.hpp"
 
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc {
 

@@ -1,7 +1,7 @@
 // Reports. Whatever a host or user wrote stays text in every one of them.
 #pragma once
 
-#include "clustercheck/outcome.hpp"
+#include "model/outcome.hpp"
 
 namespace cc {
 

@@ -1,6 +1,6 @@
 #include "report/wrap.hpp"
 
-#include "clustercheck/invocation.hpp"
+#include "lib/process/invocation.hpp"
 
 namespace cc {
 namespace {

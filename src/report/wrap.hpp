@@ -1,7 +1,7 @@
 // Breaking lines between words, for a terminal. With a width of 0 nothing is broken.
 #pragma once
 
-#include "clustercheck/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace cc {
 

@@ -1,4 +1,4 @@
-#include "clustercheck/files.hpp"
+#include "lib/base/files.hpp"
 #include "targets.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer sets the name

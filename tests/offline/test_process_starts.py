@@ -13,10 +13,10 @@ def files_with(pattern):
 
 def test_nothing_else_goes_round_may_run():
     starts = files_with(r"\b(f?exec[lv]\w*|posix_spawnp?|popen|system|wordexp)\([^)]")
-    assert starts == {"src/base/process.cpp", "src/program/loader.cpp"}
+    assert starts == {"lib/process/process.cpp", "lib/program/loader.cpp"}
 
 
 def test_every_file_that_makes_a_command_is_listed():
     section = (PROJECT / "docs/safety.md").read_text().split("## Where a process is started")[1].split("\n## ")[0]
-    listed = set(re.findall(r"`([\w/]+\.cpp)`", section)) - {"src/safety/permission.cpp"}
+    listed = set(re.findall(r"`([\w/]+\.cpp)`", section)) - {"lib/process/permission.cpp"}
     assert files_with(r"\.role = Role::|\b(run|process)\(\s*\{\{|\bCommand command\{\{") == listed

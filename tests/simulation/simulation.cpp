@@ -2,16 +2,16 @@
 
 #include <numeric>
 
-#include "clustercheck/digest.hpp"
+#include "lib/base/digest.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
-#include "engine/judge.hpp"
-#include "engine/registry.hpp"
-#include "launcher/detect.hpp"
+#include "verdict/judge.hpp"
+#include "checks/registry.hpp"
+#include "launchers/detect.hpp"
 #include "limits/facts.hpp"
 #include "mpi/facts.hpp"
 #include "paths/facts.hpp"
-#include "policy/policy.hpp"
+#include "verdict/policy.hpp"
 #include "ssh/facts.hpp"
 #include "system/facts.hpp"
 

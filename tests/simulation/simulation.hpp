@@ -1,8 +1,8 @@
 // A cluster of any size without hosts: the checks plan as they would, and made-up hosts answer.
 #pragma once
 
-#include "clustercheck/outcome.hpp"
-#include "engine/snapshot.hpp"
+#include "model/outcome.hpp"
+#include "model/snapshot.hpp"
 #include "tcp/facts.hpp"
 
 namespace cc {

@@ -1,5 +1,5 @@
 // The example of docs/writing-a-check.md.
-#include "engine/judge.hpp"
+#include "verdict/judge.hpp"
 #include "ram/facts.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"

@@ -1,7 +1,7 @@
 // Collectors, on fixture trees.
 #include "fabric/facts.hpp"
-#include "clustercheck/digest.hpp"
-#include "clustercheck/elf.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/elf.hpp"
 #include "site/facts.hpp"
 #include "ssh/known_hosts.hpp"
 #include "support.hpp"

@@ -1,4 +1,4 @@
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 
 #include <random>
 

@@ -1,4 +1,4 @@
-#include "hosts/host_list.hpp"
+#include "job/host_list.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
 

@@ -1,5 +1,5 @@
-#include "launcher/detect.hpp"
-#include "launcher/launch_line.hpp"
+#include "launchers/detect.hpp"
+#include "launchers/line/launch_line.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
 

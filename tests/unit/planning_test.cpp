@@ -1,6 +1,6 @@
 #include "../simulation/simulation.hpp"
-#include "engine/collect.hpp"
-#include "engine/judge.hpp"
+#include "collect/collect.hpp"
+#include "verdict/judge.hpp"
 #include "support.hpp"
 
 using namespace cc;

@@ -1,4 +1,4 @@
-#include "policy/config.hpp"
+#include "config/config.hpp"
 #include "support.hpp"
 
 using namespace cc;

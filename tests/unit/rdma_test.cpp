@@ -1,5 +1,5 @@
 // The rdma check on fabrics that the test cluster does not have, and at sizes that it cannot reach.
-#include "clustercheck/host_range.hpp"
+#include "lib/base/host_range.hpp"
 #include "rdma/facts.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"

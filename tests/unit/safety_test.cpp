@@ -1,6 +1,6 @@
-#include "clustercheck/harm.hpp"
-#include "clustercheck/parameter_files.hpp"
-#include "clustercheck/process.hpp"
+#include "lib/process/harm.hpp"
+#include "lib/process/parameter_files.hpp"
+#include "lib/process/process.hpp"
 #include "support.hpp"
 
 using namespace cc;

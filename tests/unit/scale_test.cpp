@@ -1,9 +1,9 @@
 // Blame and bounded work, on simulated clusters.
-#include "clustercheck/host_range.hpp"
-#include "clustercheck/mesh.hpp"
+#include "lib/base/host_range.hpp"
+#include "lib/net/mesh.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
-#include "engine/compare.hpp"
+#include "compare/compare.hpp"
 #include "report/report.hpp"
 #include "simulation/simulation.hpp"
 #include "ssh/facts.hpp"

@@ -1,6 +1,6 @@
 // What a site's nightly run reads and writes: Slurm's nodes, mounts, rules and new names.
-#include "engine/compare.hpp"
-#include "hosts/slurm_nodes.hpp"
+#include "compare/compare.hpp"
+#include "job/slurm_nodes.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "simulation/simulation.hpp"

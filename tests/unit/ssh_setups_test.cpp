@@ -1,4 +1,4 @@
-#include "transport/ssh_setups.hpp"
+#include "collect/transport/ssh_setups.hpp"
 
 #include "support.hpp"
 

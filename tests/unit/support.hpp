@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <ostream>
 
-#include "clustercheck/digest.hpp"
-#include "clustercheck/files.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/files.hpp"
 
 // The message of the Error that the function throws, or "".
 inline std::string error_of(const auto& function) {

@@ -1,5 +1,5 @@
 // The parts of the trial that work on text.
-#include "clustercheck/invocation.hpp"
+#include "lib/process/invocation.hpp"
 #include "support.hpp"
 #include "trial/host.hpp"
 

@@ -1,5 +1,5 @@
 // What runs on each host.
-#include "clustercheck/files.hpp"
+#include "lib/base/files.hpp"
 #include "ram/facts.hpp"
 
 namespace cc::checks::ram {

@@ -1,5 +1,5 @@
 // Recognising Open MPI, and looking at its installation.
-#include "clustercheck/elf.hpp"
+#include "lib/base/elf.hpp"
 #include "installation.hpp"
 #include "starters/open_mpi/starter.hpp"
 

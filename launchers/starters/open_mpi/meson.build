@@ -1,1 +1,1 @@
-head_sources += files('daemons.cpp', 'kinds.cpp', 'options.cpp', 'starter.cpp')
+launcher_sources += files('daemons.cpp', 'kinds.cpp', 'options.cpp', 'starter.cpp')

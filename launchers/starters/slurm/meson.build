@@ -1,1 +1,1 @@
-head_sources += files('kinds.cpp', 'pmi.cpp', 'starter.cpp')
+launcher_sources += files('kinds.cpp', 'pmi.cpp', 'starter.cpp')

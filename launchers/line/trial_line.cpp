@@ -1,0 +1,121 @@
+#include "launchers/line/trial_line.hpp"
+
+#include "lib/base/digest.hpp"
+#include "lib/base/host_range.hpp"
+#include "launchers/line/ssh_guard.hpp"
+
+namespace cc {
+namespace {
+
+bool is_a_stream(const std::string& hostfile) {
+  return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
+}
+
+std::string find_obstacle(const Job& job, const Starter& starter) {
+  if (!job.launch.trial_obstacle.empty()) return job.launch.trial_obstacle;
+  if (job.has_launch_line() && any_in(job.inputs, is_a_stream)) return "the hostfile can be read only once";
+  const bool has_job_id = !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
+  const bool shell_submits =
+      one_of(base_name(starter.remote_shell().command.front()), {"srun", "salloc", "qrsh", "bsub", "qsub"});
+  if (job.scheduler == Scheduler::slurm ? !has_job_id && !starter.uses_ssh()
+                                        : job.scheduler == Scheduler::none && shell_submits)
+    return would_submit_a_job;
+  return starter.trial_obstacle();
+}
+
+TrialLine bare_line(const Job& job, const Starter& starter) {
+  TrialLine line{"", find_obstacle(job, starter), job.listed};
+  line.in_doubt = job.launch.trial_in_doubt;
+  line.variables = starter.trial_habits().variables;
+  line.variables["SSH_ASKPASS_REQUIRE"] = "never";
+  // Without it, a job step would wait until the user's other steps have ended.
+  if (job.scheduler == Scheduler::slurm) line.variables["SLURM_OVERLAP"] = "1";
+  return line;
+}
+
+TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
+  TrialLine line = bare_line(job, starter);
+  const std::string program =
+      job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
+  if (line.obstacle.empty() && (program.empty() || job.launcher.kind == "none"))
+    line.obstacle = "no known launcher was found on the PATH";
+  if (line.obstacle.empty()) guard_against_ssh_masters(job, starter, line);
+  std::erase_if(line.hosts, [&](HostId host) { return job.host(host).slots == 0; });
+  for (const HostId id : line.hosts) {
+    Host host = job.listable_host(id);
+    host.slots = 1;
+    line.hostfile += starter.hostfile_line(host) + "\n";
+  }
+  // By its name, as the user would type it: Open MPI 4 behaves otherwise when it is given a full path.
+  line.argv = {base_name(program), starter.habits.hostfile_option, hostfile_word, "-n",
+               std::to_string(line.hosts.size())};
+  append(line.argv, starter.trial_habits().mark_option);
+  append(line.argv, starter.trial_habits().one_rank_per_host);
+  append(line.argv, {stand_in_word, "0"});
+  return line;
+}
+
+// Slurm gives a step the nodes that are idle first, and the probes make just those busy that the real step
+// would get. Where the nodes differ, a step that asks for resources is left to find them.
+Strings words_that_pin_hosts(const Job& job, const Starter& starter) {
+  const std::string option = starter.trial_habits().hosts_option;
+  if (option.empty() || job.launch.hosts_to_choose_from == 0) return {};
+  const bool nodes_are_alike =
+      all_in(job.listed, [&](HostId host) { return job.host(host).cpus == job.host(job.listed[0]).cpus; });
+  if (job.launch.asks_for_resources && !nodes_are_alike) return {};
+  std::vector<int> slots(job.hosts.size());
+  for (const HostId host : job.listed) slots[host] = starter.slots(job.host(host), nullptr);
+  const Placement placement = starter.place(slots);
+  Strings nodes;
+  for (const HostId id : job.listed)
+    if (const Host& host = job.host(id); any_in(placement, [&](const auto& ranks) { return ranks[id] > 0; }))
+      nodes.push_back(host.node_name.empty() ? host.name : host.node_name);
+  if (nodes.empty() || std::ssize(nodes) >= job.launch.hosts_to_choose_from) return {};
+  return {option + "=" + fold_hosts(nodes, Folding::trailing_only)};
+}
+
+void write_launch_line(const Job& job, const Starter& starter, const Settings& settings, TrialLine& line) {
+  const Launch& launch = job.launch;
+  Strings replaced = line.obstacle.empty() ? guard_against_ssh_masters(job, starter, line) : Strings{};
+  line.argv = launch.shaping_wrappers;
+  line.argv.push_back(launch.launcher_word());
+  append(line.argv, starter.trial_habits().mark_option);
+  for (const Setting& setting : settings) {
+    replaced.push_back(setting.key);
+    append(line.argv, setting.arguments);
+    if (setting.key == "hosts") line.argv.back() = hostfile_word;
+    if (!setting.arguments.empty()) continue;
+    for (const auto& [name, value] : setting.variables) line.variables[name] = value;
+  }
+  if (!has(replaced, "hosts")) append(line.argv, words_that_pin_hosts(job, starter));
+  for (const LinePart& part : launch.harmless_parts)
+    if (part.key.empty() || !has(replaced, part.key)) append(line.argv, part.words);
+}
+
+}  // namespace
+
+std::string Cure::digest() const {
+  std::string whole = hostfile;
+  for (const Setting& setting : settings)
+    whole += text("{} {} {}\n", setting.key, setting.key == "hosts" ? "" : shell_join(setting.arguments),
+                  encode(setting.variables).dump());
+  return short_digest(whole);
+}
+
+TrialLine trial_line(const Job& job, const Starter& starter) {
+  if (!job.has_launch_line()) return one_rank_per_host(job, starter);
+  TrialLine line = bare_line(job, starter);
+  write_launch_line(job, starter, {}, line);
+  return line;
+}
+
+TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
+  TrialLine line = bare_line(job, starter);
+  line.cure = cure.digest();
+  line.hosts = cure.hosts;
+  line.hostfile = cure.hostfile;
+  write_launch_line(job, starter, cure.settings, line);
+  return line;
+}
+
+}  // namespace cc

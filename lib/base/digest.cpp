@@ -1,0 +1,66 @@
+#include "lib/base/digest.hpp"
+
+#include <nettle/base64.h>
+#include <nettle/hmac.h>
+#include <nettle/sha2.h>
+
+#include <random>
+
+namespace cc {
+namespace {
+
+const std::uint8_t* bytes(std::string_view data) {
+  return reinterpret_cast<const std::uint8_t*>(data.data());
+}
+std::uint8_t* writable_bytes(std::string& data) { return reinterpret_cast<std::uint8_t*>(data.data()); }
+
+}  // namespace
+
+std::string sha256(std::string_view data) {
+  sha256_ctx context{};
+  sha256_init(&context);
+  sha256_update(&context, data.size(), bytes(data));
+  std::string digest(SHA256_DIGEST_SIZE, '\0');
+  sha256_digest(&context, digest.size(), writable_bytes(digest));
+  return digest;
+}
+
+std::string hmac_sha1(std::string_view key, std::string_view data) {
+  hmac_sha1_ctx context{};
+  hmac_sha1_set_key(&context, key.size(), bytes(key));
+  hmac_sha1_update(&context, data.size(), bytes(data));
+  std::string digest(SHA1_DIGEST_SIZE, '\0');
+  hmac_sha1_digest(&context, digest.size(), writable_bytes(digest));
+  return digest;
+}
+
+std::string short_digest(std::string_view data) {
+  std::string digits;
+  for (const char byte : sha256(data).substr(0, 6))
+    digits += text("{:02x}", static_cast<unsigned>(byte) & 0xffU);
+  return digits;
+}
+
+std::string to_base64(std::string_view data) {
+  std::string encoded(BASE64_ENCODE_RAW_LENGTH(data.size()), '\0');
+  base64_encode_raw(encoded.data(), data.size(), bytes(data));
+  return encoded;
+}
+
+std::string from_base64(std::string_view encoded) {
+  base64_decode_ctx context{};
+  base64_decode_init(&context);
+  std::string data(BASE64_DECODE_LENGTH(encoded.size()), '\0');
+  std::size_t length = data.size();
+  if (base64_decode_update(&context, &length, writable_bytes(data), encoded.size(), encoded.data()) == 0)
+    return "";
+  data.resize(length);
+  return data;
+}
+
+std::string random_token() {
+  std::random_device source;
+  return text("{:08x}{:08x}", source(), source());
+}
+
+}  // namespace cc

@@ -1,0 +1,29 @@
+// What can be read from a program's bytes without running it.
+#pragma once
+
+#include "lib/base/text.hpp"
+
+namespace cc {
+
+// Of a 64-bit ELF file. All is empty for anything else.
+struct Elf {
+  bool truncated = false;    // a part that the loader maps lies beyond the end
+  bool foreign = false;      // for another architecture than this program's
+  bool has_auditor = false;  // a library that the loader runs before it does anything else
+  std::string loader, soname;
+  Strings needed;
+  std::string_view constants;  // the part of the content that holds its strings
+  std::string rpath, runpath;  // with $ORIGIN as written
+};
+
+bool is_elf(std::string_view content);
+// `content` must be the whole file.
+Elf read_elf(std::string_view content);
+// A script's interpreter and its one argument, as the kernel reads the #! line; nothing without one.
+Strings interpreter_line(std::string_view content);
+// Every string of the form 4.1.4 or 4.2.0rc1 that stands alone in it.
+Strings version_strings(std::string_view content);
+// A run path with $ORIGIN replaced by the folder of `file`.
+std::string expand_origin(const std::string& run_path, const std::string& file);
+
+}  // namespace cc

@@ -1,0 +1,16 @@
+// NVIDIA's and AMD's GPUs, from sysfs and procfs.
+#pragma once
+
+#include "lib/base/files.hpp"
+
+namespace cc {
+
+struct Gpus {
+  Strings models;  // one for each card
+  std::string driver;
+};
+// Those that a driver lists.
+Gpus gpus_in(const Root& root);
+bool has_gpu_on_bus(const Root& root);
+
+}  // namespace cc

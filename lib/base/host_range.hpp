@@ -1,0 +1,37 @@
+// Host ranges, as Slurm writes them.
+//
+//   list  = name { ("," | blank) name }
+//   name  = { text | "[" range { "," range } "]" }
+//   range = digits [ "-" digits ]        the lower bound sets the padding
+#pragma once
+
+#include "lib/base/text.hpp"
+
+namespace cc {
+
+// A position in Job::hosts.
+using HostId = int;
+using HostIds = std::vector<HostId>;
+constexpr HostId head_id = 0;
+
+constexpr std::size_t most_hosts = 100'000;
+// In all the lists of one launch line, one command line or one configuration together.
+constexpr std::size_t most_host_mentions = 10 * most_hosts;
+
+// Splits a list at the commas and blanks outside brackets.
+Strings split_host_list(std::string_view list);
+// Keeps order and duplicates. Throws Error for bad syntax and past most_hosts.
+Strings expand_hosts(std::string_view list);
+// The same for several lists in a row, which may have most_host_mentions names together.
+Strings expand_host_lists(const Strings& lists);
+
+enum class Folding {
+  anywhere,      // node[1-3].example
+  trailing_only  // as Slurm before 23.11 reads it
+};
+// A sorted list without duplicates that expands to the same names.
+std::string fold_hosts(const Strings& names, Folding folding = Folding::anywhere);
+// The same for people: past `width` characters the rest is counted instead of named.
+std::string fold_briefly(const Strings& names, std::size_t width = 60);
+
+}  // namespace cc

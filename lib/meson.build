@@ -1,0 +1,36 @@
+# Shared code, which checks may use. meson.build at the top says what the keys mean.
+layers += {
+  'lib/base': {
+    'host': files('base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp', 'base/root.cpp', 'base/text.cpp'),
+    'host_apart': files('base/codec.cpp', 'base/format.cpp'),
+    'head': files('base/host_range.cpp'),
+  },
+  'lib/process': {
+    'host': files('process/environment.cpp', 'process/harm.cpp', 'process/parameter_files.cpp', 'process/permission.cpp',
+                  'process/process.cpp', 'process/process_table.cpp', 'process/wrappers.cpp'),
+  },
+  'lib/net': {
+    'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp', 'net/sockets.cpp'),
+    'head': files('net/blame.cpp', 'net/mesh.cpp'),
+  },
+  'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
+  'lib/program': {
+    'host': files('program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp',
+                  'program/python.cpp', 'program/settings.cpp'),
+    'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
+                                command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),
+  },
+}
+
+verbs_helper = custom_target(input: 'verbs/helper.cpp', output: 'verbs-helper',
+                             depend_files: helper_headers + files('verbs/messages.hpp'),
+                             command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array(),
+                                       '-idirafter', verbs.get_variable('includedir')])
+layers += {
+  'lib/verbs': {
+    'host': files('verbs/operations.cpp', 'verbs/ports.cpp'),
+    'head': files('verbs/rails.cpp', 'verbs/wiring.cpp'),
+    'head_apart': custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
+                                command: [embed, 'embedded_verbs_helper', '@OUTPUT@', '@INPUT@']),
+  },
+}

@@ -1,0 +1,56 @@
+// What every host says about itself before any check runs.
+#pragma once
+
+#include "lib/net/address.hpp"
+#include "lib/base/codec.hpp"
+
+namespace cc {
+
+// Administratively up, not loopback, and with an IPv4 address.
+struct Interface {
+  std::string name;
+  std::vector<Cidr> addresses;
+  bool carrier = false;
+  int mtu = 0;
+  int megabits = 0;  // zero if the driver does not tell
+  bool is_bridge = false;
+  CC_FIELDS(name, addresses, carrier, mtu, megabits, is_bridge)
+  const Cidr& primary() const { return addresses.front(); }
+};
+
+struct Route {
+  Cidr destination;
+  std::string device;  // empty for a route that refuses
+  bool via_gateway = false;
+  CC_FIELDS(destination, device, via_gateway)
+};
+
+struct Machine {
+  std::string hostname;
+  std::string identity;  // equal for two logins to one machine
+  std::string user, home, shell;
+  std::int64_t uid = 0, gid = 0;
+  int cores = 0, threads = 0;  // what a launcher takes as the default slots
+  std::vector<Interface> interfaces;
+  Strings other_addresses;             // IPv6, and routable ones on the loopback device
+  std::vector<Route> routes;           // as the kernel's whole policy decides them
+  Strings rdma_devices;                // those with an active port
+  Strings ethernet_rdma_devices = {};  // those of them that are not InfiniBand
+  bool has_rdma_port = false;          // active or not
+  CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
+            routes, rdma_devices, ethernet_rdma_devices, has_rdma_port)
+
+  const Interface* interface_with(Ipv4 address) const;
+  bool owns(std::string_view address) const;
+  // The most specific route to an address, through the given device or any.
+  const Route* route_to(Ipv4 address, std::string_view device = "") const;
+  // Throws Error for facts that no probe would send.
+  void validate() const;
+};
+
+Machine describe_this_machine();
+std::vector<Route> read_routes();
+// An entry of /proc/meminfo, such as MemTotal; zero if there is none.
+std::int64_t memory_kib(std::string_view name);
+
+}  // namespace cc

@@ -1,0 +1,28 @@
+// Names as this machine's own resolver sees them. It is asked through getent, because a static
+// program must not load the machine's NSS modules.
+#pragma once
+
+#include "lib/base/codec.hpp"
+#include "lib/process/process.hpp"
+
+namespace cc {
+
+struct Lookup {
+  std::string name;
+  Strings addresses;       // in the resolver's order
+  std::string canonical;   // where it differs from the name
+  bool timed_out = false;  // no verdict either way
+  bool from_file = false;  // /etc/hosts has this answer
+  CC_FIELDS(name, addresses, canonical, timed_out, from_file)
+};
+
+// Looks the names up concurrently.
+std::vector<Lookup> resolve(const Strings& names, Millis limit);
+
+struct HostsLine {
+  std::string address;
+  Strings names;
+};
+std::vector<HostsLine> read_hosts_file();
+
+}  // namespace cc

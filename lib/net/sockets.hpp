@@ -1,0 +1,28 @@
+// TCP sockets for checks that test the network.
+#pragma once
+
+#include "lib/base/codec.hpp"
+#include "lib/base/files.hpp"
+#include "lib/net/address.hpp"
+
+namespace cc {
+
+struct PortRange {
+  int first = 0, last = 0;  // zero: any ephemeral port
+  CC_FIELDS(first, last)
+  auto operator<=>(const PortRange&) const = default;
+};
+// "20000-20099" or "20000:20099"; any ephemeral port if it is neither.
+PortRange parse_port_range(std::string_view written);
+
+// Non-blocking. Closing it drops what is unsent, and leaves no TIME_WAIT behind.
+Fd tcp_socket();
+
+struct Listener {
+  Fd socket;
+  int port = 0;  // zero if the range had no free one
+};
+// On the first free port of the range, as the launcher would take it. Throws Error.
+Listener listen_within(PortRange range);
+
+}  // namespace cc

@@ -1,0 +1,40 @@
+// Which variables and MCA parameters may reach what clustercheck starts. A setting can name a command, a
+// library or an output file, so one that a launcher, the loader, Python or an MPI library reads must be shown
+// harmless.
+#pragma once
+
+#include "lib/base/text.hpp"
+
+namespace cc {
+
+enum class Harm {
+  none,
+  noise,   // it is withheld, and the launch would not go otherwise with it, as with a time limit
+  writes,  // it names or turns on an output file
+  unsafe,  // it runs a command or loads code, or it is not known not to
+};
+
+// They look at this host's PATH and files, to see what the value could name.
+Harm harm_of_parameter(const std::string& name, const std::string& value);
+Harm harm_of_variable(const std::string& name, const std::string& value);
+// For an option that no grammar knows.
+bool is_harmless_option(const std::string& name, const Strings& values);
+
+// "btl" for OMPI_MCA_btl, PRTE_MCA_btl and PMIX_MCA_btl; else "".
+std::string parameter_in(const std::string& variable);
+// The agent or the arguments of Open MPI's remote shell.
+bool steers_remote_shell(const std::string& parameter);
+
+// A withheld variable travels on under this prefix, where it does nothing.
+constexpr const char* withheld_prefix = "CLUSTERCHECK_WITHHELD_";
+// The variable's value, also if it has been withheld from this process.
+std::string wanted_value_of(const std::string& variable);
+
+enum class Withheld {
+  all,
+  from_rank,  // all but the launcher's own variables, which a rank needs to find its daemon
+};
+// Changes this process's environment.
+void withhold_variables(Withheld which);
+
+}  // namespace cc

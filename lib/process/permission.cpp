@@ -1,0 +1,96 @@
+// What may be executed. A command that came from the user is started only if it is known to be harmless.
+#include <unistd.h>
+
+#include "lib/base/elf.hpp"
+#include "lib/process/invocation.hpp"
+
+namespace cc {
+namespace {
+
+bool is_launcher_name(const std::string& name) {
+  return one_of(name, {"mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.openmpi", "mpirun.mpich",
+                       "mpiexec.mpich", "mpiexec.hydra", "orterun", "prterun", "oshrun", "shmemrun", "srun"});
+}
+
+bool is_own_program(const std::string& path) {
+  return path.starts_with("/proc/self/fd/") || base_name(dir_name(path)).starts_with(".clustercheck-trial-");
+}
+
+// A program names its own loader, so the name alone proves nothing. A real one needs no loader itself.
+bool is_loader(const std::string& path) {
+  const std::string name = base_name(path);
+  const bool has_the_name = any_in(Strings{"ld-linux", "ld-musl", "ld-lsb", "ld-2.", "ld64.so", "ld.so"},
+                                   [&](const std::string& start) { return name.starts_with(start); });
+  if (!has_the_name) return false;
+  const MappedFile file = Root().map(path, whole_file);
+  const Elf elf = read_elf(file.bytes());
+  const bool is_musl = find_text(file.bytes(), "Dynamic Program Loader") != std::string_view::npos;
+  return is_elf(file.bytes()) && elf.loader.empty() && (elf.soname.starts_with("ld") || is_musl);
+}
+
+bool only_lists(const Command& command) {
+  const Strings& argv = command.argv;
+  if (argv.size() == 3 && argv[1] == "--list") return is_loader(argv[0]);
+  if (!command.variables.contains("LD_TRACE_LOADED_OBJECTS") || base_name(argv[0]).starts_with("ld-musl"))
+    return false;
+  // A file that may be run and not read can only be listed by starting it, which the loader cuts short.
+  return argv.size() == 1 ? access(argv[0].c_str(), R_OK) != 0 : is_loader(argv[0]);
+}
+
+// By its content too, since a program of the user's may be called python.
+bool is_real_python(const std::string& path) {
+  const MappedFile file = Root().map(path, whole_file);
+  return is_elf(file.bytes()) &&
+         any_in(Strings{"Py_BytesMain", "Py_Main", "libpypy"}, [&](const std::string& mark) {
+           return find_text(file.bytes(), mark) != std::string_view::npos;
+         });
+}
+
+bool are_harmless(const std::vector<WrapperStep>& steps) {
+  return all_in(steps, [](const WrapperStep& step) {
+    return step.use >= WrapperUse::tried && is_system_program(step.words.front());
+  });
+}
+
+}  // namespace
+
+std::string launcher_name_of(const std::string& word) {
+  if (is_launcher_name(base_name(word))) return base_name(word);
+  const auto found = Root().which(word, search_path());
+  const std::string target = base_name(Root().resolve(found.value_or("")).value_or(""));
+  if (found && target == "prte") return "prterun";
+  return found && is_launcher_name(target) ? target : "";
+}
+
+bool is_system_program(const std::string& word) {
+  const auto found = Root().which(word, search_path());
+  const auto real = found ? Root().resolve(*found) : std::nullopt;
+  return real && one_of(dir_name(*real), {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
+}
+
+bool may_run(const Command& command) {
+  const Strings& argv = command.argv;
+  if (argv.empty()) return false;
+  switch (command.role) {
+    case Role::system_tool: return one_of(base_name(argv[0]), {"getent", "munge", "scontrol", "srun", "ssh"});
+    case Role::launcher_tool: return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "mpichversion"});
+    case Role::own_program:
+      // Perhaps as: LOADER --library-path FOLDERS PROGRAM
+      return is_own_program(argv[0]) || (argv.size() > 3 && is_loader(argv[0]) && is_own_program(argv[3]));
+    case Role::launcher: {
+      const Invocation invocation = look_through_wrappers(argv);
+      return are_harmless(invocation.steps) && !launcher_name_of(invocation.command.front()).empty();
+    }
+    case Role::wrapper: {
+      const Invocation invocation = look_through_wrappers(argv);
+      return are_harmless(invocation.steps) && invocation.command == Strings{harmless_program};
+    }
+    case Role::listing: return only_lists(command);
+    case Role::python: return is_real_python(argv[0]);
+    case Role::remote_shell:
+    case Role::asked_for: return true;
+  }
+  return false;
+}
+
+}  // namespace cc

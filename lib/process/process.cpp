@@ -1,0 +1,154 @@
+#include "lib/process/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "lib/process/harm.hpp"
+
+namespace cc {
+namespace {
+
+constexpr Millis longest_own_pause = 1s;
+bool discounts_gaps = false;
+Clock::time_point last_look;
+Clock::duration lost_time{};
+
+// Returns the child's end, and leaves the parent's in `ours`.
+Fd connect_stream(Fd& ours, bool parent_writes) {
+  Pipe pipe = open_pipe();
+  ours = std::move(parent_writes ? pipe.writing : pipe.reading);
+  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  return std::move(parent_writes ? pipe.reading : pipe.writing);
+}
+
+[[noreturn]] void become(const Command& command) {
+  if (command.detached) setsid();
+  for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGXFSZ}) std::signal(number, SIG_DFL);
+  if (command.body) {
+    Clock::discount_gaps(false);
+    close_inherited_descriptors();
+    _exit(command.body());
+  }
+  if (command.role != Role::asked_for) withhold_variables(Withheld::all);
+  execute(command);
+  write_all(STDERR_FILENO, text("cannot run {}: {}\n", command.argv.front(), errno_text()));
+  _exit(127);
+}
+
+}  // namespace
+
+Clock::time_point Clock::now() {
+  const time_point real = steady_clock::now();
+  const duration gap = real - std::exchange(last_look, real);
+  if (discounts_gaps && gap > longest_own_pause) lost_time += gap;
+  return real - lost_time;
+}
+
+void Clock::discount_gaps(bool discounts) {
+  now();
+  discounts_gaps = discounts;
+}
+
+Process::Process(const Command& command) : detached_(command.detached) {
+  const Fd child_in = connect_stream(in, true);
+  const Fd child_out = connect_stream(out, false);
+  const Fd child_err = connect_stream(err, false);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+  if (pid_ > 0) return;
+  prctl(PR_SET_PDEATHSIG, command.stop_signal);
+  if (getppid() != parent) _exit(1);
+  dup2(child_in.get(), STDIN_FILENO);
+  dup2(child_out.get(), STDOUT_FILENO);
+  dup2(child_err.get(), STDERR_FILENO);
+  become(command);
+}
+
+Process::~Process() {
+  if (status_) return;
+  signal(SIGKILL);
+  // A child stuck on a dead mount cannot be reaped, and must not take its parent with it.
+  const auto patience = Clock::now() + 200ms;
+  while (!status() && Clock::now() < patience) usleep(100);
+}
+
+void Process::signal(int number) const {
+  if (status_) return;
+  if (!detached_ || kill(-pid_, number) != 0) kill(pid_, number);
+}
+
+std::optional<int> Process::status() {
+  int raw = 0;
+  // -1 means that the caller ignores SIGCHLD, so the kernel has reaped the child already.
+  if (!status_ && waitpid(pid_, &raw, WNOHANG) != 0)
+    status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+  return status_;
+}
+
+Output run(const Command& command, Millis limit, std::size_t most_output) {
+  const auto deadline = Clock::now() + limit;
+  Process process(command);
+  process.in.close();
+  Output output;
+  while (Clock::now() < deadline && !output.flooded) {
+    // Asked first, so that all it printed is still read. Its own children may hold the pipes open.
+    const auto status = process.status();
+    std::array<pollfd, 2> streams{{{process.out.get(), POLLIN, 0}, {process.err.get(), POLLIN, 0}}};
+    const bool open = process.out || process.err;
+    const int ready =
+        poll(streams.data(), streams.size(), status || !open ? 0 : std::min(millis_until(deadline), 50));
+    if (ready == 0 && status) {
+      output.status = status;
+      break;
+    }
+    if (!open) usleep(200);
+    if (streams[0].revents != 0 && !read_some(process.out.get(), output.out)) process.out.close();
+    if (streams[1].revents != 0 && !read_some(process.err.get(), output.err)) process.err.close();
+    output.flooded = output.out.size() + output.err.size() > most_output;
+  }
+  return output;
+}
+
+void execute(const Command& command, const std::string& name) {
+  for (const auto& [variable, value] : command.variables) {
+    if (value.empty())
+      unsetenv(variable.c_str());
+    else
+      setenv(variable.c_str(), value.c_str(), 1);
+  }
+  std::vector<char*> words;
+  for (const auto& word : command.argv) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  if (!name.empty()) words.front() = const_cast<char*>(name.c_str());
+  if (may_run(command))
+    execvp(command.argv.front().c_str(), words.data());
+  else
+    errno = EPERM;
+}
+
+std::optional<std::int64_t> soft_limit(int resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return static_cast<std::int64_t>(limit.rlim_cur);
+}
+
+std::string cached_probe_path() {
+  const std::string path = Root().resolve("/proc/self/exe").value_or("");
+  return base_name(dir_name(path)).starts_with(".clustercheck-") ? path : "";
+}
+
+// closefrom would need glibc 2.34.
+void close_inherited_descriptors() {
+  for (const auto& name : Root().list("/proc/self/fd"))
+    if (const auto number = to_integer(name); number > STDERR_FILENO) close(static_cast<int>(*number));
+}
+
+}  // namespace cc

@@ -1,0 +1,105 @@
+// Child processes. None is started through a local shell, and none outlives its parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+
+#include "lib/base/files.hpp"
+
+namespace cc {
+
+using Millis = std::chrono::milliseconds;
+using namespace std::chrono_literals;
+
+// The time by which hosts are given up on.
+struct Clock : std::chrono::steady_clock {
+  static time_point now();
+  // For a process that looks at the clock many times a second. A longer gap is then its own lost time, as
+  // when it was stopped, and does not count against anyone else.
+  static void discount_gaps(bool discounts);
+};
+
+inline int millis_until(Clock::time_point moment) {
+  return static_cast<int>(
+      std::max<std::int64_t>(0, std::chrono::ceil<Millis>(moment - Clock::now()).count()));
+}
+
+// Why a command would be started. may_run says what each role allows.
+enum class Role {
+  system_tool,    // getent and its like, named by clustercheck itself
+  own_program,    // one of our helpers
+  launcher,       // mpirun and its like, perhaps behind taskset or numactl
+  launcher_tool,  // ompi_info and its like
+  listing,        // the loader, to list a program's libraries
+  python,         // the program's interpreter, on our own script
+  wrapper,        // taskset and its like, on /bin/true
+  remote_shell,   // the launch's own, or that of --ssh
+  asked_for,      // by --exec or --checks-dir; only these get the user's whole environment
+};
+
+struct Command {
+  Strings argv;
+  Variables variables = {};        // on top of the parent's; an empty value removes one
+  bool detached = false;           // in its own session, so that it cannot prompt on the terminal
+  int stop_signal = SIGKILL;       // what it gets when the parent dies
+  std::function<int()> body = {};  // runs in the child in place of argv
+  Role role = Role::system_tool;
+};
+
+// The one place that decides what may be started, and the default is no. Process and execute ask it.
+// docs/safety.md lists every caller.
+bool may_run(const Command& command);
+// By its name, or by that of the file that it is a link to. "" for anything else.
+std::string launcher_name_of(const std::string& word);
+
+// Whether it lies in /usr/bin or its like, by its path or by the PATH.
+bool is_system_program(const std::string& word);
+
+// A running child with pipes on all three streams. Destruction kills and reaps it.
+class Process {
+ public:
+  explicit Process(const Command& command);  // throws Error
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t id() const { return pid_; }
+  void signal(int number) const;
+  // The exit status, or 128 plus the signal, once the child has ended.
+  std::optional<int> status();
+
+  Fd in, out, err;  // non-blocking
+
+ private:
+  pid_t pid_ = -1;
+  bool detached_;
+  std::optional<int> status_;
+};
+
+struct Output {
+  std::optional<int> status;  // nothing if it had to be killed
+  bool flooded = false;       // it was killed for printing too much
+  std::string out, err;
+  bool ok() const { return status == 0; }
+};
+
+// Runs a command to its end, with no input. A program that cannot start gives status 127.
+Output run(const Command& command, Millis limit, std::size_t most_output = 1U << 20U);
+
+// Becomes the command, under `name` if one is given. Returns only if it cannot or may not be started, with
+// the reason in errno. The environment is this process's, with the command's variables.
+void execute(const Command& command, const std::string& name = "");
+
+// Of this process; nothing means unlimited.
+std::optional<std::int64_t> soft_limit(int resource);
+
+// This program's path if it is a probe in the cache, or else "".
+std::string cached_probe_path();
+
+// For a forked child that will not exec: closes everything above the standard streams.
+void close_inherited_descriptors();
+
+}  // namespace cc

@@ -1,0 +1,52 @@
+#include "lib/process/process_table.hpp"
+
+#include <sys/stat.h>
+
+namespace cc {
+
+std::optional<ProcessEntry> read_process(pid_t id) {
+  // The fields of /proc/PID/stat, counted from the one after the command's name.
+  enum Field : std::size_t {
+    state = 0,
+    parent = 1,
+    minor_faults = 7,
+    major_faults = 9,
+    user_time = 11,
+    system_time = 12,
+    start_time = 19,
+    virtual_size = 20,
+    resident = 21
+  };
+  const std::string line = Root().line(text("/proc/{}/stat", id));
+  const auto name_end = line.rfind(')');
+  const Strings fields = split(line.substr(name_end + 1));
+  struct stat owner {};
+  if (fields.size() <= resident || stat(text("/proc/{}", id).c_str(), &owner) != 0) return std::nullopt;
+  const auto number = [&](Field field) { return to_integer(fields[field]).value_or(0); };
+  return ProcessEntry{.id = id,
+                      .parent = static_cast<pid_t>(number(parent)),
+                      .uid = owner.st_uid,
+                      .name = after(line.substr(0, name_end), "("),
+                      .has_ended = fields[state] == "Z",
+                      .is_runnable = fields[state] == "R",
+                      .is_kernel_thread = number(virtual_size) == 0,
+                      .started = number(start_time),
+                      .cpu_time = number(user_time) + number(system_time),
+                      .page_faults = number(minor_faults) + number(major_faults),
+                      .resident_pages = number(resident)};
+}
+
+bool is_ssh_master(pid_t id) {
+  const std::string title = Root().read(text("/proc/{}/cmdline", id), 4096).value_or("");
+  return title.starts_with("ssh: ") && contains(title, "mux]");
+}
+
+std::vector<ProcessEntry> list_processes() {
+  std::vector<ProcessEntry> found;
+  for (const auto& name : Root().list("/proc"))
+    if (const auto id = to_integer(name))
+      if (auto process = read_process(static_cast<pid_t>(*id))) found.push_back(std::move(*process));
+  return found;
+}
+
+}  // namespace cc

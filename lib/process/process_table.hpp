@@ -1,0 +1,27 @@
+// The processes of this host, as far as /proc shows them.
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/base/files.hpp"
+
+namespace cc {
+
+struct ProcessEntry {
+  pid_t id = 0, parent = 0;
+  uid_t uid = 0;
+  std::string name;
+  bool has_ended = false, is_runnable = false, is_kernel_thread = false;
+  std::int64_t started = 0, cpu_time = 0;  // in clock ticks; the first since the boot
+  std::int64_t page_faults = 0, resident_pages = 0;
+
+  std::string file(std::string_view part) const { return text("/proc/{}/{}", id, part); }
+};
+
+// Nothing if it is gone.
+std::optional<ProcessEntry> read_process(pid_t id);
+std::vector<ProcessEntry> list_processes();
+// One that has gone into the background. Another job may have come to share it, so nothing ever kills one.
+bool is_ssh_master(pid_t id);
+
+}  // namespace cc

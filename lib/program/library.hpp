@@ -1,0 +1,61 @@
+// The MPI library that carries a job's data.
+#pragma once
+
+#include "lib/base/codec.hpp"
+#include "lib/process/process.hpp"
+
+namespace cc {
+
+// Intel MPI and MVAPICH descend from MPICH, and share its ABI.
+CC_ENUM(Family, unknown, open_mpi, mpich, intel, mvapich)
+
+struct Library {
+  Family family = Family::unknown;
+  std::string version = {};  // of Open MPI, as far as it is known
+  std::string device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
+  Strings needs = {};        // the stems of the libraries that it links, such as libpmix
+  Strings features = {};     // the marks that were found
+  bool is_programs = false;  // and not merely the launcher's
+  CC_FIELDS(family, version, device, needs, features, is_programs)
+};
+
+// Text in one of the library's companions that shows how it behaves, where that has no version number.
+struct FeatureMark {
+  std::string library, mark;
+  CC_FIELDS(library, mark)
+};
+
+// How a launcher would start a command on a host.
+struct Launching {
+  Strings command;                // starts with a path, or a name to look up
+  std::string directory;          // the working directory
+  Variables variables;            // those that the launcher sets
+  std::string prefix;             // its bin and lib go in front of the search paths
+  bool search_directory = false;  // after the PATH
+  std::string library_path = {};  // goes in front of LD_LIBRARY_PATH, and of the prefix
+  CC_FIELDS(command, directory, variables, prefix, search_directory, library_path)
+};
+
+struct LibraryQuestion {
+  Launching program;
+  Strings otherwise;  // the launcher's own library, by path or name
+  std::vector<FeatureMark> marks;
+  CC_FIELDS(program, otherwise, marks)
+};
+
+// Gives this process the directory and variables.
+void enter_surroundings(const Launching& launching);
+// The first that exists, of paths and of names on the loader's usual path; else "".
+std::string find_library(const Strings& candidates);
+// Changes this process as enter_surroundings does.
+Library identify_library(const LibraryQuestion& question, Millis limit);
+// The path of a library as the job's MPI would load it, or its bare name where the loader is to search.
+// Changes this process likewise.
+std::string locate_companion(const LibraryQuestion& question, const std::string& name, Millis limit);
+
+// For a person: "Open MPI" or "MPICH". Libraries with the same name start each other's programs.
+inline std::string abi_name(Family family) {
+  return family == Family::unknown ? "" : family == Family::open_mpi ? "Open MPI" : "MPICH";
+}
+
+}  // namespace cc

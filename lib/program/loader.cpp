@@ -1,0 +1,114 @@
+#include "lib/program/loader.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "lib/base/elf.hpp"
+#include "lib/process/harm.hpp"
+
+namespace cc {
+namespace {
+
+// A file that we may run but not read. The kernel loads it and stops it before its first instruction.
+// Returns whether a loader was mapped beside it, which would list its libraries instead of running it.
+bool starts_through_loader(const std::string& path) {
+  constexpr std::int64_t smallest_loader_kib = 64;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0) execl(path.c_str(), path.c_str(), nullptr);
+    _exit(1);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) return false;
+  const Strings mapped = split(after(Root().line(text("/proc/{}/status", child)), "VmLib:"));
+  const bool is_script = split(Root().line(text("/proc/{}/cmdline", child)), {"\0", 1}).size() != 1;
+  kill(child, SIGKILL);
+  waitpid(child, &status, 0);
+  return !is_script && !mapped.empty() && to_integer(mapped.front()) > smallest_loader_kib;
+}
+
+// Nothing if there is no loader that is known to list instead of running.
+std::optional<Command> listing_command(const std::string& path, const Elf& elf) {
+  // The loader maps a preloaded library for the listing, and runs none of it. An auditor it would run.
+  Command command{{elf.loader, path},
+                  {{"LD_TRACE_LOADED_OBJECTS", "1"}, {"LD_PRELOAD", wanted_value_of("LD_PRELOAD")}}};
+  command.role = Role::listing;
+  if (elf.has_auditor) return std::nullopt;
+  // musl's loader ignores that variable.
+  if (base_name(elf.loader).starts_with("ld-musl")) command.argv = {elf.loader, "--list", path};
+  const bool unreadable = access(path.c_str(), R_OK) != 0;
+  if (unreadable && Root().glob("/lib/ld-musl*").empty() && starts_through_loader(path))
+    command.argv = {path};
+  return may_run(command) ? std::optional(command) : std::nullopt;
+}
+
+bool has_mpi_init(const std::string& library) {
+  return one_of(library_stem(library),
+                {"libmpi", "libmpich", "libmpi_abi", "libmpi_mt", "libmpi_cray", "libmpi_ibm"});
+}
+
+void read_listing(const Output& listing, Binary& binary) {
+  Strings missing;
+  for (const auto& line : split(listing.out, "\n")) {
+    const std::string entry(trim(before(line, " (0x")));
+    // A preloaded library is listed by its path alone.
+    const bool by_path = !contains(entry, " => ");
+    if (by_path && !has_mpi_init(entry)) continue;
+    const std::string name = by_path ? base_name(entry) : before(entry, " => ");
+    const std::string path = by_path ? entry : after(entry, " => ");
+    binary.libraries.push_back(name);
+    if (path == "not found") {
+      add_once(missing, name);
+      continue;
+    }
+    binary.library_paths[name] = path;
+    if (binary.mpi_library.empty() && has_mpi_init(name)) binary.mpi_library = path;
+  }
+  sort_unique(binary.libraries);
+  if (!missing.empty()) binary.problem = join(missing, ", ") + " not found";
+  for (const auto& line : split(listing.out + listing.err, "\n"))
+    if (binary.problem.empty() && !contains(line, "weak version") &&
+        contains_any(line, {"' not found", "error while loading", "Error loading"}))
+      binary.problem = shorten(after(line, ": "), 200);
+}
+
+// The loader dies without a word when it touches a library that was cut short.
+std::string explain_crash(Command listing, int status, Millis limit) {
+  listing.variables["LD_DEBUG"] = "libs";
+  std::string last_tried;
+  for (const auto& line : split(run(listing, limit).err, "\n"))
+    if (contains(line, "trying file=")) last_tried = after(line, "trying file=");
+  if (read_elf(Root().map(last_tried, whole_file).bytes()).truncated) return last_tried + " is truncated";
+  return status > 128 ? text("the loader crashes on it ({})", strsignal(status - 128))
+                      : text("the loader refuses it with status {}", status);
+}
+
+std::string problem_of(const Elf& elf) {
+  if (elf.truncated) return "the file is truncated";
+  if (elf.foreign) return "it was built for another architecture";
+  if (!elf.loader.empty() && !Root().is_executable(elf.loader))
+    return text("its loader {} is missing", elf.loader);
+  return "";
+}
+
+}  // namespace
+
+void ask_loader(Binary& binary, Millis limit, const std::string& plug_in) {
+  const std::string path = Root().resolve(binary.executable).value_or(binary.executable);
+  const Elf elf = read_elf(Root().map(path, whole_file).bytes());
+  binary.libraries.clear();
+  binary.problem = problem_of(elf);
+  if (auto command = binary.problem.empty() ? listing_command(path, elf) : std::nullopt) {
+    if (!plug_in.empty()) command->variables["LD_PRELOAD"] = plug_in;
+    const Output listing = run(*command, limit);
+    read_listing(listing, binary);
+    if (binary.problem.empty() && listing.status.value_or(0) != 0)
+      binary.problem = explain_crash(*command, *listing.status, limit);
+  }
+  binary.presence = binary.problem.empty() ? Presence::runnable : Presence::cannot_load;
+}
+
+}  // namespace cc

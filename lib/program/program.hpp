@@ -1,0 +1,74 @@
+// Whether a command would start on this host, found out without starting it.
+#pragma once
+
+#include "lib/base/codec.hpp"
+#include "lib/process/process.hpp"
+
+namespace cc {
+
+CC_ENUM(Presence, runnable, missing, not_executable, cannot_load)
+// The files that a command needs before its own code runs.
+CC_ENUM(Part, program, wrapper, interpreter, script)
+
+// How sure it is that a failing import ends the script.
+CC_ENUM(Import, certain, after_own_code, after_path_change)
+
+struct MissingModule {
+  std::string name;
+  Import import = Import::certain;
+  CC_FIELDS(name, import)
+};
+
+struct Binary {
+  Presence presence = Presence::missing;
+  std::string path, digest;
+  std::string problem;      // why it cannot load, or where it was looked for
+  Strings libraries;        // all that it loads
+  Variables mpi_libraries;  // digests by name
+  Strings versions;         // of a daemon: the version numbers written in it
+
+  Part part = Part::program;     // the one that `presence` speaks of
+  std::string name = {};         // of that part, as written
+  std::string mpi_library = {};  // the path of the one that has MPI_Init
+  std::string hidden_by =
+      {};  // the shell or container runtime that decides what runs, and in which environment
+  bool lacks_interpreter_line = false;
+  std::string python = {};  // the interpreter's installation or virtual environment
+  std::vector<MissingModule> missing_modules = {};
+  std::string mpi_folder = {};  // of the first of mpi_libraries
+  CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions, part, name, mpi_library,
+            hidden_by, lacks_interpreter_line, python, missing_modules, mpi_folder)
+
+  // These stay on the host.
+  Variables library_paths = {};  // by name
+  std::string executable = {};   // the ELF file that the kernel would start
+  std::string untried_wrapper = {};
+};
+
+struct Search {
+  bool in_working_directory = false;  // after the PATH
+  Millis limit{};
+  bool tries_wrappers = false;  // only a rank has the CPUs and limits that they would meet
+};
+
+// Follows wrappers and #! lines, and asks the loader and Python. It changes this process's environment and
+// directory as the wrappers would. It leaves the digests empty.
+Binary inspect_command(const Strings& words, const Search& search);
+
+// Whether it is one of the system's that start nothing, such as hostname.
+bool starts_nothing(const std::string& path);
+// Sentences for Findings::unseen.
+inline std::string unseen_behind(const std::string& program, const std::string& hidden_by) {
+  const bool is_script = !program.empty() && base_name(program) != hidden_by;
+  return text("{}Only {} could be checked, not what it starts, nor in which environment.",
+              is_script ? text("{} is run by {}. ", program, hidden_by) : "", hidden_by);
+}
+inline std::string unseen_without_mpi(const std::string& program) {
+  return text("{} shows no MPI library, so what it starts or loads was not checked.", program);
+}
+
+bool is_container_runtime(std::string_view program);
+// "libmpi" for /lib/libmpi.so.40.
+inline std::string library_stem(const std::string& library) { return before(base_name(library), ".so"); }
+
+}  // namespace cc

@@ -1,0 +1,79 @@
+#include <unistd.h>
+
+#include "lib/verbs/verbs.hpp"
+
+namespace cc::verbs {
+namespace {
+
+Fabric fabric_of(const Root& root, const std::string& adapter, const std::string& port) {
+  const std::string type = root.line(adapter + "/node_type");
+  const std::string layer = root.line(port + "/link_layer");
+  if (contains(type, "RNIC")) return Fabric::iwarp;
+  if (base_name(adapter).starts_with("efa") ||
+      base_name(root.resolve(adapter + "/device/driver").value_or("")) == "efa")
+    return Fabric::efa;
+  // MPI drives these through PSM, and not through verbs.
+  if (base_name(adapter).starts_with("hfi") || base_name(adapter).starts_with("qib")) return Fabric::other;
+  if (!type.empty() && !type.ends_with(" CA")) return Fabric::other;
+  return layer == "InfiniBand" ? Fabric::infiniband : layer == "Ethernet" ? Fabric::roce : Fabric::other;
+}
+
+std::vector<Gid> gids_of(const Root& root, const std::string& port) {
+  std::vector<Gid> gids;
+  for (int index = 0;; ++index) {
+    const std::string value = root.line(text("{}/gids/{}", port, index));
+    if (value.empty()) return gids;
+    if (value.ends_with("0000:0000:0000:0000")) continue;
+    gids.push_back({index, value, root.line(text("{}/gid_attrs/types/{}", port, index)) == "RoCE v2",
+                    root.line(text("{}/gid_attrs/ndevs/{}", port, index))});
+  }
+}
+
+std::vector<int> partition_keys_of(const Root& root, const std::string& port) {
+  std::vector<int> keys;
+  for (std::string key; !(key = root.line(text("{}/pkeys/{}", port, keys.size()))).empty();)
+    keys.push_back(static_cast<int>(std::strtol(key.c_str(), nullptr, 16)));
+  while (!keys.empty() && keys.back() == 0) keys.pop_back();
+  return keys;
+}
+
+void find_device_file(const Root& root, const std::string& adapter, Port& port) {
+  for (const auto& entry : root.glob("/sys/class/infiniband_verbs/uverbs*"))
+    if (root.line(entry + "/ibdev") == base_name(adapter))
+      port.device_file = "/dev/infiniband/" + base_name(entry);
+  if (port.device_file.empty())
+    port.access_problem = "the kernel offers programs no device file for it";
+  else if (root.is_live() && access(port.device_file.c_str(), R_OK | W_OK) != 0)
+    port.access_problem = text("{}: {}", port.device_file, errno_text());
+}
+
+}  // namespace
+
+Ipv4 Gid::ipv4() const {
+  constexpr std::string_view mapped = "0000:0000:0000:0000:0000:ffff:";
+  if (!value.starts_with(mapped)) return {};
+  const std::string digits = replace_all(value.substr(mapped.size()), ":", "");
+  return {static_cast<std::uint32_t>(std::strtoul(digits.c_str(), nullptr, 16))};
+}
+
+std::vector<Port> ports_in(const Root& root) {
+  std::vector<Port> ports;
+  for (const auto& adapter : root.glob("/sys/class/infiniband/*")) {
+    for (const auto& folder : root.glob(adapter + "/ports/*")) {
+      Port& port = ports.emplace_back();
+      port.name = base_name(adapter) + ":" + base_name(folder);
+      port.state = after(root.line(folder + "/state"), ": ");
+      port.fabric = fabric_of(root, adapter, folder);
+      port.is_software = root.line(adapter + "/node_desc") == "rxe";
+      if (!port.is_active()) continue;
+      port.megabits = static_cast<int>(std::strtod(root.line(folder + "/rate").c_str(), nullptr) * 1000);
+      port.manager = root.line(folder + "/sm_lid");
+      port.gids = gids_of(root, folder);
+      port.partition_keys = partition_keys_of(root, folder);
+      find_device_file(root, adapter, port);
+    }
+  }
+  return ports;
+}
+
+}  // namespace cc::verbs

@@ -1,0 +1,44 @@
+// A child in which the probe runs operations that may block. It leads a process group, so that whatever it
+// starts ends with it. Starting one costs more than most operations do, so it takes further requests for as
+// long as they leave it as it was.
+#pragma once
+
+#include "clustercheck/operation.hpp"
+#include "collect/probe/protocol.hpp"
+
+namespace cc {
+
+// Both return a reply as JSON.
+std::string failure(int id, Ending ending, const std::string& error);
+std::string perform(const Implementation& operation, const Request& request, OperationContext& context);
+// Null if this probe has none of that name.
+const Implementation* find_operation(const Implementations& operations, const std::string& name);
+
+class Worker {
+ public:
+  Worker(const Implementations& operations, const Request& request);  // throws Error
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { kill(-pid_, SIGKILL); }
+
+  // For one that is free. False if it has died.
+  bool take(const Request& request);
+
+  bool is_free() const { return output.ends_with("\n="); }
+  bool stays() const { return output.ends_with("\n+") || tidies_up(); }
+  bool tidies_up() const { return output.ends_with("\n*"); }
+  void ask_to_end() const { kill(pid_, SIGTERM); }
+  bool has_ended() const { return kill(pid_, 0) != 0; }
+
+  int id;
+  Clock::time_point deadline;
+  Fd answer;
+  // A reply and a newline. Then "=" if the worker is free, "+" if it stays, or "*" if it also tidies up.
+  std::string output;
+
+ private:
+  Fd requests_;
+  pid_t pid_;
+};
+
+}  // namespace cc

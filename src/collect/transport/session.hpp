@@ -1,0 +1,63 @@
+// One probe behind one child process: the head's own, or one reached by ssh or another remote shell.
+#pragma once
+
+#include "collect/transport/transport.hpp"
+
+namespace cc {
+
+class Session {
+ public:
+  enum class State { waiting, configuring, starting, running, closing, over };
+
+  Session(Transport::Context& context, HostId host) : context_(context), host_(host) {}
+
+  // Starts a command whose standard streams lead to the bootstrap script or to a probe.
+  void start(const Command& command, Upload upload);
+  // Asks OpenSSH for the host's configuration; `configured` then tells when start may follow.
+  void configure(const Command& command);
+  // Instead of that, where the answer is known.
+  void assume(const SshSetup& setup);
+  bool configured();
+  // Notices exits and, while starting, the end of the time for the login.
+  void advance();
+  void send(std::shared_ptr<const std::string> line);
+  void drop(const std::string& reason);
+  void close();
+  // Ends the attempt under way, so that another can start.
+  void abandon();
+
+  State state() const { return state_; }
+  HostId host() const { return host_; }
+  Login& login() const { return context_.logins[static_cast<std::size_t>(host_)]; }
+  Clock::duration age() const { return Clock::now() - began_; }
+  Clock::duration quiet_for() const;
+  // Whether it is at a step where only large packets are in flight.
+  bool awaits_large_packets() const;
+  std::string dialled_address() const {
+    return parse_ssh_log(log_, LoginEnd::timed_out, login().setup).address;
+  }
+  int attempts() const { return attempts_; }
+
+ private:
+  void read_line(std::string_view line);
+  void read_control(const std::string& word, const std::string& content);
+  void read_log(std::string_view data);
+  bool is_overdue() const;
+  void fail_login(LoginEnd end);
+  void end(Reach reach, const std::string& reason);
+
+  Transport::Context& context_;
+  HostId host_;
+  State state_ = State::waiting;
+  std::unique_ptr<Channel> channel_;
+  Upload upload_;  // the pieces not sent yet
+  LineSplitter lines_;
+  FrameReader frames_{""};
+  std::string log_, configuration_, problem_;
+  std::size_t log_size_ = 0;
+  Clock::time_point began_;
+  int attempts_ = 0;
+  bool script_runs_ = false, transferring_ = false, uploaded_ = false;
+};
+
+}  // namespace cc

@@ -1,0 +1,227 @@
+// Logins by ssh or another remote shell, paced so that they neither queue behind a dead host nor
+// look like an attack.
+#include <unistd.h>
+
+#include <list>
+
+#include "collect/transport/session.hpp"
+#include "collect/transport/ssh_setups.hpp"
+
+namespace cc {
+namespace {
+
+using State = Session::State;
+
+// Until one login has worked, only this many run, and this many denials end the attempt.
+constexpr std::size_t cautious_logins = 6;
+// sshd starts dropping connections at ten that have not authenticated yet.
+constexpr int logins_per_server = 8;
+constexpr int most_attempts = 3;
+
+// The first few hosts come from all over the list, so that one bad rack does not speak for the rest.
+std::list<HostId> login_order(const HostIds& hosts) {
+  std::list<HostId> first;
+  std::list<HostId> rest;
+  const std::size_t stride = std::max<std::size_t>(1, hosts.size() / cautious_logins);
+  for (std::size_t index = 0; index < hosts.size(); ++index)
+    (index % stride == 0 ? first : rest).push_back(hosts[index]);
+  first.splice(first.end(), rest);
+  return first;
+}
+
+bool is_denial(SshFailure failure) {
+  return failure == SshFailure::denied || failure == SshFailure::password_only ||
+         failure == SshFailure::key_file_mode || failure == SshFailure::needs_allocation;
+}
+
+class ShellTransport final : public Transport {
+ public:
+  ShellTransport(Context context, const HostIds& hosts, int fanout)
+      : context_(std::move(context)),
+        fanout_(static_cast<std::size_t>(fanout)),
+        queue_(login_order(hosts)),
+        remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
+        upload_(upload_of(context_.delivery, false)),
+        ssh_(context_.job.remote_shell, context_.job.keep_key_exchange),
+        setups_(ssh_.program(), 500ms),
+        is_openssh_(is_openssh(context_.job.remote_shell)),
+        may_give_up_(hosts.size() > 2 * cautious_logins) {
+    for (const HostId host : hosts) sessions_.try_emplace(host, context_, host);
+  }
+
+  void advance() override {
+    // Running sessions change only by output, so the whole set is looked over now and then.
+    if (closing_ || Clock::now() > next_sweep_) {
+      for (auto& [host, session] : sessions_)
+        if (session.state() >= State::running) session.advance();
+      next_sweep_ = Clock::now() + 20ms;
+    }
+    if (closing_) return;
+    active_.remove_if([&](Session* session) { return step(*session); });
+    admit();
+  }
+
+  std::size_t pending() const override { return queue_.size() + active_.size(); }
+
+  void send(const HostIds& hosts, const std::string& request) override {
+    const auto line = std::make_shared<const std::string>("* " + request + "\n");
+    for (const HostId host : hosts)
+      if (const auto found = sessions_.find(host); found != sessions_.end()) found->second.send(line);
+  }
+
+  void heartbeat() override {
+    const auto empty_line = std::make_shared<const std::string>("\n");
+    for (auto& [host, session] : sessions_) session.send(empty_line);
+  }
+
+  void drop(HostId host, const std::string& reason) override {
+    if (const auto found = sessions_.find(host); found != sessions_.end()) found->second.drop(reason);
+  }
+
+  void stop_logins() override {
+    for (auto& [host, session] : sessions_)
+      if (session.state() < State::running) session.close();
+    queue_.clear();
+    active_.clear();
+  }
+
+  void close() override {
+    closing_ = true;
+    for (auto& [host, session] : sessions_) session.close();
+  }
+
+  bool closed() override {
+    return std::all_of(sessions_.begin(), sessions_.end(),
+                       [](const auto& entry) { return entry.second.state() == State::over; });
+  }
+
+ private:
+  // Slow for this cluster, not merely slow: on a busy head every login takes long.
+  Clock::duration stall_time() const { return std::max<Clock::duration>(1s, 2 * usual_login_); }
+  bool is_stalled(const Session& session) const {
+    return session.state() == State::starting && session.quiet_for() > stall_time();
+  }
+
+  static std::string server_of(const Session& session) {
+    const SshSetup& setup = session.login().setup;
+    return setup.proxied ? before(setup.jump, ",") + " proxy" : text("{} {}", setup.hostname, setup.port);
+  }
+
+  bool server_has_room(const Session& session) const {
+    const std::string server = server_of(session);
+    return std::count_if(active_.begin(), active_.end(), [&](const Session* other) {
+             return other->state() == State::starting && !is_stalled(*other) && server_of(*other) == server;
+           }) < logins_per_server;
+  }
+
+  void connect(Session& session) {
+    const Login& login = session.login();
+    Strings options;
+    if (login.small_packets)
+      options = {"-o", "ProxyUseFdpass=yes", "-o",
+                 text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address,
+                      login.setup.port)};
+    session.start(ssh_.login(login.target, login.setup, remote_command_, options), upload_);
+  }
+
+  void begin(Session& session) {
+    Login& login = session.login();
+    login.via = is_openssh_ ? Via::ssh : Via::remote_shell;
+    if (!is_openssh_) {
+      Strings argv = context_.job.remote_shell;
+      append(argv, {login.target.destination(), remote_command_});
+      return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, upload_);
+    }
+    const auto setup = setups_.infer(login.target);
+    if (!setup) return session.configure(ssh_setup_command(ssh_.program(), login.target));
+    session.assume(*setup);
+    if (server_has_room(session)) connect(session);
+  }
+
+  void retry_with_small_packets(Session& session) {
+    Login& login = session.login();
+    if (!is_openssh_ || login.small_packets || login.setup.proxied || !login.setup.proxy_command.empty() ||
+        session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets())
+      return;
+    login.log.address = session.dialled_address();
+    login.small_packets = Ipv4::parse(login.log.address).has_value();
+    if (login.small_packets) connect(session);
+  }
+
+  // Returns whether the login has ended.
+  bool step(Session& session) {
+    session.advance();
+    if (session.state() == State::configuring && session.configured()) {
+      if (!queue_.empty()) setups_.learn(session.login().target, session.login().setup);
+      if (server_has_room(session)) connect(session);
+    }
+    if (session.state() == State::starting) retry_with_small_packets(session);
+    if (session.state() < State::running) return false;
+    const Login& login = session.login();
+    // This is how a busy sshd sheds connections.
+    const bool was_shed =
+        login.log.failure == SshFailure::no_banner || login.log.failure == SshFailure::locked_out;
+    if (was_shed && session.age() < Millis(context_.job.timeout_ms) / 2 &&
+        session.attempts() < most_attempts) {
+      connect(session);
+      return false;
+    }
+    if (login.reach != Reach::login_failed) {
+      if (!login.small_packets)
+        usual_login_ = any_success_ ? (3 * usual_login_ + session.age()) / 4 : session.age();
+      any_success_ = true;
+    }
+    if (is_denial(login.log.failure)) ++denials_;
+    return true;
+  }
+
+  void admit() {
+    const auto stalled = static_cast<std::size_t>(
+        std::count_if(active_.begin(), active_.end(), [&](const Session* one) { return is_stalled(*one); }));
+    std::size_t window = fanout_;
+    if (!any_success_ && may_give_up_) {
+      if (denials_ >= cautious_logins && active_.size() == stalled) return give_up();
+      // Silent hosts widen the window, so that a dead stretch of the list is crossed quickly.
+      window = denials_ >= cautious_logins
+                   ? 0
+                   : std::min(window, cautious_logins - denials_ + (denials_ == 0 ? stalled : 0));
+    }
+    while (!queue_.empty() && active_.size() - stalled < window) {
+      begin(*active_.emplace_back(&sessions_.at(queue_.front())));
+      queue_.pop_front();
+    }
+  }
+
+  void give_up() {
+    for (const HostId host : queue_) {
+      Session& session = sessions_.at(host);
+      session.login().reason = text("the first {} logins were all denied", denials_);
+      session.abandon();
+    }
+    queue_.clear();
+  }
+
+  Context context_;
+  std::size_t fanout_;
+  std::list<HostId> queue_;
+  std::string remote_command_;
+  Upload upload_;
+  SshClient ssh_;
+  SshSetups setups_;
+  bool is_openssh_, may_give_up_;
+  std::map<HostId, Session> sessions_;
+  std::list<Session*> active_;
+  Clock::duration usual_login_{};
+  Clock::time_point next_sweep_;
+  std::size_t denials_ = 0;
+  bool any_success_ = false, closing_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts,
+                                                int fanout) {
+  return std::make_unique<ShellTransport>(std::move(context), hosts, fanout);
+}
+
+}  // namespace cc

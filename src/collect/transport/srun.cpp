@@ -1,0 +1,305 @@
+// One Slurm job step carries the probe to many nodes.
+//
+// If one node's slurmd is dead, the other tasks start but never get their input. So the tasks announce
+// themselves first, and the step is started again without the nodes that stay silent.
+#include <list>
+
+#include "lib/base/host_range.hpp"
+#include "collect/transport/transport.hpp"
+
+namespace cc {
+namespace {
+
+// Every task reads the whole step's input, so smaller steps keep the work per node bounded.
+constexpr std::size_t hosts_per_step = 512;
+
+Command srun_command(const Strings& nodes, int part, const Delivery& delivery) {
+  const std::string count = std::to_string(nodes.size());
+  Command command{{"srun",
+                   "--job-name=clustercheck",
+                   "--overlap",
+                   "--nodes=" + count,
+                   "--ntasks=" + count,
+                   "--ntasks-per-node=1",
+                   "--cpus-per-task=1",
+                   "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
+                   "--label",
+                   "--input=all",
+                   "--kill-on-bad-exit=0",
+                   "--wait=0",
+                   "--mpi=none",
+                   "--cpu-bind=none",
+                   "--chdir=/",
+                   "--export=ALL",
+                   "--gres=none",
+                   "/bin/sh",
+                   "-c",
+                   bootstrap_script(delivery, true)},
+                  {},
+                  true,
+                  SIGTERM};
+  if (part > 0) command.argv.insert(command.argv.begin() + 1, text("--het-group={}", part));
+  // srun reads these as options, and they describe the user's job, not this step.
+  for (const char* name :
+       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
+        "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
+        "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
+        "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
+    command.variables[name] = "";
+  return command;
+}
+
+class Step {
+ public:
+  Step(Transport::Context& context, const HostIds& hosts) : context_(context) {
+    for (const HostId host : hosts) login(host).via = Via::srun;
+    start(hosts);
+  }
+
+  void advance() {
+    std::erase_if(retired_, [](const auto& channel) { return channel->finished().has_value(); });
+    if (!channel_) return;
+    const bool ended = channel_->finished().has_value();
+    if (phase_ == Phase::announcing) {
+      // Once some tasks run, the others get as long again as a round.
+      const bool late = announced_.empty() ? Clock::now() > deadline_
+                                           : Clock::now() > last_announcement_ + context_.job.round_limit();
+      if (announced_.size() == hosts_.size() && !ended)
+        release();
+      else if (ended || late)
+        restart_without_silent_hosts();
+    } else if (phase_ == Phase::greeting && (ended || pending() == 0 || Clock::now() > deadline_)) {
+      settle_pending(Reach::no_probe, "the probe did not start");
+      phase_ = Phase::running;
+    } else if (ended) {
+      if (phase_ == Phase::running)
+        for (const auto& [host, task] : announced_) drop(host, "the job step ended: " + last_error_);
+      channel_.reset();
+    }
+  }
+
+  std::size_t pending() const {
+    if (phase_ > Phase::greeting) return 0;
+    return static_cast<std::size_t>(std::count_if(hosts_.begin(), hosts_.end(), [&](const auto& entry) {
+      return login(entry.second).reach == Reach::not_tried;
+    }));
+  }
+
+  void send(const HostIds& hosts, const std::string& request) {
+    Strings tasks;
+    for (const HostId host : hosts)
+      if (const auto found = announced_.find(host); found != announced_.end()) tasks.push_back(found->second);
+    if (channel_ && !tasks.empty())
+      channel_->send(text("{} {}\n", tasks.size() == announced_.size() ? "*" : join(tasks, ","), request));
+  }
+
+  void heartbeat() {
+    if (channel_ && phase_ == Phase::running) channel_->send("\n");
+  }
+
+  void drop(HostId host, const std::string& reason) {
+    if (!announced_.contains(host) || login(host).reach != Reach::reached) return;
+    settle(host, Reach::lost, reason);
+    any_dropped_ = true;
+  }
+
+  void stop_logins() {
+    if (phase_ == Phase::announcing) close();
+    if (phase_ != Phase::greeting) return;
+    settle_pending(Reach::out_of_time, "");
+    phase_ = Phase::running;
+  }
+
+  void close() {
+    settle_pending(Reach::out_of_time, "");
+    if (channel_) channel_->close_input();
+    // A task that no longer reads its input would keep the step alive.
+    if (channel_ && (phase_ != Phase::running || any_dropped_)) channel_->signal(SIGTERM);
+    phase_ = Phase::closing;
+  }
+
+  bool closed() const { return !channel_ && retired_.empty(); }
+
+  ~Step() {
+    if (channel_) channel_->signal(SIGTERM);
+  }
+
+ private:
+  enum class Phase { announcing, greeting, running, closing };
+  struct RemoteTask {
+    FrameReader frames;
+    std::optional<HostId> host = {};
+    bool silenced = false;
+  };
+
+  Login& login(HostId host) const { return context_.logins[static_cast<std::size_t>(host)]; }
+
+  void settle(HostId host, Reach reach, const std::string& reason) {
+    login(host).reach = reach;
+    login(host).reason = reason;
+  }
+
+  void settle_pending(Reach reach, const std::string& reason) {
+    for (const auto& [name, host] : hosts_)
+      if (login(host).reach == Reach::not_tried) settle(host, reach, reason);
+  }
+
+  void start(const HostIds& hosts) {
+    hosts_.clear();
+    announced_.clear();
+    tasks_.clear();
+    last_error_.clear();
+    has_error_line_ = false;
+    Strings nodes;
+    for (const HostId host : hosts) {
+      const Host& entry = context_.job.host(host);
+      hosts_[nodes.emplace_back(entry.node_name.empty() ? entry.name : entry.node_name)] = host;
+    }
+    deadline_ = Clock::now() + Millis(context_.job.timeout_ms);
+    const int attempt = ++attempts_;
+    const auto reader = [this, attempt](void (Step::*on_line)(std::string_view)) {
+      return [this, attempt, on_line, lines = LineSplitter()](std::string_view data) mutable {
+        if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
+      };
+    };
+    channel_ = std::make_unique<Channel>(
+        context_.loop, srun_command(nodes, context_.job.host(hosts.front()).part, context_.delivery),
+        reader(&Step::read_line), reader(&Step::read_error));
+  }
+
+  void release() {
+    if (needs_upload_)
+      channel_->send(upload_of(context_.delivery, true).at(0));
+    else
+      channel_->send("go\n");
+    phase_ = Phase::greeting;
+    deadline_ = Clock::now() + Millis(context_.job.timeout_ms);
+  }
+
+  void restart_without_silent_hosts() {
+    // If srun refuses the step as a whole, that is no fault of the nodes.
+    const bool refused = announced_.empty() && !last_error_.empty() && !contains(last_error_, "Task launch");
+    HostIds again;
+    for (const auto& [name, host] : hosts_) {
+      if (!announced_.contains(host))
+        settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
+      else if (login(host).reach == Reach::not_tried)
+        again.push_back(host);
+    }
+    channel_->close_input();
+    channel_->signal(SIGTERM);
+    retired_.push_back(std::move(channel_));
+    if (!again.empty() && attempts_ < 3) return start(again);
+    settle_pending(Reach::not_started, last_error_);
+    phase_ = Phase::running;
+  }
+
+  void read_error(std::string_view line) {
+    // srun's notices come before its error, and are harmless.
+    const bool is_error =
+        line.starts_with("srun: error") || line.starts_with("srun: fatal") || line.starts_with("cannot run ");
+    if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty())
+      last_error_ = shorten(line, 200);
+    has_error_line_ |= is_error;
+  }
+
+  void read_line(std::string_view line) {
+    const std::string label(trim(before(line, ": ")));
+    const auto number = to_integer(label);
+    if (!number || *number < 0 || *number >= std::ssize(hosts_) || phase_ == Phase::closing) return;
+    RemoteTask& task =
+        tasks_.try_emplace(*number, RemoteTask{FrameReader(context_.delivery.marker)}).first->second;
+    if (task.silenced) return;
+    try {
+      const auto event = task.frames.read(after(line, ": "));
+      if (event.kind == FrameReader::Event::Kind::control) read_control(task, std::to_string(*number), event);
+      if (event.kind == FrameReader::Event::Kind::reply && task.host)
+        context_.on_reply(*task.host, event.content);
+    } catch (const Error& error) {
+      task.silenced = any_dropped_ = true;
+      if (task.host)
+        settle(*task.host, login(*task.host).reach == Reach::reached ? Reach::lost : Reach::no_probe,
+               error.what());
+    }
+  }
+
+  void read_control(RemoteTask& task, const std::string& number, const FrameReader::Event& event) {
+    if (const auto named = hosts_.find(before(event.content, ":")); !task.host && named != hosts_.end()) {
+      task.host = named->second;
+      announced_[named->second] = number;
+      last_announcement_ = Clock::now();
+    }
+    needs_upload_ |= event.word == "NEED";
+    if (event.word == "FAIL") throw Error("{}", trim(after(event.content, ":")));
+    if (event.word != "READY" || !task.host || login(*task.host).reach != Reach::not_tried) return;
+    if (to_integer(event.content) != protocol_version)
+      throw Error("the probe there belongs to another version of clustercheck");
+    settle(*task.host, Reach::reached, "");
+  }
+
+  Transport::Context& context_;
+  std::map<std::string, HostId> hosts_;
+  std::map<HostId, std::string> announced_;  // their task numbers
+  std::map<std::int64_t, RemoteTask> tasks_;
+  std::unique_ptr<Channel> channel_;
+  std::vector<std::unique_ptr<Channel>> retired_;
+  Phase phase_ = Phase::announcing;
+  Clock::time_point deadline_, last_announcement_;
+  std::string last_error_;
+  int attempts_ = 0;
+  bool has_error_line_ = false, needs_upload_ = false, any_dropped_ = false;
+};
+
+class SrunTransport final : public Transport {
+ public:
+  SrunTransport(Context context, const HostIds& hosts) : context_(std::move(context)) {
+    // A step lies within one part of a heterogeneous job.
+    std::map<int, std::vector<HostIds>> by_part;
+    for (const HostId host : hosts) {
+      std::vector<HostIds>& batches = by_part[context_.job.host(host).part];
+      if (batches.empty() || batches.back().size() == hosts_per_step) batches.emplace_back();
+      batches.back().push_back(host);
+    }
+    for (const auto& [part, batches] : by_part)
+      for (const HostIds& batch : batches) steps_.emplace_back(context_, batch);
+  }
+
+  void advance() override {
+    for (auto& step : steps_) step.advance();
+  }
+  std::size_t pending() const override {
+    std::size_t count = 0;
+    for (const auto& step : steps_) count += step.pending();
+    return count;
+  }
+  void send(const HostIds& hosts, const std::string& request) override {
+    for (auto& step : steps_) step.send(hosts, request);
+  }
+  void heartbeat() override {
+    for (auto& step : steps_) step.heartbeat();
+  }
+  void drop(HostId host, const std::string& reason) override {
+    for (auto& step : steps_) step.drop(host, reason);
+  }
+  void stop_logins() override {
+    for (auto& step : steps_) step.stop_logins();
+  }
+  void close() override {
+    for (auto& step : steps_) step.close();
+  }
+  bool closed() override {
+    return std::all_of(steps_.begin(), steps_.end(), [](const Step& step) { return step.closed(); });
+  }
+
+ private:
+  Context context_;
+  std::list<Step> steps_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts) {
+  return std::make_unique<SrunTransport>(std::move(context), hosts);
+}
+
+}  // namespace cc

@@ -1,0 +1,74 @@
+// A transport starts the probe on a set of hosts and carries requests to them.
+#pragma once
+
+#include "collect/probe/protocol.hpp"
+#include "collect/transport/loop.hpp"
+
+namespace cc {
+
+// How the probe gets onto a host.
+struct Delivery {
+  std::string_view program;    // the probe itself
+  std::string checksum;        // as cksum prints it
+  std::string installed_path;  // of a probe that is already there; then nothing is sent
+  bool cache = true;
+  std::string marker;  // starts every line of ours
+};
+
+// The shell script that starts the probe. It prints the control line "NEED" or "HAVE" with the node's
+// Slurm name, or "FAIL" and a reason. After NEED, or always if `broadcast`, it reads one line;
+// "send" announces the probe's bytes. Unless `broadcast`, it asks for each further piece with "MORE".
+std::string bootstrap_script(const Delivery& delivery, bool broadcast);
+// What to answer to NEED, and then to each MORE.
+using Upload = std::vector<std::shared_ptr<const std::string>>;
+Upload upload_of(const Delivery& delivery, bool broadcast);
+
+class Transport {
+ public:
+  // Transports fill in Login::reach, and set it to Reach::lost when a running probe goes away.
+  struct Context {
+    Loop& loop;
+    const Job& job;
+    const Delivery& delivery;
+    std::vector<Login>& logins;
+    // Throws Error for a reply that makes no sense, which ends that host's session.
+    std::function<void(HostId, const std::string&)> on_reply;
+    std::function<void(HostId)> on_sign_of_life;
+    // When any host last took a piece of the probe. Uploads share the head's link, so one may wait for the
+    // others.
+    Clock::time_point last_upload = {};
+  };
+
+  virtual ~Transport() = default;
+  // Call it after every turn of the loop.
+  virtual void advance() = 0;
+  // The hosts whose login has not ended yet.
+  virtual std::size_t pending() const = 0;
+  // Hosts that are not this transport's are passed over.
+  virtual void send(const HostIds& hosts, const std::string& request) = 0;
+  virtual void heartbeat() = 0;
+  // Gives up on a host that no longer answers.
+  virtual void drop(HostId host, const std::string& reason) = 0;
+  // Gives up on the logins that have not ended yet.
+  virtual void stop_logins() = 0;
+  // Does that, and asks all probes to end.
+  virtual void close() = 0;
+  virtual bool closed() = 0;
+};
+
+// Starts a probe on the head, in a child of this process.
+std::unique_ptr<Transport> make_local_transport(Transport::Context context,
+                                                const std::function<int(const std::string& marker)>& probe);
+// One ssh, or other remote shell, per host. Login::target must be set.
+std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
+std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts);
+
+// The head holds three descriptors and an ssh process for each host.
+constexpr std::size_t most_ssh_hosts = 4096;
+
+// The program's hidden mode for ssh's ProxyCommand: connects with a small segment size and passes the
+// socket back on standard output.
+constexpr const char* small_packets_option = "--connect-with-small-packets";
+int connect_with_small_packets(const std::string& address, const std::string& port);
+
+}  // namespace cc

@@ -1,0 +1,174 @@
+// Drift from a saved run. Only the baseline's hosts and attributes are read.
+#include <set>
+
+#include "lib/base/digest.hpp"
+#include "lib/base/host_range.hpp"
+#include "compare/compare.hpp"
+
+namespace cc {
+namespace {
+
+constexpr std::size_t most_changes_shown = 3;
+constexpr const char* accept_advice = "undo the change; if it is intended, save a new baseline with --save";
+
+void list_changed_items(const std::string& old, const std::string& now, Finding& finding) {
+  constexpr std::size_t most_items_shown = 12;
+  Variables remaining;
+  for (const auto& line : split(old, "\n")) remaining[before(line, " ")] = after(line, " ");
+  std::map<std::string, Strings> changes;
+  for (const auto& line : split(now, "\n")) {
+    const auto was = remaining.extract(before(line, " "));
+    if (!was) changes["added"].push_back(line);
+    if (was && was.mapped() != after(line, " "))
+      changes["changed"].push_back(text("{} {} to {}", was.key(), was.mapped(), after(line, " ")));
+  }
+  for (const auto& [name, version] : remaining)
+    changes["removed"].emplace_back(trim(text("{} {}", name, version)));
+  for (auto& [kind, items] : changes) {
+    const std::size_t more = items.size() - std::min(items.size(), most_items_shown);
+    items.resize(items.size() - more);
+    finding.detail(kind, join(items, ", ") + (more > 0 ? text(", and {} more", more) : ""));
+  }
+}
+
+class BaselineComparison {
+ public:
+  BaselineComparison(const Cluster& cluster, const Snapshot& baseline, Findings& findings)
+      : cluster_(cluster), job_(cluster.job), baseline_(baseline), findings_(findings) {
+    for (HostId host = 0; host < baseline.job.host_count(); ++host)
+      saved_ids_.emplace(baseline.job.host(host).name, host);
+  }
+
+  bool is_one_machine() const { return job_.mode == Mode::local || job_.mode == Mode::image; }
+
+  bool applies(Scope scope) const {
+    if (job_.mode == Mode::image) return scope == Scope::image;
+    return scope != Scope::session && (scope != Scope::identity || !is_one_machine());
+  }
+
+  // Returns whether any host could be compared.
+  bool compare(const Column& column, const Column& saved) {
+    Groups<std::pair<std::string, std::string>> changes;
+    bool compared = false;
+    for (const auto& entry : column.values) {
+      for (const HostId host : entry.hosts) {
+        const Column::Entry* old = saved_entry(saved, host);
+        compared |= old != nullptr;
+        if (old != nullptr && !same_value(column, entry.value, old->value))
+          changes[{old->value, entry.value}].push_back(host);
+      }
+    }
+    if (!changes.empty()) report(column, changes);
+    return compared;
+  }
+
+  void compare_host_lists() {
+    std::set<std::string> present(job_.excluded.begin(), job_.excluded.end());
+    HostIds added;
+    HostIds silent;
+    HostIds unrecorded;
+    for (HostId host = 0; host < job_.host_count(); ++host) {
+      present.insert(cluster_.name(host));
+      const auto saved = saved_ids_.find(cluster_.name(host));
+      if (saved == saved_ids_.end())
+        added.push_back(host);
+      else if (cluster_.evidence.login(host).reach == Reach::login_failed &&
+               baseline_.evidence.login(saved->second).reach == Reach::reached)
+        silent.push_back(host);
+      else if (cluster_.is_reached(host) && baseline_.evidence.login(saved->second).reach != Reach::reached)
+        unrecorded.push_back(host);
+    }
+    Strings gone = baseline_.job.names_of(baseline_.job.listed);
+    std::erase_if(gone, [&](const std::string& name) { return present.contains(name); });
+    if (!gone.empty()) {
+      Finding& finding = findings_.add("baseline.host-gone", Severity::error, {},
+                                       text("the baseline has {}, and this list does not", the_culprits));
+      finding.absent_hosts = gone;
+      finding.fix = accept_advice;
+    }
+    if (!silent.empty())
+      findings_
+          .add("baseline.host-gone", Severity::error, silent,
+               text("{} answered when the baseline was saved", the_culprits))
+          .links.follows = {Cause::login};
+    if (!unrecorded.empty())
+      findings_
+          .add("baseline.new-host", Severity::warning, unrecorded,
+               text("the baseline was saved while {} could not be checked, so no drift can be found there",
+                    the_culprits))
+          .fix = "save a new baseline with --save";
+    if (!added.empty())
+      findings_.add("baseline.new-host", Severity::note, added,
+                    text("the baseline does not have {}, so no drift can be found there", the_culprits));
+  }
+
+ private:
+  // One machine is held against its own saved self if there is one, and else against a typical node.
+  const Column::Entry* saved_entry(const Column& saved, HostId host) const {
+    const auto same_name = saved_ids_.find(cluster_.name(host));
+    if (!is_one_machine()) return same_name == saved_ids_.end() ? nullptr : saved.at(same_name->second);
+    const bool known =
+        job_.mode == Mode::local && same_name != saved_ids_.end() && saved.at(same_name->second) != nullptr;
+    return known ? saved.at(same_name->second) : usual_entry(saved, baseline_.job.listed);
+  }
+
+  void report(const Column& column, const Groups<std::pair<std::string, std::string>>& changes) {
+    Finding finding{"baseline.drift", Severity::error, {}, ""};
+    set_attribute(column, finding);
+    finding.fix = accept_advice;
+    const bool is_inventory = column.trait->form == Form::inventory;
+    std::size_t shown = 0;
+    for (const auto& [change, hosts] : changes) {
+      const auto& [old, now] = change;
+      append(finding.hosts, hosts);
+      const std::string state = is_inventory ? short_digest(now) : column.trait->tolerance == 0 ? now : "";
+      for (const HostId host : hosts) finding.states[host] = state;
+      if (++shown > most_changes_shown) continue;
+      const std::string where = changes.size() > 1 ? " on " + cluster_.names(hosts) : "";
+      if (is_inventory)
+        list_changed_items(old, now, finding);
+      else
+        finding.detail("was", display_value(old, now) + where).detail("now", display_value(now, old) + where);
+    }
+    sort_unique(finding.hosts);
+    finding.message = text("{} {} differs from the baseline", column.label,
+                           job_.mode == Mode::image ? "in the image" : "on " + the_culprits);
+    const bool is_one_change = changes.size() == 1 && !is_inventory;
+    if (is_one_change)
+      finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60),
+                              shorten(finding.details[1].text, 60));
+    if (is_one_change && std::max(finding.details[0].text.size(), finding.details[1].text.size()) <= 60)
+      finding.details.clear();
+    findings_.list.push_back(std::move(finding));
+  }
+
+  const Cluster& cluster_;
+  const Job& job_;
+  const Snapshot& baseline_;
+  Findings& findings_;
+  std::unordered_map<std::string, HostId> saved_ids_;
+};
+
+}  // namespace
+
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+                              Findings& findings) {
+  BaselineComparison comparison(cluster, baseline, findings);
+  Strings left_out;
+  std::size_t compared = 0;
+  for (const auto& saved : baseline.attributes) {
+    const auto column =
+        std::find_if(table.begin(), table.end(), [&](const Column& one) { return one.name == saved.name; });
+    if (column != table.end() && comparison.applies(saved.scope) && comparison.compare(*column, saved))
+      ++compared;
+    else
+      left_out.push_back(saved.name);
+  }
+  if (!comparison.is_one_machine()) comparison.compare_host_lists();
+  findings.coverage = text("{} of {} attributes", compared, baseline.attributes.size());
+  if (compared == 0 && !cluster.job.listed.empty())
+    findings.incomplete = "the baseline has no host or attribute in common with this run";
+  return left_out;
+}
+
+}  // namespace cc

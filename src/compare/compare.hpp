@@ -1,0 +1,57 @@
+// The one comparator: hosts against each other, against their class's rules and against a baseline.
+#pragma once
+
+#include "clustercheck/check.hpp"
+#include "model/outcome.hpp"
+#include "model/snapshot.hpp"
+
+namespace cc {
+
+struct NodeClass {
+  std::string name;
+  HostIds hosts;
+  Variables expected;  // by attribute name
+};
+
+struct Standards {
+  std::vector<NodeClass> classes;  // a host belongs to the first that has it
+  Variables expected;              // for every listed host, unless its class says otherwise
+  bool by_majority = false;
+  std::optional<HostId> reference;
+  const Snapshot* baseline = nullptr;
+  bool may_lack_facts = false;  // the snapshot comes from a file
+  // Sees the findings before any is folded into another.
+  std::function<void(std::vector<Finding>&)> screen = [](std::vector<Finding>&) {};
+
+  // By host; null for one that has none.
+  std::vector<const NodeClass*> classes_by_host(std::size_t host_count) const;
+};
+
+AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>& checks);
+
+// By attribute, the hosts that differ from their class or its rules.
+using Outliers = std::map<std::string, std::set<HostId>>;
+Outliers compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
+                       Findings& findings);
+// An expected value that a host does not report must not pass. `gathered` are the traits to look at.
+void find_unverified_expectations(const Cluster& cluster, const AttributeTable& table,
+                                  const Standards& standards, const Strings& gathered, Findings& findings);
+// Returns the baseline's attributes that could not be compared.
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+                              Findings& findings);
+std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table,
+                                   const Standards& standards, const Outliers& outliers);
+
+// Shared by the comparisons.
+bool same_value(const Column& column, const std::string& value, const std::string& reference);
+bool meets_expectation(const Column& column, const std::string& value, const std::string& expected);
+// Why no value can meet these bounds, or "".
+std::string flaw_in_expectation(const Column& column, const std::string& expected);
+// Makes the attribute the finding's subject.
+void set_attribute(const Column& column, Finding& finding);
+// The value that most of the hosts have, the earliest host's on a tie; null if none has one.
+const Column::Entry* usual_entry(const Column& column, const HostIds& hosts);
+// For a list, only the lines that `other` lacks.
+std::string display_value(const std::string& value, const std::string& other);
+
+}  // namespace cc

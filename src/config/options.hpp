@@ -1,0 +1,50 @@
+// What the command line and the configuration's defaults ask for. docs/clustercheck.1 describes each option.
+#pragma once
+
+#include "config/config.hpp"
+
+namespace cc {
+
+// The user's own mistake. Unlike a failure of the check, it stops --exec from launching.
+struct BadUsage : Error {
+  using Error::Error;
+};
+
+auto as_bad_usage(const auto& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw BadUsage("{}", error.what());
+  }
+}
+
+struct Options {
+  std::string hostfile, user, from;
+  Strings host_lists, partitions, excluded;
+  Strings launch;  // what follows --
+  bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
+  std::string root;
+
+  std::string mpi = "auto", reference = "head", mesh = "auto";
+  Strings only, skip, ignore;
+  std::string config, checks_dir, baseline;
+
+  std::string transport = "auto", ssh, probe;
+  Strings ssh_words;  // the value of --ssh, split as a shell would
+  double timeout = 10, deadline = 0;
+  int fanout = 32;
+  bool no_cache = false, keep_kex = false;
+
+  std::string format = "text", fail_on = "error";
+  Strings reports;
+  bool quiet = false, verbose = false, redact = false;
+  std::string save, state, write_hostfile, write_fixes;
+  int settle = 1;
+
+  std::string explain;
+  bool list_checks = false;
+  bool version = false;
+  std::string message;  // for --help: print it and stop
+};
+
+}  // namespace cc

@@ -1,0 +1,279 @@
+#include "job/job_builder.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "job/launch_hosts.hpp"
+#include "job/launch_reader.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/host_range.hpp"
+#include "lib/net/resolver.hpp"
+#include "clustercheck/starter.hpp"
+#include "job/slurm_nodes.hpp"
+
+namespace cc {
+namespace {
+
+// The names, of `names`, that resolve to one of the head's addresses. One getent call answers for
+// all; only if it shows such an address is the list halved to find the names.
+Strings resolve_aliases(const Strings& names, const Machine& head) {
+  if (names.empty()) return {};
+  Strings argv{"getent", "ahostsv4", "--"};
+  append(argv, names);
+  const Strings lines = split(run({argv}, 1s, 16U << 20U).out, "\n");
+  if (std::none_of(lines.begin(), lines.end(),
+                   [&](const auto& line) { return head.owns(before(line, " ")); }))
+    return {};
+  if (names.size() == 1) return names;
+  const auto middle = names.begin() + std::ssize(names) / 2;
+  Strings aliases = resolve_aliases({names.begin(), middle}, head);
+  append(aliases, resolve_aliases({middle, names.end()}, head));
+  return aliases;
+}
+
+class JobBuilder {
+ public:
+  explicit JobBuilder(const Options& options) : options_(options) {}
+
+  Job build() {
+    job_.mode = options_.image   ? Mode::image
+                : options_.local ? Mode::local
+                : options_.lint  ? Mode::lint
+                                 : Mode::cluster;
+    const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
+    job_.head_hostname = head_.hostname;
+    job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
+    job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
+    if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
+    if (!one_machine && options_.partitions.empty()) allocation_ = read_allocation();
+    job_.scheduler = allocation_.scheduler;
+    job_.allocation_file = allocation_.file;
+    job_.job_id = own_job_id();
+    // The list comes before the launcher is asked, so that bad input is refused at once.
+    HostList list = one_machine ? only_the_head() : named_hosts();
+    find_launcher();
+    if (list.hosts().empty() && job_.out_of_service.empty()) {
+      list = hosts_of_launch(line_, allocation_, job_);
+      if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
+    }
+    if (options_.exec && has(job_.inputs, "-"))
+      throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
+    leave_out_excluded(list);
+    number_hosts(list);
+    match_allocation();
+    match_slurm_nodes();
+    choose_transport();
+    job_.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
+    job_.keep_key_exchange = options_.keep_kex;
+    job_.token = random_token();
+    job_.keeps_record = !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
+    if (!options_.root.empty()) job_.image_root = image_root();
+    job_.has_slurm = job_.scheduler == Scheduler::slurm || Root().which("sbatch", search_path()).has_value();
+    return std::move(job_);
+  }
+
+ private:
+  std::string image_root() const {
+    const auto root = Root().resolve(options_.root);
+    if (!root || !Root(*root).exists("/etc"))
+      throw Error("{}: not the root of an image: it has no etc", options_.root);
+    return *root;
+  }
+
+  HostList only_the_head() {
+    head_only_ = true;
+    HostList list;
+    list.add({"localhost", {}, {}, "", 0, 0});
+    return list;
+  }
+
+  HostList partition_hosts() {
+    slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(job_.timeout_ms));
+    HostList list;
+    for (const SlurmNode& node : slurm_nodes_) {
+      if (is_out_of_service(node))
+        job_.out_of_service.push_back(node);
+      else
+        list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
+    }
+    return list;
+  }
+
+  // A partition may be wholly out of service, as during maintenance. That leaves an empty list.
+  void leave_out_excluded(HostList& list) {
+    job_.excluded = line_.excluded;
+    append(job_.excluded, as_bad_usage([&] { return expand_host_lists(options_.excluded); }));
+    const std::size_t listed = list.hosts().size();
+    list.remove(job_.excluded);
+    if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
+      job_.launch.forbid_trial("-x leaves out hosts that the launch would use");
+    const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
+    std::erase_if(job_.out_of_service,
+                  [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
+    for (const SlurmNode& node : job_.out_of_service) job_.excluded.push_back(node.hostname);
+    if (list.hosts().empty() && job_.out_of_service.empty()) throw Error("no hosts are left to check");
+  }
+
+  HostList named_hosts() {
+    if (!options_.partitions.empty()) return partition_hosts();
+    if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, job_);
+    HostList list = parse_host_option(options_.host_lists);
+    if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
+    if (list.hosts().empty() && options_.launch.empty() && job_.scheduler == Scheduler::none)
+      throw Error("name a hostfile, or use -w HOSTS or --local; see clustercheck --help");
+    return list;
+  }
+
+  void find_launcher() {
+    line_ = read_launch(options_, job_);
+    job_.launch = line_.launch;
+    std::error_code unreadable;
+    job_.launch.directory = std::filesystem::current_path(unreadable);
+    // Launchers pass on the shell's spelling, which may go through a link that also exists on the nodes.
+    if (const auto shown = environment("PWD");
+        shown.starts_with("/") && Root().resolve(shown) == job_.launch.directory)
+      job_.launch.directory = shown;
+    if (make_starter(job_)->daemon().prefix_applies) {
+      const std::string account(trim(run({{"getent", "passwd", std::to_string(getuid())}}, 2s).out));
+      job_.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
+    }
+  }
+
+  Strings head_aliases(const HostList& list, const Starter& starter) const {
+    Strings own{lower(head_.hostname)};
+    for (const auto& line : read_hosts_file())
+      if (head_.owns(line.address))
+        for (const auto& name : line.names) own.push_back(lower(name));
+    Strings aliases;
+    Strings others;
+    for (const auto& host : list.hosts()) {
+      if (has(own, lower(host.name)))
+        aliases.push_back(host.name);
+      else if (!is_address(host.name) && !starter.is_local(host, head_, {}))
+        others.push_back(host.name);
+    }
+    if (starter.habits.resolves_aliases && starter.uses_ssh() && job_.mode == Mode::cluster &&
+        others.size() <= 4096)
+      append(aliases, resolve_aliases(others, head_));
+    return aliases;
+  }
+
+  // The file's reader cannot know that two names are one host to the launcher.
+  void note_repeated_slots(const Host& host) {
+    auto& quirks = job_.hostfile.quirks;
+    const auto has_syntax = [&](Syntax syntax) {
+      return std::any_of(quirks.begin(), quirks.end(),
+                         [&](const Quirk& quirk) { return quirk.syntax == syntax; });
+    };
+    if (has_syntax(Syntax::slots_key) && !has_syntax(Syntax::repeated_slots))
+      quirks.push_back({Syntax::repeated_slots,
+                        host.line,
+                        text("{} is this machine, like {}", host.name, job_.head_spellings.front()),
+                        1,
+                        {host.name}});
+  }
+
+  void number_hosts(const HostList& list) {
+    const auto starter = make_starter(job_);
+    const Strings& aliases = job_.head_aliases = head_aliases(list, *starter);
+    job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
+    for (Host host : list.hosts()) {
+      const bool local =
+          starter->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
+      if (host.user.empty() && !local) host.user = options_.user;
+      if (!local) {
+        job_.listed.push_back(job_.host_count());
+        job_.hosts.push_back(host);
+        continue;
+      }
+      job_.head_spellings.push_back(host.name);
+      Host& head = job_.hosts[head_id];
+      if (job_.head_spellings.size() == 1) {
+        job_.listed.push_back(head_id);
+        head = host;
+      } else {
+        if (host.slots && host.line > 0) note_repeated_slots(host);
+        head.name = head_.hostname;
+        head.slots = std::min(most_slots, head.slots.value_or(1) + host.slots.value_or(1));
+      }
+    }
+    if (head_only_) job_.head_spellings = {job_.hosts[head_id].name = head_.hostname};
+  }
+
+  void match_allocation() {
+    if (job_.scheduler == Scheduler::none) return;
+    std::map<std::string, const Host*> allocated;
+    for (const auto& host : allocation_.hosts.hosts())
+      allocated[host.name] = allocated[lower(first_label(host.name))] = &host;
+    for (const HostId id : job_.listed) {
+      Host& host = job_.hosts[id];
+      const Host* match = nullptr;
+      for (const auto& name : {host.name, lower(first_label(host.name)),
+                               id == head_id ? lower(first_label(head_.hostname)) : ""})
+        if (match == nullptr && allocated.contains(name)) match = allocated[name];
+      if (match == nullptr) job_.outside_allocation.push_back(host.name);
+      if (match == nullptr) continue;
+      if (!host.slots) host.slots = match->slots;
+      if (match->name != host.name) host.node_name = match->name;
+      host.cpus = match->cpus;
+      host.part = match->part;
+    }
+  }
+
+  // A launch, or a job's own srun, shows by itself whether Slurm works.
+  void match_slurm_nodes() {
+    const bool is_for_slurm =
+        options_.mpi != "auto" && make_starter(job_)->habits.needs_allocation && !job_.has_launch_line();
+    job_.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
+                      (job_.mode == Mode::cluster || job_.mode == Mode::local);
+    if (!job_.asks_slurm) return;
+    try {
+      if (slurm_nodes_.empty()) slurm_nodes_ = read_slurm_nodes({}, Millis(job_.timeout_ms));
+    } catch (const Error& error) {
+      job_.slurm_problem = error.what();
+    }
+    std::map<std::string, const SlurmNode*> by_name;
+    for (const SlurmNode& node : slurm_nodes_) by_name[lower(first_label(node.hostname))] = &node;
+    for (const SlurmNode& node : slurm_nodes_) by_name[node.name] = by_name[node.hostname] = &node;
+    for (const HostId id : job_.listed) {
+      Host& host = job_.hosts[id];
+      for (const auto& name : {host.name, lower(first_label(id == head_id ? head_.hostname : host.name))})
+        if (!host.slurm && by_name.contains(name)) host.slurm = *by_name[name];
+    }
+  }
+
+  void choose_transport() {
+    const auto starter = make_starter(job_);
+    const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
+                              !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
+    if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
+      throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
+    const bool by_default =
+        in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() && Root().which("srun", search_path());
+    job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
+                         ? TransportKind::srun
+                         : TransportKind::ssh;
+    job_.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
+    if (job_.remote_shell.empty()) throw BadUsage("--ssh names no command");
+    const bool logs_in =
+        job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
+    if (logs_in && !options_.ssh.empty() && !Root().which(job_.remote_shell.front(), search_path()))
+      throw BadUsage("--ssh: {} is not on the PATH", job_.remote_shell.front());
+    if (options_.ssh.empty()) job_.remote_shell_origin = starter->remote_shell().origin;
+  }
+
+  const Options& options_;
+  Job job_;
+  Machine head_ = describe_this_machine();
+  Allocation allocation_;
+  std::vector<SlurmNode> slurm_nodes_;
+  LaunchLine line_;
+  bool head_only_ = false;  // nobody named a host
+};
+
+}  // namespace
+
+Job build_job(const Options& options) { return JobBuilder(options).build(); }
+
+}  // namespace cc

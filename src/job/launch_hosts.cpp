@@ -1,0 +1,166 @@
+#include "job/launch_hosts.hpp"
+
+#include <set>
+
+#include "lib/base/host_range.hpp"
+#include "clustercheck/starter.hpp"
+
+namespace cc {
+namespace {
+
+constexpr std::size_t largest_hostfile = 64U << 20U;
+
+void add_new(const HostList& more, HostList& list) {
+  for (const Host& host : more.hosts())
+    if (!list.includes(host.name)) list.add(host);
+}
+
+class HostFinder {
+ public:
+  HostFinder(const LaunchLine& line, const Allocation& allocation, Job& job)
+      : line_(line),
+        allocation_(allocation),
+        job_(job),
+        starter_(make_starter(job)),
+        grammar_(starter_kind(job.launcher.kind).grammar) {}
+
+  HostList find() {
+    const auto names_hosts = [](const ProgramHosts& wish) { return !wish.sources.empty(); };
+    const auto with_list = std::count_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
+    const bool by_program = line_.hosts.size() > 1 && (with_list > 1 || grammar_.programs_have_own_parts);
+    const bool chooses_hosts =
+        line_.hosts.size() > 1 || with_list > 0 || !starter_->default_hostfile().empty() ||
+        has(job_.launch.unread_options, "--jobid") ||
+        any_in(line_.hosts, [](const ProgramHosts& wish) { return wish.first_host > 0; });
+    if (!chooses_hosts) job_.launch.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
+    // One list serves all programs.
+    if (!by_program) {
+      const auto listing = std::find_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
+      return hosts_for(listing != line_.hosts.end() ? *listing
+                       : line_.hosts.empty()        ? ProgramHosts{}
+                                                    : line_.hosts.front(),
+                       0);
+    }
+    HostList all;
+    for (std::size_t index = 0; index < std::min(line_.hosts.size(), job_.launch.programs.size()); ++index) {
+      const ProgramHosts& wish = line_.hosts[index];
+      const HostList own = hosts_for(wish, static_cast<int>(index));
+      for (const Host& host : own.hosts()) job_.launch.programs[index].hosts.push_back(host.name);
+      // Each mention on the line adds its slots; a file only says what a host has.
+      const bool by_mention =
+          any_in(wish.sources, [](const HostSource& source) { return !source.words.empty(); });
+      for (const Host& host : own.hosts())
+        if (by_mention || !all.includes(host.name)) all.add(host);
+    }
+    return within_limits(std::move(all));
+  }
+
+ private:
+  // Ranks are placed for each program on each host, so their product is what costs time and memory.
+  HostList within_limits(HostList list) const {
+    const std::size_t programs = job_.launch.programs.size();
+    if (programs * list.hosts().size() > most_host_mentions)
+      throw Error("{} programs on {} hosts are too many: their product may be at most {}", programs,
+                  list.hosts().size(), most_host_mentions);
+    return list;
+  }
+
+  HostList read(const HostSource& source) {
+    HostList list = within_limits(read_whole(source));
+    mentions_ += list.hosts().size();
+    if (mentions_ > most_host_mentions)
+      throw Error("the launch line's lists name more than {} hosts in all", most_host_mentions);
+    return list;
+  }
+
+  HostList read_whole(const HostSource& source) {
+    if (!source.file.empty()) {
+      if (job_.hostfile.option.empty()) job_.hostfile.option = source.option;
+      return read_hostfile(source.file, allocation_, job_);
+    }
+    HostList list;
+    for (const auto& word : source.words) {
+      Host host = parse_host_word(word);
+      if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot &&
+          job_.scheduler == Scheduler::none)
+        host.slots = 1;
+      list.add(host);
+    }
+    return list;
+  }
+
+  HostList hosts_for(const ProgramHosts& wish, int position) {
+    const auto replaces_files = [](const HostSource& source) {
+      return !source.is_added && source.file.empty();
+    };
+    const bool has_words = any_in(wish.sources, replaces_files);
+    HostList list;
+    for (const HostSource& source : wish.sources) {
+      if (replaces_files(source))
+        for (const HostList named = read(source); const Host& host : named.hosts()) list.add(host);
+      else if (!source.is_added && !has_words)
+        add_new(read(source), list);
+    }
+    const std::string default_file = job_.has_launch_line() ? starter_->default_hostfile() : "";
+    if (list.hosts().empty() && !default_file.empty()) list = read({"", default_file});
+    if (list.hosts().empty() || std::ssize(list.hosts()) < wish.host_count)
+      add_allocated(wish, position, list);
+    for (const HostSource& source : wish.sources)
+      if (source.is_added) add_new(read(source), list);
+    return within_limits(std::move(list));
+  }
+
+  void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
+    if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
+      throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
+                  starter_->habits.command);
+    job_.is_heterogeneous =
+        allocation_.is_only_by_part && job_.has_launch_line() && !starter_->habits.needs_allocation;
+    job_.ignores_allocation =
+        job_.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
+    const auto& allocated = allocation_.hosts.hosts();
+    const bool goes_by_part = job_.has_launch_line() && !job_.is_heterogeneous &&
+                              any_in(allocated, [](const Host& host) { return host.part > 0; });
+    const std::vector<int> parts = wish.job_parts.empty() ? std::vector{position} : wish.job_parts;
+    const std::set<std::string> excluded(line_.excluded.begin(), line_.excluded.end());
+    int skipped = 0;
+    for (const Host& host : allocated) {
+      if ((goes_by_part && !has(parts, host.part)) || excluded.contains(host.name) ||
+          list.includes(host.name))
+        continue;
+      if (skipped++ >= wish.first_host && std::ssize(list.hosts()) < wish.host_count.value_or(most_hosts))
+        list.add(host);
+    }
+  }
+
+  const LaunchLine& line_;
+  const Allocation& allocation_;
+  Job& job_;
+  std::unique_ptr<Starter> starter_;
+  const Grammar& grammar_;
+  std::size_t mentions_ = 0;
+};
+
+}  // namespace
+
+HostList read_hostfile(const std::string& path, const Allocation& allocation, Job& job) {
+  Strings allocated;
+  for (const auto& host : allocation.hosts.hosts()) allocated.push_back(host.name);
+  const std::string name = path == "-" ? "stdin" : path;
+  HostList list = parse_hostfile(read_input(path, largest_hostfile), name, allocated);
+  if (list.hosts().empty()) throw Error("{}: it names no hosts", name);
+  if (has(job.inputs, path)) return list;
+  job.inputs.push_back(path);
+  if (job.hostfile.path.empty()) job.hostfile.path = name;
+  for (Quirk quirk : list.quirks) {
+    if (name != job.hostfile.path) quirk.path = name;
+    job.hostfile.quirks.push_back(quirk);
+  }
+  return list;
+}
+
+HostList hosts_of_launch(const LaunchLine& line, const Allocation& allocation, Job& job) {
+  return HostFinder(line, allocation, job).find();
+}
+
+}  // namespace cc

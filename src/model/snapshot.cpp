@@ -1,0 +1,124 @@
+#include "model/snapshot.hpp"
+
+#include "lib/base/host_range.hpp"
+#include "lib/base/versioned.hpp"
+#include "version.hpp"
+
+namespace cc {
+namespace {
+
+constexpr FileFormat snapshot_format{"clustercheck-snapshot", 1};
+
+// Hosts that gave the same result share an entry.
+struct SharedResult {
+  HostIds hosts;
+  Ending ending = Ending::answered;
+  Value facts;
+  std::string error;
+  std::int64_t asked_ms = 0, answered_ms = 0;
+  CC_FIELDS(hosts, ending, facts, error, asked_ms, answered_ms)
+};
+
+struct SnapshotFile {
+  std::string format;
+  int schema = 0;
+  std::string written_by;
+  std::int64_t taken = 0, duration_ms = 0;
+  Job job;
+  std::map<std::string, int> checks;
+  Strings unfinished;
+  std::vector<Login> logins;
+  std::map<std::string, std::vector<SharedResult>> results;
+  AttributeTable attributes;
+  Variables failed_plans;
+  CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results,
+            attributes, failed_plans)
+};
+
+std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
+  std::vector<SharedResult> shared;
+  std::map<const void*, std::size_t> by_facts;
+  for (const auto& [host, result] : results) {
+    const bool shareable = result.ending == Ending::answered && result.asked_ms == 0;
+    const std::size_t position =
+        shareable ? by_facts.emplace(result.facts.node().get(), shared.size()).first->second : shared.size();
+    if (position == shared.size())
+      shared.push_back({{}, result.ending, result.facts, result.error, result.asked_ms, result.answered_ms});
+    shared[position].hosts.push_back(host);
+  }
+  return shared;
+}
+
+void validate(const SnapshotFile& file) {
+  const Job& job = file.job;
+  const auto require = [](bool holds, std::string_view what) {
+    if (!holds) throw Error("{} do not fit together", what);
+  };
+  const auto all_known = [&](const HostIds& hosts) {
+    return std::all_of(hosts.begin(), hosts.end(),
+                       [&](HostId host) { return host >= 0 && host < job.host_count(); });
+  };
+  const bool may_list_none =
+      !job.out_of_service.empty() && job.hostfile.quirks.empty() && job.hosts.size() == 1;
+  require((!job.listed.empty() || may_list_none) && job.hosts.size() <= most_hosts + 1 &&
+              all_known(job.listed) && file.logins.size() == job.hosts.size(),
+          "its hosts");
+  for (const auto& host : job.hosts)
+    require(host.slots.value_or(0) >= 0 && host.slots <= 1 << 14, "its slots");
+  for (const auto& program : job.launch.programs) require(program.ranks <= 10'000'000, "its ranks");
+  require(job.launch.ranks_per_host.value_or(1) > 0 && job.launch.ranks_per_host <= 1 << 14, "its ranks");
+  require(
+      job.launch.launcher_at >= 0 && job.launch.launcher_at < std::max<long>(1, std::ssize(job.launch.argv)),
+      "the words of its launch line");
+  require(job.has_launch_line() || !job.launch.launcher_is_unknown, "its launcher and launch line");
+  for (const auto& trial : job.trials) require(all_known(trial.hosts), "its trials and hosts");
+  for (const auto& span : job.launch.spans)
+    require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
+            "the options of its launch line");
+  for (const auto& [key, shared] : file.results)
+    for (const auto& result : shared) require(all_known(result.hosts), "its results and hosts");
+  for (const auto& column : file.attributes)
+    for (const auto& entry : column.values) require(all_known(entry.hosts), "its attributes and hosts");
+}
+
+}  // namespace
+
+void Column::index_hosts(std::size_t host_count) {
+  entry_of.assign(host_count, -1);
+  for (std::size_t position = 0; position < values.size(); ++position)
+    for (const HostId host : values[position].hosts) entry_of[host] = static_cast<int>(position);
+}
+
+std::string write_snapshot(const Snapshot& snapshot) {
+  SnapshotFile file{snapshot_format.name,     snapshot_format.schema,
+                    program_version,          snapshot.taken,
+                    snapshot.duration_ms,     snapshot.job,
+                    snapshot.checks,          snapshot.unfinished,
+                    snapshot.evidence.logins, {},
+                    snapshot.attributes,      snapshot.failed_plans};
+  for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
+  return encode(file).dump() + "\n";
+}
+
+Snapshot read_snapshot(std::string_view content, const std::string& path) {
+  auto file = read_versioned<SnapshotFile>(content, path, snapshot_format, validate);
+  Snapshot snapshot{file.taken,
+                    file.duration_ms,
+                    std::move(file.job),
+                    std::move(file.checks),
+                    std::move(file.unfinished),
+                    {},
+                    std::move(file.attributes),
+                    std::move(file.failed_plans)};
+  snapshot.evidence.logins = std::move(file.logins);
+  for (const auto& [key, shared] : file.results) {
+    auto& by_host = snapshot.evidence.results[key];
+    for (const auto& result : shared)
+      for (const HostId host : result.hosts)
+        by_host[host] = {result.ending, result.facts, result.error, result.asked_ms, result.answered_ms};
+  }
+  for (auto& column : snapshot.attributes) column.index_hosts(snapshot.job.hosts.size());
+  return snapshot;
+}
+
+}  // namespace cc

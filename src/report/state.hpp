@@ -1,0 +1,31 @@
+// What earlier runs have reported, so that cron mails only news. docs/formats.md describes the file.
+#pragma once
+
+#include "model/outcome.hpp"
+
+namespace cc {
+
+struct State {
+  struct Entry {
+    std::string code, host, subject;  // its identity
+    Severity severity = Severity::note;
+    std::string value, message;  // as last reported
+    int runs = 0;                // in a row, until it is reported
+    bool reported = false;
+    Strings witnesses = {};  // a few of the hosts that saw it
+    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses)
+  };
+  std::string format;
+  int schema = 0;
+  std::vector<Entry> findings;
+  CC_FIELDS(format, schema, findings)
+};
+
+// A missing file is an empty state. Throws Error for one that is damaged or newer.
+State load_state(const std::string& path);
+// Held from loading to saving, so that overlapping runs take turns. It ends with the process.
+Fd lock_state(const std::string& path);
+// Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row.
+std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle);
+
+}  // namespace cc

@@ -1,0 +1,147 @@
+// Nothing passes unchecked: every host or operation that gave no facts ends up in a finding.
+#include "lib/base/host_range.hpp"
+#include "verdict/judge.hpp"
+
+namespace cc {
+namespace {
+
+const char* fix_for_no_probe(const std::string& reason) {
+  if (reason.starts_with("it stopped answering"))
+    return "look at the host's load and its link, or raise --timeout";
+  if (reason.starts_with("srun:")) return "deal with what srun objects to, or pass --transport ssh";
+  return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
+}
+
+void report_unreached(Reach reach, const std::string& reason, const HostIds& hosts, Findings& findings) {
+  const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
+    Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
+    finding.fix = fix;
+    finding.unchecked = true;
+    return finding;
+  };
+  switch (reach) {
+    case Reach::not_needed:
+      findings.add("probe.not-needed", Severity::note, hosts,
+                   text("the launch does not use {}, so it was not checked", the_culprits));
+      break;
+    case Reach::login_failed:
+      add("probe.login-failed", "could not log in to " + the_culprits, "run the ssh check for the cause")
+          .links.follows = {Cause::login};
+      break;
+    case Reach::not_tried:
+      add("probe.not-tried", text("{} not tried: {}", count_of(hosts.size(), "host"), the_culprits),
+          "fix the logins that were denied, then run again")
+          .links.follows = {Cause::login};
+      break;
+    case Reach::no_probe:
+      add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
+          fix_for_no_probe(reason));
+      break;
+    case Reach::not_started: {
+      Finding& finding = add("probe.not-started", "srun cannot start a task on " + the_culprits,
+                             "on those nodes, as root: systemctl restart slurmd");
+      finding.severity = Severity::error;
+      finding.unchecked = false;
+      break;
+    }
+    case Reach::lost:
+      add("probe.lost", text("lost {} during the check", the_culprits),
+          "look at the host's load and its logs, then run again");
+      break;
+    default:
+      add("probe.out-of-time", text("the deadline passed before {} could be checked", the_culprits),
+          "raise --deadline");
+  }
+}
+
+void note_out_of_service(const Job& job, Findings& findings) {
+  constexpr std::size_t most_reasons = 20;
+  if (job.out_of_service.empty()) return;
+  Finding finding{"probe.out-of-service",
+                  Severity::note,
+                  {},
+                  text("Slurm has {} out of service, so nothing was checked there", the_culprits)};
+  std::map<std::string, Strings> by_reason;
+  for (const SlurmNode& node : job.out_of_service) {
+    finding.absent_hosts.push_back(node.hostname);
+    by_reason[lower(node.state) + (node.reason.empty() ? "" : ": " + node.reason)].push_back(node.hostname);
+  }
+  for (const auto& [reason, names] : by_reason)
+    if (finding.details.size() < most_reasons) finding.detail(fold_briefly(names), reason);
+  if (by_reason.size() > most_reasons) finding.detail("others", "sinfo -R lists them all");
+  finding.fix = "test a repaired node before you resume it: clustercheck --mpi slurm -w NODE";
+  findings.list.push_back(std::move(finding));
+}
+
+// A host whose gaps are waived leaves no check incomplete.
+Strings with_unexcused_gaps(const std::map<std::string, HostIds>& gaps_by_check, const Standards& standards,
+                            std::vector<Finding> findings) {
+  standards.screen(findings);
+  std::set<HostId> unexcused;
+  for (const Finding& finding : findings)
+    if (finding.waiver.empty()) unexcused.insert(finding.hosts.begin(), finding.hosts.end());
+  Strings checks;
+  for (const auto& [check, hosts] : gaps_by_check)
+    if (any_in(hosts, [&](HostId host) { return unexcused.contains(host); })) checks.push_back(check);
+  return checks;
+}
+
+}  // namespace
+
+Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standards& standards,
+                   Findings& findings) {
+  note_out_of_service(cluster.job, findings);
+  if (cluster.job.mode == Mode::lint) return {};
+  const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
+  Groups<std::pair<Reach, std::string>> unreached;
+  for (HostId host = 0; host < cluster.job.host_count(); ++host) {
+    if (cluster.is_reached(host) || (host != head_id && excluded.contains(cluster.name(host)))) continue;
+    const Login& login = cluster.evidence.login(host);
+    const Result* greeting = cluster.evidence.result(machine_operation.name, host);
+    if (login.reach == Reach::reached && greeting != nullptr)
+      unreached[{Reach::no_probe, greeting->error}].push_back(host);
+    else if (login.reach == Reach::reached)
+      unreached[{Reach::out_of_time, ""}].push_back(host);
+    else
+      unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
+  }
+  for (const auto& [cause, hosts] : unreached)
+    report_unreached(
+        cause.first,
+        cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
+        findings);
+
+  std::map<std::string, HostIds> checks;
+  std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed
+  for (const auto& [key, results] : cluster.evidence.results) {
+    const std::string check = before(key, ".");
+    for (const auto& [host, result] : results) {
+      if (result.ending == Ending::answered || !cluster.is_reached(host) ||
+          (check != "probe" && !has(selected, check)))
+        continue;
+      checks[check].push_back(host);
+      if (result.ending == Ending::timed_out)
+        missing[host].first.push_back(key);
+      else
+        missing[host].second.push_back(key + ": " + result.error);
+    }
+  }
+  Groups<std::pair<bool, Strings>> alike;
+  for (const auto& [host, operations] : missing) {
+    if (!operations.first.empty()) alike[{true, operations.first}].push_back(host);
+    if (!operations.second.empty()) alike[{false, operations.second}].push_back(host);
+  }
+  for (const auto& [what, hosts] : alike) {
+    const auto& [timed_out, operations] = what;
+    Finding& finding =
+        findings.add(timed_out ? "probe.timed-out" : "probe.failed", Severity::warning, hosts,
+                     text("some facts {} on {}",
+                          timed_out ? "did not arrive in time" : "could not be gathered", the_culprits));
+    finding.evidence(shorten(join(operations, "; "), 300)).unchecked = true;
+    if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
+    if (timed_out) finding.links.follows = {Cause::hung_mount};
+  }
+  return with_unexcused_gaps(checks, standards, findings.list);
+}
+
+}  // namespace cc
