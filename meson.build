@@ -1,5 +1,5 @@
 project('clustercheck', 'cpp', version: '0.2.0', meson_version: '>=0.61',
-        default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'b_staticpic=false',
+        default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false', 'b_staticpic=false',
                           'unity=on', 'unity_size=1000'])
 
 static = get_option('static')
@@ -59,6 +59,15 @@ subdir('src')
 
 host_libraries = [libraries['nettle'], dependency('threads')] + header_libraries + check_host_libraries
 head_libraries = host_libraries + check_head_libraries
+
+# Meson would precompile a header again for each archive. So only this empty one has it, and the others use its result.
+precompiled = static_library('precompiled', configure_file(output: 'empty.cpp', command: 'true', capture: true),
+                             cpp_pch: 'lib/precompiled/standard.hpp', dependencies: head_libraries)
+with_precompiled = declare_dependency(
+  sources: custom_target(output: 'precompiled.hpp', depends: precompiled, command: 'true', capture: true),
+  compile_args: ['-I' + precompiled.full_path() + '.p', '-I' + meson.project_source_root() / 'lib/precompiled',
+                 '-include', 'standard.hpp'])
+
 archives = {'host': [], 'head': []}
 archives_by_layer = []
 foreach folder, layer : layers
@@ -67,8 +76,10 @@ foreach folder, layer : layers
       continue
     endif
     side = key.split('_')[0]
+    is_apart = key.endswith('_apart')
     archive = static_library(folder.underscorify() + '_' + key, sources, include_directories: includes,
-                             dependencies: head_libraries, override_options: key.endswith('_apart') ? ['unity=off'] : [])
+                             dependencies: head_libraries + (is_apart ? [] : with_precompiled),
+                             override_options: is_apart ? ['unity=off'] : [])
     archives += {side: archives[side] + archive}
     archives_by_layer += [folder, archive]
   endforeach
