@@ -2,18 +2,18 @@
 
 namespace cc {
 
-bool is_neighbour(const NetworkUse& from, Ipv4 address) {
+bool is_neighbour(const NetworkUse& from, IpAddress address) {
   return any_in(from.interfaces, [&](const Interface* own) { return own->primary().holds(address); });
 }
 
-bool has_route(const NetworkUse& from, Ipv4 address) {
+bool has_route(const NetworkUse& from, IpAddress address) {
   return is_neighbour(from, address) || from.machine->route_to(address) != nullptr;
 }
 
-std::optional<Ipv4> main_address(const NetworkUse& from, const NetworkUse& to) {
-  std::optional<Ipv4> routed;
+std::optional<IpAddress> main_address(const NetworkUse& from, const NetworkUse& to) {
+  std::optional<IpAddress> routed;
   for (const Interface* remote : to.interfaces) {
-    const Ipv4 address = remote->primary().address;
+    const IpAddress address = remote->primary().address;
     if (!remote->carrier || from.machine->interface_with(address) != nullptr) continue;
     if (is_neighbour(from, address)) return address;
     if (!routed && has_route(from, address)) routed = address;

@@ -1,8 +1,8 @@
 // Judging the answers: for each name, is the record at fault or the hosts that resolve it?
 #include <set>
 
-#include "lib/base/host_range.hpp"
 #include "dns/facts.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc::checks::dns {
 namespace {
@@ -19,7 +19,7 @@ struct Witness {
 // The address that a launcher would use: the first IPv4 one, if there is one.
 std::string first_address(const Lookup& lookup) {
   for (const auto& address : lookup.addresses)
-    if (Ipv4::parse(address)) return address;
+    if (IpAddress::parse_v4(address)) return address;
   return lookup.addresses.empty() ? "" : lookup.addresses.front();
 }
 
@@ -254,7 +254,7 @@ class NameJudge {
     const auto& interfaces = cluster_.machine(owner).interfaces;
     for (const HostId other : {1, cluster_.job.host_count() - 1})
       if (const auto peer = other < cluster_.job.host_count()
-                                ? Ipv4::parse(cluster_.evidence.login(other).log.address)
+                                ? IpAddress::parse_v4(cluster_.evidence.login(other).log.address)
                                 : std::nullopt)
         for (const auto& interface : interfaces)
           if (interface.primary().holds(*peer)) return interface.primary().address.to_text();
@@ -315,7 +315,7 @@ class NameJudge {
                         cluster_.is_reached(fault.owners.front());
     if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
       if (const Interface* good =
-              cluster_.machine(head_id).interface_with(Ipv4::parse(address).value_or(Ipv4{})))
+              cluster_.machine(head_id).interface_with(IpAddress::parse_v4(address).value_or(IpAddress{})))
         finding.settings = cluster_.starter.callback_remedy(*good);
     for (const HostId host : finding.hosts)
       finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);

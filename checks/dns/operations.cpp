@@ -6,8 +6,8 @@
 #include <list>
 #include <set>
 
-#include "lib/base/digest.hpp"
 #include "dns/facts.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc::checks::dns {
 namespace {
@@ -104,7 +104,8 @@ class Question {
     for (const auto* node = found == nullptr ? nullptr : found->nodes; node != nullptr; node = node->ai_next)
       if (node->ai_family == AF_INET)
         add_once(self.answer.addresses,
-                 Ipv4{ntohl(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr.s_addr)}.to_text());
+                 IpAddress::v4(ntohl(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr.s_addr))
+                     .to_text());
     if (found != nullptr) ares_freeaddrinfo(found);
   }
 

@@ -16,7 +16,7 @@ struct Sink {
 };
 
 struct Stream {
-  Ipv4 from, to;  // `from` is empty if the kernel chooses
+  IpAddress from, to;  // `from` is empty if the kernel chooses
   int port = 0;
   CC_FIELDS(from, to, port)
 };

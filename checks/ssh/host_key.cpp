@@ -14,13 +14,13 @@ namespace {
 constexpr int patience_ms = 1200;
 
 // Empty if the server cannot be reached or libssh2 cannot negotiate with it.
-KnownKey fetch_key(Ipv4 address, int port, const std::string& type) {
+KnownKey fetch_key(IpAddress address, int port, const std::string& type) {
   const Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   const timeval patience{patience_ms / 1000, patience_ms % 1000 * 1000L};
   setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  const sockaddr_in peer{AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
+  const sockaddr_in peer = socket_address(address, port);
   if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 ||
       libssh2_init(0) != 0)
     return {};
@@ -52,7 +52,7 @@ KeyAnswer inspect(const KeyQuestion& question, OperationContext& /*context*/) {
   const std::string type = has(types, "ssh-ed25519") ? "ssh-ed25519" : types.front();
   const auto found = resolve({setup.hostname}, 800ms);
   for (const auto& address : found.front().addresses) {
-    if (const auto parsed = Ipv4::parse(address)) {
+    if (const auto parsed = IpAddress::parse_v4(address)) {
       answer.fetched = fetch_key(*parsed, setup.port, type);
       break;
     }

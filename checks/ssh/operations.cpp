@@ -61,7 +61,7 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
 
 // A connection that is under way; none if there is no address to dial.
 Fd dial_sshd(const PeerKey& key) {
-  const auto address = Ipv4::parse(key.address);
+  const auto address = IpAddress::parse_v4(key.address);
   if (!address) return {};
   Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const sockaddr_in target = socket_address(*address, key.port);

@@ -8,7 +8,7 @@ namespace {
 struct Family {
   HostIds failed, worked;
   const Attempt* example = nullptr;
-  std::map<Ipv4, std::size_t> alternatives;  // other addresses of the parent, and how many reached them
+  std::map<IpAddress, std::size_t> alternatives;  // other addresses of the parent, and how many reached them
 };
 
 void report(const Traffic& traffic, HostId parent, const Family& family, bool bulk, Findings& findings) {

@@ -27,7 +27,7 @@ class DialPlan {
     }
   }
 
-  void add_callback(HostId host, Ipv4 address, bool bulk) {
+  void add_callback(HostId host, IpAddress address, bool bulk) {
     const Ports* ports = cluster_.facts(open_listeners, cluster_.parent(host));
     if (ports != nullptr && ports->daemon != 0)
       dials_[host].push_back(
@@ -127,7 +127,7 @@ Tasks plan_follow_up(const Traffic& traffic) {
     for (const Attempt* attempt : traffic.attempts_of(host)) {
       if (attempt->purpose != Purpose::callback || attempt->connected()) continue;
       for (const auto& interface : traffic.cluster.machine(attempt->peer).interfaces) {
-        const Ipv4 address = interface.primary().address;
+        const IpAddress address = interface.primary().address;
         if (address != attempt->to && traffic.cluster.machine(host).interface_with(address) == nullptr)
           plan.add_callback(host, address, false);
       }

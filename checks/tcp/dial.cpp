@@ -54,7 +54,7 @@ class Call {
         errno != EINPROGRESS)
       return finish(errno == EHOSTUNREACH || errno == EINVAL ? Fate::no_route : fate_of(errno));
     getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&local), &length);
-    source_ = {ntohl(local.sin_addr.s_addr)};
+    source_ = IpAddress::v4(ntohl(local.sin_addr.s_addr));
     if (dial_.from.empty()) attempt_.source = source_;
     to_send_ = token_;
   }
@@ -110,7 +110,7 @@ class Call {
       attempt_.answered_by = host;
       return finish(Fate::wrong_host);
     }
-    if (const Ipv4 seen{ntohl(greeting.source)}; seen != source_) attempt_.rewritten = seen;
+    if (const auto seen = IpAddress::v4(ntohl(greeting.source)); seen != source_) attempt_.rewritten = seen;
     if (!dial_.bulk) return finish(Fate::ok);
     greeted_ = true;
     received_.clear();
@@ -122,7 +122,7 @@ class Call {
   Attempt& attempt_;
   Fd socket_;
   Clock::time_point began_ = Clock::now(), deadline_;
-  Ipv4 source_;
+  IpAddress source_;
   std::string to_send_, received_;
   bool greeted_ = false;
   int redials_ = 0;

@@ -3,9 +3,9 @@
 #include <netinet/in.h>
 
 #include "clustercheck/operation.hpp"
+#include "clustercheck/starter.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/net/sockets.hpp"
-#include "clustercheck/starter.hpp"
 
 namespace cc::checks::tcp {
 
@@ -28,7 +28,7 @@ CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
 struct Dial {
   HostId peer = 0;
   Purpose purpose = Purpose::ranks;
-  Ipv4 from, to;  // `from` is empty if the kernel chooses
+  IpAddress from, to;  // `from` is empty if the kernel chooses
   int port = 0;
   bool bulk = false;    // also exchange enough data to fill the largest packets
   bool quick = false;   // the job does not use this path, so it is not worth waiting for
@@ -47,11 +47,11 @@ CC_ENUM(Fate, ok, no_route, no_neighbour, rejected, dropped, wrong_host, bulk_st
 struct Attempt {
   HostId peer = 0;
   Purpose purpose = Purpose::ranks;
-  Ipv4 from, to;
+  IpAddress from, to;
   bool bulk = false;
   Fate fate = Fate::untried;
-  Ipv4 source;                        // as the kernel chose it, where `from` is empty
-  Ipv4 rewritten;                     // as the peer saw it, where that differs
+  IpAddress source;                   // as the kernel chose it, where `from` is empty
+  IpAddress rewritten;                // as the peer saw it, where that differs
   std::optional<HostId> answered_by;  // where that is not the peer
   CC_FIELDS(peer, purpose, from, to, bulk, fate, source, rewritten, answered_by)
   bool connected() const { return fate == Fate::ok || fate == Fate::bulk_stalled; }

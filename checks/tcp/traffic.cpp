@@ -61,7 +61,7 @@ std::vector<Traffic::Wanted> Traffic::between(HostId from, HostId to) const {
   }
   const auto& own = cluster.machine(from).interfaces;
   for (const auto& remote : cluster.machine(to).interfaces) {
-    const Ipv4 address = remote.primary().address;
+    const IpAddress address = remote.primary().address;
     const bool shared = std::any_of(own.begin(), own.end(), [&](const Interface& local) {
       return local.carrier && local.primary().holds(address);
     });
@@ -89,23 +89,23 @@ HostIds Traffic::callers() const {
   return hosts;
 }
 
-std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
+std::vector<IpAddress> Traffic::callback_addresses(HostId host) const {
   const HostId parent = cluster.parent(host);
   const Machine& machine = cluster.machine(host);
-  std::vector<Ipv4> addresses;
+  std::vector<IpAddress> addresses;
   if (const std::string name = cluster.starter.callback(parent).name; !name.empty()) {
     const Lookup* found = cluster.facts(find_parent, host);
     // A name that leads anywhere else is the dns check's finding, and is not dialled.
     for (const auto& written : is_address(name)   ? Strings{name}
                                : found != nullptr ? found->addresses
                                                   : Strings{})
-      if (const auto address = Ipv4::parse(written))
+      if (const auto address = IpAddress::parse_v4(written))
         return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
     return addresses;
   }
   for (const Interface* interface : daemon_interfaces(parent))
     addresses.push_back(interface->primary().address);
-  const auto promise = [&](Ipv4 address) {
+  const auto promise = [&](IpAddress address) {
     const Route* route = machine.route_to(address);
     return machine.interface_with(address) != nullptr ? -1
            : route == nullptr                         ? 0
@@ -113,7 +113,7 @@ std::vector<Ipv4> Traffic::callback_addresses(HostId host) const {
                                                       : 2;
   };
   std::stable_sort(addresses.begin(), addresses.end(),
-                   [&](Ipv4 a, Ipv4 b) { return promise(a) > promise(b); });
+                   [&](IpAddress a, IpAddress b) { return promise(a) > promise(b); });
   return addresses;
 }
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "lib/net/blame.hpp"
 #include "clustercheck/check.hpp"
+#include "lib/net/blame.hpp"
 #include "tcp/facts.hpp"
 
 namespace cc::checks::tcp {
@@ -21,7 +21,7 @@ class Traffic {
   const Cluster& cluster;
   HostIds workers;  // one name per machine
   // By address, the machines that share it.
-  std::map<Ipv4, HostIds> duplicates;
+  std::map<IpAddress, HostIds> duplicates;
 
   const NetworkUse& use(HostId host) const { return uses_[static_cast<std::size_t>(host)]; }
   // The workers that the worker at this position tests.
@@ -32,7 +32,7 @@ class Traffic {
   // The hosts whose daemon's call back is tested: a bounded number for each parent.
   HostIds callers() const;
   // The parent's addresses that would do for a host's call back, the likeliest first.
-  std::vector<Ipv4> callback_addresses(HostId host) const;
+  std::vector<IpAddress> callback_addresses(HostId host) const;
   // Both rounds' attempts, without those to hosts that were lost since. One that was repeated counts once.
   std::vector<const Attempt*> attempts_of(HostId host) const;
   // Those that failed, and passed when they were repeated.

@@ -42,8 +42,8 @@ class RankJudge {
     findings_.list.push_back(std::move(finding));
   }
 
-  std::map<Ipv4, Need> needs_of_duplicates() const {
-    std::map<Ipv4, Need> needs;
+  std::map<IpAddress, Need> needs_of_duplicates() const {
+    std::map<IpAddress, Need> needs;
     const auto consider = [&](HostId from, HostId to) {
       for (const auto& [path, purpose] : traffic_.between(from, to))
         needs[path.to] = std::max(needs[path.to], path.need);
@@ -58,7 +58,7 @@ class RankJudge {
   }
 
   void judge_duplicates() {
-    std::map<Ipv4, Need> needs = needs_of_duplicates();
+    std::map<IpAddress, Need> needs = needs_of_duplicates();
     const std::string user = plane_.is_guess ? "MPI may" : cluster_.starter.title() + " will";
     for (const auto& [address, owners] : traffic_.duplicates) {
       const Interface& interface = *cluster_.machine(owners.front()).interface_with(address);

@@ -110,8 +110,8 @@ struct Progress {
   std::vector<Surroundings> surroundings;
   std::vector<Rank> ranks;
   int processes = 0;
-  std::int64_t age_ms = 0, quiet_ms = 0;    // since the first look, and since anything advanced
-  std::vector<Ipv4> connected, unanswered;  // addresses of its TCP connections
+  std::int64_t age_ms = 0, quiet_ms = 0;         // since the first look, and since anything advanced
+  std::vector<IpAddress> connected, unanswered;  // addresses of its TCP connections
   // On the head.
   std::optional<int> launcher_status;
   Strings launcher_lines;

@@ -108,14 +108,14 @@ class Failure {
   }
 
   HostIds ends_of_unanswered_connections() {
-    std::map<Ipv4, HostIds> owners;
+    std::map<IpAddress, HostIds> owners;
     for (const HostId host : status_.hosts)
       if (cluster_.is_reached(host))
         for (const auto& interface : cluster_.machine(host).interfaces)
           for (const auto& own : interface.addresses) owners[own.address].push_back(host);
     std::set<HostPair> pairs;
     for (const auto& [host, seen] : status_.progress) {
-      for (const Ipv4 address : seen->unanswered) {
+      for (const IpAddress address : seen->unanswered) {
         if (finding_.details.empty())
           finding_.evidence(
               text("a connection from {} to {} gets no answer", cluster_.name(host), address.to_text()));

@@ -33,11 +33,12 @@ void retire_ssh_master(const TrialProcess& master) {
   run({{"ssh", "-F", "/dev/null", "-S", socket, "-O", "stop", "master"}}, 1s);
 }
 
-Ipv4 address_in(const std::string& hex_endpoint) {
+IpAddress address_in(const std::string& hex_endpoint) {
   // In /proc/net/tcp6, an IPv4 address is the last word of a mapped one.
   const std::string digits = before(hex_endpoint, ":");
   if (digits.size() > 8 && !digits.starts_with("0000000000000000FFFF0000")) return {};
-  return {ntohl(static_cast<std::uint32_t>(std::stoul(digits.substr(digits.size() - 8), nullptr, 16)))};
+  return IpAddress::v4(
+      ntohl(static_cast<std::uint32_t>(std::stoul(digits.substr(digits.size() - 8), nullptr, 16))));
 }
 
 std::set<std::string> socket_inodes(const std::vector<TrialProcess>& processes) {

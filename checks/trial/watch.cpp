@@ -14,7 +14,7 @@ struct Pulse {
   std::int64_t page_faults = 0;
   std::string ranks = {}, sockets = {};  // digests
   Strings connections = {};              // their inodes, when they were last read
-  std::vector<Ipv4> connected = {}, unanswered = {};
+  std::vector<IpAddress> connected = {}, unanswered = {};
   bool reads_sockets = false;
   CC_FIELDS(began_ms, moved_ms, page_faults, ranks, sockets, connections, connected, unanswered,
             reads_sockets)

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "clustercheck/finding.hpp"
-#include "lib/program/library.hpp"
 #include "lib/net/machine.hpp"
 #include "lib/net/sockets.hpp"
+#include "lib/program/library.hpp"
 
 namespace cc {
 
@@ -22,8 +22,8 @@ inline Severity severity_of(Need need) {
 
 // A connection that ranks would open.
 struct Path {
-  Ipv4 from;  // empty if the kernel chooses
-  Ipv4 to;
+  IpAddress from;  // empty if the kernel chooses
+  IpAddress to;
   Need need = Need::certain;
 };
 

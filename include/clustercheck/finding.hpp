@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "lib/net/address.hpp"
 #include "clustercheck/job.hpp"
+#include "lib/net/address.hpp"
 
 namespace cc {
 
@@ -173,7 +173,7 @@ struct TrialResult {
   bool exchanged_messages = false;
   std::string carrier = {};  // of the large messages between hosts: TCP, RDMA, both, or empty if not known
   std::set<std::pair<HostId, HostId>> pairs = {};  // that exchanged them, both ways round
-  std::set<Ipv4> addresses = {};                   // at either end of the ranks' connections
+  std::set<IpAddress> addresses = {};              // at either end of the ranks' connections
 };
 
 // Of hosts, each way round.

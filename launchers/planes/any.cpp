@@ -22,10 +22,10 @@ class AnyPlane final : public DataPlane {
   }
 
   std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
-    const std::optional<Ipv4> main = main_address(from, to);
+    const std::optional<IpAddress> main = main_address(from, to);
     std::vector<Path> found;
     for (const Interface* remote : to.interfaces) {
-      const Ipv4 address = remote->primary().address;
+      const IpAddress address = remote->primary().address;
       const bool used_by_all = address == main || (remote->carrier && is_neighbour(from, address));
       if (has_route(from, address))
         found.push_back({{}, address, used_by_all ? Need::certain : Need::possible});

@@ -16,7 +16,8 @@ std::string selection_problem(const std::string& include, const std::string& exc
     return text("btl_tcp_if_include={} includes lo, so ranks would dial their own host", include);
   for (const auto& written : split(include, ",")) {
     const std::string_view item = trim(written);
-    if (!Cidr::parse(item) &&
+    const bool is_ipv4_subnet = Cidr::parse(item) && !contains(item, ":");
+    if (!is_ipv4_subnet &&
         !any_in(machine.interfaces, [&](const Interface& interface) { return interface.name == item; }))
       return text("btl_tcp_if_include names {}, which is not there or has no address", item);
   }

@@ -93,7 +93,7 @@ class Ucx final : public DataPlane {
   std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
     std::vector<Path> found;
     for (const Interface* remote : to.interfaces) {
-      const Ipv4 address = remote->primary().address;
+      const IpAddress address = remote->primary().address;
       // Up to 1.18 it does not look at routes. With one device it takes the peer's that sysfs happens to
       // list first, and with several it uses a second as well.
       if (has_route(from, address))

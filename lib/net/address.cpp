@@ -2,62 +2,75 @@
 
 #include <arpa/inet.h>
 
+#include <bit>
+
 namespace cc {
 
-sockaddr_in socket_address(Ipv4 address, int port) {
-  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.bits)}, {}};
+IpAddress IpAddress::v4(std::uint32_t number) {
+  return {false, std::bit_cast<decltype(bytes)>(std::array<std::uint32_t, 4>{htonl(number)})};
 }
 
-std::optional<Ipv4> Ipv4::parse(std::string_view source) {
-  in_addr parsed{};
-  if (inet_pton(AF_INET, std::string(source).c_str(), &parsed) != 1) return std::nullopt;
-  return Ipv4{ntohl(parsed.s_addr)};
+std::uint32_t IpAddress::v4_number() const {
+  return ntohl(std::bit_cast<std::array<std::uint32_t, 4>>(bytes)[0]);
 }
 
-Ipv4 Ipv4::from_text(std::string_view source) {
+std::optional<IpAddress> IpAddress::parse(std::string_view source) {
+  IpAddress parsed{contains(source, ":")};
+  if (inet_pton(parsed.is_v6 ? AF_INET6 : AF_INET, std::string(source).c_str(), parsed.bytes.data()) != 1)
+    return std::nullopt;
+  return parsed;
+}
+
+std::optional<IpAddress> IpAddress::parse_v4(std::string_view source) {
+  return contains(source, ":") ? std::nullopt : parse(source);
+}
+
+IpAddress IpAddress::from_text(std::string_view source) {
   if (const auto parsed = parse(source)) return *parsed;
-  throw Error("'{}' is not an IPv4 address", shorten(source, 40));
+  throw Error("'{}' is not an IP address", shorten(source, 40));
 }
 
-std::string Ipv4::to_text() const {
-  return text("{}.{}.{}.{}", bits >> 24U, bits >> 16U & 255U, bits >> 8U & 255U, bits & 255U);
+std::string IpAddress::to_text() const {
+  std::array<char, INET6_ADDRSTRLEN> written{};
+  return inet_ntop(is_v6 ? AF_INET6 : AF_INET, bytes.data(), written.data(), written.size());
 }
 
-bool Ipv4::is_private() const {
-  return bits >> 24U == 10 || bits >> 20U == 0xac1 || bits >> 16U == 0xc0a8 || bits >> 16U == 0xa9fe;
+bool IpAddress::is_loopback() const { return is_v6 ? to_text() == "::1" : bytes[0] == 127; }
+
+bool IpAddress::is_private() const {
+  static const std::array ranges{Cidr::from_text("10.0.0.0/8"),     Cidr::from_text("172.16.0.0/12"),
+                                 Cidr::from_text("192.168.0.0/16"), Cidr::from_text("169.254.0.0/16"),
+                                 Cidr::from_text("fc00::/7"),       Cidr::from_text("fe80::/10")};
+  return any_in(ranges, [&](const Cidr& range) { return range.holds(*this); });
 }
 
 std::optional<Cidr> Cidr::parse(std::string_view source) {
-  const auto address = Ipv4::parse(before(source, "/"));
+  const auto address = IpAddress::parse(before(source, "/"));
   const auto prefix = to_integer(after(source, "/"));
-  if (!address || !prefix || *prefix < 0 || *prefix > 32) return std::nullopt;
+  if (!address || !prefix || *prefix < 0 || *prefix > address->bit_count()) return std::nullopt;
   return Cidr{*address, static_cast<int>(*prefix)};
 }
 
 Cidr Cidr::from_text(std::string_view source) {
   if (const auto parsed = parse(source)) return *parsed;
-  throw Error("'{}' is not an IPv4 subnet", shorten(source, 40));
+  throw Error("'{}' is not a subnet", shorten(source, 40));
 }
 
 std::string Cidr::to_text() const { return text("{}/{}", address.to_text(), prefix); }
 
 Cidr Cidr::network() const {
-  const std::uint32_t mask = prefix == 0 ? 0 : ~0U << static_cast<unsigned>(32 - prefix);
-  return {{address.bits & mask}, prefix};
-}
-
-bool is_ipv6(std::string_view name) {
-  in6_addr parsed{};
-  return contains(name, ":") && inet_pton(AF_INET6, std::string(name).c_str(), &parsed) == 1;
-}
-
-bool is_loopback(std::string_view address) {
-  const auto parsed = Ipv4::parse(address);
-  return parsed ? parsed->is_loopback() : address == "::1";
+  Cidr masked = *this;
+  for (int at = prefix / 8; at < address.bit_count() / 8; ++at)
+    masked.address.bytes[at] &= 0xff00U >> static_cast<unsigned>(std::max(prefix - 8 * at, 0));
+  return masked;
 }
 
 std::string first_label(std::string_view name) {
   return is_address(name) ? std::string(name) : before(name, ".");
+}
+
+sockaddr_in socket_address(IpAddress address, int port) {
+  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.v4_number())}, {}};
 }
 
 }  // namespace cc

@@ -1,47 +1,58 @@
-// IPv4 addresses and subnets.
+// IPv4 and IPv6 addresses, and subnets.
 #pragma once
 
 #include <netinet/in.h>
 
+#include <array>
 #include <compare>
 
 #include "lib/base/text.hpp"
 
 namespace cc {
 
-struct Ipv4 {
-  std::uint32_t bits = 0;  // host byte order
+struct IpAddress {
+  bool is_v6 = false;
+  std::array<std::uint8_t, 16> bytes = {};  // in network order; IPv4 uses the first four
 
-  static std::optional<Ipv4> parse(std::string_view source);
-  static Ipv4 from_text(std::string_view source);  // throws Error
+  static IpAddress v4(std::uint32_t number);  // 0x7f000001 is 127.0.0.1
+  static std::optional<IpAddress> parse(std::string_view source);
+  // For callers that can use only IPv4.
+  static std::optional<IpAddress> parse_v4(std::string_view source);
+  static IpAddress from_text(std::string_view source);  // throws Error
+
   std::string to_text() const;
-  bool empty() const { return bits == 0; }
-  bool is_loopback() const { return bits >> 24U == 127; }
-  // Private as Open MPI counts it: RFC 1918 and link-local.
+  std::uint32_t v4_number() const;
+  int bit_count() const { return is_v6 ? 128 : 32; }
+  bool empty() const { return bytes == IpAddress{}.bytes; }
+  bool is_loopback() const;
+  // Private as Open MPI counts it: RFC 1918, unique local and link-local.
   bool is_private() const;
-  auto operator<=>(const Ipv4&) const = default;
+  auto operator<=>(const IpAddress&) const = default;
 };
 
 // An address with its prefix length, as in 10.0.0.5/24.
 struct Cidr {
-  Ipv4 address;
+  IpAddress address;
   int prefix = 32;
 
   static std::optional<Cidr> parse(std::string_view source);
   static Cidr from_text(std::string_view source);  // throws Error
   std::string to_text() const;
   Cidr network() const;
-  bool holds(Ipv4 other) const { return Cidr{other, prefix}.network() == network(); }
+  bool holds(IpAddress other) const { return Cidr{other, prefix}.network() == network(); }
   auto operator<=>(const Cidr&) const = default;
 };
 
-bool is_ipv6(std::string_view name);
-inline bool is_address(std::string_view name) { return Ipv4::parse(name) || is_ipv6(name); }
-bool is_loopback(std::string_view address);
+inline bool is_address(std::string_view name) { return IpAddress::parse(name).has_value(); }
+inline bool is_ipv6(std::string_view name) { return contains(name, ":") && is_address(name); }
+inline bool is_loopback(std::string_view name) {
+  return IpAddress::parse(name).value_or(IpAddress{}).is_loopback();
+}
 inline bool is_localhost(std::string_view name) { return lower(name) == "localhost" || is_loopback(name); }
 // A host name up to its first dot; an address stays whole.
 std::string first_label(std::string_view name);
 
-sockaddr_in socket_address(Ipv4 address, int port);
+// For an IPv4 address.
+sockaddr_in socket_address(IpAddress address, int port);
 
 }  // namespace cc

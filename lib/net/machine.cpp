@@ -18,8 +18,8 @@
 namespace cc {
 namespace {
 
-Ipv4 ipv4_of(const sockaddr* address) {
-  return {ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr)};
+IpAddress ipv4_of(const sockaddr* address) {
+  return IpAddress::v4(ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr));
 }
 
 int mtu_of(const std::string& device) {
@@ -40,7 +40,7 @@ void add_address(const ifaddrs& entry, Machine& machine) {
   }
   if (entry.ifa_addr->sa_family != AF_INET) return;
   if ((entry.ifa_flags & IFF_LOOPBACK) != 0) {
-    if (const Ipv4 address = ipv4_of(entry.ifa_addr); !address.is_loopback())
+    if (const IpAddress address = ipv4_of(entry.ifa_addr); !address.is_loopback())
       machine.other_addresses.push_back(address.to_text());
     return;
   }
@@ -50,7 +50,8 @@ void add_address(const ifaddrs& entry, Machine& machine) {
   if (known == machine.interfaces.end())
     known =
         machine.interfaces.insert(known, {device, {}, (entry.ifa_flags & IFF_RUNNING) != 0, mtu_of(device)});
-  known->addresses.push_back({ipv4_of(entry.ifa_addr), std::popcount(ipv4_of(entry.ifa_netmask).bits)});
+  known->addresses.push_back(
+      {ipv4_of(entry.ifa_addr), std::popcount(ipv4_of(entry.ifa_netmask).v4_number())});
 }
 
 void count_processors(Machine& machine) {
@@ -86,7 +87,7 @@ void describe_link(Interface& interface) {
 
 }  // namespace
 
-const Interface* Machine::interface_with(Ipv4 address) const {
+const Interface* Machine::interface_with(IpAddress address) const {
   for (const auto& interface : interfaces)
     for (const auto& own : interface.addresses)
       if (own.address == address) return &interface;
@@ -94,11 +95,11 @@ const Interface* Machine::interface_with(Ipv4 address) const {
 }
 
 bool Machine::owns(std::string_view address) const {
-  const auto parsed = Ipv4::parse(address);
+  const auto parsed = IpAddress::parse_v4(address);
   return (parsed && interface_with(*parsed) != nullptr) || has(other_addresses, address);
 }
 
-const Route* Machine::route_to(Ipv4 address, std::string_view device) const {
+const Route* Machine::route_to(IpAddress address, std::string_view device) const {
   const Route* best = nullptr;
   for (const auto& route : routes)
     if (route.destination.holds(address) && (device.empty() || route.device == device) &&

@@ -1,8 +1,8 @@
 // What every host says about itself before any check runs.
 #pragma once
 
-#include "lib/net/address.hpp"
 #include "lib/base/codec.hpp"
+#include "lib/net/address.hpp"
 
 namespace cc {
 
@@ -40,10 +40,10 @@ struct Machine {
   CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
             routes, rdma_devices, ethernet_rdma_devices, has_rdma_port)
 
-  const Interface* interface_with(Ipv4 address) const;
+  const Interface* interface_with(IpAddress address) const;
   bool owns(std::string_view address) const;
   // The most specific route to an address, through the given device or any.
-  const Route* route_to(Ipv4 address, std::string_view device = "") const;
+  const Route* route_to(IpAddress address, std::string_view device = "") const;
   // Throws Error for facts that no probe would send.
   void validate() const;
 };

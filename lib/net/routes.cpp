@@ -39,7 +39,7 @@ Entry read_entry(std::string_view message) {
     const auto attribute = record_at<rtattr>(message.substr(at));
     const std::string_view value = message.substr(at + sizeof attribute);
     if (attribute.rta_type == RTA_DST)
-      entry.route.destination.address.bits = ntohl(record_at<std::uint32_t>(value));
+      entry.route.destination.address = IpAddress::v4(ntohl(record_at<std::uint32_t>(value)));
     if (attribute.rta_type == RTA_OIF) entry.route.device = device_name(record_at<std::uint32_t>(value));
     if (attribute.rta_type == RTA_MULTIPATH)
       entry.route.device = device_name(record_at<rtnexthop>(value).rtnh_ifindex);
@@ -50,7 +50,8 @@ Entry read_entry(std::string_view message) {
 }
 
 // All entries of a kind, or with `destination` the one route that the kernel would take.
-std::vector<Entry> ask_kernel(const Fd& socket, std::uint16_t kind, std::optional<Ipv4> destination = {}) {
+std::vector<Entry> ask_kernel(const Fd& socket, std::uint16_t kind,
+                              std::optional<IpAddress> destination = {}) {
   struct Request {
     nlmsghdr header;
     rtmsg route;
@@ -63,7 +64,7 @@ std::vector<Entry> ask_kernel(const Fd& socket, std::uint16_t kind, std::optiona
   request.route.rtm_family = AF_INET;
   request.route.rtm_dst_len = destination ? 32 : 0;
   request.attribute = {RTA_LENGTH(sizeof request.address), RTA_DST};
-  request.address = htonl(destination.value_or(Ipv4{}).bits);
+  request.address = htonl(destination.value_or(IpAddress{}).v4_number());
   std::vector<Entry> entries;
   if (send(socket.get(), &request, request.header.nlmsg_len, 0) < 0) return entries;
   for (std::string answer; read_some(socket.get(), answer); answer.clear()) {
@@ -79,10 +80,11 @@ std::vector<Entry> ask_kernel(const Fd& socket, std::uint16_t kind, std::optiona
 }
 
 // An address that stands for the subnet: one that no smaller subnet holds.
-Ipv4 typical_address(const Cidr& subnet, const std::vector<Cidr>& all) {
+IpAddress typical_address(const Cidr& subnet, const std::vector<Cidr>& all) {
   const std::uint64_t size = 1ULL << static_cast<unsigned>(32 - subnet.prefix);
   for (const std::uint64_t sevenths : {5, 3, 1, 4, 2}) {
-    const Ipv4 address{static_cast<std::uint32_t>(subnet.address.bits + size * sevenths / 7)};
+    const auto address =
+        IpAddress::v4(static_cast<std::uint32_t>(subnet.address.v4_number() + size * sevenths / 7));
     if (!any_in(all, [&](const Cidr& other) { return other.prefix > subnet.prefix && other.holds(address); }))
       return address;
   }

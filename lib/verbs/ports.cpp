@@ -49,11 +49,9 @@ void find_device_file(const Root& root, const std::string& adapter, Port& port) 
 
 }  // namespace
 
-Ipv4 Gid::ipv4() const {
-  constexpr std::string_view mapped = "0000:0000:0000:0000:0000:ffff:";
-  if (!value.starts_with(mapped)) return {};
-  const std::string digits = replace_all(value.substr(mapped.size()), ":", "");
-  return {static_cast<std::uint32_t>(std::strtoul(digits.c_str(), nullptr, 16))};
+IpAddress Gid::ipv4() const {
+  const std::string shortened = IpAddress::parse(value).value_or(IpAddress{}).to_text();
+  return IpAddress::parse_v4(after(shortened, "::ffff:")).value_or(IpAddress{});
 }
 
 std::vector<Port> ports_in(const Root& root) {

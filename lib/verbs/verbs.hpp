@@ -12,7 +12,7 @@ struct Gid {
   std::string interface;
   CC_FIELDS(index, value, routable, interface)
   // Empty unless it stands for one.
-  Ipv4 ipv4() const;
+  IpAddress ipv4() const;
 };
 
 // Only the first two have the reliable connections that the helper uses.

@@ -5,7 +5,7 @@ namespace cc {
 namespace {
 
 bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
-  const auto is_suspect = [&](Ipv4 address) {
+  const auto is_suspect = [&](IpAddress address) {
     return any_in(paths.subnets, [&](const Cidr& subnet) { return subnet.holds(address); });
   };
   return !any_in(trial.addresses, is_suspect) &&

@@ -2,25 +2,25 @@
 
 #include <numeric>
 
-#include "lib/base/digest.hpp"
+#include "checks/registry.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
-#include "verdict/judge.hpp"
-#include "checks/registry.hpp"
 #include "launchers/detect.hpp"
+#include "lib/base/digest.hpp"
 #include "limits/facts.hpp"
 #include "mpi/facts.hpp"
 #include "paths/facts.hpp"
-#include "verdict/policy.hpp"
 #include "ssh/facts.hpp"
 #include "system/facts.hpp"
+#include "verdict/judge.hpp"
+#include "verdict/policy.hpp"
 
 namespace cc {
 namespace {
 
 using namespace checks;
 
-Ipv4 address_of(HostId host) { return {0x0a000001U + static_cast<std::uint32_t>(host)}; }
+IpAddress address_of(HostId host) { return IpAddress::v4(0x0a000001U + static_cast<std::uint32_t>(host)); }
 std::string name_for(HostId host) { return host == head_id ? "head" : text("node{:05}", host); }
 
 Machine machine_of(HostId host) {
@@ -131,7 +131,7 @@ Value Simulation::answer(HostId host, const Task& task) const {
                              dial.to,
                              dial.bulk,
                              fate ? fate(host, dial) : tcp::Fate::ok,
-                             dial.from.empty() ? address_of(host) : Ipv4{},
+                             dial.from.empty() ? address_of(host) : IpAddress{},
                              {},
                              {}});
   return encode(made);

@@ -100,14 +100,14 @@ TEST_CASE("redaction keeps subnets, kinds of address, domains and case") {
   CHECK(redaction.of_text("mpi@n1.hpc.acme.org, N10 and nas.acme.org: srun --mpi=pmix") ==
         "user1@host1.domain1.example, HOST2 and nas.domain2.example: srun --mpi=pmix");
   const Cidr subnet = Cidr::from_text(redaction.of_text("172.20.5.0/24"));
-  const Ipv4 address = Ipv4::from_text(redaction.of_text("172.20.5.9"));
+  const IpAddress address = IpAddress::from_text(redaction.of_text("172.20.5.9"));
   CHECK((subnet == subnet.network() && subnet.holds(address) && address.is_private() &&
          address.to_text() != "172.20.5.9"));
-  CHECK_FALSE(Ipv4::from_text(redaction.of_text("172.32.0.1")).is_private());
+  CHECK_FALSE(IpAddress::from_text(redaction.of_text("172.32.0.1")).is_private());
   CHECK(redaction.of_text("127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad") ==
         "127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad");
   CHECK(redaction.of_text("0000:0000:0000:0000:0000:ffff:ac14:0509")
-            .ends_with(text("{:04x}:{:04x}", address.bits >> 16U, address.bits & 0xffffU)));
+            .ends_with(text("{:04x}:{:04x}", address.v4_number() >> 16U, address.v4_number() & 0xffffU)));
   CHECK_FALSE(contains(redaction.of_text("[2001:db8:77::5]:22"), "db8"));
   CHECK_FALSE(contains(redaction.of_configuration_line("AllowUsers ann bob") +
                            redaction.of_configuration_line("ann - memlock 64"),

@@ -24,7 +24,7 @@ struct MadeUpLinks {
       if (task.operation == speed::watch_load.name) return encode(loads[host]);
       if (task.operation != speed::send_streams.name) return std::nullopt;
       const auto peer = static_cast<HostId>(
-          (decode<speed::StreamArguments>(task.arguments).streams.at(0).to.bits & 0xffffU) - 1);
+          (decode<speed::StreamArguments>(task.arguments).streams.at(0).to.v4_number() & 0xffffU) - 1);
       const long stage = contains(task.key, speed::second_stage) ? 1 + std::ranges::count(task.key, '+') : 0;
       const auto is_slow = [&](HostId end) { return slow.contains(end) || stage < slow_for_stages[end]; };
       if (is_slow(host) || is_slow(peer)) return encode(speed::Streamed{{{500'000, 30, 50, 0}}});

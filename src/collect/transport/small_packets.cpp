@@ -16,10 +16,8 @@ int connect_with_small_packets(const std::string& address, const std::string& po
   const int segment = 1024;
   const Fd connection(socket(AF_INET, SOCK_STREAM, 0));
   setsockopt(connection.get(), IPPROTO_TCP, TCP_MAXSEG, &segment, sizeof segment);
-  const sockaddr_in peer{AF_INET,
-                         htons(static_cast<std::uint16_t>(to_integer(port).value_or(0))),
-                         {htonl(Ipv4::from_text(address).bits)},
-                         {}};
+  const sockaddr_in peer =
+      socket_address(IpAddress::from_text(address), static_cast<int>(to_integer(port).value_or(0)));
   if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) return 1;
 
   char byte = 0;

@@ -9,7 +9,7 @@ namespace {
 
 // ssh rewrites capitals and unusual spellings of addresses, such as 10.1.
 bool is_taken_as_written(const std::string& name) {
-  if (const auto address = Ipv4::parse(name)) return address->to_text() == name;
+  if (const auto address = IpAddress::parse_v4(name)) return address->to_text() == name;
   return !name.empty() && !is_digit(name[0]) && name == lower(name) && !contains(name, ":");
 }
 
