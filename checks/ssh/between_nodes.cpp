@@ -24,10 +24,10 @@ Obstacle obstacle_of(SshFailure failure) {
 
 struct Attempt {
   Case tried;
-  const Trial* trial;
+  const PeerLogin* login;
 
-  bool passed() const { return trial->log.failure == SshFailure::none; }
-  Obstacle obstacle() const { return obstacle_of(trial->log.failure); }
+  bool passed() const { return login->log.failure == SshFailure::none; }
+  Obstacle obstacle() const { return obstacle_of(login->log.failure); }
   // What the network or a resolver does to one pair says nothing about the others in its case.
   bool speaks_for_its_case() const { return obstacle() <= Obstacle::denied; }
 };
@@ -36,10 +36,10 @@ std::vector<Attempt> attempts_of(const Cluster& cluster, const Peers& peers) {
   std::vector<Attempt> attempts;
   for (const auto& [source, cases] : peers.cases()) {
     for (const Case& one : cases) {
-      for (std::size_t index = 0; index < most_trials_per_host; ++index) {
-        const Trial* trial = last_trial(cluster, source, index);
-        if (trial == nullptr || !has(one.peers, trial->peer)) continue;
-        attempts.push_back({one, trial});
+      for (std::size_t index = 0; index < most_logins_per_host; ++index) {
+        const PeerLogin* login = last_login(cluster, source, index);
+        if (login == nullptr || !has(one.peers, login->peer)) continue;
+        attempts.push_back({one, login});
         break;
       }
     }
@@ -76,7 +76,7 @@ struct Fault {
 
 // A denial is the fault of the end that works with no other; anything else lies with the client.
 Fault whose_fault(const Attempt& failed, const Overview& overview) {
-  const SshFailure failure = failed.trial->log.failure;
+  const SshFailure failure = failed.login->log.failure;
   if (failed.obstacle() == Obstacle::unreachable) return {true, true};
   const bool server_refused = failed.obstacle() == Obstacle::denied && failure != SshFailure::key_file_mode &&
                               failure != SshFailure::bad_config;
@@ -93,7 +93,7 @@ struct Problem {
 
   void add(const Attempt& failed, Fault fault) {
     const HostIds from = failed.speaks_for_its_case() ? *failed.tried.clients : HostIds{failed.tried.source};
-    const HostIds to = failed.speaks_for_its_case() ? failed.tried.peers : HostIds{failed.trial->peer};
+    const HostIds to = failed.speaks_for_its_case() ? failed.tried.peers : HostIds{failed.login->peer};
     sources.insert(from.begin(), from.end());
     peers.insert(to.begin(), to.end());
     if (fault.of_sources) culprits.insert(from.begin(), from.end());
@@ -142,7 +142,7 @@ PeerWording word_problem(const Cluster& cluster, const Problem& problem, const S
     case Obstacle::changed_key:
       return {"ssh.peer-changed-key", "known_hosts there has another or a revoked key",
               text("on {}: ssh-keygen -f {} -R {}, then accept the new key", the_culprits,
-                   shell_quote(problem.example->trial->log.file), shell_quote(target.name))};
+                   shell_quote(problem.example->login->log.file), shell_quote(target.name))};
     case Obstacle::denied:
       return {"ssh.peer-denied", "the login is denied",
               text("give the nodes a key that they all accept; on {}: {}",
@@ -151,7 +151,7 @@ PeerWording word_problem(const Cluster& cluster, const Problem& problem, const S
     case Obstacle::unresolvable:
       return {"ssh.peer-unresolvable", "the name does not lead to that host",
               "make the names resolve on the nodes as they do on the head"};
-    case Obstacle::untested: return {"ssh.peer-untested", "the trial did not finish in time", ""};
+    case Obstacle::untested: return {"ssh.peer-untested", "the test login did not finish in time", ""};
     default: return {"ssh.peer-unreachable", "the connection fails", "let ssh through between the nodes"};
   }
 }
@@ -161,7 +161,7 @@ void report(const Cluster& cluster, const Peers& peers, const Problem& problem, 
   const Attempt& example = *problem.example;
   const Obstacle obstacle = example.obstacle();
   const PeerWording wording =
-      word_problem(cluster, problem, peers.target(example.tried.source, example.trial->peer));
+      word_problem(cluster, problem, peers.target(example.tried.source, example.login->peer));
   const bool doubtful = obstacle == Obstacle::untested ||
                         (!needed && (obstacle == Obstacle::unresolvable || !cluster.starter.uses_ssh()));
   const Severity severity = doubtful ? Severity::note : needed ? Severity::error : Severity::warning;
@@ -171,8 +171,8 @@ void report(const Cluster& cluster, const Peers& peers, const Problem& problem, 
   Finding& finding = findings.add(wording.code, severity, listed(problem.culprits),
                                   text("ssh from {} to {} does not work: {}", names(problem.sources),
                                        names(problem.peers), wording.cause));
-  if (!example.trial->log.message.empty())
-    finding.evidence(text("on {}: {}", cluster.name(example.tried.source), example.trial->log.message));
+  if (!example.login->log.message.empty())
+    finding.evidence(text("on {}: {}", cluster.name(example.tried.source), example.login->log.message));
   if (!doubtful)
     finding.evidence(needed
                          ? text("{} starts part of this job from there", cluster.starter.title())
@@ -229,7 +229,7 @@ void judge_missing_clients(const Cluster& cluster, const Peers& peers, Findings&
 
 }  // namespace
 
-void judge_trials(const Cluster& cluster, Findings& findings) {
+void judge_peer_logins(const Cluster& cluster, Findings& findings) {
   const Peers peers(cluster);
   const std::vector<Attempt> attempts = attempts_of(cluster, peers);
   const Overview overview(attempts);
@@ -241,7 +241,7 @@ void judge_trials(const Cluster& cluster, Findings& findings) {
   for (const auto& [kind, problem] : problems) report(cluster, peers, problem, kind.second, findings);
   judge_missing_clients(cluster, peers, findings);
   if (!attempts.empty() && cluster.job.host_count() > 32)
-    findings.coverage = count_of(attempts.size(), "trial") + " between nodes";
+    findings.coverage = count_of(attempts.size(), "login") + " between nodes";
 }
 
 }  // namespace cc::checks::ssh

@@ -29,8 +29,8 @@ class SshCheck final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round == 1) return plan_screening(cluster);
-    if (round == 2) return plan_trials(cluster);
-    if (round == 3) return plan_second_trials(cluster);
+    if (round == 2) return plan_peer_logins(cluster);
+    if (round == 3) return plan_second_peer_logins(cluster);
     if (round > 3) return {};
     Tasks tasks = plan_key_questions(cluster);
     tasks.push_back(task(read_setup, cluster.reached(), {cluster.job.image_root}));
@@ -61,7 +61,7 @@ class SshCheck final : public Check {
     else if (cluster.job.transport == TransportKind::srun && !cluster.starter.uses_ssh())
       findings.skipped = "the scheduler starts the job, not ssh";
     judge_logins(cluster, findings);
-    judge_trials(cluster, findings);
+    judge_peer_logins(cluster, findings);
   }
 };
 

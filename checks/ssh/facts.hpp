@@ -49,7 +49,7 @@ struct Screening {
   CC_FIELDS(peers)
 };
 
-struct TrialArguments {
+struct PeerLoginArguments {
   HostId peer = 0;
   SshTarget target;
   Strings addresses;  // the peer's own; no other is dialled
@@ -59,7 +59,7 @@ struct TrialArguments {
   std::string remember_as = {};
   CC_FIELDS(peer, target, addresses, ssh, keep_key_exchange, remember_as)
 };
-struct Trial {
+struct PeerLogin {
   HostId peer = 0;
   SshLog log;
   CC_FIELDS(peer, log)
@@ -78,7 +78,7 @@ struct KeyAnswer {
 
 inline constexpr Operation<RootArguments, Setup> read_setup{"ssh.setup"};
 inline constexpr Operation<ScreenArguments, Screening> screen_keys{"ssh.screen"};
-inline constexpr Operation<TrialArguments, Trial> try_login{"ssh.trial"};
+inline constexpr Operation<PeerLoginArguments, PeerLogin> try_login{"ssh.trial"};
 inline constexpr Operation<KeyQuestion, KeyAnswer> inspect_key{"ssh.host-key"};  // on the head only
 
 // Logins from the head.
@@ -94,8 +94,8 @@ std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarge
 
 // Logins between nodes.
 Tasks plan_screening(const Cluster& cluster);
-Tasks plan_trials(const Cluster& cluster);
-Tasks plan_second_trials(const Cluster& cluster);
-void judge_trials(const Cluster& cluster, Findings& findings);
+Tasks plan_peer_logins(const Cluster& cluster);
+Tasks plan_second_peer_logins(const Cluster& cluster);
+void judge_peer_logins(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::ssh

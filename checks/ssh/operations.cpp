@@ -118,52 +118,52 @@ SshLog authenticate(const Command& login, const SshSetup& setup, Clock::time_poi
   return log;
 }
 
-Trial trial_login(const TrialArguments& arguments, OperationContext& context) {
+PeerLogin log_in_to_peer(const PeerLoginArguments& arguments, OperationContext& context) {
   const auto deadline = Clock::now() + context.limit * 3 / 4;
   const auto left = [&] { return Millis(millis_until(deadline)); };
   SshClient client(without_missing_files(arguments.ssh), arguments.keep_key_exchange);
   const SshSetup setup =
       parse_ssh_setup(run(ssh_setup_command(client.program(), arguments.target), left()).out);
-  Trial trial{arguments.peer, {}};
+  PeerLogin login{arguments.peer, {}};
   if (!setup.proxied && !setup.hostname.empty()) {
     const Lookup found = is_address(setup.hostname) ? Lookup{"", {setup.hostname}, "", false, false}
                                                     : resolve({setup.hostname}, left() / 2).front();
     // A slow resolver is the dns check's to report, and would leave no time for the login.
     if (found.timed_out || left() < context.limit * 2 / 5)
-      trial.log.failure = SshFailure::stalled;
+      login.log.failure = SshFailure::stalled;
     else if (found.addresses.empty() || !has(arguments.addresses, found.addresses.front()))
-      trial.log.failure = SshFailure::unresolvable;
-    if (trial.log.failure != SshFailure::none) return trial;
+      login.log.failure = SshFailure::unresolvable;
+    if (login.log.failure != SshFailure::none) return login;
   }
-  trial.log = authenticate(client.login(arguments.target, setup, "exit"), setup, deadline);
-  return trial;
+  login.log = authenticate(client.login(arguments.target, setup, "exit"), setup, deadline);
+  return login;
 }
 
 // sshd forgets a failed login within seconds, and locks a source out only for several in a row.
-Trial trial_login_sparingly(const TrialArguments& arguments, OperationContext& context) {
+PeerLogin log_in_sparingly(const PeerLoginArguments& arguments, OperationContext& context) {
   constexpr std::time_t seconds_between_failures = 30;
-  if (arguments.remember_as.empty()) return trial_login(arguments, context);
+  if (arguments.remember_as.empty()) return log_in_to_peer(arguments, context);
   const std::string probe = cached_probe_path();
   // Without the probe's cache there is nowhere to remember.
   if (probe.empty()) return {head_id, {}};
   const std::string path = dir_name(probe) + "/login-" + arguments.remember_as;
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_failures)
-    return decode<Trial>(Value::parse(Root().read(path).value_or("")));
-  Trial trial = trial_login(arguments, context);
+    return decode<PeerLogin>(Value::parse(Root().read(path).value_or("")));
+  PeerLogin login = log_in_to_peer(arguments, context);
   // sshd holds nothing against a connection that never reached it.
-  if (trial.log.failure == SshFailure::none || trial.log.failure == SshFailure::down)
+  if (login.log.failure == SshFailure::none || login.log.failure == SshFailure::down)
     unlink(path.c_str());
   else
-    replace_file(path, encode(trial).dump());
-  return trial;
+    replace_file(path, encode(login).dump());
+  return login;
 }
 
 }  // namespace
 
 Implementations operations() {
   return {implement(read_setup, setup_of), implement(screen_keys, screen),
-          implement(try_login, trial_login_sparingly)};
+          implement(try_login, log_in_sparingly)};
 }
 
 }  // namespace cc::checks::ssh

@@ -33,10 +33,10 @@ bool has_own_penalties(const Setup& setup) {
 }
 
 // Nothing where a login that the launch would not make could get the source locked out.
-std::optional<TrialArguments> login_for(const Cluster& cluster, const Peers& peers, const Case& tried) {
+std::optional<PeerLoginArguments> login_for(const Cluster& cluster, const Peers& peers, const Case& tried) {
   const HostId peer = tried.peer;
-  TrialArguments arguments{peer, peers.target(tried.source, peer), cluster.machine(peer).other_addresses,
-                           cluster.job.remote_shell, cluster.job.keep_key_exchange};
+  PeerLoginArguments arguments{peer, peers.target(tried.source, peer), cluster.machine(peer).other_addresses,
+                               cluster.job.remote_shell, cluster.job.keep_key_exchange};
   for (const auto& interface : cluster.machine(peer).interfaces)
     for (const auto& own : interface.addresses) arguments.addresses.push_back(own.address.to_text());
   if (tried.needed || !penalises_failures(cluster, peers.setup(peer), peer)) return arguments;
@@ -101,7 +101,7 @@ void Peers::add_cases(const HostIds& clients, std::map<HostId, std::vector<Case>
   for (const HostId source : clients) {
     const Screening* screening = cluster_.facts(screen_keys, source);
     if (screening == nullptr || !setup(source).has_client) continue;
-    std::set<Trust> optional_trials;
+    std::set<Trust> optional_logins;
     for (const auto& [peer, trust, is_unreachable] : screening->peers) {
       if (!std::binary_search(nodes_.begin(), nodes_.end(), peer)) continue;
       const Host& entry = cluster_.job.host(peer);
@@ -109,8 +109,8 @@ void Peers::add_cases(const HostIds& clients, std::map<HostId, std::vector<Case>
                                entry.port != 0 || !entry.user.empty(), is_unreachable ? peer : head_id};
       if (!places.contains(kind)) {
         std::vector<Case>& own = by_source[source];
-        if (own.size() == most_trials_per_host) continue;
-        if (!kind.needed && !optional_trials.insert(trust).second) continue;
+        if (own.size() == most_logins_per_host) continue;
+        if (!kind.needed && !optional_logins.insert(trust).second) continue;
         places[kind] = {source, own.size()};
         own.push_back({&clients, kind.server, kind.needed, source, peer});
       }
@@ -147,7 +147,7 @@ Tasks plan_screening(const Cluster& cluster) {
   return tasks;
 }
 
-Tasks plan_trials(const Cluster& cluster) {
+Tasks plan_peer_logins(const Cluster& cluster) {
   const Peers peers(cluster);
   Tasks tasks;
   for (const auto& [source, cases] : peers.cases())
@@ -158,12 +158,12 @@ Tasks plan_trials(const Cluster& cluster) {
 }
 
 // Lost packets are no ground for blame, so a login that got no answer is made again.
-Tasks plan_second_trials(const Cluster& cluster) {
+Tasks plan_second_peer_logins(const Cluster& cluster) {
   const Peers peers(cluster);
   Tasks tasks;
   for (const auto& [source, cases] : peers.cases()) {
     for (std::size_t index = 0; index < cases.size(); ++index) {
-      const Trial* first = cluster.facts(try_login, source, first_try(index));
+      const PeerLogin* first = cluster.facts(try_login, source, first_try(index));
       if (first == nullptr || first->log.failure != SshFailure::down) continue;
       if (const auto login = login_for(cluster, peers, cases[index]))
         tasks.emplace_back(task(try_login, {source}, *login, second_try(index))).is_optional = true;
@@ -172,8 +172,8 @@ Tasks plan_second_trials(const Cluster& cluster) {
   return tasks;
 }
 
-const Trial* last_trial(const Cluster& cluster, HostId source, std::size_t index) {
-  const Trial* second = cluster.facts(try_login, source, second_try(index));
+const PeerLogin* last_login(const Cluster& cluster, HostId source, std::size_t index) {
+  const PeerLogin* second = cluster.facts(try_login, source, second_try(index));
   return second != nullptr ? second : cluster.facts(try_login, source, first_try(index));
 }
 

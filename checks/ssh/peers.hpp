@@ -6,7 +6,7 @@
 
 namespace cc::checks::ssh {
 
-constexpr std::size_t most_trials_per_host = 8;
+constexpr std::size_t most_logins_per_host = 8;
 
 struct Case {
   const HostIds* clients;  // the source, and the hosts that log in as it does
@@ -17,7 +17,7 @@ struct Case {
 };
 
 // What a source's login for one of its cases showed: the second try, if there was one.
-const Trial* last_trial(const Cluster& cluster, HostId source, std::size_t index);
+const PeerLogin* last_login(const Cluster& cluster, HostId source, std::size_t index);
 
 class Peers {
  public:

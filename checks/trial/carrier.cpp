@@ -1,5 +1,5 @@
 // Whether the ranks' messages went over TCP or RDMA, by what their sockets received.
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -11,18 +11,18 @@ struct Carriers {
   bool any_tcp = false, any_rdma = false;
 };
 
-Carriers carriers_of(const Status& status) {
-  const std::map<int, HostId> host_of = status.hosts_of_ranks();
+Carriers carriers_of(const Overview& overview) {
+  const std::map<int, HostId> host_of = overview.hosts_of_ranks();
   Carriers carriers;
   std::map<HostId, bool> is_only_tcp;
-  status.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+  overview.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
     const auto is_remote = [&](int peer) { return host_of.contains(peer) && host_of.at(peer) != host; };
     const auto messages = std::count_if(rank.large_peers.begin(), rank.large_peers.end(), is_remote);
-    if (messages == 0 || !rank.tcp_bytes || !status.cluster.is_reached(host)) return;
+    if (messages == 0 || !rank.tcp_bytes || !overview.cluster.is_reached(host)) return;
     const bool all_by_tcp = *rank.tcp_bytes >= messages * large_message_bytes;
     is_only_tcp.try_emplace(host, true).first->second &= all_by_tcp;
     carriers.any_tcp |= *rank.tcp_bytes >= large_message_bytes;
-    carriers.any_rdma |= !all_by_tcp && !status.cluster.machine(host).rdma_devices.empty();
+    carriers.any_rdma |= !all_by_tcp && !overview.cluster.machine(host).rdma_devices.empty();
   });
   for (const auto& [host, only_tcp] : is_only_tcp)
     if (only_tcp) carriers.only_tcp.push_back(host);
@@ -31,9 +31,9 @@ Carriers carriers_of(const Status& status) {
 
 }  // namespace
 
-void judge_carrier(const Status& status, TrialResult& result, Findings& findings) {
-  const Cluster& cluster = status.cluster;
-  const Carriers carriers = carriers_of(status);
+void judge_carrier(const Overview& overview, TrialResult& result, Findings& findings) {
+  const Cluster& cluster = overview.cluster;
+  const Carriers carriers = carriers_of(overview);
   if (!carriers.any_tcp && !carriers.any_rdma) return;
   result.carrier = !carriers.any_rdma ? "TCP" : carriers.any_tcp ? "RDMA and TCP" : "RDMA";
   if (any_in(cluster.workers(), [&](HostId host) { return !cluster.machine(host).rdma_devices.empty(); }))

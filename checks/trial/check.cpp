@@ -1,5 +1,5 @@
 // What each trial launch showed, and what it could not.
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -10,9 +10,9 @@ struct Insight {
   bool lacks_library = false;
 };
 
-Insight insight_of(const Status& status) {
+Insight insight_of(const Overview& overview) {
   Insight insight;
-  status.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
+  overview.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
     if (!seen.hidden_by.empty()) insight.hidden_by = seen.hidden_by;
     if (!seen.library_is_programs) insight.borrowed_library = seen.library;
     insight.lacks_library |= seen.library.empty();
@@ -20,10 +20,10 @@ Insight insight_of(const Status& status) {
   return insight;
 }
 
-Strings unseen_by(const Status& status) {
-  const auto& programs = status.cluster.job.launch.programs;
+Strings unseen_by(const Overview& overview) {
+  const auto& programs = overview.cluster.job.launch.programs;
   Strings unseen;
-  status.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
+  overview.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
     const bool is_known = seen.program >= 0 && seen.program < std::ssize(programs);
     const std::string program = is_known ? programs[seen.program].path : "";
     if (!seen.hidden_by.empty())
@@ -35,14 +35,14 @@ Strings unseen_by(const Status& status) {
                text("The wrapper {} was not tried, since it is not the system's own or depends on the task.",
                     seen.untried_wrapper));
   });
-  if (status.line.is_flattened)
+  if (overview.line.is_flattened)
     unseen.emplace_back(
         "The launcher's logins from node to node were not tried, since they would become ssh masters.");
   return unseen;
 }
 
-Strings remarks_on(const Status& status) {
-  const Insight insight = insight_of(status);
+Strings remarks_on(const Overview& overview) {
+  const Insight insight = insight_of(overview);
   Strings remarks;
   if (insight.lacks_library)
     remarks.emplace_back(
@@ -50,46 +50,46 @@ Strings remarks_on(const Status& status) {
   else if (!insight.borrowed_library.empty())
     remarks.push_back(text(
         "{}, so the trial used {} library, {}.",
-        status.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
-        status.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
+        overview.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
+        overview.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
         insight.borrowed_library));
-  const HostIds with_ranks = status.hosts_with([](const Rank&) { return true; });
-  HostIds idle = status.line.hosts;
+  const HostIds with_ranks = overview.hosts_with([](const Rank&) { return true; });
+  HostIds idle = overview.line.hosts;
   std::erase_if(idle, [&](HostId host) {
-    return std::binary_search(with_ranks.begin(), with_ranks.end(), status.cluster.first_alias(host));
+    return std::binary_search(with_ranks.begin(), with_ranks.end(), overview.cluster.first_alias(host));
   });
-  if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", status.cluster.names(idle)));
+  if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", overview.cluster.names(idle)));
   return remarks;
 }
 
-void record_pass(const Status& status, TrialResult& result) {
+void record_pass(const Overview& overview, TrialResult& result) {
   result.ending = TrialEnding::passed;
   result.account = text("a trial launch of {} on {} passed", count_of(result.ranks, "rank"),
                         count_of(result.hosts, "host"));
-  result.exchanged_messages = !insight_of(status).lacks_library;
-  const std::map<int, HostId> host_of = status.hosts_of_ranks();
-  status.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+  result.exchanged_messages = !insight_of(overview).lacks_library;
+  const std::map<int, HostId> host_of = overview.hosts_of_ranks();
+  overview.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
     for (const int peer : rank.met)
       if (host_of.contains(peer)) result.pairs.insert({host, host_of.at(peer)});
   });
-  for (const auto& [host, seen] : status.progress) {
+  for (const auto& [host, seen] : overview.progress) {
     result.addresses.insert(seen->connected.begin(), seen->connected.end());
     result.addresses.insert(seen->unanswered.begin(), seen->unanswered.end());
   }
 }
 
 // Past the start, the failure is only the program's own if the trial had its library and its environment.
-void record_failure(const Status& status, TrialResult& result) {
-  const Job& job = status.cluster.job;
-  const Insight insight = insight_of(status);
-  Finding failure = describe_failure(status);
-  const bool used_mpi = enum_named<Stage>(failure.subject) >= Stage::loading;
+void record_failure(const Overview& overview, TrialResult& result) {
+  const Job& job = overview.cluster.job;
+  const Insight insight = insight_of(overview);
+  Finding failure = describe_failure(overview);
+  const bool used_mpi = enum_named<RankStage>(failure.subject) >= RankStage::loading;
   std::string doubt;
   if (used_mpi && !insight.borrowed_library.empty() && job.has_launch_line())
     doubt = text("the program shows no MPI library, so the trial used {}", insight.borrowed_library);
   if (used_mpi && !insight.hidden_by.empty())
     doubt = insight.hidden_by + " may change the ranks' environment and library";
-  if (failure.subject != name_of(Stage::starting) && job.launch.has_prolog)
+  if (failure.subject != name_of(RankStage::starting) && job.launch.has_prolog)
     doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
   if (used_mpi && job.launch.withholds_code) doubt = "the trial left out a setting that the ranks may need";
   if (!doubt.empty()) {
@@ -97,29 +97,29 @@ void record_failure(const Status& status, TrialResult& result) {
     failure.detail("but", doubt + "; the real job may run");
   }
   result.ending = TrialEnding::failed;
-  result.account = status.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
+  result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
   result.failure = std::move(failure);
 }
 
-TrialResult result_of(const Status& status) {
-  TrialResult result{status.line.cure};
-  if (const std::string obstacle = status.obstacle().reason; !obstacle.empty()) {
+TrialResult result_of(const Overview& overview) {
+  TrialResult result{overview.line.cure};
+  if (const std::string obstacle = overview.obstacle().reason; !obstacle.empty()) {
     result.account = obstacle;
     return result;
   }
-  result.ranks = status.started;
-  result.hosts = static_cast<int>(status.hosts_with([](const Rank&) { return true; }).size());
-  for (const auto& [host, seen] : status.progress)
+  result.ranks = overview.started;
+  result.hosts = static_cast<int>(overview.hosts_with([](const Rank&) { return true; }).size());
+  for (const auto& [host, seen] : overview.progress)
     if (!seen->ranks.empty()) result.ranks_by_host[host] = static_cast<int>(seen->ranks.size());
   result.ending = TrialEnding::undecided;
-  switch (status.course()) {
-    case Course::passed: record_pass(status, result); break;
+  switch (overview.course()) {
+    case Course::passed: record_pass(overview, result); break;
     case Course::failed:
-    case Course::stalled: record_failure(status, result); break;
+    case Course::stalled: record_failure(overview, result); break;
     case Course::too_slow:
       result.account =
           text("the trial launch was still advancing after {} s, and was stopped; raise --timeout",
-               status.on_head().age_ms / 1000);
+               overview.on_head().age_ms / 1000);
       break;
     case Course::disturbed: result.account = "the trial's stand-in could not run on every host"; break;
     case Course::running: result.account = "the trial launch did not finish";
@@ -136,7 +136,7 @@ class TrialCheck final : public Check {
   }
 
   Tasks plan(const Cluster& cluster, int /*round*/) const override {
-    return cluster.job.trials.empty() ? Tasks{} : plan_attempt(Status(cluster, cluster.job.trials.back()));
+    return cluster.job.trials.empty() ? Tasks{} : plan_attempt(Overview(cluster, cluster.job.trials.back()));
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
@@ -145,20 +145,20 @@ class TrialCheck final : public Check {
       return;
     }
     for (const TrialLine& line : cluster.job.trials)
-      findings.trials.push_back(result_of(Status(cluster, line)));
+      findings.trials.push_back(result_of(Overview(cluster, line)));
     TrialResult& given = findings.trials.front();
-    const Status status(cluster, cluster.job.trials.front());
+    const Overview overview(cluster, cluster.job.trials.front());
     if (given.ending == TrialEnding::not_run) {
       findings.skipped = given.account;
       findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};
-      if (status.obstacle().is_doubt) findings.incomplete = "no trial was made";
+      if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
       return;
     }
     if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
-    findings.unseen = unseen_by(status);
-    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(status);
-    if (given.ending == TrialEnding::passed) judge_carrier(status, given, findings);
-    judge_settings(status, findings);
+    findings.unseen = unseen_by(overview);
+    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
+    if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
+    judge_settings(overview, findings);
   }
 };
 

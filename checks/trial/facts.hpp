@@ -57,7 +57,7 @@ struct LaunchArguments {
 };
 
 // In order. A rank that has no MPI library to load goes from `inspecting` to `done`.
-CC_ENUM(Stage, starting, inspecting, loading, initialising, exchanging, done)
+CC_ENUM(RankStage, starting, inspecting, loading, initialising, exchanging, done)
 
 // What a rank got from the launcher.
 struct Surroundings {
@@ -77,7 +77,7 @@ struct Surroundings {
 };
 
 struct Rank {
-  Stage stage = Stage::starting;
+  RankStage stage = RankStage::starting;
   int surroundings = 0;  // a position in Progress::surroundings
   int announced_size = 0, number = 0, size = 0;
   std::vector<int> met, awaits_small, awaits_large;  // peers
@@ -92,7 +92,7 @@ struct Rank {
   bool has_left_init() const { return size != 0; }
   // Whether it has come as far as it is let.
   bool is_at_rest(bool is_held) const {
-    return stage == Stage::done || has_failed() || (is_held && has_left_init());
+    return stage == RankStage::done || has_failed() || (is_held && has_left_init());
   }
 };
 
@@ -121,7 +121,7 @@ struct Progress {
 
   void validate() const {
     for (const Rank& rank : ranks)
-      if (rank.stage > Stage::inspecting &&
+      if (rank.stage > RankStage::inspecting &&
           (rank.surroundings < 0 || rank.surroundings >= std::ssize(surroundings)))
         throw Error("a rank without surroundings");
   }

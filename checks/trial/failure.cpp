@@ -1,6 +1,6 @@
 // A trial that failed, as one finding: the stage, the hosts at fault, and the decisive lines.
 #include "lib/net/mesh.hpp"
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -25,15 +25,16 @@ HostIds common_ends(const std::set<HostPair>& pairs) {
 
 class Failure {
  public:
-  explicit Failure(const Status& status)
-      : status_(status),
-        cluster_(status.cluster),
-        hung_(status.course() == Course::stalled),
+  explicit Failure(const Overview& overview)
+      : overview_(overview),
+        cluster_(overview.cluster),
+        hung_(overview.course() == Course::stalled),
         stage_(find_stage()) {}
 
   Finding describe() {
     finding_.hosts = find_culprits();
-    const bool everywhere = finding_.hosts.size() >= status_.expected.size() && status_.expected.size() > 1;
+    const bool everywhere =
+        finding_.hosts.size() >= overview_.expected.size() && overview_.expected.size() > 1;
     if (everywhere && !ends_are_uncertain_) finding_.hosts = {head_id};
     finding_.spared.all =
         everywhere || finding_.hosts.empty() || (refused() && finding_.hosts == HostIds{head_id});
@@ -41,80 +42,81 @@ class Failure {
     finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
     finding_.subject = name_of(stage_);
     quote_ranks();
-    for (const auto& line : status_.on_head().launcher_lines) finding_.detail("launcher", line);
-    if (const auto ended = status_.on_head().launcher_status; ended && finding_.details.empty())
+    for (const auto& line : overview_.on_head().launcher_lines) finding_.detail("launcher", line);
+    if (const auto ended = overview_.on_head().launcher_status; ended && finding_.details.empty())
       finding_.evidence(text("the launcher ended with status {}, and gave no reason", *ended));
     if (hung_)
       finding_.evidence(text("nothing advanced on any host for {:.0f} s; --timeout sets that limit",
-                             static_cast<double>(status_.patience().count()) / 1000));
+                             static_cast<double>(overview_.patience().count()) / 1000));
     finding_.fix = advice();
     return finding_;
   }
 
  private:
-  bool refused() const { return status_.started == 0 && !hung_; }
+  bool refused() const { return overview_.started == 0 && !hung_; }
 
-  Stage find_stage() const {
-    Stage failed = Stage::done;
-    Stage earliest =
-        status_.started < status_.announced || status_.started == 0 ? Stage::starting : Stage::done;
-    for (const auto& [host, seen] : status_.progress) {
+  RankStage find_stage() const {
+    RankStage failed = RankStage::done;
+    RankStage earliest = overview_.started < overview_.announced || overview_.started == 0
+                             ? RankStage::starting
+                             : RankStage::done;
+    for (const auto& [host, seen] : overview_.progress) {
       for (const Rank& rank : seen->ranks) {
         if (rank.has_failed()) failed = std::min(failed, rank.stage);
         earliest = std::min(earliest, rank.stage);
       }
     }
-    if (failed != Stage::done) return failed;
+    if (failed != RankStage::done) return failed;
     // All are done, and yet they did not make one job.
-    return earliest == Stage::done ? Stage::initialising : earliest;
+    return earliest == RankStage::done ? RankStage::initialising : earliest;
   }
 
   bool has_wrong_size(const Rank& rank) const {
     return rank.has_left_init() &&
-           rank.size != (rank.announced_size != 0 ? rank.announced_size : status_.started);
+           rank.size != (rank.announced_size != 0 ? rank.announced_size : overview_.started);
   }
 
   const char* activity() const {
     switch (stage_) {
-      case Stage::starting: return refused() ? "before any rank starts" : "while starting the ranks";
-      case Stage::inspecting: return "while finding the program";
-      case Stage::loading: return "while loading the MPI library";
-      case Stage::initialising: return "in MPI_Init";
+      case RankStage::starting: return refused() ? "before any rank starts" : "while starting the ranks";
+      case RankStage::inspecting: return "while finding the program";
+      case RankStage::loading: return "while loading the MPI library";
+      case RankStage::initialising: return "in MPI_Init";
       default:
         return only_large_are_missing() ? "while exchanging large messages" : "while exchanging messages";
     }
   }
 
   bool only_large_are_missing() const {
-    return status_.hosts_with([](const Rank& rank) { return !rank.awaits_small.empty(); }).empty() &&
-           !status_.hosts_with([](const Rank& rank) { return !rank.awaits_large.empty(); }).empty();
+    return overview_.hosts_with([](const Rank& rank) { return !rank.awaits_small.empty(); }).empty() &&
+           !overview_.hosts_with([](const Rank& rank) { return !rank.awaits_large.empty(); }).empty();
   }
 
   HostIds find_culprits() {
     if (HostIds ends = hung_ ? ends_of_unanswered_connections() : HostIds{}; !ends.empty()) return ends;
-    if (stage_ == Stage::starting) return hosts_that_did_not_start();
+    if (stage_ == RankStage::starting) return hosts_that_did_not_start();
     const HostIds failed =
-        status_.hosts_with([&](const Rank& rank) { return rank.has_failed() && rank.stage == stage_; });
+        overview_.hosts_with([&](const Rank& rank) { return rank.has_failed() && rank.stage == stage_; });
     // Ranks also fail because a peer has, so one that crashed comes before one that gave up.
-    const HostIds crashed = status_.hosts_with(
+    const HostIds crashed = overview_.hosts_with(
         [&](const Rank& rank) { return rank.stage == stage_ && rank.error.starts_with("it crashed"); });
-    if (stage_ == Stage::exchanging && crashed.empty())
+    if (stage_ == RankStage::exchanging && crashed.empty())
       if (HostIds ends = ends_of_missing_messages(); !ends.empty() || hung_) return ends;
-    if (!failed.empty()) return crashed.empty() || stage_ < Stage::initialising ? failed : crashed;
+    if (!failed.empty()) return crashed.empty() || stage_ < RankStage::initialising ? failed : crashed;
     if (HostIds named = hosts_named_by_launcher(); !named.empty() && !hung_) return named;
     // Ranks wait for each other in MPI_Init, so being there is no sign of guilt.
-    if (stage_ == Stage::initialising) return {};
-    return hung_ ? status_.hosts_with([&](const Rank& rank) { return rank.stage == stage_; }) : HostIds{};
+    if (stage_ == RankStage::initialising) return {};
+    return hung_ ? overview_.hosts_with([&](const Rank& rank) { return rank.stage == stage_; }) : HostIds{};
   }
 
   HostIds ends_of_unanswered_connections() {
     std::map<IpAddress, HostIds> owners;
-    for (const HostId host : status_.hosts)
+    for (const HostId host : overview_.hosts)
       if (cluster_.is_reached(host))
         for (const auto& interface : cluster_.machine(host).interfaces)
           for (const auto& own : interface.addresses) owners[own.address].push_back(host);
     std::set<HostPair> pairs;
-    for (const auto& [host, seen] : status_.progress) {
+    for (const auto& [host, seen] : overview_.progress) {
       for (const IpAddress address : seen->unanswered) {
         if (finding_.details.empty())
           finding_.evidence(
@@ -126,15 +128,15 @@ class Failure {
   }
 
   HostIds ends_of_missing_messages() {
-    const std::map<int, HostId> host_of = status_.hosts_of_ranks();
+    const std::map<int, HostId> host_of = overview_.hosts_of_ranks();
     std::set<HostPair> pairs;
-    status_.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+    overview_.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
       for (const auto* peers : {&rank.awaits_small, &rank.awaits_large})
         for (const int peer : *peers)
           if (host_of.contains(peer)) pairs.insert(std::minmax(host, host_of.at(peer)));
     });
     // A launcher that aborts cuts off messages that would have arrived.
-    if (!hung_ && status_.on_head().launcher_status) return {};
+    if (!hung_ && overview_.on_head().launcher_status) return {};
     if (!pairs.empty())
       finding_.evidence(
           text("messages are missing between {} and {}{}", cluster_.name(pairs.begin()->first),
@@ -152,10 +154,10 @@ class Failure {
   // The head's name is in many of the launcher's lines, as their author.
   HostIds hosts_named_by_launcher() const {
     std::set<std::string> words;
-    for (const auto& line : status_.on_head().launcher_lines)
+    for (const auto& line : overview_.on_head().launcher_lines)
       for (const auto& word : split(line, " :;,@[]()'\"")) words.insert(first_label(word));
     HostIds named;
-    for (const HostId host : status_.hosts)
+    for (const HostId host : overview_.hosts)
       if (host != head_id && cluster_.is_reached(host) &&
           (words.contains(first_label(cluster_.name(host))) ||
            words.contains(first_label(cluster_.machine(host).hostname))))
@@ -164,30 +166,30 @@ class Failure {
   }
 
   HostIds hosts_that_did_not_start() const {
-    const HostIds with_ranks = status_.hosts_with([](const Rank&) { return true; });
+    const HostIds with_ranks = overview_.hosts_with([](const Rank&) { return true; });
     if (HostIds named = sorted_without(hosts_named_by_launcher(), with_ranks); !named.empty()) return named;
-    const HostIds without_ranks = sorted_without(status_.expected, with_ranks);
+    const HostIds without_ranks = sorted_without(overview_.expected, with_ranks);
     // After an abort, the slower hosts have no ranks either.
     if (!with_ranks.empty()) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};
     if (!hung_) return {head_id};
-    HostIds without_daemon = status_.expected;
-    std::erase_if(without_daemon, [&](HostId host) { return status_.progress.at(host)->processes > 0; });
+    HostIds without_daemon = overview_.expected;
+    std::erase_if(without_daemon, [&](HostId host) { return overview_.progress.at(host)->processes > 0; });
     return without_daemon;
   }
 
   // The first rank that has something to say, at a culprit if possible.
   void quote_ranks() {
     HostIds hosts = finding_.hosts;
-    append(hosts, status_.hosts);
+    append(hosts, overview_.hosts);
     for (const HostId host : hosts) {
-      if (!status_.progress.contains(host)) continue;
-      for (const Rank& rank : status_.progress.at(host)->ranks) {
+      if (!overview_.progress.contains(host)) continue;
+      for (const Rank& rank : overview_.progress.at(host)->ranks) {
         if (!rank.has_failed() && rank.said.empty() && !has_wrong_size(rank)) continue;
         finding_.detail(
             cluster_.name(host),
             has_wrong_size(rank)
                 ? text("the launcher started {} ranks, and MPI counts {}: each would run as a job of its own",
-                       std::max(rank.announced_size, status_.started), rank.size)
+                       std::max(rank.announced_size, overview_.started), rank.size)
                 : rank.error);
         for (const auto& line : rank.said) finding_.detail(cluster_.name(host), line);
         return;
@@ -196,9 +198,9 @@ class Failure {
   }
 
   std::string advice() const {
-    if (!status_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
+    if (!overview_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
       return "start the program with the launcher of the MPI that it was built with";
-    if (refused() && finding_.spared.all && !status_.on_head().launcher_lines.empty())
+    if (refused() && finding_.spared.all && !overview_.on_head().launcher_lines.empty())
       return "correct the option or setting that the launcher names";
     if (finding_.spared.all)
       return "look at the settings that all ranks get: options, variables and parameter files";
@@ -206,16 +208,16 @@ class Failure {
            "out";
   }
 
-  const Status& status_;
+  const Overview& overview_;
   const Cluster& cluster_;
   bool hung_;
-  Stage stage_;
+  RankStage stage_;
   bool ends_are_uncertain_ = false;
   Finding finding_{"trial.failed", Severity::error, {}, ""};
 };
 
 }  // namespace
 
-Finding describe_failure(const Status& status) { return Failure(status).describe(); }
+Finding describe_failure(const Overview& overview) { return Failure(overview).describe(); }
 
 }  // namespace cc::checks::trial

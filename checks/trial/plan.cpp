@@ -1,6 +1,6 @@
 // The rounds of one attempt: prepare, launch, watch until it is decided, conclude, sweep.
 #include "lib/base/digest.hpp"
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc {
 extern const std::string_view embedded_trial_helper;
@@ -65,90 +65,91 @@ Tasks plan_preparation(const Cluster& cluster, const std::string& mark, HostIds 
 }
 
 // A launch line names one path for all hosts. Where their folders differ, a shell picks the host's own.
-Strings stand_in_words(const Status& status) {
+Strings stand_in_words(const Overview& overview) {
   Strings paths;
-  for (const HostId host : status.hosts)
-    add_once(paths, status.cluster.facts(prepare, host)->folder + "/" + stand_in_file);
-  if (paths.size() == 1) return {paths.front(), rank_option, status.label};
+  for (const HostId host : overview.hosts)
+    add_once(paths, overview.cluster.facts(prepare, host)->folder + "/" + stand_in_file);
+  if (paths.size() == 1) return {paths.front(), rank_option, overview.label};
   return {"/bin/sh", "-c",
           text("for f in {}; do [ -O \"$f\" ] && [ -O \"${{f%/*}}\" ] && exec \"$f\" {} {} $0; done; "
                "echo {}: not found here >&2; exit 1",
-               shell_join(paths), rank_option, status.label, stand_in_file)};
+               shell_join(paths), rank_option, overview.label, stand_in_file)};
 }
 
-Task plan_launch(const Status& status, const Attempt& attempt) {
+Task plan_launch(const Overview& overview, const Attempt& attempt) {
   LaunchArguments arguments{
-      attempt, {}, status.line.variables, status.cluster.job.launch.directory, status.line.hostfile};
-  for (const auto& word : status.line.argv)
-    append(arguments.argv, word == stand_in_word ? stand_in_words(status) : Strings{word});
+      attempt, {}, overview.line.variables, overview.cluster.job.launch.directory, overview.line.hostfile};
+  for (const auto& word : overview.line.argv)
+    append(arguments.argv, word == stand_in_word ? stand_in_words(overview) : Strings{word});
   std::replace(arguments.argv.begin(), arguments.argv.end(), std::string(mark_number_word),
                number_of(attempt.mark));
   arguments.variables[mark_variable] = attempt.mark;
-  for (const auto& name : status.cluster.starter.trial_habits().mark_variables)
+  for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
-  Task launch = task(start_launcher, {head_id}, arguments, status.label);
+  Task launch = task(start_launcher, {head_id}, arguments, overview.label);
   launch.timed = true;
   return launch;
 }
 
 // Hosts that are waiting for their ranks set the pace, and answer as soon as those are through.
-Tasks plan_watch(const Status& status, const Attempt& attempt) {
-  const bool holds_ranks = status.holds_ranks();
+Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
+  const bool holds_ranks = overview.holds_ranks();
   HostIds busy;
   HostIds others;
-  for (const HostId host : status.hosts) {
-    const auto found = status.progress.find(host);
-    const bool has_ranks = found != status.progress.end() && !found->second->ranks.empty();
-    const bool waits = has_ranks ? !found->second->is_at_rest(holds_ranks)
-                                 : std::binary_search(status.expected.begin(), status.expected.end(), host);
+  for (const HostId host : overview.hosts) {
+    const auto found = overview.progress.find(host);
+    const bool has_ranks = found != overview.progress.end() && !found->second->ranks.empty();
+    const bool waits = has_ranks
+                           ? !found->second->is_at_rest(holds_ranks)
+                           : std::binary_search(overview.expected.begin(), overview.expected.end(), host);
     (waits ? busy : others).push_back(host);
   }
   WatchArguments arguments{.attempt = attempt, .holds_ranks = holds_ranks};
-  arguments.all_is_quiet = !status.progress.empty() && all_in(status.progress, [](const auto& entry) {
+  arguments.all_is_quiet = !overview.progress.empty() && all_in(overview.progress, [](const auto& entry) {
     return entry.second->quiet_ms > 0;
   });
   // The first look is short, since a launcher that refuses the line does so at once.
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
-  const int wait_ms = status.progress.empty()
+  const int wait_ms = overview.progress.empty()
                           ? short_wait_ms
-                          : std::min(400 + 25 * static_cast<int>(status.hosts.size()), longest_wait_ms);
+                          : std::min(400 + 25 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
   arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
-  Tasks tasks{task(watch, others, arguments, status.label)};
+  Tasks tasks{task(watch, others, arguments, overview.label)};
   arguments.wait_ms = wait_ms;
   arguments.until_settled = true;
-  tasks.push_back(task(watch, busy, arguments, status.label));
+  tasks.push_back(task(watch, busy, arguments, overview.label));
   for (Task& look : tasks) look.timed = true;
   return tasks;
 }
 
 // A launcher that has ended may have done so after the hosts' last answers.
-Task plan_last_look(const Status& status, const Attempt& attempt) {
-  return task(watch, status.hosts, {.attempt = attempt, .holds_ranks = status.holds_ranks()},
-              status.label + last_look);
+Task plan_last_look(const Overview& overview, const Attempt& attempt) {
+  return task(watch, overview.hosts, {.attempt = attempt, .holds_ranks = overview.holds_ranks()},
+              overview.label + last_look);
 }
 
 }  // namespace
 
-Tasks plan_attempt(const Status& status) {
-  const Cluster& cluster = status.cluster;
-  const Attempt attempt{mark_of(cluster.job), status.label};
+Tasks plan_attempt(const Overview& overview) {
+  const Cluster& cluster = overview.cluster;
+  const Attempt attempt{mark_of(cluster.job), overview.label};
   const auto was_asked = [&](auto operation) {
-    return cluster.evidence.result(result_key(operation.name, status.label), head_id) != nullptr;
+    return cluster.evidence.result(result_key(operation.name, overview.label), head_id) != nullptr;
   };
-  if (!status.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
-  HostIds unprepared = status.hosts;
+  if (!overview.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
+  HostIds unprepared = overview.hosts;
   std::erase_if(unprepared,
                 [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
   if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
-  if (!was_asked(start_launcher)) return {plan_launch(status, attempt)};
-  if (was_asked(conclude)) return {task(sweep, status.hosts, attempt, status.label)};
-  const Course course = status.course();
-  if (course == Course::running) return plan_watch(status, attempt);
-  if (course == Course::failed && !status.has_had_last_look()) return {plan_last_look(status, attempt)};
+  if (!was_asked(start_launcher)) return {plan_launch(overview, attempt)};
+  if (was_asked(conclude)) return {task(sweep, overview.hosts, attempt, overview.label)};
+  const Course course = overview.course();
+  if (course == Course::running) return plan_watch(overview, attempt);
+  if (course == Course::failed && !overview.has_had_last_look()) return {plan_last_look(overview, attempt)};
   const bool passed = course == Course::passed;
   // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
-  const int wait_ms = passed ? std::min(500 + 20 * static_cast<int>(status.hosts.size()), 2000) : 0;
-  return {task(conclude, status.hosts, {attempt, passed, wait_ms}, status.label)};
+  const int wait_ms = passed ? std::min(500 + 20 * static_cast<int>(overview.hosts.size()), 2000) : 0;
+  return {task(conclude, overview.hosts, {attempt, passed, wait_ms}, overview.label)};
 }
 
 }  // namespace cc::checks::trial

@@ -19,7 +19,7 @@ int position_among(std::vector<Surroundings>& known, const Surroundings& surroun
 }
 
 void read_event(const std::string& word, const std::string& value, Rank& rank, Progress& progress) {
-  if (word == "stage") rank.stage = enum_named<Stage>(value);
+  if (word == "stage") rank.stage = enum_named<RankStage>(value);
   if (word == "announced") rank.announced_size = small_number(value);
   if (word == "surroundings")
     rank.surroundings = position_among(progress.surroundings, decode<Surroundings>(Value::parse(value)));
@@ -52,7 +52,7 @@ Progress read_reports(const std::string& attempt_folder) {
     Rank& rank = progress.ranks.emplace_back();
     for (const auto& line : split(report, "\n"))
       read_event(before(line, " "), after(line, " "), rank, progress);
-    if (rank.stage == Stage::done && !rank.has_failed()) continue;
+    if (rank.stage == RankStage::done && !rank.has_failed()) continue;
     const std::string output_file = attempt_folder + "/said-" + after(base_name(path), "-");
     if (outputs < most_outputs) rank.said = decisive_lines(Root().read(output_file, 1U << 16U).value_or(""));
     if (!rank.said.empty()) ++outputs;

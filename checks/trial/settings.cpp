@@ -1,5 +1,5 @@
 // What the ranks of a trial really got: stack limits, variables and CPUs for their threads.
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -18,19 +18,19 @@ bool is_changed_by(const Cluster& cluster, const Surroundings& seen,
                 [&](const auto& name) { return one_of(base_name(name), wrappers); });
 }
 
-void judge_stacks(const Status& status, Findings& findings) {
+void judge_stacks(const Overview& overview, Findings& findings) {
   Groups<std::int64_t> by_limit;
   bool may_be_raised = false;
-  status.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
+  overview.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
     add_once(by_limit[seen.stack_bytes.value_or(unlimited)], host);
-    may_be_raised |= is_changed_by(status.cluster, seen, {"prlimit"});
+    may_be_raised |= is_changed_by(overview.cluster, seen, {"prlimit"});
   });
   if (by_limit.size() < 2) return;
   const std::int64_t largest = by_limit.rbegin()->first;
   Finding finding{"trial.stack-differs", may_be_raised ? Severity::note : Severity::warning, {}, ""};
   for (const auto& [limit, hosts] : by_limit) {
     if (limit != largest) append(finding.hosts, hosts);
-    finding.detail(status.cluster.names(hosts), stack_text(limit));
+    finding.detail(overview.cluster.names(hosts), stack_text(limit));
   }
   sort_unique(finding.hosts);
   finding.message = text("ranks on {} get a smaller stack than the others", the_culprits);
@@ -49,12 +49,12 @@ bool matters_to_this_job(const Cluster& cluster, const std::string& variable) {
 }
 
 // Returns the variables that only the head's ranks got.
-Strings judge_variables(const Status& status, Findings& findings) {
-  const Cluster& cluster = status.cluster;
+Strings judge_variables(const Overview& overview, Findings& findings) {
+  const Cluster& cluster = overview.cluster;
   std::map<int, const Surroundings*> on_head;  // by program
   Groups<std::string> lacking;
   bool may_be_set = false;
-  status.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
+  overview.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
     if (host == head_id) on_head.emplace(seen.program, &seen);
     if (!on_head.contains(seen.program)) return;
     may_be_set |= is_changed_by(cluster, seen, {});
@@ -80,13 +80,13 @@ Strings judge_variables(const Status& status, Findings& findings) {
   return names;
 }
 
-void judge_threads(const Status& status, Findings& findings) {
-  const Cluster& cluster = status.cluster;
+void judge_threads(const Overview& overview, Findings& findings) {
+  const Cluster& cluster = overview.cluster;
   struct Demand {
     std::int64_t threads = 0, per_rank = 0, bound_to = 0;
   };
   std::map<HostId, Demand> demands;
-  status.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
+  overview.for_each_rank([&](HostId host, const Rank&, const Surroundings& seen) {
     const auto threads = to_integer(before(value_of(seen.variables, "OMP_NUM_THREADS"), ",")).value_or(1);
     if (threads < 2 || threads > 1 << 20 || is_changed_by(cluster, seen, {"taskset", "numactl"})) return;
     Demand& demand = demands[host];
@@ -121,10 +121,10 @@ void judge_threads(const Status& status, Findings& findings) {
 
 }  // namespace
 
-void judge_settings(const Status& status, Findings& findings) {
-  judge_stacks(status, findings);
+void judge_settings(const Overview& overview, Findings& findings) {
+  judge_stacks(overview, findings);
   // A count of threads that only the head got is one fault, not two.
-  if (!has(judge_variables(status, findings), "OMP_NUM_THREADS")) judge_threads(status, findings);
+  if (!has(judge_variables(overview, findings), "OMP_NUM_THREADS")) judge_threads(overview, findings);
 }
 
 }  // namespace cc::checks::trial

@@ -35,7 +35,7 @@ bool is_setting_up(const Progress& progress, const std::vector<TrialProcess>& pr
   if (faults <= pulse.page_faults + stray_faults * std::ssize(processes)) return false;
   pulse.page_faults = faults;
   return progress.ranks.empty() ||
-         any_in(progress.ranks, [](const Rank& rank) { return rank.stage < Stage::exchanging; });
+         any_in(progress.ranks, [](const Rank& rank) { return rank.stage < RankStage::exchanging; });
 }
 
 // A library that is turned away dials again for ever, so only connections that last are signs of life.

@@ -53,7 +53,7 @@ struct OpenArguments {
 };
 
 // What a peer must know of a port.
-struct Address {
+struct Endpoint {
   int lid = 0, mtu = 0;
   std::string gid;
   std::uint64_t buffer = 0, key = 0;
@@ -67,7 +67,7 @@ struct OpenPort {
   Opening opening = Opening::helper;
   std::string problem;
   int process = 0;  // the helper, which stays until it is dismissed
-  Address address;
+  Endpoint address;
   std::vector<int> queues;  // their numbers
   CC_FIELDS(opening, problem, process, address, queues)
 };
@@ -83,7 +83,7 @@ CC_ENUM(Verb, connect, exchange, stream)
 struct Order {
   int process = 0, queue = 0;
   std::string port;
-  Address peer;
+  Endpoint peer;
   int peer_queue = 0;
   CC_FIELDS(process, queue, port, peer, peer_queue)
 };

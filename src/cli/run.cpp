@@ -5,19 +5,19 @@
 #include <array>
 #include <ctime>
 
-#include "job/job_builder.hpp"
+#include "checks/registry.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
-#include "lib/base/digest.hpp"
-#include "lib/base/host_range.hpp"
 #include "collect/collect.hpp"
-#include "verdict/judge.hpp"
-#include "checks/registry.hpp"
+#include "job/job_builder.hpp"
 #include "launchers/detect.hpp"
 #include "launchers/line/launch_line.hpp"
-#include "verdict/policy.hpp"
-#include "report/state.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
+#include "report/state.hpp"
+#include "verdict/judge.hpp"
+#include "verdict/policy.hpp"
 
 namespace cc {
 
@@ -113,7 +113,7 @@ std::string today() {
 }
 
 // What a run is judged by.
-struct Rules {
+struct Criteria {
   const Options& options;
   const Config& config;
   std::optional<Snapshot> baseline = {};
@@ -122,22 +122,22 @@ struct Rules {
 };
 
 // Damaged inputs are refused before any host is contacted.
-Rules load_rules(const Options& options, const Config& config) {
-  Rules rules{options, config};
-  if (!options.baseline.empty()) rules.baseline = load_snapshot(options.baseline);
+Criteria load_criteria(const Options& options, const Config& config) {
+  Criteria criteria{options, config};
+  if (!options.baseline.empty()) criteria.baseline = load_snapshot(options.baseline);
   if (!options.checks_dir.empty() && options.from.empty())
-    rules.site_checks = load_site_checks(options.checks_dir);
+    criteria.site_checks = load_site_checks(options.checks_dir);
   if (!options.state.empty()) load_state(options.state);
-  return rules;
+  return criteria;
 }
 
-Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules) {
-  const Options& options = rules.options;
-  Standards standards = standards_for(options, rules.config, snapshot.job);
-  if (rules.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*rules.baseline;
-  const Policy policy{rules.config, options.ignore, enum_named<Threshold>(options.fail_on), today()};
+Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& criteria) {
+  const Options& options = criteria.options;
+  Standards standards = standards_for(options, criteria.config, snapshot.job);
+  if (criteria.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*criteria.baseline;
+  const Policy policy{criteria.config, options.ignore, enum_named<Threshold>(options.fail_on), today()};
   standards.screen = [&](std::vector<Finding>& findings) { screen_findings(policy, snapshot.job, findings); };
-  standards.may_lack_facts = rules.may_lack_facts;
+  standards.may_lack_facts = criteria.may_lack_facts;
   try {
     Outcome outcome = judge(snapshot, starter, selected_checks(options), standards);
     apply_policy(policy, snapshot.job, outcome);
@@ -149,7 +149,8 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Rules& rules)
 }
 
 // The line as it was given, and then the corrected one, while the hosts' sessions are still open.
-void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter, const Rules& rules) {
+void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
+                  const Criteria& criteria) {
   Job& job = snapshot.job;
   const auto is_launching = [&](const RegisteredCheck& one) {
     return one.check.info().phase == Phase::launching && snapshot.checks.contains(one.name);
@@ -157,32 +158,33 @@ void try_launches(Collection& collection, Snapshot& snapshot, const Starter& sta
   if (!any_in(all_checks(), is_launching)) return;
   job.trials = {trial_line(job, starter)};
   collection.run(Phase::launching);
-  const Outcome outcome = evaluate(snapshot, starter, rules);
-  const auto cure = WayForward(job, starter, snapshot.evidence, outcome, rules.options.write_hostfile).cure();
+  const Outcome outcome = evaluate(snapshot, starter, criteria);
+  const auto cure =
+      WayForward(job, starter, snapshot.evidence, outcome, criteria.options.write_hostfile).cure();
   if (!cure || outcome.trials.empty()) return;
   job.trials.push_back(trial_line(job, starter, *cure));
   collection.run(Phase::launching);
 }
 
-Snapshot gather(const Rules& rules, Clock::time_point began) {
-  const Options& options = rules.options;
+Snapshot gather(const Criteria& criteria, Clock::time_point began) {
+  const Options& options = criteria.options;
   // All is looked at as the launcher would see it behind `env X=1`.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
   Snapshot snapshot;
   snapshot.taken = std::time(nullptr);
   snapshot.job = build_job(options);
-  snapshot.job.site_checks = rules.site_checks.runnable;
-  snapshot.job.unrunnable_site_checks = rules.site_checks.not_executable;
+  snapshot.job.site_checks = criteria.site_checks.runnable;
+  snapshot.job.unrunnable_site_checks = criteria.site_checks.not_executable;
   as_bad_usage([&] {
     protect_inputs(options, snapshot.job);
-    note_site_rules(standards_for(options, rules.config, snapshot.job), snapshot.job);
+    note_site_rules(standards_for(options, criteria.config, snapshot.job), snapshot.job);
   });
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
   Collection collection(snapshot, *starter, how);
   collection.run(Phase::measuring);
   if (snapshot.job.mode != Mode::lint && (snapshot.job.has_launch_line() || options.trial))
-    try_launches(collection, snapshot, *starter, rules);
+    try_launches(collection, snapshot, *starter, criteria);
   collection.close();
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
@@ -199,13 +201,13 @@ bool has_same_findings(const Outcome& one, const Outcome& other) {
 }
 
 // The reports come from judging the redacted snapshot, so they cannot hold a name that it does not.
-bool publish_redacted(const Rules& real_rules, const Snapshot& real, const Outcome& real_outcome,
+bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const Outcome& real_outcome,
                       const WayForward& real_way, Clock::time_point began) {
-  RedactedRun run = redact_run(real_rules.options, real_rules.config, real, real_rules.baseline);
-  const Rules rules{run.options, run.config, std::move(run.baseline), {}, real_rules.may_lack_facts};
+  RedactedRun run = redact_run(real_criteria.options, real_criteria.config, real, real_criteria.baseline);
+  const Criteria criteria{run.options, run.config, std::move(run.baseline), {}, real_criteria.may_lack_facts};
   Job& job = run.snapshot.job;
   const auto starter = make_starter(job);
-  Outcome outcome = evaluate(run.snapshot, *starter, rules);
+  Outcome outcome = evaluate(run.snapshot, *starter, criteria);
   if (!has_same_findings(outcome, real_outcome))
     outcome.caveats.emplace_back(
         "Redaction has changed the findings, which depend on the real names. The exit status is that of the "
@@ -216,7 +218,7 @@ bool publish_redacted(const Rules& real_rules, const Snapshot& real, const Outco
   if (const auto cure = way.cure();
       cure && real_cure && outcome.trials.size() > 1 && job.trials.back().cure == real_cure->digest())
     job.trials.back().cure = outcome.trials.back().cure = cure->digest();
-  return publish(run.options, {run.snapshot, outcome, way, rules.baseline}, began);
+  return publish(run.options, {run.snapshot, outcome, way, criteria.baseline}, began);
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
@@ -238,15 +240,16 @@ int exit_status(const Options& options, const Outcome& outcome) {
 
 int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
-  Rules rules = as_bad_usage([&] { return load_rules(options, config); });
-  Snapshot snapshot = options.from.empty() ? gather(rules, began) : reopen(options, rules.may_lack_facts);
+  Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
+  Snapshot snapshot =
+      options.from.empty() ? gather(criteria, began) : reopen(options, criteria.may_lack_facts);
   const auto starter = make_starter(snapshot.job);
-  Outcome outcome = evaluate(snapshot, *starter, rules);
+  Outcome outcome = evaluate(snapshot, *starter, criteria);
 
   const WayForward way(snapshot.job, *starter, snapshot.evidence, outcome, options.write_hostfile);
   const bool is_all_written = options.redact
-                                  ? publish_redacted(rules, snapshot, outcome, way, began)
-                                  : publish(options, {snapshot, outcome, way, rules.baseline}, began);
+                                  ? publish_redacted(criteria, snapshot, outcome, way, began)
+                                  : publish(options, {snapshot, outcome, way, criteria.baseline}, began);
   // The findings decide first.
   const int status = exit_status(options, outcome);
   if (status != 0 || is_all_written || options.exec) return status;

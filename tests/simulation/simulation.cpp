@@ -108,7 +108,7 @@ Value Simulation::answer(HostId host, const Task& task) const {
     return encode(checks::system::Kernel{"6.1.0", "performance", "always", 257000 + host % 97});
   if (operation == checks::system::read_clock.name) return encode(checks::system::Time{1'000'000 + host});
   if (operation == ssh::try_login.name)
-    return encode(ssh::Trial{decode<ssh::TrialArguments>(task.arguments).peer, {}});
+    return encode(ssh::PeerLogin{decode<ssh::PeerLoginArguments>(task.arguments).peer, {}});
   if (operation == tcp::find_parent.name)
     return encode(look_up(decode<tcp::CallbackName>(task.arguments).name));
   if (operation == dns::look_up.name) {

@@ -1,9 +1,9 @@
 // Blame and bounded work, on simulated clusters.
-#include "lib/base/host_range.hpp"
-#include "lib/net/mesh.hpp"
+#include "compare/compare.hpp"
 #include "cpu/facts.hpp"
 #include "dns/facts.hpp"
-#include "compare/compare.hpp"
+#include "lib/base/host_range.hpp"
+#include "lib/net/mesh.hpp"
 #include "report/report.hpp"
 #include "simulation/simulation.hpp"
 #include "ssh/facts.hpp"
@@ -132,7 +132,7 @@ TEST_CASE("rarer findings") {
                       }),
            "dns.slow-nameserver 3");
   CHECK_EQ(with_facts(
-               ssh::try_login, [](HostId, auto& trial) { trial.log.failure = SshFailure::stalled; },
+               ssh::try_login, [](HostId, auto& login) { login.log.failure = SshFailure::stalled; },
                Severity::note),
            "ssh.peer-untested 1");
   CHECK_EQ(with_facts(

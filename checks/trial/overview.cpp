@@ -1,4 +1,4 @@
-#include "trial/status.hpp"
+#include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -15,7 +15,7 @@ bool has_timed_out(const Cluster& cluster, HostId host) {
 
 }  // namespace
 
-Status::Status(const Cluster& the_cluster, const TrialLine& the_line)
+Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
     : cluster(the_cluster), line(the_line), label(line.cure.empty() ? "given" : "corrected") {
   hosts = {head_id};
   for (const HostId host : line.hosts) {
@@ -35,7 +35,7 @@ Status::Status(const Cluster& the_cluster, const TrialLine& the_line)
   }
 }
 
-Obstacle Status::obstacle() const {
+Obstacle Overview::obstacle() const {
   // Snapshots of release 0.1 do not say which obstacles were doubts.
   if (!line.obstacle.empty())
     return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};
@@ -69,29 +69,30 @@ Obstacle Status::obstacle() const {
   return {replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second))};
 }
 
-Millis Status::patience() const {
+Millis Overview::patience() const {
   return Millis(cluster.job.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
 }
 
-const Progress& Status::on_head() const {
+const Progress& Overview::on_head() const {
   static const Progress nothing;
   return progress.contains(head_id) ? *progress.at(head_id) : nothing;
 }
 
-HostIds Status::hosts_with(const std::function<bool(const Rank&)>& property) const {
+HostIds Overview::hosts_with(const std::function<bool(const Rank&)>& property) const {
   HostIds found;
   for (const auto& [host, seen] : progress)
     if (any_in(seen->ranks, property)) found.push_back(host);
   return found;
 }
 
-void Status::for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const {
+void Overview::for_each_rank(
+    const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const {
   for (const auto& [host, seen] : progress)
     for (const Rank& rank : seen->ranks)
-      if (rank.stage > Stage::inspecting) visit(host, rank, seen->surroundings[rank.surroundings]);
+      if (rank.stage > RankStage::inspecting) visit(host, rank, seen->surroundings[rank.surroundings]);
 }
 
-std::map<int, HostId> Status::hosts_of_ranks() const {
+std::map<int, HostId> Overview::hosts_of_ranks() const {
   std::map<int, HostId> found;
   for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
     if (rank.size > 0) found[rank.number] = host;
@@ -100,28 +101,28 @@ std::map<int, HostId> Status::hosts_of_ranks() const {
 }
 
 // Ranks that spin while they start can starve the look at them for a while.
-bool Status::may_answer_later(const Result& look) const {
+bool Overview::may_answer_later(const Result& look) const {
   constexpr int patiences_while_starved = 6;
   const Result* launch = cluster.evidence.result(result_key(start_launcher.name, label), head_id);
   return look.ending == Ending::timed_out && launch != nullptr && launch->asked_ms != 0 &&
          Millis(look.answered_ms - launch->asked_ms) < patiences_while_starved * patience();
 }
 
-bool Status::is_disturbed() const {
+bool Overview::is_disturbed() const {
   const auto has_stopped_reporting = [&](HostId host) {
     const Result* result = cluster.evidence.result(result_key(watch.name, label), host);
     return result != nullptr && result->ending != Ending::answered && !may_answer_later(*result);
   };
   const auto was_lost = [&](HostId host) { return cluster.evidence.login(host).reach == Reach::lost; };
   const auto helper_did_not_start = [](const Rank& rank) {
-    return rank.died && rank.stage == Stage::inspecting;
+    return rank.died && rank.stage == RankStage::inspecting;
   };
   return cluster.facts(start_launcher, head_id, label) == nullptr || !cluster.is_reached(head_id) ||
          any_in(hosts, has_stopped_reporting) || any_in(line.hosts, was_lost) || on_head().lacks_stand_in ||
          !hosts_with(helper_did_not_start).empty();
 }
 
-bool Status::all_have_started() const {
+bool Overview::all_have_started() const {
   if (announced > 0) return started == announced;
   // Where the launcher does not tell the size, only the list says whether ranks are still to come.
   const auto has_ranks = [&](HostId host) {
@@ -130,37 +131,38 @@ bool Status::all_have_started() const {
   return started > 0 && all_in(expected, has_ranks);
 }
 
-bool Status::holds_ranks() const {
+bool Overview::holds_ranks() const {
   if (!cluster.starter.trial_habits().init_may_lack_barrier) return false;
   const auto is_on_its_way = [](const Rank& rank) { return !rank.is_at_rest(/*is_held=*/true); };
   return !all_have_started() || !hosts_with(is_on_its_way).empty();
 }
 
-bool Status::all_are_done() const {
+bool Overview::all_are_done() const {
   const auto is_unfinished = [&](const Rank& rank) {
-    return rank.stage != Stage::done || rank.has_failed() || (rank.has_left_init() && rank.size != started);
+    return rank.stage != RankStage::done || rank.has_failed() ||
+           (rank.has_left_init() && rank.size != started);
   };
   return all_have_started() && hosts_with(is_unfinished).empty();
 }
 
 // Other ranks get a moment to fail too, since that decides which hosts are at fault.
-bool Status::failure_is_clear() const {
+bool Overview::failure_is_clear() const {
   constexpr std::int64_t moment_ms = 1000;
-  Stage stage = Stage::done;
+  RankStage stage = RankStage::done;
   for (const auto& [host, seen] : progress)
     for (const Rank& rank : seen->ranks)
       if (rank.has_failed()) stage = std::min(stage, rank.stage);
-  if (stage == Stage::done) return false;
+  if (stage == RankStage::done) return false;
   const auto may_still_fail = [&](const Rank& rank) { return !rank.has_failed() && rank.stage <= stage; };
   return (started >= announced && hosts_with(may_still_fail).empty()) ||
          all_in(progress, [&](const auto& entry) { return entry.second->quiet_ms > moment_ms; });
 }
 
-bool Status::has_had_last_look() const {
+bool Overview::has_had_last_look() const {
   return cluster.evidence.result(result_key(watch.name, label + last_look), head_id) != nullptr;
 }
 
-Course Status::course() const {
+Course Overview::course() const {
   if (progress.size() == hosts.size() && all_are_done()) return Course::passed;
   if (is_disturbed()) return Course::disturbed;
   if (progress.size() < hosts.size()) return Course::running;

@@ -23,9 +23,9 @@ struct Obstacle {
   bool is_doubt = false;  // about what the launch would do, which leaves the run incomplete
 };
 
-class Status {
+class Overview {
  public:
-  Status(const Cluster& cluster, const TrialLine& line);
+  Overview(const Cluster& cluster, const TrialLine& line);
 
   const Cluster& cluster;
   const TrialLine& line;
@@ -58,13 +58,13 @@ class Status {
   bool failure_is_clear() const;
 };
 
-Tasks plan_attempt(const Status& status);
+Tasks plan_attempt(const Overview& overview);
 // For a trial that failed or stalled.
-Finding describe_failure(const Status& status);
+Finding describe_failure(const Overview& overview);
 // Limits and variables that differ between the ranks of a trial.
-void judge_settings(const Status& status, Findings& findings);
+void judge_settings(const Overview& overview, Findings& findings);
 
 // Says in `result` what carried the messages of a trial that passed, and warns of a silent fallback to TCP.
-void judge_carrier(const Status& status, TrialResult& result, Findings& findings);
+void judge_carrier(const Overview& overview, TrialResult& result, Findings& findings);
 
 }  // namespace cc::checks::trial
