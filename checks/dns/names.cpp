@@ -261,17 +261,21 @@ class NameJudge {
     return interfaces.empty() ? "" : interfaces.front().primary().address.to_text();
   }
 
-  std::string explain(const Witness& witness, HostId owner, const std::string& majority) {
+  std::string source_of(const Witness& witness) const {
     const Lookup& lookup = *witness.lookup;
-    std::string source = lookup.from_file ? "/etc/hosts" : "its resolver";
-    if (!lookup.from_file && (to_explain_.size() < 8 || to_explain_.contains(witness.host)))
-      add_once(to_explain_[witness.host], lookup.name);
+    if (lookup.from_file) return "/etc/hosts";
     if (const ServerAnswers* servers = cluster_.facts(ask_servers, witness.host, "explain"))
       for (const auto& answer : servers->answers)
-        if (source == "its resolver" && answer.name == lookup.name &&
-            has(answer.addresses, first_address(lookup)))
-          source = "nameserver " + answer.server;
-    return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source,
+        if (answer.name == lookup.name && has(answer.addresses, first_address(lookup)))
+          return "nameserver " + answer.server;
+    return "its resolver";
+  }
+
+  std::string explain(const Witness& witness, HostId owner, const std::string& majority) {
+    const Lookup& lookup = *witness.lookup;
+    if (!lookup.from_file && (to_explain_.size() < 8 || to_explain_.contains(witness.host)))
+      add_once(to_explain_[witness.host], lookup.name);
+    return text("on {}, {} gives {} for {}; {} {}", cluster_.name(witness.host), source_of(witness),
                 first_address(lookup), lookup.name,
                 majority.empty() ? "that host has" : "the other hosts get", true_address(owner, majority));
   }

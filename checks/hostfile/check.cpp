@@ -94,8 +94,10 @@ class HostfileCheck final : public Check {
     finding.spared.all = true;
     if (quirk.syntax == Syntax::repeated_slots) finding.links.follows = {Cause::head_lookup};
     if (quirk.syntax == Syntax::range && !cluster.job.has_launch_line())
-      finding.detail("or", text("to check the hosts without a launcher's file: clustercheck -w {}",
-                                shell_quote(fold_hosts(cluster.job.names_of(cluster.job.listed)))));
+      finding.details.push_back({"or",
+                                 text("to check the hosts without a launcher's file: clustercheck -w {}",
+                                      shell_quote(fold_hosts(cluster.job.names_of(cluster.job.listed)))),
+                                 true});
     if (description.command != nullptr && path != "stdin") {
       finding.fix = text("{} {}", description.command, shell_quote(path));
       return;

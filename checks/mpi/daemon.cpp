@@ -37,6 +37,7 @@ struct Trouble {
   std::string code;  // empty if the daemon is fine
   Severity severity = Severity::note;
   std::string message = {}, evidence = {};
+  Lack lack = Lack::nothing;
   auto operator<=>(const Trouble&) const = default;
 };
 
@@ -49,7 +50,8 @@ std::string not_in(const Strings& own, const Strings& other) {
 Trouble compare(const Cluster& cluster, const Binary& found, const Binary* reference) {
   const std::string name = lookup(cluster, false).command.front();
   if (found.presence == Presence::cannot_load)
-    return {"mpi.daemon-cannot-load", Severity::error, found.path + " cannot be loaded", found.problem};
+    return {"mpi.daemon-cannot-load", Severity::error, found.path + " cannot be loaded", found.problem,
+            found.lack};
   if (found.presence != Presence::runnable)
     return {"mpi.daemon-missing", Severity::error,
             name + (contains(name, "/") ? " is missing or not executable"
@@ -134,7 +136,7 @@ void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding&
   const std::string& heads = library_path_on(cluster, head_id);
   const std::string& own = library_path_on(cluster, finding.hosts.front());
   finding.spared.is_easily_mended = true;
-  if (!heads.empty() && (own.empty() || trouble.evidence.ends_with("not found"))) {
+  if (!heads.empty() && (own.empty() || trouble.lack == Lack::library)) {
     finding.evidence("it is right with the head's LD_LIBRARY_PATH, which a login there does not have");
     if (finding.settings.empty()) finding.settings = cluster.starter.remedy(Remedy::pass_library_path);
     finding.fix = "put this at the very top of ~/.bashrc there: export LD_LIBRARY_PATH=" + shell_quote(heads);

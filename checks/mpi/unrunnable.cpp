@@ -7,6 +7,7 @@ struct Defect {
   Presence presence;
   Part part;
   std::string name, problem, hidden_by;
+  Lack lack;
   auto operator<=>(const Defect&) const = default;
 };
 
@@ -31,7 +32,7 @@ Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostId
   if (defect.presence == Presence::cannot_load) {
     finding.code = "mpi.library-missing";
     finding.message = text("{} cannot be loaded on {}", subject, the_culprits);
-    finding.fix = contains(defect.problem, "not found")
+    finding.fix = defect.lack != Lack::nothing
                       ? "install it there, or pass the ranks its folder in LD_LIBRARY_PATH"
                       : "put a whole and readable copy there, made for that host";
   } else if (defect.presence == Presence::missing) {
@@ -68,9 +69,9 @@ void judge_files(const ProgramSurvey& survey, Findings& findings) {
   for (const auto& [host, binary] : survey.binaries) {
     if (binary->presence == Presence::runnable) continue;
     // Where it was looked for differs from host to host, and does not make another cause.
-    const std::string problem = binary->problem.starts_with("PATH is") ? "" : binary->problem;
+    const std::string problem = binary->lack == Lack::name_on_path ? "" : binary->problem;
     const std::string& name = binary->name.empty() ? survey.program.path : binary->name;
-    defects[{binary->presence, binary->part, name, problem, binary->hidden_by}].push_back(host);
+    defects[{binary->presence, binary->part, name, problem, binary->hidden_by, binary->lack}].push_back(host);
   }
   for (const auto& [defect, hosts] : defects) {
     Finding finding = describe(survey, defect, hosts);

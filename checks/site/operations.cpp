@@ -22,7 +22,7 @@ Run run_site_check(const Executable& executable, OperationContext& context) {
     result.broken = text("it printed more than {}", size_text(most_output));
   else if (!output.status)
     result.broken = text("it did not finish within {:g} s", static_cast<double>(limit.count()) / 1000);
-  else if (status == 127 && output.err.starts_with("cannot run /proc/self"))
+  else if (status == 127 && output.err.starts_with(start_failure_mark + program.path()))
     result.broken = "it cannot be started; check its #! line, or its architecture";
   else if (status > 128 && status < 128 + NSIG)
     result.broken = text("it crashed ({})", strsignal(status - 128));

@@ -213,7 +213,7 @@ bool judge_remote_shell(const Cluster& cluster, Findings& findings) {
   if (failed.empty() || job.remote_shell.empty()) return false;
   const Login& login = cluster.evidence.login(failed.front());
   const std::string& shell = job.remote_shell.front();
-  const bool is_missing = login.reason.starts_with("cannot run " + shell);
+  const bool is_missing = login.hitch == Hitch::no_remote_shell;
   if (!is_missing && (login.via != Via::remote_shell || job.remote_shell_origin.empty())) return false;
   const bool by_default = job.remote_shell_origin.empty();
   Finding& finding =

@@ -86,8 +86,9 @@ struct Rank {
   Strings said;
   std::vector<int> large_peers = {};
   std::optional<std::int64_t> tcp_bytes = {};  // that it has received
-  CC_FIELDS(large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met, awaits_small,
-            awaits_large, error, died, said)
+  std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
+  CC_FIELDS(crashed, large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met,
+            awaits_small, awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
   bool has_left_init() const { return size != 0; }
   // Whether it has come as far as it is let.
@@ -119,6 +120,10 @@ struct Progress {
   CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, launcher_status,
             launcher_lines, lacks_stand_in)
 
+  // For the facts of earlier releases, which have only the sentence.
+  void complete() {
+    for (Rank& rank : ranks) rank.crashed = rank.crashed.value_or(rank.error.starts_with("it crashed"));
+  }
   void validate() const {
     for (const Rank& rank : ranks)
       if (rank.stage > RankStage::inspecting &&
@@ -147,6 +152,8 @@ inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 
 // The stand-in is the probe, started as: stand-in --as-rank ATTEMPT PROGRAM-NUMBER
 inline constexpr const char* stand_in_file = "stand-in";
+// What is printed where the launcher starts a rank on a host that was not prepared.
+inline constexpr const char* no_stand_in_mark = "not found here";
 inline constexpr const char* rank_option = "--as-rank";
 inline constexpr const char* ssh_option = "--as-ssh";
 inline constexpr const char* mark_variable = "CLUSTERCHECK_TRIAL";

@@ -98,8 +98,8 @@ class Failure {
     const HostIds failed =
         overview_.hosts_with([&](const Rank& rank) { return rank.has_failed() && rank.stage == stage_; });
     // Ranks also fail because a peer has, so one that crashed comes before one that gave up.
-    const HostIds crashed = overview_.hosts_with(
-        [&](const Rank& rank) { return rank.stage == stage_ && rank.error.starts_with("it crashed"); });
+    const HostIds crashed =
+        overview_.hosts_with([&](const Rank& rank) { return rank.stage == stage_ && rank.crashed == true; });
     if (stage_ == RankStage::exchanging && crashed.empty())
       if (HostIds ends = ends_of_missing_messages(); !ends.empty() || hung_) return ends;
     if (!failed.empty()) return crashed.empty() || stage_ < RankStage::initialising ? failed : crashed;

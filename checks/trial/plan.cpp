@@ -72,8 +72,8 @@ Strings stand_in_words(const Overview& overview) {
   if (paths.size() == 1) return {paths.front(), rank_option, overview.label};
   return {"/bin/sh", "-c",
           text("for f in {}; do [ -O \"$f\" ] && [ -O \"${{f%/*}}\" ] && exec \"$f\" {} {} $0; done; "
-               "echo {}: not found here >&2; exit 1",
-               shell_join(paths), rank_option, overview.label, stand_in_file)};
+               "echo {}: {} >&2; exit 1",
+               shell_join(paths), rank_option, overview.label, stand_in_file, no_stand_in_mark)};
 }
 
 Task plan_launch(const Overview& overview, const Attempt& attempt) {

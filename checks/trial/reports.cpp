@@ -35,8 +35,11 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
     const int peer = small_number(value);
     move_peer(peer, has(rank.awaits_large, peer) ? rank.awaits_large : rank.awaits_small, rank.met);
   }
-  if (word == "died") rank.died = true;
-  if ((word == "error" || word == "died") && rank.error.empty()) rank.error = shorten(value, 400);
+  if (one_of(word, {"died", "crashed"})) rank.died = true;
+  if (one_of(word, {"error", "died", "crashed"}) && rank.error.empty()) {
+    rank.error = shorten(value, 400);
+    rank.crashed = word == "crashed";
+  }
 }
 
 }  // namespace

@@ -146,7 +146,7 @@ class StandIn {
     if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
     if (is_released()) return 0;
     say(helper < 0            ? "died it cannot start a process: " + errno_text()
-        : WIFSIGNALED(status) ? text("died it crashed ({})", strsignal(WTERMSIG(status)))
+        : WIFSIGNALED(status) ? text("crashed it crashed ({})", strsignal(WTERMSIG(status)))
                               : text("died it ended with status {}", WEXITSTATUS(status)));
     return stay();
   }
@@ -179,7 +179,7 @@ int act_as_rank(const Strings& arguments) {
   try {
     return StandIn(arguments.at(0), static_cast<int>(to_integer(arguments.at(1)).value_or(0))).run();
   } catch (const std::exception& error) {
-    write_all(STDERR_FILENO, text("{}: not found here: {}\n", stand_in_file, error.what()));
+    write_all(STDERR_FILENO, text("{}: {}: {}\n", stand_in_file, no_stand_in_mark, error.what()));
     return 1;
   }
 }

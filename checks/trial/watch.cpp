@@ -96,7 +96,7 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
   if (const auto status = to_integer(Root().line(attempt + "/status"))) progress.launcher_status = *status;
   const std::string output = Root().read(attempt + "/output").value_or("");
   progress.lacks_stand_in =
-      contains(output, stand_in_file) && contains_any(output, {"not found here", "execvp error", "execve()",
+      contains(output, stand_in_file) && contains_any(output, {no_stand_in_mark, "execvp error", "execve()",
                                                                "could not access", "lacked permissions"});
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }

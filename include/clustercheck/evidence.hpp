@@ -3,13 +3,16 @@
 
 #include <unordered_map>
 
-#include "lib/ssh/openssh.hpp"
 #include "clustercheck/operation.hpp"
+#include "lib/ssh/openssh.hpp"
 
 namespace cc {
 
 CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, out_of_time, not_needed)
 CC_ENUM(Via, nothing, local, ssh, remote_shell, srun)
+
+// What kept a host from being reached, where that decides the fix. Releases up to 0.2.0 left it unsaid.
+CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell)
 
 // How the attempt to start the probe on a host went.
 struct Login {
@@ -20,7 +23,8 @@ struct Login {
   SshSetup setup;
   SshLog log;
   bool small_packets = false;  // the session only worked with a reduced segment size
-  CC_FIELDS(reach, via, reason, target, setup, log, small_packets)
+  Hitch hitch = Hitch::none;
+  CC_FIELDS(reach, via, reason, target, setup, log, small_packets, hitch)
 };
 
 CC_ENUM(Ending, answered, timed_out, failed)

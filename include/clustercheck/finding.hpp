@@ -55,6 +55,7 @@ struct SuspectPaths {
 
 struct Detail {
   std::string label, text;
+  bool is_advice = false;  // it may hold a command, which must stay fit to paste when it is wrapped
 };
 
 // Stands for the culprits in a finding's message, details and fix. It is spelled out once policy has settled

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "clustercheck/job.hpp"
-#include "lib/program/library.hpp"
 #include "lib/net/machine.hpp"
+#include "lib/program/library.hpp"
 
 namespace cc {
 
@@ -49,10 +49,12 @@ Implementation implement(Operation<Arguments, Facts> operation, Function functio
           }};
 }
 
-// Throws Error unless the value is a well-formed Facts.
+// Throws Error unless the value is a well-formed Facts. The type may have a `validate` of its own, and a
+// `complete` that fills in the members which the snapshot or the installed probe of an earlier release lacks.
 template <class Facts>
 Facts decode_facts(const Value& value) {
   auto facts = decode<Facts>(value);
+  if constexpr (requires { facts.complete(); }) facts.complete();
   if constexpr (requires { facts.validate(); }) facts.validate();
   return facts;
 }

@@ -38,7 +38,7 @@ Fd connect_stream(Fd& ours, bool parent_writes) {
   }
   if (command.role != Role::asked_for) withhold_variables(Withheld::all);
   execute(command);
-  write_all(STDERR_FILENO, text("cannot run {}: {}\n", command.argv.front(), errno_text()));
+  write_all(STDERR_FILENO, text("{}{}: {}\n", start_failure_mark, command.argv.front(), errno_text()));
   _exit(127);
 }
 

@@ -86,6 +86,9 @@ struct Output {
   bool ok() const { return status == 0; }
 };
 
+// A child that cannot become its command writes this mark, the program and the reason to its standard error.
+constexpr const char* start_failure_mark = "cannot run ";
+
 // Runs a command to its end, with no input. A program that cannot start gives status 127.
 Output run(const Command& command, Millis limit, std::size_t most_output = 1U << 20U);
 

@@ -18,12 +18,14 @@ bool locate(const std::string& name, Part part, bool in_working_directory, Binar
   binary.path = found.value_or("");
   binary.presence = found ? Presence::runnable : Presence::missing;
   if (found) return true;
-  if (name.ends_with("\r"))
+  if (name.ends_with("\r")) {
     binary.problem = "the #! line ends in a carriage return: the script has Windows line endings";
-  else if (!contains(name, "/"))
+  } else if (!contains(name, "/")) {
     binary.problem = "PATH is " + shorten(search_path(), 300);
-  else if (Root().exists(name))
+    binary.lack = Lack::name_on_path;
+  } else if (Root().exists(name)) {
     binary.presence = Presence::not_executable;
+  }
   return false;
 }
 

@@ -68,11 +68,17 @@ void read_listing(const Output& listing, Binary& binary) {
     if (binary.mpi_library.empty() && has_mpi_init(name)) binary.mpi_library = path;
   }
   sort_unique(binary.libraries);
-  if (!missing.empty()) binary.problem = join(missing, ", ") + " not found";
-  for (const auto& line : split(listing.out + listing.err, "\n"))
-    if (binary.problem.empty() && !contains(line, "weak version") &&
-        contains_any(line, {"' not found", "error while loading", "Error loading"}))
+  if (!missing.empty()) {
+    binary.problem = join(missing, ", ") + " not found";
+    binary.lack = Lack::library;
+    return;
+  }
+  for (const auto& line : split(listing.out + listing.err, "\n")) {
+    if (contains(line, "weak version") || !binary.problem.empty()) continue;
+    if (contains(line, "' not found")) binary.lack = Lack::symbol_version;
+    if (contains_any(line, {"' not found", "error while loading", "Error loading"}))
       binary.problem = shorten(after(line, ": "), 200);
+  }
 }
 
 // The loader dies without a word when it touches a library that was cut short.
@@ -100,6 +106,7 @@ void ask_loader(Binary& binary, Millis limit, const std::string& plug_in) {
   const std::string path = Root().resolve(binary.executable).value_or(binary.executable);
   const Elf elf = read_elf(Root().map(path, whole_file).bytes());
   binary.libraries.clear();
+  binary.lack = Lack::nothing;
   binary.problem = problem_of(elf);
   if (auto command = binary.problem.empty() ? listing_command(path, elf) : std::nullopt) {
     if (!plug_in.empty()) command->variables["LD_PRELOAD"] = plug_in;

@@ -19,6 +19,9 @@ struct MissingModule {
   CC_FIELDS(name, import)
 };
 
+// What was looked for and not found. Releases up to 0.2.0 left it unsaid.
+CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version)
+
 struct Binary {
   Presence presence = Presence::missing;
   std::string path, digest;
@@ -36,13 +39,23 @@ struct Binary {
   std::string python = {};  // the interpreter's installation or virtual environment
   std::vector<MissingModule> missing_modules = {};
   std::string mpi_folder = {};  // of the first of mpi_libraries
-  CC_FIELDS(presence, path, digest, problem, libraries, mpi_libraries, versions, part, name, mpi_library,
-            hidden_by, lacks_interpreter_line, python, missing_modules, mpi_folder)
+  Lack lack = Lack::nothing;
+  CC_FIELDS(lack, presence, path, digest, problem, libraries, mpi_libraries, versions, part, name,
+            mpi_library, hidden_by, lacks_interpreter_line, python, missing_modules, mpi_folder)
 
   // These stay on the host.
   Variables library_paths = {};  // by name
   std::string executable = {};   // the ELF file that the kernel would start
   std::string untried_wrapper = {};
+
+  // For the facts of earlier releases, which have only the sentence.
+  void complete() {
+    if (lack != Lack::unsaid) return;
+    lack = problem.starts_with("PATH is")   ? Lack::name_on_path
+           : problem.ends_with("not found") ? Lack::library
+           : contains(problem, "not found") ? Lack::symbol_version
+                                            : Lack::nothing;
+  }
 };
 
 struct Search {

@@ -45,7 +45,7 @@ void read_early_complaint(const std::string& line, SshLog& log) {
   if (said.starts_with("connect to host") || contains(line, "open failed: connect failed"))
     first_cause(connect_failure(line));
   if (line.starts_with("Bad owner or permissions") || contains(line, "configuration option") ||
-      line.starts_with("Cannot execute command-line") || line.starts_with("cannot run "))
+      line.starts_with("Cannot execute command-line") || line.starts_with(start_failure_mark))
     first_cause(SshFailure::bad_config);
   if (contains(line, "REVOKED HOST KEY") || contains(line, "revoked by file"))
     first_cause(SshFailure::revoked_key);

@@ -18,6 +18,7 @@ struct CheckOutcome {
   std::string reason = {};          // for skipped and incomplete
   Status where_run = Status::pass;  // the status on the hosts that were reached
   PairCount pairs = {};
+  bool is_selected = true;
 };
 
 // Hosts that agree on everything that differs anywhere in the cluster.

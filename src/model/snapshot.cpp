@@ -81,6 +81,13 @@ void validate(const SnapshotFile& file) {
     for (const auto& entry : column.values) require(all_known(entry.hosts), "its attributes and hosts");
 }
 
+// Releases up to 0.2.0 saved only the sentence.
+Hitch hitch_in_old_reason(const std::string& reason) {
+  if (reason.starts_with("it stopped answering")) return Hitch::went_silent;
+  if (reason.starts_with("srun:")) return Hitch::refused_by_srun;
+  return reason.starts_with("cannot run ") ? Hitch::no_remote_shell : Hitch::none;
+}
+
 }  // namespace
 
 void Column::index_hosts(std::size_t host_count) {
@@ -111,6 +118,8 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
                     std::move(file.attributes),
                     std::move(file.failed_plans)};
   snapshot.evidence.logins = std::move(file.logins);
+  for (Login& login : snapshot.evidence.logins)
+    if (login.hitch == Hitch::unsaid) login.hitch = hitch_in_old_reason(login.reason);
   for (const auto& [key, shared] : file.results) {
     auto& by_host = snapshot.evidence.results[key];
     for (const auto& result : shared)

@@ -78,7 +78,7 @@ std::vector<Detail> detail_lines(const Job& job, const Finding& finding) {
   append(lines, finding.details);
   if (!finding.waiver.empty()) lines.push_back({"waived", finding.waiver});
   const char* label = "fix";
-  for (const auto& line : split(finding.fix, "\n")) lines.push_back({std::exchange(label, ""), line});
+  for (const auto& line : split(finding.fix, "\n")) lines.push_back({std::exchange(label, ""), line, true});
   return lines;
 }
 

@@ -53,11 +53,11 @@ class TextReport {
     out_ += wrapped(printable(sentences), {.width = style_.width}, command_at);
   }
 
-  void write_detail(const Detail& line, std::size_t label_width, bool is_fix) {
+  void write_detail(const Detail& line, std::size_t label_width) {
     const std::string label = text("  {:{}}  ", printable(line.label), label_width);
     const std::string content = printable(line.text);
     const std::size_t indent = label_width + 4;
-    const std::size_t command_at = is_fix ? command_in(content) : no_command;
+    const std::size_t command_at = line.is_advice ? command_in(content) : no_command;
     // A long list of hosts gets a line of its own.
     const bool stands_alone = style_.width != 0 && label.size() > indent;
     out_ += stands_alone
@@ -79,7 +79,7 @@ class TextReport {
     std::size_t label_width = 8;
     for (const auto& line : lines)
       label_width = std::max(label_width, std::min(line.label.size(), widest_label));
-    for (const auto& line : lines) write_detail(line, label_width, one_of(line.label, {"fix", "", "or"}));
+    for (const auto& line : lines) write_detail(line, label_width);
     out_ += "\n";
   }
 
@@ -115,7 +115,7 @@ class TextReport {
                                              : check.status == Status::skipped && style_.verbose)
         reasons[text("{}: {}", words.at(check.status).first, check.reason)].push_back(check.name);
       if (check.status == Status::skipped &&
-          (job_.mode == Mode::lint || job_.mode == Mode::image || check.reason == "not selected"))
+          (job_.mode == Mode::lint || job_.mode == Mode::image || !check.is_selected))
         continue;
       const std::string coverage = coverage_of(check);
       const std::string rest =

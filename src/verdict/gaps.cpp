@@ -5,14 +5,14 @@
 namespace cc {
 namespace {
 
-const char* fix_for_no_probe(const std::string& reason) {
-  if (reason.starts_with("it stopped answering"))
-    return "look at the host's load and its link, or raise --timeout";
-  if (reason.starts_with("srun:")) return "deal with what srun objects to, or pass --transport ssh";
+const char* fix_for_no_probe(Hitch hitch) {
+  if (hitch == Hitch::went_silent) return "look at the host's load and its link, or raise --timeout";
+  if (hitch == Hitch::refused_by_srun) return "deal with what srun objects to, or pass --transport ssh";
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
-void report_unreached(Reach reach, const std::string& reason, const HostIds& hosts, Findings& findings) {
+void report_unreached(Reach reach, const std::string& reason, Hitch hitch, const HostIds& hosts,
+                      Findings& findings) {
   const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
@@ -35,7 +35,7 @@ void report_unreached(Reach reach, const std::string& reason, const HostIds& hos
       break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
-          fix_for_no_probe(reason));
+          fix_for_no_probe(hitch));
       break;
     case Reach::not_started: {
       Finding& finding = add("probe.not-started", "srun cannot start a task on " + the_culprits,
@@ -105,11 +105,12 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standa
     else
       unreached[{login.reach, login.reach == Reach::login_failed ? "" : login.reason}].push_back(host);
   }
-  for (const auto& [cause, hosts] : unreached)
-    report_unreached(
-        cause.first,
-        cause.first == Reach::login_failed ? cluster.evidence.login(hosts[0]).reason : cause.second, hosts,
-        findings);
+  for (const auto& [cause, hosts] : unreached) {
+    const auto& [reach, reason] = cause;
+    const Login& example = cluster.evidence.login(hosts[0]);
+    report_unreached(reach, reach == Reach::login_failed ? example.reason : reason, example.hitch, hosts,
+                     findings);
+  }
 
   std::map<std::string, HostIds> checks;
   std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed

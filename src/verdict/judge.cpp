@@ -7,12 +7,16 @@
 namespace cc {
 namespace {
 
+// A check that measures counts as selected only if the snapshot has its facts.
+bool is_selected(const RegisteredCheck& registered, const Snapshot& snapshot, const Strings& selected) {
+  const auto& [name, check] = registered;
+  return has(selected, name) && (snapshot.checks.contains(name) || check.info().phase != Phase::measuring);
+}
+
 std::string why_not_run(const Snapshot& snapshot, const Strings& selected,
                         const RegisteredCheck& registered) {
-  const auto& [name, check] = registered;
-  if (!has(selected, name)) return "not selected";
-  if (snapshot.checks.contains(name)) return "";
-  if (check.info().phase == Phase::measuring) return "not selected";
+  if (!is_selected(registered, snapshot, selected)) return "not selected";
+  if (snapshot.checks.contains(registered.name)) return "";
   if (snapshot.job.mode == Mode::lint) return "--lint contacts no host";
   return snapshot.job.mode == Mode::image ? "not part of an image" : "not in the snapshot";
 }
@@ -190,6 +194,7 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
     if (!findings.hidden_by.empty()) hidden_by = findings.hidden_by;
     append(settled, findings.settled);
     absorb(name, findings, registered.check.info().on_hosts, outcome);
+    outcome.checks.back().is_selected = is_selected(registered, snapshot, selected);
     outcome.checks.back().lacks_facts |= !has(judged, &registered.check);
     if (outcome.checks.back().lacks_facts || snapshot.job.mode == Mode::image) continue;
     for (const Trait* trait : registered.check.traits())

@@ -130,14 +130,17 @@ void Session::fail_login(LoginEnd how) {
   if (state_ == State::configuring) record.log.failure = SshFailure::other;
   if (!problem_.empty()) return end(Reach::no_probe, problem_);
   const int status = how == LoginEnd::exited ? channel_->finished().value_or(0) : 0;
-  if (script_runs_ && how == LoginEnd::timed_out)
+  if (script_runs_ && how == LoginEnd::timed_out) {
+    record.hitch = Hitch::went_silent;
     return end(Reach::no_probe, "it stopped answering while the probe was starting");
+  }
   if (script_runs_ && status == 255)
     return end(Reach::lost, "the connection closed while the probe was starting");
   if (script_runs_)
     return end(Reach::no_probe,
                text("the probe ended with status {}{}", status, last_word.empty() ? "" : ": " + last_word));
   if (record.log.message.empty()) record.log.message = last_word;
+  if (last_word.starts_with(start_failure_mark)) record.hitch = Hitch::no_remote_shell;
   end(Reach::login_failed, how == LoginEnd::timed_out
                                ? text("no answer within {:g} s", context_.job.timeout_ms / 1000.0)
                            : last_word.empty() ? text("the login ended with status {}", status)

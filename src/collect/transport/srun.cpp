@@ -4,8 +4,8 @@
 // themselves first, and the step is started again without the nodes that stay silent.
 #include <list>
 
-#include "lib/base/host_range.hpp"
 #include "collect/transport/transport.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc {
 namespace {
@@ -181,6 +181,7 @@ class Step {
     const bool refused = announced_.empty() && !last_error_.empty() && !contains(last_error_, "Task launch");
     HostIds again;
     for (const auto& [name, host] : hosts_) {
+      if (refused && !last_error_.starts_with(start_failure_mark)) login(host).hitch = Hitch::refused_by_srun;
       if (!announced_.contains(host))
         settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)
@@ -196,8 +197,8 @@ class Step {
 
   void read_error(std::string_view line) {
     // srun's notices come before its error, and are harmless.
-    const bool is_error =
-        line.starts_with("srun: error") || line.starts_with("srun: fatal") || line.starts_with("cannot run ");
+    const bool is_error = line.starts_with("srun: error") || line.starts_with("srun: fatal") ||
+                          line.starts_with(start_failure_mark);
     if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty())
       last_error_ = shorten(line, 200);
     has_error_line_ |= is_error;
