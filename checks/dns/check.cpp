@@ -103,7 +103,7 @@ class DnsCheck final : public Check {
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {
-    if (round == 0) return {task(read_setup, cluster.reached(), {cluster.job.image_root})};
+    if (round == 0) return {task(read_setup, cluster.reached(), {cluster.options.image_root})};
     if (cluster.job.mode == Mode::image || round > 3) return {};
     if (round == 2) return plan_lookups(cluster);
     if (round == 1) {

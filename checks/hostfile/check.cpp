@@ -66,11 +66,11 @@ class HostfileCheck final : public Check {
     for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
     judge_localhost(cluster, findings);
     judge_ignored_allocation(cluster, findings);
-    if (job.outside_allocation.empty()) return;
-    Finding& finding =
-        findings.add("hostfile.outside-allocation", Severity::error, ids_of(job.outside_allocation),
-                     text("the list names {}, which the scheduler has not given to this job",
-                          fold_briefly(job.outside_allocation)));
+    if (cluster.evidence.head.outside_allocation.empty()) return;
+    Finding& finding = findings.add("hostfile.outside-allocation", Severity::error,
+                                    ids_of(cluster.evidence.head.outside_allocation),
+                                    text("the list names {}, which the scheduler has not given to this job",
+                                         fold_briefly(cluster.evidence.head.outside_allocation)));
     finding.fix = "give no host list, so that the launcher uses the allocation";
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
@@ -111,9 +111,9 @@ class HostfileCheck final : public Check {
   // In the scheduler's file a host with one slot has one line, which a launcher may read as all of its cores.
   static Setting naming_the_allocation(const Cluster& cluster) {
     const Job& job = cluster.job;
-    if (!job.allocation_file.empty() &&
+    if (!cluster.evidence.head.allocation_file.empty() &&
         all_in(job.listed, [&](HostId host) { return cluster.slots(host) > 1; }))
-      return {"allocation", {cluster.starter.habits.hostfile_option, job.allocation_file}};
+      return {"allocation", {cluster.starter.habits.hostfile_option, cluster.evidence.head.allocation_file}};
     Strings hosts;
     for (const HostId host : job.listed)
       hosts.push_back(text("{}:{}", cluster.name(host), cluster.slots(host)));
@@ -130,14 +130,14 @@ class HostfileCheck final : public Check {
 
   static void judge_ignored_allocation(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
-    if (!job.ignores_allocation || job.host_count() < 2) return;
+    if (!cluster.evidence.head.ignores_allocation || job.host_count() < 2) return;
     Finding& finding = findings.add(
         "hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
         text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
              cluster.starter.title(), the_culprits));
     finding.fix = "use an MPI that is built for this scheduler";
-    if (job.is_heterogeneous) word_for_heterogeneous_job(cluster, finding);
-    if (job.is_heterogeneous || !job.allocation_file.empty())
+    if (cluster.evidence.head.is_heterogeneous) word_for_heterogeneous_job(cluster, finding);
+    if (cluster.evidence.head.is_heterogeneous || !cluster.evidence.head.allocation_file.empty())
       finding.settings = {naming_the_allocation(cluster)};
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;

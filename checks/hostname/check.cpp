@@ -1,7 +1,7 @@
 // Whether names and machines match one to one. Launchers compare names letter for letter.
 #include "clustercheck/check.hpp"
-#include "lib/base/host_range.hpp"
 #include "hostname/facts.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc::checks::hostname {
 namespace {
@@ -16,7 +16,8 @@ void judge_listed_twice(const Cluster& cluster, Findings& findings) {
   Groups<std::string> machines;
   for (const HostId host : cluster.job.listed) {
     const HostId same =
-        !cluster.is_reached(host) && has(cluster.job.head_aliases, cluster.name(host)) ? head_id : host;
+        !cluster.is_reached(host) && has(cluster.evidence.head.head_aliases, cluster.name(host)) ? head_id
+                                                                                                 : host;
     machines[cluster.is_reached(same) ? "@" + cluster.machine(same).identity : lower(cluster.name(same))]
         .push_back(host);
   }

@@ -71,7 +71,7 @@ class LimitsCheck final : public Check {
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
     return {task(read_limits, cluster.job.mode == Mode::image ? HostIds{} : cluster.reached()),
-            task(read_configuration, cluster.reached(), {cluster.job.image_root})};
+            task(read_configuration, cluster.reached(), {cluster.options.image_root})};
   }
 
   std::vector<const Trait*> traits() const override { return {&stack, &configuration}; }

@@ -157,9 +157,9 @@ class MpiCheck final : public Check {
     Tasks tasks = plan_daemon(cluster, round);
     append(tasks, plan_programs(cluster, round));
     if (round == 0) append(tasks, plan_installation(cluster));
-    if (round == 0 && cluster.job.keeps_record)
-      tasks.push_back(
-          task(read_installation, cluster.reached(), {cluster.job.image_root, cluster.job.launcher.path}));
+    if (round == 0 && cluster.options.keeps_record)
+      tasks.push_back(task(read_installation, cluster.reached(),
+                           {cluster.options.image_root, cluster.job.launcher.path}));
     return tasks;
   }
 

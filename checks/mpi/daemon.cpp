@@ -153,11 +153,12 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
   HostIds hosts = remote_hosts(cluster);
   if (hosts.empty()) return;
   const HostId model = cluster.starter.daemon().asks_first_nodes_shell ? hosts.front() : head_id;
-  const std::string assumed = model == head_id ? cluster.job.head_shell : cluster.machine(model).shell;
+  const std::string assumed =
+      model == head_id ? cluster.evidence.head.head_shell : cluster.machine(model).shell;
   std::erase_if(hosts, [&](HostId host) {
     return cluster.machine(host).shell.empty() || is_csh(cluster.machine(host).shell) == is_csh(assumed);
   });
-  if (hosts.empty() || assumed.empty() || cluster.job.transport != TransportKind::ssh) return;
+  if (hosts.empty() || assumed.empty() || cluster.options.transport != TransportKind::ssh) return;
   const std::string shell = cluster.machine(hosts.front()).shell;
   const bool nodes_agree = hosts.size() == remote_hosts(cluster).size();
   const bool head_alone = nodes_agree && hosts.size() > 1;

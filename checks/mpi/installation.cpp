@@ -97,8 +97,8 @@ Tasks plan_installation(const Cluster& cluster) {
       job.host_count() > 1)
     tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
                          {cluster.starter.trial_habits().libraries}));
-  if (job.records_image()) {
-    ImageArguments arguments{job.image_root, {}};
+  if (cluster.records_image()) {
+    ImageArguments arguments{cluster.options.image_root, {}};
     for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
     tasks.push_back(task(examine_image, {head_id}, arguments));
   }

@@ -82,7 +82,7 @@ void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& 
 
 Tasks plan_expected_mounts(const Cluster& cluster) {
   Tasks tasks;
-  for (const std::string& point : cluster.job.expected_mounts)
+  for (const std::string& point : cluster.options.expected_mounts)
     tasks.push_back(task(examine_directory, cluster.reached(), {point}, label_of_mount(tasks.size())));
   return tasks;
 }
@@ -91,8 +91,8 @@ std::vector<const Trait*> mount_traits() { return {&mount_type, &mount_options};
 
 Attributes mount_attributes(const Cluster& cluster, HostId host) {
   Attributes attributes;
-  for (std::size_t index = 0; index < cluster.job.expected_mounts.size(); ++index) {
-    const std::string& point = cluster.job.expected_mounts[index];
+  for (std::size_t index = 0; index < cluster.options.expected_mounts.size(); ++index) {
+    const std::string& point = cluster.options.expected_mounts[index];
     const Directory* found = cluster.facts(examine_directory, host, label_of_mount(index));
     if (found == nullptr) continue;
     const bool is_mounted = found->is_mount_point && found->mount.type != "autofs";

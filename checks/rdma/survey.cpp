@@ -7,7 +7,7 @@ constexpr const char* exchanging = "exchange";
 
 std::vector<Wire> mesh_of(const verbs::Rails& rails) {
   const HostIds hosts = rails.hosts();
-  const std::vector<std::size_t> distances = peer_distances(hosts.size(), rails.cluster.job.mesh);
+  const std::vector<std::size_t> distances = peer_distances(hosts.size(), rails.cluster.options.mesh);
   std::vector<Wire> wires;
   for (std::size_t position = 0; position < hosts.size(); ++position)
     for (const std::size_t distance : distances)

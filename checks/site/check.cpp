@@ -13,7 +13,7 @@ const Trait keys{.name = "site_keys",
                  .code = "site.mismatch"};
 const Trait value{.name = "site", .label = "site value", .scope = Scope::image, .code = "site.mismatch"};
 
-bool can_run(const Cluster& cluster) { return cluster.job.image_root.empty(); }
+bool can_run(const Cluster& cluster) { return cluster.options.image_root.empty(); }
 
 class SiteChecks final : public Check {
  public:
@@ -23,7 +23,7 @@ class SiteChecks final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks;
-    for (const auto& [name, content] : cluster.job.site_checks)
+    for (const auto& [name, content] : cluster.options.site_checks)
       if (round == 0 && can_run(cluster))
         tasks.push_back(
             task(run_executable, cluster.distinct(cluster.reached()), {name, to_base64(content)}, name));
@@ -34,7 +34,7 @@ class SiteChecks final : public Check {
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
-    for (const auto& site_check : cluster.job.site_checks) {
+    for (const auto& site_check : cluster.options.site_checks) {
       const Run* run = cluster.facts(run_executable, host, site_check.name);
       if (run == nullptr || run->status != 0 || !run->broken.empty()) continue;
       std::string names;
@@ -48,17 +48,17 @@ class SiteChecks final : public Check {
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
-    if (cluster.job.site_checks.empty())
+    if (cluster.options.site_checks.empty())
       findings.skipped = "there are no site checks";
     else if (!can_run(cluster))
       findings.skipped = "nothing is run inside --root";
-    for (const auto& name : cluster.job.unrunnable_site_checks) {
+    for (const auto& name : cluster.options.unrunnable_site_checks) {
       Finding& finding = findings.add("site.not-executable", Severity::warning, {},
                                       text("site check {} was not run, because it is not executable", name));
       finding.fix = text("in the folder of the site checks: chmod +x ./{}", shell_quote(name));
       finding.subject = name;
     }
-    for (const auto& site_check : cluster.job.site_checks) judge_one(cluster, site_check.name, findings);
+    for (const auto& site_check : cluster.options.site_checks) judge_one(cluster, site_check.name, findings);
   }
 
  private:

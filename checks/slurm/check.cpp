@@ -137,16 +137,16 @@ class SlurmCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Job& job = cluster.job;
-    if (!job.asks_slurm) {
+    if (!cluster.options.asks_slurm) {
       findings.skipped = "there is no --partition, and no --mpi slurm";
       return;
     }
-    findings.incomplete = job.slurm_problem;
+    findings.incomplete = cluster.evidence.head.slurm_problem;
     HostIds unknown = job.listed;
     std::erase_if(unknown, [&](HostId host) { return job.host(host).slurm.has_value(); });
-    if (!unknown.empty() && job.slurm_problem.empty())
+    if (!unknown.empty() && cluster.evidence.head.slurm_problem.empty())
       findings.caveats.push_back(text("Slurm has no node {}.", cluster.names(unknown)));
-    if (unknown.size() == job.listed.size() && job.slurm_problem.empty())
+    if (unknown.size() == job.listed.size() && cluster.evidence.head.slurm_problem.empty())
       findings.skipped = "no host is one of Slurm's nodes";
     judge_services(cluster, findings);
     judge_hardware(cluster, findings);

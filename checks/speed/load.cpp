@@ -42,13 +42,14 @@ bool is_busy(const Load* load, const UsualLoad& usual) {
   return load != nullptr && load->cpu_percent >= usual.cpu_percent + most_extra_cpu_percent;
 }
 
-bool has_another_job(const Job& job, HostId host, const Load& load) {
+bool has_another_job(const Cluster& cluster, HostId host, const Load& load) {
+  const std::string& own_job = cluster.evidence.head.job_id;
   Strings jobs = load.jobs;
   append(jobs, {load.busiest.job, load.largest.job});
-  const auto& node = job.host(host).slurm;
+  const auto& node = cluster.job.host(host).slurm;
   const bool is_allocated =
-      node && job.job_id.empty() && (node->has_state("ALLOCATED") || node->has_state("MIXED"));
-  return is_allocated || any_in(jobs, [&](const std::string& id) { return !id.empty() && id != job.job_id; });
+      node && own_job.empty() && (node->has_state("ALLOCATED") || node->has_state("MIXED"));
+  return is_allocated || any_in(jobs, [&](const std::string& id) { return !id.empty() && id != own_job; });
 }
 
 void name_consumer(const Consumer& consumer, const std::string& amount, Finding& finding) {
@@ -75,7 +76,7 @@ HostIds judge_load(const Cluster& cluster, Findings& findings) {
   HostIds taken;
   for (const auto& [host, usual] : usual_loads(cluster)) {
     const Load& load = *cluster.facts(watch_load, host, first_stage);
-    if (has_another_job(cluster.job, host, load)) {
+    if (has_another_job(cluster, host, load)) {
       taken.push_back(host);
       continue;
     }

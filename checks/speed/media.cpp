@@ -20,7 +20,7 @@ class TcpMedium final : public Medium {
     for (const auto& [host, use] : uses_) alike[use.ports].push_back(host);
     Tasks tasks;
     for (const auto& [ports, hosts] : alike)
-      tasks.push_back(task(open_sink, hosts, {cluster_.job.token, ports}));
+      tasks.push_back(task(open_sink, hosts, {cluster_.options.token, ports}));
     return tasks;
   }
 
@@ -41,7 +41,7 @@ class TcpMedium final : public Medium {
   Tasks plan(const std::string& stage, const Schedule& schedule, std::size_t step) const override {
     Tasks tasks;
     for (const HostPair& pair : schedule[step]) {
-      StreamArguments arguments{cluster_.job.token, static_cast<int>(round_time.count()), {}};
+      StreamArguments arguments{cluster_.options.token, static_cast<int>(round_time.count()), {}};
       for (const Path& path : paths(pair))
         arguments.streams.push_back({path.from, path.to, cluster_.facts(open_sink, pair.second)->port});
       tasks.push_back(task(send_streams, {pair.first}, arguments, text("{}-{}", stage, step)));

@@ -33,7 +33,7 @@ class SshCheck final : public Check {
     if (round == 3) return plan_second_peer_logins(cluster);
     if (round > 3) return {};
     Tasks tasks = plan_key_questions(cluster);
-    tasks.push_back(task(read_setup, cluster.reached(), {cluster.job.image_root}));
+    tasks.push_back(task(read_setup, cluster.reached(), {cluster.options.image_root}));
     return tasks;
   }
 
@@ -58,7 +58,7 @@ class SshCheck final : public Check {
     if (cluster.job.mode == Mode::image) return judge_image(cluster, findings);
     if (cluster.job.host_count() == 1)
       findings.skipped = "there is no remote host";
-    else if (cluster.job.transport == TransportKind::srun && !cluster.starter.uses_ssh())
+    else if (cluster.options.transport == TransportKind::srun && !cluster.starter.uses_ssh())
       findings.skipped = "the scheduler starts the job, not ssh";
     judge_logins(cluster, findings);
     judge_peer_logins(cluster, findings);

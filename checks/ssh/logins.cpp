@@ -79,7 +79,7 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   const char* modes =
       "if it is there already, sshd ignores it where others may write: chmod go-w ~ ~/.ssh "
       "~/.ssh/authorized_keys";
-  const double seconds = cluster.job.timeout_ms / 1000.0;
+  const double seconds = cluster.options.timeout_ms / 1000.0;
   switch (failure) {
     case SshFailure::unresolvable:
       return {"ssh.unresolvable", text("the head cannot resolve {}", names),
@@ -155,7 +155,7 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
                 "there, as root, give the user an ordinary shell with chsh -s /bin/bash"};
       return {"ssh.failed", text("the login to {} fails", names),
               text("get this to print ok, looking at the shell's rc files too: {} {} echo ok",
-                   shell_join(cluster.job.remote_shell), target)};
+                   shell_join(cluster.options.remote_shell), target)};
   }
 }
 
@@ -210,20 +210,21 @@ bool judge_remote_shell(const Cluster& cluster, Findings& findings) {
     else if (reach != Reach::not_needed)
       return false;
   }
-  if (failed.empty() || job.remote_shell.empty()) return false;
+  if (failed.empty() || cluster.options.remote_shell.empty()) return false;
   const Login& login = cluster.evidence.login(failed.front());
-  const std::string& shell = job.remote_shell.front();
+  const std::string& shell = cluster.options.remote_shell.front();
   const bool is_missing = login.hitch == Hitch::no_remote_shell;
-  if (!is_missing && (login.via != Via::remote_shell || job.remote_shell_origin.empty())) return false;
-  const bool by_default = job.remote_shell_origin.empty();
+  if (!is_missing && (login.via != Via::remote_shell || cluster.options.remote_shell_origin.empty()))
+    return false;
+  const bool by_default = cluster.options.remote_shell_origin.empty();
   Finding& finding =
       findings.add(by_default ? "ssh.no-client" : "ssh.bad-remote-shell",
                    cluster.starter.uses_ssh() ? Severity::error : Severity::warning, {head_id},
                    by_default ? text("there is no {} client on {}", shell, cluster.name(head_id))
                               : text("the launcher is told to log in with {}, which reaches no host", shell));
   finding.evidence(login.reason);
-  finding.fix =
-      by_default ? "install the OpenSSH client there" : "correct or remove " + job.remote_shell_origin;
+  finding.fix = by_default ? "install the OpenSSH client there"
+                           : "correct or remove " + cluster.options.remote_shell_origin;
   finding.links.explains = {Cause::login};
   finding.links.affected = failed;
   finding.spared.all = true;

@@ -36,7 +36,7 @@ bool has_own_penalties(const Setup& setup) {
 std::optional<PeerLoginArguments> login_for(const Cluster& cluster, const Peers& peers, const Case& tried) {
   const HostId peer = tried.peer;
   PeerLoginArguments arguments{peer, peers.target(tried.source, peer), cluster.machine(peer).other_addresses,
-                               cluster.job.remote_shell, cluster.job.keep_key_exchange};
+                               cluster.options.remote_shell, cluster.options.keep_key_exchange};
   for (const auto& interface : cluster.machine(peer).interfaces)
     for (const auto& own : interface.addresses) arguments.addresses.push_back(own.address.to_text());
   if (tried.needed || !penalises_failures(cluster, peers.setup(peer), peer)) return arguments;
@@ -53,15 +53,15 @@ std::string second_try(std::size_t index) { return first_try(index) + "-again"; 
 
 Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
   const bool launch_or_check_logs_in =
-      cluster.starter.uses_ssh() || cluster.job.transport == TransportKind::ssh;
-  if (!is_openssh(cluster.job.remote_shell) || !launch_or_check_logs_in) return;
+      cluster.starter.uses_ssh() || cluster.options.transport == TransportKind::ssh;
+  if (!is_openssh(cluster.options.remote_shell) || !launch_or_check_logs_in) return;
   for (const HostId host : cluster.distinct(cluster.reached())) {
     const Setup* setup = cluster.facts(read_setup, host);
     if (setup == nullptr) continue;
     if (host != head_id) {
       clients_[setup->client_digest].push_back(host);
       nodes_.push_back(host);
-    } else if (cluster.job.transport == TransportKind::srun) {
+    } else if (cluster.options.transport == TransportKind::srun) {
       clients_[""].push_back(host);  // its own logins are still untried
     }
   }

@@ -102,10 +102,10 @@ class SystemCheck final : public Check {
     if (round > 0) return {};
     const HostIds running = cluster.job.mode == Mode::image ? HostIds{} : cluster.reached();
     Tasks tasks{task(read_clock, running), task(read_kernel, running),
-                task(read_image, cluster.reached(), {cluster.job.image_root})};
+                task(read_image, cluster.reached(), {cluster.options.image_root})};
     tasks.front().timed = true;
-    if (cluster.job.records_image())
-      tasks.emplace_back(task(read_software, {head_id}, {cluster.job.image_root})).is_optional = true;
+    if (cluster.records_image())
+      tasks.emplace_back(task(read_software, {head_id}, {cluster.options.image_root})).is_optional = true;
     return tasks;
   }
 

@@ -51,7 +51,7 @@ class DialPlan {
     Tasks tasks;
     for (auto& [host, dials] : dials_) {
       for (Dial& dial : dials) dial.insist = label == follow_up && !dial.quick;
-      tasks.push_back(task(dial_peers, {host}, {cluster_.job.token, dials}, label));
+      tasks.push_back(task(dial_peers, {host}, {cluster_.options.token, dials}, label));
       // Without it, a failure stands as it was first seen.
       tasks.back().is_optional = label == follow_up;
     }
@@ -80,7 +80,7 @@ Tasks plan_listeners(const Traffic& traffic) {
   for (const HostId host : listeners)
     tasks.push_back(
         task(open_listeners, {host},
-             {cluster.job.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports}));
+             {cluster.options.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports}));
   for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
   return tasks;
 }

@@ -16,7 +16,7 @@ Traffic::Traffic(const Cluster& the_cluster)
     : cluster(the_cluster),
       workers(cluster.distinct(cluster.workers())),
       uses_(cluster.job.hosts.size()),
-      distances_(peer_distances(workers.size(), cluster.job.mesh)) {
+      distances_(peer_distances(workers.size(), cluster.options.mesh)) {
   for (const HostId host : cluster.reached())
     uses_[host] = cluster.data_plane().use(cluster.machine(host), cluster.settings(host));
   for (const HostId host : workers)

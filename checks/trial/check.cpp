@@ -136,18 +136,19 @@ class TrialCheck final : public Check {
   }
 
   Tasks plan(const Cluster& cluster, int /*round*/) const override {
-    return cluster.job.trials.empty() ? Tasks{} : plan_attempt(Overview(cluster, cluster.job.trials.back()));
+    return cluster.evidence.trials.empty() ? Tasks{}
+                                           : plan_attempt(Overview(cluster, cluster.evidence.trials.back()));
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
-    if (cluster.job.trials.empty()) {
+    if (cluster.evidence.trials.empty()) {
       findings.skipped = "there is no launch line, and no --trial";
       return;
     }
-    for (const TrialLine& line : cluster.job.trials)
+    for (const TrialLine& line : cluster.evidence.trials)
       findings.trials.push_back(result_of(Overview(cluster, line)));
     TrialResult& given = findings.trials.front();
-    const Overview overview(cluster, cluster.job.trials.front());
+    const Overview overview(cluster, cluster.evidence.trials.front());
     if (given.ending == TrialEnding::not_run) {
       findings.skipped = given.account;
       findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};

@@ -70,7 +70,7 @@ Obstacle Overview::obstacle() const {
 }
 
 Millis Overview::patience() const {
-  return Millis(cluster.job.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
+  return Millis(cluster.options.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
 }
 
 const Progress& Overview::on_head() const {

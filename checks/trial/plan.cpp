@@ -10,8 +10,8 @@ namespace cc::checks::trial {
 namespace {
 
 // Others can read it in a process list, so it must not give the run's token away.
-std::string mark_of(const Job& job) {
-  return short_digest("trial " + job.token) + short_digest(job.token + " mark");
+std::string mark_of(const std::string& token) {
+  return short_digest("trial " + token) + short_digest(token + " mark");
 }
 
 // Nine digits. Hydra loops for ever when it prints some numbers of ten.
@@ -132,7 +132,7 @@ Task plan_last_look(const Overview& overview, const Attempt& attempt) {
 
 Tasks plan_attempt(const Overview& overview) {
   const Cluster& cluster = overview.cluster;
-  const Attempt attempt{mark_of(cluster.job), overview.label};
+  const Attempt attempt{mark_of(cluster.options.token), overview.label};
   const auto was_asked = [&](auto operation) {
     return cluster.evidence.result(result_key(operation.name, overview.label), head_id) != nullptr;
   };

@@ -3,17 +3,21 @@
 
 #include "clustercheck/attribute.hpp"
 #include "clustercheck/evidence.hpp"
+#include "clustercheck/run_options.hpp"
 #include "clustercheck/starter.hpp"
 
 namespace cc {
+
+struct Snapshot;
 
 // A job, its launcher and the evidence, with what all checks derive from them.
 // Build it once the machines are known; it sees later results as they arrive.
 class Cluster {
  public:
-  Cluster(const Job& job, const Starter& starter, const Evidence& evidence);
+  Cluster(const Snapshot& snapshot, const Starter& starter);
 
   const Job& job;
+  const RunOptions& options;
   const Starter& starter;
   const Evidence& evidence;
 
@@ -40,6 +44,12 @@ class Cluster {
   // The MPI library that the program loads, or else the launcher's own.
   const Library& library() const { return library_; }
   const DataPlane& data_plane() const { return *data_plane_; }
+
+  // Whether to gather lists of installed software. Only one machine is held against an image, and the lists
+  // are too long to gather from many.
+  bool records_image() const {
+    return job.mode == Mode::image || (job.mode == Mode::local && options.keeps_record);
+  }
 
   const std::string& name(HostId host) const { return job.host(host).name; }
   // Folded, and cut short if long.

@@ -36,11 +36,29 @@ struct Result {
   std::int64_t asked_ms = 0, answered_ms = 0;  // the head's wall clock, for timed tasks
 };
 
+// What the head found out by itself, before any host was contacted.
+struct HeadFacts {
+  Strings head_aliases;  // the entries that resolve to the head, whatever the launcher thinks
+  std::string head_shell;
+  std::string job_id;               // the scheduler's number for the job
+  std::string allocation_file;      // the scheduler's list of the job's hosts, if it writes one
+  Strings outside_allocation;       // listed hosts that the scheduler has not given to the job
+  bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
+  bool is_heterogeneous = false;    // because Slurm names them only in variables that srun alone reads
+  bool has_slurm = false;           // sbatch is installed, in a job or not
+  std::string slurm_problem;        // why Slurm's controller could not be asked
+  std::vector<SlurmNode> out_of_service;
+  CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
+            is_heterogeneous, has_slurm, slurm_problem, out_of_service)
+};
+
 class Evidence {
  public:
   using ResultsByHost = std::map<HostId, Result>;
 
-  std::vector<Login> logins;  // by host
+  HeadFacts head;
+  std::vector<Login> logins;      // by host
+  std::vector<TrialLine> trials;  // in the order of their launches; the first is the line as it was given
   std::map<std::string, ResultsByHost> results;
 
   const Login& login(HostId host) const { return logins[static_cast<std::size_t>(host)]; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clustercheck/finding.hpp"
+#include "lib/process/invocation.hpp"
 
 namespace cc {
 

@@ -1,19 +1,14 @@
 #include "launchers/line/trial_line.hpp"
 
+#include "launchers/line/ssh_guard.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/host_range.hpp"
-#include "launchers/line/ssh_guard.hpp"
 
 namespace cc {
 namespace {
 
-bool is_a_stream(const std::string& hostfile) {
-  return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
-}
-
 std::string find_obstacle(const Job& job, const Starter& starter) {
   if (!job.launch.trial_obstacle.empty()) return job.launch.trial_obstacle;
-  if (job.has_launch_line() && any_in(job.inputs, is_a_stream)) return "the hostfile can be read only once";
   const bool has_job_id = !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
   const bool shell_submits =
       one_of(base_name(starter.remote_shell().command.front()), {"srun", "salloc", "qrsh", "bsub", "qsub"});

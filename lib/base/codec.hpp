@@ -97,6 +97,20 @@ const Strings& field_names() {
   return names;
 }
 
+// Calls `visit` with the name and the value of each member. A record whose `Bases` is a tuple of the records
+// that it derives from has their members too.
+template <class T, class Visit>
+void for_each_field(T& record, const Visit& visit) {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (requires { typename Plain::Bases; })
+    [&]<class... Base>(std::tuple<Base...>*) {
+      (for_each_field(static_cast<std::conditional_t<std::is_const_v<T>, const Base, Base>&>(record), visit),
+       ...);
+    }(static_cast<typename Plain::Bases*>(nullptr));
+  auto name = field_names<Plain>().begin();
+  record.visit_fields([&](auto&... fields) { (visit(*name++, fields), ...); });
+}
+
 template <class T>
 bool is_blank(const T& value) {
   if constexpr (std::is_integral_v<T> || Optional<T>)
@@ -127,9 +141,8 @@ void write(Json& node, const T& value) {
     if (value) write(node, *value);
   } else if constexpr (Record<T>) {
     make_object(node);
-    auto name = field_names<T>().begin();
-    value.visit_fields([&](const auto&... fields) {
-      (((is_blank(fields) ? void() : write(new_member(node, *name), fields)), ++name), ...);
+    for_each_field(value, [&](const std::string& name, const auto& field) {
+      if (!is_blank(field)) write(new_member(node, name), field);
     });
   } else if constexpr (Map<T>) {
     make_object(node);
@@ -159,14 +172,12 @@ void read(const Owner& owner, const Json& node, T& value) {
   else if constexpr (Optional<T>)
     read(owner, node, value.emplace());
   else if constexpr (Record<T>) {
-    auto name = field_names<T>().begin();
-    const auto read_field = [&](auto& field) {
-      if (const Json* found = member(node, *name++))
+    for_each_field(value, [&](const std::string& name, auto& field) {
+      if (const Json* found = member(node, name))
         read(owner, *found, field);
       else
         field = std::remove_reference_t<decltype(field)>{};
-    };
-    value.visit_fields([&](auto&... fields) { (read_field(fields), ...); });
+    });
   } else if constexpr (Map<T>) {
     for (const auto& name : member_names(node)) read(owner, *member(node, name), value[name]);
   } else {

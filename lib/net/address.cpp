@@ -6,13 +6,13 @@
 
 namespace cc {
 
+using Words = std::array<std::uint32_t, 4>;
+
 IpAddress IpAddress::v4(std::uint32_t number) {
-  return {false, std::bit_cast<decltype(bytes)>(std::array<std::uint32_t, 4>{htonl(number)})};
+  return {false, std::bit_cast<decltype(bytes)>(Words{htonl(number)})};
 }
 
-std::uint32_t IpAddress::v4_number() const {
-  return ntohl(std::bit_cast<std::array<std::uint32_t, 4>>(bytes)[0]);
-}
+std::uint32_t IpAddress::v4_number() const { return ntohl(std::bit_cast<Words>(bytes)[0]); }
 
 std::optional<IpAddress> IpAddress::parse(std::string_view source) {
   IpAddress parsed{contains(source, ":")};

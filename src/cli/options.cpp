@@ -6,6 +6,7 @@
 
 #include "cli/outputs.hpp"
 #include "clustercheck/starter.hpp"
+#include "lib/process/invocation.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"
 

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
-#include "lib/base/host_range.hpp"
 #include "launchers/line/launch_line.hpp"
-#include "report/state.hpp"
+#include "lib/base/host_range.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
+#include "report/state.hpp"
 #include "report/wrap.hpp"
 
 namespace cc {
@@ -69,7 +69,7 @@ Strings hosts_lost_to(const Snapshot& baseline, const Snapshot& snapshot) {
   if (baseline.job.mode != Mode::cluster) return {};
   const Job& job = snapshot.job;
   std::set<std::string> accounted_for(job.excluded.begin(), job.excluded.end());
-  for (const SlurmNode& node : job.out_of_service) accounted_for.erase(node.hostname);
+  for (const SlurmNode& node : snapshot.evidence.head.out_of_service) accounted_for.erase(node.hostname);
   for (HostId host = 0; host < job.host_count(); ++host)
     if (snapshot.evidence.login(host).reach == Reach::reached) accounted_for.insert(job.host(host).name);
   Strings lost;
@@ -221,10 +221,11 @@ void validate_outputs(const Options& options) {
     if (Root().is_executable(path)) protect(options, path);
 }
 
-void protect_inputs(const Options& options, const Job& job) {
+void protect_inputs(const Options& options, const Draft& draft) {
   if (output_files(options).empty()) return;
-  Strings inputs = job.inputs;
-  append(inputs, {job.allocation_file, job.launcher.path});
+  const Job& job = draft.job;
+  Strings inputs = draft.inputs;
+  append(inputs, {draft.head.allocation_file, job.launcher.path});
   append(inputs, Root().glob(environment("HOME") + "/.ssh/*"));
   for (const auto& [path, values] : job.head_settings.files) inputs.push_back(expand_home(path));
   for (const auto& word : options.launch) {
@@ -235,7 +236,7 @@ void protect_inputs(const Options& options, const Job& job) {
   for (const Program& program : job.launch.programs) inputs.push_back(program.path);
   for (const auto& input : inputs) {
     const bool is_the_hostfile =
-        is_same_file(input, job.hostfile.path) && !is_same_file(input, job.allocation_file);
+        is_same_file(input, job.hostfile.path) && !is_same_file(input, draft.head.allocation_file);
     if (Root().exists(input)) protect(options, input, is_the_hostfile ? "--write-hostfile" : "");
   }
 }

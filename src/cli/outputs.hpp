@@ -1,8 +1,9 @@
 // Everything that a run writes. No output replaces an input, and none that fails hides the verdict.
 #pragma once
 
-#include "config/options.hpp"
 #include "cli/way_forward.hpp"
+#include "config/options.hpp"
+#include "job/draft.hpp"
 #include "model/snapshot.hpp"
 
 namespace cc {
@@ -15,7 +16,7 @@ void complain(const std::string& problem);
 // Throws Error for an output that cannot be written, or that is another output or an input in the options.
 void validate_outputs(const Options& options);
 // Throws Error for an output that is a file which the job reads or would launch.
-void protect_inputs(const Options& options, const Job& job);
+void protect_inputs(const Options& options, const Draft& draft);
 
 struct Results {
   Snapshot& snapshot;

@@ -50,12 +50,13 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   append(job.excluded, names);
   const std::set<std::string> unwanted(names.begin(), names.end());
   const auto is_unwanted = [&](HostId host) { return unwanted.contains(job.host(host).name); };
-  std::erase_if(job.out_of_service, [&](const SlurmNode& node) { return unwanted.contains(node.hostname); });
+  std::erase_if(snapshot.evidence.head.out_of_service,
+                [&](const SlurmNode& node) { return unwanted.contains(node.hostname); });
   if (std::erase_if(job.listed, is_unwanted) == 0) return;
   if (job.listed.empty()) throw Error("no hosts are left to check");
   for (HostId host = 1; host < job.host_count(); ++host)
     if (is_unwanted(host)) snapshot.evidence.logins[host].reach = Reach::not_needed;
-  job.trials.clear();
+  snapshot.evidence.trials.clear();
 }
 
 // For other hosts or another launcher, other facts would have been asked for: `is_as_saved` tells.
@@ -69,7 +70,7 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
     job.launcher = {
         .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
     is_as_saved = false;
-    job.trials.clear();
+    snapshot.evidence.trials.clear();
     job.launch.foreign_options.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
@@ -93,7 +94,8 @@ Standards standards_for(const Options& options, const Config& config, const Job&
 }
 
 // What the checks must know of the configuration to plan their tasks.
-void note_site_rules(const Standards& standards, Job& job) {
+void note_site_rules(const Standards& standards, Snapshot& snapshot) {
+  Job& job = snapshot.job;
   const auto classes = standards.classes_by_host(job.hosts.size());
   for (HostId host = 0; host < job.host_count(); ++host)
     if (classes[host] != nullptr) job.hosts[host].node_class = classes[host]->name;
@@ -101,7 +103,8 @@ void note_site_rules(const Standards& standards, Job& job) {
   for (const NodeClass& node_class : standards.classes) rules.push_back(node_class.expected);
   for (const Variables& rule : rules)
     for (const auto& [name, value] : rule)
-      if (const std::string key = after(name, "."); key.starts_with("/")) add_once(job.expected_mounts, key);
+      if (const std::string key = after(name, "."); key.starts_with("/"))
+        add_once(snapshot.options.expected_mounts, key);
 }
 
 std::string today() {
@@ -170,14 +173,15 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began) {
   const Options& options = criteria.options;
   // All is looked at as the launcher would see it behind `env X=1`.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
-  Snapshot snapshot;
-  snapshot.taken = std::time(nullptr);
-  snapshot.job = build_job(options);
-  snapshot.job.site_checks = criteria.site_checks.runnable;
-  snapshot.job.unrunnable_site_checks = criteria.site_checks.not_executable;
+  const std::time_t now = std::time(nullptr);
+  const Draft draft = build_job(options);
+  Snapshot snapshot{.taken = now, .job = draft.job, .options = draft.options};
+  snapshot.evidence.head = draft.head;
+  snapshot.options.site_checks = criteria.site_checks.runnable;
+  snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
   as_bad_usage([&] {
-    protect_inputs(options, snapshot.job);
-    note_site_rules(standards_for(options, criteria.config, snapshot.job), snapshot.job);
+    protect_inputs(options, draft);
+    note_site_rules(standards_for(options, criteria.config, snapshot.job), snapshot);
   });
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);

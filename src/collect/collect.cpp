@@ -71,7 +71,7 @@ class Collector {
       : snapshot_(snapshot),
         starter_(starter),
         options_(options),
-        dispatcher_(evidence_, transports_, job_.round_limit()) {}
+        dispatcher_(evidence_, transports_, snapshot_.options.round_limit()) {}
 
   void start() {
     Clock::discount_gaps(true);
@@ -82,7 +82,7 @@ class Collector {
 
   // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
   void run_checks(Phase phase) {
-    const Cluster cluster(job_, starter_, evidence_);
+    const Cluster cluster(snapshot_, starter_);
     std::map<std::size_t, int> next_round;
     for (std::size_t index = 0; index < all_checks().size(); ++index) {
       const auto& [name, check] = all_checks()[index];
@@ -132,7 +132,8 @@ class Collector {
     std::vector<int> slots(job_.hosts.size());
     for (const HostId host : job_.listed) slots[host] = starter_.slots(job_.host(host), nullptr);
     const Placement placement = starter_.place(slots);
-    const std::set<std::string> outside(job_.outside_allocation.begin(), job_.outside_allocation.end());
+    const std::set<std::string> outside(evidence_.head.outside_allocation.begin(),
+                                        evidence_.head.outside_allocation.end());
     HostIds hosts;
     for (HostId host = 1; host < job_.host_count(); ++host) {
       Login& login = evidence_.logins[host];
@@ -151,6 +152,7 @@ class Collector {
     const Transport::Context context{
         loop_,
         job_,
+        snapshot_.options,
         options_.delivery,
         evidence_.logins,
         [this](HostId host, const std::string& json) { dispatcher_.accept(host, json); },
@@ -160,7 +162,7 @@ class Collector {
     transports_.push_back(make_local_transport(
         context, [](const std::string& marker) { return serve(marker, "0", head_operations()); }));
     if (remote.empty()) return;
-    if (job_.transport == TransportKind::srun)
+    if (snapshot_.options.transport == TransportKind::srun)
       return transports_.push_back(make_srun_transport(context, remote));
     guard_.make_room_for_ssh(remote.size());
     transports_.push_back(make_shell_transport(context, remote, options_.fanout));
@@ -194,7 +196,9 @@ class Collector {
       for (const auto& transport : transports_) pending += transport->pending();
       return pending == 0 ? "" : text("logging in: {} to go", count_of(pending, "host"));
     };
-    if (wait(remaining, std::min(options_.deadline.value_or(0ms) * 2 / 5, 2 * job_.round_limit()))) return;
+    if (wait(remaining,
+             std::min(options_.deadline.value_or(0ms) * 2 / 5, 2 * snapshot_.options.round_limit())))
+      return;
     for (const auto& transport : transports_) transport->stop_logins();
   }
 

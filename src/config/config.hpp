@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clustercheck/finding.hpp"
+#include "clustercheck/run_options.hpp"
 
 namespace cc {
 

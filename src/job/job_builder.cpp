@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
+#include "clustercheck/starter.hpp"
 #include "job/launch_hosts.hpp"
 #include "job/launch_reader.hpp"
+#include "job/slurm_nodes.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/net/resolver.hpp"
-#include "clustercheck/starter.hpp"
-#include "job/slurm_nodes.hpp"
 
 namespace cc {
 namespace {
@@ -32,11 +32,15 @@ Strings resolve_aliases(const Strings& names, const Machine& head) {
   return aliases;
 }
 
+bool is_a_stream(const std::string& hostfile) {
+  return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
+}
+
 class JobBuilder {
  public:
   explicit JobBuilder(const Options& options) : options_(options) {}
 
-  Job build() {
+  Draft build() {
     job_.mode = options_.image   ? Mode::image
                 : options_.local ? Mode::local
                 : options_.lint  ? Mode::lint
@@ -44,33 +48,37 @@ class JobBuilder {
     const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
     job_.head_hostname = head_.hostname;
     job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
-    job_.timeout_ms = static_cast<int>(options_.timeout * 1000);
+    draft_.options.timeout_ms = static_cast<int>(options_.timeout * 1000);
     if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
     if (!one_machine && options_.partitions.empty()) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
-    job_.allocation_file = allocation_.file;
-    job_.job_id = own_job_id();
+    draft_.head.allocation_file = allocation_.file;
+    draft_.head.job_id = own_job_id();
     // The list comes before the launcher is asked, so that bad input is refused at once.
     HostList list = one_machine ? only_the_head() : named_hosts();
     find_launcher();
-    if (list.hosts().empty() && job_.out_of_service.empty()) {
-      list = hosts_of_launch(line_, allocation_, job_);
+    if (list.hosts().empty() && draft_.head.out_of_service.empty()) {
+      list = hosts_of_launch(line_, allocation_, draft_);
       if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
     }
-    if (options_.exec && has(job_.inputs, "-"))
+    if (options_.exec && has(draft_.inputs, "-"))
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
     leave_out_excluded(list);
     number_hosts(list);
     match_allocation();
     match_slurm_nodes();
     choose_transport();
-    job_.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
-    job_.keep_key_exchange = options_.keep_kex;
-    job_.token = random_token();
-    job_.keeps_record = !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
-    if (!options_.root.empty()) job_.image_root = image_root();
-    job_.has_slurm = job_.scheduler == Scheduler::slurm || Root().which("sbatch", search_path()).has_value();
-    return std::move(job_);
+    draft_.options.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
+    draft_.options.keep_key_exchange = options_.keep_kex;
+    draft_.options.token = random_token();
+    draft_.options.keeps_record =
+        !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
+    if (!options_.root.empty()) draft_.options.image_root = image_root();
+    draft_.head.has_slurm =
+        job_.scheduler == Scheduler::slurm || Root().which("sbatch", search_path()).has_value();
+    if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
+      job_.launch.forbid_trial("the hostfile can be read only once");
+    return std::move(draft_);
   }
 
  private:
@@ -89,11 +97,11 @@ class JobBuilder {
   }
 
   HostList partition_hosts() {
-    slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(job_.timeout_ms));
+    slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
     HostList list;
     for (const SlurmNode& node : slurm_nodes_) {
       if (is_out_of_service(node))
-        job_.out_of_service.push_back(node);
+        draft_.head.out_of_service.push_back(node);
       else
         list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
     }
@@ -109,15 +117,15 @@ class JobBuilder {
     if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
       job_.launch.forbid_trial("-x leaves out hosts that the launch would use");
     const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
-    std::erase_if(job_.out_of_service,
+    std::erase_if(draft_.head.out_of_service,
                   [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
-    for (const SlurmNode& node : job_.out_of_service) job_.excluded.push_back(node.hostname);
-    if (list.hosts().empty() && job_.out_of_service.empty()) throw Error("no hosts are left to check");
+    for (const SlurmNode& node : draft_.head.out_of_service) job_.excluded.push_back(node.hostname);
+    if (list.hosts().empty() && draft_.head.out_of_service.empty()) throw Error("no hosts are left to check");
   }
 
   HostList named_hosts() {
     if (!options_.partitions.empty()) return partition_hosts();
-    if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, job_);
+    if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, draft_);
     HostList list = parse_host_option(options_.host_lists);
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
     if (list.hosts().empty() && options_.launch.empty() && job_.scheduler == Scheduler::none)
@@ -126,7 +134,7 @@ class JobBuilder {
   }
 
   void find_launcher() {
-    line_ = read_launch(options_, job_);
+    line_ = read_launch(options_, draft_);
     job_.launch = line_.launch;
     std::error_code unreadable;
     job_.launch.directory = std::filesystem::current_path(unreadable);
@@ -136,7 +144,7 @@ class JobBuilder {
       job_.launch.directory = shown;
     if (make_starter(job_)->daemon().prefix_applies) {
       const std::string account(trim(run({{"getent", "passwd", std::to_string(getuid())}}, 2s).out));
-      job_.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
+      draft_.head.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
     }
   }
 
@@ -176,7 +184,7 @@ class JobBuilder {
 
   void number_hosts(const HostList& list) {
     const auto starter = make_starter(job_);
-    const Strings& aliases = job_.head_aliases = head_aliases(list, *starter);
+    const Strings& aliases = draft_.head.head_aliases = head_aliases(list, *starter);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
       const bool local =
@@ -212,7 +220,7 @@ class JobBuilder {
       for (const auto& name : {host.name, lower(first_label(host.name)),
                                id == head_id ? lower(first_label(head_.hostname)) : ""})
         if (match == nullptr && allocated.contains(name)) match = allocated[name];
-      if (match == nullptr) job_.outside_allocation.push_back(host.name);
+      if (match == nullptr) draft_.head.outside_allocation.push_back(host.name);
       if (match == nullptr) continue;
       if (!host.slots) host.slots = match->slots;
       if (match->name != host.name) host.node_name = match->name;
@@ -225,13 +233,13 @@ class JobBuilder {
   void match_slurm_nodes() {
     const bool is_for_slurm =
         options_.mpi != "auto" && make_starter(job_)->habits.needs_allocation && !job_.has_launch_line();
-    job_.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
-                      (job_.mode == Mode::cluster || job_.mode == Mode::local);
-    if (!job_.asks_slurm) return;
+    draft_.options.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
+                                (job_.mode == Mode::cluster || job_.mode == Mode::local);
+    if (!draft_.options.asks_slurm) return;
     try {
-      if (slurm_nodes_.empty()) slurm_nodes_ = read_slurm_nodes({}, Millis(job_.timeout_ms));
+      if (slurm_nodes_.empty()) slurm_nodes_ = read_slurm_nodes({}, Millis(draft_.options.timeout_ms));
     } catch (const Error& error) {
-      job_.slurm_problem = error.what();
+      draft_.head.slurm_problem = error.what();
     }
     std::map<std::string, const SlurmNode*> by_name;
     for (const SlurmNode& node : slurm_nodes_) by_name[lower(first_label(node.hostname))] = &node;
@@ -251,20 +259,21 @@ class JobBuilder {
       throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
     const bool by_default =
         in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() && Root().which("srun", search_path());
-    job_.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
-                         ? TransportKind::srun
-                         : TransportKind::ssh;
-    job_.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
-    if (job_.remote_shell.empty()) throw BadUsage("--ssh names no command");
+    draft_.options.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
+                                   ? TransportKind::srun
+                                   : TransportKind::ssh;
+    draft_.options.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
+    if (draft_.options.remote_shell.empty()) throw BadUsage("--ssh names no command");
     const bool logs_in =
-        job_.mode == Mode::cluster && job_.transport == TransportKind::ssh && job_.host_count() > 1;
-    if (logs_in && !options_.ssh.empty() && !Root().which(job_.remote_shell.front(), search_path()))
-      throw BadUsage("--ssh: {} is not on the PATH", job_.remote_shell.front());
-    if (options_.ssh.empty()) job_.remote_shell_origin = starter->remote_shell().origin;
+        job_.mode == Mode::cluster && draft_.options.transport == TransportKind::ssh && job_.host_count() > 1;
+    if (logs_in && !options_.ssh.empty() && !Root().which(draft_.options.remote_shell.front(), search_path()))
+      throw BadUsage("--ssh: {} is not on the PATH", draft_.options.remote_shell.front());
+    if (options_.ssh.empty()) draft_.options.remote_shell_origin = starter->remote_shell().origin;
   }
 
   const Options& options_;
-  Job job_;
+  Draft draft_;
+  Job& job_ = draft_.job;
   Machine head_ = describe_this_machine();
   Allocation allocation_;
   std::vector<SlurmNode> slurm_nodes_;
@@ -274,6 +283,6 @@ class JobBuilder {
 
 }  // namespace
 
-Job build_job(const Options& options) { return JobBuilder(options).build(); }
+Draft build_job(const Options& options) { return JobBuilder(options).build(); }
 
 }  // namespace cc

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "config/options.hpp"
+#include "job/draft.hpp"
 
 namespace cc {
 
 // Throws Error for bad usage or unreadable input.
-Job build_job(const Options& options);
+Draft build_job(const Options& options);
 
 }  // namespace cc

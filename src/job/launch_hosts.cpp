@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "lib/base/host_range.hpp"
 #include "clustercheck/starter.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc {
 namespace {
@@ -17,12 +17,12 @@ void add_new(const HostList& more, HostList& list) {
 
 class HostFinder {
  public:
-  HostFinder(const LaunchLine& line, const Allocation& allocation, Job& job)
+  HostFinder(const LaunchLine& line, const Allocation& allocation, Draft& draft)
       : line_(line),
         allocation_(allocation),
-        job_(job),
-        starter_(make_starter(job)),
-        grammar_(starter_kind(job.launcher.kind).grammar) {}
+        draft_(draft),
+        starter_(make_starter(job_)),
+        grammar_(starter_kind(job_.launcher.kind).grammar) {}
 
   HostList find() {
     const auto names_hosts = [](const ProgramHosts& wish) { return !wish.sources.empty(); };
@@ -76,7 +76,7 @@ class HostFinder {
   HostList read_whole(const HostSource& source) {
     if (!source.file.empty()) {
       if (job_.hostfile.option.empty()) job_.hostfile.option = source.option;
-      return read_hostfile(source.file, allocation_, job_);
+      return read_hostfile(source.file, allocation_, draft_);
     }
     HostList list;
     for (const auto& word : source.words) {
@@ -114,12 +114,12 @@ class HostFinder {
     if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
                   starter_->habits.command);
-    job_.is_heterogeneous =
+    draft_.head.is_heterogeneous =
         allocation_.is_only_by_part && job_.has_launch_line() && !starter_->habits.needs_allocation;
-    job_.ignores_allocation =
-        job_.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
+    draft_.head.ignores_allocation =
+        draft_.head.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
     const auto& allocated = allocation_.hosts.hosts();
-    const bool goes_by_part = job_.has_launch_line() && !job_.is_heterogeneous &&
+    const bool goes_by_part = job_.has_launch_line() && !draft_.head.is_heterogeneous &&
                               any_in(allocated, [](const Host& host) { return host.part > 0; });
     const std::vector<int> parts = wish.job_parts.empty() ? std::vector{position} : wish.job_parts;
     const std::set<std::string> excluded(line_.excluded.begin(), line_.excluded.end());
@@ -135,7 +135,8 @@ class HostFinder {
 
   const LaunchLine& line_;
   const Allocation& allocation_;
-  Job& job_;
+  Draft& draft_;
+  Job& job_ = draft_.job;
   std::unique_ptr<Starter> starter_;
   const Grammar& grammar_;
   std::size_t mentions_ = 0;
@@ -143,24 +144,24 @@ class HostFinder {
 
 }  // namespace
 
-HostList read_hostfile(const std::string& path, const Allocation& allocation, Job& job) {
+HostList read_hostfile(const std::string& path, const Allocation& allocation, Draft& draft) {
   Strings allocated;
   for (const auto& host : allocation.hosts.hosts()) allocated.push_back(host.name);
   const std::string name = path == "-" ? "stdin" : path;
   HostList list = parse_hostfile(read_input(path, largest_hostfile), name, allocated);
   if (list.hosts().empty()) throw Error("{}: it names no hosts", name);
-  if (has(job.inputs, path)) return list;
-  job.inputs.push_back(path);
-  if (job.hostfile.path.empty()) job.hostfile.path = name;
+  if (has(draft.inputs, path)) return list;
+  draft.inputs.push_back(path);
+  if (draft.job.hostfile.path.empty()) draft.job.hostfile.path = name;
   for (Quirk quirk : list.quirks) {
-    if (name != job.hostfile.path) quirk.path = name;
-    job.hostfile.quirks.push_back(quirk);
+    if (name != draft.job.hostfile.path) quirk.path = name;
+    draft.job.hostfile.quirks.push_back(quirk);
   }
   return list;
 }
 
-HostList hosts_of_launch(const LaunchLine& line, const Allocation& allocation, Job& job) {
-  return HostFinder(line, allocation, job).find();
+HostList hosts_of_launch(const LaunchLine& line, const Allocation& allocation, Draft& draft) {
+  return HostFinder(line, allocation, draft).find();
 }
 
 }  // namespace cc

@@ -7,11 +7,12 @@
 namespace cc {
 namespace {
 
-LaunchContext context_on_head(Job& job) {
-  return {[](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-          [&job](const std::string& path) { return read_input(job.inputs.emplace_back(path), 1U << 20U); },
-          [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
-          environment};
+LaunchContext context_on_head(Draft& draft) {
+  return {
+      [](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
+      [&draft](const std::string& path) { return read_input(draft.inputs.emplace_back(path), 1U << 20U); },
+      [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
+      environment};
 }
 
 BadUsage refusal_of(const std::string& command) {
@@ -26,12 +27,12 @@ BadUsage refusal_of(const std::string& command) {
 }
 
 // A site's own launcher, as in myrun -np 4 ./app, is known by the options and the program that follow it.
-LaunchLine read_line_of_unknown_launcher(const std::string& command, const Options& options, Job& job) {
+LaunchLine read_line_of_unknown_launcher(const std::string& command, const Options& options, Draft& draft) {
   if (is_shell(command) || one_of(base_name(command), {"sbatch", "salloc", "qsub", "bsub", "sudo", "ssh"}))
     throw refusal_of(command);
   LaunchLine line;
   try {
-    line = parse_launch_line(options.launch, job.launcher, context_on_head(job));
+    line = parse_launch_line(options.launch, draft.job.launcher, context_on_head(draft));
   } catch (const Error&) {
     throw refusal_of(command);
   }
@@ -54,14 +55,16 @@ void record_unknown_launcher(const std::string& command, Launch& launch) {
 
 }  // namespace
 
-LaunchLine read_launch(const Options& options, Job& job) {
+LaunchLine read_launch(const Options& options, Draft& draft) {
+  Job& job = draft.job;
   const Invocation invocation = look_through_launcher(options.launch);
   const std::string command = options.launch.empty() ? "" : invocation.command.front();
   const bool has_launchers_name = !launcher_name_of(command).empty();
-  const Detection found = job.mode == Mode::image ? Detection{}
-                                                  : detect_launcher(has_launchers_name ? command : "",
-                                                                    options.mpi == "auto" ? "" : options.mpi,
-                                                                    job.scheduler, Millis(job.timeout_ms));
+  const Detection found =
+      job.mode == Mode::image
+          ? Detection{}
+          : detect_launcher(has_launchers_name ? command : "", options.mpi == "auto" ? "" : options.mpi,
+                            job.scheduler, Millis(draft.options.timeout_ms));
   job.launcher = found.launcher;
   job.head_settings = read_settings(setting_sources(job.launcher));
   if (command.empty() && !options.trial) return {};
@@ -72,9 +75,9 @@ LaunchLine read_launch(const Options& options, Job& job) {
 
   LaunchLine line;
   if (has_launchers_name)
-    line = parse_launch_line(options.launch, job.launcher, context_on_head(job));
+    line = parse_launch_line(options.launch, job.launcher, context_on_head(draft));
   else if (!command.empty())
-    line = read_line_of_unknown_launcher(command, options, job);
+    line = read_line_of_unknown_launcher(command, options, draft);
   Launch& launch = line.launch;
   const bool is_unrecognised =
       job.launcher.kind == "none" && job.launcher.failure.empty() && options.mpi == "auto";
@@ -87,7 +90,7 @@ LaunchLine read_launch(const Options& options, Job& job) {
     launch.doubt_trial(text("{} is not the launcher that --mpi names", command));
   screen_wrappers_of_launcher(invocation, launch);
   screen_environment(launch);
-  screen_option_files(job.launcher, context_on_head(job), launch);
+  screen_option_files(job.launcher, context_on_head(draft), launch);
   return line;
 }
 

@@ -1,5 +1,6 @@
 #include "clustercheck/check.hpp"
 #include "lib/base/host_range.hpp"
+#include "model/snapshot.hpp"
 
 namespace cc {
 namespace {
@@ -73,10 +74,11 @@ void spell_out_culprits(const Job& job, Finding& finding) {
   for (Detail& detail : finding.details) spell_out(detail.text);
 }
 
-Cluster::Cluster(const Job& the_job, const Starter& the_starter, const Evidence& the_evidence)
-    : job(the_job),
+Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter)
+    : job(snapshot.job),
+      options(snapshot.options),
       starter(the_starter),
-      evidence(the_evidence),
+      evidence(snapshot.evidence),
       slots_(job.hosts.size()),
       ranks_(job.hosts.size()),
       machine_ranks_(job.hosts.size()),

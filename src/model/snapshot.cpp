@@ -19,12 +19,19 @@ struct SharedResult {
   CC_FIELDS(hosts, ending, facts, error, asked_ms, answered_ms)
 };
 
+// The file has all of these in its object "job".
+struct SavedJob : Job, RunOptions, HeadFacts {
+  std::vector<TrialLine> trials;
+  CC_FIELDS(trials)
+  using Bases = std::tuple<Job, RunOptions, HeadFacts>;
+};
+
 struct SnapshotFile {
   std::string format;
   int schema = 0;
   std::string written_by;
   std::int64_t taken = 0, duration_ms = 0;
-  Job job;
+  SavedJob job;
   std::map<std::string, int> checks;
   Strings unfinished;
   std::vector<Login> logins;
@@ -50,7 +57,7 @@ std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
 }
 
 void validate(const SnapshotFile& file) {
-  const Job& job = file.job;
+  const SavedJob& job = file.job;
   const auto require = [](bool holds, std::string_view what) {
     if (!holds) throw Error("{} do not fit together", what);
   };
@@ -97,26 +104,25 @@ void Column::index_hosts(std::size_t host_count) {
 }
 
 std::string write_snapshot(const Snapshot& snapshot) {
-  SnapshotFile file{snapshot_format.name,     snapshot_format.schema,
-                    program_version,          snapshot.taken,
-                    snapshot.duration_ms,     snapshot.job,
-                    snapshot.checks,          snapshot.unfinished,
-                    snapshot.evidence.logins, {},
-                    snapshot.attributes,      snapshot.failed_plans};
+  const Evidence& evidence = snapshot.evidence;
+  const SavedJob job{snapshot.job, snapshot.options, evidence.head, evidence.trials};
+  SnapshotFile file{snapshot_format.name, snapshot_format.schema,
+                    program_version,      snapshot.taken,
+                    snapshot.duration_ms, job,
+                    snapshot.checks,      snapshot.unfinished,
+                    evidence.logins,      {},
+                    snapshot.attributes,  snapshot.failed_plans};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   return encode(file).dump() + "\n";
 }
 
 Snapshot read_snapshot(std::string_view content, const std::string& path) {
   auto file = read_versioned<SnapshotFile>(content, path, snapshot_format, validate);
-  Snapshot snapshot{file.taken,
-                    file.duration_ms,
-                    std::move(file.job),
-                    std::move(file.checks),
-                    std::move(file.unfinished),
-                    {},
-                    std::move(file.attributes),
-                    std::move(file.failed_plans)};
+  Snapshot snapshot{file.taken,       file.duration_ms, file.job, file.job,
+                    file.checks,      file.unfinished,  {},       std::move(file.attributes),
+                    file.failed_plans};
+  snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
+  snapshot.evidence.trials = file.job.trials;
   snapshot.evidence.logins = std::move(file.logins);
   for (Login& login : snapshot.evidence.logins)
     if (login.hitch == Hitch::unsaid) login.hitch = hitch_in_old_reason(login.reason);

@@ -3,6 +3,7 @@
 
 #include "clustercheck/attribute.hpp"
 #include "clustercheck/evidence.hpp"
+#include "clustercheck/run_options.hpp"
 
 namespace cc {
 
@@ -32,10 +33,11 @@ struct Snapshot {
   std::int64_t taken = 0;  // seconds since 1970
   std::int64_t duration_ms = 0;
   Job job;
-  std::map<std::string, int> checks;  // those that ran, with the version of their facts
-  Strings unfinished;                 // those that the deadline cut short
-  Evidence evidence;
-  AttributeTable attributes;
+  RunOptions options = {};
+  std::map<std::string, int> checks = {};  // those that ran, with the version of their facts
+  Strings unfinished = {};                 // those that the deadline cut short
+  Evidence evidence = {};
+  AttributeTable attributes = {};
   Variables failed_plans = {};  // by check, what it threw while it planned its tasks
 };
 

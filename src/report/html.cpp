@@ -104,7 +104,7 @@ std::string unchecked_hosts(const Job& job, const Outcome& outcome) {
       rows += text("<dt>{}</dt><dd>{}</dd>", markup(line.label), markup(line.text));
   if (rows.empty()) return "";
   return text("<h2>Not checked: {}</h2>\n<article class=\"{}\"><dl>{}</dl></article>\n",
-              count_of(outcome.unreached.size() + job.out_of_service.size(), "host"),
+              count_of(outcome.unreached.size() + outcome.out_of_service, "host"),
               outcome.unreached.empty() ? "note" : "incomplete", rows);
 }
 

@@ -97,7 +97,7 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
   for (const HostId host : job.mode == Mode::lint ? HostIds{} : job.listed)
     metrics.sample({label("host", job.host(host).name)}, unreached.contains(host) ? 0 : 1);
   metrics.gauge("out_of_service_hosts", "Nodes that Slurm has down, drained, in maintenance or powered off.");
-  metrics.sample({}, job.out_of_service.size());
+  metrics.sample({}, outcome.out_of_service);
   add_speeds(job, outcome, metrics);
   return metrics.out;
 }

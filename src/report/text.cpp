@@ -185,7 +185,7 @@ class TextReport {
         is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
                           outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
                    : "Leave out the bad hosts with --write-hostfile FILE.";
-    if (job_.has_slurm || job_.scheduler == Scheduler::slurm)
+    if (outcome_.has_slurm)
       advice +=
           " For Slurm: sbatch --exclude=" + fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only);
     write(advice, command_in(printable(advice)));

@@ -54,15 +54,15 @@ void report_unreached(Reach reach, const std::string& reason, Hitch hitch, const
   }
 }
 
-void note_out_of_service(const Job& job, Findings& findings) {
+void note_out_of_service(const std::vector<SlurmNode>& nodes, Findings& findings) {
   constexpr std::size_t most_reasons = 20;
-  if (job.out_of_service.empty()) return;
+  if (nodes.empty()) return;
   Finding finding{"probe.out-of-service",
                   Severity::note,
                   {},
                   text("Slurm has {} out of service, so nothing was checked there", the_culprits)};
   std::map<std::string, Strings> by_reason;
-  for (const SlurmNode& node : job.out_of_service) {
+  for (const SlurmNode& node : nodes) {
     finding.absent_hosts.push_back(node.hostname);
     by_reason[lower(node.state) + (node.reason.empty() ? "" : ": " + node.reason)].push_back(node.hostname);
   }
@@ -90,7 +90,7 @@ Strings with_unexcused_gaps(const std::map<std::string, HostIds>& gaps_by_check,
 
 Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standards& standards,
                    Findings& findings) {
-  note_out_of_service(cluster.job, findings);
+  note_out_of_service(cluster.evidence.head.out_of_service, findings);
   if (cluster.job.mode == Mode::lint) return {};
   const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
   Groups<std::pair<Reach, std::string>> unreached;

@@ -157,7 +157,7 @@ void upgrade_facts_of(const std::string& name, const Check& check, int saved_ver
 Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selected,
               const Standards& standards) {
   upgrade_facts(snapshot);
-  const Cluster cluster(snapshot.job, starter, snapshot.evidence);
+  const Cluster cluster(snapshot, starter);
   Outcome outcome;
   outcome.launcher_title = starter.title();
   outcome.taken = snapshot.taken;
@@ -166,9 +166,9 @@ Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selecte
       snapshot.job.mode == Mode::cluster)
     outcome.caveats.emplace_back(
         "No mpirun was found on the PATH, so MPI's installation, settings and daemons were not checked.");
-  if (!snapshot.job.out_of_service.empty())
+  if (!snapshot.evidence.head.out_of_service.empty())
     outcome.caveats.push_back(text("Not checked: {} that Slurm has out of service.",
-                                   count_of(snapshot.job.out_of_service.size(), "node")));
+                                   count_of(snapshot.evidence.head.out_of_service.size(), "node")));
   Findings gaps;
   Strings with_gaps = judge_gaps(cluster, selected, standards, gaps);
   if (standards.may_lack_facts) append(with_gaps, checks_that_lack_facts(snapshot, starter));

@@ -1,6 +1,6 @@
 // A saved run is planned again, round by round, to see whether it has everything that was asked for.
-#include "verdict/judge.hpp"
 #include "checks/registry.hpp"
+#include "verdict/judge.hpp"
 
 namespace cc {
 namespace {
@@ -32,11 +32,13 @@ bool has_all_facts(const Check& check, const Cluster& cluster, const Evidence& s
 
 Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter) {
   if (snapshot.job.mode == Mode::lint) return {};
-  Evidence so_far;
+  Snapshot replayed{.job = snapshot.job, .options = snapshot.options};
+  Evidence& so_far = replayed.evidence;
+  so_far.head = snapshot.evidence.head;
   so_far.logins = snapshot.evidence.logins;
   for (const auto& [key, results] : snapshot.evidence.results)
     if (key.starts_with("probe.")) so_far.results[key] = results;
-  const Cluster cluster(snapshot.job, starter, so_far);
+  const Cluster cluster(replayed, starter);
   Strings lacking;
   for (const auto& [name, check] : all_checks()) {
     const auto saved = snapshot.checks.find(name);

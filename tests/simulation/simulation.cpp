@@ -70,9 +70,9 @@ Simulation::Simulation(int hosts, const std::string& launcher) : workloads_(host
   job.head_spellings = {"head"};
   job.launcher = {launcher, launcher, "4.1.4", "/usr/bin/mpirun", "/usr/bin", "ch4:ucx", "/etc/openmpi"};
   job.launch.directory = "/home/mpi";
-  job.remote_shell = {"ssh"};
-  job.timeout_ms = 10000;
-  job.keeps_record = true;
+  snapshot.options.remote_shell = {"ssh"};
+  snapshot.options.timeout_ms = 10000;
+  snapshot.options.keeps_record = true;
   for (HostId host = 0; host < hosts; ++host) {
     const std::string name = name_for(host);
     job.hosts.push_back({name, 4, {}, "", 0, host + 1});
@@ -156,7 +156,7 @@ Outcome Simulation::run() {
   HostIds hosts(snapshot.job.hosts.size());
   std::iota(hosts.begin(), hosts.end(), 0);
   perform(task(machine_operation, hosts));
-  const Cluster cluster(snapshot.job, *starter, snapshot.evidence);
+  const Cluster cluster(snapshot, *starter);
   Strings names;
   for (const auto& [name, check] : all_checks()) {
     if (check.info().phase == Phase::measuring && !measures) continue;

@@ -1,8 +1,8 @@
 // The example of docs/writing-a-check.md.
-#include "verdict/judge.hpp"
 #include "ram/facts.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
+#include "verdict/judge.hpp"
 
 namespace cc::checks::ram {
 
@@ -27,7 +27,7 @@ Snapshot snapshot_with_ram(const std::vector<std::int64_t>& available) {
 std::vector<Finding> ram_findings(const Snapshot& snapshot) {
   const auto starter = make_starter(snapshot.job);
   Findings findings;
-  check().judge(Cluster(snapshot.job, *starter, snapshot.evidence), findings);
+  check().judge(Cluster(snapshot, *starter), findings);
   return findings.list;
 }
 
@@ -69,7 +69,7 @@ TEST_CASE("example check: the finding is folded into one about too many ranks") 
 TEST_CASE("example check: it asks once, and offers the overcommit policy for comparison") {
   const Snapshot snapshot = snapshot_with_ram({gibibyte});
   const auto starter = make_starter(snapshot.job);
-  const Cluster cluster(snapshot.job, *starter, snapshot.evidence);
+  const Cluster cluster(snapshot, *starter);
   CHECK(check().plan(cluster, 0).at(0).hosts == HostIds{0, 1, 2, 3});
   CHECK(check().plan(cluster, 1).empty());
   CHECK(check().attributes(cluster, 0).at(0).trait->code == "ram.overcommit-mismatch");

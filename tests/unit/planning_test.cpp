@@ -1,7 +1,7 @@
 #include "../simulation/simulation.hpp"
 #include "collect/collect.hpp"
-#include "verdict/judge.hpp"
 #include "support.hpp"
+#include "verdict/judge.hpp"
 
 using namespace cc;
 
@@ -22,8 +22,7 @@ TEST_CASE("planning: a check that throws is incomplete with its own words, and t
   Snapshot& snapshot = simulation.snapshot;
   const auto starter = make_starter(snapshot.job);
   const ThrowingCheck throwing;
-  CHECK(plan_safely({"cpu", throwing}, Cluster(snapshot.job, *starter, snapshot.evidence), 0, snapshot)
-            .empty());
+  CHECK(plan_safely({"cpu", throwing}, Cluster(snapshot, *starter), 0, snapshot).empty());
   Variables incomplete;
   for (const CheckOutcome& check : judge(snapshot, *starter, {"cpu", "tcp"}, {}).checks)
     if (!check.incomplete.empty()) incomplete[check.name] = check.incomplete;

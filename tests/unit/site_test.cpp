@@ -61,7 +61,7 @@ TEST_CASE("the states of older versions of Slurm end in a sign") {
 TEST_CASE("a run whose nodes are all out of service passes, with a note") {
   Simulation simulation(1);
   simulation.snapshot.job.listed.clear();
-  simulation.snapshot.job.out_of_service = {{"n1", "n1", "IDLE+DRAIN", "new fans"}};
+  simulation.snapshot.evidence.head.out_of_service = {{"n1", "n1", "IDLE+DRAIN", "new fans"}};
   const Outcome outcome = simulation.run();
   REQUIRE(outcome.findings.size() == 1);
   CHECK((outcome.findings[0].code == "probe.out-of-service" && outcome.verdict == Status::pass));

@@ -18,7 +18,7 @@ struct MadeUpLinks {
   std::string findings() {
     Simulation simulation(hosts);
     simulation.measures = true;
-    simulation.snapshot.job.job_id = "41";
+    simulation.snapshot.evidence.head.job_id = "41";
     simulation.respond = [&](HostId host, const Task& task) -> std::optional<Value> {
       if (task.operation == speed::open_sink.name) return encode(speed::Sink{1024});
       if (task.operation == speed::watch_load.name) return encode(loads[host]);

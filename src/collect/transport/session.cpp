@@ -98,7 +98,7 @@ Clock::duration Session::quiet_for() const {
 
 // A transfer that advances is not dead, however long it takes.
 bool Session::is_overdue() const {
-  const Millis limit(context_.job.timeout_ms);
+  const Millis limit(context_.options.timeout_ms);
   return uploaded_ ? Clock::now() - context_.last_upload > limit && age() > limit : age() > limit;
 }
 
@@ -142,7 +142,7 @@ void Session::fail_login(LoginEnd how) {
   if (record.log.message.empty()) record.log.message = last_word;
   if (last_word.starts_with(start_failure_mark)) record.hitch = Hitch::no_remote_shell;
   end(Reach::login_failed, how == LoginEnd::timed_out
-                               ? text("no answer within {:g} s", context_.job.timeout_ms / 1000.0)
+                               ? text("no answer within {:g} s", context_.options.timeout_ms / 1000.0)
                            : last_word.empty() ? text("the login ended with status {}", status)
                                                : last_word);
 }

@@ -42,9 +42,9 @@ class ShellTransport final : public Transport {
         queue_(login_order(hosts)),
         remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
         upload_(upload_of(context_.delivery, false)),
-        ssh_(context_.job.remote_shell, context_.job.keep_key_exchange),
+        ssh_(context_.options.remote_shell, context_.options.keep_key_exchange),
         setups_(ssh_.program(), 500ms),
-        is_openssh_(is_openssh(context_.job.remote_shell)),
+        is_openssh_(is_openssh(context_.options.remote_shell)),
         may_give_up_(hosts.size() > 2 * cautious_logins) {
     for (const HostId host : hosts) sessions_.try_emplace(host, context_, host);
   }
@@ -128,7 +128,7 @@ class ShellTransport final : public Transport {
     Login& login = session.login();
     login.via = is_openssh_ ? Via::ssh : Via::remote_shell;
     if (!is_openssh_) {
-      Strings argv = context_.job.remote_shell;
+      Strings argv = context_.options.remote_shell;
       append(argv, {login.target.destination(), remote_command_});
       return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, upload_);
     }
@@ -161,7 +161,7 @@ class ShellTransport final : public Transport {
     // This is how a busy sshd sheds connections.
     const bool was_shed =
         login.log.failure == SshFailure::no_banner || login.log.failure == SshFailure::locked_out;
-    if (was_shed && session.age() < Millis(context_.job.timeout_ms) / 2 &&
+    if (was_shed && session.age() < Millis(context_.options.timeout_ms) / 2 &&
         session.attempts() < most_attempts) {
       connect(session);
       return false;

@@ -62,8 +62,9 @@ class Step {
     const bool ended = channel_->finished().has_value();
     if (phase_ == Phase::announcing) {
       // Once some tasks run, the others get as long again as a round.
-      const bool late = announced_.empty() ? Clock::now() > deadline_
-                                           : Clock::now() > last_announcement_ + context_.job.round_limit();
+      const bool late = announced_.empty()
+                            ? Clock::now() > deadline_
+                            : Clock::now() > last_announcement_ + context_.options.round_limit();
       if (announced_.size() == hosts_.size() && !ended)
         release();
       else if (ended || late)
@@ -155,7 +156,7 @@ class Step {
       const Host& entry = context_.job.host(host);
       hosts_[nodes.emplace_back(entry.node_name.empty() ? entry.name : entry.node_name)] = host;
     }
-    deadline_ = Clock::now() + Millis(context_.job.timeout_ms);
+    deadline_ = Clock::now() + Millis(context_.options.timeout_ms);
     const int attempt = ++attempts_;
     const auto reader = [this, attempt](void (Step::*on_line)(std::string_view)) {
       return [this, attempt, on_line, lines = LineSplitter()](std::string_view data) mutable {
@@ -173,7 +174,7 @@ class Step {
     else
       channel_->send("go\n");
     phase_ = Phase::greeting;
-    deadline_ = Clock::now() + Millis(context_.job.timeout_ms);
+    deadline_ = Clock::now() + Millis(context_.options.timeout_ms);
   }
 
   void restart_without_silent_hosts() {

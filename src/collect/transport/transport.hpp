@@ -1,6 +1,7 @@
 // A transport starts the probe on a set of hosts and carries requests to them.
 #pragma once
 
+#include "clustercheck/run_options.hpp"
 #include "collect/probe/protocol.hpp"
 #include "collect/transport/loop.hpp"
 
@@ -29,6 +30,7 @@ class Transport {
   struct Context {
     Loop& loop;
     const Job& job;
+    const RunOptions& options;
     const Delivery& delivery;
     std::vector<Login>& logins;
     // Throws Error for a reply that makes no sense, which ends that host's session.

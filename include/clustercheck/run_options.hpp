@@ -1,0 +1,39 @@
+// How the hosts are to be checked, as far as the checks and a saved run need to know.
+#pragma once
+
+#include "lib/net/mesh.hpp"
+#include "lib/process/process.hpp"
+
+namespace cc {
+
+CC_ENUM(TransportKind, ssh, srun)
+
+struct SiteCheck {
+  std::string name;
+  std::string content;  // never saved
+  CC_FIELDS(name)
+};
+
+struct RunOptions {
+  TransportKind transport = TransportKind::ssh;
+  Strings remote_shell;
+  std::string remote_shell_origin;  // the launcher's setting that chose it, and where that is set
+  bool keep_key_exchange = false;
+  MeshMode mesh = MeshMode::automatic;
+  int timeout_ms = 0;         // for one login
+  bool keeps_record = false;  // attributes that no check compares are wanted too
+  bool asks_slurm = false;    // the hosts are to work as Slurm's nodes
+  std::string image_root;
+  Strings expected_mounts;
+  std::vector<SiteCheck> site_checks;
+  Strings unrunnable_site_checks;  // programs in their folder that are not executable
+  CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
+            asks_slurm, image_root, expected_mounts, site_checks, unrunnable_site_checks)
+
+  std::string token;  // proves that a connection belongs to this run; never saved
+
+  // Above three seconds, which is how long the kernel waits for an ARP answer.
+  Millis round_limit() const { return Millis(std::max(3500, timeout_ms / 5 * 2)); }
+};
+
+}  // namespace cc
