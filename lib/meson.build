@@ -13,6 +13,7 @@ layers += {
     'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp', 'net/sockets.cpp'),
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
+  'lib/slurm': {'head': files('slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
     'host': files('program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp',

@@ -44,11 +44,7 @@ void judge_services(const Cluster& cluster, Findings& findings) {
     const Services* asked = services_of(cluster, host);
     if (asked == nullptr) continue;
     Services services = *asked;
-    const SlurmNode& node = *cluster.job.host(host).slurm;
-    // Of a node that is down, Slurm's view may be older than the repair.
-    const bool is_silent = (node.has_state("NOT_RESPONDING") || contains(node.state, "*")) &&
-                           !node.has_state("DOWN") && !node.has_state("DRAIN");
-    if (services.obstacle <= Obstacle::unknown && is_silent)
+    if (services.obstacle <= Obstacle::unknown && cluster.job.host(host).slurm->is_silent())
       services = {Obstacle::slurmd, "the controller gets no answer from it"};
     hindered[services.obstacle].push_back(host);
     examples.emplace(services.obstacle, services.said);

@@ -47,8 +47,7 @@ bool has_another_job(const Cluster& cluster, HostId host, const Load& load) {
   Strings jobs = load.jobs;
   append(jobs, {load.busiest.job, load.largest.job});
   const auto& node = cluster.job.host(host).slurm;
-  const bool is_allocated =
-      node && own_job.empty() && (node->has_state("ALLOCATED") || node->has_state("MIXED"));
+  const bool is_allocated = node && own_job.empty() && node->runs_a_job();
   return is_allocated || any_in(jobs, [&](const std::string& id) { return !id.empty() && id != own_job; });
 }
 

@@ -4,18 +4,9 @@
 #include "clustercheck/launch.hpp"
 #include "lib/net/address.hpp"
 #include "lib/program/settings.hpp"
+#include "lib/slurm/nodes.hpp"
 
 namespace cc {
-
-// A node as Slurm's controller sees it.
-struct SlurmNode {
-  std::string name, hostname;
-  std::string state, reason;
-  int cpus = 0, gpus = 0;
-  std::int64_t memory_mib = 0;
-  CC_FIELDS(name, hostname, state, reason, cpus, gpus, memory_mib)
-  bool has_state(std::string_view flag) const { return has(split(state, "+*$@#~%!^-"), flag); }
-};
 
 struct Host {
   std::string name;  // as written, without user@

@@ -3,13 +3,14 @@
 #include "launchers/line/ssh_guard.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
 
 std::string find_obstacle(const Job& job, const Starter& starter) {
   if (!job.launch.trial_obstacle.empty()) return job.launch.trial_obstacle;
-  const bool has_job_id = !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
+  const bool has_job_id = !slurm_job_id().empty();
   const bool shell_submits =
       one_of(base_name(starter.remote_shell().command.front()), {"srun", "salloc", "qrsh", "bsub", "qsub"});
   if (job.scheduler == Scheduler::slurm ? !has_job_id && !starter.uses_ssh()
@@ -23,8 +24,7 @@ TrialLine bare_line(const Job& job, const Starter& starter) {
   line.in_doubt = job.launch.trial_in_doubt;
   line.variables = starter.trial_habits().variables;
   line.variables["SSH_ASKPASS_REQUIRE"] = "never";
-  // Without it, a job step would wait until the user's other steps have ended.
-  if (job.scheduler == Scheduler::slurm) line.variables["SLURM_OVERLAP"] = "1";
+  if (job.scheduler == Scheduler::slurm) line.variables[slurm_overlap_variable] = "1";
   return line;
 }
 

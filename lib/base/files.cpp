@@ -128,6 +128,12 @@ std::string environment(const std::string& name) {
   return value == nullptr ? "" : value;
 }
 
+std::string first_set(std::initializer_list<const char*> names) {
+  for (const char* name : names)
+    if (!environment(name).empty()) return name;
+  return "";
+}
+
 std::string expand_home(const std::string& path) {
   return path.starts_with("~") ? environment("HOME") + path.substr(1) : path;
 }

@@ -142,6 +142,13 @@ Strings split_host_list(std::string_view list) {
   return names;
 }
 
+int parse_slot_count(std::string_view word, int lowest) {
+  const auto count = to_integer(word);
+  if (!count || *count < lowest || *count > most_slots)
+    throw Error("'{}' is not a slot count from {} to {}", shorten(word, 40), lowest, most_slots);
+  return static_cast<int>(*count);
+}
+
 Strings expand_hosts(std::string_view list) {
   Strings names;
   for (const auto& name : split_host_list(list)) {

@@ -18,6 +18,11 @@ constexpr std::size_t most_hosts = 100'000;
 // In all the lists of one launch line, one command line or one configuration together.
 constexpr std::size_t most_host_mentions = 10 * most_hosts;
 
+constexpr int most_slots = 16384;
+
+// Throws Error unless it is a number from `lowest` to most_slots.
+int parse_slot_count(std::string_view word, int lowest);
+
 // Splits a list at the commas and blanks outside brackets.
 Strings split_host_list(std::string_view list);
 // Keeps order and duplicates. Throws Error for bad syntax and past most_hosts.

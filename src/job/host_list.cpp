@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "lib/net/address.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/net/address.hpp"
 
 namespace cc {
 namespace {
@@ -49,13 +49,6 @@ void HostList::remove(const Strings& names) {
   std::erase_if(hosts_, [&](const Host& host) { return unwanted.contains(host.name); });
   positions_.clear();
   for (const auto& host : hosts_) positions_.emplace(host.name, positions_.size());
-}
-
-int parse_slot_count(std::string_view word, int lowest) {
-  const auto count = to_integer(word);
-  if (!count || *count < lowest || *count > most_slots)
-    throw Error("'{}' is not a slot count from {} to {}", shorten(word, 40), lowest, most_slots);
-  return static_cast<int>(*count);
 }
 
 Host parse_host_word(std::string_view word) {

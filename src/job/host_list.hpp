@@ -7,8 +7,6 @@
 
 namespace cc {
 
-constexpr int most_slots = 16384;
-
 // Each host once, in order of first mention.
 class HostList {
  public:
@@ -30,9 +28,6 @@ class HostList {
 void require_plain(std::string_view word, std::string_view what);
 // Reads "[user@]name[:slots]". Throws Error.
 Host parse_host_word(std::string_view word);
-// Throws Error unless it is a number from `lowest` to most_slots.
-int parse_slot_count(std::string_view word, int lowest);
-
 // Reads Open MPI, Hydra, Intel MPI and Grid Engine files, and ranges. `allocation` is what +nK
 // refers to. Throws Error, naming the line, where the meaning is unclear.
 HostList parse_hostfile(std::string_view content, const std::string& path, const Strings& allocation = {});

@@ -7,10 +7,10 @@
 #include "clustercheck/starter.hpp"
 #include "job/launch_hosts.hpp"
 #include "job/launch_reader.hpp"
-#include "job/slurm_nodes.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/net/resolver.hpp"
+#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
@@ -74,8 +74,7 @@ class JobBuilder {
     draft_.options.keeps_record =
         !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
     if (!options_.root.empty()) draft_.options.image_root = image_root();
-    draft_.head.has_slurm =
-        job_.scheduler == Scheduler::slurm || Root().which("sbatch", search_path()).has_value();
+    draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
       job_.launch.forbid_trial("the hostfile can be read only once");
     return std::move(draft_);
@@ -100,7 +99,7 @@ class JobBuilder {
     slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
     HostList list;
     for (const SlurmNode& node : slurm_nodes_) {
-      if (is_out_of_service(node))
+      if (node.is_out_of_service())
         draft_.head.out_of_service.push_back(node);
       else
         list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
@@ -187,8 +186,7 @@ class JobBuilder {
     const Strings& aliases = draft_.head.head_aliases = head_aliases(list, *starter);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
-      const bool local =
-          starter->is_local(host, head_, aliases) || host.name == environment("SLURMD_NODENAME");
+      const bool local = starter->is_local(host, head_, aliases) || host.name == slurm_node_name();
       if (host.user.empty() && !local) host.user = options_.user;
       if (!local) {
         job_.listed.push_back(job_.host_count());
@@ -253,8 +251,7 @@ class JobBuilder {
 
   void choose_transport() {
     const auto starter = make_starter(job_);
-    const bool in_slurm_job = job_.scheduler == Scheduler::slurm &&
-                              !(environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty();
+    const bool in_slurm_job = job_.scheduler == Scheduler::slurm && !slurm_job_id().empty();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
       throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
     const bool by_default =

@@ -1,4 +1,5 @@
 #include "lib/base/host_range.hpp"
+#include "lib/slurm/slurm.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"
 
@@ -185,9 +186,7 @@ class TextReport {
         is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
                           outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
                    : "Leave out the bad hosts with --write-hostfile FILE.";
-    if (outcome_.has_slurm)
-      advice +=
-          " For Slurm: sbatch --exclude=" + fold_hosts(job_.names_of(outcome_.unfit), Folding::trailing_only);
+    if (outcome_.has_slurm) advice += " For Slurm: " + sbatch_without(job_.names_of(outcome_.unfit));
     write(advice, command_in(printable(advice)));
   }
 

@@ -1,6 +1,6 @@
 // What a site's nightly run reads and writes: Slurm's nodes, mounts, rules and new names.
 #include "compare/compare.hpp"
-#include "job/slurm_nodes.hpp"
+#include "lib/slurm/nodes.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "simulation/simulation.hpp"
@@ -47,15 +47,15 @@ TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
       {"gpu"});
   REQUIRE(nodes.size() == 2);
   CHECK((nodes[0].hostname == "gpu1" && nodes[0].gpus == 4 && nodes[0].memory_mib == 500000 &&
-         is_out_of_service(nodes[0])));
-  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !is_out_of_service(nodes[1])));
+         nodes[0].is_out_of_service()));
+  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !nodes[1].is_out_of_service()));
 }
 
 TEST_CASE("the states of older versions of Slurm end in a sign") {
   for (const char* state : {"DOWN$", "DOWN@", "MIXED$", "IDLE#+CLOUD", "IDLE~", "REBOOT*"})
-    CHECK(is_out_of_service({.name = "", .hostname = "", .state = state, .reason = ""}));
+    CHECK({.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
   for (const char* state : {"ALLOCATED@", "IDLE*", "MIXED-", "IDLE+POWER_DOWN"})
-    CHECK_FALSE(is_out_of_service({.name = "", .hostname = "", .state = state, .reason = ""}));
+    CHECK_FALSE({.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
 }
 
 TEST_CASE("a run whose nodes are all out of service passes, with a note") {

@@ -5,49 +5,13 @@
 #include <list>
 
 #include "collect/transport/transport.hpp"
-#include "lib/base/host_range.hpp"
+#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
 
 // Every task reads the whole step's input, so smaller steps keep the work per node bounded.
 constexpr std::size_t hosts_per_step = 512;
-
-Command srun_command(const Strings& nodes, int part, const Delivery& delivery) {
-  const std::string count = std::to_string(nodes.size());
-  Command command{{"srun",
-                   "--job-name=clustercheck",
-                   "--overlap",
-                   "--nodes=" + count,
-                   "--ntasks=" + count,
-                   "--ntasks-per-node=1",
-                   "--cpus-per-task=1",
-                   "--nodelist=" + fold_hosts(nodes, Folding::trailing_only),
-                   "--label",
-                   "--input=all",
-                   "--kill-on-bad-exit=0",
-                   "--wait=0",
-                   "--mpi=none",
-                   "--cpu-bind=none",
-                   "--chdir=/",
-                   "--export=ALL",
-                   "--gres=none",
-                   "/bin/sh",
-                   "-c",
-                   bootstrap_script(delivery, true)},
-                  {},
-                  true,
-                  SIGTERM};
-  if (part > 0) command.argv.insert(command.argv.begin() + 1, text("--het-group={}", part));
-  // srun reads these as options, and they describe the user's job, not this step.
-  for (const char* name :
-       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
-        "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
-        "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
-        "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
-    command.variables[name] = "";
-  return command;
-}
 
 class Step {
  public:
@@ -163,9 +127,11 @@ class Step {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    channel_ = std::make_unique<Channel>(
-        context_.loop, srun_command(nodes, context_.job.host(hosts.front()).part, context_.delivery),
-        reader(&Step::read_line), reader(&Step::read_error));
+    channel_ =
+        std::make_unique<Channel>(context_.loop,
+                                  slurm_step(nodes, context_.job.host(hosts.front()).part,
+                                             {"/bin/sh", "-c", bootstrap_script(context_.delivery, true)}),
+                                  reader(&Step::read_line), reader(&Step::read_error));
   }
 
   void release() {
@@ -179,10 +145,12 @@ class Step {
 
   void restart_without_silent_hosts() {
     // If srun refuses the step as a whole, that is no fault of the nodes.
-    const bool refused = announced_.empty() && !last_error_.empty() && !contains(last_error_, "Task launch");
+    const bool refused = announced_.empty() && !last_error_.empty() &&
+                         kind_of_srun_line(last_error_) != SrunLine::failed_launch;
     HostIds again;
     for (const auto& [name, host] : hosts_) {
-      if (refused && !last_error_.starts_with(start_failure_mark)) login(host).hitch = Hitch::refused_by_srun;
+      if (refused && kind_of_srun_line(last_error_) != SrunLine::other)
+        login(host).hitch = Hitch::refused_by_srun;
       if (!announced_.contains(host))
         settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)
@@ -198,9 +166,9 @@ class Step {
 
   void read_error(std::string_view line) {
     // srun's notices come before its error, and are harmless.
-    const bool is_error = line.starts_with("srun: error") || line.starts_with("srun: fatal") ||
-                          line.starts_with(start_failure_mark);
-    if (is_error ? !has_error_line_ : line.starts_with("srun: ") && last_error_.empty())
+    const SrunLine kind = kind_of_srun_line(line);
+    const bool is_error = kind >= SrunLine::error || line.starts_with(start_failure_mark);
+    if (is_error ? !has_error_line_ : kind == SrunLine::notice && last_error_.empty())
       last_error_ = shorten(line, 200);
     has_error_line_ |= is_error;
   }

@@ -1,4 +1,5 @@
-#include "job/slurm_nodes.hpp"
+#include "lib/slurm/nodes.hpp"
+#include "lib/base/host_range.hpp"
 
 namespace cc {
 namespace {
@@ -69,13 +70,17 @@ std::vector<SlurmNode> read_slurm_nodes(const Strings& partitions, Millis limit)
                                    : shorten(complaints.back(), 200));
 }
 
-bool is_out_of_service(const SlurmNode& node) {
+bool SlurmNode::is_silent() const {
+  return (has_state("NOT_RESPONDING") || contains(state, "*")) && !has_state("DOWN") && !has_state("DRAIN");
+}
+
+bool SlurmNode::is_out_of_service() const {
   const Strings flags = split(
       "DOWN DRAIN FAIL FUTURE MAINT MAINTENANCE INVALID_REG POWER POWERED_DOWN POWERING_DOWN POWERING_UP "
       "REBOOT REBOOT_ISSUED");
   // Older versions write maintenance, power saving and a reboot as one sign after the state.
-  return node.state.find_first_of("$#~%^") != std::string::npos ||
-         any_in(flags, [&](const std::string& flag) { return node.has_state(flag); });
+  return state.find_first_of("$#~%^") != std::string::npos ||
+         any_in(flags, [&](const std::string& flag) { return has_state(flag); });
 }
 
 }  // namespace cc

@@ -1,0 +1,36 @@
+// The Slurm job that this process runs in, and how to start a step in it.
+#pragma once
+
+#include "lib/process/process.hpp"
+
+namespace cc {
+
+// Each is "" outside a job.
+std::string slurm_job_id();
+std::string slurm_node_name();           // of this host
+std::string slurm_node_list_variable();  // the name of the variable that lists the job's nodes
+// In a heterogeneous job from salloc, no variable lists all the nodes.
+inline bool names_only_one_part(const std::string& variable) { return contains(variable, "HET_GROUP"); }
+
+// What the job has on one node.
+struct SlurmShare {
+  std::string node;
+  std::optional<int> tasks;
+  int cpus = 0, part = 0;
+};
+// Throws Error if Slurm's variables are damaged.
+std::vector<SlurmShare> slurm_shares(const std::string& node_list_variable);
+
+// A step with one labelled task on each node, beside the job's own steps. All tasks get its standard input.
+Command slurm_step(const Strings& nodes, int part, const Strings& task);
+// Without this variable, a step would wait until the user's other steps have ended.
+constexpr const char* slurm_overlap_variable = "SLURM_OVERLAP";
+
+enum class SrunLine { other, notice, error, failed_launch };
+SrunLine kind_of_srun_line(std::string_view line);
+
+bool is_slurm_installed();
+// The command that submits a job without these nodes.
+std::string sbatch_without(const Strings& nodes);
+
+}  // namespace cc
