@@ -14,7 +14,7 @@ layers += {
     'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                                 command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),
   },
-  'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp')},
+  'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp', 'collect/trial_stage.cpp')},
   'src/compare': {
     'head': files('compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
   },

@@ -1,4 +1,5 @@
 // What each trial launch showed, and what it could not.
+#include "trial/launches.hpp"
 #include "trial/overview.hpp"
 
 namespace cc::checks::trial {
@@ -101,8 +102,41 @@ void record_failure(const Overview& overview, TrialResult& result) {
   result.failure = std::move(failure);
 }
 
-TrialResult result_of(const Overview& overview) {
-  TrialResult result{overview.line.cure};
+// It plans nothing. The pipeline's trial stage makes the launches, and this judges their records.
+class TrialCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "the real launcher starts a stand-in for the program, whose ranks exchange messages",
+            .on_hosts = false};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    if (cluster.evidence.trials.empty()) {
+      findings.skipped = "there is no launch line, and no --trial";
+      return;
+    }
+    for (const TrialLine& line : cluster.evidence.trials) findings.trials.push_back(result_of(cluster, line));
+    TrialResult& given = findings.trials.front();
+    const Overview overview(cluster, cluster.evidence.trials.front());
+    if (given.ending == TrialEnding::not_run) {
+      findings.skipped = given.account;
+      findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};
+      if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
+      return;
+    }
+    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
+    findings.unseen = unseen_by(overview);
+    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
+    if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
+    judge_settings(overview, findings);
+  }
+};
+
+}  // namespace
+
+TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
+  const Overview overview(cluster, line);
+  TrialResult result{line.cure};
   if (const std::string obstacle = overview.obstacle().reason; !obstacle.empty()) {
     result.account = obstacle;
     return result;
@@ -126,44 +160,6 @@ TrialResult result_of(const Overview& overview) {
   }
   return result;
 }
-
-class TrialCheck final : public Check {
- public:
-  CheckInfo info() const override {
-    return {.summary = "the real launcher starts a stand-in for the program, whose ranks exchange messages",
-            .on_hosts = false,
-            .phase = Phase::launching};
-  }
-
-  Tasks plan(const Cluster& cluster, int /*round*/) const override {
-    return cluster.evidence.trials.empty() ? Tasks{}
-                                           : plan_attempt(Overview(cluster, cluster.evidence.trials.back()));
-  }
-
-  void judge(const Cluster& cluster, Findings& findings) const override {
-    if (cluster.evidence.trials.empty()) {
-      findings.skipped = "there is no launch line, and no --trial";
-      return;
-    }
-    for (const TrialLine& line : cluster.evidence.trials)
-      findings.trials.push_back(result_of(Overview(cluster, line)));
-    TrialResult& given = findings.trials.front();
-    const Overview overview(cluster, cluster.evidence.trials.front());
-    if (given.ending == TrialEnding::not_run) {
-      findings.skipped = given.account;
-      findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};
-      if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
-      return;
-    }
-    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
-    findings.unseen = unseen_by(overview);
-    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
-    if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
-    judge_settings(overview, findings);
-  }
-};
-
-}  // namespace
 
 const Check& check() {
   static const TrialCheck instance;

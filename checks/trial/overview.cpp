@@ -16,7 +16,7 @@ bool has_timed_out(const Cluster& cluster, HostId host) {
 }  // namespace
 
 Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
-    : cluster(the_cluster), line(the_line), label(line.cure.empty() ? "given" : "corrected") {
+    : cluster(the_cluster), line(the_line) {
   hosts = {head_id};
   for (const HostId host : line.hosts) {
     if (!cluster.is_reached(host)) continue;
@@ -26,8 +26,8 @@ Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
   sort_unique(hosts);
   sort_unique(expected);
   for (const HostId host : hosts) {
-    const Progress* found = cluster.facts(watch, host, label + last_look);
-    if (found == nullptr) found = cluster.facts(watch, host, label);
+    const Progress* found = cluster.facts(watch, host, line.name + last_look);
+    if (found == nullptr) found = cluster.facts(watch, host, line.name);
     if (found == nullptr) continue;
     progress[host] = found;
     started += static_cast<int>(found->ranks.size());
@@ -39,7 +39,7 @@ Obstacle Overview::obstacle() const {
   // Snapshots of release 0.1 do not say which obstacles were doubts.
   if (!line.obstacle.empty())
     return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};
-  if (cluster.evidence.result(result_key(start_launcher.name, label), head_id) != nullptr) return {};
+  if (cluster.evidence.result(result_key(start_launcher.name, line.name), head_id) != nullptr) return {};
   Groups<std::string> objections;
   for (const HostId host : hosts)
     if (const Place* place = cluster.facts(prepare, host); place != nullptr && !place->objection.empty())
@@ -103,21 +103,21 @@ std::map<int, HostId> Overview::hosts_of_ranks() const {
 // Ranks that spin while they start can starve the look at them for a while.
 bool Overview::may_answer_later(const Result& look) const {
   constexpr int patiences_while_starved = 6;
-  const Result* launch = cluster.evidence.result(result_key(start_launcher.name, label), head_id);
+  const Result* launch = cluster.evidence.result(result_key(start_launcher.name, line.name), head_id);
   return look.ending == Ending::timed_out && launch != nullptr && launch->asked_ms != 0 &&
          Millis(look.answered_ms - launch->asked_ms) < patiences_while_starved * patience();
 }
 
 bool Overview::is_disturbed() const {
   const auto has_stopped_reporting = [&](HostId host) {
-    const Result* result = cluster.evidence.result(result_key(watch.name, label), host);
+    const Result* result = cluster.evidence.result(result_key(watch.name, line.name), host);
     return result != nullptr && result->ending != Ending::answered && !may_answer_later(*result);
   };
   const auto was_lost = [&](HostId host) { return cluster.evidence.login(host).reach == Reach::lost; };
   const auto helper_did_not_start = [](const Rank& rank) {
     return rank.died && rank.stage == RankStage::inspecting;
   };
-  return cluster.facts(start_launcher, head_id, label) == nullptr || !cluster.is_reached(head_id) ||
+  return cluster.facts(start_launcher, head_id, line.name) == nullptr || !cluster.is_reached(head_id) ||
          any_in(hosts, has_stopped_reporting) || any_in(line.hosts, was_lost) || on_head().lacks_stand_in ||
          !hosts_with(helper_did_not_start).empty();
 }
@@ -159,7 +159,7 @@ bool Overview::failure_is_clear() const {
 }
 
 bool Overview::has_had_last_look() const {
-  return cluster.evidence.result(result_key(watch.name, label + last_look), head_id) != nullptr;
+  return cluster.evidence.result(result_key(watch.name, line.name + last_look), head_id) != nullptr;
 }
 
 Course Overview::course() const {

@@ -29,9 +29,8 @@ class Overview {
 
   const Cluster& cluster;
   const TrialLine& line;
-  std::string label;  // of its results, and the name of the attempt
-  HostIds hosts;      // that take part: one name per machine, the head included
-  HostIds expected;   // those that should get ranks
+  HostIds hosts;     // that take part: one name per machine, the head included
+  HostIds expected;  // those that should get ranks
   std::map<HostId, const Progress*> progress;
   int started = 0, announced = 0;  // ranks
 
@@ -58,7 +57,6 @@ class Overview {
   bool failure_is_clear() const;
 };
 
-Tasks plan_attempt(const Overview& overview);
 // For a trial that failed or stalled.
 Finding describe_failure(const Overview& overview);
 // Limits and variables that differ between the ranks of a trial.

@@ -1,5 +1,6 @@
 // The rounds of one attempt: prepare, launch, watch until it is decided, conclude, sweep.
 #include "lib/base/digest.hpp"
+#include "trial/launches.hpp"
 #include "trial/overview.hpp"
 
 namespace cc {
@@ -69,11 +70,11 @@ Strings stand_in_words(const Overview& overview) {
   Strings paths;
   for (const HostId host : overview.hosts)
     add_once(paths, overview.cluster.facts(prepare, host)->folder + "/" + stand_in_file);
-  if (paths.size() == 1) return {paths.front(), rank_option, overview.label};
+  if (paths.size() == 1) return {paths.front(), rank_option, overview.line.name};
   return {"/bin/sh", "-c",
           text("for f in {}; do [ -O \"$f\" ] && [ -O \"${{f%/*}}\" ] && exec \"$f\" {} {} $0; done; "
                "echo {}: {} >&2; exit 1",
-               shell_join(paths), rank_option, overview.label, stand_in_file, no_stand_in_mark)};
+               shell_join(paths), rank_option, overview.line.name, stand_in_file, no_stand_in_mark)};
 }
 
 Task plan_launch(const Overview& overview, const Attempt& attempt) {
@@ -86,7 +87,7 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
-  Task launch = task(start_launcher, {head_id}, arguments, overview.label);
+  Task launch = task(start_launcher, {head_id}, arguments, overview.line.name);
   launch.timed = true;
   return launch;
 }
@@ -114,10 +115,10 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
                           ? short_wait_ms
                           : std::min(400 + 25 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
   arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
-  Tasks tasks{task(watch, others, arguments, overview.label)};
+  Tasks tasks{task(watch, others, arguments, overview.line.name)};
   arguments.wait_ms = wait_ms;
   arguments.until_settled = true;
-  tasks.push_back(task(watch, busy, arguments, overview.label));
+  tasks.push_back(task(watch, busy, arguments, overview.line.name));
   for (Task& look : tasks) look.timed = true;
   return tasks;
 }
@@ -125,16 +126,16 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
 // A launcher that has ended may have done so after the hosts' last answers.
 Task plan_last_look(const Overview& overview, const Attempt& attempt) {
   return task(watch, overview.hosts, {.attempt = attempt, .holds_ranks = overview.holds_ranks()},
-              overview.label + last_look);
+              overview.line.name + last_look);
 }
 
 }  // namespace
 
-Tasks plan_attempt(const Overview& overview) {
-  const Cluster& cluster = overview.cluster;
-  const Attempt attempt{mark_of(cluster.options.token), overview.label};
+Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
+  const Overview overview(cluster, line);
+  const Attempt attempt{mark_of(cluster.options.token), overview.line.name};
   const auto was_asked = [&](auto operation) {
-    return cluster.evidence.result(result_key(operation.name, overview.label), head_id) != nullptr;
+    return cluster.evidence.result(result_key(operation.name, overview.line.name), head_id) != nullptr;
   };
   if (!overview.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
   HostIds unprepared = overview.hosts;
@@ -142,14 +143,14 @@ Tasks plan_attempt(const Overview& overview) {
                 [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
   if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
   if (!was_asked(start_launcher)) return {plan_launch(overview, attempt)};
-  if (was_asked(conclude)) return {task(sweep, overview.hosts, attempt, overview.label)};
+  if (was_asked(conclude)) return {task(sweep, overview.hosts, attempt, overview.line.name)};
   const Course course = overview.course();
   if (course == Course::running) return plan_watch(overview, attempt);
   if (course == Course::failed && !overview.has_had_last_look()) return {plan_last_look(overview, attempt)};
   const bool passed = course == Course::passed;
   // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
   const int wait_ms = passed ? std::min(500 + 20 * static_cast<int>(overview.hosts.size()), 2000) : 0;
-  return {task(conclude, overview.hosts, {attempt, passed, wait_ms}, overview.label)};
+  return {task(conclude, overview.hosts, {attempt, passed, wait_ms}, overview.line.name)};
 }
 
 }  // namespace cc::checks::trial

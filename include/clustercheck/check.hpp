@@ -76,9 +76,8 @@ LibraryQuestion library_question(const Job& job, const Starter& starter);
 template <class Key>
 using Groups = std::map<Key, HostIds>;
 
-// Checks of one phase run side by side, and the phases one after another. Those that measure run only
-// when they are asked for.
-enum class Phase { gathering, measuring, launching };
+// Checks of one phase run side by side. Those that measure run afterwards, and only when they are asked for.
+enum class Phase { gathering, measuring };
 
 struct CheckInfo {
   std::string summary;

@@ -66,7 +66,8 @@ struct TrialLine {
   HostIds hosts;              // those that it lists
   bool in_doubt = false;      // the obstacle is a doubt about the line, which leaves the run incomplete
   bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
-  CC_FIELDS(cure, obstacle, hosts, in_doubt, is_flattened)
+  std::string name = {};      // that its results are saved under; no other launch of the run has it
+  CC_FIELDS(name, cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};

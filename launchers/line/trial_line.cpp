@@ -21,6 +21,7 @@ std::string find_obstacle(const Job& job, const Starter& starter) {
 
 TrialLine bare_line(const Job& job, const Starter& starter) {
   TrialLine line{"", find_obstacle(job, starter), job.listed};
+  line.name = "given";
   line.in_doubt = job.launch.trial_in_doubt;
   line.variables = starter.trial_habits().variables;
   line.variables["SSH_ASKPASS_REQUIRE"] = "never";
@@ -106,6 +107,7 @@ TrialLine trial_line(const Job& job, const Starter& starter) {
 
 TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
   TrialLine line = bare_line(job, starter);
+  line.name = "corrected";
   line.cure = cure.digest();
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;

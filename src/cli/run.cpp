@@ -8,7 +8,7 @@
 #include "checks/registry.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
-#include "collect/collect.hpp"
+#include "collect/trial_stage.hpp"
 #include "job/job_builder.hpp"
 #include "launchers/detect.hpp"
 #include "launchers/line/launch_line.hpp"
@@ -154,19 +154,10 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
 // The line as it was given, and then the corrected one, while the hosts' sessions are still open.
 void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
                   const Criteria& criteria) {
-  Job& job = snapshot.job;
-  const auto is_launching = [&](const RegisteredCheck& one) {
-    return one.check.info().phase == Phase::launching && snapshot.checks.contains(one.name);
-  };
-  if (!any_in(all_checks(), is_launching)) return;
-  job.trials = {trial_line(job, starter)};
-  collection.run(Phase::launching);
+  TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
+  stage.launch(trial_line(snapshot.job, starter));
   const Outcome outcome = evaluate(snapshot, starter, criteria);
-  const auto cure =
-      WayForward(job, starter, snapshot.evidence, outcome, criteria.options.write_hostfile).cure();
-  if (!cure || outcome.trials.empty()) return;
-  job.trials.push_back(trial_line(job, starter, *cure));
-  collection.run(Phase::launching);
+  if (outcome.cure && !outcome.trials.empty()) stage.launch(trial_line(snapshot.job, starter, *outcome.cure));
 }
 
 Snapshot gather(const Criteria& criteria, Clock::time_point began) {
@@ -186,8 +177,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began) {
   const auto starter = make_starter(snapshot.job);
   const CollectOptions how = collect_options(options, snapshot.job, began);
   Collection collection(snapshot, *starter, how);
-  collection.run(Phase::measuring);
-  if (snapshot.job.mode != Mode::lint && (snapshot.job.has_launch_line() || options.trial))
+  if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
     try_launches(collection, snapshot, *starter, criteria);
   collection.close();
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();

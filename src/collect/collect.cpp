@@ -13,13 +13,22 @@ namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
 
+std::vector<Rounds> rounds_of(Phase phase, const Snapshot& snapshot) {
+  std::vector<Rounds> all;
+  for (const auto& [name, check] : all_checks())
+    if (snapshot.checks.contains(name) && check.info().phase == phase)
+      all.push_back(
+          {name, std::bind_front(&Check::plan, &check), check.info().on_hosts || phase != Phase::gathering});
+  return all;
+}
+
 }  // namespace
 
-Tasks plan_safely(const RegisteredCheck& registered, const Cluster& cluster, int round, Snapshot& snapshot) {
+Tasks plan_safely(const Rounds& rounds, const Cluster& cluster, int round, Snapshot& snapshot) {
   try {
-    return registered.check.plan(cluster, round);
+    return rounds.plan(cluster, round);
   } catch (const std::exception& error) {
-    snapshot.failed_plans[registered.name] = error.what();
+    snapshot.failed_plans[rounds.check] = error.what();
     return {};
   }
 }
@@ -81,36 +90,37 @@ class Collector {
   }
 
   // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
-  void run_checks(Phase phase) {
+  void run_side_by_side(const std::vector<Rounds>& all) {
     const Cluster cluster(snapshot_, starter_);
-    std::map<std::size_t, int> next_round;
-    for (std::size_t index = 0; index < all_checks().size(); ++index) {
-      const auto& [name, check] = all_checks()[index];
-      if (!snapshot_.checks.contains(name) || check.info().phase != phase) continue;
-      if (phase == Phase::gathering || !plan_safely(all_checks()[index], cluster, 0, snapshot_).empty())
-        next_round[index] = 0;
-    }
-    if (phase != Phase::gathering && !next_round.empty()) dismiss_helpers(cluster);
+    std::map<std::size_t, int> next_round;  // by position in `all`, for those that have not finished
+    for (std::size_t index = 0; index < all.size(); ++index) next_round[index] = 0;
     const auto plan_more = [&] {
       Strings busy;
       for (auto entry = next_round.begin(); entry != next_round.end();) {
-        const auto& [name, check] = all_checks()[entry->first];
+        auto& [index, round] = *entry;
         bool finished = false;
-        while (!finished && !dispatcher_.is_busy(entry->first)) {
-          Tasks tasks = plan_safely(all_checks()[entry->first], cluster, entry->second++, snapshot_);
+        while (!finished && !dispatcher_.is_busy(index)) {
+          Tasks tasks = plan_safely(all[index], cluster, round++, snapshot_);
           finished = tasks.empty();
-          dispatcher_.submit(std::move(tasks), entry->first);
+          dispatcher_.submit(std::move(tasks), index);
         }
-        if (!finished) busy.push_back(name);
+        if (!finished) busy.push_back(all[index].check);
         entry = finished ? next_round.erase(entry) : std::next(entry);
       }
       return busy.empty() ? "" : "checking: " + join(busy, " ");
     };
     in_time_ = in_time_ && wait(plan_more);
-    for (const auto& [index, round] : next_round) {
-      const auto& [name, check] = all_checks()[index];
-      if (check.info().on_hosts || phase != Phase::gathering) add_once(snapshot_.unfinished, name);
-    }
+    for (const auto& [index, round] : next_round)
+      if (all[index].must_finish) add_once(snapshot_.unfinished, all[index].check);
+  }
+
+  void run_afterwards(std::vector<Rounds> more) {
+    const Cluster cluster(snapshot_, starter_);
+    std::erase_if(more,
+                  [&](const Rounds& rounds) { return plan_safely(rounds, cluster, 0, snapshot_).empty(); });
+    if (more.empty()) return;
+    dismiss_helpers(cluster);
+    run_side_by_side(more);
   }
 
   void close() {
@@ -256,13 +266,15 @@ Collection::Collection(Snapshot& snapshot, const Starter& starter, const Collect
   if (mode == Mode::lint) return;
   collector_ = std::make_unique<Collector>(snapshot, starter, options);
   collector_->start();
-  run(Phase::gathering);
+  collector_->run_side_by_side(rounds_of(Phase::gathering, snapshot));
+  if (caught_signal != 0) close();
+  run_afterwards(rounds_of(Phase::measuring, snapshot));
 }
 
 Collection::~Collection() = default;
 
-void Collection::run(Phase phase) {
-  if (collector_) collector_->run_checks(phase);
+void Collection::run_afterwards(const std::vector<Rounds>& more) {
+  if (collector_) collector_->run_afterwards(more);
   if (caught_signal != 0) close();
 }
 

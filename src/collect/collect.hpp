@@ -2,8 +2,8 @@
 #pragma once
 
 #include "checks/registry.hpp"
-#include "model/snapshot.hpp"
 #include "collect/transport/transport.hpp"
+#include "model/snapshot.hpp"
 
 namespace cc {
 
@@ -21,8 +21,15 @@ struct Interrupted {
   int signal;
 };
 
+// The rounds of one check, or of one trial launch.
+struct Rounds {
+  std::string check;
+  std::function<Tasks(const Cluster&, int round)> plan;  // as Check::plan
+  bool must_finish = true;  // else the deadline may cut them short without leaving the check incomplete
+};
+
 // A check that throws costs its own result, not the run. The snapshot keeps what it threw.
-Tasks plan_safely(const RegisteredCheck& registered, const Cluster& cluster, int round, Snapshot& snapshot);
+Tasks plan_safely(const Rounds& rounds, const Cluster& cluster, int round, Snapshot& snapshot);
 
 class Collector;
 
@@ -30,11 +37,12 @@ class Collector;
 // destroyed, signal handlers and limits are as they were.
 class Collection {
  public:
-  // Logs in, and runs the checks of the gathering phase.
+  // Logs in, and runs the checks: first those that gather, and then those that measure.
   Collection(Snapshot& snapshot, const Starter& starter, const CollectOptions& options);
   ~Collection();
-  // Runs the checks of a later phase. It may be repeated when the job has more for them to do.
-  void run(Phase phase);
+
+  // Runs further rounds, once what the earlier ones left running on the hosts has ended.
+  void run_afterwards(const std::vector<Rounds>& more);
   // Throws Interrupted if a signal cut the run short.
   void close();
 

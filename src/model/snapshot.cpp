@@ -123,6 +123,9 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
                     file.failed_plans};
   snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
   snapshot.evidence.trials = file.job.trials;
+  // Releases up to 0.2.0 made two launches at most, and did not save their names.
+  for (TrialLine& line : snapshot.evidence.trials)
+    if (line.name.empty()) line.name = line.cure.empty() ? "given" : "corrected";
   snapshot.evidence.logins = std::move(file.logins);
   for (Login& login : snapshot.evidence.logins)
     if (login.hitch == Hitch::unsaid) login.hitch = hitch_in_old_reason(login.reason);

@@ -42,9 +42,8 @@ Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter)
   Strings lacking;
   for (const auto& [name, check] : all_checks()) {
     const auto saved = snapshot.checks.find(name);
-    // A launch that is on record in part is the trial check's own to judge.
     if (saved == snapshot.checks.end() || saved->second != check.info().facts_version ||
-        check.info().phase == Phase::launching || snapshot.failed_plans.contains(name))
+        snapshot.failed_plans.contains(name))
       continue;
     if (!has_all_facts(check, cluster, snapshot.evidence, so_far)) lacking.push_back(name);
   }
