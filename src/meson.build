@@ -19,8 +19,9 @@ layers += {
     'head': files('compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
   },
   'src/verdict': {
-    'head': files('verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp', 'verdict/policy.cpp', 'verdict/trial.cpp',
-                  'verdict/unseen.cpp', 'verdict/waivers.cpp'),
+    'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
+                  'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/statuses.cpp', 'verdict/trial.cpp', 'verdict/unseen.cpp',
+                  'verdict/waivers.cpp'),
   },
   'src/redact': {'head': files('redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp', 'redact/secrets.cpp')},
   'src/report': {
@@ -28,8 +29,7 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/cli': {
-    'head': files('cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp',
-                  'cli/way_forward.cpp'),
+    'head': files('cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': files('cli/options.cpp'),
   },
 }

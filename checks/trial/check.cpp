@@ -84,19 +84,16 @@ void record_failure(const Overview& overview, TrialResult& result) {
   const Job& job = overview.cluster.job;
   const Insight insight = insight_of(overview);
   Finding failure = describe_failure(overview);
-  const bool used_mpi = enum_named<RankStage>(failure.subject) >= RankStage::loading;
-  std::string doubt;
+  const bool used_mpi = overview.failed_stage() >= RankStage::loading;
+  result.failed_while_starting = overview.failed_stage() == RankStage::starting;
+  std::string& doubt = failure.trial.doubt;
   if (used_mpi && !insight.borrowed_library.empty() && job.has_launch_line())
     doubt = text("the program shows no MPI library, so the trial used {}", insight.borrowed_library);
   if (used_mpi && !insight.hidden_by.empty())
     doubt = insight.hidden_by + " may change the ranks' environment and library";
-  if (failure.subject != name_of(RankStage::starting) && job.launch.has_prolog)
+  if (!result.failed_while_starting && job.launch.has_prolog)
     doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
   if (used_mpi && job.launch.withholds_code) doubt = "the trial left out a setting that the ranks may need";
-  if (!doubt.empty()) {
-    failure.severity = Severity::warning;
-    failure.detail("but", doubt + "; the real job may run");
-  }
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
   result.failure = std::move(failure);

@@ -29,7 +29,7 @@ class Failure {
       : overview_(overview),
         cluster_(overview.cluster),
         hung_(overview.course() == Course::stalled),
-        stage_(find_stage()) {}
+        stage_(overview.failed_stage()) {}
 
   Finding describe() {
     finding_.hosts = find_culprits();
@@ -54,22 +54,6 @@ class Failure {
 
  private:
   bool refused() const { return overview_.started == 0 && !hung_; }
-
-  RankStage find_stage() const {
-    RankStage failed = RankStage::done;
-    RankStage earliest = overview_.started < overview_.announced || overview_.started == 0
-                             ? RankStage::starting
-                             : RankStage::done;
-    for (const auto& [host, seen] : overview_.progress) {
-      for (const Rank& rank : seen->ranks) {
-        if (rank.has_failed()) failed = std::min(failed, rank.stage);
-        earliest = std::min(earliest, rank.stage);
-      }
-    }
-    if (failed != RankStage::done) return failed;
-    // All are done, and yet they did not make one job.
-    return earliest == RankStage::done ? RankStage::initialising : earliest;
-  }
 
   bool has_wrong_size(const Rank& rank) const {
     return rank.has_left_init() &&

@@ -162,6 +162,20 @@ bool Overview::has_had_last_look() const {
   return cluster.evidence.result(result_key(watch.name, line.name + last_look), head_id) != nullptr;
 }
 
+RankStage Overview::failed_stage() const {
+  RankStage failed = RankStage::done;
+  RankStage earliest = started < announced || started == 0 ? RankStage::starting : RankStage::done;
+  for (const auto& [host, seen] : progress) {
+    for (const Rank& rank : seen->ranks) {
+      if (rank.has_failed()) failed = std::min(failed, rank.stage);
+      earliest = std::min(earliest, rank.stage);
+    }
+  }
+  if (failed != RankStage::done) return failed;
+  // All are done, and yet they did not make one job.
+  return earliest == RankStage::done ? RankStage::initialising : earliest;
+}
+
 Course Overview::course() const {
   if (progress.size() == hosts.size() && all_are_done()) return Course::passed;
   if (is_disturbed()) return Course::disturbed;

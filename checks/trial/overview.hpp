@@ -37,6 +37,7 @@ class Overview {
   // Why it cannot be run.
   Obstacle obstacle() const;
   Course course() const;
+  RankStage failed_stage() const;  // of a launch that failed or stalled
   bool has_had_last_look() const;
   // Whether the ranks must still wait for each other before they send.
   bool holds_ranks() const;

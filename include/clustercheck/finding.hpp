@@ -89,8 +89,9 @@ struct Testing {
   Bearing bearing = Bearing::none;
   SuspectPaths suspect_paths = {};      // a pass between such a pair, on none of the subnets, overrules it
   bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
-  bool is_forecast =
-      false;  // of the launcher's own answer, so a trial's failure takes its place and a pass drops it
+  // It predicts what the launcher will answer. A failed trial takes its place, and a pass drops it.
+  bool is_forecast = false;
+  std::string doubt = {};  // why the real job may run all the same; an error then becomes a warning
 };
 
 // docs/writing-a-check.md says when each part is needed.
@@ -139,6 +140,8 @@ struct Finding {
 
 // Replaces the_culprits by their names.
 void spell_out_culprits(const Job& job, Finding& finding);
+// With the culprits spelled out, for quoting it in another finding.
+std::string message_of(const Job& job, Finding finding);
 
 // Who reached whom on one network, with hosts that behave alike grouped.
 struct Reachability {
@@ -163,12 +166,13 @@ struct LinkSpeed {
 
 CC_ENUM(TrialEnding, not_run, passed, failed, undecided)
 
-// What came of one of Job::trials.
+// What came of one of Evidence::trials.
 struct TrialResult {
   std::string cure;  // as in its TrialLine
   TrialEnding ending = TrialEnding::not_run;
   std::string account = {};  // for the summary, as in "a trial launch of 8 ranks on 4 hosts passed"
   std::optional<Finding> failure = {};
+  bool failed_while_starting = false;
   int ranks = 0, hosts = 0;
   std::map<HostId, int> ranks_by_host = {};
   bool exchanged_messages = false;

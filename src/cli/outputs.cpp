@@ -92,6 +92,19 @@ std::string loss_to_baseline(const Snapshot& baseline, const Snapshot& snapshot,
                                                                   : "";
 }
 
+// A host leaves the user's own list only for something that was found on it.
+void refuse_to_shrink_on_no_evidence(const std::string& path, const Job& job, const Outcome& outcome) {
+  if (outcome.passed.empty()) throw Error("{} was left as it is, because no host passed", path);
+  std::set<HostId> settled(outcome.passed.begin(), outcome.passed.end());
+  for (const Finding& finding : outcome.findings)
+    for (const HostIds* hosts : {&finding.hosts, &finding.links.affected})
+      if (!finding.unchecked && finding.severity != Severity::note && !finding.spared.all)
+        settled.insert(hosts->begin(), hosts->end());
+  for (const HostId host : job.listed)
+    if (!settled.contains(host))
+      throw Error("{} was left as it is, because {} was not checked", path, job.host(host).name);
+}
+
 class Publisher {
  public:
   Publisher(const Options& options, const Results& results)
@@ -99,7 +112,6 @@ class Publisher {
 
   bool run() {
     if (!options_.write_hostfile.empty()) attempt([&] { write_hostfile(); });
-    results_.way.offer(outcome_);
     // A command that names a list which was not written would not be the one that was tried.
     if (!problems_.empty()) withdraw_corrected_line();
     if (!options_.save.empty()) attempt([&] { save_snapshot(); });
@@ -126,8 +138,10 @@ class Publisher {
   }
 
   void write_hostfile() {
-    results_.way.write_hostfile();
-    outcome_.written_hostfile = options_.write_hostfile;
+    const std::string& path = options_.write_hostfile;
+    if (is_same_file(path, job_.hostfile.path)) refuse_to_shrink_on_no_evidence(path, job_, outcome_);
+    replace_file(path, outcome_.passed_hostfile);
+    outcome_.written_hostfile = path;
   }
 
   void withdraw_corrected_line() {

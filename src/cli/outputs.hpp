@@ -1,9 +1,9 @@
 // Everything that a run writes. No output replaces an input, and none that fails hides the verdict.
 #pragma once
 
-#include "cli/way_forward.hpp"
 #include "config/options.hpp"
 #include "job/draft.hpp"
+#include "model/outcome.hpp"
 #include "model/snapshot.hpp"
 
 namespace cc {
@@ -21,7 +21,6 @@ void protect_inputs(const Options& options, const Draft& draft);
 struct Results {
   Snapshot& snapshot;
   Outcome& outcome;
-  const WayForward& way;
   const std::optional<Snapshot>& baseline;
 };
 

@@ -17,7 +17,6 @@
 #include "report/report.hpp"
 #include "report/state.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/policy.hpp"
 
 namespace cc {
 
@@ -138,13 +137,11 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   const Options& options = criteria.options;
   Standards standards = standards_for(options, criteria.config, snapshot.job);
   if (criteria.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*criteria.baseline;
-  const Policy policy{criteria.config, options.ignore, enum_named<Threshold>(options.fail_on), today()};
-  standards.screen = [&](std::vector<Finding>& findings) { screen_findings(policy, snapshot.job, findings); };
+  const Policy policy{criteria.config, options.ignore, enum_named<Threshold>(options.fail_on), today(),
+                      options.write_hostfile};
   standards.may_lack_facts = criteria.may_lack_facts;
   try {
-    Outcome outcome = judge(snapshot, starter, selected_checks(options), standards);
-    apply_policy(policy, snapshot.job, outcome);
-    return outcome;
+    return judge(snapshot, starter, selected_checks(options), standards, policy);
   } catch (const Error& error) {
     if (options.from.empty()) throw;
     throw Error("{}: damaged facts: {}", options.from, error.what());
@@ -196,23 +193,22 @@ bool has_same_findings(const Outcome& one, const Outcome& other) {
 
 // The reports come from judging the redacted snapshot, so they cannot hold a name that it does not.
 bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const Outcome& real_outcome,
-                      const WayForward& real_way, Clock::time_point began) {
+                      Clock::time_point began) {
   RedactedRun run = redact_run(real_criteria.options, real_criteria.config, real, real_criteria.baseline);
   const Criteria criteria{run.options, run.config, std::move(run.baseline), {}, real_criteria.may_lack_facts};
-  Job& job = run.snapshot.job;
-  const auto starter = make_starter(job);
+  const auto starter = make_starter(run.snapshot.job);
   Outcome outcome = evaluate(run.snapshot, *starter, criteria);
+  // The trial of a cure is known by the cure's digest, which the new names have changed.
+  for (TrialLine& line : run.snapshot.evidence.trials) {
+    if (!outcome.cure || !real_outcome.cure || line.cure != real_outcome.cure->digest()) continue;
+    line.cure = outcome.cure->digest();
+    outcome = evaluate(run.snapshot, *starter, criteria);
+  }
   if (!has_same_findings(outcome, real_outcome))
     outcome.caveats.emplace_back(
         "Redaction has changed the findings, which depend on the real names. The exit status is that of the "
         "real ones.");
-  const WayForward way(job, *starter, run.snapshot.evidence, outcome, "");
-  // A corrected line that was tried is known by its digest.
-  const auto real_cure = real_way.cure();
-  if (const auto cure = way.cure();
-      cure && real_cure && outcome.trials.size() > 1 && job.trials.back().cure == real_cure->digest())
-    job.trials.back().cure = outcome.trials.back().cure = cure->digest();
-  return publish(run.options, {run.snapshot, outcome, way, criteria.baseline}, began);
+  return publish(run.options, {run.snapshot, outcome, criteria.baseline}, began);
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
@@ -240,10 +236,9 @@ int check_and_report(const Options& options, const Config& config) {
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 
-  const WayForward way(snapshot.job, *starter, snapshot.evidence, outcome, options.write_hostfile);
   const bool is_all_written = options.redact
-                                  ? publish_redacted(criteria, snapshot, outcome, way, began)
-                                  : publish(options, {snapshot, outcome, way, criteria.baseline}, began);
+                                  ? publish_redacted(criteria, snapshot, outcome, began)
+                                  : publish(options, {snapshot, outcome, criteria.baseline}, began);
   // The findings decide first.
   const int status = exit_status(options, outcome);
   if (status != 0 || is_all_written || options.exec) return status;

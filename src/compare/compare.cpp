@@ -285,7 +285,8 @@ class Comparator {
 }  // namespace
 
 void find_unverified_expectations(const Cluster& cluster, const AttributeTable& table,
-                                  const Standards& standards, const Strings& gathered, Findings& findings) {
+                                  const Standards& standards, const Groups<std::string>& gathered,
+                                  Findings& findings) {
   std::vector<NodeClass> rules = standards.classes;
   rules.push_back({"", cluster.job.listed, standards.expected});
   Groups<std::string> unverified;
@@ -293,8 +294,10 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
     for (const auto& [name, value] : rule.expected) {
       const auto column = std::find_if(table.begin(), table.end(),
                                        [&, &wanted = name](const Column& one) { return one.name == wanted; });
+      const auto gaps = gathered.find(before(name, "."));
+      if (gaps == gathered.end()) continue;
       for (const HostId host : cluster.distinct(rule.hosts))
-        if (has(gathered, before(name, ".")) && cluster.is_reached(host) &&
+        if (!has(gaps->second, host) && cluster.is_reached(host) &&
             (column == table.end() || column->at(host) == nullptr))
           unverified[name].push_back(host);
     }

@@ -20,8 +20,6 @@ struct Standards {
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
   bool may_lack_facts = false;  // the snapshot comes from a file
-  // Sees the findings before any is folded into another.
-  std::function<void(std::vector<Finding>&)> screen = [](std::vector<Finding>&) {};
 
   // By host; null for one that has none.
   std::vector<const NodeClass*> classes_by_host(std::size_t host_count) const;
@@ -33,9 +31,11 @@ AttributeTable tabulate(const Cluster& cluster, const std::vector<const Check*>&
 using Outliers = std::map<std::string, std::set<HostId>>;
 Outliers compare_hosts(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
                        Findings& findings);
-// An expected value that a host does not report must not pass. `gathered` are the traits to look at.
+// An expected value that a host does not report must not pass. `gathered` has the traits to look at, each
+// with the hosts whose facts did not arrive, which are reported as gaps instead.
 void find_unverified_expectations(const Cluster& cluster, const AttributeTable& table,
-                                  const Standards& standards, const Strings& gathered, Findings& findings);
+                                  const Standards& standards, const Groups<std::string>& gathered,
+                                  Findings& findings);
 // Returns the baseline's attributes that could not be compared.
 Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
                               Findings& findings);

@@ -74,6 +74,11 @@ void spell_out_culprits(const Job& job, Finding& finding) {
   for (Detail& detail : finding.details) spell_out(detail.text);
 }
 
+std::string message_of(const Job& job, Finding finding) {
+  spell_out_culprits(job, finding);
+  return finding.message;
+}
+
 Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter)
     : job(snapshot.job),
       options(snapshot.options),

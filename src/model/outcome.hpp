@@ -1,7 +1,7 @@
 // The result of a run: what policy works on and reports show.
 #pragma once
 
-#include "clustercheck/finding.hpp"
+#include "launchers/line/trial_line.hpp"
 
 namespace cc {
 
@@ -13,12 +13,12 @@ struct CheckOutcome {
   std::string skipped = {}, incomplete = {}, coverage = {};
   bool needs_hosts = false;
   bool lacks_facts = false;  // it was not run, or did not finish on hosts that were reached
-  bool saw_failure = false;  // its trial failed, although another check's finding may stand for that
   Status status = Status::pass;
   std::string reason = {};          // for skipped and incomplete
   Status where_run = Status::pass;  // the status on the hosts that were reached
   PairCount pairs = {};
   bool is_selected = true;
+  HostIds gaps = {};  // reached hosts on which one of its operations failed or timed out
 };
 
 // Hosts that agree on everything that differs anywhere in the cluster.
@@ -57,12 +57,15 @@ struct Outcome {
   Strings left_out;  // baseline attributes that were not compared
   std::int64_t taken = 0, duration_ms = 0;
 
-  // Set once policy has been applied.
+  // Set by the verdict's passes.
   Status verdict = Status::pass;
   Threshold threshold = Threshold::error;
   Strings ignored;  // codes and checks
   Settings suggested;
-  HostIds unfit;  // listed hosts that the job should do without
+  HostIds unfit;                // listed hosts that the job should do without
+  HostIds passed;               // listed hosts that the job can keep
+  std::string passed_hostfile;  // those, as the text of a hostfile
+  std::optional<Cure> cure;     // if `suggested`, and perhaps that hostfile, deal with every error
   std::string corrected_line, written_hostfile;
   std::optional<TrialResult> correction_trial;  // if the corrected line was to be tried
   std::string correction_flaw;                  // why it is not offered, although its trial passed
@@ -75,6 +78,11 @@ struct Outcome {
     return static_cast<std::size_t>(std::count_if(findings.begin(), findings.end(), [&](const Finding& one) {
       return one.severity == severity && one.waiver.empty();
     }));
+  }
+  // Whether its culprits should leave the host list.
+  bool counts_against_hosts(const Finding& finding) const {
+    return finding.waiver.empty() && !finding.spared.all &&
+           (finding.severity == Severity::error || reaches_threshold(finding));
   }
   bool reaches_threshold(const Finding& finding) const {
     return finding.waiver.empty() && threshold != Threshold::never &&

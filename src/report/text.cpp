@@ -170,8 +170,7 @@ class TextReport {
 
   bool dropping_hosts_helps() const {
     return any_in(outcome_.findings, [&](const Finding& finding) {
-      const bool counts = finding.severity == Severity::error || outcome_.reaches_threshold(finding);
-      return counts && finding.waiver.empty() && !finding.spared.all && !finding.spared.is_easily_mended;
+      return outcome_.counts_against_hosts(finding) && !finding.spared.is_easily_mended;
     });
   }
 

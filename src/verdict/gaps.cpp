@@ -73,25 +73,7 @@ void note_out_of_service(const std::vector<SlurmNode>& nodes, Findings& findings
   findings.list.push_back(std::move(finding));
 }
 
-// A host whose gaps are waived leaves no check incomplete.
-Strings with_unexcused_gaps(const std::map<std::string, HostIds>& gaps_by_check, const Standards& standards,
-                            std::vector<Finding> findings) {
-  standards.screen(findings);
-  std::set<HostId> unexcused;
-  for (const Finding& finding : findings)
-    if (finding.waiver.empty()) unexcused.insert(finding.hosts.begin(), finding.hosts.end());
-  Strings checks;
-  for (const auto& [check, hosts] : gaps_by_check)
-    if (any_in(hosts, [&](HostId host) { return unexcused.contains(host); })) checks.push_back(check);
-  return checks;
-}
-
-}  // namespace
-
-Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standards& standards,
-                   Findings& findings) {
-  note_out_of_service(cluster.evidence.head.out_of_service, findings);
-  if (cluster.job.mode == Mode::lint) return {};
+void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
   const std::set<std::string> excluded(cluster.job.excluded.begin(), cluster.job.excluded.end());
   Groups<std::pair<Reach, std::string>> unreached;
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
@@ -111,8 +93,11 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standa
     report_unreached(reach, reach == Reach::login_failed ? example.reason : reason, example.hitch, hosts,
                      findings);
   }
+}
 
-  std::map<std::string, HostIds> checks;
+Groups<std::string> report_missing_results(const Cluster& cluster, const Strings& selected,
+                                           Findings& findings) {
+  Groups<std::string> checks;
   std::map<HostId, std::pair<Strings, Strings>> missing;  // what timed out, and what failed
   for (const auto& [key, results] : cluster.evidence.results) {
     const std::string check = before(key, ".");
@@ -142,7 +127,28 @@ Strings judge_gaps(const Cluster& cluster, const Strings& selected, const Standa
     if (timed_out) finding.fix = "look for a hung mount or heavy load there, or raise --timeout";
     if (timed_out) finding.links.follows = {Cause::hung_mount};
   }
-  return with_unexcused_gaps(checks, standards, findings.list);
+  return checks;
+}
+
+}  // namespace
+
+Groups<std::string> judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
+  note_out_of_service(cluster.evidence.head.out_of_service, findings);
+  if (cluster.job.mode == Mode::lint) return {};
+  report_unreached_hosts(cluster, findings);
+  return report_missing_results(cluster, selected, findings);
+}
+
+void count_unexcused_gaps(Case& verdict) {
+  std::set<HostId> unexcused;
+  for (const Finding& finding : verdict.outcome.findings)
+    if (finding.check() == "probe" && finding.waiver.empty())
+      unexcused.insert(finding.hosts.begin(), finding.hosts.end());
+  for (CheckOutcome& check : verdict.outcome.checks) {
+    if (!any_in(check.gaps, [&](HostId host) { return unexcused.contains(host); })) continue;
+    check.incomplete = some_facts_are_missing;
+    check.lacks_facts = true;
+  }
 }
 
 }  // namespace cc

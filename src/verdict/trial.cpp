@@ -1,5 +1,5 @@
 // What happened in the trial decides the verdict, and the rules say why.
-#include "verdict/judge.hpp"
+#include "verdict/passes.hpp"
 
 namespace cc {
 namespace {
@@ -12,9 +12,9 @@ bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
          any_in(paths.pairs, [&](const auto& pair) { return trial.pairs.contains(pair); });
 }
 
-bool is_overruled(const Job& job, const Finding& finding, const TrialResult& trial) {
-  if (finding.trial.bearing == Bearing::tested_by_line) return job.has_launch_line();
-  if (finding.check() == "ssh" && job.trials.front().is_flattened) return false;
+bool is_overruled(const Cluster& cluster, const Finding& finding, const TrialResult& trial) {
+  if (finding.trial.bearing == Bearing::tested_by_line) return cluster.job.has_launch_line();
+  if (finding.check() == "ssh" && cluster.evidence.trials.front().is_flattened) return false;
   return trial.exchanged_messages &&
          (finding.trial.bearing == Bearing::tested_by_traffic || avoided(finding.trial.suspect_paths, trial));
 }
@@ -29,43 +29,72 @@ bool explains(const Job& job, const Finding& finding, const Finding& failure) {
          });
 }
 
-void fold_failure(const Job& job, const Finding& failure, std::vector<Finding>& findings) {
+// The worst of the findings that explain the failure, or null.
+Finding* cause_of(const Job& job, const Finding& failure, std::vector<Finding>& findings) {
   Finding* cause = nullptr;
   for (Finding& finding : findings)
     if (explains(job, finding, failure) && (cause == nullptr || finding.severity > cause->severity))
       cause = &finding;
-  if (cause == nullptr) return findings.push_back(failure);
-  if (cause->severity == Severity::error) return;
-  cause->severity = failure.severity;
-  cause->detail("hence", message_of(job, failure));
-  append(cause->details, failure.details);
+  return cause;
 }
 
 bool is_forecast(const Finding& finding) { return finding.trial.is_forecast; }
 
-// The launcher has now answered for itself. A forecast of its refusal becomes the cause of that answer.
-Finding explained_by_forecasts(Finding failure, std::vector<Finding>& findings) {
-  const bool was_refused = failure.subject == "starting";
+// A forecast that the launcher would refuse the line becomes the cause of its refusal.
+void explain_by_forecasts(const std::vector<Finding>& findings, Finding& failure) {
   for (const Finding& finding : findings) {
-    if (!is_forecast(finding) || !was_refused) continue;
+    if (!is_forecast(finding)) continue;
     failure.details.insert(failure.details.begin(), {"cause", finding.message});
     failure.fix = finding.fix;
   }
-  std::erase_if(findings, is_forecast);
-  return failure;
+}
+
+// Of the line as it was given; null if it ended otherwise.
+const TrialResult* trial_that(TrialEnding ended, const Outcome& outcome) {
+  return !outcome.trials.empty() && outcome.trials.front().ending == ended ? &outcome.trials.front()
+                                                                           : nullptr;
 }
 
 }  // namespace
 
-void weigh_trial(const Job& job, const TrialResult& trial, std::vector<Finding>& findings) {
-  if (trial.failure) {
-    const Finding failure = explained_by_forecasts(*trial.failure, findings);
-    fold_failure(job, failure, findings);
+void add_trial_failure(Case& verdict) {
+  if (const TrialResult* trial = trial_that(TrialEnding::failed, verdict.outcome))
+    verdict.outcome.findings.push_back(*trial->failure);
+}
+
+void weigh_failed_trial(Case& verdict) {
+  const TrialResult* trial = trial_that(TrialEnding::failed, verdict.outcome);
+  if (trial == nullptr) return;
+  std::vector<Finding>& findings = verdict.outcome.findings;
+  // What the trial shows about other findings holds whatever policy says about the failure itself.
+  Finding failure = *trial->failure;
+  const auto is_the_failure = [&](const Finding& finding) { return finding.code == failure.code; };
+  if (trial->failed_while_starting) {
+    explain_by_forecasts(findings, failure);
+    for (Finding& finding : findings)
+      if (is_the_failure(finding)) explain_by_forecasts(findings, finding);
   }
-  if (trial.ending == TrialEnding::passed) std::erase_if(findings, is_forecast);
-  if (trial.ending != TrialEnding::passed) return;
-  for (Finding& finding : findings) {
-    if (finding.severity != Severity::error || !is_overruled(job, finding, trial)) continue;
+  std::erase_if(findings, is_forecast);
+  Finding* cause = cause_of(verdict.job, failure, findings);
+  if (cause == nullptr) {
+    // What the rules found is read first.
+    std::stable_partition(findings.begin(), findings.end(), std::not_fn(is_the_failure));
+    return;
+  }
+  if (cause->severity != Severity::error) {
+    cause->severity = failure.severity;
+    cause->detail("hence", message_of(verdict.job, failure));
+    append(cause->details, failure.details);
+  }
+  std::erase_if(findings, is_the_failure);
+}
+
+void weigh_passed_trial(Case& verdict) {
+  const TrialResult* trial = trial_that(TrialEnding::passed, verdict.outcome);
+  if (trial == nullptr) return;
+  std::erase_if(verdict.outcome.findings, is_forecast);
+  for (Finding& finding : verdict.outcome.findings) {
+    if (finding.severity != Severity::error || !is_overruled(verdict.cluster, finding, *trial)) continue;
     finding.severity = Severity::warning;
     finding.settings.clear();
     finding.detail("overruled", "the trial launch passed all the same, so this does not stop the job");

@@ -1,6 +1,5 @@
-#include "verdict/waivers.hpp"
-
-#include "lib/base/host_range.hpp"
+// Which findings a waiver covers, and which waivers have had their day.
+#include "verdict/passes.hpp"
 
 namespace cc {
 namespace {
@@ -30,8 +29,7 @@ struct Excuse {
 };
 
 // Waives the finding for the covered hosts. If others remain, the waived part goes to `split_off`.
-// Returns whether any host is covered.
-bool waive_for(const Coverage& covers, const Excuse& excuse, const Job& job, Finding& finding,
+void waive_for(const Coverage& covers, const Excuse& excuse, const Job& job, Finding& finding,
                std::vector<Finding>& split_off) {
   const auto keep = [&](Finding& part, bool covered) {
     std::erase_if(part.hosts, [&](HostId host) { return covers(job.host(host).name) != covered; });
@@ -40,39 +38,37 @@ bool waive_for(const Coverage& covers, const Excuse& excuse, const Job& job, Fin
   Finding waived = finding;
   keep(waived, true);
   const Strings names = culprit_names(job, waived);
-  if (names.empty() || !finding.waiver.empty()) return !names.empty();
+  if (names.empty() || !finding.waiver.empty()) return;
   // Where either of two ends may be at fault, the one that is known to be faulty is.
   if (names.size() == finding.hosts.size() + finding.absent_hosts.size() ||
       (finding.links.either_end && finding.hosts.size() == 2)) {
     excuse.apply_to(finding);
-    return true;
+    return;
   }
   excuse.apply_to(waived);
   split_off.push_back(std::move(waived));
   keep(finding, false);
   finding.detail("waived", text("for {}: {}", fold_briefly(names), excuse.reason));
-  return true;
 }
 
-bool apply_waiver(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
+void apply_waiver(const Waiver& waiver, const Job& job, std::vector<Finding>& findings) {
   const Coverage covers = [&](const std::string& name) { return waiver.hosts.matches(name); };
   // A waiver of one code for all hosts says only that they may differ.
   const Excuse excuse{waiver.reason, !waiver.hosts.empty() || !contains(waiver.code, ".")};
-  bool used = false;
   std::vector<Finding> split_off;
   for (Finding& finding : findings) {
     if (!names_finding(waiver, finding)) continue;
     if (waiver.hosts.empty() && finding.waiver.empty()) excuse.apply_to(finding);
-    used |= waiver.hosts.empty() || waive_for(covers, excuse, job, finding, split_off);
+    if (!waiver.hosts.empty()) waive_for(covers, excuse, job, finding, split_off);
   }
   append(findings, split_off);
-  return used;
 }
 
 // One wrong value can differ from the peers, from the baseline and from a rule at once.
 void spread_to_same_cause(const Job& job, std::vector<Finding>& findings) {
-  std::vector<Finding> waived = findings;
-  std::erase_if(waived, [](const Finding& one) { return !one.waiver_spreads || one.attributes.empty(); });
+  std::vector<Finding> waived;
+  std::copy_if(findings.begin(), findings.end(), std::back_inserter(waived),
+               [](const Finding& one) { return one.waiver_spreads && !one.attributes.empty(); });
   for (const Finding& cause : waived) {
     const Strings names = job.names_of(cause.hosts);
     const std::set<std::string> hosts(names.begin(), names.end());
@@ -95,18 +91,25 @@ bool could_have_applied(const Waiver& waiver, const Job& job, const Outcome& out
   return job.mode == Mode::cluster && any_in(job.listed, covered) && !any_in(outcome.unreached, covered);
 }
 
-}  // namespace
-
-std::set<const Waiver*> apply_waivers(const Policy& policy, const Job& job, std::vector<Finding>& findings) {
-  std::set<const Waiver*> used;
-  for (const Waiver& waiver : policy.config.waivers)
-    if (!has_expired(waiver, policy) && apply_waiver(waiver, job, findings)) used.insert(&waiver);
-  if (!used.empty()) spread_to_same_cause(job, findings);
-  return used;
+bool matches_any(const Waiver& waiver, const Job& job, const std::vector<Finding>& findings) {
+  const auto is_covered = [&](const std::string& name) { return waiver.hosts.matches(name); };
+  return any_in(findings, [&](const Finding& finding) {
+    return names_finding(waiver, finding) &&
+           (waiver.hosts.empty() || any_in(culprit_names(job, finding), is_covered));
+  });
 }
 
-std::vector<Finding> review_waivers(const Policy& policy, const Job& job, const Outcome& outcome,
-                                    const std::set<const Waiver*>& used) {
+}  // namespace
+
+void apply_waivers(Case& verdict) {
+  for (const Waiver& waiver : verdict.policy.config.waivers)
+    if (!has_expired(waiver, verdict.policy)) apply_waiver(waiver, verdict.job, verdict.outcome.findings);
+  spread_to_same_cause(verdict.job, verdict.outcome.findings);
+}
+
+void review_waivers(Case& verdict) {
+  const Policy& policy = verdict.policy;
+  Outcome& outcome = verdict.outcome;
   Findings reports;
   for (const Waiver& waiver : policy.config.waivers) {
     const std::string name = text("{}:{}: the waiver of {}", policy.config.path, waiver.line,
@@ -114,7 +117,8 @@ std::vector<Finding> review_waivers(const Policy& policy, const Job& job, const 
     if (has_expired(waiver, policy))
       reports.add("policy.expired-waiver", Severity::warning, {},
                   text("{} expired on {}", name, waiver.expires));
-    else if (!used.contains(&waiver) && could_have_applied(waiver, job, outcome))
+    else if (!matches_any(waiver, verdict.job, outcome.findings) &&
+             could_have_applied(waiver, verdict.job, outcome))
       reports.add("policy.unused-waiver", Severity::note, {}, name + " matches no finding");
     else
       continue;
@@ -122,7 +126,7 @@ std::vector<Finding> review_waivers(const Policy& policy, const Job& job, const 
     report.subject = text("{} {}", waiver.code, waiver.reason);
     report.fix = "remove it, or renew it if it is still needed";
   }
-  return reports.list;
+  append(outcome.findings, reports.list);
 }
 
 }  // namespace cc

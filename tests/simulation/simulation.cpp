@@ -13,7 +13,6 @@
 #include "ssh/facts.hpp"
 #include "system/facts.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/policy.hpp"
 
 namespace cc {
 namespace {
@@ -168,9 +167,7 @@ Outcome Simulation::run() {
       for (const auto& planned : tasks) perform(planned);
     }
   }
-  Outcome outcome = judge(snapshot, *starter, names, {});
-  apply_policy({Config{}, {}, Threshold::error, ""}, snapshot.job, outcome);
-  return outcome;
+  return judge(snapshot, *starter, names, {}, {Config{}});
 }
 
 }  // namespace cc

@@ -59,7 +59,14 @@ TEST_CASE("example check: the finding is folded into one about too many ranks") 
   Finding cause{"mpi.more-ranks-than-cores", Severity::warning, {1}, "more ranks than cores"};
   cause.links.explains = {Cause::too_many_ranks};
   findings.push_back(cause);
-  fold_consequences(snapshot.job, findings);
+  const auto starter = make_starter(snapshot.job);
+  const Cluster cluster(snapshot, *starter);
+  const Config config;
+  const Policy policy{config};
+  Case verdict{cluster, policy};
+  verdict.outcome.findings = findings;
+  fold_consequences(verdict);
+  findings = verdict.outcome.findings;
   REQUIRE(findings.size() == 1);
   CHECK(findings[0].code == cause.code);
   CHECK(findings[0].severity == Severity::error);
