@@ -10,7 +10,8 @@ if get_option('units')
   unit_sources = files(
     'unit/main.cpp', 'unit/address_test.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
     'unit/launcher_test.cpp', 'unit/planning_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp',
-    'unit/ssh_setups_test.cpp', 'unit/rdma_test.cpp', 'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/site_test.cpp',
+    'unit/ssh_setups_test.cpp', 'unit/rdma_test.cpp', 'unit/redaction_test.cpp',
+    'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/site_test.cpp',
     'unit/text_test.cpp', 'unit/trial_test.cpp',
   )
   # The example of docs/writing-a-check.md, which is built here and nowhere else.

@@ -152,7 +152,8 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
 
 Strings own_concerns(const Cluster& cluster, HostId host) {
   Strings names{cluster.machine(host).hostname};
-  for (const auto& name : {cluster.job.head_hostname, cluster.starter.callback(cluster.parent(host)).name})
+  for (const auto& name :
+       {cluster.job.head_hostname.plain(), cluster.starter.callback(cluster.parent(host)).name})
     if (!name.empty() && !is_address(name) && lower(name) != "localhost") add_once(names, name);
   return names;
 }

@@ -18,7 +18,7 @@ struct Names {
 };
 
 struct FileEntries {
-  Variables addresses;  // by name
+  Marked<TextKind::host, Variables> addresses;  // by name
   CC_FIELDS(addresses)
 };
 
@@ -30,7 +30,7 @@ struct Lookups {
 CC_ENUM(ServerState, answers, slow, silent, refuses)
 
 struct ServerAnswer {
-  std::string server, name;
+  HostName server, name;
   ServerState state = ServerState::silent;
   Strings addresses;
   CC_FIELDS(server, name, state, addresses)

@@ -6,7 +6,8 @@ namespace cc::checks::fabric {
 
 struct RdmaPort {
   std::string name;  // as in mlx5_0:1
-  std::string state, rate, link_layer, firmware;
+  std::string state, rate, link_layer;
+  Version firmware;
   CC_FIELDS(name, state, rate, link_layer, firmware)
 };
 
@@ -20,7 +21,7 @@ struct Link {
 struct Devices {
   std::vector<RdmaPort> ports;
   Strings gpus;  // their models
-  std::string gpu_driver;
+  Version gpu_driver;
   std::vector<Link> links;
   CC_FIELDS(ports, gpus, gpu_driver, links)
 };

@@ -10,7 +10,8 @@ struct Names {
 };
 
 struct Spellings {
-  Variables in_hosts_file;  // by name, how /etc/hosts spells it, where only the case differs
+  Marked<TextKind::host, Variables>
+      in_hosts_file;  // by name, how /etc/hosts spells it, where only the case differs
   CC_FIELDS(in_hosts_file)
 };
 

@@ -12,7 +12,10 @@ const Trait stack{
     .code = "limits.stack-mismatch",
     .fix = "compare /etc/security/limits.conf, limits.d and any ulimit in the rc files",
     .reword = [](const Difference&, Finding& finding) { finding.links.explains = {Cause::stack_limit}; }};
-const Trait configuration{.name = "limits_config", .label = "limits configuration", .scope = Scope::image};
+const Trait configuration{.name = "limits_config",
+                          .label = "limits configuration",
+                          .scope = Scope::image,
+                          .shape = shape_of<ConfigurationLines>};
 
 // A daemon holds three pipes and a socket for each of its ranks, and some twenty descriptors of its own.
 constexpr std::int64_t files_per_rank = 4, files_of_daemon = 20;

@@ -11,7 +11,7 @@ struct Limits {
 };
 
 struct Configuration {
-  Strings lines;
+  ConfigurationLines lines;
   CC_FIELDS(lines)
 };
 

@@ -59,7 +59,8 @@ Trouble compare(const Cluster& cluster, const Binary& found, const Binary* refer
             found.problem};
   if (reference == nullptr || reference->presence != Presence::runnable) return {};
   const std::string& own_version = cluster.job.launcher.version;
-  const Strings wanted = has(reference->versions, own_version) ? Strings{own_version} : reference->versions;
+  const Strings wanted =
+      has(reference->versions, own_version) ? Strings{own_version} : reference->versions.plain();
   if (!found.versions.empty() && !not_in(wanted, found.versions).empty() && !has(found.versions, own_version))
     return {"mpi.daemon-version", Severity::error,
             text("{} is version {}, not {} as on the head,", base_name(name),

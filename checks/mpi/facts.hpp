@@ -27,7 +27,8 @@ struct InstallationArguments {
 };
 // Read from files alone, so that a running node and an unpacked image give the same answer.
 struct Installation {
-  std::string version, path;
+  Version version;
+  FilePath path;
   Strings files;  // each a name and a digest
   CC_FIELDS(version, path, files)
 };
@@ -56,7 +57,7 @@ struct BrokenPiece {
 // Whether an installation would work, as far as its files tell.
 struct Workings {
   std::vector<BrokenPiece> broken;
-  Strings plug_ins;
+  Marked<TextKind::version, Strings> plug_ins;
   HostSettings settings;
   bool has_mpi = false;
   CC_FIELDS(broken, plug_ins, settings, has_mpi)

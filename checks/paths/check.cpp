@@ -28,8 +28,8 @@ std::vector<Place> places_on(const Cluster& cluster, HostId host) {
   Strings directories;
   for (std::size_t program = 0; program < std::max<std::size_t>(launch.programs.size(), 1); ++program)
     if (cluster.ranks_of_program(program, host) > 0)
-      add_once(directories,
-               launch.programs.empty() ? launch.directory : launch.directory_of(launch.programs[program]));
+      add_once(directories, launch.programs.empty() ? launch.directory.plain()
+                                                    : launch.directory_of(launch.programs[program]));
   for (std::size_t index = 0; index < directories.size(); ++index)
     if (!directories[index].empty())
       places.push_back({Role::working, directories[index], text("work{}", index)});

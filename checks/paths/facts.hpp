@@ -9,9 +9,17 @@ struct PathArguments {
   CC_FIELDS(path)
 };
 
+// Servers are often named after what they serve.
+inline constexpr char network_types[] =
+    "nfs nfs4 lustre gpfs beegfs ceph cifs smb3 panfs wekafs pvfs2 afs 9p virtiofs dvs gfs2 ocfs2";
+using MountType = OwnWord<std::string, network_types>;
+
 // The file system that a directory lies on.
 struct Mount {
-  std::string point, type, source, options;
+  FilePath point;
+  MountType type;
+  Marked<TextKind::mount_source> source;
+  Marked<TextKind::mount_options> options;
   CC_FIELDS(point, type, source, options)
 };
 

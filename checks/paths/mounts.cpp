@@ -3,16 +3,14 @@
 namespace cc::checks::paths {
 namespace {
 
-const Trait mount_type{.name = "mount", .label = "the file system at"};
+const Trait mount_type{.name = "mount", .label = "the file system at", .shape = shape_of<MountType>};
 const Trait mount_options{
     .name = "mount_options", .label = "the mount options of", .scope = Scope::session, .form = Form::options};
 
 std::string label_of_mount(std::size_t index) { return text("mount{}", index); }
 
 bool is_network_type(const std::string& type) {
-  return type.starts_with("nfs") || type.starts_with("fuse") ||
-         one_of(type, {"lustre", "gpfs", "beegfs", "ceph", "cifs", "smb3", "panfs", "wekafs", "pvfs2", "afs",
-                       "9p", "virtiofs", "dvs", "gfs2", "ocfs2"});
+  return type.starts_with("nfs") || type.starts_with("fuse") || has(split(network_types), type);
 }
 
 // The roots of all local disks have the same inode, so the time must agree too.

@@ -9,7 +9,7 @@ CC_ENUM(Obstacle, none, unknown, munge, slurmd, controller)
 
 struct Services {
   Obstacle obstacle = Obstacle::none;
-  std::string said;
+  Quotation said;
   CC_FIELDS(obstacle, said)
 };
 

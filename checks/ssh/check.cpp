@@ -4,8 +4,14 @@ namespace cc::checks::ssh {
 namespace {
 
 const Trait host_key{.name = "host_key", .label = "host key", .scope = Scope::identity};
-const Trait client_config{.name = "ssh_config", .label = "ssh_config", .scope = Scope::image};
-const Trait server_config{.name = "sshd_config", .label = "sshd_config", .scope = Scope::image};
+const Trait client_config{.name = "ssh_config",
+                          .label = "ssh_config",
+                          .scope = Scope::image,
+                          .shape = shape_of<ConfigurationLines>};
+const Trait server_config{.name = "sshd_config",
+                          .label = "sshd_config",
+                          .scope = Scope::image,
+                          .shape = shape_of<ConfigurationLines>};
 const Trait programs{.name = "ssh_programs",
                      .label = "the list of ssh programs",
                      .scope = Scope::image,

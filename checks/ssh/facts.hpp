@@ -6,9 +6,9 @@ namespace cc::checks::ssh {
 
 struct Setup {
   bool has_client = false;
-  std::string client_digest;                            // equal on hosts that log in to others alike
-  std::string server_digest;                            // equal on hosts that let the user in alike
-  std::optional<Strings> client_config, server_config;  // nothing where the user may not read it
+  std::string client_digest;  // equal on hosts that log in to others alike
+  std::string server_digest;  // equal on hosts that let the user in alike
+  std::optional<ConfigurationLines> client_config, server_config;  // nothing where the user may not read it
   Strings host_key_files;
   bool lacks_key = false;                // the user has none for ssh-copy-id to copy
   std::optional<Strings> programs = {};  // of ssh and sshd, those that are installed

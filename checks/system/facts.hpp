@@ -5,19 +5,21 @@
 namespace cc::checks::system {
 
 struct Image {
-  std::string os, glibc;
+  Version os, glibc;
   bool has_machine_id = false;
   CC_FIELDS(os, glibc, has_machine_id)
 };
 
 struct Software {
   Strings missing_tools;
-  std::optional<Strings> packages;  // each a name and a version; nothing without dpkg's or apk's list
+  std::optional<Marked<TextKind::version, Strings>>
+      packages;  // each a name and a version; nothing without dpkg's or apk's list
   CC_FIELDS(missing_tools, packages)
 };
 
 struct Kernel {
-  std::string release, governor, huge_pages;
+  Version release;
+  std::string governor, huge_pages;
   std::int64_t memory_mib = 0;
   CC_FIELDS(release, governor, huge_pages, memory_mib)
 };

@@ -5,7 +5,10 @@
 namespace cc::checks::tcp {
 namespace {
 
-const Trait addresses{.name = "addresses", .label = "addresses", .scope = Scope::identity};
+const Trait addresses{.name = "addresses",
+                      .label = "addresses",
+                      .scope = Scope::identity,
+                      .shape = shape_of<Marked<TextKind::sorted_lines>>};
 
 // MTU faults belong to an interface, so a few peers per subnet show them.
 constexpr int bulk_dials_per_subnet = 4;

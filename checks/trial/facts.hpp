@@ -62,11 +62,11 @@ CC_ENUM(RankStage, starting, inspecting, loading, initialising, exchanging, done
 // What a rank got from the launcher.
 struct Surroundings {
   int program = 0;
-  std::string directory;
+  FilePath directory;
   std::optional<std::int64_t> stack_bytes, open_files, locked_bytes;  // nothing means unlimited
   int usable_cpus = 0;
   Variables variables;  // of threads and transports; only counts of threads have their values
-  std::string library;
+  FilePath library;
   bool library_is_programs = false;
   std::string hidden_by;
   bool shows_no_mpi = false;  // and it is not one of the system's programs that start nothing
@@ -81,9 +81,9 @@ struct Rank {
   int surroundings = 0;  // a position in Progress::surroundings
   int announced_size = 0, number = 0, size = 0;
   std::vector<int> met, awaits_small, awaits_large;  // peers
-  std::string error;
+  Quotation error;
   bool died = false;  // by itself, and not by the launcher's hand
-  Strings said;
+  Marked<TextKind::quotation, Strings> said;
   std::vector<int> large_peers = {};
   std::optional<std::int64_t> tcp_bytes = {};  // that it has received
   std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
@@ -115,7 +115,7 @@ struct Progress {
   std::vector<IpAddress> connected, unanswered;  // addresses of its TCP connections
   // On the head.
   std::optional<int> launcher_status;
-  Strings launcher_lines;
+  Marked<TextKind::quotation, Strings> launcher_lines;
   bool lacks_stand_in = false;  // the launcher went to a host that was not prepared
   CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, launcher_status,
             launcher_lines, lacks_stand_in)

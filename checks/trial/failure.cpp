@@ -174,7 +174,7 @@ class Failure {
             has_wrong_size(rank)
                 ? text("the launcher started {} ranks, and MPI counts {}: each would run as a job of its own",
                        std::max(rank.announced_size, overview_.started), rank.size)
-                : rank.error);
+                : rank.error.plain());
         for (const auto& line : rank.said) finding_.detail(cluster_.name(host), line);
         return;
       }

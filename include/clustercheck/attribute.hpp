@@ -43,6 +43,10 @@ struct Trait {
   void (*reword)(const Difference&, Finding&) = nullptr;
   std::vector<Cause> follows = {};
   Form form = Form::plain;
+  // For redaction, as in shape_of<HostName>: the type of the fact that its value comes from, if that is
+  // marked.
+  Shape (*shape)() = form == Form::version || form == Form::inventory ? shape_of<Version>
+                                                                      : shape_of<std::string>;
 };
 
 // The value of something that is not there. No pattern or bound allows it.

@@ -38,11 +38,11 @@ struct Result {
 
 // What the head found out by itself, before any host was contacted.
 struct HeadFacts {
-  Strings head_aliases;  // the entries that resolve to the head, whatever the launcher thinks
+  HostNames head_aliases;  // the entries that resolve to the head, whatever the launcher thinks
   std::string head_shell;
   std::string job_id;               // the scheduler's number for the job
   std::string allocation_file;      // the scheduler's list of the job's hosts, if it writes one
-  Strings outside_allocation;       // listed hosts that the scheduler has not given to the job
+  HostNames outside_allocation;     // listed hosts that the scheduler has not given to the job
   bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
   bool is_heterogeneous = false;    // because Slurm names them only in variables that srun alone reads
   bool has_slurm = false;           // sbatch is installed, in a job or not

@@ -9,12 +9,12 @@
 namespace cc {
 
 struct Host {
-  std::string name;  // as written, without user@
+  HostName name;  // as written, without user@
   std::optional<int> slots, max_slots;
-  std::string user;
+  UserName user;
   int port = 0;
   int line = 0;                 // where the hostfile first names it
-  std::string node_name = {};   // the scheduler's name for it, where that differs
+  HostName node_name = {};      // the scheduler's name for it, where that differs
   int cpus = 0;                 // that the scheduler has given to the job there
   int part = 0;                 // of a heterogeneous job
   std::string node_class = {};  // by the configuration
@@ -32,13 +32,13 @@ struct Quirk {
   int line = 0;        // the first line that has it
   std::string source;  // that line's text
   int lines = 0;       // how many lines have it
-  Strings hosts;
-  std::string path = {};  // of its file, where the launch has several
+  HostNames hosts;
+  FilePath path = {};  // of its file, where the launch has several
   CC_FIELDS(syntax, line, source, lines, hosts, path)
 };
 
 struct Hostfile {
-  std::string path;    // empty when the hosts came from elsewhere
+  FilePath path;       // empty when the hosts came from elsewhere
   std::string option;  // the launcher option that names it, if any
   std::vector<Quirk> quirks;
   CC_FIELDS(path, option, quirks)
@@ -51,14 +51,15 @@ struct Job {
   Mode mode = Mode::cluster;
   std::vector<Host> hosts;  // the head first, listed or not
   HostIds listed;           // in the list's order
-  Strings excluded;         // by -x, or since they are out of service
+  HostNames excluded;       // by -x, or since they are out of service
   Hostfile hostfile;
   Scheduler scheduler = Scheduler::none;
   Launcher launcher;
   Launch launch;
   // The shell from which the job would be launched.
-  std::string user, head_hostname;
-  Strings head_spellings;  // the entries that the launcher takes for the head
+  UserName user;
+  HostName head_hostname;
+  HostNames head_spellings;  // the entries that the launcher takes for the head
   HostSettings head_settings;
   CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, user, head_hostname,
             head_spellings, head_settings)

@@ -10,16 +10,17 @@ namespace cc {
 
 // The launcher on the head. Only its own starter reads more than `kind`.
 struct Launcher {
-  std::string kind = "none";     // the name of its starter
-  std::string library = "none";  // the same, or for one that brings no MPI, that of the mpirun on the PATH
-  std::string version = {};
-  std::string path = {};                   // as found on the head; empty if it is not installed there
-  std::string home = {};                   // the folder from which it takes its daemon
-  std::string device = {};                 // MPICH's, such as ch4:ucx
-  std::string system_parameters = {};      // the folder of Open MPI's parameter files
-  std::optional<Strings> schedulers = {};  // those that it was built to launch under; nothing if not known
-  Variables facts = {};                    // whatever else its starter found out
-  Strings failure = {};  // if it cannot even tell its version: what it said, and what may be why
+  OwnWord<> kind = "none";     // the name of its starter
+  OwnWord<> library = "none";  // the same, or for one that brings no MPI, that of the mpirun on the PATH
+  Version version = {};
+  FilePath path = {};                  // as found on the head; empty if it is not installed there
+  FilePath home = {};                  // the folder from which it takes its daemon
+  std::string device = {};             // MPICH's, such as ch4:ucx
+  std::string system_parameters = {};  // the folder of Open MPI's parameter files
+  std::optional<OwnWord<Strings>> schedulers =
+      {};                         // those that it was built to launch under; nothing if not known
+  OwnWord<Variables> facts = {};  // whatever else its starter found out
+  Strings failure = {};           // if it cannot even tell its version: what it said, and what may be why
   CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure)
 };
 
@@ -27,12 +28,12 @@ constexpr int most_ranks = 10'000'000;
 
 // One program of a launch line.
 struct Program {
-  std::string path;  // behind any wrappers; empty if an unknown option hides it
+  FilePath path;  // behind any wrappers; empty if an unknown option hides it
   std::optional<int> ranks;
-  std::string directory;   // from -wdir
-  Strings hosts;           // where this program has a host list of its own
-  Variables variables;     // allow-listed
-  Strings wrappers = {};   // env, taskset and their kind
+  FilePath directory;            // from -wdir
+  HostNames hosts;               // where this program has a host list of its own
+  OwnWord<Variables> variables;  // allow-listed
+  Strings wrappers = {};         // env, taskset and their kind
   std::string tasks = {};  // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
   CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks)
 
@@ -41,7 +42,7 @@ struct Program {
 
 // The words of a launch line that make up one option, so that a fix can replace them.
 struct OptionSpan {
-  std::string key;  // the setting that it sets, or "hosts", or "ranks"
+  OwnWord<> key;  // the setting that it sets, or "hosts", or "ranks"
   int first = 0, count = 0;
   bool confidential = false;  // it gives a value to a variable that is not allow-listed
   CC_FIELDS(key, first, count, confidential)
@@ -92,16 +93,16 @@ struct Launch {
   std::vector<OptionSpan> spans;
   std::vector<Program> programs;
   Strings unknown_options;
-  Variables settings;  // allow-listed MCA parameters and variables
-  Strings exported;    // variables passed on by name
+  OwnWord<Variables> settings;  // allow-listed MCA parameters and variables
+  OwnWord<Strings> exported;    // variables passed on by name
   std::optional<int> ranks_per_host;
   std::string mapping;     // --map-by
   int cores_per_rank = 0;  // where the line binds each rank to that many
-  std::string prefix;
+  FilePath prefix;
   bool by_full_path = false, no_prefix = false;
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
-  std::string directory;
+  FilePath directory;
   Strings unread_options;     // known ones whose effect the rules do not follow
   std::string binding;        // --bind-to
   bool in_container = false;  // the programs' paths are those inside an image
@@ -140,7 +141,8 @@ struct Launch {
   const std::string& launcher_word() const { return argv[static_cast<std::size_t>(launcher_at)]; }
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;
-    return program.directory.starts_with("/") ? program.directory : directory + "/" + program.directory;
+    return program.directory.starts_with("/") ? program.directory.plain()
+                                              : directory + "/" + program.directory;
   }
 };
 

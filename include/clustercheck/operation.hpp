@@ -38,15 +38,17 @@ struct Implementation {
   int (*main)(const Strings& arguments) = nullptr;
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;
+  Shape (*shape_of_facts)() = shape_of<std::string>;
 };
 using Implementations = std::vector<Implementation>;
 
 template <class Arguments, class Facts, class Function>
 Implementation implement(Operation<Arguments, Facts> operation, Function function,
                          Blocking blocking = Blocking::maybe) {
-  return {operation.name, blocking, [function](const Value& arguments, OperationContext& context) {
-            return encode<Facts>(function(decode<Arguments>(arguments), context));
-          }};
+  const auto run = [function](const Value& arguments, OperationContext& context) {
+    return encode<Facts>(function(decode<Arguments>(arguments), context));
+  };
+  return {.name = operation.name, .blocking = blocking, .run = run, .shape_of_facts = shape_of<Facts>};
 }
 
 // Throws Error unless the value is a well-formed Facts. The type may have a `validate` of its own, and a

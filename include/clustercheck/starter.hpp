@@ -197,6 +197,7 @@ struct StarterKind {
   Strings (*setting_files)(const Launcher&) = nullptr;  // where it and its library read them
   Library (*library)(const Launcher&) = nullptr;        // its own, as far as the launcher tells
   Strings (*option_files)(const Launcher&) = nullptr;   // from which it takes further options, unasked
+  std::map<std::string, TextKind> facts = {};  // the keys that `examine` gives Launcher::facts, for redaction
 };
 
 // In the order of launchers/meson.build.

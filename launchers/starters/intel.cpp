@@ -160,7 +160,8 @@ std::vector<StarterKind> kinds() {
            .settings = hydra_settings(
                "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
            .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; },
-           .option_files = option_files}};
+           .option_files = option_files,
+           .facts = {{reverse_name, TextKind::host}, {head_cores, TextKind::word}}}};
 }
 
 }  // namespace cc::starters::intel

@@ -28,7 +28,32 @@ const codec::Json& expect(const codec::Json& node, bool fits, std::string_view w
   return node;
 }
 
+codec::Json rewritten(const codec::Json& node, const Shape& shape, const Rewrite& rewrite) {
+  static const Shape free_text;
+  const auto entry = [&](std::size_t position) -> const Shape& {
+    return shape.entries.empty() ? free_text : shape.entries[std::min(position, shape.entries.size() - 1)];
+  };
+  if (node.is_string()) return rewrite(node.get_ref<const std::string&>(), shape);
+  if (!node.is_structured()) return node;
+  codec::Json result(node.type());
+  if (node.is_array()) {
+    for (const auto& item : node) result.push_back(rewritten(item, entry(result.size()), rewrite));
+    return result;
+  }
+  for (const auto& [key, value] : node.items()) {
+    const auto member = shape.members.find(key);
+    const bool is_described = member != shape.members.end();
+    result[is_described && !shape.is_map ? key : rewrite(key, shape)] =
+        rewritten(value, is_described ? member->second : entry(0), rewrite);
+  }
+  return result;
+}
+
 }  // namespace
+
+Value rewrite_strings(const Value& value, const Shape& shape, const Rewrite& rewrite) {
+  return Value(std::make_shared<const codec::Json>(rewritten(*value.node(), shape, rewrite)));
+}
 
 std::size_t position_of_name(const Strings& names, std::string_view name) {
   const auto found = std::find(names.begin(), names.end(), name);

@@ -6,12 +6,13 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
 #include <type_traits>
 
-#include "lib/base/text.hpp"
+#include "lib/base/marks.hpp"
 
 #define CC_FIELDS(...)                                     \
   static constexpr const char* field_names = #__VA_ARGS__; \
@@ -56,6 +57,20 @@ class Value {
   std::shared_ptr<const nlohmann::json> node_;
 };
 
+// Where a type's JSON has strings, and of which kind.
+struct Shape {
+  TextKind kind = TextKind::free_text;  // of a string, or of a map's keys
+  const char* words = nullptr;
+  bool is_map = false;
+  std::map<std::string, Shape> members = {};  // of a record, or of a map where its values differ by key
+  std::vector<Shape> entries = {};            // of a list or map, by position; the last stands for the rest
+};
+
+using Rewrite = std::function<std::string(const std::string&, const Shape&)>;
+// Passes every string and key through `rewrite`, but for the names of a record's members. Whatever the shape
+// does not describe is free text.
+Value rewrite_strings(const Value& value, const Shape& shape, const Rewrite& rewrite);
+
 namespace codec {
 
 using Json = nlohmann::json;
@@ -86,6 +101,8 @@ template <class T>
 concept Record = requires { T::field_names; };
 template <class T>
 concept Textual = requires { T::from_text(""); };
+template <class T>
+concept HasMark = requires { typename T::Unmarked; };
 template <class T>
 concept Optional = requires(T value) { value.has_value(); };
 template <class T>
@@ -123,7 +140,9 @@ bool is_blank(const T& value) {
 
 template <class T>
 void write(Json& node, const T& value) {
-  if constexpr (std::is_same_v<T, bool>)
+  if constexpr (HasMark<T>)
+    write<typename T::Unmarked>(node, value);
+  else if constexpr (std::is_same_v<T, bool>)
     put_flag(node, value);
   else if constexpr (std::is_same_v<T, std::uint64_t>)
     put_unsigned(node, value);
@@ -155,7 +174,9 @@ void write(Json& node, const T& value) {
 
 template <class T>
 void read(const Owner& owner, const Json& node, T& value) {
-  if constexpr (std::is_same_v<T, bool>)
+  if constexpr (HasMark<T>)
+    read<typename T::Unmarked>(owner, node, value);
+  else if constexpr (std::is_same_v<T, bool>)
     value = flag(node);
   else if constexpr (std::is_same_v<T, std::uint64_t>)
     value = unsigned_integer(node);
@@ -186,7 +207,36 @@ void read(const Owner& owner, const Json& node, T& value) {
   }
 }
 
+template <class T>
+void describe(Shape& shape) {
+  if constexpr (HasMark<T>) {
+    shape = {T::kind, T::words};
+    describe<typename T::Unmarked>(shape);
+  } else if constexpr (std::is_enum_v<T>) {
+    shape = {TextKind::word, value_names(T{})};
+  } else if constexpr (Optional<T>) {
+    describe<typename T::value_type>(shape);
+  } else if constexpr (Record<T>) {
+    const T sample{};
+    for_each_field(sample, [&]<class Field>(const std::string& name, const Field&) {
+      describe<Field>(shape.members[name]);
+    });
+  } else if constexpr (Map<T>) {
+    shape.is_map = true;
+    describe<typename T::mapped_type>(shape.entries.emplace_back(Shape{shape.kind, shape.words}));
+  } else if constexpr (!std::is_same_v<T, std::string> && requires { typename T::value_type; }) {
+    describe<typename T::value_type>(shape.entries.emplace_back(Shape{shape.kind, shape.words}));
+  }
+}
+
 }  // namespace codec
+
+template <class T>
+Shape shape_of() {
+  Shape shape;
+  codec::describe<T>(shape);
+  return shape;
+}
 
 template <class T>
 Value encode(const T& value) {

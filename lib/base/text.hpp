@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <map>
 
 namespace cc {
 
@@ -52,7 +52,7 @@ bool all_in(const Range& range, Predicate holds) {
   return std::all_of(std::begin(range), std::end(range), holds);
 }
 template <class Item>
-void add_once(std::vector<Item>& items, const Item& item) {
+void add_once(std::vector<Item>& items, const std::type_identity_t<Item>& item) {
   if (!has(items, item)) items.push_back(item);
 }
 template <class Item>

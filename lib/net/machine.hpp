@@ -26,9 +26,11 @@ struct Route {
 };
 
 struct Machine {
-  std::string hostname;
+  HostName hostname;
   std::string identity;  // equal for two logins to one machine
-  std::string user, home, shell;
+  UserName user;
+  Marked<TextKind::home> home;
+  std::string shell;
   std::int64_t uid = 0, gid = 0;
   int cores = 0, threads = 0;  // what a launcher takes as the default slots
   std::vector<Interface> interfaces;

@@ -8,9 +8,9 @@
 namespace cc {
 
 struct Lookup {
-  std::string name;
+  HostName name;
   Strings addresses;       // in the resolver's order
-  std::string canonical;   // where it differs from the name
+  HostName canonical;      // where it differs from the name
   bool timed_out = false;  // no verdict either way
   bool from_file = false;  // /etc/hosts has this answer
   CC_FIELDS(name, addresses, canonical, timed_out, from_file)

@@ -11,7 +11,7 @@ CC_ENUM(Family, unknown, open_mpi, mpich, intel, mvapich)
 
 struct Library {
   Family family = Family::unknown;
-  std::string version = {};  // of Open MPI, as far as it is known
+  Version version = {};      // of Open MPI, as far as it is known
   std::string device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
   Strings needs = {};        // the stems of the libraries that it links, such as libpmix
   Strings features = {};     // the marks that were found

@@ -24,11 +24,12 @@ CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version)
 
 struct Binary {
   Presence presence = Presence::missing;
-  std::string path, digest;
-  std::string problem;      // why it cannot load, or where it was looked for
-  Strings libraries;        // all that it loads
-  Variables mpi_libraries;  // digests by name
-  Strings versions;         // of a daemon: the version numbers written in it
+  FilePath path;
+  std::string digest;
+  std::string problem;                          // why it cannot load, or where it was looked for
+  Strings libraries;                            // all that it loads
+  Variables mpi_libraries;                      // digests by name
+  Marked<TextKind::version, Strings> versions;  // of a daemon: the version numbers written in it
 
   Part part = Part::program;     // the one that `presence` speaks of
   std::string name = {};         // of that part, as written

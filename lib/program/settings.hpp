@@ -13,8 +13,8 @@ struct SettingSources {
 };
 
 struct HostSettings {
-  Variables environment;
-  std::map<std::string, Variables> files;
+  OwnWord<Variables> environment;
+  std::map<std::string, OwnWord<Variables>> files;
   CC_FIELDS(environment, files)
 };
 

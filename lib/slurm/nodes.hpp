@@ -8,7 +8,7 @@ namespace cc {
 
 // A node as Slurm's controller sees it.
 struct SlurmNode {
-  std::string name, hostname;
+  HostName name, hostname;
   std::string state, reason;
   int cpus = 0, gpus = 0;
   std::int64_t memory_mib = 0;

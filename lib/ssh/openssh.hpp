@@ -7,20 +7,22 @@
 namespace cc {
 
 struct SshTarget {
-  std::string name, user;
+  HostName name;
+  UserName user;
   int port = 0;
   CC_FIELDS(name, user, port)
-  std::string destination() const { return user.empty() ? name : user + "@" + name; }
+  std::string destination() const { return user.empty() ? name.plain() : user + "@" + name; }
   // "[-p PORT] [USER@]NAME", quoted, for a command in a fix.
   std::string shell_words() const;
 };
 
 // What the user's configuration says for one target.
 struct SshSetup {
-  std::string hostname;
-  std::string key_name;  // its name in known_hosts
+  HostName hostname;
+  HostName key_name;  // its name in known_hosts
   int port = 0;
-  std::string jump, proxy_command;
+  HostName jump;
+  std::string proxy_command;
   Strings user_known_hosts, global_known_hosts;
   std::string key_exchange;
   // The last two are for starting ssh only; a proxy command may hold a secret.
@@ -78,7 +80,7 @@ struct SshLog {
   SshFailure failure = SshFailure::none;
   std::string address;
   std::string key_type, fingerprint;  // as the server presented them
-  std::string file;                   // the known_hosts file or private key that ssh objects to
+  FilePath file;                      // the known_hosts file or private key that ssh objects to
   int line = 0;
   bool key_changed = false;  // also where the policy let the login go on
   bool reused_master = false;

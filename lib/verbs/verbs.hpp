@@ -55,7 +55,7 @@ struct OpenArguments {
 // What a peer must know of a port.
 struct Endpoint {
   int lid = 0, mtu = 0;
-  std::string gid;
+  Marked<TextKind::secret> gid;
   std::uint64_t buffer = 0, key = 0;
   CC_FIELDS(lid, mtu, gid, buffer, key)
 };

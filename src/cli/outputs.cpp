@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
-#include "launchers/line/launch_line.hpp"
 #include "lib/base/host_range.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
@@ -154,8 +153,7 @@ class Publisher {
       if (const std::string loss = loss_to_baseline(*results_.baseline, results_.snapshot, outcome_);
           !loss.empty())
         throw Error("{} was left as it is, because it would lose {}", options_.save, loss);
-    const Strings secrets = hide_confidential_values(results_.snapshot.job.launch);
-    replace_file(options_.save, without_secrets(write_snapshot(results_.snapshot), secrets));
+    replace_file(options_.save, write_without_secrets(results_.snapshot));
   }
 
   void write_report(const std::string& request) const {

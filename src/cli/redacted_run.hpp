@@ -13,7 +13,7 @@ struct RedactedRun {
   std::optional<Snapshot> baseline;
 };
 
-RedactedRun redact_run(const Options& options, const Config& config, Snapshot snapshot,
+RedactedRun redact_run(const Options& options, const Config& config, const Snapshot& real,
                        const std::optional<Snapshot>& baseline);
 
 }  // namespace cc

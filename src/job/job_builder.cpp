@@ -215,7 +215,7 @@ class JobBuilder {
     for (const HostId id : job_.listed) {
       Host& host = job_.hosts[id];
       const Host* match = nullptr;
-      for (const auto& name : {host.name, lower(first_label(host.name)),
+      for (const auto& name : {host.name.plain(), lower(first_label(host.name)),
                                id == head_id ? lower(first_label(head_.hostname)) : ""})
         if (match == nullptr && allocated.contains(name)) match = allocated[name];
       if (match == nullptr) draft_.head.outside_allocation.push_back(host.name);
@@ -244,7 +244,8 @@ class JobBuilder {
     for (const SlurmNode& node : slurm_nodes_) by_name[node.name] = by_name[node.hostname] = &node;
     for (const HostId id : job_.listed) {
       Host& host = job_.hosts[id];
-      for (const auto& name : {host.name, lower(first_label(id == head_id ? head_.hostname : host.name))})
+      for (const auto& name :
+           {host.name.plain(), lower(first_label(id == head_id ? head_.hostname : host.name))})
         if (!host.slurm && by_name.contains(name)) host.slurm = *by_name[name];
     }
   }

@@ -7,14 +7,15 @@
 namespace cc {
 namespace {
 
-constexpr FileFormat snapshot_format{"clustercheck-snapshot", 1};
+constexpr char format_name[] = "clustercheck-snapshot";
+constexpr FileFormat snapshot_format{format_name, 1};
 
 // Hosts that gave the same result share an entry.
 struct SharedResult {
   HostIds hosts;
   Ending ending = Ending::answered;
   Value facts;
-  std::string error;
+  Quotation error;
   std::int64_t asked_ms = 0, answered_ms = 0;
   CC_FIELDS(hosts, ending, facts, error, asked_ms, answered_ms)
 };
@@ -27,17 +28,17 @@ struct SavedJob : Job, RunOptions, HeadFacts {
 };
 
 struct SnapshotFile {
-  std::string format;
+  OwnWord<std::string, format_name> format;
   int schema = 0;
-  std::string written_by;
+  Version written_by;
   std::int64_t taken = 0, duration_ms = 0;
   SavedJob job;
-  std::map<std::string, int> checks;
-  Strings unfinished;
+  OwnWord<std::map<std::string, int>> checks;
+  OwnWord<Strings> unfinished;
   std::vector<Login> logins;
-  std::map<std::string, std::vector<SharedResult>> results;
+  OwnWord<std::map<std::string, std::vector<SharedResult>>> results;
   AttributeTable attributes;
-  Variables failed_plans;
+  OwnWord<Variables> failed_plans;
   CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results,
             attributes, failed_plans)
 };
@@ -95,6 +96,22 @@ Hitch hitch_in_old_reason(const std::string& reason) {
   return reason.starts_with("cannot run ") ? Hitch::no_remote_shell : Hitch::none;
 }
 
+// Of the file, with the shapes that only the checks know filled in.
+Shape shape_of_file(const SnapshotFile& file, const Rewriting& rewriting) {
+  Shape shape = shape_of<SnapshotFile>();
+  Shape& results = shape.members["results"];
+  for (const auto& [key, shared] : file.results) {
+    Shape& result = (results.members[key] = results.entries[0]).entries[0];
+    result.members["facts"] = rewriting.shape_of_facts(before(key, "/"));
+  }
+  std::vector<Shape>& columns = shape.members["attributes"].entries;
+  columns.resize(file.attributes.size() + 1, columns[0]);
+  for (std::size_t index = 0; index < file.attributes.size(); ++index)
+    columns[index].members["values"].entries[0].members["value"] =
+        rewriting.shape_of_attribute(file.attributes[index].name);
+  return shape;
+}
+
 }  // namespace
 
 void Column::index_hosts(std::size_t host_count) {
@@ -103,7 +120,7 @@ void Column::index_hosts(std::size_t host_count) {
     for (const HostId host : values[position].hosts) entry_of[host] = static_cast<int>(position);
 }
 
-std::string write_snapshot(const Snapshot& snapshot) {
+std::string write_snapshot(const Snapshot& snapshot, const Rewriting& rewriting) {
   const Evidence& evidence = snapshot.evidence;
   const SavedJob job{snapshot.job, snapshot.options, evidence.head, evidence.trials};
   SnapshotFile file{snapshot_format.name, snapshot_format.schema,
@@ -113,7 +130,8 @@ std::string write_snapshot(const Snapshot& snapshot) {
                     evidence.logins,      {},
                     snapshot.attributes,  snapshot.failed_plans};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
-  return encode(file).dump() + "\n";
+  if (!rewriting.rewrite) return encode(file).dump() + "\n";
+  return rewrite_strings(encode(file), shape_of_file(file, rewriting), rewriting.rewrite).dump() + "\n";
 }
 
 Snapshot read_snapshot(std::string_view content, const std::string& path) {

@@ -15,7 +15,7 @@ struct Column {
     HostIds hosts;
     CC_FIELDS(value, shown, hosts)
   };
-  std::string name, label;
+  OwnWord<> name, label;
   Scope scope = Scope::hardware;
   std::vector<Entry> values;
   CC_FIELDS(name, label, scope, values)
@@ -41,7 +41,13 @@ struct Snapshot {
   Variables failed_plans = {};  // by check, what it threw while it planned its tasks
 };
 
-std::string write_snapshot(const Snapshot& snapshot);
+// A change to every string of a snapshot's file, by its kind.
+struct Rewriting {
+  Rewrite rewrite;
+  std::function<Shape(const std::string& name)> shape_of_facts, shape_of_attribute;
+};
+
+std::string write_snapshot(const Snapshot& snapshot, const Rewriting& rewriting = {});
 // Throws Error, naming the file and the cause.
 Snapshot read_snapshot(std::string_view content, const std::string& path);
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "lib/net/address.hpp"
 #include "lib/base/digest.hpp"
+#include "lib/net/address.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {
@@ -114,14 +114,17 @@ std::string AddressScrambler::scramble(const std::string& bytes, std::size_t net
   return entry->second;
 }
 
-std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole, std::size_t& at) const {
+std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole, std::size_t& at,
+                                                          bool only_known) const {
   if (at > 1 && whole[at - 1] == '.' && is_digit(whole[at - 2])) return std::nullopt;
   std::string written(whole.substr(at, whole.find_first_not_of("0123456789.", at) - at));
   if (written.ends_with('.')) written.pop_back();
   // BSD's tools and tcpdump write the port as a fifth number.
   if (std::count(written.begin(), written.end(), '.') == 4) written.resize(written.rfind('.'));
   const std::string bytes = bytes_of(AF_INET, written);
-  if (bytes.empty()) return std::nullopt;
+  const auto known = known_.lower_bound({bytes, 0});
+  if (bytes.empty() || (only_known && (known == known_.end() || known->first.first != bytes)))
+    return std::nullopt;
   at += written.size();
   const std::string_view rest = whole.substr(at, 3);
   const auto prefix = rest.starts_with('/')
@@ -156,10 +159,11 @@ std::optional<std::string> AddressScrambler::replace_hardware(std::string_view w
   return written;
 }
 
-std::optional<std::string> AddressScrambler::replace(std::string_view whole, std::size_t& at) const {
+std::optional<std::string> AddressScrambler::replace(std::string_view whole, std::size_t& at,
+                                                     bool only_known) const {
   if (at > 0 && is_alphanumeric(whole[at - 1]) && !follows_short_option(whole, at)) return std::nullopt;
   if (auto replaced = replace_hardware(whole, at)) return replaced;
-  if (auto replaced = replace_ipv4(whole, at)) return replaced;
+  if (auto replaced = replace_ipv4(whole, at, only_known)) return replaced;
   return replace_ipv6(whole, at);
 }
 

@@ -1,5 +1,5 @@
-#include "lib/net/address.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/net/address.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {
@@ -68,6 +68,45 @@ void NameTable::add_user(const std::string& name) {
 
 void NameTable::add_home(const std::string& path) {
   if (path.size() > 1 && path != "/root" && path != "/tmp") add(Kind::home, path, "/home/user");
+}
+
+void NameTable::add_hosts(const std::string& list) {
+  for (const auto& item : split(list, ", ")) {
+    if (contains(item, "@")) add_user(before(item, "@"));
+    const std::string host = contains(item, "@") ? after(item, "@") : item;
+    // With a port, as in [node1]:2222.
+    if (const Strings parts = split(host, "[]:");
+        !parts.empty() && parts.size() <= 2 && !contains(host, "::"))
+      add_host(parts.front());
+  }
+}
+
+// As in nas:/home, ann@nas:/home, nas:volume and //nas/home.
+void NameTable::add_server(const std::string& source) {
+  if (source.starts_with("//")) return add_hosts(before(source.substr(2), "/"));
+  if (source.starts_with("/") || !contains(source, ":")) return;
+  const std::string server = before(source, contains(source, ":/") ? ":/" : ":");
+  // Lustre writes its network after the server, as in mds@o2ib.
+  add_hosts(before(before(server, "@o2ib"), "@tcp"));
+}
+
+void NameTable::learn(const std::string& value, TextKind kind) {
+  if (kind == TextKind::host) add_hosts(value);
+  if (kind == TextKind::user) add_user(value);
+  if (kind == TextKind::home) add_home(value);
+  if (kind == TextKind::mount_source) add_server(value);
+  for (const auto& option : kind == TextKind::mount_options ? split(value, ",") : Strings{})
+    if (one_of(before(option, "="), {"user", "username", "domain", "name"})) add_user(after(option, "="));
+  // As in "Slurmctld(primary) at ctl is DOWN".
+  if (contains(value, "Slurmctld(")) add_hosts(before(after(value, ") at "), " "));
+  // Also the homes of others, as in a path to a colleague's program.
+  for (const std::string_view homes : {"/home/", "/homes/", "/users/", "/Users/"}) {
+    for (auto at = value.find(homes); at != std::string::npos; at = value.find(homes, at + 1)) {
+      const auto end = std::min(value.find_first_of("/ :,'\"\n", at + homes.size()), value.size());
+      if (end > at + homes.size()) add_home(value.substr(at, end - at));
+    }
+    if (kind != TextKind::path) break;
+  }
 }
 
 std::optional<std::string> NameTable::replace(std::string_view whole, std::size_t& at) const {

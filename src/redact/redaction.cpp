@@ -1,167 +1,120 @@
-// Walks a snapshot's JSON, and knows its members by their names.
+// Rewrites each string of a snapshot by the kind that its type gives it. lib/base/marks.hpp has the kinds.
 #include "redact/redaction.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "checks/registry.hpp"
+#include "launchers/detect.hpp"
+#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 
 namespace cc {
 namespace {
 
-using JsonTree = nlohmann::json;
 constexpr std::string_view fingerprint_mark = "SHA256:";
 constexpr std::size_t fingerprint_digits = 43;
 
-bool names_hosts(std::string_view member, std::string_view parent) {
-  if (member == "name")
-    return one_of(parent, {"hosts", "target", "lookups", "answers", "slurm", "out_of_service"});
-  return one_of(member, {"hosts", "hostname", "head_hostname", "head_spellings", "head_aliases", "excluded",
-                         "outside_allocation", "node_name", "key_name", "canonical", "jump", "reverse-name"});
+Shape shape_of_facts(const std::string& operation) {
+  if (operation == machine_operation.name) return shape_of<Machine>();
+  if (operation == settings_operation.name) return shape_of<HostSettings>();
+  if (operation == library_operation.name) return shape_of<Library>();
+  for (const Implementation& known : head_operations())
+    if (known.name == operation) return known.shape_of_facts();
+  return {};
 }
 
-// They hold words of our own, or versions, which may look like a name or an address by chance.
-bool is_ours(std::string_view member, const std::string& value) {
-  return one_of(member,
-                {"format",    "written_by", "unfinished", "kind",       "mode",   "scheduler", "schedulers",
-                 "transport", "mesh",       "syntax",     "key",        "reach",  "via",       "ending",
-                 "scope",     "stage",      "failure",    "state",      "fate",   "purpose",   "presence",
-                 "part",      "import",     "family",     "trust",      "fabric", "opening",   "piece",
-                 "version",   "versions",   "firmware",   "gpu_driver", "glibc",  "os",        "model",
-                 "libraries", "needs",      "packages",   "plug_ins",   "device", "type"}) ||
-         (one_of(member, {"library", "mapping"}) && !contains(value, "/")) ||
-         (member == "obstacle" && value.find_first_of(" /") == std::string::npos);
+std::string write_rewritten(const Snapshot& snapshot, Rewrite rewrite) {
+  return write_snapshot(snapshot, {std::move(rewrite), shape_of_facts, shape_of_attribute});
 }
 
-void learn_hosts(const std::string& written, NameTable& names) {
-  for (const auto& item : split(written, ", ")) {
-    if (contains(item, "@")) names.add_user(before(item, "@"));
-    const std::string host = contains(item, "@") ? after(item, "@") : item;
-    // With a port, as in [node1]:2222.
-    if (const Strings parts = split(host, "[]:");
-        !parts.empty() && parts.size() <= 2 && !contains(host, "::"))
-      names.add_host(parts.front());
+std::set<std::string> own_words() {
+  const SettingSources settings = setting_sources({});
+  Strings words{machine_operation.name, settings_operation.name, library_operation.name};
+  for (const Strings& more : {settings.variables, settings.parameters, names_of<Scheduler>()})
+    append(words, more);
+  for (const Implementation& operation : head_operations()) words.push_back(operation.name);
+  for (const auto& [name, check] : all_checks()) {
+    words.push_back(name);
+    for (const Trait* trait : check.traits()) words.push_back(trait->name);
   }
+  for (const StarterKind& starter : all_starters()) {
+    words.push_back(starter.name);
+    for (const auto& [key, kind] : starter.facts) words.push_back(key);
+  }
+  return {words.begin(), words.end()};
 }
 
-// As in nas:/home, ann@nas:/home, nas:volume and //nas/home.
-void learn_server(const std::string& source, NameTable& names) {
-  if (source.starts_with("//")) return learn_hosts(before(source.substr(2), "/"), names);
-  if (source.starts_with("/") || !contains(source, ":")) return;
-  const std::string server = before(source, contains(source, ":/") ? ":/" : ":");
-  // Lustre writes its network after the server, as in mds@o2ib.
-  learn_hosts(before(before(server, "@o2ib"), "@tcp"), names);
-}
-
-void learn_accounts(const std::string& mount_options, NameTable& names) {
-  for (const auto& option : split(mount_options, ","))
-    if (one_of(before(option, "="), {"user", "username", "domain", "name"}))
-      names.add_user(after(option, "="));
-}
-
-void learn_names(const JsonTree& node, const std::string& member, const std::string& parent,
-                 NameTable& names) {
-  if (node.is_array())
-    for (const JsonTree& item : node) learn_names(item, member, parent, names);
-  if (node.is_object())
-    for (const auto& [name, value] : node.items()) learn_names(value, name, member, names);
-  if (!node.is_string()) return;
-  const auto& value = node.get_ref<const std::string&>();
-  if (names_hosts(member, parent) || parent == "in_hosts_file") learn_hosts(value, names);
-  if (member == "source" && parent == "mount") learn_server(value, names);
-  if (member == "options" && parent == "mount") learn_accounts(value, names);
-  // As in "Slurmctld(primary) at ctl is DOWN".
-  if (member == "said" && contains(value, "Slurmctld("))
-    learn_hosts(before(after(value, ") at "), " "), names);
-  // Also the homes of others, as in a path to a colleague's program.
-  if (const Strings rest = split(after(value, "/home/"), "/ :,'\""); !rest.empty())
-    names.add_home("/home/" + rest.front());
-  if (member == "user") names.add_user(value);
-  if (member == "home" && parent != "launcher") names.add_home(value);
-}
-
-class Rewriter {
- public:
-  explicit Rewriter(const Redaction& redaction) : redaction_(redaction) {}
-
-  void rewrite(JsonTree& node, const std::string& member) const {
-    if (node.is_array())
-      for (JsonTree& item : node) rewrite(item, member);
-    if (node.is_object() && member == "attributes") return rewrite_attribute(node);
-    if (node.is_object()) rewrite_object(node, member);
-    if (node.is_string()) node = rewritten(node.get<std::string>(), member);
-  }
-
- private:
-  std::string rewritten(const std::string& value, const std::string& member) const {
-    if (one_of(member, {"client_config", "server_config", "lines"}))
-      return redaction_.of_configuration_line(value);
-    // A port's address in base64, which no judge reads.
-    if (member == "gid") return "";
-    return is_ours(member, value) ? value : redaction_.of_text(value);
-  }
-
-  void rewrite_object(JsonTree& node, const std::string& member) const {
-    const bool is_keyed_by_site = one_of(member, {"files", "in_hosts_file", "addresses"});
-    JsonTree renamed = JsonTree::object();
-    for (const auto& [name, value] : node.items()) {
-      // The keys of a site check's values are the site's, and say nothing about the kind of value.
-      rewrite(value, member == "values" ? "value" : name);
-      renamed[is_keyed_by_site ? redaction_.of_text(name) : name] = std::move(value);
-    }
-    node = std::move(renamed);
-  }
-
-  // In the same way as the facts that it was made from.
-  void rewrite_attribute(JsonTree& attribute) const {
-    const std::string name = attribute.value("name", "");
-    const std::string key = after(name, ".");
-    attribute["name"] = redaction_.of_attribute_name(name);
-    if (!key.empty())
-      attribute["label"] =
-          replace_all(attribute.value("label", ""), key, after(redaction_.of_attribute_name(name), "."));
-    if (one_of(name, {"os", "glibc", "cpu_model", "gpu_driver", "rdma_firmware", "mpi_version",
-                      "installed_packages", "mpi_plug_ins"}))
-      return;
-    for (JsonTree& entry : attribute["values"]) {
-      Strings lines = split(entry.value("value", ""), "\n");
-      for (auto& line : lines) line = rewritten(line, name.ends_with("_config") ? "lines" : "value");
-      if (name == "addresses") sort_unique(lines);
-      entry["value"] = join(lines, "\n");
-      if (entry.contains("shown")) rewrite(entry["shown"], "shown");
-    }
-  }
-
-  const Redaction& redaction_;
-};
-
-// It comes from what the result no longer shows, and is the same for each run on that cluster.
-std::string key_of(const std::string& snapshot) {
-  const JsonTree file = JsonTree::parse(snapshot);
-  std::string secrets = file.value("/job/hosts"_json_pointer, JsonTree()).dump();
-  for (const JsonTree& login : file.value("logins", JsonTree::array()))
-    secrets += login.value("/log/fingerprint"_json_pointer, "");
-  return sha256(secrets +
-                file.value("/results/probe.machine/0/facts/interfaces"_json_pointer, JsonTree()).dump());
+// The key comes from what the result no longer shows, and is the same for each run on that cluster.
+std::string key_of(const Snapshot& snapshot) {
+  std::string secrets = encode(snapshot.job.hosts).dump();
+  for (const Login& login : snapshot.evidence.logins) secrets += login.log.fingerprint;
+  const Machine* head = snapshot.evidence.facts(machine_operation, head_id);
+  return sha256(secrets + (head == nullptr ? Value() : encode(head->interfaces)).dump());
 }
 
 }  // namespace
 
-Redaction::Redaction(const Strings& snapshots) : key_(key_of(snapshots.front())), addresses_(key_) {
-  for (const auto& snapshot : snapshots) {
-    const JsonTree file = JsonTree::parse(snapshot);
+Shape shape_of_attribute(const std::string& name) {
+  for (const auto& registered : all_checks())
+    for (const Trait* trait : registered.check.traits())
+      if (trait->name == before(name, ".")) return trait->shape();
+  return {};
+}
+
+std::string write_without_secrets(Snapshot snapshot) {
+  constexpr std::size_t shortest_secret = 4;  // a value such as 1 is in many a sentence
+  Strings secrets = hide_confidential_values(snapshot.job.launch);
+  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < shortest_secret; });
+  if (secrets.empty()) return write_snapshot(snapshot);
+  return write_rewritten(snapshot, [&](std::string value, const Shape& shape) {
+    for (const auto& secret : secrets)
+      if (shape.kind == TextKind::quotation) value = replace_all(value, secret, "HIDDEN");
+    return value;
+  });
+}
+
+Redaction::Redaction(const std::vector<const Snapshot*>& snapshots)
+    : key_(key_of(*snapshots.front())), addresses_(key_), own_words_(own_words()) {
+  for (const Snapshot* snapshot : snapshots) {
     // The list comes first, so that the new names follow its order.
-    learn_names(file.at("job").at("hosts"), "hosts", "job", names_);
-    learn_names(file, "", "", names_);
+    for (const Host& host : snapshot->job.hosts) names_.learn(host.name, TextKind::host);
+    for (const StarterKind& starter : all_starters())
+      for (const auto& [key, kind] : starter.facts)
+        names_.learn(value_of(snapshot->job.launcher.facts, key), kind);
+    write_rewritten(*snapshot, [&](const std::string& value, const Shape& shape) {
+      names_.learn(value, shape.kind);
+      // Replacing an address makes it known.
+      for (std::size_t at = 0; at < value.size() && shape.kind != TextKind::version;)
+        if (!addresses_.replace(value, at, false)) ++at;
+      return value;
+    });
   }
 }
 
-std::string Redaction::of_snapshot(const std::string& snapshot) const {
-  JsonTree file = JsonTree::parse(snapshot);
-  Rewriter(*this).rewrite(file, "");
-  return file.dump();
+Snapshot Redaction::of_snapshot(const Snapshot& snapshot) const {
+  return read_snapshot(write_rewritten(snapshot, std::bind_front(&Redaction::of, this)),
+                       "the redacted snapshot");
 }
 
-std::string Redaction::of_text(std::string_view words) const {
+std::string Redaction::of(const std::string& value, const Shape& shape) const {
+  if (shape.kind == TextKind::secret) return "";
+  if (shape.kind == TextKind::word) return of_word(value, shape.words);
+  if (shape.kind != TextKind::configuration && shape.kind != TextKind::sorted_lines)
+    return of_text(value, shape.kind == TextKind::version);
+  Strings lines = split(value, "\n");
+  for (auto& line : lines)
+    line = shape.kind == TextKind::configuration ? of_configuration_line(line) : of_text(line);
+  if (shape.kind == TextKind::sorted_lines) sort_unique(lines);
+  return join(lines, "\n");
+}
+
+// A label may follow an operation's name, as in site.run/sysctl, and a key a trait's, as in mtu.10.0.0.0/24.
+std::string Redaction::of_word(const std::string& word, const char* further_words) const {
+  if (further_words != nullptr && has(split(further_words, ", "), word)) return word;
+  for (const std::string& start : {word, before(word, "/"), before(word, ".")})
+    if (own_words_.contains(start)) return start + of_text(word.substr(start.size()));
+  return of_text(word);
+}
+
+std::string Redaction::of_text(std::string_view words, bool is_version) const {
   std::string result;
   for (std::size_t at = 0; at < words.size();) {
     if (words.substr(at).starts_with(fingerprint_mark)) {
@@ -169,7 +122,7 @@ std::string Redaction::of_text(std::string_view words) const {
       result += text("{}{}", fingerprint_mark,
                      to_base64(sha256(key_ + std::string(whole))).substr(0, fingerprint_digits));
       at += whole.size();
-    } else if (const auto address = addresses_.replace(words, at)) {
+    } else if (const auto address = addresses_.replace(words, at, is_version)) {
       result += *address;
     } else if (const auto range = names_.replace_range(words, at)) {
       result += *range;
@@ -180,11 +133,6 @@ std::string Redaction::of_text(std::string_view words) const {
     }
   }
   return result;
-}
-
-std::string Redaction::of_attribute_name(const std::string& name) const {
-  const bool has_site_key = contains(name, ".") && !name.starts_with("site");
-  return has_site_key ? text("{}.{}", before(name, "."), of_text(after(name, "."))) : name;
 }
 
 // These lines name hosts, users and groups that no other fact does.

@@ -1,11 +1,10 @@
 // Replaces what identifies a site in a snapshot, so that it is still judged to the same findings.
 #pragma once
 
-#include <map>
 #include <set>
 #include <unordered_map>
 
-#include "lib/process/process.hpp"
+#include "model/snapshot.hpp"
 
 namespace cc {
 
@@ -18,13 +17,14 @@ class AddressScrambler {
  public:
   explicit AddressScrambler(std::string key) : key_(std::move(key)) {}
   // The replacement of the address that starts at `at`, which moves past it. Nothing if none starts there.
-  std::optional<std::string> replace(std::string_view whole, std::size_t& at) const;
+  // With `only_known`, an IPv4 address counts only if it has been replaced before.
+  std::optional<std::string> replace(std::string_view whole, std::size_t& at, bool only_known) const;
 
  private:
   // The address of a network of that many bits stays one.
   std::string scramble(const std::string& bytes, std::size_t network_bits) const;
   std::optional<std::string> replace_hardware(std::string_view whole, std::size_t& at) const;
-  std::optional<std::string> replace_ipv4(std::string_view whole, std::size_t& at) const;
+  std::optional<std::string> replace_ipv4(std::string_view whole, std::size_t& at, bool only_known) const;
   std::optional<std::string> replace_ipv6(std::string_view whole, std::size_t& at) const;
 
   std::string key_;
@@ -34,9 +34,8 @@ class AddressScrambler {
 // Keeps which names are equal, but for case or domain, and which have characters that a launcher refuses.
 class NameTable {
  public:
-  void add_host(const std::string& name);
-  void add_user(const std::string& name);
-  void add_home(const std::string& path);
+  // Adds the hosts, users and homes that a string of this kind names.
+  void learn(const std::string& value, TextKind kind);
   // As AddressScrambler's.
   std::optional<std::string> replace(std::string_view whole, std::size_t& at) const;
   // The same for a range such as node[1-3], if it has a known host.
@@ -48,6 +47,11 @@ class NameTable {
     Kind kind;
     std::string text;
   };
+  void add_hosts(const std::string& list);
+  void add_server(const std::string& source);
+  void add_host(const std::string& name);
+  void add_user(const std::string& name);
+  void add_home(const std::string& path);
   void add(Kind kind, const std::string& name, const std::string& stem);
 
   std::unordered_map<std::string, Alias> hosts_, others_;  // the first in lower case
@@ -55,23 +59,30 @@ class NameTable {
   std::set<std::size_t, std::greater<>> lengths_;
 };
 
-// The snapshot without these values in what launchers and ranks printed.
-std::string without_secrets(const std::string& snapshot, Strings secrets);
+// The snapshot's file, without the values that the launch line gives to settings outside the allow-list. They
+// are hidden in the line, and wherever a program quotes them.
+std::string write_without_secrets(Snapshot snapshot);
 
 class Redaction {
  public:
   // Learns the names in these snapshots. The first also gives the key for addresses and fingerprints.
-  explicit Redaction(const Strings& snapshots);
-  std::string of_snapshot(const std::string& snapshot) const;
-  std::string of_text(std::string_view words) const;
-  // Only the key of an attribute, after its first dot, comes from the site.
-  std::string of_attribute_name(const std::string& name) const;
-  std::string of_configuration_line(const std::string& line) const;
+  explicit Redaction(const std::vector<const Snapshot*>& snapshots);
+
+  Snapshot of_snapshot(const Snapshot& snapshot) const;
+  std::string of(const std::string& value, const Shape& shape = {}) const;
 
  private:
+  std::string of_text(std::string_view words, bool is_version = false) const;
+  std::string of_word(const std::string& word, const char* further_words) const;
+  std::string of_configuration_line(const std::string& line) const;
+
   std::string key_;
   AddressScrambler addresses_;
   NameTable names_;
+  std::set<std::string> own_words_;
 };
+
+// Of the attribute's values. An attribute that this build does not know is free text.
+Shape shape_of_attribute(const std::string& name);
 
 }  // namespace cc

@@ -112,9 +112,11 @@ void site(std::string_view input) {
     column.trait = &trait;
     meets_expectation(column, first, rest);
   }
-  Job job;
-  job.hosts = {{first, {}, {}, rest, 0, 0}};
-  Redaction({text(R"({{"job": {}}})", encode(job).dump())}).of_configuration_line(rest);
+  Snapshot snapshot;
+  snapshot.job.hosts = {{first, {}, {}, rest, 0, 0}};
+  const Redaction redaction({&snapshot});
+  for (const TextKind kind : {TextKind::configuration, TextKind::word, TextKind::version})
+    redaction.of(rest, {kind});
 }
 
 }  // namespace

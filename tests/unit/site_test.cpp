@@ -2,7 +2,6 @@
 #include "compare/compare.hpp"
 #include "lib/slurm/nodes.hpp"
 #include "paths/facts.hpp"
-#include "redact/redaction.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
 
@@ -92,35 +91,4 @@ TEST_CASE("a node without the NFS mount is named, and the server is not") {
   const Outcome outcome = simulation.run();
   REQUIRE(outcome.findings.size() == 1);
   CHECK((outcome.findings[0].code == "paths.not-mounted" && outcome.findings[0].hosts == HostIds{3}));
-}
-
-TEST_CASE("redaction keeps subnets, kinds of address, domains and case") {
-  const Redaction redaction(
-      {R"({"job": {"user": "mpi", "hosts": [{"name": "n1.hpc.acme.org"}, {"name": "n10"}]}})"});
-  CHECK(redaction.of_text("mpi@n1.hpc.acme.org, N10 and nas.acme.org: srun --mpi=pmix") ==
-        "user1@host1.domain1.example, HOST2 and nas.domain2.example: srun --mpi=pmix");
-  const Cidr subnet = Cidr::from_text(redaction.of_text("172.20.5.0/24"));
-  const IpAddress address = IpAddress::from_text(redaction.of_text("172.20.5.9"));
-  CHECK((subnet == subnet.network() && subnet.holds(address) && address.is_private() &&
-         address.to_text() != "172.20.5.9"));
-  CHECK_FALSE(IpAddress::from_text(redaction.of_text("172.32.0.1")).is_private());
-  CHECK(redaction.of_text("127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad") ==
-        "127.0.1.1 ::1 0.0.0.0/0 6.1.0 std::bad");
-  CHECK(redaction.of_text("0000:0000:0000:0000:0000:ffff:ac14:0509")
-            .ends_with(text("{:04x}:{:04x}", address.v4_number() >> 16U, address.v4_number() & 0xffffU)));
-  CHECK_FALSE(contains(redaction.of_text("[2001:db8:77::5]:22"), "db8"));
-  CHECK_FALSE(contains(redaction.of_configuration_line("AllowUsers ann bob") +
-                           redaction.of_configuration_line("ann - memlock 64"),
-                       "ann"));
-}
-
-TEST_CASE("redaction finds names in ranges, mounts and what Slurm says") {
-  const Redaction redaction({R"({"job": {"hosts": [{"name": "gpu01"}, {"name": "gpu02"}]}, "facts": [
-      {"mount": {"source": "//filer/home", "options": "rw,username=bob,domain=ACME"}},
-      {"mount": {"source": "ann@vault:/home"}}, {"mount": {"source": "gluster:vol0"}},
-      {"mount": {"source": "mds@o2ib:/scratch"}}, {"said": "Slurmctld(primary) at ctl is DOWN"}]})"});
-  CHECK(redaction.of_text("gpu[01-02] slots=4 a[1] b[") == "host[1-2] slots=4 a[1] b[");
-  for (const char* name : {"filer", "bob", "ACME", "ann", "vault", "gluster", "mds", "ctl"})
-    CHECK(redaction.of_text(name) != name);
-  CHECK_FALSE(contains(redaction.of_configuration_line("ProxyCommand ssh -W %h:%p bastion"), "bastion"));
 }

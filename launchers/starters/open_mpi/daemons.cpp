@@ -83,8 +83,8 @@ Daemon OpenMpi::daemon() const {
     return {};
   Daemon daemon{.name = daemon_name(major_), .prefix = launch.prefix};
   if (daemon.prefix.empty())
-    daemon.prefix =
-        dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path) : job_.launcher.home);
+    daemon.prefix = dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path)
+                                                                : job_.launcher.home.plain());
   daemon.prefix_applies =
       !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
   daemon.prefix_may_be_default = !daemon.prefix_applies && !launch.no_prefix && !agent_is_a_path;

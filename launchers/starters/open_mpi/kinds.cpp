@@ -1,6 +1,6 @@
 // Recognising Open MPI, and looking at its installation.
-#include "lib/base/elf.hpp"
 #include "installation.hpp"
+#include "lib/base/elf.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
@@ -102,7 +102,7 @@ StarterKind kind() {
           .library =
               [](const Launcher& launcher) {
                 return Library{Family::open_mpi,
-                               launcher.version.empty() ? std::to_string(major) : launcher.version};
+                               launcher.version.empty() ? std::to_string(major) : launcher.version.plain()};
               }};
 }
 

@@ -14,7 +14,8 @@ OpenMpi::OpenMpi(const Job& job, int major)
       parameters_(job, *this) {}
 
 std::string OpenMpi::title() const {
-  return "Open MPI " + (job_.launcher.version.empty() ? std::to_string(major_) : job_.launcher.version);
+  return "Open MPI " +
+         (job_.launcher.version.empty() ? std::to_string(major_) : job_.launcher.version.plain());
 }
 
 // Up to PRRTE 3.0.6, which came with Open MPI 5.0.5, OMPI_MCA_ variables and ~/.openmpi steer the runtime

@@ -100,7 +100,10 @@ std::vector<StarterKind> kinds() {
            .commands = {"srun"},
            .examine = examine,
            .settings = {variables, {}, {}},
-           .setting_files = open_mpi_files}};
+           .setting_files = open_mpi_files,
+           .facts = {{default_pmi, TextKind::word},
+                     {installed_pmis, TextKind::word},
+                     {has_slurm_plug_ins, TextKind::word}}}};
 }
 
 }  // namespace cc::starters::slurm
