@@ -1,0 +1,60 @@
+"""The findings that docs/troubleshooting.md and the README show are those that the program prints."""
+import re
+import subprocess
+
+import pytest
+
+from cluster.cluster import PROGRAM
+from cluster.launchers import LAUNCHERS
+from scenarios import SCENARIOS, kept
+from tools.troubleshooting import OTHER_FAULTS, PAGE, examples
+
+TEXT = PAGE.read_text()
+EXAMPLES = examples(TEXT) + examples((PAGE.parents[1] / "README.md").read_text())
+
+
+def clustercheck(*arguments, content=b""):
+    return subprocess.run([PROGRAM, "--config", "/dev/null", *arguments], input=content, capture_output=True).stdout.decode()
+
+
+def findings_in(lines):
+    """The headlines and their details, without what differs between runs: keys, ports, folders and the launcher's words."""
+    blocks = re.findall(r"^(?:error|warning)\[.*(?:\n  .*)*", "\n".join(lines), re.MULTILINE)
+    varying = r"SHA256:\S+|(?<=port )\d{4,5}|/home/mpi/(?=hosts)|\n  launcher .*|\n  \w+ +\[\w+:\d+\].*"
+    return [re.sub(varying, "", block) for block in blocks]
+
+
+WITH_FINDINGS = [example for example in EXAMPLES if findings_in(example.output)]
+
+
+def test_every_finding_on_the_page_is_in_a_marked_block():
+    shown = [finding for example in examples(TEXT) for finding in findings_in(example.output)]
+    assert shown and shown == findings_in(TEXT.splitlines())
+
+
+def test_every_fault_can_be_planted_again():
+    for example in EXAMPLES:
+        launchers = LAUNCHERS if example.fault in OTHER_FAULTS else SCENARIOS[example.fault].demands
+        assert example.launcher in launchers, example.case
+
+
+@pytest.mark.parametrize("example", [one for one in WITH_FINDINGS if one.fault in SCENARIOS], ids=lambda one: one.case)
+def test_kept_snapshot_gives_the_findings_that_are_shown(example):
+    printed = findings_in(clustercheck("--from", "-", content=kept.snapshot("current", example.case)).splitlines())
+    for shown in findings_in(example.output):
+        assert any(finding.startswith(shown) for finding in printed), "\n".join([shown, "is now:", *printed])
+
+
+def test_faults_without_a_kept_snapshot_show_codes_that_exist():
+    codes = {code for example in WITH_FINDINGS for code in re.findall(r"^\w+\[(.*?)\]", "\n".join(findings_in(example.output)))}
+    assert codes <= set(clustercheck("--list-checks", "-v").split())
+
+
+def test_every_message_in_the_index_is_in_a_section_that_it_links_to():
+    sections = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"): body
+                for title, body in re.findall(r"^##+ (.*)\n((?:(?!##).*\n)*)", TEXT, re.MULTILINE)}
+    assert set(re.findall(r"\]\(#(.*?)\)", TEXT)) <= set(sections)
+    for row in re.findall(r"^\|.*`.*", TEXT, re.MULTILINE):
+        linked = "".join(sections[anchor] for anchor in re.findall(r"\]\(#(.*?)\)", row))
+        for message in re.findall(r"`(.*?)`", row):
+            assert message in linked
