@@ -6,13 +6,13 @@ import shlex
 import pytest
 
 from cluster import launchers
-from cluster.guests import GuestCluster, lacks_boot_files
-from scenarios.rdma_faults import ALL, RDMA_FAULTS, changed
-from support import finding, loud, status_of
+from cluster.guests import lacks_boot_files
+from scenarios.rdma_faults import MPIS, RDMA_FAULTS, booted_guests, check, line_for
+from scenarios.speed_faults import verify_slow_rdma_link
+from support import loud, status_of
 
 pytestmark = pytest.mark.spinning
 SOAK = bool(os.environ.get("CLUSTERCHECK_SOAK"))
-MPIS = ["openmpi4", "mpich"]
 QUICK = [("switch_drops_roce", "openmpi4"), ("switch_port_has_small_mtu", "mpich"), ("second_port_isolated", "mpich"),
          ("port_down", "openmpi4"), ("provider_missing", "mpich"), ("second_port_left_out", "openmpi4")]
 
@@ -21,28 +21,8 @@ QUICK = [("switch_drops_roce", "openmpi4"), ("switch_port_has_small_mtu", "mpich
 def guests():
     if reason := lacks_boot_files():
         pytest.skip(reason)
-    with GuestCluster() as cluster:
-        for host in cluster.hosts:
-            for mpi in MPIS:
-                host.write(f"/opt/app/{mpi}", launchers.alltoall(mpi), 0o755)
-        cluster.boot()
+    with booted_guests() as cluster:
         yield cluster
-
-
-def line_for(mpi, variables):
-    # UCX 1.13 drops its own datagrams on Soft-RoCE without this.
-    variables = {"UCX_UD_ETH_DGID_CHECK": "n"} | variables
-    if mpi == "mpich":
-        options = [word for pair in variables.items() for word in ("-genv", *pair)]
-        return ["mpirun.mpich", "-hosts", ",".join(ALL), "-n", "3", *options, "/opt/app/mpich"]
-    options = [word for name, value in variables.items() for word in ("-x", f"{name}={value}")]
-    return ["mpirun.openmpi", "--host", ",".join(ALL), "-n", "3", "--mca", "pml", "ucx", "--mca", "pml_ucx_devices", "any",
-            *options, "/opt/app/openmpi4"]
-
-
-def check(cluster, *arguments):
-    """The guests are slow, too much so to time a nameserver, and unlike the head in their kernel, clock and processor."""
-    return cluster.check("--timeout", "40", "--skip", "system,cpu,dns", *arguments, seconds=400)
 
 
 def real_outcome(cluster, line, seconds):
@@ -59,10 +39,7 @@ def test_fault(guests, fault_name, mpi):
     with fault.planted(guests) as variables:
         line = line_for(mpi, variables)
         result = check(guests, "--skip", "trial", "--", *line)
-        assert loud(result) == ([(fault.code, fault.culprits)] if fault.code else []), result.report["findings"]
-        assert result.status == (outcome == "breaks")
-        assert outcome != "tcp" or "fall back to TCP" in finding(result, fault.code)["message"]
-        assert bool(result.report["suggested"]["command"]) == fault.is_curable
+        fault.verify(mpi, result)
         if SOAK:
             assert real_outcome(guests, line, 25 if outcome == "breaks" else 120) == outcome
         if SOAK and fault.is_curable:
@@ -84,7 +61,5 @@ def test_trial_tells_what_carried_the_messages(guests):
 
 
 def test_speed_is_measured_over_rdma(guests):
-    with changed(guests.guests[2:], "tc qdisc add dev eth1 root netem delay 50ms", "tc qdisc delete dev eth1 root"):
-        result = check(guests, "--only", "speed", "--", *line_for("mpich", {}))
-    assert loud(result) == [("speed.slow-link", ["node3"])]
-    assert [(one["device"], one["carrier"]) for one in result.report["speeds"]] == [("rxe0:1", "RDMA")] * 3
+    with RDMA_FAULTS["link_with_delay"].planted(guests):
+        verify_slow_rdma_link(check(guests, "--only", "speed", "--", *line_for("mpich", {})))

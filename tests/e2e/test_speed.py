@@ -6,21 +6,16 @@ import pytest
 
 from cluster import HOME, hardware, shaping
 from cluster.host import wait_until
+from scenarios.speed_faults import shape, verify_bad_links, verify_even_links
 from support import finding, loud, status_of
 
 pytestmark = pytest.mark.spinning
 RUNS = 50 if os.environ.get("CLUSTERCHECK_SOAK") else 2
-PLANTS = {"half": lambda cluster, host: shaping.set_rate(cluster, host, 100),
-          "tenth": lambda cluster, host: shaping.set_rate(cluster, host, 20),
-          "loss": lambda cluster, host: shaping.lose_packets(cluster, host, 1),
-          "delay": lambda cluster, host: shaping.delay(cluster, host, 5)}
-SIGNS = {"half": "it sends", "tenth": "it receives", "loss": "sent again", "delay": "round trip"}
 
 
 def shaped(make_cluster, hosts):
     cluster = make_cluster(hosts)
-    assert cluster.run("hosts", "--only", "hostname").status == 0
-    shaping.shape_evenly(cluster)
+    shape(cluster, {})
     return cluster
 
 
@@ -28,9 +23,7 @@ def shaped(make_cluster, hosts):
 def test_even_links_name_nobody(make_cluster, hosts):
     cluster = shaped(make_cluster, hosts)
     for _ in range(RUNS):
-        result = cluster.check("hosts", "--measure")
-        assert (loud(result), status_of(result, "speed")) == ([], "pass")
-    assert len(result.report["speeds"]) == hosts and all(100 < one["megabits_out"] < 260 for one in result.report["speeds"])
+        verify_even_links(hosts, cluster.check("hosts", "--measure"))
 
 
 @pytest.mark.parametrize("hosts, faults", [
@@ -38,13 +31,9 @@ def test_even_links_name_nobody(make_cluster, hosts):
     (6, {"head": "half", "node2": "loss", "node4": "delay"}),
     (16, {"head": "delay", "node1": "tenth", "node8": "loss", "node9": "half"})], ids=str)
 def test_bad_links_are_named_alone(make_cluster, hosts, faults):
-    cluster = shaped(make_cluster, hosts)
-    for name, fault in faults.items():
-        PLANTS[fault](cluster, cluster[name])
-    result = cluster.check("hosts", "--only", "speed")
-    assert (result.status, sorted(loud(result))) == (0, [("speed.slow-link", [name]) for name in sorted(faults)])
-    for one in result.report["findings"]:
-        assert SIGNS[faults[one["hosts"][0]]] in str(one["details"])
+    cluster = make_cluster(hosts)
+    shape(cluster, faults)
+    verify_bad_links(faults, cluster.check("hosts", "--only", "speed"))
 
 
 def test_hosts_are_compared_within_class_and_nominal_speed(make_cluster):

@@ -1,10 +1,10 @@
 """Snapshots of the scenarios that are kept in tests/kept/, each with the findings that it must give."""
 import gzip
-import json
 import subprocess
 from pathlib import Path
 
 from cluster.cluster import PROGRAM
+from cluster.host import Result
 
 KEPT = Path(__file__).parents[1] / "kept"
 
@@ -25,18 +25,21 @@ def snapshot(folder, name):
     return gzip.decompress((KEPT / folder / f"{name}.json.gz").read_bytes())
 
 
-def replay(content, *arguments):
+def judge(content, *arguments):
     ended = subprocess.run([PROGRAM, "--config", "/dev/null", "--from", "-", "--format", "json", *arguments], input=content,
                            capture_output=True)
     assert ended.returncode in (0, 1), ended
-    return json.loads(ended.stdout)
+    return Result(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
 
 
-def keep(folder, name, content):
-    (KEPT / folder).mkdir(parents=True, exist_ok=True)
-    (KEPT / folder / f"{name}.json.gz").write_bytes(gzip.compress(content, mtime=0))
+def replay(content, *arguments):
+    return judge(content, *arguments).report
 
 
-def expect_what_is_judged(folder):
-    names = sorted(file.name.removesuffix(".json.gz") for file in (KEPT / folder).glob("*.json.gz"))
-    (KEPT / folder / "expected.txt").write_text("".join(f"{name}: {summary(replay(snapshot(folder, name)))}\n" for name in names))
+def keep(name, content, verify):
+    """Writes one snapshot of `current` and its line of expected.txt, unless its replay fails `verify`."""
+    result = judge(content)
+    verify(result)
+    lines = expectations("current") | {name: summary(result.report)}
+    (KEPT / "current" / f"{name}.json.gz").write_bytes(gzip.compress(content, mtime=0))
+    (KEPT / "current/expected.txt").write_text("".join(f"{one}: {lines[one]}\n" for one in sorted(lines)))

@@ -2,7 +2,12 @@
 import contextlib
 from dataclasses import dataclass
 
+from cluster import launchers
+from cluster.guests import GuestCluster
+from support import finding, loud
+
 RDMA_FAULTS = {}
+MPIS = ["openmpi4", "mpich"]
 ALL = ["node1", "node2", "node3"]
 
 
@@ -13,6 +18,39 @@ class RdmaFault:
     culprits: list
     outcomes: dict  # by launcher: "runs" over RDMA, runs over "tcp", or "breaks"
     is_curable: bool
+
+    def verify(self, mpi, result):
+        account = result.report["findings"], result.report["suggested"]
+        assert loud(result) == ([(self.code, self.culprits)] if self.code else []), account
+        assert result.status == (self.outcomes[mpi] == "breaks"), account
+        assert self.outcomes[mpi] != "tcp" or "fall back to TCP" in finding(result, self.code)["message"], account
+        assert bool(result.report["suggested"]["command"]) == self.is_curable, account
+
+
+@contextlib.contextmanager
+def booted_guests():
+    with GuestCluster() as cluster:
+        for host in cluster.hosts:
+            for mpi in MPIS:
+                host.write(f"/opt/app/{mpi}", launchers.alltoall(mpi), 0o755)
+        cluster.boot()
+        yield cluster
+
+
+def line_for(mpi, variables):
+    # UCX 1.13 drops its own datagrams on Soft-RoCE without this.
+    variables = {"UCX_UD_ETH_DGID_CHECK": "n"} | variables
+    if mpi == "mpich":
+        options = [word for pair in variables.items() for word in ("-genv", *pair)]
+        return ["mpirun.mpich", "-hosts", ",".join(ALL), "-n", "3", *options, "/opt/app/mpich"]
+    options = [word for name, value in variables.items() for word in ("-x", f"{name}={value}")]
+    return ["mpirun.openmpi", "--host", ",".join(ALL), "-n", "3", "--mca", "pml", "ucx", "--mca", "pml_ucx_devices", "any",
+            *options, "/opt/app/openmpi4"]
+
+
+def check(cluster, *arguments):
+    """The guests are slow, too much so to time a nameserver, and unlike the head in their kernel, clock and processor."""
+    return cluster.check("--timeout", "40", "--skip", "system,cpu,dns", *arguments, seconds=400)
 
 
 def fault(code="", culprits=("node3",), openmpi4="breaks", mpich="breaks", is_curable=False):

@@ -1,33 +1,47 @@
-"""Runs scenarios and keeps their snapshots, with the findings that they give, in a folder of tests/kept/."""
+"""Makes runs on the test cluster, and keeps in tests/kept/current the snapshot of each run that meets its demands."""
 import argparse
 import re
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-from cluster import HOME, launchers
-from scenarios import SCENARIOS, kept
+from scenarios import kept
+from scenarios.rdma_faults import booted_guests
+from scenarios.recordings import MEASURED, OF_SCENARIOS, ON_GUESTS, RECORDINGS
 
 
-def record(folder, name, launcher):
-    scenario = SCENARIOS[name]
-    with scenario.cluster(launcher) as cluster:
-        line = ["--", *launchers.launch_line(cluster)] if scenario.with_line else [f"{HOME}/hosts"]
-        result = cluster.check("--save", "/tmp/snapshot", *line)
-        scenario.verify(launcher, result)
-        kept.keep(folder, f"{name}.{launcher}", cluster.head.path("/tmp/snapshot").read_bytes())
+def runs_of(names):
+    """Yields each name with a function that gives its live result and its snapshot."""
+    with ProcessPoolExecutor(3) as pool:
+        started = {name: pool.submit(RECORDINGS[name].run) for name in names if name in OF_SCENARIOS}
+        yield from ((name, run.result) for name, run in started.items())
+    # The rest run one at a time, because the load of other runs would disturb them.
+    yield from ((name, RECORDINGS[name].run) for name in names if name in MEASURED)
+    if on_guests := [name for name in names if name in ON_GUESTS]:
+        with booted_guests() as guests:
+            yield from ((name, partial(RECORDINGS[name].run, guests)) for name in on_guests)
+
+
+def record(name, run):
+    """Whether the snapshot was kept. One that fails leaves the older snapshot and its expectation as they are."""
+    try:
+        live, content = run()
+        RECORDINGS[name].verify(live)
+        kept.keep(name, content, RECORDINGS[name].verify)
+    except Exception as error:
+        print(f"NOT KEPT: {name}: {error!r}", flush=True)
+        return False
+    print(f"kept: {name}: {kept.expectations('current')[name]}", flush=True)
+    return True
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="of SCENARIO.LAUNCHER")
-    parser.add_argument("--folder", default="current")
-    options = parser.parse_args()
-    cases = [(name, launcher) for name, scenario in SCENARIOS.items() for launcher in scenario.demands
-             if re.search(options.pattern, f"{name}.{launcher}")]
-    with ProcessPoolExecutor(3) as pool:
-        runs = {case: pool.submit(record, options.folder, *case) for case in cases}
-    kept.expect_what_is_judged(options.folder)
-    failures = [f"{'.'.join(case)}: {run.exception()}" for case, run in runs.items() if run.exception()]
-    parser.exit(len(failures) > 0, "".join(f"not kept: {failure}\n" for failure in failures))
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression, sought in SCENARIO.LAUNCHER")
+    pattern = parser.parse_args().pattern
+    names = [name for name in RECORDINGS if re.search(pattern, name)]
+    if not names:
+        parser.error(f"no SCENARIO.LAUNCHER matches {pattern}")
+    parser.exit(not all([record(name, run) for name, run in runs_of(names)]))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,71 @@
+"""Every run whose snapshot can be kept: how to make it, and what its report must say."""
+from dataclasses import dataclass
+from functools import partial
+from typing import Callable
+
+from cluster import HOME, Cluster, launchers
+from support import status_of
+
+from . import SCENARIOS, rdma_faults, speed_faults
+from .rdma_faults import RDMA_FAULTS
+
+FILE = "/tmp/snapshot"
+
+
+@dataclass
+class Recording:
+    run: Callable  # returns the live result and the snapshot; those of ON_GUESTS take the booted guests
+    verify: Callable  # takes a result, live or replayed
+
+
+def saved(cluster, check, *arguments):
+    cluster.head.path(FILE).unlink(missing_ok=True)
+    return check(cluster, "--save", FILE, *arguments), cluster.head.path(FILE).read_bytes()
+
+
+def run_scenario(name, launcher):
+    with SCENARIOS[name].cluster(launcher) as cluster:
+        line = ["--", *launchers.launch_line(cluster)] if SCENARIOS[name].with_line else [f"{HOME}/hosts"]
+        return saved(cluster, Cluster.check, *line)
+
+
+def measure(faults):
+    with Cluster(6) as cluster:
+        speed_faults.shape(cluster, faults)
+        return saved(cluster, Cluster.check, "hosts", "--measure")
+
+
+def run_on_guests(fault, mpi, options, guests):
+    with RDMA_FAULTS[fault].planted(guests) as variables:
+        return saved(guests, rdma_faults.check, *options.split(), "--", *rdma_faults.line_for(mpi, variables))
+
+
+def verify_healthy_rdma(mpi, result):
+    RDMA_FAULTS["healthy"].verify(mpi, result)
+    assert (status_of(result, "rdma"), result.report["trial"]["carrier"]) == ("pass", "RDMA"), result.report
+
+
+def with_bad_links(**faults):
+    return Recording(partial(measure, faults), partial(speed_faults.verify_bad_links, faults))
+
+
+def with_rdma_fault(fault, mpi):
+    return Recording(partial(run_on_guests, fault, mpi, "--skip trial"), partial(RDMA_FAULTS[fault].verify, mpi))
+
+
+OF_SCENARIOS = {f"{name}.{launcher}": Recording(partial(run_scenario, name, launcher), partial(scenario.verify, launcher))
+                for name, scenario in SCENARIOS.items() for launcher in scenario.demands}
+MEASURED = {
+    "speed_healthy.openmpi4": Recording(partial(measure, {}), partial(speed_faults.verify_even_links, 6)),
+    "speed_slow_link.openmpi4": with_bad_links(node2="half"),
+    "speed_loss_and_delay.openmpi4": with_bad_links(node2="loss", node4="delay")}
+ON_GUESTS = {
+    **{f"rdma_healthy.{mpi}": Recording(partial(run_on_guests, "healthy", mpi, ""), partial(verify_healthy_rdma, mpi))
+       for mpi in rdma_faults.MPIS},
+    **{f"rdma_{fault}.{mpi}": with_rdma_fault(fault, mpi) for fault, mpi in [
+        ("switch_drops_roce", "openmpi4"), ("switch_port_has_small_mtu", "mpich"), ("second_port_isolated", "mpich"),
+        ("port_down", "openmpi4"), ("memlock_of_64_kib", "openmpi4"), ("provider_missing", "mpich"),
+        ("gid_index_is_empty", "openmpi4")]},
+    "rdma_slow_link.mpich": Recording(partial(run_on_guests, "link_with_delay", "mpich", "--only speed"),
+                                      speed_faults.verify_slow_rdma_link)}
+RECORDINGS = OF_SCENARIOS | MEASURED | ON_GUESTS
