@@ -1,4 +1,5 @@
 """Commands and files on one host of the test cluster."""
+import functools
 import json
 import os
 import select
@@ -20,7 +21,7 @@ class Result:
     err: str
     timed_out: bool = False
 
-    @property
+    @functools.cached_property
     def report(self):
         assert self.out.startswith("{"), f"no JSON report: {self}"
         return json.loads(self.out)

@@ -1,19 +1,44 @@
-"""Kept snapshots, judged again. This needs no root and no network."""
+"""Kept snapshots, judged again. Each must give the findings that were recorded, and meet its scenario's own demands."""
 import pytest
 
 from scenarios import SCENARIOS, kept
+from scenarios.recordings import OF_SCENARIOS, RECORDINGS
 
-CASES = [(folder.name, name, expected) for folder in sorted(kept.KEPT.iterdir())
-         for name, expected in kept.expectations(folder.name).items()]
+FOLDERS = sorted((folder.name for folder in kept.KEPT.iterdir()), key=lambda name: (name != "current", name))
 
 
-@pytest.mark.parametrize("folder, name, expected", CASES, ids=[f"{folder}/{name}" for folder, name, _ in CASES])
+def distinct_cases():
+    """A release's folder starts as a copy of `current`, and the same snapshot with the same expectation is judged once."""
+    cases = {}
+    for folder in FOLDERS:
+        for name, expected in kept.expectations(folder).items():
+            packed = (kept.KEPT / folder / f"{name}.json.gz").read_bytes()
+            cases.setdefault((name, expected, packed), pytest.param(folder, name, expected, id=f"{folder}/{name}"))
+    return list(cases.values())
+
+
+@pytest.mark.parametrize("folder, name, expected", distinct_cases())
 def test_replay(folder, name, expected):
-    assert kept.summary(kept.replay(kept.snapshot(folder, name))) == expected
+    result = kept.judge(kept.snapshot(folder, name))
+    assert kept.summary(result.report) == expected
+    RECORDINGS[name].verify(result)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_every_snapshot_has_an_expectation(folder):
+    files = {file.name.removesuffix(".json.gz") for file in (kept.KEPT / folder).glob("*.json.gz")}
+    assert files == set(kept.expectations(folder))
+
+
+def test_every_scenario_has_a_snapshot():
+    def scenarios(names):
+        return {name.split(".")[0] for name in names}
+
+    assert scenarios(RECORDINGS) - scenarios(kept.expectations("current")) == set(), "run scripts/record NAME"
 
 
 HEALTHY = [name for name in kept.expectations("current")
-           if SCENARIOS[name.split(".")[0]].demands.get(name.split(".")[1]) == "quiet"]
+           if name in OF_SCENARIOS and SCENARIOS[name.split(".")[0]].demands[name.split(".")[1]] == "quiet"]
 
 
 @pytest.mark.parametrize("name", HEALTHY)
@@ -21,7 +46,7 @@ def test_rules_alone_are_quiet_on_a_healthy_cluster(name):
     assert kept.replay(kept.snapshot("current", name), "--skip", "trial")["verdict"] == "pass"
 
 
-def test_waiver_of_a_host_covers_the_facts_that_it_did_not_give(tmp_path):
-    (tmp_path / "site.toml").write_text('[[waivers]]\nhosts = "node2"\nreason = "its mount hangs"\n')
+def test_waiver_of_a_host_covers_the_facts_that_it_did_not_give(desk):
+    desk.write("site.toml", '[[waivers]]\nhosts = "node2"\nreason = "its mount hangs"\n')
     snapshot = kept.snapshot("current", "cwd_mount_hangs.openmpi4")
-    assert kept.replay(snapshot, "--config", tmp_path / "site.toml", "--skip", "trial")["verdict"] == "pass"
+    assert kept.replay(snapshot, "--config", desk.home / "site.toml", "--skip", "trial")["verdict"] == "pass"

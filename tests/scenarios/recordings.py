@@ -6,10 +6,11 @@ from typing import Callable
 from cluster import HOME, Cluster, launchers
 from support import status_of
 
-from . import SCENARIOS, rdma_faults, speed_faults
+from . import SCENARIOS, hostile_text, rdma_faults, speed_faults
 from .rdma_faults import RDMA_FAULTS
 
 FILE = "/tmp/snapshot"
+TRUE_OF_TCP = {"switch_port_has_small_mtu": ["tcp.mtu-black-hole"], "second_port_isolated": ["tcp.blocked"]}
 
 
 @dataclass
@@ -29,6 +30,12 @@ def run_scenario(name, launcher):
         return saved(cluster, Cluster.check, *line)
 
 
+def run_hostile():
+    with Cluster(5) as cluster:
+        hostile_text.plant(cluster)
+        return saved(cluster, Cluster.check, *hostile_text.ARGUMENTS)
+
+
 def measure(faults):
     with Cluster(6) as cluster:
         speed_faults.shape(cluster, faults)
@@ -40,8 +47,15 @@ def run_on_guests(fault, mpi, options, guests):
         return saved(guests, rdma_faults.check, *options.split(), "--", *rdma_faults.line_for(mpi, variables))
 
 
+def verify_rdma(fault, mpi, result):
+    """Guests on a busy machine get false notes about TCP. Those do not fail a live test, but must not be kept."""
+    RDMA_FAULTS[fault].verify(mpi, result)
+    about_tcp = [one["code"] for one in result.report["findings"] if one["check"] == "tcp"]
+    assert about_tcp == TRUE_OF_TCP.get(fault, []), about_tcp
+
+
 def verify_healthy_rdma(mpi, result):
-    RDMA_FAULTS["healthy"].verify(mpi, result)
+    verify_rdma("healthy", mpi, result)
     assert (status_of(result, "rdma"), result.report["trial"]["carrier"]) == ("pass", "RDMA"), result.report
 
 
@@ -50,12 +64,13 @@ def with_bad_links(**faults):
 
 
 def with_rdma_fault(fault, mpi):
-    return Recording(partial(run_on_guests, fault, mpi, "--skip trial"), partial(RDMA_FAULTS[fault].verify, mpi))
+    return Recording(partial(run_on_guests, fault, mpi, "--skip trial"), partial(verify_rdma, fault, mpi))
 
 
 OF_SCENARIOS = {f"{name}.{launcher}": Recording(partial(run_scenario, name, launcher), partial(scenario.verify, launcher))
                 for name, scenario in SCENARIOS.items() for launcher in scenario.demands}
-MEASURED = {
+ONE_AT_A_TIME = {
+    "hostile_text.openmpi4": Recording(run_hostile, hostile_text.verify),
     "speed_healthy.openmpi4": Recording(partial(measure, {}), partial(speed_faults.verify_even_links, 6)),
     "speed_slow_link.openmpi4": with_bad_links(node2="half"),
     "speed_loss_and_delay.openmpi4": with_bad_links(node2="loss", node4="delay")}
@@ -68,4 +83,4 @@ ON_GUESTS = {
         ("gid_index_is_empty", "openmpi4")]},
     "rdma_slow_link.mpich": Recording(partial(run_on_guests, "link_with_delay", "mpich", "--only speed"),
                                       speed_faults.verify_slow_rdma_link)}
-RECORDINGS = OF_SCENARIOS | MEASURED | ON_GUESTS
+RECORDINGS = OF_SCENARIOS | ONE_AT_A_TIME | ON_GUESTS

@@ -6,7 +6,7 @@ from functools import partial
 
 from scenarios import kept
 from scenarios.rdma_faults import booted_guests
-from scenarios.recordings import MEASURED, OF_SCENARIOS, ON_GUESTS, RECORDINGS
+from scenarios.recordings import OF_SCENARIOS, ON_GUESTS, ONE_AT_A_TIME, RECORDINGS
 
 
 def runs_of(names):
@@ -14,8 +14,8 @@ def runs_of(names):
     with ProcessPoolExecutor(3) as pool:
         started = {name: pool.submit(RECORDINGS[name].run) for name in names if name in OF_SCENARIOS}
         yield from ((name, run.result) for name, run in started.items())
-    # The rest run one at a time, because the load of other runs would disturb them.
-    yield from ((name, RECORDINGS[name].run) for name in names if name in MEASURED)
+    # The load of other runs would disturb the measured links and the guests.
+    yield from ((name, RECORDINGS[name].run) for name in names if name in ONE_AT_A_TIME)
     if on_guests := [name for name in names if name in ON_GUESTS]:
         with booted_guests() as guests:
             yield from ((name, partial(RECORDINGS[name].run, guests)) for name in on_guests)
