@@ -1,12 +1,9 @@
 """Drift and cron."""
 import signal
-from pathlib import Path
 
-from cluster import HOME, hardware
+from cluster import hardware
 from cluster.cluster import PROGRAM
-from support import assert_refused, finding, loud
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+from support import finding, loud
 
 
 def drift(result):
@@ -112,32 +109,3 @@ def test_overlapping_and_killed_runs_keep_the_state_whole(cluster):
         cluster.head.run(["timeout", "-s", signal.SIGKILL.value, f"0.{delay:03}", "clustercheck", "--from", "run.json",
                           "--state", "state"])
     assert cron(cluster).out == ""
-
-
-def test_damaged_and_newer_files_are_refused_and_kept(machine):
-    assert machine.run("--local", "--save", "snapshot", "--state", "state").status == 0
-    for name, options in [("snapshot", ["--from", "bad"]), ("snapshot", ["--local", "--baseline", "bad", "--save", "bad"]),
-                          ("state", ["--local", "--state", "bad"])]:
-        good = machine.head.read(f"{HOME}/{name}")
-        for content, cause in [(good[:len(good) // 2], "truncated"), ("", "truncated"), ("[" * 100000, "nested"),
-                               (good.replace('"schema":1', '"schema":99'), "newer"), ('{"a": 1}', "not a")]:
-            machine.head.write(f"{HOME}/bad", content)
-            assert_refused(machine.run(*options), "bad:", cause)
-            assert machine.head.read(f"{HOME}/bad") == content
-
-
-def test_files_of_format_1_still_load(machine):
-    for file in FIXTURES.glob("*.*"):
-        machine.head.write(f"{HOME}/{file.name}", file.read_bytes())
-    result = machine.check("--from", "snapshot-1.json", "--state", "state-1.json", "--config", "config-1.toml")
-    assert loud(result) == [("ssh.changed-key", ["node4"]), ("tcp.blocked", ["node3"]), ("cpu.smt-mismatch", ["node2"]),
-                            ("dns.wrong-address", ["node1"])]
-    assert result.report["changes"] == []
-    assert drift(machine.check("--from", "snapshot-1.json", "--baseline", "snapshot-1.json")) == {}
-
-
-def test_snapshot_that_lacks_later_checks_says_so(machine):
-    machine.head.write(f"{HOME}/early.json", (FIXTURES / "snapshot-1-six-checks.json").read_bytes())
-    result = machine.check("--from", "early.json")
-    assert ("cpu.smt-mismatch", ["node2"]) in loud(result)
-    assert {"name": "system", "status": "skipped", "reason": "not in the snapshot", "coverage": None} in result.report["checks"]

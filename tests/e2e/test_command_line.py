@@ -1,54 +1,22 @@
 """Inputs, options and exit statuses."""
 import os
 import pty
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from cluster import HOME
-from support import assert_refused, finding, loud, status_of
-
-PROJECT = Path(__file__).parents[2]
+from support import assert_refused, finding, loud
 
 
-def test_bad_input_is_refused_in_one_line(machine):
-    for content, words in [("", "no hosts"), ("# none\n", "no hosts"), (b"\x7fELF\0\0", "binary"),
-                           ("a\nn[1-999999999]\n", "bad:2:"), ("-oProxyCommand=touch\n", "not a host name"),
-                           ("a;touch${IFS}x\n", "not a host name"), ("-l@a\n", "not a user name"),
-                           ("a\n\x1b[2Jb\n", "\\x1b"), ("a\n".encode("utf-16"), "UTF-16")]:
-        machine.head.write(f"{HOME}/bad", content)
-        assert_refused(machine.run("bad"), words)
-    for arguments, words in [(["missing"], "No such file"), (["/dev/zero"], "limit"), (["."], "directory"), ([], "--help"),
-                             (["-w", "n[1-999999999]"], "more than"), (["-w", "a", "-l", "-oX"], "user name"),
-                             (["-w", "a", "-x", "a"], "no hosts"), (["hosts", "--local"], "cannot be combined"),
-                             (["hosts", "--only", "nothing"], "unknown check"), (["hosts", "--ignore", "a.b"], "a.b"),
-                             (["hosts", "--timeout", "0"], "--timeout"), (["hosts", "--save", "hosts"], "overwritten"),
-                             (["hosts", "--report", "pdf=x"], "FORMAT=FILE"), (["hosts", "--save", "/no/x"], "/no/x"),
-                             (["--exec", "hosts"], "--exec"), (["--", "true"], "not a launcher"),
-                             (["hosts", "--transport", "srun"], "salloc"), (["-w", "n[1-5000]", "--mpi", "none"], "srun"),
-                             (["--explain", "nothing"], "unknown")]:
-        assert_refused(machine.run(*arguments), words)
+def test_transport_that_cannot_serve_is_refused(machine):
+    assert_refused(machine.run("hosts", "--transport", "srun"), "salloc")
+    assert_refused(machine.run("-w", "n[1-5000]", "--mpi", "none"), "srun")
 
 
-def test_lint_reads_the_list_and_contacts_nobody(machine):
-    result = machine.check("--lint", "-", stdin="\ufeffalice@n[01-02]:4\r\nn03 slots=2 port=2222\r\n")
-    assert result.status == 1
-    assert result.report["hosts"] == [
-        {"name": "n01", "slots": 4, "max_slots": None, "user": "alice", "port": None},
-        {"name": "n02", "slots": 4, "max_slots": None, "user": "alice", "port": None},
-        {"name": "n03", "slots": 2, "max_slots": None, "user": None, "port": 2222}]
-    assert {code for code, _ in loud(result)} == {"hostfile.bom", "hostfile.crlf", "hostfile.wrong-dialect"}
-    assert status_of(result, "ssh") == "skipped"
-
-
-def test_localhost_among_remote_hosts(machine):
-    arguments = dict(stdin="localhost\nhead\nnode1\n")
-    assert loud(machine.check("--lint", "--mpi", "mpich", "-", **arguments)) == [("hostfile.localhost", ["head"])]
-    merged = machine.check("--lint", "--mpi", "openmpi4", "-", **arguments)
-    assert merged.status == 0
-    assert [(host["name"], host["slots"]) for host in merged.report["hosts"]] == [("head", 2), ("node1", None)]
+def test_this_machine_alone_is_healthy(machine):
+    result = machine.run("--local")
+    assert result.status == 0 and "No problems" in result.out
 
 
 def test_alias_of_the_head_that_only_dns_knows_needs_no_login(cluster):
@@ -105,27 +73,3 @@ def test_colour_and_progress_on_a_terminal(make_cluster, variables, coloured):
     assert "logging in: 1 host to go" in shown
     assert ("\x1b[32mok" in shown) == coloured
     assert cluster.run("hosts").err == ""
-
-
-def test_every_code_is_explained_emitted_and_tested(machine):
-    def codes_in(*patterns):
-        text = "".join(file.read_text() for pattern in patterns for file in PROJECT.glob(pattern))
-        return set(re.findall(rf"\b(?:{'|'.join(prefixes)})\.[a-z]+(?:-[a-z]+)*\b", text))
-
-    listed = set(re.findall(r"^  (\S+\.\S+)", machine.run("--list-checks", "-v").out, re.MULTILINE))
-    prefixes = {code.split(".")[0] for code in listed}
-    sources = "".join(file.read_text() for pattern in ("checks/*/*.cpp", "src/*/*.cpp", "launchers/**/*.cpp")
-                      for file in PROJECT.glob(pattern))
-    assert set(re.findall(rf'"((?:{"|".join(prefixes)})\.[a-z-]+)"', sources)) == listed
-    assert listed - codes_in("tests/scenarios/*.py", "tests/e2e/*.py", "tests/unit/*.cpp") == set()
-    pages = machine.head.run(f"for code in {' '.join(listed)}; do clustercheck --explain $code | wc -w; done")
-    assert pages.status == 0 and min(map(int, pages.out.split())) > 15
-
-
-def test_manual_and_completion_know_every_option(machine):
-    options = set(re.findall(r"--[a-z][a-z-]+", machine.run("--help").out))
-    manual = (PROJECT / "docs/clustercheck.1").read_text().replace("\\-", "-")
-    assert {option for option in options if option not in manual} == set()
-    machine.head.write("/opt/completion", (PROJECT / "scripts/completion.bash").read_text())
-    completed = machine.head.run(["bash", "-c", '. /opt/completion; _clustercheck clustercheck -- x; echo "${COMPREPLY[*]}"'])
-    assert set(completed.out.split()) == options

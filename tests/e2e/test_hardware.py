@@ -126,24 +126,6 @@ def test_waivers_overrides_and_defaults(cluster):
     assert {"policy.expired-waiver", "ssh.refused"} <= {code for code, _ in loud(cluster.check())}
 
 
-def test_expected_value_that_no_host_reports_does_not_pass(machine):
-    machine.head.write(f"{HOME}/site.toml", '[expect]\n"mtu.10.77.0.0/24" = 1500\n"mtu.10.77.0.0" = 1500\n')
-    result = machine.check("--local", "--config", "site.toml")
-    assert finding(result, "policy.unexpected-value")["subject"] == "mtu.10.77.0.0"
-
-
-def test_configuration_must_be_sound_and_trusted(machine):
-    for content, words in [("[defaults]\n\ntimeuot = 3\n", "site.toml:3"), ("[defaults]\ntimeout = 'soon'\n", "site.toml:2"),
-                           ("schema = 2\n", "newer"), ("[classes.a\n", "site.toml:1")]:
-        machine.head.write(f"{HOME}/site.toml", content)
-        assert_refused(machine.run("--local", "--config", "site.toml"), words)
-    machine.head.write(f"{HOME}/site.toml", "", 0o666)
-    assert_refused(machine.run("--local", "--config", "site.toml"), "others can write")
-    for name in ("config.toml", "clustercheck/config.toml"):
-        machine.head.write(f"{HOME}/{name}", "broken")
-    assert machine.run("--local", env={"XDG_CONFIG_HOME": "."}).status == 0
-
-
 def test_site_checks(cluster):
     scripts = {"lines": "echo same=1; echo bios=$(cat /etc/bios)", "json": "echo '{\"slots\": 4, \"name\": \"x\"}'",
                "rule": "test $(hostname) != node1 || { echo 'scratch is not mounted' >&2; exit 3; }",

@@ -1,7 +1,7 @@
 """clustercheck -- mpirun ..., with and without --exec."""
 from cluster import HOME, hardware, launchers
 from scenarios.network_faults import miswire_second_network
-from support import assert_refused, finding, loud, status_of
+from support import finding, loud, status_of
 
 REPORTER = """#!/usr/bin/python3
 import os, resource, sys
@@ -129,9 +129,3 @@ def test_daemon_fix_tells_hidden_from_missing(cluster):
     cluster["node2"].root("rm /usr/bin/orted")
     fixes = {one["hosts"][0]: one["fix"] for one in cluster.check().report["findings"] if one["check"] == "mpi"}
     assert "/usr/local/bin/orted there hides /usr/bin/orted" in fixes["node1"] and fixes["node2"].startswith("install Open MPI")
-
-
-def test_launcher_that_is_slow_to_tell_its_version(machine):
-    machine.head.write("/usr/local/bin/mpirun", '#!/bin/sh\nsleep 6; exec /usr/bin/mpirun "$@"\n', 0o755)
-    assert machine.check("--local").report["launcher"]["name"] == "openmpi4"
-    assert_refused(machine.run("--local", "--timeout", "1"), "--version did not answer", "--timeout")

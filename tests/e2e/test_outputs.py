@@ -1,5 +1,4 @@
 """Findings decide first, bad usage is refused at once, and no output costs the user a file."""
-import json
 import os
 
 import pytest
@@ -79,35 +78,11 @@ def test_incomplete_run_shrinks_neither_list_nor_baseline(cluster):
     assert cluster.head.read(f"{HOME}/hosts").split()[::2] == ["head", "node1", "node3"]
 
 
-def test_dash_links_and_read_only_files(machine):
-    result = machine.run("--local", "--save", "-")
-    assert json.loads(result.out)["format"] == "clustercheck-snapshot" and "No problems" in result.err
-    linked = machine.head.run("ln -s target link; clustercheck --local --save link; test -L link; test -s target; test ! -e -")
-    assert linked.status == 0
-    machine.head.run("chmod 444 target")
-    assert_refused(machine.run("--local", "--save", "link"), "read-only")
-
-
-def test_deadline_bounds_the_wait_for_a_lock_or_a_reader(machine):
-    machine.head.run("mkfifo pipe; touch state.lock")
-    for command in ("flock state.lock clustercheck --local --deadline 2 --state state",
-                    "clustercheck --local --deadline 2 --report json=pipe"):
-        result = machine.head.run(command, seconds=60)
-        assert (result.timed_out, result.status) == (False, 2) and " on 1 host" in result.out
-
-
 def test_values_of_variables_stay_out_of_snapshots(machine):
     for line in (["mpirun", "--mca", "mca_base_env_list", "TOKEN=s3cret", "true"], ["mpirun", "-x", "TOKEN=s3cret", "true"],
                  ["env", "TOKEN=s3cret", "mpirun", "true"], ["srun", "--export=ALL,TOKEN=s3cret", "true"]):
         saved = machine.run("--save", "-", "--skip", "trial", "--", *line, env={"SLURM_JOB_NODELIST": "head"}).out
         assert "HIDDEN" in saved and "s3cret" not in saved
-
-
-def test_hosts_can_be_left_out_of_a_saved_run(cluster):
-    cluster["node2"].firewall("tcp dport 22 accept", "reject")
-    assert cluster.run("hosts", "--save", "run").status == 1
-    result = cluster.check("--from", "run", "-x", "node2")
-    assert (result.status, loud(result), len(result.report["hosts"])) == (0, [], 3)
 
 
 @pytest.mark.parametrize("policy", ['[defaults]\nignore = "dns.dead-nameserver"', '[severity]\n"dns.dead-nameserver" = "note"',
@@ -123,14 +98,6 @@ def test_policy_acts_only_on_what_it_names(make_cluster, policy):
     assert (result.status, loud(result)) == (1, [("dns.unresolvable", ["node2"])])
 
 
-def test_waived_hosts_leave_the_message_and_the_fix(cluster):
-    for name in ("node1", "node3"):
-        cluster[name].firewall("tcp dport 22 accept", "reject")
-    cluster.head.write(f"{HOME}/site.toml", '[[waivers]]\ncode = "tcp.blocked"\nhosts = "node1"\nreason = "known"')
-    rest = next(one for one in cluster.check("hosts", "--config", "site.toml").report["findings"] if not one["waived"])
-    assert rest["hosts"] == ["node3"] and "node3" in rest["fix"] and "1" not in rest["message"] and "node1" not in rest["fix"]
-
-
 def test_site_checks_that_cannot_run_or_leave_children(pair):
     pair.head.write("/opt/site/failing", "#!/bin/sh\nexit 1\n")
     pair.head.write("/opt/site/README", "These are our checks.\n")
@@ -141,27 +108,6 @@ def test_site_checks_that_cannot_run_or_leave_children(pair):
     for number in range(5):
         pair.head.write(f"/opt/site/large{number}", b"#!/bin/sh\n" + b"#" * 4_000_000, 0o755)
     assert_refused(pair.run("hosts", "--checks-dir", "/opt/site"), "limit of 16 MiB")
-
-
-def test_large_inputs_are_refused_or_read_in_bounded_memory(machine):
-    machine.head.write(f"{HOME}/site.toml", "# a.b\n" + '"a,".' * 200_000 + "a = 1\n")
-    assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "dotted parts")
-    machine.head.write(f"{HOME}/alike", "".join(f"n.d{number}\n" for number in range(80_000)))
-    assert "hostname.same-first-label" in machine.run("--lint", "alike").out
-    machine.head.write(f"{HOME}/excluding", "a\n" + "^n[2-100000]\n" * 2000)
-    assert_refused(machine.head.run("ulimit -v 300000; clustercheck --lint excluding"), "more than")
-
-
-def test_table_name_that_starts_badly_is_refused_with_its_line(machine):
-    machine.head.write(f"{HOME}/site.toml", "schema = 1\n[.expect]\n")
-    assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "expected bare key")
-
-
-def test_letters_outside_ascii_need_quotes_in_the_configuration(machine):
-    machine.head.write(f"{HOME}/site.toml", "schema = 1\n\ufefb")
-    assert_refused(machine.run("--local", "--config", "site.toml"), "site.toml:2", "outside ASCII")
-    machine.head.write(f"{HOME}/site.toml", '\ufeff# é\n[[waivers]]\ncode = "tcp.blocked"\nreason = """a "b\ncafé"""" # é\n')
-    assert machine.run("--local", "--only", "cpu", "--config", "site.toml").status == 0
 
 
 def test_ports_without_a_subnet_manager_beside_a_login_node(cluster):

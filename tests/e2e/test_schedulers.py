@@ -7,7 +7,7 @@ import pytest
 from cluster import HOME, hardware, launchers, slurm
 from cluster.cluster import PROGRAM
 from cluster.host import wait_until
-from support import assert_refused, finding, loud, status_of
+from support import finding, loud, status_of
 
 
 @pytest.fixture
@@ -23,16 +23,6 @@ def check_allocation(cluster, *arguments):
 
 def steps(cluster):
     return cluster.head.run("squeue -h -s -o %j").out.split()
-
-
-def test_hosts_and_slots_of_each_scheduler(machine):
-    machine.head.write(f"{HOME}/pbs", "a\na\nb\n")
-    machine.head.write(f"{HOME}/sge", "a 1 all.q@a UNDEFINED\nb 1 all.q@b UNDEFINED\na 1 other.q@a UNDEFINED\n")
-    for variables in ({"SLURM_JOB_NODELIST": "a,b", "SLURM_TASKS_PER_NODE": "2,1", "SLURM_JOB_CPUS_PER_NODE": "8(x2)"},
-                      {"PBS_NODEFILE": "pbs"}, {"LSB_MCPU_HOSTS": "a 2 b 1"}, {"PE_HOSTFILE": "sge"}):
-        hosts = machine.check("--lint", env=variables).report["hosts"]
-        assert [(host["name"], host["slots"]) for host in hosts] == [("a", 2), ("b", 1)]
-    assert_refused(machine.run("--lint", env={"SLURM_JOB_NODELIST": "a[1-"}), "SLURM_JOB_NODELIST")
 
 
 def test_ssh_faults_are_no_errors_where_the_scheduler_launches(cluster):

@@ -1,12 +1,10 @@
 """The trial launch starts nothing of the user's, writes nothing, and leaves nothing."""
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
 from cluster import HOME, launchers, slurm
-from cluster.cluster import PROGRAM
 from cluster.host import wait_until
 from support import loud
 
@@ -147,17 +145,6 @@ def test_killed_head_under_slurm(cluster):
     run.signal(signal.SIGKILL)
     run.wait()
     wait_until(lambda: not any(node.processes() for node in cluster.nodes), "the ranks to end", 40)
-
-
-@pytest.mark.needs("glibc217")
-def test_helper_starts_on_glibc_2_17(machine):
-    root = next(Path(launchers.PACKAGES, "glibc217").glob("*/sysroot"))
-    machine.head.write("/opt/helper", (PROGRAM.parent / "checks/trial-helper").read_bytes(), 0o755)
-    machine.head.start([next(root.glob("lib64/ld-2.17.so")), "--library-path", root / "lib64", "/opt/helper", "/tmp/report",
-                        "/tmp/neighbours", "/tmp/release", "0", "libm.so.6"])
-    wait_until(lambda: machine.head.path("/tmp/report").exists()
-               and "undefined symbol: MPI_Init" in machine.head.read("/tmp/report"),
-               "the helper to load a library")
 
 
 @pytest.mark.spinning

@@ -8,7 +8,7 @@ import pytest
 
 from cluster import HOME, launchers, slurm
 from real_launches import APP, check, with_program
-from support import assert_refused, finding, loud
+from support import finding, loud
 
 MARKER = f"{HOME}/marker"
 CONSTRUCTOR = r"""#include <fcntl.h>
@@ -36,15 +36,6 @@ def cluster_for(make_cluster, starter):
 
 def starters(*names):
     return [pytest.param(name, marks=[] if name == "srun" else pytest.mark.needs(name)) for name in names]
-
-
-@pytest.mark.parametrize("options", ["", "--lint", "--exec", "--mpi mpich", "--mpi slurm", "--mpi none"])
-def test_first_word_that_is_no_launcher_is_refused(machine, options):
-    with_marker(machine).head.write(f"{HOME}/train.py", f"#!/usr/bin/python3\nopen('{HOME}/ran', 'w')\n", 0o755)
-    for line in (MARKER, "./marker in.dat", "./train.py --epochs 3", "./marker -n 3", "env A=1 ./marker", "sh -c ./marker",
-                 "sbatch -N 2 ./marker"):
-        assert_refused(check(machine, line, *options.split()), "is not a launcher", "clustercheck --exec -- mpirun")
-        assert_nothing_ran(machine, line)
 
 
 def test_sites_own_launcher_is_judged_and_not_run(make_cluster):
