@@ -1,10 +1,12 @@
 """The test cluster: a switch, a head and nodes, each in namespaces of its own."""
+import functools
 import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -26,6 +28,20 @@ def unavailable():
 def neighbour_limit():
     """Namespaces share one neighbour table, so hosts that all talk need this many entries."""
     return int(Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3").read_text())
+
+
+@functools.cache
+def key_pair(owner):
+    """All clusters of one test process use the same keys, which saves a run of ssh-keygen for every host."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", owner, "-f", f"{folder}/key"], check=True)
+        return Path(folder, "key").read_text(), Path(folder, "key.pub").read_text()
+
+
+def write_key(host, path, owner):
+    private, public = key_pair(owner)
+    host.write(path, private, 0o600)
+    host.write(f"{path}.pub", public)
 
 
 class Cluster:
@@ -61,17 +77,19 @@ class Cluster:
                       for index, name in enumerate(names)]
         self.head, self.nodes = self.hosts[0], self.hosts[1:]
         table = "".join(f"{host.address} {host.name}\n" for host in self.hosts)
-        for host in self.hosts:
+        for number, host in enumerate(self.hosts):
             self.connect(host, "eth0", f"{host.address}/24", "lan")
             host.write("/etc/hosts", "127.0.0.1 localhost\n" + table)
-            host.new_host_key()
+            for file in host.path("/etc/ssh").glob("ssh_host_*"):
+                file.unlink()
+            write_key(host, "/etc/ssh/ssh_host_ed25519_key", f"host{number}")
             host.start_sshd()
         self.switch.write("/mnt/dns-names", table)
         self.switch.root(f"ip address add {GATEWAY}/24 dev lan; dnsmasq --conf-file=/dev/null --no-resolv --no-hosts "
                          "--addn-hosts=/mnt/dns-names --local=/#/ --domain-needed --pid-file=/mnt/dnsmasq.pid --user=root")
         self.head.write("/usr/local/bin/clustercheck", PROGRAM.read_bytes(), 0o755)
         self.launcher.select(self)
-        self.head.root("ssh-keygen -q -t ed25519 -N '' -f /run/user_key")
+        write_key(self.head, "/run/user_key", "user")
         for host in [self.head] if shared_home else self.hosts:
             host.write(f"{HOME}/.ssh/authorized_keys", self.head.read("/run/user_key.pub"))
             host.write(f"{HOME}/.ssh/id_ed25519", self.head.read("/run/user_key"), 0o600)
