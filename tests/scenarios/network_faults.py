@@ -187,8 +187,9 @@ def head_takes_one_node_for_another(cluster):
     cluster.head.replace("/etc/hosts", "10.77.0.11 node1", "10.77.0.12 node1")
 
 
-@scenario("error", "head", "dns.wrong-address", curable=False)
+@scenario(("error", "error", "error", "error", "error!", "error"), "head", "dns.wrong-address", curable=False)
 def head_takes_a_node_for_itself(cluster):
+    """MPICH 5 runs the job, with node1's rank on the head."""
     cluster.head.replace("/etc/hosts", "10.77.0.11 node1", "10.77.0.1 node1")
 
 
