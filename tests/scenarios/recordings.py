@@ -48,7 +48,7 @@ def run_on_guests(fault, mpi, options, guests):
 
 
 def verify_rdma(fault, mpi, result):
-    """Guests on a busy machine get false notes about TCP. Those do not fail a live test, but must not be kept."""
+    """A TCP path that the job does not use gets one short try, so a starved guest can get a false note. Keep none."""
     RDMA_FAULTS[fault].verify(mpi, result)
     about_tcp = [one["code"] for one in result.report["findings"] if one["check"] == "tcp"]
     assert about_tcp == TRUE_OF_TCP.get(fault, []), about_tcp

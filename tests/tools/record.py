@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from scenarios import kept
-from scenarios.rdma_faults import booted_guests, check, line_for
+from scenarios.rdma_faults import booted_guests
 from scenarios.recordings import OF_SCENARIOS, ON_GUESTS, ONE_AT_A_TIME, RECORDINGS
 
 
@@ -18,8 +18,8 @@ def runs_of(names):
     yield from ((name, RECORDINGS[name].run) for name in names if name in ONE_AT_A_TIME)
     if on_guests := [name for name in names if name in ON_GUESTS]:
         with booted_guests() as guests:
-            # A guest's first run is too slow for the short wait that TCP gives to paths which the job does not use.
-            check(guests, "--skip", "trial", "--", *line_for("openmpi4", {}))
+            # The first run with --save fills the guests' caches, which starves them. Its snapshot is not wanted.
+            RECORDINGS["rdma_healthy.openmpi4"].run(guests)
             yield from ((name, partial(RECORDINGS[name].run, guests)) for name in on_guests)
 
 
