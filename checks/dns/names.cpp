@@ -1,8 +1,5 @@
 // Judging the answers: for each name, is the record at fault or the hosts that resolve it?
-#include <set>
-
 #include "dns/facts.hpp"
-#include "lib/base/host_range.hpp"
 
 namespace cc::checks::dns {
 namespace {
@@ -13,7 +10,6 @@ struct Witness {
   HostId host;
   const HostIds* speaks_for;  // its group, or null for itself alone
   const Lookup* lookup;
-  Answer answer = Answer::neutral;
 };
 
 // The address that a launcher would use: the first IPv4 one, if there is one.
@@ -59,12 +55,60 @@ struct Dispute {
 
 // Names with the same fault and culprits, which make one finding.
 struct Fault {
-  Strings names, evidence;
-  std::string address;  // the right one for the first name
-  Variables addresses;  // the right ones, by name
-  HostIds owners;
+  Answer answer;
+  Severity severity;
+  bool blames_owners;              // rather than the hosts that get the bad answer
   std::vector<Witness> witnesses;  // of the first name
+  std::string address;             // the right address for the first name
+  Variables addresses = {};        // the right address for each name
+  Strings names = {}, evidence = {};
+  HostIds owners = {};
 };
+
+// The hosts that get the bad answer. Where a host fails on its own name, each owner is taken to do so.
+HostIds resolvers_of(const Fault& fault) {
+  const Witness& first = fault.witnesses.front();
+  const bool is_alone = fault.witnesses.size() == 1 && first.speaks_for == nullptr;
+  if (fault.blames_owners && is_alone && first.host == fault.owners.front()) return fault.owners;
+  HostIds resolvers;
+  for (const auto& witness : fault.witnesses)
+    append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
+  sort_unique(resolvers);
+  return resolvers;
+}
+
+std::pair<const char*, const char*> code_and_wording(Answer answer) {
+  if (answer == Answer::missing) return {"dns.unresolvable", "does not resolve"};
+  if (answer == Answer::loopback) return {"dns.loopback", "resolves to a loopback address"};
+  return {"dns.wrong-address", "resolves to the wrong address"};
+}
+
+std::string fix_for(const Fault& fault, const std::string& where) {
+  const bool is_missing = fault.answer == Answer::missing;
+  const bool in_dns = !is_missing && !fault.witnesses.front().lookup->from_file;
+  return text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "",
+              where, is_missing || in_dns ? "add this line" : "correct the line",
+              shell_quote(fault.address.empty() ? "ADDRESS" : fault.address),
+              shell_quote(fault.names.front()),
+              fault.names.size() > 1 ? " (and likewise for the others)" : "");
+}
+
+std::vector<Repair> repairs_for(const Fault& fault, const HostIds& resolvers) {
+  std::vector<Repair> repairs;
+  for (const auto& [name, address] : fault.addresses)
+    if (is_address(address))
+      repairs.push_back(
+          {hosts_file_command(address, name), true, fault.blames_owners ? resolvers : HostIds{}});
+  return repairs;
+}
+
+void link_to_other_findings(const Fault& fault, const HostIds& resolvers, Finding& finding) {
+  finding.links.follows = {fault.answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
+  finding.links.explains = {Cause::name_lookup};
+  if (!has(resolvers, head_id)) return;
+  finding.links.explains.push_back(Cause::head_lookup);
+  finding.links.affected = fault.owners;
+}
 
 class NameJudge {
  public:
@@ -85,7 +129,7 @@ class NameJudge {
       }
     }
     for (auto& [subject, list] : witnesses) judge_name(subject.first, subject.second, list);
-    for (auto& [key, fault] : faults_) report(key, fault, findings);
+    for (auto& [key, fault] : faults_) report(fault, findings);
     if (!slow_.empty()) {
       sort_unique(slow_);
       findings
@@ -105,7 +149,6 @@ class NameJudge {
  private:
   // The failing witnesses' groups or hosts; empty when the name's owner is the culprit.
   using Culprits = std::vector<std::pair<const HostIds*, HostId>>;
-  using FaultKey = std::tuple<Answer, Severity, Culprits>;
 
   std::optional<HostId> owner_of(const std::string& name, HostId asker) const {
     if (name == cluster_.machine(asker).hostname) return asker;
@@ -177,14 +220,15 @@ class NameJudge {
     return answer == Answer::missing && optional ? Severity::note : Severity::warning;
   }
 
-  void judge_name(const std::string& name, HostId owner, std::vector<Witness>& witnesses) {
+  void judge_name(const std::string& name, HostId owner, const std::vector<Witness>& witnesses) {
     const std::string majority = deciding_majority(name, owner, witnesses);
     std::map<Answer, std::vector<Witness>> by_answer;
     std::set<std::string> right_addresses;
-    for (auto& witness : witnesses) {
-      by_answer[witness.answer = classify(witness, owner, majority)].push_back(witness);
-      if (witness.answer == Answer::right) right_addresses.insert(first_address(*witness.lookup));
-      if (witness.answer == Answer::too_slow) slow_.push_back(witness.host);
+    for (const auto& witness : witnesses) {
+      const Answer answer = classify(witness, owner, majority);
+      by_answer[answer].push_back(witness);
+      if (answer == Answer::right) right_addresses.insert(first_address(*witness.lookup));
+      if (answer == Answer::too_slow) slow_.push_back(witness.host);
       if (lower(witness.lookup->canonical) == lower(name)) other_case_.insert(owner);
     }
     if (right_addresses.size() > 1) split_.insert(owner);
@@ -236,15 +280,14 @@ class NameJudge {
     const Severity severity = misleads_head(dispute)
                                   ? Severity::error
                                   : severity_of(dispute.name, dispute.owner, dispute.answer, dispute.failing);
-    Fault& fault = faults_[{dispute.answer, severity, culprits_of(dispute)}];
-    if (fault.names.empty()) {
-      fault.witnesses = dispute.failing;
-      fault.address = true_address(dispute.owner, dispute.majority);
-    }
+    const Culprits culprits = culprits_of(dispute);
+    const std::string address = true_address(dispute.owner, dispute.majority);
+    Fault& fault = faults_[{dispute.answer, severity, culprits}];
+    if (fault.names.empty()) fault = {dispute.answer, severity, culprits.empty(), dispute.failing, address};
     if (fault.evidence.size() < 3 && dispute.answer != Answer::missing)
       fault.evidence.push_back(explain(dispute.failing.front(), dispute.owner, dispute.majority));
     fault.names.push_back(dispute.name);
-    fault.addresses[dispute.name] = true_address(dispute.owner, dispute.majority);
+    fault.addresses[dispute.name] = address;
     fault.owners.push_back(dispute.owner);
   }
 
@@ -252,12 +295,12 @@ class NameJudge {
     if (!cluster_.is_reached(owner) || !majority.empty()) return majority;
     if (const std::string& used = cluster_.evidence.login(owner).log.address; !used.empty()) return used;
     const auto& interfaces = cluster_.machine(owner).interfaces;
-    for (const HostId other : {1, cluster_.job.host_count() - 1})
-      if (const auto peer = other < cluster_.job.host_count()
-                                ? IpAddress::parse_v4(cluster_.evidence.login(other).log.address)
-                                : std::nullopt)
-        for (const auto& interface : interfaces)
-          if (interface.primary().holds(*peer)) return interface.primary().address.to_text();
+    for (const HostId other : {1, cluster_.job.host_count() - 1}) {
+      if (other >= cluster_.job.host_count()) continue;
+      const auto peer = IpAddress::parse_v4(cluster_.evidence.login(other).log.address);
+      for (const auto& interface : interfaces)
+        if (peer && interface.primary().holds(*peer)) return interface.primary().address.to_text();
+    }
     return interfaces.empty() ? "" : interfaces.front().primary().address.to_text();
   }
 
@@ -280,67 +323,57 @@ class NameJudge {
                 majority.empty() ? "that host has" : "the other hosts get", true_address(owner, majority));
   }
 
-  void report(const FaultKey& key, Fault& fault, Findings& findings) const {
-    const auto& [answer, severity, culprits] = key;
-    HostIds resolvers;
-    for (const auto& witness : fault.witnesses)
-      append(resolvers, witness.speaks_for == nullptr ? HostIds{witness.host} : *witness.speaks_for);
-    sort_unique(resolvers);
-    const std::string address = fault.address.empty() ? "ADDRESS" : fault.address;
-    sort_unique(fault.owners);
-    if (fault.witnesses.size() == 1 && fault.witnesses[0].speaks_for == nullptr &&
-        resolvers[0] == fault.owners[0] && culprits.empty())
-      resolvers = fault.owners;
-    const std::string where =
-        culprits.empty() && resolvers != fault.owners ? cluster_.names(resolvers) : the_culprits;
-    const char* code = answer == Answer::missing    ? "dns.unresolvable"
-                       : answer == Answer::loopback ? "dns.loopback"
-                                                    : "dns.wrong-address";
-    const char* what = answer == Answer::missing    ? "does not resolve"
-                       : answer == Answer::loopback ? "resolves to a loopback address"
-                                                    : "resolves to the wrong address";
-    Finding& finding = findings.add(code, severity, culprits.empty() ? fault.owners : resolvers,
-                                    text("the name {} {} on {}", fold_briefly(fault.names), what, where));
+  // If the launch fails on the head's name, the nodes can be told to call back by its address instead.
+  Settings callback_settings(const Fault& fault) const {
+    if (fault.severity != Severity::error || fault.owners != HostIds{head_id} ||
+        !cluster_.is_reached(head_id))
+      return {};
+    const IpAddress address = IpAddress::parse_v4(fault.address).value_or(IpAddress{});
+    const Interface* good = cluster_.machine(head_id).interface_with(address);
+    return good == nullptr ? Settings{} : cluster_.starter.callback_remedy(*good);
+  }
+
+  void spare_hosts(const Fault& fault, const HostIds& resolvers, Finding& finding) const {
+    if (has(resolvers, head_id)) finding.spared.hosts = {head_id};
+    // The head would start the ranks of these names on the wrong machine, whichever hosts are dropped.
+    const bool misled = fault.severity == Severity::error && resolvers == HostIds{head_id} &&
+                        cluster_.is_reached(fault.owners.front());
+    // Dropping the head from the list would not change the name that it is called by.
+    finding.spared.all = misled || (fault.blames_owners && fault.owners == HostIds{head_id});
+  }
+
+  Finding describe(const Fault& fault, const HostIds& culprits, const std::string& where) const {
+    const auto [code, wording] = code_and_wording(fault.answer);
+    const std::string names = fold_briefly(fault.names);
+    Finding finding{code, fault.severity, culprits, text("the name {} {} on {}", names, wording, where)};
     for (const auto& line : fault.evidence) finding.evidence(line);
-    if (severity == Severity::error)
+    if (fault.severity == Severity::error)
       finding.evidence(
           text("{} connects by this name, so the launch would go wrong", cluster_.starter.title()));
-    const bool in_dns = answer != Answer::missing && !fault.witnesses.front().lookup->from_file;
-    finding.fix = text(
-        "{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "", where,
-        answer == Answer::missing || in_dns ? "add this line" : "correct the line", shell_quote(address),
-        shell_quote(fault.names.front()), fault.names.size() > 1 ? " (and likewise for the others)" : "");
-    for (const auto& [name, right] : fault.addresses)
-      if (is_address(right))
-        finding.repairs.push_back(
-            {hosts_file_command(right, name), true, culprits.empty() ? resolvers : HostIds{}});
-    // The head would start the ranks of these names on the wrong machine, whichever hosts are dropped.
-    const bool misled = severity == Severity::error && resolvers == HostIds{head_id} &&
-                        cluster_.is_reached(fault.owners.front());
-    if (severity == Severity::error && fault.owners == HostIds{head_id} && cluster_.is_reached(head_id))
-      if (const Interface* good =
-              cluster_.machine(head_id).interface_with(IpAddress::parse_v4(address).value_or(IpAddress{})))
-        finding.settings = cluster_.starter.callback_remedy(*good);
-    for (const HostId host : finding.hosts)
-      finding.states[host] = culprits.empty() ? "" : fold_briefly(fault.names);
-    finding.subject = culprits.empty() ? "own name" : "other names";
-    finding.links.explains = {Cause::name_lookup};
-    if (has(resolvers, head_id)) {
-      finding.links.explains.push_back(Cause::head_lookup);
-      finding.links.affected = fault.owners;
-      finding.spared.hosts = {head_id};
-    }
-    // Dropping the head from the list would not change the name that it is called by.
-    finding.spared.all = misled || (culprits.empty() && fault.owners == HostIds{head_id});
-    finding.stops_launch(has(resolvers, head_id) && answer == Answer::wrong ? Bearing::cause
-                                                                            : Bearing::tested_by_traffic);
-    finding.links.follows = {answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
+    finding.subject = fault.blames_owners ? "own name" : "other names";
+    for (const HostId host : culprits) finding.states[host] = fault.blames_owners ? "" : names;
+    return finding;
+  }
+
+  void report(Fault& fault, Findings& findings) const {
+    sort_unique(fault.owners);
+    const HostIds resolvers = resolvers_of(fault);
+    const HostIds& culprits = fault.blames_owners ? fault.owners : resolvers;
+    const std::string where = resolvers == culprits ? the_culprits : cluster_.names(resolvers);
+    Finding& finding = findings.list.emplace_back(describe(fault, culprits, where));
+    finding.fix = fix_for(fault, where);
+    finding.repairs = repairs_for(fault, resolvers);
+    finding.settings = callback_settings(fault);
+    spare_hosts(fault, resolvers, finding);
+    link_to_other_findings(fault, resolvers, finding);
+    const bool head_goes_astray = has(resolvers, head_id) && fault.answer == Answer::wrong;
+    finding.stops_launch(head_goes_astray ? Bearing::cause : Bearing::tested_by_traffic);
   }
 
   const Cluster& cluster_;
   std::vector<HostIds> groups_;
   std::map<std::string, HostId> owners_;
-  std::map<FaultKey, Fault> faults_;
+  std::map<std::tuple<Answer, Severity, Culprits>, Fault> faults_;
   std::map<HostId, Strings> to_explain_;
   HostIds slow_;
   std::set<HostId> other_case_, split_;
