@@ -1,14 +1,12 @@
 // The folders that a launch needs on each host.
-#include "paths/mounts.hpp"
-#include "paths/outputs.hpp"
+#include "paths/facts.hpp"
 
 namespace cc::checks::paths {
 namespace {
 
-constexpr std::int64_t mebibyte = 1 << 20;
 // UCX asks for 4.3 MB of shared memory per rank, and Open MPI for 4 or 16 MiB.
 constexpr std::int64_t shm_per_rank = 4'300'000;
-constexpr std::int64_t session_files = mebibyte;
+constexpr std::int64_t session_files = 1 << 20;
 
 enum class Role { working, home, temporary, shared_memory };
 
@@ -19,12 +17,11 @@ struct Place {
 
 std::vector<Place> places_on(const Cluster& cluster, HostId host) {
   const Launch& launch = cluster.job.launch;
-  std::vector<Place> places{
-      {Role::home, "~", "home"},
-      {Role::temporary, cluster.starter.temporary_directory(cluster.settings(host)), "tmp"}};
+  std::vector<Place> places;
+  // Cron may start a job without a home directory.
+  if (!cluster.machine(host).home.empty()) places.push_back({Role::home, cluster.machine(host).home, "home"});
+  places.push_back({Role::temporary, cluster.starter.temporary_directory(cluster.settings(host)), "tmp"});
   if (cluster.ranks(host) > 0) places.push_back({Role::shared_memory, "/dev/shm", "shm"});
-  // Cron starts without one.
-  if (cluster.machine(host).home.empty()) places.erase(places.begin());
   Strings directories;
   for (std::size_t program = 0; program < std::max<std::size_t>(launch.programs.size(), 1); ++program)
     if (cluster.ranks_of_program(program, host) > 0)
@@ -42,7 +39,7 @@ SharedPlaces places_to_share(const Cluster& cluster) {
     for (const Place& place : places_on(cluster, host))
       if (const Directory* found = cluster.facts(examine_directory, host, place.label);
           found != nullptr && (place.role == Role::home || place.role == Role::working))
-        places[place.role == Role::home ? cluster.machine(host).home : place.path][host] = found;
+        places[place.path][host] = found;
   return places;
 }
 
@@ -123,22 +120,20 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
 std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const Place& place,
                                     const Directory& found) {
   if (place.role == Role::working) return working_directory_problem(cluster, place, found);
-  const std::string path = place.role == Role::home ? cluster.machine(host).home : place.path;
+  const std::string& path = place.path;
   const int ranks = cluster.ranks_on_machine(host);
+  std::string name = "the home directory " + path;
   Severity severity = Severity::warning;
   std::int64_t needed = 1;
   if (place.role == Role::temporary) {
+    name = "the temporary directory " + path;
     severity = cluster.starter.grade(Hazard::tmp_unusable);
     needed = session_files;
   } else if (place.role == Role::shared_memory) {
+    name = "the shared memory in " + path;
     severity = ranks > 1 ? cluster.data_plane().traits.small_shared_memory : Severity::warning;
     needed = ranks * shm_per_rank;
   }
-  const std::string name = text("{} {}",
-                                place.role == Role::home        ? "the home directory"
-                                : place.role == Role::temporary ? "the temporary directory"
-                                                                : "the shared memory in",
-                                path);
   // Launchers create a missing temporary directory if they can.
   if (!found.exists && (place.role != Role::temporary || !found.writable))
     return Problem{"paths.missing", severity, path, name + " does not exist", "create or mount it"};
@@ -165,7 +160,8 @@ class PathsCheck final : public Check {
     Groups<std::pair<std::string, std::string>> wanted;
     if (round > 0) return {};
     for (const HostId host : cluster.reached())
-      for (const auto& place : places_on(cluster, host)) wanted[{place.path, place.label}].push_back(host);
+      for (const auto& place : places_on(cluster, host))
+        wanted[{place.role == Role::home ? "~" : place.path, place.label}].push_back(host);
     Tasks tasks = plan_expected_mounts(cluster);
     append(tasks, plan_outputs(cluster));
     append(tasks, plan_contents(cluster));
@@ -189,8 +185,7 @@ class PathsCheck final : public Check {
       Strings hanging;
       for (const auto& place : places_on(cluster, host)) {
         const Result* result = cluster.evidence.result(result_key(examine_directory.name, place.label), host);
-        if (result != nullptr && result->ending == Ending::timed_out)
-          add_once(hanging, place.role == Role::home ? cluster.machine(host).home : place.path);
+        if (result != nullptr && result->ending == Ending::timed_out) add_once(hanging, place.path);
         if (const Directory* found = cluster.facts(examine_directory, host, place.label))
           if (const auto problem = problem_with(cluster, host, place, *found))
             problems[*problem].push_back(host);
@@ -215,10 +210,8 @@ class PathsCheck final : public Check {
     for (const auto& [paths, culprits] : hung) {
       Finding& finding = findings.add("paths.hung-mount", Severity::error, culprits,
                                       text("{} does not respond on {}", join(paths, " and "), the_culprits));
-      finding.fix = text(
-          "check the file server; then there, as root, unmount the file system of {} with umount -l, and "
-          "mount it again",
-          shell_quote(paths.front()));
+      finding.fix = "check the file server; then there, as root, unmount the file system of " +
+                    shell_quote(paths.front()) + " with umount -l, and mount it again";
       finding.subject = paths.front();
       finding.links.explains = {Cause::hung_mount};
       finding.trial.bearing = Bearing::cause;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clustercheck/operation.hpp"
+#include "clustercheck/check.hpp"
 
 namespace cc::checks::paths {
 
@@ -54,5 +54,15 @@ inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.out
 
 // The mount that holds a path without links, by the text of /proc/self/mountinfo.
 Mount mount_of(const std::string& path, std::string_view table);
+
+// By path, what each host has there.
+using SharedPlaces = std::map<std::string, std::map<HostId, const Directory*>>;
+void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings);
+Tasks plan_expected_mounts(const Cluster& cluster);
+std::vector<const Trait*> mount_traits();
+Attributes mount_attributes(const Cluster& cluster, HostId host);
+
+Tasks plan_outputs(const Cluster& cluster);
+void judge_outputs(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::paths

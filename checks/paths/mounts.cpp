@@ -1,4 +1,5 @@
-#include "paths/mounts.hpp"
+// Shared file systems that one host lacks, and the mounts that the site expects.
+#include "paths/facts.hpp"
 
 namespace cc::checks::paths {
 namespace {

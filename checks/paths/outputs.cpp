@@ -1,5 +1,4 @@
-#include "paths/outputs.hpp"
-
+// The files that the launcher's own options would write, which a trial leaves out.
 #include "paths/facts.hpp"
 
 namespace cc::checks::paths {
@@ -26,10 +25,10 @@ void judge_output(const Cluster& cluster, std::size_t index, Findings& findings)
   for (const HostId host : writers) {
     const OutputPlace* place = cluster.facts(examine_output, host, label_of(index));
     if (place == nullptr) continue;
-    if (place->lacks_folder && (file.folders == Folders::must_exist || !place->problem.empty()))
-      problems[dir_name(path) + " does not exist" +
-               (file.folders == Folders::must_exist ? "" : ", and cannot be made")]
-          .push_back(host);
+    const bool must_exist = file.folders == Folders::must_exist;
+    if (place->lacks_folder && (must_exist || !place->problem.empty()))
+      problems[dir_name(path) + " does not exist" + (must_exist ? "" : ", and cannot be made")].push_back(
+          host);
     else if (!place->problem.empty())
       problems[place->problem].push_back(host);
     else if (place->lacks_folder && file.folders == Folders::may_be_made)
