@@ -64,14 +64,14 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
       crowded[{cluster.ranks(host), cores}].push_back(host);
   }
   for (const auto& [counts, hosts] : crowded) {
+    const auto [placed, cores] = counts;
+    const std::size_t needed = static_cast<std::size_t>(placed) * job.launch.cores_per_rank;
     Finding& finding = findings.add(
         "mpi.more-ranks-than-cores", cluster.starter.grade(Hazard::ranks_over_cores), hosts,
         job.launch.cores_per_rank > 1
-            ? text("the launch needs {} on {}, which has {}",
-                   count_of(static_cast<std::size_t>(counts.first) * job.launch.cores_per_rank, "core"),
-                   the_culprits, counts.second)
-            : text("{} would run on {} on {}", count_of(counts.first, "rank"),
-                   count_of(counts.second, "core"), the_culprits));
+            ? text("the launch needs {} on {}, which has {}", count_of(needed, "core"), the_culprits, cores)
+            : text("{} would run on {} on {}", count_of(placed, "rank"), count_of(cores, "core"),
+                   the_culprits));
     if (finding.severity == Severity::error) finding.settings = cluster.starter.remedy(Remedy::unbind);
     if (job.launch.cores_per_rank > 1 && !job.launch.unbound) {
       finding.severity = Severity::error;
@@ -124,8 +124,7 @@ void judge_words(const Cluster& cluster, Findings& findings) {
 
 void judge_line(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
-  const bool hidden = std::any_of(launch.programs.begin(), launch.programs.end(),
-                                  [](const Program& program) { return program.path.empty(); });
+  const bool hidden = any_in(launch.programs, [](const Program& program) { return program.path.empty(); });
   judge_words(cluster, findings);
   if (hidden || launch.programs.empty()) {
     findings.coverage = "the program was not identified";

@@ -19,13 +19,8 @@ InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   const std::string program = use_prefix            ? text("{}/bin/{}", daemon.prefix, daemon.name)
                               : daemon.path.empty() ? daemon.name
                                                     : daemon.path;
-  return {{{program},
-           "/",
-           daemon.variables,
-           use_prefix || daemon.prefix_applies ? daemon.prefix : "",
-           false,
-           daemon.library_path},
-          true};
+  const std::string prefix = use_prefix || daemon.prefix_applies ? daemon.prefix : "";
+  return {{{program}, "/", daemon.variables, prefix, false, daemon.library_path}, true};
 }
 
 // The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
@@ -111,6 +106,10 @@ Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
                           : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
 }
 
+bool is_right(const Cluster& cluster, HostId host, const char* label) {
+  return trouble_on(cluster, host, label).severity == Severity::note;
+}
+
 const std::string& library_path_on(const Cluster& cluster, HostId host) {
   return value_of(cluster.settings(host).environment, "LD_LIBRARY_PATH");
 }
@@ -118,7 +117,7 @@ const std::string& library_path_on(const Cluster& cluster, HostId host) {
 // Where the daemon is not right and a login's LD_LIBRARY_PATH is not the head's, the head's is tried.
 Task plan_library_retry(const Cluster& cluster, HostIds hosts) {
   std::erase_if(hosts, [&](HostId host) {
-    return trouble_on(cluster, host, as_launched).severity == Severity::note ||
+    return is_right(cluster, host, as_launched) ||
            library_path_on(cluster, host) == library_path_on(cluster, head_id);
   });
   InspectArguments arguments = lookup(cluster, false);
@@ -130,7 +129,7 @@ Task plan_library_retry(const Cluster& cluster, HostIds hosts) {
 
 bool is_cured_by_heads_library_path(const Cluster& cluster, HostId host) {
   return cluster.facts(inspect_binary, host, with_heads_libraries) != nullptr &&
-         trouble_on(cluster, host, with_heads_libraries).severity == Severity::note;
+         is_right(cluster, host, with_heads_libraries);
 }
 
 void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding& finding) {
@@ -185,10 +184,7 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
   if (round == 0)
     return {task(inspect_binary, {head_id}, reference_lookup(cluster), as_launched),
             task(inspect_binary, hosts, lookup(cluster, false), as_launched)};
-  const auto is_right = [&](HostId host) {
-    return trouble_on(cluster, host, as_launched).severity == Severity::note;
-  };
-  if (all_in(hosts, is_right)) return {};
+  if (all_in(hosts, [&](HostId host) { return is_right(cluster, host, as_launched); })) return {};
   Tasks tasks{plan_library_retry(cluster, hosts)};
   // Asking whether the build applies its prefix by default takes a quarter of a second, so it is done
   // only when the PATH does not lead to the right daemon.
@@ -205,7 +201,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
   Groups<Trouble> troubles;
   for (const HostId host : cluster.starter.daemon().name.empty() ? HostIds{} : remote_hosts(cluster)) {
     troubles[trouble_on(cluster, host, by_default ? in_prefix : as_launched)].push_back(host);
-    prefix_cures &= trouble_on(cluster, host, in_prefix).severity == Severity::note;
+    prefix_cures &= is_right(cluster, host, in_prefix);
   }
   for (const auto& [trouble, hosts] : troubles) {
     if (trouble.code.empty()) continue;

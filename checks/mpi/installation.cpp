@@ -15,10 +15,9 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
   const auto& [usual, agreeing] =
       *std::max_element(by_digest.begin(), by_digest.end(),
                         [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
-  Finding finding{"mpi.library-differs",
-                  Severity::warning,
-                  {},
-                  text("the MPI library on {} differs from {}", the_culprits, cluster.names(agreeing))};
+  const std::string message =
+      text("the MPI library on {} differs from {}", the_culprits, cluster.names(agreeing));
+  Finding& finding = findings.add("mpi.library-differs", Severity::warning, {}, message);
   for (const auto& [digest, sharing] : by_digest) {
     const LibraryFile& file = *cluster.facts(digest_library, sharing.front());
     if (finding.details.size() < 4)
@@ -29,7 +28,6 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
   sort_unique(finding.hosts);
   finding.attributes = {"mpi_files"};
   finding.fix = "install the same MPI packages there; an update has probably not reached all hosts";
-  findings.list.push_back(std::move(finding));
 }
 
 void judge_libraries(const Cluster& cluster, Findings& findings) {

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
 #include "mpi/facts.hpp"
@@ -50,10 +48,10 @@ Binary inspect(const InspectArguments& arguments, OperationContext& context) {
   const std::string launcher = base_name(binary.path).starts_with("hydra_") ? "/mpiexec.hydra" : "/mpirun";
   const Output told = run({.argv = {dir_name(binary.path) + launcher, "--version"}, .role = Role::launcher},
                           context.limit / 2);
-  for (const char* mark : {"(Open MPI) ", "Version:", "Version "})
-    if (const auto version = version_after(told.out + told.err, mark);
-        !version.empty() && binary.versions.empty())
-      binary.versions = {version};
+  for (const char* mark : {"(Open MPI) ", "Version:", "Version "}) {
+    const std::string version = version_after(told.out + told.err, mark);
+    if (!version.empty() && binary.versions.empty()) binary.versions = {version};
+  }
   return binary;
 }
 
@@ -73,10 +71,9 @@ std::string installed_version(const std::string& path, std::string_view content,
                              : hydra                     ? "MPICH"
                              : is_elf(content)           ? "Open MPI"
                                                          : base_name(path);
-  return family + " " +
-         (!own.empty()                                        ? own.front()
-          : !library_versions.empty() && family == "Open MPI" ? library_versions.front()
-                                                              : "of unknown version");
+  if (!own.empty()) return family + " " + own.front();
+  if (!library_versions.empty() && family == "Open MPI") return family + " " + library_versions.front();
+  return family + " of unknown version";
 }
 
 Installation installation(const InstallationArguments& arguments, OperationContext& /*context*/) {
@@ -110,9 +107,8 @@ LibraryFile digest_own_library(const Candidates& candidates, OperationContext& /
   const std::string path = find_library(candidates.libraries);
   const MappedFile library = Root().map(path, whole_file);
   if (library.bytes().empty()) return {};
-  return {
-      Root().resolve(path).value_or(path),
-      text("{}, {} bytes", short_digest(library.bytes().substr(0, library_bytes)), library.bytes().size())};
+  const std::string digest = short_digest(library.bytes().substr(0, library_bytes));
+  return {Root().resolve(path).value_or(path), text("{}, {} bytes", digest, library.bytes().size())};
 }
 
 }  // namespace

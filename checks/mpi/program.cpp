@@ -4,6 +4,10 @@
 namespace cc::checks::mpi {
 namespace {
 
+bool would_start(const Binary& binary) {
+  return binary.presence == Presence::runnable && binary.missing_modules.empty();
+}
+
 // Intel MPI and MPICH share one ABI, and start each other's programs.
 std::string family_of(const Binary& binary) {
   std::string family;
@@ -37,8 +41,7 @@ Groups<std::string> group_by(const ProgramSurvey& survey,
                              const std::function<std::string(const Binary&)>& property) {
   Groups<std::string> groups;
   for (const auto& [host, binary] : survey.binaries)
-    if (binary->presence == Presence::runnable && binary->missing_modules.empty())
-      groups[property(*binary)].push_back(host);
+    if (would_start(*binary)) groups[property(*binary)].push_back(host);
   groups.erase("");
   return groups;
 }
@@ -98,15 +101,13 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   const bool contents_differ = by_content.size() > 1;
   const HostIds odd = odd_ones(contents_differ ? by_content : by_library);
   if (odd.empty()) return;
-  const std::string& file =
-      survey.binaries.at(odd.front())->part == Part::script ? survey.binaries.at(odd.front())->name : path;
-  Finding& finding =
+  const Binary& example = *survey.binaries.at(odd.front());
+  const std::string& file = example.part == Part::script ? example.name : path;
+  Finding& finding = findings.add(
+      contents_differ ? "mpi.program-differs" : "mpi.library-differs", Severity::warning, odd,
       contents_differ
-          ? findings.add("mpi.program-differs", Severity::warning, odd,
-                         text("{} on {} has other contents than on the other hosts", file, the_culprits))
-          : findings.add(
-                "mpi.library-differs", Severity::warning, odd,
-                text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
+          ? text("{} on {} has other contents than on the other hosts", file, the_culprits)
+          : text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
   finding.fix = contents_differ ? "copy the current build there"
                                 : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
@@ -125,25 +126,19 @@ void record_what_is_hidden(const ProgramSurvey& survey, Findings& findings) {
   }
 }
 
-InspectArguments inspection_of(const ProgramSurvey& survey) {
-  return {survey.cluster.starter.launching(survey.program)};
-}
-
 // Where the program does not start, or not as on the head, the head's search paths may be what is missing.
 Tasks plan_retry(const ProgramSurvey& survey) {
-  InspectArguments arguments = inspection_of(survey);
+  InspectArguments arguments{survey.cluster.starter.launching(survey.program)};
   bool has_more_to_pass = false;
-  for (const auto& name : search_path_variables)
-    if (const std::string& value = value_of(survey.cluster.job.head_settings.environment, name);
-        !value.empty())
-      if (std::string& passed = arguments.variables[name]; passed.empty()) {
-        passed = value;
-        has_more_to_pass = true;
-      }
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
+    const std::string& value = value_of(survey.cluster.job.head_settings.environment, name);
+    if (value.empty() || !value_of(arguments.variables, name).empty()) continue;
+    arguments.variables[name] = value;
+    has_more_to_pass = true;
+  }
   HostIds hosts;
   for (const auto& [host, binary] : survey.binaries)
-    if (binary->presence != Presence::runnable || !binary->missing_modules.empty() ||
-        binary->python != survey.binaries.begin()->second->python)
+    if (!would_start(*binary) || binary->python != survey.binaries.begin()->second->python)
       hosts.push_back(host);
   if (hosts.empty() || !has_more_to_pass) return {};
   return {task(inspect_binary, hosts, arguments, survey.retry_label)};
@@ -171,14 +166,12 @@ Settings ProgramSurvey::cure_for(const HostIds& culprits) const {
   for (const HostId host : culprits) {
     const Binary& first = *binaries.at(host);
     const Binary* retried = cluster.facts(inspect_binary, host, retry_label);
-    if (retried == nullptr || retried->presence != Presence::runnable || !retried->missing_modules.empty())
-      return {};
+    if (retried == nullptr || !would_start(*retried)) return {};
     const bool found_elsewhere = first.path != retried->path || first.python != retried->python;
-    if (found_elsewhere) add_once<std::string>(needed, "PATH");
+    if (found_elsewhere) add_once(needed, "PATH");
     if (first.presence != Presence::runnable && heads.contains("LD_LIBRARY_PATH"))
-      add_once<std::string>(needed, "LD_LIBRARY_PATH");
-    if (!first.missing_modules.empty() && heads.contains("PYTHONPATH"))
-      add_once<std::string>(needed, "PYTHONPATH");
+      add_once(needed, "LD_LIBRARY_PATH");
+    if (!first.missing_modules.empty() && heads.contains("PYTHONPATH")) add_once(needed, "PYTHONPATH");
   }
   Settings settings;
   for (const auto& name : needed)
@@ -191,8 +184,11 @@ Tasks plan_programs(const Cluster& cluster, int round) {
   Tasks tasks;
   for (std::size_t index = 0; index < cluster.job.launch.programs.size() && round < 2; ++index) {
     const ProgramSurvey survey(cluster, index);
-    append(tasks, round == 0 ? Tasks{task(inspect_binary, survey.hosts, inspection_of(survey), survey.label)}
-                             : plan_retry(survey));
+    if (round == 0)
+      tasks.push_back(
+          task(inspect_binary, survey.hosts, {cluster.starter.launching(survey.program)}, survey.label));
+    else
+      append(tasks, plan_retry(survey));
   }
   return tasks;
 }

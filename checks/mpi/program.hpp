@@ -20,9 +20,6 @@ class ProgramSurvey {
   Settings cure_for(const HostIds& culprits) const;
 };
 
-// The search paths that the launcher may leave behind on the head.
-inline const Strings search_path_variables{"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"};
-
 // What keeps the program from starting: missing files, libraries and Python modules.
 void judge_unrunnable(const ProgramSurvey& survey, Findings& findings);
 

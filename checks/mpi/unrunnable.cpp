@@ -11,11 +11,14 @@ struct Defect {
   auto operator<=>(const Defect&) const = default;
 };
 
+// Whether the file is looked for on the PATH.
+bool is_searched(const Defect& defect) { return !contains(defect.name, "/") && defect.part != Part::script; }
+
 std::string fix_for_missing(const ProgramSurvey& survey, const Defect& defect, bool everywhere) {
   if (defect.name.ends_with("\r")) return "sed -i 's/\\r$//' " + shell_quote(survey.program.path);
   if (defect.part == Part::wrapper || defect.part == Part::interpreter || is_container_runtime(defect.name))
     return text("install {} there", shell_quote(defect.name));
-  if (contains(defect.name, "/") || defect.part == Part::script)
+  if (!is_searched(defect))
     return everywhere ? "check its name and path" : "copy it there, or put it on a shared file system";
   for (const auto& [host, binary] : survey.binaries)
     if (binary->presence == Presence::runnable && binary->name == defect.name)
@@ -37,9 +40,8 @@ Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostId
                       : "put a whole and readable copy there, made for that host";
   } else if (defect.presence == Presence::missing) {
     finding.code = defect.part == Part::interpreter ? "mpi.library-missing" : "mpi.program-missing";
-    const bool is_searched = !contains(defect.name, "/") && defect.part != Part::script;
-    finding.message =
-        text("{} {} on {}", subject, is_searched ? "is not on the PATH" : "does not exist", the_culprits);
+    finding.message = text("{} {} on {}", subject,
+                           is_searched(defect) ? "is not on the PATH" : "does not exist", the_culprits);
     finding.fix = fix_for_missing(survey, defect, hosts.size() == survey.hosts.size());
     if (!defect.name.starts_with("/")) finding.links.follows = {Cause::missing_directory};
   } else {
@@ -75,8 +77,7 @@ void judge_files(const ProgramSurvey& survey, Findings& findings) {
   }
   for (const auto& [defect, hosts] : defects) {
     Finding finding = describe(survey, defect, hosts);
-    const bool depends_on_environment = defect.presence == Presence::cannot_load ||
-                                        (!contains(defect.name, "/") && defect.part != Part::script);
+    const bool depends_on_environment = defect.presence == Presence::cannot_load || is_searched(defect);
     const bool may_be_prepared = !defect.hidden_by.empty() || survey.cluster.job.launch.has_prolog;
     if (depends_on_environment && may_be_prepared) {
       finding.severity = Severity::warning;
