@@ -4,7 +4,10 @@
 namespace cc::checks::cpu {
 namespace {
 
-constexpr const char* may_start = "the job may still start, but ranks would be placed and bound unevenly";
+void note_effect(const Difference& /*difference*/, Finding& finding) {
+  if (finding.severity == Severity::error)
+    finding.detail("effect", "the job may still start, but ranks would be placed and bound unevenly");
+}
 
 void word_smt(const Difference& difference, Finding& finding) {
   const bool turned_on = difference.expected == "1";
@@ -14,11 +17,7 @@ void word_smt(const Difference& difference, Finding& finding) {
     finding.fix = text("on {}, as root: echo {} > /sys/devices/system/cpu/smt/control   (or in the BIOS)",
                        difference.culprits, turned_on ? "off" : "on");
   }
-  if (finding.severity == Severity::error) finding.detail("effect", may_start);
-}
-
-void word_cores(const Difference& /*difference*/, Finding& finding) {
-  if (finding.severity == Severity::error) finding.detail("effect", may_start);
+  note_effect(difference, finding);
 }
 
 const char* const bring_online =
@@ -46,7 +45,7 @@ const Trait cores{.name = "cores",
                   .severity = Severity::error,
                   .fix = bring_online,
                   .masked_by = {"cpu_model", "threads_per_core"},
-                  .reword = word_cores,
+                  .reword = note_effect,
                   .follows = {Cause::fewer_cpus}};
 const Trait packages{.name = "packages",
                      .label = "package count",

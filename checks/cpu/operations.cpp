@@ -1,10 +1,8 @@
 #include <hwloc.h>
 #include <sys/utsname.h>
 
-#include <array>
-
-#include "lib/process/invocation.hpp"
 #include "cpu/facts.hpp"
+#include "lib/process/invocation.hpp"
 
 namespace cc::checks::cpu {
 namespace {
@@ -55,11 +53,9 @@ Topology topology(const NoArguments& /*arguments*/, OperationContext& /*context*
   // The node's plugins may not fit this hwloc, and some open connections. The x86 back-end would bind
   // to every CPU in turn, disturbing running jobs, to learn nothing that is used here.
   const std::string components = environment("HWLOC_COMPONENTS");
-  const ChangedEnvironment for_hwloc(
-      {.cleared = false,
-       .unset = {},
-       .set = {{"HWLOC_PLUGINS_PATH", ""}, {"HWLOC_COMPONENTS", components.empty() ? "-x86" : components}},
-       .directory = ""});
+  EnvironmentChange change;
+  change.set = {{"HWLOC_PLUGINS_PATH", ""}, {"HWLOC_COMPONENTS", components.empty() ? "-x86" : components}};
+  const ChangedEnvironment for_hwloc(change);
   hwloc_topology_t machine = nullptr;
   if (hwloc_topology_init(&machine) != 0) throw Error("hwloc cannot start");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(machine, hwloc_topology_destroy);

@@ -75,8 +75,8 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
     const ServerAnswers* servers = cluster.facts(ask_servers, host);
     if (servers == nullptr) continue;
     // Where every server is refused at once, the host has no DNS, and loses no time to it.
-    const bool no_dns = std::all_of(servers->answers.begin(), servers->answers.end(),
-                                    [](const auto& one) { return one.state == ServerState::refuses; });
+    const bool no_dns =
+        all_in(servers->answers, [](const auto& one) { return one.state == ServerState::refuses; });
     for (const auto& answer : servers->answers)
       if (answer.state != ServerState::answers)
         troubled[{answer.server, answer.state, no_dns ? Severity::note : Severity::warning}].push_back(host);

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include <list>
-#include <set>
 
 #include "dns/facts.hpp"
 #include "lib/base/digest.hpp"
@@ -120,8 +119,7 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
   for (const auto& server : setup_of(Root()).nameservers)
     for (const auto& name : wanted.names.empty() ? Strings{own_hostname()} : wanted.names)
       if (is_address(server)) questions.emplace_back(server, name);
-  while (Clock::now() < deadline && std::any_of(questions.begin(), questions.end(),
-                                                [](const auto& question) { return !question.done; })) {
+  while (Clock::now() < deadline && any_in(questions, [](const auto& one) { return !one.done; })) {
     std::vector<pollfd> streams;
     for (const auto& question : questions) streams.push_back(question.stream());
     const auto began = Clock::now();
@@ -132,10 +130,11 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
     for (auto& question : questions) question.advance((stream++)->revents != 0, waited);
   }
   ServerAnswers result;
-  for (const auto& question : questions)
-    result.answers.push_back(wanted.names.empty()
-                                 ? ServerAnswer{question.answer.server, "", question.answer.state, {}}
-                                 : question.answer);
+  for (const auto& question : questions) {
+    const ServerAnswer& answer = question.answer;
+    result.answers.push_back(wanted.names.empty() ? ServerAnswer{answer.server, "", answer.state, {}}
+                                                  : answer);
+  }
   return result;
 }
 

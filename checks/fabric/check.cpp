@@ -87,6 +87,11 @@ Attributes port_attributes(const RdmaUse& use, std::vector<RdmaPort> ports) {
   return attributes;
 }
 
+// Bridges for containers and virtual machines have the same subnet on every host without being one network.
+bool is_host_local(const std::string& device) {
+  return device.starts_with("docker") || device.starts_with("virbr") || device.starts_with("br-");
+}
+
 class FabricCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -131,8 +136,7 @@ class FabricCheck final : public Check {
       const Devices* devices = cluster.facts(read_devices, host);
       if (devices == nullptr) continue;
       any_device |= !devices->ports.empty() || !devices->gpus.empty() ||
-                    std::any_of(devices->links.begin(), devices->links.end(),
-                                [](const Link& link) { return link.physical; });
+                    any_in(devices->links, [](const Link& link) { return link.physical; });
       // A cabled port that stays in INIT has found no subnet manager. If all hosts have that, none differs.
       const auto has_port_in = [&](const char* state) {
         return any_in(devices->ports, [&](const RdmaPort& port) { return port.state == state; });
@@ -148,12 +152,6 @@ class FabricCheck final : public Check {
           .add("fabric.no-subnet-manager", Severity::warning, without_link,
                text("InfiniBand ports on {} are linked but not active", the_culprits))
           .fix = "start a subnet manager: systemctl start opensm";
-  }
-
- private:
-  // Bridges for containers and virtual machines have the same subnet on every host without being one network.
-  static bool is_host_local(const std::string& device) {
-    return device.starts_with("docker") || device.starts_with("virbr") || device.starts_with("br-");
   }
 };
 

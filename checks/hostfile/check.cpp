@@ -1,6 +1,5 @@
 // Where the launcher would reject or misread the host list.
 #include "clustercheck/check.hpp"
-#include "lib/base/host_range.hpp"
 
 namespace cc::checks::hostfile {
 namespace {
@@ -66,11 +65,11 @@ class HostfileCheck final : public Check {
     for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
     judge_localhost(cluster, findings);
     judge_ignored_allocation(cluster, findings);
-    if (cluster.evidence.head.outside_allocation.empty()) return;
-    Finding& finding = findings.add("hostfile.outside-allocation", Severity::error,
-                                    ids_of(cluster.evidence.head.outside_allocation),
-                                    text("the list names {}, which the scheduler has not given to this job",
-                                         fold_briefly(cluster.evidence.head.outside_allocation)));
+    const Strings& outside = cluster.evidence.head.outside_allocation;
+    if (outside.empty()) return;
+    Finding& finding = findings.add(
+        "hostfile.outside-allocation", Severity::error, ids_of(outside),
+        text("the list names {}, which the scheduler has not given to this job", fold_briefly(outside)));
     finding.fix = "give no host list, so that the launcher uses the allocation";
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
@@ -120,24 +119,22 @@ class HostfileCheck final : public Check {
     return {"allocation", {"-host", join(hosts, ",")}};
   }
 
-  static void word_for_heterogeneous_job(const Cluster& cluster, Finding& finding) {
-    finding.message =
-        text("{} does not see the hosts of a heterogeneous Slurm job, and would run all ranks on {}",
-             cluster.starter.title(), the_culprits);
-    finding.fix =
-        "start it with srun, and name the program once for each part of the job, with : between them";
-  }
-
   static void judge_ignored_allocation(const Cluster& cluster, Findings& findings) {
     const Job& job = cluster.job;
-    if (!cluster.evidence.head.ignores_allocation || job.host_count() < 2) return;
-    Finding& finding = findings.add(
-        "hostfile.allocation-ignored", job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
-        text("this build of {} does not read the scheduler's hosts, and would run all ranks on {}",
-             cluster.starter.title(), the_culprits));
-    finding.fix = "use an MPI that is built for this scheduler";
-    if (cluster.evidence.head.is_heterogeneous) word_for_heterogeneous_job(cluster, finding);
-    if (cluster.evidence.head.is_heterogeneous || !cluster.evidence.head.allocation_file.empty())
+    const HeadFacts& head = cluster.evidence.head;
+    if (!head.ignores_allocation || job.host_count() < 2) return;
+    const std::string cause =
+        head.is_heterogeneous
+            ? text("{} does not see the hosts of a heterogeneous Slurm job", cluster.starter.title())
+            : text("this build of {} does not read the scheduler's hosts", cluster.starter.title());
+    Finding& finding = findings.add("hostfile.allocation-ignored",
+                                    job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
+                                    text("{}, and would run all ranks on {}", cause, the_culprits));
+    finding.fix =
+        head.is_heterogeneous
+            ? "start it with srun, and name the program once for each part of the job, with : between them"
+            : "use an MPI that is built for this scheduler";
+    if (head.is_heterogeneous || !head.allocation_file.empty())
       finding.settings = {naming_the_allocation(cluster)};
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;

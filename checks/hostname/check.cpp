@@ -1,7 +1,6 @@
 // Whether names and machines match one to one. Launchers compare names letter for letter.
 #include "clustercheck/check.hpp"
 #include "hostname/facts.hpp"
-#include "lib/base/host_range.hpp"
 
 namespace cc::checks::hostname {
 namespace {
@@ -15,9 +14,8 @@ bool differs_in_case_only(const std::string& a, const std::string& b) {
 void judge_listed_twice(const Cluster& cluster, Findings& findings) {
   Groups<std::string> machines;
   for (const HostId host : cluster.job.listed) {
-    const HostId same =
-        !cluster.is_reached(host) && has(cluster.evidence.head.head_aliases, cluster.name(host)) ? head_id
-                                                                                                 : host;
+    const Strings& head_aliases = cluster.evidence.head.head_aliases;
+    const HostId same = !cluster.is_reached(host) && has(head_aliases, cluster.name(host)) ? head_id : host;
     machines[cluster.is_reached(same) ? "@" + cluster.machine(same).identity : lower(cluster.name(same))]
         .push_back(host);
   }
@@ -53,8 +51,8 @@ void judge_first_labels(const Cluster& cluster, Findings& findings) {
       full_names.push_back(first_label(cluster.name(host)) == label ? cluster.name(host)
                                                                     : cluster.machine(host).hostname);
     sort_unique(full_names);
-    const bool listed_so = std::all_of(hosts.begin(), hosts.end(),
-                                       [&](HostId host) { return first_label(cluster.name(host)) == label; });
+    const bool listed_so =
+        all_in(hosts, [&](HostId host) { return first_label(cluster.name(host)) == label; });
     if (full_names.size() < 2) continue;
     const Severity severity =
         std::min(cluster.starter.grade(Hazard::same_first_label),
@@ -131,12 +129,12 @@ void judge_case(const Cluster& cluster, Findings& findings) {
 }
 
 void judge_unsupported(const Cluster& cluster, Findings& findings) {
+  if (cluster.job.host_count() < 2) return;
   Groups<std::string> by_objection;
   for (const HostId host : cluster.job.listed)
     by_objection[cluster.starter.objection_to(cluster.name(host))].push_back(host);
   by_objection.erase("");
   for (const auto& [objection, hosts] : by_objection) {
-    if (cluster.job.host_count() < 2) return;
     Finding& finding = findings.add("hostname.unsupported", cluster.starter.grade(Hazard::unusable_name),
                                     hosts, text("{} cannot be used: {}", the_culprits, objection));
     finding.settings = cluster.starter.remedy(Remedy::odd_names);

@@ -40,27 +40,25 @@ std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limit
   std::vector<Shortage> found;
   const std::int64_t ranks = cluster.ranks_on_machine(host);
   const std::string for_ranks = count_of(static_cast<std::size_t>(ranks), "rank");
-  if (const auto needed = ranks * files_per_rank + files_of_daemon;
-      limits.open_files && *limits.open_files < needed)
+  const std::int64_t files = ranks * files_per_rank + files_of_daemon;
+  if (limits.open_files && *limits.open_files < files)
     found.push_back(
         {"limits.open-files", Severity::error,
-         text("{} open files are allowed, and {} need about {},", *limits.open_files, for_ranks, needed),
+         text("{} open files are allowed, and {} need about {},", *limits.open_files, for_ranks, files),
          "nofile 65536"});
-  if (limits.processes && cluster.machine(host).uid != 0 &&
-      *limits.processes < ranks * usual_threads_per_rank + threads_of_daemon)
+  if (cluster.machine(host).uid == 0) return found;  // the other limits do not bind root
+  if (limits.processes && *limits.processes < ranks * usual_threads_per_rank + threads_of_daemon) {
+    const bool is_hopeless = *limits.processes < ranks * fewest_threads_per_rank + threads_of_daemon;
     found.push_back(
-        {"limits.processes",
-         *limits.processes < ranks * fewest_threads_per_rank + threads_of_daemon ? Severity::error
-                                                                                 : Severity::warning,
+        {"limits.processes", is_hopeless ? Severity::error : Severity::warning,
          text("{} processes and threads are allowed, too few for {},", *limits.processes, for_ranks),
          "nproc 65536"});
-  const bool locks_little =
-      limits.locked_bytes && *limits.locked_bytes < ample_locked_bytes && cluster.machine(host).uid != 0;
-  if (locks_little && !cluster.machine(host).rdma_devices.empty())
-    found.push_back(
-        {"limits.locked-memory", severity_of_locking(cluster, *limits.locked_bytes),
-         text("only {} of memory may be locked, too little for RDMA,", size_text(*limits.locked_bytes)),
-         "memlock unlimited"});
+  }
+  const std::int64_t locked = limits.locked_bytes.value_or(ample_locked_bytes);
+  if (locked < ample_locked_bytes && !cluster.machine(host).rdma_devices.empty())
+    found.push_back({"limits.locked-memory", severity_of_locking(cluster, locked),
+                     text("only {} of memory may be locked, too little for RDMA,", size_text(locked)),
+                     "memlock unlimited"});
   return found;
 }
 

@@ -25,8 +25,8 @@ void report_obstacle(Obstacle obstacle, const std::string& said, const HostIds& 
   };
   if (obstacle == Obstacle::controller) {
     add("slurm.controller-unreachable", text("Slurm's controller does not answer {}", the_culprits)).fix =
-        "compare the munge key, the clock and slurm.conf there with the controller's, and look for a "
-        "firewall";
+        "compare the munge key, the clock and slurm.conf there with the controller's, "
+        "and look for a firewall";
     return;
   }
   const bool is_munge = obstacle == Obstacle::munge;
@@ -63,6 +63,10 @@ struct Resource {
   std::function<std::pair<std::int64_t, std::int64_t>(HostId)> found_and_believed;
 };
 
+std::string drain_command(const std::string& nodes) {
+  return text("scontrol update NodeName={} State=DRAIN Reason=hardware", nodes);
+}
+
 void judge_resource(const Cluster& cluster, const HostIds& hosts, const Resource& resource,
                     Findings& findings) {
   Groups<std::pair<std::int64_t, std::int64_t>> short_of;
@@ -76,16 +80,10 @@ void judge_resource(const Cluster& cluster, const HostIds& hosts, const Resource
     finding.subject = resource.attribute;
     finding.attributes = {resource.attribute};
     finding.links.explains = {resource.cause};
-    finding.fix = text(
-        "repair it or correct slurm.conf; until then, as root: scontrol update NodeName={} State=DRAIN "
-        "Reason=hardware",
-        the_culprits);
+    finding.fix = "repair it or correct slurm.conf; until then, as root: " + drain_command(the_culprits);
     for (const HostId host : culprits)
-      finding.repairs.push_back({text("scontrol update NodeName={} State=DRAIN Reason=hardware",
-                                      shell_quote(cluster.job.host(host).slurm->name)),
-                                 true,
-                                 {head_id},
-                                 {host}});
+      finding.repairs.push_back(
+          {drain_command(shell_quote(cluster.job.host(host).slurm->name)), true, {head_id}, {host}});
   }
 }
 

@@ -18,30 +18,25 @@ Services ask_daemons(const SearchPath& head, OperationContext& context) {
   const auto time_left = [&] { return Millis(millis_until(deadline)); };
   // Slurm can do without munge, but not with one that was set up and has stopped.
   const auto munge = Root().which("munge", path);
-  const Output signed_by_munge =
-      munge ? run({{*munge, "--no-input"}}, time_left() / 3) : Output{0, false, "", ""};
+  Output signing = munge ? run({{*munge, "--no-input"}}, time_left() / 3) : Output{0, false, "", ""};
+  signing.out.clear();  // the credential
   const auto failure = [&](Obstacle obstacle, const std::string& said) {
-    return signed_by_munge.ok()
-               ? Services{obstacle, said}
-               : Services{Obstacle::munge,
-                          last_words_of("munge", {signed_by_munge.status, false, "", signed_by_munge.err})};
+    return signing.ok() ? Services{obstacle, said}
+                        : Services{Obstacle::munge, last_words_of("munge", signing)};
   };
   const bool sees_all_processes = read_process(1).has_value();
-  if (sees_all_processes && !any_in(list_processes(), [](const ProcessEntry& one) {
-        return one.name == "slurmd" && !one.has_ended;
-      }))
+  const auto is_slurmd = [](const ProcessEntry& one) { return one.name == "slurmd" && !one.has_ended; };
+  if (sees_all_processes && !any_in(list_processes(), is_slurmd))
     return {Obstacle::slurmd, "no slurmd is running"};
   const auto scontrol = Root().which("scontrol", path);
   if (!scontrol) return {Obstacle::unknown, "scontrol is not on the PATH"};
   const Output daemon = run({{*scontrol, "show", "slurmd"}}, time_left() / 2);
   if (!contains(daemon.out, "Slurmd PID"))
     return failure(Obstacle::slurmd, last_words_of("scontrol show slurmd", daemon));
-  const Output ping = run({{*scontrol, "ping"}}, time_left());
-  return contains(ping.out, " UP")
-             ? Services{}
-             : failure(
-                   Obstacle::controller,
-                   last_words_of("scontrol ping", {ping.status, false, before(ping.out, "\n"), ping.err}));
+  Output ping = run({{*scontrol, "ping"}}, time_left());
+  if (contains(ping.out, " UP")) return {};
+  ping.out = before(ping.out, "\n");
+  return failure(Obstacle::controller, last_words_of("scontrol ping", ping));
 }
 
 Hardware look_at_hardware(const NoArguments& /*none*/, OperationContext& /*context*/) {

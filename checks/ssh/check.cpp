@@ -52,11 +52,10 @@ class SshCheck final : public Check {
     if (auto key = fingerprint_of(cluster, host); !key.empty())
       attributes.push_back({&host_key, std::move(key)});
     const Setup* setup = cluster.facts(read_setup, host);
-    if (setup != nullptr && setup->client_config)
-      attributes.push_back({&client_config, join(*setup->client_config, "\n")});
-    if (setup != nullptr && setup->server_config)
-      attributes.push_back({&server_config, join(*setup->server_config, "\n")});
-    if (setup != nullptr && setup->programs) attributes.push_back({&programs, join(*setup->programs, "\n")});
+    if (setup == nullptr) return attributes;
+    if (setup->client_config) attributes.push_back({&client_config, join(*setup->client_config, "\n")});
+    if (setup->server_config) attributes.push_back({&server_config, join(*setup->server_config, "\n")});
+    if (setup->programs) attributes.push_back({&programs, join(*setup->programs, "\n")});
     return attributes;
   }
 

@@ -2,7 +2,6 @@
 // penalties and fail2ban, so it is done at most once per host, and only where ssh did not tell.
 #include <libssh2.h>
 #include <linux/tcp.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "lib/net/resolver.hpp"

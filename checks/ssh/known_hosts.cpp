@@ -12,9 +12,7 @@ bool matches_patterns(const std::string& patterns, const std::string& name) {
   for (const auto& written : split(patterns, ",")) {
     const bool negated = written.starts_with("!");
     // In known_hosts, brackets enclose a host that has a port; only * and ? are special.
-    std::string pattern;
-    for (const char c : written.substr(negated ? 1 : 0))
-      pattern += c == '[' ? std::string("\\[") : std::string{c};
+    const std::string pattern = replace_all(written.substr(negated ? 1 : 0), "[", "\\[");
     if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
     if (negated) return false;
     matched = true;

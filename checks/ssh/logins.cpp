@@ -17,9 +17,7 @@ const KnownKey* contradicted_key(const Cluster& cluster, HostId host) {
   if (answer == nullptr) return nullptr;
   const std::string type =
       answer->fetched.fingerprint.empty() ? cluster.evidence.login(host).log.key_type : answer->fetched.type;
-  const std::string presented = answer->fetched.fingerprint.empty()
-                                    ? cluster.evidence.login(host).log.fingerprint
-                                    : answer->fetched.fingerprint;
+  const std::string presented = fingerprint_of(cluster, host);
   const KnownKey* stale = nullptr;
   for (const auto& key : answer->recorded) {
     if (key.type == type && key.fingerprint == presented) return nullptr;
@@ -77,8 +75,8 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   const std::string others = hosts.size() > 1 ? "   (and likewise for the others)" : "";
   const std::string copy_key = copy_key_command(cluster, head_id, login.target);
   const char* modes =
-      "if it is there already, sshd ignores it where others may write: chmod go-w ~ ~/.ssh "
-      "~/.ssh/authorized_keys";
+      "if it is there already, sshd ignores it where others may write: "
+      "chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys";
   const double seconds = cluster.options.timeout_ms / 1000.0;
   switch (failure) {
     case SshFailure::unresolvable:
@@ -100,15 +98,15 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "from the console, look at its load and restart sshd"};
     case SshFailure::locked_out:
       return {"ssh.locked-out", text("sshd on {} turns the head away before any login", names),
-              "wait up to ten minutes without trying, since sshd penalises failed logins, then correct what "
-              "made them fail\n"
+              "wait up to ten minutes without trying, since sshd penalises failed logins, "
+              "then correct what made them fail\n"
               "if it lasts, have root look at PerSourcePenalties, MaxStartups and /etc/hosts.deny there"};
     case SshFailure::stalled:
       return {"ssh.stalled",
               text("the login to {} stalls while {}", names,
                    login.log.stage == SshStage::authenticating ? "authenticating" : "exchanging keys"),
-              text("ssh -v {} true shows where; suspect its directory service or home mount\nif the login is "
-                   "merely slow, raise --timeout",
+              text("ssh -v {} true shows where; suspect its directory service or home mount\n"
+                   "if the login is merely slow, raise --timeout",
                    target)};
     case SshFailure::unknown_key:
       return {"ssh.unknown-key",

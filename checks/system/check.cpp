@@ -74,22 +74,21 @@ void judge_clocks(const Cluster& cluster, Findings& findings) {
   }
   if (offsets.empty()) return;
   const std::int64_t first = offsets.begin()->second;
-  const bool head_alone = nodes > 1 && offsets.size() == nodes &&
-                          std::all_of(offsets.begin(), offsets.end(), [&](const auto& entry) {
-                            return std::abs(entry.second - first) <= largest_offset_ms;
-                          });
+  const auto is_like_first = [&](const auto& one) {
+    return std::abs(one.second - first) <= largest_offset_ms;
+  };
+  const bool head_alone = nodes > 1 && offsets.size() == nodes && all_in(offsets, is_like_first);
   if (head_alone) offsets = {{head_id, -first}};
-  Finding finding{"system.clock-offset", Severity::warning, {}, ""};
+  const char* reference = head_alone ? "the other hosts'" : "the head's";
+  Finding& finding = findings.add("system.clock-offset", Severity::warning, {},
+                                  text("the clock on {} is off from {}", the_culprits, reference));
   for (const auto& [host, offset] : offsets) {
     finding.hosts.push_back(host);
     if (finding.details.size() < 3)
       finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000,
                                               offset > 0 ? "ahead" : "behind"));
   }
-  finding.message =
-      text("the clock on {} is off from {}", the_culprits, head_alone ? "the other hosts'" : "the head's");
   finding.fix = "there, as root: timedatectl set-ntp true";
-  findings.list.push_back(finding);
 }
 
 class SystemCheck final : public Check {
