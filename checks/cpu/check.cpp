@@ -99,7 +99,7 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
   }
 }
 
-// Offline CPUs that all hosts share are no difference for the comparator, but still worth knowing.
+// If the same CPUs are offline on all hosts, the comparator sees no difference, but it is worth a note.
 void judge_offline(const Cluster& cluster, Findings& findings) {
   Groups<std::string> by_list;
   for (const HostId host : cluster.distinct(cluster.reached()))

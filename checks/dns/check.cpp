@@ -6,7 +6,7 @@ namespace {
 
 const Trait resolver_order{.name = "resolver_order", .label = "resolver order", .scope = Scope::image};
 
-// Groups whose /etc/hosts is read for entries that a sample would miss.
+// In at most this many groups, /etc/hosts is searched for bad entries that a sample of names would miss.
 constexpr std::size_t most_file_searches = 16;
 
 std::size_t names_per_host(std::size_t groups) {
@@ -74,7 +74,7 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.reached()) {
     const ServerAnswers* servers = cluster.facts(ask_servers, host);
     if (servers == nullptr) continue;
-    // Where every server is refused at once, the host has no DNS, and loses no time to it.
+    // If every server refuses at once, the host has no DNS, and its look-ups lose no time.
     const bool no_dns =
         all_in(servers->answers, [](const auto& one) { return one.state == ServerState::refuses; });
     for (const auto& answer : servers->answers)

@@ -44,12 +44,12 @@ struct ServerAnswers {
 inline constexpr Operation<RootArguments, Setup> read_setup{"dns.setup"};
 inline constexpr Operation<Names, FileEntries> search_hosts_file{"dns.hosts-file"};
 inline constexpr Operation<Names, Lookups> look_up{"dns.lookup"};
-// Asks every nameserver about every name; with no names, only whether it answers.
+// Asks every nameserver about every name; with no names, it only tests that each server answers.
 inline constexpr Operation<Names, ServerAnswers> ask_servers{"dns.servers"};
 
-// The names that hosts should be able to resolve, and whose they are.
+// The names that hosts should be able to resolve, each with its owner: the host that the name stands for.
 std::map<std::string, HostId> names_to_resolve(const Cluster& cluster);
-// The names that a host resolves for itself rather than for its group.
+// The names that each host must resolve itself: its own, the head's, and the name that it calls back to.
 Strings own_concerns(const Cluster& cluster, HostId host);
 // Hosts with the same resolver set-up, the largest group first.
 std::vector<HostIds> resolver_groups(const Cluster& cluster);

@@ -6,9 +6,10 @@ namespace {
 
 enum class Answer { right, neutral, missing, loopback, wrong, too_slow };
 
+// One host's look-up of one name.
 struct Witness {
   HostId host;
-  const HostIds* speaks_for;  // its group, or null for itself alone
+  const HostIds* speaks_for;  // the hosts that resolve alike, or null if the answer is this host's alone
   const Lookup* lookup;
 };
 
@@ -47,7 +48,7 @@ std::string hosts_file_command(const std::string& address, const std::string& na
 struct Dispute {
   const std::string& name;
   HostId owner;
-  const std::string& majority;  // the address that decides, where the owner's own does not
+  const std::string& majority;  // from deciding_majority; empty if the owner's own addresses decide
   Answer answer;
   const std::vector<Witness>& failing;
   const std::vector<Witness>& right;
@@ -65,7 +66,7 @@ struct Fault {
   HostIds owners = {};
 };
 
-// The hosts that get the bad answer. Where a host fails on its own name, each owner is taken to do so.
+// The hosts that get the bad answer. If the first owner alone fails on its name, these are all the owners.
 HostIds resolvers_of(const Fault& fault) {
   const Witness& first = fault.witnesses.front();
   const bool is_alone = fault.witnesses.size() == 1 && first.speaks_for == nullptr;
@@ -158,7 +159,7 @@ class NameJudge {
     return std::nullopt;
   }
 
-  // A host that was not reached cannot vouch for its address, so a clear majority does.
+  // The address that more than half of the hosts get, or "".
   static std::string majority_address(const std::vector<Witness>& witnesses) {
     std::map<std::string, std::size_t> votes;
     std::size_t total = 0;
@@ -171,8 +172,8 @@ class NameJudge {
     return "";
   }
 
-  // The address that decides instead of the owner's own: where the owner was not reached, or where the
-  // head's idea of the name led to a machine that is called otherwise, and most hosts know better.
+  // Usually "", because the owner knows its own addresses. The majority decides if the owner was not
+  // reached, or if the head's login led to a machine with another name and most hosts get another address.
   std::string deciding_majority(const std::string& name, HostId owner,
                                 const std::vector<Witness>& witnesses) const {
     std::string majority = majority_address(witnesses);
@@ -197,7 +198,7 @@ class NameJudge {
     }
     if (!reached)
       return majority.empty() ? Answer::neutral : address == majority ? Answer::right : Answer::wrong;
-    // An address that the head logged in through leads there, if only by translation.
+    // An address that the head logged in through leads to the owner, if only through NAT.
     return cluster_.machine(owner).owns(address) || address == cluster_.evidence.login(owner).log.address
                ? Answer::right
                : Answer::wrong;
@@ -243,7 +244,7 @@ class NameJudge {
     return cluster_.is_reached(dispute.owner) && login.via == Via::ssh && login.target.name == dispute.name;
   }
 
-  // One wrong answer with nothing to hold it against may just as well be that resolver's own.
+  // A single wrong answer does not count: with no right answer beside it, that resolver may be at fault.
   bool nobody_gets_it_right(const Dispute& dispute) const {
     return dispute.right.empty() && !login_used(dispute) &&
            (dispute.answer == Answer::missing || dispute.failing.size() > 1);

@@ -124,7 +124,7 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
     for (const auto& question : questions) streams.push_back(question.stream());
     const auto began = Clock::now();
     poll(streams.data(), streams.size(), static_cast<int>(longest_wait.count()));
-    // Beyond that we were waiting for a processor, which is not the server's fault.
+    // Any time beyond longest_wait was spent waiting for a processor, which is not the server's fault.
     const auto waited = std::min<Clock::duration>(Clock::now() - began, longest_wait);
     auto stream = streams.begin();
     for (auto& question : questions) question.advance((stream++)->revents != 0, waited);

@@ -74,7 +74,7 @@ Attributes describe_ports(const std::vector<RdmaPort>& ports) {
       {&firmware, distinct_values(versions)}};
 }
 
-// Baselines get all the ports. Where the job's settings choose some, hosts are compared by those.
+// Baselines get all the ports. If the job's settings choose ports, hosts are compared by the chosen ports.
 Attributes port_attributes(const RdmaUse& use, std::vector<RdmaPort> ports) {
   Attributes attributes = describe_ports(ports);
   if (use.named.empty()) return attributes;
@@ -137,7 +137,8 @@ class FabricCheck final : public Check {
       if (devices == nullptr) continue;
       any_device |= !devices->ports.empty() || !devices->gpus.empty() ||
                     any_in(devices->links, [](const Link& link) { return link.physical; });
-      // A cabled port that stays in INIT has found no subnet manager. If all hosts have that, none differs.
+      // A cabled port that stays in INIT has found no subnet manager. If that is so on all hosts, the
+      // comparator sees no difference.
       const auto has_port_in = [&](const char* state) {
         return any_in(devices->ports, [&](const RdmaPort& port) { return port.state == state; });
       };

@@ -7,7 +7,7 @@ namespace {
 struct Description {
   const char* code;
   const char* what;
-  const char* command = nullptr;  // repairs the file named after it
+  const char* command = nullptr;  // repairs the file, whose path is appended
 };
 
 Description describe(Syntax syntax) {
@@ -107,7 +107,8 @@ class HostfileCheck final : public Check {
              cluster.starter.hostfile_line(cluster.job.host(example)));
   }
 
-  // In the scheduler's file a host with one slot has one line, which a launcher may read as all of its cores.
+  // The scheduler's file is passed only if every host has several slots. A host with one slot has a single
+  // line there, which a launcher may read as all of the host's cores.
   static Setting naming_the_allocation(const Cluster& cluster) {
     const Job& job = cluster.job;
     if (!cluster.evidence.head.allocation_file.empty() &&

@@ -10,8 +10,8 @@ struct Names {
 };
 
 struct Spellings {
-  Marked<TextKind::host, Variables>
-      in_hosts_file;  // by name, how /etc/hosts spells it, where only the case differs
+  // By name, how /etc/hosts spells that name, if only the case differs.
+  Marked<TextKind::host, Variables> in_hosts_file;
   CC_FIELDS(in_hosts_file)
 };
 

@@ -30,7 +30,7 @@ struct Shortage {
   auto operator<=>(const Shortage&) const = default;
 };
 
-// An active port does not mean that the job uses it.
+// A host may have an active RDMA port although the job does not use RDMA.
 Severity severity_of_locking(const Cluster& cluster, std::int64_t locked_bytes) {
   if (!cluster.data_plane().traits.rdma) return Severity::note;
   return locked_bytes <= useless_locked_bytes ? Severity::error : Severity::warning;

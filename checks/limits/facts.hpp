@@ -4,7 +4,7 @@
 
 namespace cc::checks::limits {
 
-// Soft limits of the session; nothing means unlimited.
+// Soft limits of the session; an empty value means unlimited.
 struct Limits {
   std::optional<std::int64_t> open_files, processes, locked_bytes, stack_bytes;
   CC_FIELDS(open_files, processes, locked_bytes, stack_bytes)

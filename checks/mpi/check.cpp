@@ -3,7 +3,7 @@
 namespace cc::checks::mpi {
 namespace {
 
-// Hosts are compared through their daemons and libraries; these are for baselines and expected values.
+// Hosts are compared through their daemons and libraries; these traits are for baselines and expected values.
 const Trait version{
     .name = "mpi_version", .label = "MPI version", .scope = Scope::image, .form = Form::version};
 const Trait launcher_path{.name = "mpi_path", .label = "mpirun", .scope = Scope::image};
@@ -36,7 +36,7 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
                      ranks > slots ? text("the launch asks for {} ranks, and the hosts have {}", ranks,
                                           count_of(static_cast<std::size_t>(slots), "slot"))
                                    : "the launch puts more ranks on a host than it has slots");
-    // Oversubscribing does not lift a limit for each host that the line itself sets.
+    // If the line itself limits the ranks per host, oversubscribing does not lift that limit.
     const bool over_own_limit =
         job.launch.ranks_per_host && ranks > *job.launch.ranks_per_host * std::ssize(job.listed);
     if (refusal == Severity::error && !over_own_limit)

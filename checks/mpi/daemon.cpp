@@ -23,7 +23,7 @@ InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
   return {{{program}, "/", daemon.variables, prefix, false, daemon.library_path}, true};
 }
 
-// The head starts no daemon, so its PATH does not matter: the reference is the one beside its launcher.
+// The head starts no daemon, so its PATH does not matter: the reference is the daemon beside its launcher.
 InspectArguments reference_lookup(const Cluster& cluster) {
   return lookup(cluster, cluster.starter.daemon().path.empty());
 }
@@ -76,7 +76,7 @@ Trouble compare(const Cluster& cluster, const Binary& found, const Binary* refer
           base_name(name) + " is another build than the head's", "it is " + found.path};
 }
 
-// Tells an installation that is not there from one that is there and not found, or hidden by another.
+// The fix depends on whether the MPI is missing, is installed off the PATH, or is hidden by another MPI.
 std::string fix_for(const Cluster& cluster, const Trouble& trouble, HostId host) {
   const Daemon daemon = cluster.starter.daemon();
   const Binary* installed = cluster.facts(inspect_binary, host, in_prefix);
@@ -114,7 +114,7 @@ const std::string& library_path_on(const Cluster& cluster, HostId host) {
   return value_of(cluster.settings(host).environment, "LD_LIBRARY_PATH");
 }
 
-// Where the daemon is not right and a login's LD_LIBRARY_PATH is not the head's, the head's is tried.
+// Looks at a faulty daemon again with the head's LD_LIBRARY_PATH, on hosts whose login has another value.
 Task plan_library_retry(const Cluster& cluster, HostIds hosts) {
   std::erase_if(hosts, [&](HostId host) {
     return is_right(cluster, host, as_launched) ||
@@ -168,7 +168,7 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
                                        cluster.names(hosts), assumed, cluster.name(model)));
   finding.evidence(text("where it sets a prefix, {} writes the remote command for one kind of shell",
                         cluster.starter.title()));
-  // Told to ask, the launcher asks only the first node.
+  // When the launcher is told to probe the shell, it asks only the first node.
   if (nodes_agree) finding.settings = cluster.starter.remedy(Remedy::probe_shell);
   finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
   finding.spared.all = head_alone;
@@ -205,9 +205,9 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
   }
   for (const auto& [trouble, hosts] : troubles) {
     if (trouble.code.empty()) continue;
-    // If all the nodes agree on another version, it is the head's that is out of step.
     const bool by_library_path =
         all_in(hosts, [&](HostId host) { return is_cured_by_heads_library_path(cluster, host); });
+    // If all the nodes agree on another version, the head is out of step.
     const bool head_alone = trouble.code == "mpi.daemon-version" && troubles.size() == 1 &&
                             hosts.size() > 1 && !prefix_cures && !by_library_path;
     Finding& finding =

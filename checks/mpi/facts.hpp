@@ -7,8 +7,8 @@ namespace cc::checks::mpi {
 
 struct InspectArguments : Launching {
   bool is_daemon = false;
-  std::string program =
-      command.empty() ? "" : command.front();  // all that an installed probe of release 0.1 reads
+  // An installed probe of release 0.1 reads only this member.
+  std::string program = command.empty() ? "" : command.front();
   CC_FIELDS(command, directory, variables, prefix, search_directory, library_path, is_daemon, program)
 };
 
@@ -38,7 +38,7 @@ struct Candidates {
   CC_FIELDS(libraries)
 };
 struct LibraryFile {
-  std::string path, digest;  // empty if there is none
+  std::string path, digest;  // empty if the host has no MPI library
   CC_FIELDS(path, digest)
 };
 
@@ -69,13 +69,13 @@ inline constexpr Operation<InspectArguments, Binary> inspect_binary{"mpi.binary"
 inline constexpr Operation<Prefix, PrefixDefault> ask_prefix_default{"mpi.prefix-default"};
 inline constexpr Operation<InstallationArguments, Installation> read_installation{"mpi.installation"};
 
-// The path inside the root, with links followed. `wanted` is tried before the usual names.
+// The launcher's path inside the root, with links followed. `wanted` is tried before the usual names.
 std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted);
 Strings library_folders_of(const Root& root, const std::string& prefix);
 Workings examine_workings(const ImageArguments& arguments, OperationContext& context);
 
 Tasks plan_installation(const Cluster& cluster);
-// Call it after the daemons have been judged.
+// Call this after judge_daemon: it passes over the hosts whose daemon is already blamed.
 void judge_installation(const Cluster& cluster, Findings& findings);
 Tasks plan_daemon(const Cluster& cluster, int round);
 void judge_daemon(const Cluster& cluster, Findings& findings);

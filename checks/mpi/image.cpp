@@ -69,7 +69,7 @@ class ImageInspector {
       found_.broken.push_back({Piece::plug_in, component + ".so", {}});
   }
 
-  // These two give the likeliest path where there is no such file.
+  // If there is no such file, program_named and library_named return its likeliest path.
   std::string program_named(const std::string& name) const {
     return root_.which(name, text("{0}/bin:{0}/libexec:/usr/bin", prefix_))
         .value_or(text("{}/bin/{}", prefix_, name));
@@ -130,7 +130,7 @@ Workings examine_workings(const ImageArguments& arguments, OperationContext& /*c
   const Root root(arguments.root);
   if (const auto launcher = find_installed_launcher(root, ""))
     return ImageInspector(root, *launcher).inspect(arguments.parameters);
-  // These are never installed without their launcher.
+  // These daemons are never installed without their launcher, so mpirun has gone missing.
   for (const char* name : {"orted", "hydra_pmi_proxy"})
     if (const auto daemon = find_installed_launcher(root, name))
       return {{{Piece::launcher, dir_name(*daemon) + "/mpirun", {}}}, {}, {}, true};

@@ -8,7 +8,7 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
   Groups<std::string> by_digest;
   for (const HostId host : hosts) by_digest[cluster.facts(digest_library, host)->digest].push_back(host);
   if (by_digest.size() < 2) return;
-  // On a tie, those that have one count for more, and then the first in the list.
+  // The largest group is the reference. On a tie, a group that has a library wins, and then the first listed.
   const auto weight = [](const auto& entry) {
     return std::tuple{entry.second.size(), !entry.first.empty(), -entry.second.front()};
   };
@@ -31,7 +31,7 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
 }
 
 void judge_libraries(const Cluster& cluster, Findings& findings) {
-  // Another daemon is the same fault.
+  // If a host's daemon is already blamed, a different library there is the same fault.
   std::set<HostId> blamed;
   for (const Finding& finding : findings.list)
     if (finding.severity != Severity::note && after(finding.code, ".").starts_with("daemon-"))

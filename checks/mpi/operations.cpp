@@ -13,7 +13,7 @@ bool is_mpi_library(const std::string& name) {
   return one_of(library_stem(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
 }
 
-// The runtime's own version is in one of these; the others also mention what they were built with.
+// These libraries hold the runtime's own version. Others also hold versions of what they were built with.
 bool bears_version(const std::string& name) {
   return one_of(library_stem(name), {"libprrte", "libopen-pal"});
 }

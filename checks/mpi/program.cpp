@@ -20,7 +20,7 @@ std::string family_of(const Binary& binary) {
   return family;
 }
 
-// The hosts that differ from the head, or where the head runs no ranks or stands alone, from the most.
+// The hosts outside the head's group. If the head runs no ranks or stands alone, outside the largest group.
 HostIds odd_ones(const Groups<std::string>& by_value) {
   const HostIds* usual = nullptr;
   for (const auto& [value, hosts] : by_value)
@@ -36,7 +36,7 @@ HostIds odd_ones(const Groups<std::string>& by_value) {
   return odd;
 }
 
-// Hosts where the program would start, by one of its properties. An empty value is one that is not known.
+// Groups the hosts where the program would start by a property of it. An empty value means unknown.
 Groups<std::string> group_by(const ProgramSurvey& survey,
                              const std::function<std::string(const Binary&)>& property) {
   Groups<std::string> groups;
@@ -77,7 +77,7 @@ bool judge_family(const ProgramSurvey& survey, Findings& findings) {
 void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
   const Groups<std::string> by_python = group_by(survey, [](const Binary& binary) { return binary.python; });
   if (by_python.size() < 2) return;
-  // An environment that is active in the user's shell is the one that is meant.
+  // The user means the Python environment that is active in the shell on the head.
   HostIds odd;
   const Binary* on_head = survey.binaries.contains(head_id) ? survey.binaries.at(head_id) : nullptr;
   for (const auto& [python, hosts] : by_python)

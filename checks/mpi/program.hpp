@@ -16,7 +16,7 @@ class ProgramSurvey {
   std::string label;        // of the results
   std::string retry_label;  // of a second look, with the head's search paths
 
-  // The options that would pass on those of the head's search paths which cure all these hosts.
+  // The options that pass the head's search paths to the ranks; none unless that cures all the culprits.
   Settings cure_for(const HostIds& culprits) const;
 };
 

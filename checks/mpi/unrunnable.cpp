@@ -61,7 +61,7 @@ void add(const ProgramSurvey& survey, Finding finding, Findings& findings) {
   if (finding.subject.empty()) finding.subject = survey.program.path;
   finding.spared.all = finding.hosts.size() == survey.hosts.size();
   finding.spared.is_easily_mended = true;
-  // What is only suspected here is not what the trial looks for.
+  // A warning or note is only a suspicion, which the trial does not test.
   finding.stops_launch(Bearing::tested_by_line);
   findings.list.push_back(std::move(finding));
 }
@@ -70,7 +70,7 @@ void judge_files(const ProgramSurvey& survey, Findings& findings) {
   Groups<Defect> defects;
   for (const auto& [host, binary] : survey.binaries) {
     if (binary->presence == Presence::runnable) continue;
-    // Where it was looked for differs from host to host, and does not make another cause.
+    // The PATH that was searched differs from host to host, but the cause is the same.
     const std::string problem = binary->lack == Lack::name_on_path ? "" : binary->problem;
     const std::string& name = binary->name.empty() ? survey.program.path : binary->name;
     defects[{binary->presence, binary->part, name, problem, binary->hidden_by, binary->lack}].push_back(host);

@@ -75,7 +75,7 @@ bool is_empty_on_head(const Cluster& cluster, const std::string& path) {
   return contents != nullptr && contents->is_empty;
 }
 
-// An empty folder would turn this check green, and leave the job without its files.
+// mkdir is not advised if the head's folder has files: the check would pass, and the job would lack them.
 void advise_on_missing_directory(const Cluster& cluster, const Problem& problem, Finding& finding) {
   HostIds nodes = cluster.workers();
   std::erase(nodes, head_id);
@@ -103,8 +103,8 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
   const Launch& launch = cluster.job.launch;
   const bool explicit_directory = place.path != launch.directory;
   const bool falls_back = cluster.starter.habits.falls_back_to_home && !explicit_directory;
-  // Without a launch line nobody has said that the job starts here. And from one home to another is no
-  // surprise.
+  // Without a launch line, nobody has said that the job starts here. And if the job starts in the head's
+  // home, it is no surprise that the ranks run in their own.
   const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) &&
                                                            place.path == cluster.machine(head_id).home);
   return Problem{

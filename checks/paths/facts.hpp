@@ -9,7 +9,7 @@ struct PathArguments {
   CC_FIELDS(path)
 };
 
-// Servers are often named after what they serve.
+// Redaction keeps these words, even if a server is named after its file system, such as "lustre".
 inline constexpr char network_types[] =
     "nfs nfs4 lustre gpfs beegfs ceph cifs smb3 panfs wekafs pvfs2 afs 9p virtiofs dvs gfs2 ocfs2";
 using MountType = OwnWord<std::string, network_types>;
@@ -25,11 +25,11 @@ struct Mount {
 
 struct Directory {
   bool exists = false, enterable = false;
-  // Of the nearest folder above it that exists, where it does not.
+  // If the directory does not exist, the next three describe the nearest folder above it that does.
   bool writable = false, out_of_inodes = false;
   std::int64_t free_bytes = 0;  // capped, since plenty is all that matters
   Mount mount = {};
-  std::uint64_t inode = 0;  // the same for all who share it, its server too
+  std::uint64_t inode = 0;  // equal on all hosts that share the directory, and on its server
   std::int64_t changed_ns = 0;
   bool is_mount_point = false;
   CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns, is_mount_point)
@@ -49,7 +49,7 @@ struct OutputPlace {
   bool lacks_folder = false;
   CC_FIELDS(problem, lacks_folder)
 };
-// It makes nothing.
+// Creates neither the file nor its folders.
 inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.output"};
 
 // The mount that holds a path without links, by the text of /proc/self/mountinfo.

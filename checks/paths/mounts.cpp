@@ -27,7 +27,7 @@ bool is_its_server(const Cluster& cluster, HostId host, const Directory& own, co
          first_label(server) == lower(first_label(machine.hostname));
 }
 
-// A network file system, or one and the same folder, mounted at the same place on most hosts.
+// The directory that most hosts mount at one place, as a network file system or as the very same folder.
 const Directory* shared_by_most(const Cluster& cluster, const std::map<HostId, const Directory*>& found) {
   Groups<std::pair<std::string, std::string>> alike;
   for (const auto& [host, directory] : found)

@@ -16,7 +16,7 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
   struct stat status {};
   directory.exists = stat(path.c_str(), &status) == 0 ? S_ISDIR(status.st_mode) : errno == EACCES;
   directory.enterable = directory.exists && access(path.c_str(), X_OK) == 0;
-  // Going inside makes an automounter mount it.
+  // Looking inside the directory makes an automounter mount it.
   if (stat((path + "/.").c_str(), &status) == 0) {
     const std::string real = Root().resolve(path).value_or(path);
     directory.mount = mount_of(real, Root().read("/proc/self/mountinfo").value_or(""));

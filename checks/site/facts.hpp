@@ -12,7 +12,7 @@ struct Executable {
 struct Run {
   int status = 0;
   std::string message;  // with a non-zero status
-  std::string broken;   // why it gave no verdict at all
+  std::string broken;   // why the executable neither passed nor failed, such as a crash
   Variables values;
   CC_FIELDS(status, message, broken, values)
 };

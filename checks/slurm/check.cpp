@@ -1,4 +1,4 @@
-// Whether Slurm can use the nodes that it believes it can.
+// Whether the nodes that Slurm takes to be usable really are.
 #include "clustercheck/check.hpp"
 #include "slurm/facts.hpp"
 
@@ -101,7 +101,7 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
   const auto gpus = [&](HostId host) { return std::pair{found(host).gpus, believed(host).gpus}; };
   judge_resource(cluster, hosts, {"cores", "CPUs", Cause::fewer_cpus, cpus}, findings);
   judge_resource(cluster, hosts, {"memory_mib", "MiB of memory", Cause::less_memory, memory}, findings);
-  // Where no host shows any, they may be of a make that is not counted.
+  // If no host shows a GPU, the GPUs may be of a make that is not counted.
   if (any_in(hosts, [&](HostId host) { return found(host).gpus > 0 || found(host).lacks_gpu_driver; }))
     return judge_resource(cluster, hosts, {"gpus", "GPUs", Cause::fewer_gpus, gpus}, findings);
   std::erase_if(hosts, [&](HostId host) { return believed(host).gpus == 0; });

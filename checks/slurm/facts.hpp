@@ -4,7 +4,7 @@
 
 namespace cc::checks::slurm {
 
-// What keeps a node from taking jobs. `unknown` is where Slurm's commands are not to be found.
+// What keeps a node from taking jobs. `unknown` means that Slurm's commands were not found.
 CC_ENUM(Obstacle, none, unknown, munge, slurmd, controller)
 
 struct Services {
@@ -16,12 +16,12 @@ struct Services {
 struct Hardware {
   std::int64_t memory_mib = 0;
   int gpus = 0;
-  bool lacks_gpu_driver = false;  // the bus shows a card of a make that is counted, and no driver lists any
+  bool lacks_gpu_driver = false;  // the bus shows an NVIDIA or AMD card, and no driver lists a GPU
   CC_FIELDS(memory_mib, gpus, lacks_gpu_driver)
 };
 
 struct SearchPath {
-  std::string path;  // the head's, for where a login's own lacks Slurm
+  std::string path;  // the head's PATH, in case Slurm is not on the PATH of a login
   CC_FIELDS(path)
 };
 

@@ -16,7 +16,7 @@ Services ask_daemons(const SearchPath& head, OperationContext& context) {
   const std::string path = search_path() + ":" + head.path;
   const auto deadline = Clock::now() + context.limit - 300ms;
   const auto time_left = [&] { return Millis(millis_until(deadline)); };
-  // Slurm can do without munge, but not with one that was set up and has stopped.
+  // Slurm can run without munge, so munge is blamed only if it is installed and fails.
   const auto munge = Root().which("munge", path);
   Output signing = munge ? run({{*munge, "--no-input"}}, time_left() / 3) : Output{0, false, "", ""};
   signing.out.clear();  // the credential

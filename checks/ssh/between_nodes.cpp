@@ -74,7 +74,8 @@ struct Fault {
   bool of_sources, of_peers;
 };
 
-// A denial is the fault of the end that works with no other; anything else lies with the client.
+// A denial is blamed on the end that has no working login with any host, and a failed connection on both
+// ends. Any other failure is the client's.
 Fault whose_fault(const Attempt& failed, const Overview& overview) {
   const SshFailure failure = failed.login->log.failure;
   if (failed.obstacle() == Obstacle::unreachable) return {true, true};

@@ -8,10 +8,10 @@ struct Setup {
   bool has_client = false;
   std::string client_digest;  // equal on hosts that log in to others alike
   std::string server_digest;  // equal on hosts that let the user in alike
-  std::optional<ConfigurationLines> client_config, server_config;  // nothing where the user may not read it
+  std::optional<ConfigurationLines> client_config, server_config;  // unset if the user may not read them
   Strings host_key_files;
-  bool lacks_key = false;                // the user has none for ssh-copy-id to copy
-  std::optional<Strings> programs = {};  // of ssh and sshd, those that are installed
+  bool lacks_key = false;                // the user has no key for ssh-copy-id to copy
+  std::optional<Strings> programs = {};  // which of ssh and sshd are installed
   std::optional<bool> has_rsh = {};      // older snapshots do not say
   CC_FIELDS(programs, has_client, client_digest, server_digest, client_config, server_config, host_key_files,
             lacks_key, has_rsh)
@@ -52,7 +52,7 @@ struct Screening {
 struct PeerLoginArguments {
   HostId peer = 0;
   SshTarget target;
-  Strings addresses;  // the peer's own; no other is dialled
+  Strings addresses;  // of the peer; no other address is dialled
   Strings ssh;
   bool keep_key_exchange = false;
   // If set, a failure is kept under this name and not repeated while sshd would hold it against the host.
@@ -72,7 +72,7 @@ struct KeyQuestion {
 };
 struct KeyAnswer {
   std::vector<KnownKey> recorded;
-  KnownKey fetched;  // of a recorded type, if the login showed none such
+  KnownKey fetched;  // the server's key of a recorded type, if the login showed no key of such a type
   CC_FIELDS(recorded, fetched)
 };
 
@@ -87,9 +87,9 @@ void judge_logins(const Cluster& cluster, Findings& findings);
 // The fingerprint of the key that a host presented, or "".
 std::string fingerprint_of(const Cluster& cluster, HostId host);
 
-// The steps that mend one host's failed login, where a shell can.
+// The shell commands that mend one host's failed login, if there are any.
 std::vector<Repair> repairs_of_login(const Cluster& cluster, HostId host);
-// What puts a host's key into authorized_keys on another.
+// The command that puts the user's key on `from` into authorized_keys on `to`.
 std::string copy_key_command(const Cluster& cluster, HostId from, const SshTarget& to);
 
 // Logins between nodes.

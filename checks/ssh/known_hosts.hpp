@@ -20,7 +20,7 @@ class KnownHosts {
   std::vector<Entry> entries_;
 };
 
-// As ssh prints it, from the key's wire form.
+// The fingerprint as ssh prints it ("SHA256:..."), from the key's wire form.
 std::string key_fingerprint(std::string_view blob);
 
 }  // namespace cc::checks::ssh

@@ -58,7 +58,7 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   return setup;
 }
 
-// A connection that is under way; none if there is no address to dial.
+// Starts to connect, and does not wait. Returns no descriptor if there is no address to dial.
 Fd dial_sshd(const PeerKey& key) {
   const auto address = IpAddress::parse_v4(key.address);
   if (!address) return {};
@@ -100,7 +100,7 @@ Strings without_missing_files(const Strings& command) {
   return kept;
 }
 
-// The head's own login has shown that the peer's shell works, so this one ends once it is let in.
+// The head's own login has shown that the peer's shell works, so this login ends once it is let in.
 SshLog authenticate(const Command& login, const SshSetup& setup, Clock::time_point deadline) {
   Process ssh(login);
   std::string printed;

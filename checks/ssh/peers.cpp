@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t keys_per_host = 32;
 
-// What makes two logins from alike clients end alike.
+// Two logins from clients with the same set-up end the same way if these are equal.
 struct Circumstances {
   std::string server;
   Trust trust;
@@ -24,7 +24,7 @@ bool penalises_failures(const Cluster& cluster, const Setup& setup, HostId host)
          !any_in(setup.server_config.value_or(Strings{}), turns_it_off);
 }
 
-// Under a site's own terms, even one failure may be too many.
+// If the site has set its own penalties, even one failed login may lock the source out.
 bool has_own_penalties(const Setup& setup) {
   return any_in(setup.server_config.value_or(Strings{}), [](const std::string& line) {
     return lower(line).starts_with("persourcepenalties ") &&
@@ -32,7 +32,7 @@ bool has_own_penalties(const Setup& setup) {
   });
 }
 
-// Nothing where a login that the launch would not make could get the source locked out.
+// Returns nothing if the launch does not need this login and a failure could lock the source out.
 std::optional<PeerLoginArguments> login_for(const Cluster& cluster, const Peers& peers, const Case& tried) {
   const HostId peer = tried.peer;
   PeerLoginArguments arguments{peer, peers.target(tried.source, peer), cluster.machine(peer).other_addresses,
@@ -62,7 +62,7 @@ Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
       clients_[setup->client_digest].push_back(host);
       nodes_.push_back(host);
     } else if (cluster.options.transport == TransportKind::srun) {
-      clients_[""].push_back(host);  // its own logins are still untried
+      clients_[""].push_back(host);  // the head has not yet logged in anywhere
     }
   }
 }

@@ -9,14 +9,14 @@ namespace cc::checks::ssh {
 constexpr std::size_t most_logins_per_host = 8;
 
 struct Case {
-  const HostIds* clients;  // the source, and the hosts that log in as it does
-  std::string server;
-  bool needed;          // the launcher's tree makes this login
-  HostId source, peer;  // the pair that is tried
-  HostIds peers = {};   // for which it stands
+  const HostIds* clients;  // the source, and the hosts with the same client set-up
+  std::string server;      // the peers' server_digest
+  bool needed;             // the launcher's tree makes this login
+  HostId source, peer;     // the pair that is tried
+  HostIds peers = {};      // all the peers that this login stands for
 };
 
-// What a source's login for one of its cases showed: the second try, if there was one.
+// The result of a source's login for its case number `index`. A second try replaces the first.
 const PeerLogin* last_login(const Cluster& cluster, HostId source, std::size_t index);
 
 class Peers {

@@ -24,7 +24,7 @@ const Trait package_list{.name = "installed_packages",
                          .label = "the package list",
                          .scope = Scope::image,
                          .form = Form::inventory};
-// In a container the kernel is the runner's, so it counts as hardware.
+// A container runs on its host's kernel, so the kernel counts as hardware, not as part of the image.
 const Trait kernel{.name = "kernel",
                    .label = "kernel",
                    .code = "system.kernel-mismatch",

@@ -12,8 +12,8 @@ struct Image {
 
 struct Software {
   Strings missing_tools;
-  std::optional<Marked<TextKind::version, Strings>>
-      packages;  // each a name and a version; nothing without dpkg's or apk's list
+  // Each is a name and a version. Unset if there is no database of dpkg or apk.
+  std::optional<Marked<TextKind::version, Strings>> packages;
   CC_FIELDS(missing_tools, packages)
 };
 
