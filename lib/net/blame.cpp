@@ -1,7 +1,5 @@
 #include "lib/net/blame.hpp"
 
-#include <algorithm>
-#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -125,25 +123,23 @@ class Investigation {
       a = sets.find(a);
       b = sets.find(b);
       if (opponents[a].size() < opponents[b].size()) std::swap(a, b);
-      if (a == b || std::any_of(opponents[b].begin(), opponents[b].end(),
-                                [&](int other) { return sets.find(other) == a; }))
-        return;
-      opponents[a].insert(opponents[a].end(), opponents[b].begin(), opponents[b].end());
+      if (a == b || any_in(opponents[b], [&](int other) { return sets.find(other) == a; })) return;
+      append(opponents[a], opponents[b]);
       sets.join(a, b);
     };
+    const auto links_involved = [&](const Edge& edge) {
+      return edge.ok && involved.contains(edge.from) && involved.contains(edge.to);
+    };
     for (const Edge& edge : edges_)
-      if (edge.ok && involved.contains(edge.from) && involved.contains(edge.to)) join(edge.from, edge.to);
+      if (links_involved(edge)) join(edge.from, edge.to);
     for (const Edge& edge : edges_)
       if (edge.ok && !hub_[edge.from] && !hub_[edge.to]) join(edge.from, edge.to);
+    for (const Edge& edge : edges_)
+      if (links_involved(edge) && sets.find(edge.from) != sets.find(edge.to)) return {};
     std::map<int, std::vector<int>> by_root;
     for (const int endpoint : involved) by_root[sets.find(endpoint)].push_back(endpoint);
-    const bool crossed = std::any_of(edges_.begin(), edges_.end(), [&](const Edge& edge) {
-      return edge.ok && involved.contains(edge.from) && involved.contains(edge.to) &&
-             sets.find(edge.from) != sets.find(edge.to);
-    });
     std::vector<std::vector<int>> sides;
-    for (auto& [root, side] : by_root)
-      if (!crossed) sides.push_back(std::move(side));
+    for (auto& [root, side] : by_root) sides.push_back(std::move(side));
     std::sort(sides.begin(), sides.end(), [](const auto& a, const auto& b) {
       return a.size() != b.size() ? a.size() > b.size() : a < b;
     });
@@ -191,7 +187,7 @@ std::vector<std::vector<std::size_t>> find_networks(const std::vector<Edge>& edg
 }
 
 std::vector<Blame> assign_blame(const std::vector<Edge>& edges, const std::vector<bool>& hub) {
-  if (std::all_of(edges.begin(), edges.end(), [](const Edge& edge) { return edge.ok; })) return {};
+  if (all_in(edges, [](const Edge& edge) { return edge.ok; })) return {};
   return Investigation(edges, hub).run();
 }
 

@@ -1,9 +1,9 @@
 // From failed and working connections to the fewest endpoints that explain the failures.
 #pragma once
 
-#include <cstddef>
 #include <numeric>
-#include <vector>
+
+#include "lib/base/text.hpp"
 
 namespace cc {
 

@@ -1,6 +1,5 @@
 #include "lib/net/machine.hpp"
 
-#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -8,7 +7,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
 #include <bit>
 #include <set>
 
@@ -34,9 +32,8 @@ void add_address(const ifaddrs& entry, Machine& machine) {
     return;
   if (entry.ifa_addr->sa_family == AF_INET6) {
     const auto& address = reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr)->sin6_addr;
-    std::array<char, INET6_ADDRSTRLEN> written{};
     if (!IN6_IS_ADDR_LINKLOCAL(&address) && !IN6_IS_ADDR_LOOPBACK(&address))
-      machine.other_addresses.emplace_back(inet_ntop(AF_INET6, &address, written.data(), written.size()));
+      machine.other_addresses.push_back(IpAddress{true, std::to_array(address.s6_addr)}.to_text());
   }
   if (entry.ifa_addr->sa_family != AF_INET) return;
   if ((entry.ifa_flags & IFF_LOOPBACK) != 0) {
@@ -45,8 +42,7 @@ void add_address(const ifaddrs& entry, Machine& machine) {
     return;
   }
   const std::string device = before(entry.ifa_name, ":");
-  auto known = std::find_if(machine.interfaces.begin(), machine.interfaces.end(),
-                            [&](const auto& one) { return one.name == device; });
+  auto known = std::ranges::find(machine.interfaces, device, &Interface::name);
   if (known == machine.interfaces.end())
     known =
         machine.interfaces.insert(known, {device, {}, (entry.ifa_flags & IFF_RUNNING) != 0, mtu_of(device)});
@@ -111,8 +107,7 @@ const Route* Machine::route_to(IpAddress address, std::string_view device) const
 void Machine::validate() const {
   constexpr int most_threads = 1 << 16;
   constexpr std::size_t most_interfaces = 4096;
-  const bool bare_interface = std::any_of(interfaces.begin(), interfaces.end(),
-                                          [](const auto& one) { return one.addresses.empty(); });
+  const bool bare_interface = any_in(interfaces, [](const auto& one) { return one.addresses.empty(); });
   if (bare_interface || interfaces.size() > most_interfaces || cores < 1 || cores > threads ||
       threads > most_threads)
     throw Error("impossible facts about a machine");

@@ -16,6 +16,7 @@ struct Interface {
   bool is_bridge = false;
   CC_FIELDS(name, addresses, carrier, mtu, megabits, is_bridge)
   const Cidr& primary() const { return addresses.front(); }
+  Cidr subnet() const { return primary().network(); }
 };
 
 struct Route {

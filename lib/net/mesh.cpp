@@ -38,9 +38,8 @@ void FollowUp::consider(const Blame& blame, const std::function<HostId(int)>& ho
   }
 }
 
-std::vector<HostPair> FollowUp::pairs(HostIds workers, const std::set<HostPair>& met) const {
+std::vector<HostPair> FollowUp::pairs(HostIds witnesses, const std::set<HostPair>& met) const {
   constexpr std::size_t most_peers = 16;
-  HostIds witnesses = std::move(workers);
   std::erase_if(witnesses, [&](HostId host) { return troubled_.contains(host); });
   const std::size_t per_suspect = std::min(most_peers, witnesses.size());
   std::vector<HostPair> found;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <set>
-#include <functional>
 
-#include "lib/net/blame.hpp"
 #include "lib/base/codec.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/net/blame.hpp"
 
 namespace cc {
 
@@ -26,7 +25,7 @@ class FollowUp {
   void consider(const Blame& blame, const std::function<HostId(int endpoint)>& host_of);
   bool has_suspects() const { return !suspects_.empty(); }
   // Each is a suspect and a witness, and is to be tested both ways round.
-  std::vector<HostPair> pairs(HostIds workers, const std::set<HostPair>& met) const;
+  std::vector<HostPair> pairs(HostIds witnesses, const std::set<HostPair>& met) const;
 
  private:
   std::set<HostId> suspects_, troubled_;

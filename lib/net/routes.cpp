@@ -1,11 +1,9 @@
 // Routes from all tables, as VPNs and multi-homed hosts use them. The kernel is asked to apply its own
 // rules, as `ip route get` does, which sends no packet.
-#include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <cstring>
 
 #include "lib/base/files.hpp"

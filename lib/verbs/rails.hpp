@@ -67,6 +67,7 @@ class Wiring {
 
   // Null if the rail has no wire, or its host did not answer.
   const OpenPort* opened(const Rail* rail) const;
+  bool failed_to_open(const Rail* rail) const;
   // For each chosen wire, what came of that step, or else of connecting.
   std::vector<Report> reports(const std::string& step, const std::vector<std::size_t>& chosen) const;
 

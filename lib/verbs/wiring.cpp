@@ -6,11 +6,8 @@ extern const std::string_view embedded_verbs_helper;
 }
 
 namespace cc::verbs {
-namespace {
 
 constexpr const char* connecting = "connect";
-
-}  // namespace
 
 Wiring::Wiring(const Rails& rails, std::string label, std::vector<Wire> the_wires)
     : wires(std::move(the_wires)), rails_(rails), label_(std::move(label)) {
@@ -25,10 +22,8 @@ Wiring::Wiring(const Rails& rails, std::string label, std::vector<Wire> the_wire
 }
 
 Tasks Wiring::open(int buffer_bytes) const {
-  OpenArguments arguments{to_base64(embedded_verbs_helper),
-                          library_question(rails_.cluster.job, rails_.cluster.starter),
-                          buffer_bytes,
-                          {}};
+  const LibraryQuestion library = library_question(rails_.cluster.job, rails_.cluster.starter);
+  OpenArguments arguments{to_base64(embedded_verbs_helper), library, buffer_bytes, {}};
   // Hosts that are asked the same share a task, and so one copy of the helper.
   std::map<std::string, Task> tasks;
   for (const auto& [host, rails] : requested_) {
@@ -51,6 +46,11 @@ const OpenPort* Wiring::opened(const Rail* rail) const {
   const auto& requested = requested_.at(rail->host);
   const auto position = std::find(requested.begin(), requested.end(), rail) - requested.begin();
   return position < std::ssize(found->ports) ? &found->ports[position] : nullptr;
+}
+
+bool Wiring::failed_to_open(const Rail* rail) const {
+  const OpenPort* port = opened(rail);
+  return port != nullptr && port->opening != Opening::done;
 }
 
 bool Wiring::is_open(const End& end) const {
