@@ -27,10 +27,8 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
   finding.spared.all = culprits == HostIds{head_id};
   std::set<Cidr> sources;
   for (const HostId host : family.failed)
-    if (const Interface* source = cluster.machine(host).interface_with(family.example->source);
-        source != nullptr || !cluster.machine(host).interfaces.empty())
-      sources.insert(
-          (source != nullptr ? *source : cluster.machine(host).interfaces.front()).primary().network());
+    if (const Interface* source = sending_interface(cluster.machine(host), family.example->source))
+      sources.insert(source->subnet());
   const bool filtered = family.example->fate == Fate::rejected || family.example->fate == Fate::dropped;
   finding.fix = bulk       ? "lower the MTU on both, or allow such frames on the switch"
                 : filtered ? firewall_fix(cluster.name(parent), sources)

@@ -1,5 +1,4 @@
 // Planning the connections: listen, dial, and follow up around what failed.
-#include "lib/net/mesh.hpp"
 #include "tcp/traffic.hpp"
 
 namespace cc::checks::tcp {
@@ -21,20 +20,20 @@ class DialPlan {
     const Ports* ports = cluster_.facts(open_listeners, to);
     if (ports == nullptr) return;
     for (const auto& [path, purpose] : traffic_.between(from, to)) {
-      const int port = purpose == Purpose::ranks ? ports->rank : ports->daemon;
+      const int port = ports->port_for(purpose);
       // A shared address is settled from the address lists; dialling it would reach anyone.
       if (port == 0 || traffic_.duplicates.contains(path.to)) continue;
-      const Cidr subnet = cluster_.machine(to).interface_with(path.to)->primary().network();
+      const Cidr subnet = cluster_.machine(to).interface_with(path.to)->subnet();
       const bool bulk = all_bulk || ++bulk_dials_[{from, subnet, purpose}] <= bulk_dials_per_subnet;
       dials_[from].push_back({to, purpose, path.from, path.to, port, bulk, path.need == Need::unused});
     }
   }
 
   void add_callback(HostId host, IpAddress address, bool bulk) {
-    const Ports* ports = cluster_.facts(open_listeners, cluster_.parent(host));
+    const HostId parent = cluster_.parent(host);
+    const Ports* ports = cluster_.facts(open_listeners, parent);
     if (ports != nullptr && ports->daemon != 0)
-      dials_[host].push_back(
-          {cluster_.parent(host), Purpose::callback, {}, address, ports->daemon, bulk, false});
+      dials_[host].push_back({parent, Purpose::callback, {}, address, ports->daemon, bulk, false});
   }
 
   // One lost packet is no ground for blame, so what failed without an answer is dialled again.
@@ -44,7 +43,7 @@ class DialPlan {
       const bool may_be_chance = attempt->fate == Fate::dropped || attempt->fate == Fate::bulk_stalled ||
                                  attempt->fate == Fate::no_neighbour;
       if (!may_be_chance || ports == nullptr || !traffic_.may_need(host, *attempt)) continue;
-      const int port = attempt->purpose == Purpose::ranks ? ports->rank : ports->daemon;
+      const int port = ports->port_for(attempt->purpose);
       dials_[host].push_back(
           {attempt->peer, attempt->purpose, attempt->from, attempt->to, port, attempt->bulk});
     }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <netinet/in.h>
-
 #include "clustercheck/operation.hpp"
 #include "clustercheck/starter.hpp"
 #include "lib/net/resolver.hpp"
@@ -16,14 +14,15 @@ struct ListenArguments {
   CC_FIELDS(token, self, rank_ports, daemon_ports)
 };
 
+// What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
+CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
+
 // Zero where the range had no free port.
 struct Ports {
   int rank = 0, daemon = 0;
   CC_FIELDS(rank, daemon)
+  int port_for(Purpose purpose) const { return purpose == Purpose::ranks ? rank : daemon; }
 };
-
-// What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
-CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
 
 struct Dial {
   HostId peer = 0;
@@ -54,6 +53,7 @@ struct Attempt {
   IpAddress rewritten;                // as the peer saw it, where that differs
   std::optional<HostId> answered_by;  // where that is not the peer
   CC_FIELDS(peer, purpose, from, to, bulk, fate, source, rewritten, answered_by)
+  IpAddress sender() const { return from.empty() ? source : from; }
   bool connected() const { return fate == Fate::ok || fate == Fate::bulk_stalled; }
 };
 

@@ -1,11 +1,23 @@
-#include "tcp/faults.hpp"
-
+// Failed connections between ranks, gathered by their cause.
+#include "tcp/traffic.hpp"
 #include "tcp/wording.hpp"
 
 namespace cc::checks::tcp {
 namespace {
 
 using Shape = Blame::Shape;
+
+enum class FaultKind { blocked_in, blocked_out, unreachable, wrong_host, partition, black_hole, rewritten };
+
+// Endpoints that fail alike on one network are gathered, and so are the networks on which the same
+// hosts fail alike.
+struct Fault {
+  FaultKind kind = FaultKind::unreachable;
+  Need need = Need::unused;
+  Shape shape = Shape::endpoint;
+  std::vector<std::vector<int>> sides;  // endpoints
+  std::vector<std::size_t> failures;    // links
+};
 
 HostIds hosts_of(const Survey& survey, const std::vector<int>& endpoints) {
   HostIds hosts;
@@ -26,7 +38,7 @@ FaultKind kind_of(const Survey& survey, const Survey::Verdict& verdict) {
   const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) {
     return has(verdict.blame.sides[0], survey.links[link].to);
   });
-  return inbound ? FaultKind::blocked_inbound : FaultKind::blocked_outbound;
+  return inbound ? FaultKind::blocked_in : FaultKind::blocked_out;
 }
 
 std::vector<Fault> single_faults(const Cluster& cluster, const Survey& survey) {
@@ -54,7 +66,7 @@ void merge(Fault& into, const Fault& more) {
   append(into.failures, more.failures);
 }
 
-// The finding about one fault: first what all kinds share, and then a function for each kind's words.
+// Writes the finding about one fault.
 class FaultWriter {
  public:
   FaultWriter(const Cluster& cluster, const Survey& survey, const Fault& fault)
@@ -66,15 +78,7 @@ class FaultWriter {
   Finding write() {
     name_culprits();
     quote_failures();
-    switch (fault_.kind) {
-      case FaultKind::blocked_inbound:
-      case FaultKind::blocked_outbound: word_block(); break;
-      case FaultKind::unreachable: word_unreachable(); break;
-      case FaultKind::wrong_host: word_wrong_host(); break;
-      case FaultKind::partition: word_partition(); break;
-      case FaultKind::black_hole: word_black_hole(); break;
-      case FaultKind::rewritten: word_rewriting();
-    }
+    choose_words();
     if (fault_.shape == Shape::split) spare_largest_side();
     if (fault_.need == Need::possible)
       finding_.evidence(
@@ -111,9 +115,9 @@ class FaultWriter {
       const Survey::Link& link = survey_.links[position];
       const Survey::Endpoint& from = survey_.endpoints[link.from];
       const Survey::Endpoint& to = survey_.endpoints[link.to];
-      sources_.insert(from.interface->primary().network());
+      sources_.insert(from.interface->subnet());
       witnesses.insert({from.host, to.host});
-      finding_.trial.suspect_paths.subnets.insert(to.interface->primary().network());
+      finding_.trial.suspect_paths.subnets.insert(to.interface->subnet());
       finding_.trial.suspect_paths.pairs.insert({from.host, to.host});
       if (weight(link) > weight(*example)) example = &link;
     }
@@ -128,47 +132,42 @@ class FaultWriter {
     finding_.fix = std::move(fix);
   }
 
-  void word_block() {
-    if (fault_.kind == FaultKind::blocked_outbound)
-      return say("tcp.blocked", text("connections from {} are blocked", place()),
-                 text("on {}, let outgoing TCP through to the other hosts", the_culprits));
-    say("tcp.blocked", text("connections {} {} are blocked", is_one_end() ? "to" : "between", place()),
-        firewall_fix(the_culprits, sources_));
-    finding_.repairs = firewall_repairs(sources_);
-  }
-
-  void word_unreachable() {
-    say("tcp.unreachable",
-        is_one_end()
-            ? text("the other hosts cannot reach {} ({})", place(), interface_.primary().address.to_text())
-            : text("there is no path between {}", place()),
-        text("check the cable, VLAN and routes of {} on {}", finding_.subject, the_culprits));
-  }
-
-  void word_wrong_host() {
-    say("tcp.wrong-host", text("another machine answers at the address of {}", place()),
-        "look for an address conflict or a forwarding rule");
-  }
-
-  void word_partition() {
-    say("tcp.partition",
-        text("the network on {} is split: {} and {} cannot connect to each other", finding_.subject, side(0),
-             side(1)),
-        "look at the link, VLAN or filter between the sides");
-  }
-
-  void word_black_hole() {
-    say("tcp.mtu-black-hole",
-        text("large packets are lost {} {}: the path carries less than the MTU of {}",
-             is_one_end() ? "at" : "between", place(), interface_.mtu),
-        text("allow such frames on the switch port, or on {}, as root: ip link set {} mtu {}", the_culprits,
-             shell_quote(interface_.name), interface_.mtu > 1500 ? 1500 : 1280));
-  }
-
-  void word_rewriting() {
-    say("tcp.source-rewritten",
-        text("NAT rewrites the source address of {}, and some MPIs drop such connections", place()),
-        "route between the cluster's subnets without masquerading");
+  void choose_words() {
+    switch (fault_.kind) {
+      case FaultKind::blocked_in:
+        finding_.repairs = firewall_repairs(sources_);
+        return say("tcp.blocked",
+                   text("connections {} {} are blocked", is_one_end() ? "to" : "between", place()),
+                   firewall_fix(the_culprits, sources_));
+      case FaultKind::blocked_out:
+        return say("tcp.blocked", text("connections from {} are blocked", place()),
+                   text("on {}, let outgoing TCP through to the other hosts", the_culprits));
+      case FaultKind::unreachable:
+        return say("tcp.unreachable",
+                   is_one_end() ? text("the other hosts cannot reach {} ({})", place(),
+                                       interface_.primary().address.to_text())
+                                : text("there is no path between {}", place()),
+                   text("check the cable, VLAN and routes of {} on {}", finding_.subject, the_culprits));
+      case FaultKind::wrong_host:
+        return say("tcp.wrong-host", text("another machine answers at the address of {}", place()),
+                   "look for an address conflict or a forwarding rule");
+      case FaultKind::partition:
+        return say("tcp.partition",
+                   text("the network on {} is split: {} and {} cannot connect to each other",
+                        finding_.subject, side(0), side(1)),
+                   "look at the link, VLAN or filter between the sides");
+      case FaultKind::black_hole:
+        return say("tcp.mtu-black-hole",
+                   text("large packets are lost {} {}: the path carries less than the MTU of {}",
+                        is_one_end() ? "at" : "between", place(), interface_.mtu),
+                   text("allow such frames on the switch port, or on {}, as root: ip link set {} mtu {}",
+                        the_culprits, shell_quote(interface_.name), interface_.mtu > 1500 ? 1500 : 1280));
+      case FaultKind::rewritten:
+        return say(
+            "tcp.source-rewritten",
+            text("NAT rewrites the source address of {}, and some MPIs drop such connections", place()),
+            "route between the cluster's subnets without masquerading");
+    }
   }
 
   void spare_largest_side() {
@@ -187,7 +186,8 @@ class FaultWriter {
 
 }  // namespace
 
-std::vector<Fault> gather_faults(const Cluster& cluster, const Survey& survey) {
+std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& survey,
+                                     std::set<Cidr>& bad_subnets) {
   struct OnOneNetwork {
     FaultKind kind;
     Need need;
@@ -198,9 +198,10 @@ std::vector<Fault> gather_faults(const Cluster& cluster, const Survey& survey) {
   std::map<OnOneNetwork, Fault> by_device;
   for (const Fault& fault : single_faults(cluster, survey)) {
     const std::size_t own_number = fault.shape == Shape::endpoint ? 0 : by_device.size() + 1;
-    merge(
-        by_device[{fault.kind, fault.need, survey.endpoints[fault.sides[0][0]].interface->name, own_number}],
-        fault);
+    const std::string& device = survey.endpoints[fault.sides[0][0]].interface->name;
+    merge(by_device[{fault.kind, fault.need, device, own_number}], fault);
+    for (const auto& side : fault.sides)
+      for (const int endpoint : side) bad_subnets.insert(survey.endpoints[endpoint].interface->subnet());
   }
   std::map<std::pair<FaultKind, std::vector<HostIds>>, Fault> by_hosts;
   for (const auto& [network, fault] : by_device) {
@@ -208,13 +209,9 @@ std::vector<Fault> gather_faults(const Cluster& cluster, const Survey& survey) {
     for (const auto& side : fault.sides) sides.push_back(hosts_of(survey, side));
     merge(by_hosts[{fault.kind, sides}], fault);
   }
-  std::vector<Fault> faults;
-  for (auto& [key, fault] : by_hosts) faults.push_back(std::move(fault));
-  return faults;
-}
-
-Finding describe_fault(const Cluster& cluster, const Survey& survey, const Fault& fault) {
-  return FaultWriter(cluster, survey, fault).write();
+  std::vector<Finding> findings;
+  for (const auto& [key, fault] : by_hosts) findings.push_back(FaultWriter(cluster, survey, fault).write());
+  return findings;
 }
 
 }  // namespace cc::checks::tcp

@@ -23,9 +23,11 @@ struct Caller {
 class Answerer {
  public:
   explicit Answerer(const ListenArguments& arguments)
-      : arguments_(arguments),
-        ranks(listen_within(arguments.rank_ports)),
-        daemon(listen_within(arguments.daemon_ports)) {}
+      : ranks(listen_within(arguments.rank_ports)),
+        daemon(listen_within(arguments.daemon_ports)),
+        arguments_(arguments) {}
+
+  Listener ranks, daemon;
 
   [[noreturn]] void serve() {
     for (;;) {
@@ -47,8 +49,7 @@ class Answerer {
     socklen_t length = sizeof peer;
     Fd socket(accept4(listening, reinterpret_cast<sockaddr*>(&peer), &length, SOCK_NONBLOCK));
     const bool full = socket ? callers_.size() >= most_strangers : errno == EMFILE;
-    const auto oldest =
-        std::find_if(callers_.begin(), callers_.end(), [](const Caller& caller) { return !caller.admitted; });
+    const auto oldest = std::ranges::find(callers_, false, &Caller::admitted);
     if (full && oldest != callers_.end()) callers_.erase(oldest);
     if (socket) callers_.push_back({std::move(socket), peer.sin_addr.s_addr});
   }
@@ -74,9 +75,6 @@ class Answerer {
 
   ListenArguments arguments_;
   std::list<Caller> callers_;
-
- public:
-  Listener ranks, daemon;
 };
 
 Ports start_listening(const ListenArguments& arguments, OperationContext& context) {

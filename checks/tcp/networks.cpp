@@ -4,9 +4,7 @@
 namespace cc::checks::tcp {
 namespace {
 
-Cidr subnet_of(const Survey& survey, int endpoint) {
-  return survey.endpoints[endpoint].interface->primary().network();
-}
+Cidr subnet_of(const Survey& survey, int endpoint) { return survey.endpoints[endpoint].interface->subnet(); }
 
 // Whether working links within these subnets join all the workers.
 bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& subnets) {
@@ -15,8 +13,8 @@ bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr
     if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(survey, link.from)) &&
         subnets.contains(subnet_of(survey, link.to)))
       sets.join(survey.endpoints[link.from].host, survey.endpoints[link.to].host);
-  return std::all_of(traffic.workers.begin(), traffic.workers.end(),
-                     [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
+  return all_in(traffic.workers,
+                [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
 }
 
 // Endpoints behave alike if they are blamed alike: for a split by side, else by the direction that fails.
@@ -67,16 +65,15 @@ Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<C
   for (const HostId host : traffic.workers) {
     uses.push_back(traffic.use(host));
     for (const auto& interface : traffic.cluster.machine(host).interfaces) {
-      const bool is_good = good.contains(interface.primary().network());
-      if (!is_good) others.insert(interface.primary().network());
+      const bool is_good = good.contains(interface.subnet());
+      if (!is_good) others.insert(interface.subnet());
       (is_good ? good_devices : other_devices).insert(interface.name);
     }
   }
   NetworkChoice choice{
       {good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
   // A name that is good on one host and bad on another cannot select a network.
-  if (std::any_of(good_devices.begin(), good_devices.end(),
-                  [&](const auto& device) { return other_devices.contains(device); }))
+  if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
     choice.good_devices.clear();
   Settings settings;
   for (const auto& [name, value] : traffic.cluster.data_plane().cure(choice, uses))

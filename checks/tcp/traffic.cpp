@@ -1,7 +1,5 @@
 #include "tcp/traffic.hpp"
 
-#include "lib/net/mesh.hpp"
-
 namespace cc::checks::tcp {
 namespace {
 
@@ -11,6 +9,11 @@ bool repeats(const Attempt& later, const Attempt& first) {
 }
 
 }  // namespace
+
+const Interface* sending_interface(const Machine& machine, IpAddress source) {
+  if (const Interface* found = machine.interface_with(source)) return found;
+  return machine.interfaces.empty() ? nullptr : &machine.interfaces.front();
+}
 
 Traffic::Traffic(const Cluster& the_cluster)
     : cluster(the_cluster),
@@ -59,14 +62,13 @@ std::vector<Traffic::Wanted> Traffic::between(HostId from, HostId to) const {
       if (any_launcher) wanted.push_back({path, Purpose::ephemeral_ranks});
     }
   }
-  const auto& own = cluster.machine(from).interfaces;
   for (const auto& remote : cluster.machine(to).interfaces) {
     const IpAddress address = remote.primary().address;
-    const bool shared = std::any_of(own.begin(), own.end(), [&](const Interface& local) {
+    const bool shared = any_in(cluster.machine(from).interfaces, [&](const Interface& local) {
       return local.carrier && local.primary().holds(address);
     });
     if (shared && remote.carrier &&
-        std::none_of(wanted.begin(), wanted.end(), [&](const Wanted& one) { return one.path.to == address; }))
+        !any_in(wanted, [&](const Wanted& one) { return one.path.to == address; }))
       wanted.push_back({{{}, address, Need::unused}, Purpose::ranks});
   }
   return wanted;
@@ -106,14 +108,12 @@ std::vector<IpAddress> Traffic::callback_addresses(HostId host) const {
   for (const Interface* interface : daemon_interfaces(parent))
     addresses.push_back(interface->primary().address);
   const auto promise = [&](IpAddress address) {
+    if (machine.interface_with(address) != nullptr) return -1;
     const Route* route = machine.route_to(address);
-    return machine.interface_with(address) != nullptr ? -1
-           : route == nullptr                         ? 0
-           : route->via_gateway                       ? 1
-                                                      : 2;
+    if (route == nullptr) return 0;
+    return route->via_gateway ? 1 : 2;
   };
-  std::stable_sort(addresses.begin(), addresses.end(),
-                   [&](IpAddress a, IpAddress b) { return promise(a) > promise(b); });
+  std::ranges::stable_sort(addresses, [&](IpAddress a, IpAddress b) { return promise(a) > promise(b); });
   return addresses;
 }
 
@@ -128,8 +128,8 @@ std::vector<const Attempt*> Traffic::attempts_in(HostId host, const char* round)
 std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
   std::vector<const Attempt*> attempts = attempts_in(host, "");
   for (const Attempt* later : attempts_in(host, follow_up)) {
-    const auto first = std::find_if(attempts.begin(), attempts.end(),
-                                    [&](const Attempt* one) { return repeats(*later, *one); });
+    const auto first =
+        std::ranges::find_if(attempts, [&](const Attempt* one) { return repeats(*later, *one); });
     if (first == attempts.end())
       attempts.push_back(later);
     else if (later->connected() && (*first)->fate != Fate::ok)
@@ -179,14 +179,10 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
         if (attempt->to != path.to || attempt->purpose != purpose) continue;
         tried = true;
         if (traffic.fails_for_shared_address(*attempt)) continue;
-        // Without a route the kernel picks no source, and the host's first interface stands for it.
-        const Interface* source =
-            machine.interface_with(attempt->from.empty() ? attempt->source : attempt->from);
-        if (source == nullptr && !machine.interfaces.empty()) source = &machine.interfaces.front();
+        const Interface* source = sending_interface(machine, attempt->sender());
         if (source == nullptr) continue;
-        links.push_back({endpoint_of(host, source),
-                         endpoint_of(peer, traffic.cluster.machine(peer).interface_with(path.to)), attempt,
-                         path.need});
+        const Interface* target = traffic.cluster.machine(peer).interface_with(path.to);
+        links.push_back({endpoint_of(host, source), endpoint_of(peer, target), attempt, path.need});
       }
       if (!tried && path.need == Need::certain && has(planned, peer)) pairs_missed.insert({host, peer});
     }

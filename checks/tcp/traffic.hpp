@@ -1,13 +1,14 @@
 // The connections that the job would open, and what became of those that were tried.
 #pragma once
 
-#include <set>
-
 #include "clustercheck/check.hpp"
-#include "lib/net/blame.hpp"
 #include "tcp/facts.hpp"
 
 namespace cc::checks::tcp {
+
+// The interface with that address, or else the first: without a route the kernel picks no source. May be
+// null.
+const Interface* sending_interface(const Machine& machine, IpAddress source);
 
 class Traffic {
  public:
@@ -40,8 +41,7 @@ class Traffic {
   bool may_need(HostId host, const Attempt& attempt) const;
   // Answers to an address that two machines have may go to the other, so such a failure says nothing new.
   bool fails_for_shared_address(const Attempt& attempt) const {
-    return attempt.fate != Fate::ok &&
-           duplicates.contains(attempt.from.empty() ? attempt.source : attempt.from);
+    return attempt.fate != Fate::ok && duplicates.contains(attempt.sender());
   }
 
  private:
@@ -77,7 +77,7 @@ class Survey {
   std::vector<std::vector<std::size_t>> networks;  // links that hang together
   std::vector<Verdict> verdicts;
   std::size_t pairs_tested = 0;
-  std::set<std::pair<HostId, HostId>> pairs_missed;  // the job needs them, and there is no result
+  std::set<HostPair> pairs_missed;  // the job needs them, and there is no result
 
  private:
   int endpoint_of(HostId host, const Interface* interface);
@@ -87,6 +87,9 @@ class Survey {
   std::map<std::pair<HostId, const Interface*>, int> endpoint_ids_;
 };
 
+// One finding for each cause of failed connections. Adds the culprits' subnets to `bad_subnets`.
+std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& survey,
+                                     std::set<Cidr>& bad_subnets);
 void judge_traffic(const Traffic& traffic, Findings& findings);
 // Call it after the ranks' traffic has been judged.
 void judge_callbacks(const Traffic& traffic, Findings& findings);

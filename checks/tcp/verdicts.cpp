@@ -1,5 +1,5 @@
 // The findings about the ranks' traffic, and the one choice of networks that cures those that it can.
-#include "tcp/faults.hpp"
+#include "tcp/traffic.hpp"
 #include "tcp/wording.hpp"
 
 namespace cc::checks::tcp {
@@ -22,12 +22,8 @@ class RankJudge {
     judge_settings();
     judge_aliases();
     judge_ports();
-    for (const Fault& fault : gather_faults(cluster_, survey_)) {
-      for (const auto& side : fault.sides)
-        for (const int endpoint : side)
-          bad_subnets_.insert(survey_.endpoints[endpoint].interface->primary().network());
-      add(describe_fault(cluster_, survey_, fault), Curable::yes);
-    }
+    for (Finding& finding : describe_faults(cluster_, survey_, bad_subnets_))
+      add(std::move(finding), Curable::yes);
     offer_cure();
     for (const auto& network : survey_.networks) findings_.networks.push_back(picture_of(survey_, network));
     state_coverage();
@@ -62,7 +58,7 @@ class RankJudge {
     const std::string user = plane_.is_guess ? "MPI may" : cluster_.starter.title() + " will";
     for (const auto& [address, owners] : traffic_.duplicates) {
       const Interface& interface = *cluster_.machine(owners.front()).interface_with(address);
-      bad_subnets_.insert(interface.primary().network());
+      bad_subnets_.insert(interface.subnet());
       Finding finding{
           "tcp.duplicate-address", severity_of(needs[address]), owners,
           text("{} share {} on {}, {}", count_of(owners.size(), "host"), address.to_text(), interface.name,
@@ -72,7 +68,7 @@ class RankJudge {
       finding.fix = text("keep MPI off {0}, or on those hosts, as root: ip link set {0} down",
                          shell_quote(interface.name));
       finding.subject = address.to_text();
-      finding.trial.suspect_paths = {{interface.primary().network()}, {{owners[0], owners[1]}}};
+      finding.trial.suspect_paths = {{interface.subnet()}, {{owners[0], owners[1]}}};
       add(std::move(finding), Curable::yes);
     }
   }
@@ -102,7 +98,7 @@ class RankJudge {
       for (const Interface* interface : traffic_.use(host).interfaces) {
         if (interface->addresses.size() < 2) continue;
         aliased[interface->name].push_back(host);
-        bad_subnets_.insert(interface->primary().network());
+        bad_subnets_.insert(interface->subnet());
       }
     }
     for (const auto& [device, hosts] : aliased) {
@@ -142,7 +138,7 @@ class RankJudge {
 
   // A failure on a network that the job does not use is no failure of the pair.
   std::size_t count_failed_pairs() const {
-    std::set<std::pair<HostId, HostId>> pairs;
+    std::set<HostPair> pairs;
     for (const Survey::Verdict& verdict : survey_.verdicts)
       for (const std::size_t position : verdict.blame.failures)
         if (const Survey::Link& link = survey_.links[position]; link.need != Need::unused)

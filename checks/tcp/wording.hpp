@@ -1,8 +1,6 @@
 // Words and fixes that the findings about ranks and about daemons share.
 #pragma once
 
-#include <set>
-
 #include "clustercheck/check.hpp"
 #include "tcp/facts.hpp"
 
@@ -11,7 +9,7 @@ namespace cc::checks::tcp {
 // "node1 to 10.0.0.2 port 1024: no answer".
 inline std::string describe_attempt(const Cluster& cluster, HostId from, const Attempt& attempt) {
   const Ports* ports = cluster.facts(open_listeners, attempt.peer);
-  const int port = ports == nullptr ? 0 : attempt.purpose == Purpose::ranks ? ports->rank : ports->daemon;
+  const int port = ports == nullptr ? 0 : ports->port_for(attempt.purpose);
   const bool known_answerer =
       attempt.answered_by && *attempt.answered_by >= 0 && *attempt.answered_by < cluster.job.host_count();
   const std::map<Fate, std::string> endings{
