@@ -66,9 +66,9 @@ void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links,
   std::set<HostPair> missed;
   std::set<HostPair> failed;
   for (const auto& [wire, report] : links) {
-    (report.fate == Fate::untried ? missed : tested).insert({wire.from->host, wire.to->host});
-    if (report.fate != Fate::untried && report.fate != Fate::ok)
-      failed.insert({wire.from->host, wire.to->host});
+    const HostPair pair{wire.from->host, wire.to->host};
+    (report.fate == Fate::untried ? missed : tested).insert(pair);
+    if (report.fate != Fate::untried && report.fate != Fate::ok) failed.insert(pair);
   }
   const std::size_t count = survey.rails.by_host.size();
   findings.pairs = {count * (count - 1), tested.size(), failed.size()};

@@ -29,8 +29,10 @@ Loss loss_of(const Graph& graph, const Graph::Verdict& verdict) {
              : Loss::blocked;
 }
 
-std::vector<LostMessages> gather_losses(const Graph& graph) {
-  std::map<std::tuple<Loss, std::string, std::size_t>, LostMessages> alike;
+using Losses = std::map<std::tuple<Loss, std::string, std::size_t>, LostMessages>;
+
+Losses gather_losses(const Graph& graph) {
+  Losses alike;
   for (const auto& verdict : graph.verdicts) {
     const Blame& blame = verdict.blame;
     const Loss loss = loss_of(graph, verdict);
@@ -47,9 +49,7 @@ std::vector<LostMessages> gather_losses(const Graph& graph) {
       lost.largest_side.push_back(graph.endpoints[endpoint]->host);
     append(lost.failures, blame.failures);
   }
-  std::vector<LostMessages> losses;
-  for (auto& [key, lost] : alike) losses.push_back(std::move(lost));
-  return losses;
+  return alike;
 }
 
 void word_loss(const LostMessages& lost, Finding& finding) {
@@ -74,10 +74,8 @@ void word_loss(const LostMessages& lost, Finding& finding) {
     case Loss::large_packets:
       finding.code = "rdma.large-packets-lost";
       finding.message = "small RDMA messages pass, and large packets are lost " + place;
-      finding.fix = is_roce ? text(
-                                  "allow jumbo frames on the switch port, or on all hosts, as root: ip link "
-                                  "set {} mtu 1500",
-                                  shell_quote(rail.gid->interface))
+      finding.fix = is_roce ? "allow jumbo frames on the switch port, or on all hosts, as root: " +
+                                  text("ip link set {} mtu 1500", shell_quote(rail.gid->interface))
                             : "compare the MTU of the ports with that of the switches and the partition";
   }
 }
@@ -127,7 +125,7 @@ void doubt_on_untested_fabric(Finding& finding) {
 
 std::vector<Trouble> find_lost_messages(const Survey& survey, const Graph& graph) {
   std::vector<Trouble> troubles;
-  for (const LostMessages& lost : gather_losses(graph))
+  for (const auto& [key, lost] : gather_losses(graph))
     troubles.push_back(describe_loss(survey.rails.cluster, graph, lost));
   return troubles;
 }

@@ -76,8 +76,7 @@ void find_absent_names(const RdmaUse& use, const verbs::Adapters& adapters, cons
   Strings present;
   for (const verbs::Port& port : adapters.ports) present.push_back(port.name);
   for (const std::string& name : use.excludes ? Strings{} : use.named) {
-    const bool is_interface =
-        any_in(machine.interfaces, [&](const Interface& one) { return one.name == name; });
+    const bool is_interface = std::ranges::count(machine.interfaces, name, &Interface::name) > 0;
     if (is_interface || any_in(present, [&](const std::string& port) { return RdmaUse::names(name, port); }))
       continue;
     state.defects.push_back({"rdma.bad-setting", name,

@@ -23,15 +23,13 @@ std::vector<std::size_t> all_wires_of(const verbs::Wiring& wiring) {
 
 // Without the wires of a port that could not be opened, which is a finding of its own.
 std::vector<Graph::Link> links_of(const verbs::Wiring& wiring) {
-  const auto failed_to_open = [&](const Rail* rail) {
-    const verbs::OpenPort* port = wiring.opened(rail);
-    return port != nullptr && port->opening != verbs::Opening::done;
-  };
   const std::vector<verbs::Report> reports = wiring.reports(exchanging, all_wires_of(wiring));
   std::vector<Graph::Link> links;
-  for (std::size_t position = 0; position < reports.size(); ++position)
-    if (const Wire& wire = wiring.wires[position]; !failed_to_open(wire.from) && !failed_to_open(wire.to))
-      links.push_back({wire, reports[position]});
+  for (std::size_t position = 0; position < reports.size(); ++position) {
+    const Wire& wire = wiring.wires[position];
+    if (wiring.failed_to_open(wire.from) || wiring.failed_to_open(wire.to)) continue;
+    links.push_back({wire, reports[position]});
+  }
   return links;
 }
 

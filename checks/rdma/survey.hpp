@@ -1,7 +1,6 @@
 // The messages that are sent over the job's rails, and what became of them.
 #pragma once
 
-#include "lib/net/mesh.hpp"
 #include "lib/verbs/rails.hpp"
 #include "rdma/facts.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clustercheck/data_plane.hpp"
+#include "lib/net/sockets.hpp"
 #include "lib/verbs/verbs.hpp"
 
 namespace cc::checks::speed {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "lib/net/mesh.hpp"
 #include "speed/standing.hpp"
 
 namespace cc::checks::speed {

@@ -30,8 +30,7 @@ class TcpMedium final : public Medium {
       const Sink* sink = cluster_.facts(open_sink, host);
       for (const Interface* interface : use.interfaces)
         if (interface->carrier && sink != nullptr && sink->port != 0)
-          found[host].push_back(
-              {interface->name, interface->primary().network().to_text(), interface->megabits});
+          found[host].push_back({interface->name, interface->subnet().to_text(), interface->megabits});
     }
     return found;
   }
@@ -54,9 +53,9 @@ class TcpMedium final : public Medium {
     for (std::size_t round = 0; round < schedule.size(); ++round) {
       for (const HostPair& pair : schedule[round]) {
         const Streamed* streamed = cluster_.facts(send_streams, pair.first, text("{}-{}", stage, round));
+        if (streamed == nullptr) continue;
         const std::vector<Path> taken = paths(pair);
-        for (std::size_t index = 0;
-             streamed != nullptr && index < std::min(taken.size(), streamed->figures.size()); ++index)
+        for (std::size_t index = 0; index < std::min(taken.size(), streamed->figures.size()); ++index)
           found.push_back({pair, source_device(pair.first, taken[index]),
                            cluster_.machine(pair.second).interface_with(taken[index].to)->name,
                            streamed->figures[index]});
@@ -132,9 +131,7 @@ class RdmaMedium final : public Medium {
   HostIds unable(const Schedule& first_schedule) const override {
     const Wired wired = wire_up(first_stage, first_schedule);
     const auto cannot_send = [&](const verbs::Rail& rail) {
-      const verbs::OpenPort* port = wired.wiring.opened(&rail);
-      return !rail.can_be_opened() || !rail.is_preferred ||
-             (port != nullptr && port->opening != verbs::Opening::done);
+      return !rail.can_be_opened() || !rail.is_preferred || wired.wiring.failed_to_open(&rail);
     };
     HostIds hosts;
     for (const auto& [host, rails] : rails_.by_host)

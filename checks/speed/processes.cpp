@@ -30,12 +30,8 @@ std::string job_of(const ProcessEntry& process) {
 }
 
 Consumer describe_consumer(const ProcessEntry& process, std::int64_t cpu_percent) {
-  return {process.id,
-          process.name,
-          process.uid,
-          cpu_percent,
-          process.resident_pages * (sysconf(_SC_PAGESIZE) / 1024),
-          job_of(process)};
+  const std::int64_t resident_kib = process.resident_pages * (sysconf(_SC_PAGESIZE) / 1024);
+  return {process.id, process.name, process.uid, cpu_percent, resident_kib, job_of(process)};
 }
 
 // In clock ticks, of all processes, even those that are hidden from this user.

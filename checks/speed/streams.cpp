@@ -5,7 +5,6 @@
 
 #include <list>
 
-#include "lib/net/sockets.hpp"
 #include "speed/facts.hpp"
 
 namespace cc::checks::speed {
@@ -103,11 +102,9 @@ Streamed stream_all(const StreamArguments& arguments, OperationContext& /*contex
     const auto bytes = static_cast<std::int64_t>(counters.tcpi_bytes_acked - acknowledged_before[index]);
     const std::int64_t round_trip = counters.tcpi_min_rtt != 0 ? counters.tcpi_min_rtt : counters.tcpi_rtt;
     // A stream that has stalled is very slow, which is not the same as not measured.
-    const bool was_counted = counters.tcpi_bytes_acked > 0;
-    streamed.figures.push_back(was_counted
-                                   ? Figures{std::max<std::int64_t>(bytes * 8000 / microseconds, 1),
-                                             round_trip, counters.tcpi_segs_out, counters.tcpi_total_retrans}
-                                   : Figures{});
+    const std::int64_t kilobits = std::max<std::int64_t>(bytes * 8000 / microseconds, 1);
+    const Figures figures{kilobits, round_trip, counters.tcpi_segs_out, counters.tcpi_total_retrans};
+    streamed.figures.push_back(counters.tcpi_bytes_acked > 0 ? figures : Figures{});
   }
   return streamed;
 }
