@@ -64,28 +64,47 @@ void note_addresses(const Sockets& sockets, Pulse& pulse) {
   }
 }
 
-// The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
-void take_pulse(const std::string& file, std::vector<TrialProcess> processes, bool all_is_quiet,
-                Progress& progress) {
-  const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
+Pulse load_pulse(const std::string& file, std::int64_t now) {
   const auto saved = Root().read(file);
-  Pulse pulse = saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now};
-  const bool ranks_moved = ranks_have_moved(progress, pulse);
-  if (is_setting_up(progress, processes, pulse) || ranks_moved) pulse.moved_ms = now;
-  // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
-  if (progress.is_settled())
-    std::erase_if(processes,
-                  [](const TrialProcess& process) { return !contains(process.command_line, "/helper "); });
-  const bool was_reading = pulse.reads_sockets;
-  pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
-  if (pulse.reads_sockets || (ranks_moved && progress.is_settled())) {
-    const Sockets sockets = sockets_of(processes);
-    // The first reading has nothing to be compared with, so the patience starts from it.
-    if (sockets_have_moved(sockets, pulse) || !was_reading) pulse.moved_ms = now;
-    note_addresses(sockets, pulse);
-  }
+  return saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now};
+}
+
+void save_pulse(const std::string& file, const Pulse& pulse) {
   unlink(file.c_str());
   append_to(file, encode(pulse).dump());
+}
+
+// Notes the addresses in the pulse, and returns whether the sockets have moved.
+bool read_sockets(const Progress& progress, std::vector<TrialProcess> processes, Pulse& pulse) {
+  // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
+  const auto is_no_rank = [](const TrialProcess& one) { return !contains(one.command_line, "/helper "); };
+  if (progress.is_settled()) std::erase_if(processes, is_no_rank);
+  const Sockets sockets = sockets_of(processes);
+  note_addresses(sockets, pulse);
+  return sockets_have_moved(sockets, pulse);
+}
+
+// Brings the pulse up to date, and returns whether there is a sign of life since the last look.
+bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& processes, bool all_is_quiet,
+                  Pulse& pulse) {
+  const bool ranks_moved = ranks_have_moved(progress, pulse);
+  const bool setting_up = is_setting_up(progress, processes, pulse);
+  // The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
+  const bool was_reading = pulse.reads_sockets;
+  pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
+  const bool has_just_settled = ranks_moved && progress.is_settled();
+  if (!pulse.reads_sockets && !has_just_settled) return ranks_moved || setting_up;
+  const bool sockets_moved = read_sockets(progress, processes, pulse);
+  // The first reading has nothing to be compared with, so the patience starts from it.
+  return ranks_moved || setting_up || sockets_moved || !was_reading;
+}
+
+void take_pulse(const std::string& file, const std::vector<TrialProcess>& processes, bool all_is_quiet,
+                Progress& progress) {
+  const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
+  Pulse pulse = load_pulse(file, now);
+  if (has_advanced(progress, processes, all_is_quiet, pulse)) pulse.moved_ms = now;
+  save_pulse(file, pulse);
   progress.age_ms = now - pulse.began_ms;
   progress.quiet_ms = now - pulse.moved_ms;
   progress.connected = pulse.connected;
@@ -119,10 +138,10 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   wait_for_news(arguments, attempt);
   Progress progress = read_reports(attempt);
   read_launcher(folder, attempt, progress);
-  std::vector<TrialProcess> processes = processes_of(folder);
+  const std::vector<TrialProcess> processes = processes_of(folder);
   progress.processes = static_cast<int>(processes.size());
   note_process_ids(folder, processes);
-  take_pulse(attempt + "/pulse", std::move(processes), arguments.all_is_quiet, progress);
+  take_pulse(attempt + "/pulse", processes, arguments.all_is_quiet, progress);
   return progress;
 }
 
