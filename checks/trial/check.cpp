@@ -54,11 +54,8 @@ Strings remarks_on(const Overview& overview) {
         overview.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
         overview.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
         insight.borrowed_library));
-  const HostIds with_ranks = overview.hosts_with([](const Rank&) { return true; });
   HostIds idle = overview.line.hosts;
-  std::erase_if(idle, [&](HostId host) {
-    return std::binary_search(with_ranks.begin(), with_ranks.end(), overview.cluster.first_alias(host));
-  });
+  std::erase_if(idle, [&](HostId host) { return overview.has_ranks(overview.cluster.first_alias(host)); });
   if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", overview.cluster.names(idle)));
   return remarks;
 }
@@ -134,14 +131,12 @@ class TrialCheck final : public Check {
 TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
   const Overview overview(cluster, line);
   TrialResult result{line.cure};
-  if (const std::string obstacle = overview.obstacle().reason; !obstacle.empty()) {
-    result.account = obstacle;
-    return result;
-  }
+  result.account = overview.obstacle().reason;
+  if (!result.account.empty()) return result;
   result.ranks = overview.started;
-  result.hosts = static_cast<int>(overview.hosts_with([](const Rank&) { return true; }).size());
   for (const auto& [host, seen] : overview.progress)
     if (!seen->ranks.empty()) result.ranks_by_host[host] = static_cast<int>(seen->ranks.size());
+  result.hosts = static_cast<int>(result.ranks_by_host.size());
   result.ending = TrialEnding::undecided;
   switch (overview.course()) {
     case Course::passed: record_pass(overview, result); break;

@@ -1,16 +1,8 @@
 // A trial that failed, as one finding: the stage, the hosts at fault, and the decisive lines.
-#include "lib/net/mesh.hpp"
 #include "trial/overview.hpp"
 
 namespace cc::checks::trial {
 namespace {
-
-HostIds sorted_without(HostIds hosts, const HostIds& unwanted) {
-  sort_unique(hosts);
-  std::erase_if(hosts,
-                [&](HostId host) { return std::binary_search(unwanted.begin(), unwanted.end(), host); });
-  return hosts;
-}
 
 // The host that is at one end of every pair; both, where there is only one pair.
 HostIds common_ends(const std::set<HostPair>& pairs) {
@@ -72,8 +64,8 @@ class Failure {
   }
 
   bool only_large_are_missing() const {
-    return overview_.hosts_with([](const Rank& rank) { return !rank.awaits_small.empty(); }).empty() &&
-           !overview_.hosts_with([](const Rank& rank) { return !rank.awaits_large.empty(); }).empty();
+    return !overview_.any_rank([](const Rank& rank) { return !rank.awaits_small.empty(); }) &&
+           overview_.any_rank([](const Rank& rank) { return !rank.awaits_large.empty(); });
   }
 
   HostIds find_culprits() {
@@ -150,11 +142,14 @@ class Failure {
   }
 
   HostIds hosts_that_did_not_start() const {
-    const HostIds with_ranks = overview_.hosts_with([](const Rank&) { return true; });
-    if (HostIds named = sorted_without(hosts_named_by_launcher(), with_ranks); !named.empty()) return named;
-    const HostIds without_ranks = sorted_without(overview_.expected, with_ranks);
+    const auto has_ranks = [&](HostId host) { return overview_.has_ranks(host); };
+    HostIds named = hosts_named_by_launcher();
+    std::erase_if(named, has_ranks);
+    if (!named.empty()) return named;
+    HostIds without_ranks = overview_.expected;
+    std::erase_if(without_ranks, has_ranks);
     // After an abort, the slower hosts have no ranks either.
-    if (!with_ranks.empty()) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};
+    if (overview_.started > 0) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};
     if (!hung_) return {head_id};
     HostIds without_daemon = overview_.expected;
     std::erase_if(without_daemon, [&](HostId host) { return overview_.progress.at(host)->processes > 0; });
@@ -182,7 +177,7 @@ class Failure {
   }
 
   std::string advice() const {
-    if (!overview_.hosts_with([&](const Rank& rank) { return has_wrong_size(rank); }).empty())
+    if (overview_.any_rank([&](const Rank& rank) { return has_wrong_size(rank); }))
       return "start the program with the launcher of the MPI that it was built with";
     if (refused() && finding_.spared.all && !overview_.on_head().launcher_lines.empty())
       return "correct the option or setting that the launcher names";

@@ -74,7 +74,7 @@ std::string install_ssh_shim(const Folder& folder);
 int act_as_ssh(const Strings& arguments);
 
 struct Connection {
-  IpAddress local, remote;
+  IpAddress remote;
   bool answered = false;
   std::string state;  // changes while data moves
   std::string inode;

@@ -4,8 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {

@@ -14,14 +14,6 @@ constexpr Millis head_start = 150ms;
 // A login that was under way when the launcher ended may still start a daemon.
 constexpr Millis time_for_latecomers = 600ms;
 
-void await_signal(int number) {
-  sigset_t wanted;
-  sigemptyset(&wanted);
-  sigaddset(&wanted, number);
-  while (sigwaitinfo(&wanted, nullptr) < 0) {
-  }
-}
-
 void pause_for(Millis time) { usleep(static_cast<useconds_t>(time.count() * 1000)); }
 
 void tidy_up(const Folder& folder) {
@@ -61,8 +53,8 @@ Place prepare_host(const PrepareArguments& arguments, OperationContext& context)
                                   environment("TMP"), std::string("/tmp")})
     note_temporary_folder(*folder, base);
   context.tidies_up = true;
-  context.afterwards = [folder, lock] {
-    await_signal(SIGTERM);
+  context.afterwards = [folder, lock, ending] {
+    while (sigwaitinfo(&ending, nullptr) < 0) continue;
     tidy_up(*folder);
   };
   return {folder->path(), "", true};

@@ -44,10 +44,9 @@ Strings essence_of_box(const Strings& lines) {
 }
 
 // Lines of several ranks that differ only in their numbers are one message.
-std::string gist_of(const std::string& line) {
-  std::string gist = line;
-  std::erase_if(gist, is_digit);
-  return gist;
+std::string gist_of(std::string line) {
+  std::erase_if(line, is_digit);
+  return line;
 }
 
 }  // namespace

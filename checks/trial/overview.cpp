@@ -119,22 +119,19 @@ bool Overview::is_disturbed() const {
   };
   return cluster.facts(start_launcher, head_id, line.name) == nullptr || !cluster.is_reached(head_id) ||
          any_in(hosts, has_stopped_reporting) || any_in(line.hosts, was_lost) || on_head().lacks_stand_in ||
-         !hosts_with(helper_did_not_start).empty();
+         any_rank(helper_did_not_start);
 }
 
 bool Overview::all_have_started() const {
   if (announced > 0) return started == announced;
   // Where the launcher does not tell the size, only the list says whether ranks are still to come.
-  const auto has_ranks = [&](HostId host) {
-    return progress.contains(host) && !progress.at(host)->ranks.empty();
-  };
-  return started > 0 && all_in(expected, has_ranks);
+  return started > 0 && all_in(expected, [&](HostId host) { return has_ranks(host); });
 }
 
 bool Overview::holds_ranks() const {
   if (!cluster.starter.trial_habits().init_may_lack_barrier) return false;
   const auto is_on_its_way = [](const Rank& rank) { return !rank.is_at_rest(/*is_held=*/true); };
-  return !all_have_started() || !hosts_with(is_on_its_way).empty();
+  return !all_have_started() || any_rank(is_on_its_way);
 }
 
 bool Overview::all_are_done() const {
@@ -142,7 +139,7 @@ bool Overview::all_are_done() const {
     return rank.stage != RankStage::done || rank.has_failed() ||
            (rank.has_left_init() && rank.size != started);
   };
-  return all_have_started() && hosts_with(is_unfinished).empty();
+  return all_have_started() && !any_rank(is_unfinished);
 }
 
 // Other ranks get a moment to fail too, since that decides which hosts are at fault.
@@ -154,7 +151,7 @@ bool Overview::failure_is_clear() const {
       if (rank.has_failed()) stage = std::min(stage, rank.stage);
   if (stage == RankStage::done) return false;
   const auto may_still_fail = [&](const Rank& rank) { return !rank.has_failed() && rank.stage <= stage; };
-  return (started >= announced && hosts_with(may_still_fail).empty()) ||
+  return (started >= announced && !any_rank(may_still_fail)) ||
          all_in(progress, [&](const auto& entry) { return entry.second->quiet_ms > moment_ms; });
 }
 

@@ -45,6 +45,10 @@ class Overview {
   Millis patience() const;
   const Progress& on_head() const;
   HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;
+  bool any_rank(const std::function<bool(const Rank&)>& property) const {
+    return !hosts_with(property).empty();
+  }
+  bool has_ranks(HostId host) const { return progress.contains(host) && !progress.at(host)->ranks.empty(); }
   // Over the ranks that have looked around.
   void for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const;
   // By the number of a rank.

@@ -36,11 +36,9 @@ Vetting vetting_for(const Cluster& cluster) {
 Instructions instructions_for(const Cluster& cluster) {
   const Launch& launch = cluster.job.launch;
   const TrialHabits habits = cluster.starter.trial_habits();
-  Instructions instructions{{},
-                            cluster.starter.habits.searches_working_directory,
-                            habits.libraries,
-                            habits.size_variable,
-                            habits.task_variable};
+  const bool in_working_directory = cluster.starter.habits.searches_working_directory;
+  Instructions instructions{
+      {}, in_working_directory, habits.libraries, habits.size_variable, habits.task_variable};
   for (const Program& program : launch.programs) {
     instructions.commands.push_back(launch.sends_program ? Strings{} : program.command);
     instructions.tasks.push_back(program.tasks);
@@ -82,8 +80,7 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
       attempt, {}, overview.line.variables, overview.cluster.job.launch.directory, overview.line.hostfile};
   for (const auto& word : overview.line.argv)
     append(arguments.argv, word == stand_in_word ? stand_in_words(overview) : Strings{word});
-  std::replace(arguments.argv.begin(), arguments.argv.end(), std::string(mark_number_word),
-               number_of(attempt.mark));
+  std::ranges::replace(arguments.argv, std::string(mark_number_word), number_of(attempt.mark));
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
@@ -98,11 +95,8 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   HostIds busy;
   HostIds others;
   for (const HostId host : overview.hosts) {
-    const auto found = overview.progress.find(host);
-    const bool has_ranks = found != overview.progress.end() && !found->second->ranks.empty();
-    const bool waits = has_ranks
-                           ? !found->second->is_at_rest(holds_ranks)
-                           : std::binary_search(overview.expected.begin(), overview.expected.end(), host);
+    const bool waits = overview.has_ranks(host) ? !overview.progress.at(host)->is_at_rest(holds_ranks)
+                                                : std::ranges::binary_search(overview.expected, host);
     (waits ? busy : others).push_back(host);
   }
   WatchArguments arguments{.attempt = attempt, .holds_ranks = holds_ranks};

@@ -1,8 +1,5 @@
 // Finding the trial's own processes among the user's, and ending them.
-#include <arpa/inet.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "lib/process/process_table.hpp"
 #include "trial/host.hpp"
@@ -117,7 +114,7 @@ void end_processes(const Folder& folder) {
 }
 
 Sockets sockets_of(const std::vector<TrialProcess>& processes) {
-  enum Column : std::size_t { local = 1, remote = 2, state = 3, queues = 4, inode = 9 };
+  enum Column : std::size_t { remote = 2, state = 3, queues = 4, inode = 9 };
   const std::set<std::string> inodes = socket_inodes(processes);
   Sockets sockets;
   for (const std::string table : {"tcp", "tcp6", "udp"}) {
@@ -129,8 +126,8 @@ Sockets sockets_of(const std::vector<TrialProcess>& processes) {
       if (table == "udp" && columns[remote].ends_with(":0035"))
         sockets.name_lookups.push_back(columns[inode]);
       if (table != "udp" && (established || syn_sent))
-        sockets.tcp.push_back({address_in(columns[local]), address_in(columns[remote]), established,
-                               before(columns[queues], ":"), columns[inode]});
+        sockets.tcp.push_back(
+            {address_in(columns[remote]), established, before(columns[queues], ":"), columns[inode]});
     }
   }
   return sockets;
