@@ -1,4 +1,4 @@
-// Planning the two tries, the choice of ports that cures what it can, and what was not tested.
+// Plans the two tries, offers a choice of ports as a cure, and says what was not tested.
 #include "rdma/survey.hpp"
 
 namespace cc::checks::rdma {
@@ -6,7 +6,7 @@ namespace {
 
 constexpr int steps_of_a_try = 3;
 
-// The ports that are active on all hosts and troubled on none. Where any has carried messages, only such.
+// The ports that are active on all hosts and troubled on none. If any port was tested, only tested ports.
 Strings good_ports(const Survey& survey, const Graph& graph, const std::vector<Trouble>& troubles) {
   std::map<std::string, std::size_t> active;
   for (const auto& [host, rails] : survey.rails.by_host)

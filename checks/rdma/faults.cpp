@@ -21,7 +21,7 @@ Loss loss_of(const Graph& graph, const Graph::Verdict& verdict) {
   const auto& failures = verdict.blame.failures;
   const bool mostly_no_path =
       2 * std::count_if(failures.begin(), failures.end(), finds_no_path) > std::ssize(failures);
-  // InfiniBand asks for no neighbour, so there an isolated rail shows only beside one that works.
+  // InfiniBand looks up no neighbours, so there an isolated rail shows only beside a rail that works.
   const bool is_infiniband =
       graph.links[failures.front()].wire.from->port->fabric == verbs::Fabric::infiniband;
   return mostly_no_path || (is_infiniband && verdict.network_is_dead && any_in(graph.links, passes))

@@ -104,7 +104,7 @@ HostState state_of(const Survey& survey, HostId host) {
     if (defect) state.defects.push_back(*defect);
     state.is_cut_off &= defect.has_value();
   }
-  // Beside a port that works, one that is down may simply have no cable, unless the job asks for it.
+  // If another port works, a port that is down may simply have no cable. It counts only if the job names it.
   const bool is_asked_for = !use.named.empty() && !use.excludes;
   for (const verbs::Port& port : adapters.ports)
     if (!port.is_active() && use.takes(port.name) && (rails.empty() || is_asked_for) &&

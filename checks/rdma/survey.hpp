@@ -24,7 +24,7 @@ class Graph {
   struct Verdict {
     Blame blame;
     bool large_only;
-    bool network_is_dead;  // nothing of that size passes anywhere on it
+    bool network_is_dead;  // no message of that size passes anywhere on the network
   };
 
   explicit Graph(std::vector<Link> all);
@@ -43,15 +43,15 @@ class Survey {
   explicit Survey(const Cluster& cluster);
 
   const verbs::Rails rails;
-  const verbs::Wiring first;  // the bounded mesh
+  const verbs::Wiring first;  // the first try, between the pairs that peer_distances picks
 
-  // What failed is tried again, and suspects meet further hosts.
+  // The second try: the wires that failed, and wires from the suspects to further hosts.
   verbs::Wiring second() const;
-  // Of both tries. A wire that was repeated counts once, and by its better result.
+  // The links of both tries. A wire that was repeated counts once, with its better result.
   std::vector<Graph::Link> links() const;
 };
 
-// The task of one of the three steps of a try.
+// The tasks of one step of a try: 0 opens the ports, 1 connects them, and 2 exchanges messages.
 Tasks plan_step(const verbs::Wiring& wiring, int step, bool is_patient);
 
 // A finding, with the ports that the job would have to leave out to be rid of it.
@@ -62,7 +62,7 @@ struct Trouble {
 // Ports that are down or cannot be used, and settings that name what is not there.
 std::vector<Trouble> find_unusable_ports(const Survey& survey);
 std::vector<Trouble> find_lost_messages(const Survey& survey, const Graph& graph);
-// For a fault that all hosts share, on a fabric that the tests do not have.
+// A fault that all hosts share on real hardware becomes a warning: the test is proven only on Soft-RoCE.
 void doubt_on_untested_fabric(Finding& finding);
 
 }  // namespace cc::checks::rdma

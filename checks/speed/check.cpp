@@ -1,4 +1,4 @@
-// The order of things: the load while all is quiet, then the links, and then the suspects of either again.
+// Measures the load while all is quiet, then the links, and then the suspect links and busy hosts again.
 #include "speed/measurement.hpp"
 
 namespace cc::checks::speed {

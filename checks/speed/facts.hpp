@@ -11,7 +11,7 @@ struct SinkArguments {
   CC_FIELDS(token, ports)
 };
 struct Sink {
-  int port = 0;  // zero if the range had no free one
+  int port = 0;  // zero if the range had no free port
   CC_FIELDS(port)
 };
 
@@ -27,7 +27,7 @@ struct StreamArguments {
   CC_FIELDS(token, duration_ms, streams)
 };
 
-// Of one stream, as its sender saw it. All is zero if it could not connect.
+// What the sender measured of one stream. All is zero if it could not connect.
 struct Figures {
   std::int64_t kilobits = 0;  // per second
   std::int64_t round_trip_us = 0, packets = 0, resent = 0;
@@ -42,14 +42,14 @@ struct Consumer {
   int id = 0;
   std::string name;
   std::int64_t uid = 0, cpu_percent = 0, resident_kib = 0;
-  std::string job;  // of the scheduler, if it belongs to one
+  std::string job;  // the id of the scheduler's job, if the process belongs to a job
   CC_FIELDS(id, name, uid, cpu_percent, resident_kib, job)
 };
 struct Load {
   std::int64_t cpu_percent = 0;  // of one CPU, without our own processes
   std::int64_t total_kib = 0, available_kib = 0;
   Consumer busiest, largest;
-  Strings jobs;  // that the scheduler runs there
+  Strings jobs;  // the ids of the scheduler's jobs on the host
   CC_FIELDS(cpu_percent, total_kib, available_kib, busiest, largest, jobs)
 };
 

@@ -29,15 +29,15 @@ Measurement::Measurement(const Cluster& cluster, const Medium& medium)
 Schedule Measurement::first_schedule() const {
   Schedule schedule;
   for (const HostIds& hosts : groups_) {
-    // Of an odd number, the last host has no near partner, and the first no far one.
+    // With an odd number of hosts, the last has no near partner, and the first has no far partner.
     const std::size_t half = hosts.size() / 2;
     const std::size_t odd = hosts.size() % 2;
     for (std::size_t pair = 0; pair < half; ++pair) {
       add_pair(schedule, 0, hosts[2 * pair], hosts[2 * pair + 1]);
       add_pair(schedule, 2, hosts[odd + pair], hosts[odd + half + pair]);
     }
-    // Two pairings alone let a few slow hosts be in every pair, and pass for the usual. The third mirrors the
-    // list so that it joins hosts which the others keep on one side.
+    // With only two pairings, a few slow hosts could be in every pair, and their speed would pass for the
+    // usual. The third mirrors the list, and so joins hosts that the first two keep on the same side.
     const std::size_t last = hosts.size() - (hosts.size() % 4 == 2 ? 2 : 1);
     for (std::size_t first = 0; 2 * first < last; ++first)
       add_pair(schedule, 4, hosts[first], hosts[last - first]);
@@ -45,7 +45,7 @@ Schedule Measurement::first_schedule() const {
   return schedule;
 }
 
-// Lanes of one speed, and where the whole group shares a network, of one network.
+// Lanes are compared if they have the same speed. A network that the whole group shares is compared apart.
 std::vector<std::vector<Endpoint>> Measurement::comparable_lanes() const {
   std::vector<std::vector<Endpoint>> found;
   for (const HostIds& hosts : groups_) {
@@ -86,8 +86,8 @@ Schedule Measurement::later_schedule(const std::set<Endpoint>& suspects, std::si
     HostIds good = hosts;
     std::erase_if(good, [&](HostId host) { return suspect_hosts.contains(host); });
     const std::size_t witnesses = std::min<std::size_t>(good.size(), 2);
-    // As many suspects as there are good hosts share their rounds, each starting at another of them. The
-    // second witness is half the list away from the first.
+    // One round has room for as many suspects as there are good hosts, each suspect with a different witness.
+    // A suspect's second witness is half the list away from its first.
     std::size_t turn = 0;
     for (const HostId host : hosts) {
       if (!suspect_hosts.contains(host) || good.empty()) continue;

@@ -18,7 +18,7 @@ double free_share_of(const Load& load) {
                              : static_cast<double>(load.available_kib) / static_cast<double>(load.total_kib);
 }
 
-// By host, for those that told their load.
+// For each host that told its load, what is usual in its class.
 std::map<HostId, UsualLoad> usual_loads(const Cluster& cluster) {
   Groups<std::string> classes;
   for (const HostId host : cluster.distinct(cluster.workers()))

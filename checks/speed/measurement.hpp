@@ -26,7 +26,7 @@ class Medium {
   virtual std::size_t setup_steps() const = 0;
   virtual Tasks plan(const std::string& stage, const Schedule& schedule, std::size_t step) const = 0;
   virtual std::vector<Sample> samples(const std::string& stage, const Schedule& schedule) const = 0;
-  // Hosts that answered, and have no means to send on it.
+  // Hosts that answered, but cannot send on this medium.
   virtual HostIds unable(const Schedule& /*first_schedule*/) const { return {}; }
 };
 std::unique_ptr<Medium> medium_of(const Cluster& cluster);
@@ -34,25 +34,25 @@ std::unique_ptr<Medium> medium_of(const Cluster& cluster);
 struct Stage {
   std::string name;
   Schedule schedule;
-  std::set<Endpoint> suspects = {};  // whom it measures again
+  std::set<Endpoint> suspects = {};  // the lanes that this stage measures again
 };
 
 class Measurement {
  public:
   Measurement(const Cluster& cluster, const Medium& medium);
 
-  // All hosts, and then the suspects until they stay the same. Each stage follows from the results before it.
+  // The first stage measures all hosts. Later stages measure the suspects so far, until those stay the same.
   std::vector<Stage> stages() const;
-  // `taken` are hosts that another job has, and whose figures are thus no fault.
+  // `taken` are the hosts on which another job runs. Their figures are not held against them.
   void judge(const HostIds& taken, Findings& findings) const;
 
  private:
   // Six rounds: a near, a far and a third partner, both ways round.
   Schedule first_schedule() const;
-  // Each suspect against two hosts that are not, as far as the rounds reach. `shift` picks other witnesses.
+  // Pairs each suspect with two unsuspected hosts, within `rounds` rounds. `shift` picks other witnesses.
   Schedule later_schedule(const std::set<Endpoint>& suspects, std::size_t shift, std::size_t rounds) const;
   std::vector<std::vector<Endpoint>> comparable_lanes() const;
-  // By endpoint, how it falls behind its peers, in words.
+  // For each lane that falls behind its peers, sentences that say how.
   std::map<Endpoint, Strings> find_symptoms(const Standings& standings) const;
   void state_figures(const Standings& standings, const std::set<Endpoint>& slow, Findings& findings) const;
 

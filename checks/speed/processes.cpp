@@ -21,7 +21,7 @@ std::string job_supervised_by(const ProcessEntry& process) {
                       process.name == "slurmstepd" ? "[" : "sge_shepherd-");
 }
 
-// Slurm, PBS and LSF name it in the control group.
+// Slurm, PBS and LSF name the job in the process's control group.
 std::string job_of(const ProcessEntry& process) {
   const std::string groups = Root().line(process.file("cgroup"));
   for (const char* mark : {"/job_", "/jobid/", "/pbspro/", "/torque/", "/job."})

@@ -3,7 +3,7 @@
 namespace cc::checks::speed {
 namespace {
 
-// Even links reach 0.9 of the usual rate, and one of half the speed 0.55.
+// Healthy links reach 0.9 of the usual rate, and a link of half the speed reaches 0.55.
 constexpr double least_share_of_rate = 0.7;
 constexpr double most_resent_share = 0.003;
 constexpr std::int64_t most_extra_round_trip_us = 1000;
@@ -49,7 +49,7 @@ Standings standings_of(const std::vector<Sample>& samples) {
   return standings;
 }
 
-// The better quartile, since each bad host also holds back its partners.
+// The usual is what the best quarter of the lanes reach, since each bad host also holds back its partners.
 Standing usual_of(const std::vector<Standing>& peers) {
   std::vector<std::int64_t> rates;
   std::vector<std::int64_t> round_trips;

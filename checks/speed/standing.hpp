@@ -26,7 +26,7 @@ using Standings = std::map<Endpoint, Standing>;
 
 Standings standings_of(const std::vector<Sample>& samples);
 Standing usual_of(const std::vector<Standing>& peers);
-// How it falls behind, in words. Empty if it does not.
+// Sentences that say how a lane falls behind the usual. Empty if it does not.
 Strings symptoms_of(const Standing& own, const Standing& usual);
 
 double megabits(std::int64_t kilobits);

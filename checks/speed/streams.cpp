@@ -48,7 +48,7 @@ Sink start_sink(const SinkArguments& arguments, OperationContext& context) {
   return {listener->port};
 }
 
-// Closed if it does not connect.
+// The socket is closed if it could not connect.
 Fd connect_to_sink(const Stream& stream, const std::string& token, Clock::time_point deadline) {
   Fd socket = tcp_socket();
   const sockaddr_in local = socket_address(stream.from, 0);

@@ -40,7 +40,7 @@ void report(const Traffic& traffic, HostId parent, const Family& family, bool bu
       finding.settings = cluster.starter.callback_remedy(*good);
 }
 
-// The job starts from the head whether or not it is listed, so dropping it would cure nothing.
+// The job starts from the head whether or not the head is listed, so dropping the head would cure nothing.
 void note_that_the_launch_fails(Findings& findings) {
   for (auto& finding : findings.list) {
     if (finding.severity != Severity::error || finding.spared.all || !has(finding.hosts, head_id)) continue;
@@ -52,7 +52,8 @@ void note_that_the_launch_fails(Findings& findings) {
 }  // namespace
 
 void judge_callbacks(const Traffic& traffic, Findings& findings) {
-  // What is already blamed for the ranks' traffic needs no second finding, unless a cure would leave this.
+  // A host that is blamed for the ranks' traffic needs no second finding, unless the first offers a setting
+  // as its cure: that setting would not mend the call back.
   std::set<HostId> blamed;
   for (const auto& finding : findings.list)
     if (finding.severity == Severity::error && finding.settings.empty() && !finding.links.explains.empty() &&

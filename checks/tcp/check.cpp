@@ -21,7 +21,7 @@ class DialPlan {
     if (ports == nullptr) return;
     for (const auto& [path, purpose] : traffic_.between(from, to)) {
       const int port = ports->port_for(purpose);
-      // A shared address is settled from the address lists; dialling it would reach anyone.
+      // A duplicate address is judged from the address lists, since a dial could reach any of its owners.
       if (port == 0 || traffic_.duplicates.contains(path.to)) continue;
       const Cidr subnet = cluster_.machine(to).interface_with(path.to)->subnet();
       const bool bulk = all_bulk || ++bulk_dials_[{from, subnet, purpose}] <= bulk_dials_per_subnet;
@@ -54,7 +54,7 @@ class DialPlan {
     for (auto& [host, dials] : dials_) {
       for (Dial& dial : dials) dial.insist = label == follow_up && !dial.quick;
       tasks.push_back(task(dial_peers, {host}, {cluster_.options.token, dials}, label));
-      // Without it, a failure stands as it was first seen.
+      // Without the follow-up's result, a failure stands as it was first seen.
       tasks.back().is_optional = label == follow_up;
     }
     return tasks;

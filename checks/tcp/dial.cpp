@@ -47,7 +47,7 @@ class Call {
     sockaddr_in local = socket_address(dial_.from, 0);
     const sockaddr_in remote = socket_address(dial_.to, dial_.port);
     socklen_t length = sizeof local;
-    // Like Open MPI, it binds the address and leaves the choice of device to the routing table.
+    // Like Open MPI, bind the source address and leave the choice of device to the routing table.
     if (!dial_.from.empty() && bind(socket_.get(), reinterpret_cast<const sockaddr*>(&local), length) != 0)
       return finish(Fate::untried);
     if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&remote), sizeof remote) != 0 &&
@@ -67,7 +67,7 @@ class Call {
   }
 
   void finish(Fate fate) {
-    // Of several calls for one dial, the one that got furthest counts, and else the first to end.
+    // Of several calls for one dial, the call that got furthest counts. In a tie, the first to end counts.
     const bool got_further = fate == Fate::ok || (fate == Fate::bulk_stalled && !attempt_.connected());
     if (attempt_.fate == Fate::untried || got_further) attempt_.fate = fate;
     socket_.close();

@@ -17,7 +17,7 @@ struct ListenArguments {
 // What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
 CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
 
-// Zero where the range had no free port.
+// The ports on which a host listens. Zero where the range had no free port.
 struct Ports {
   int rank = 0, daemon = 0;
   CC_FIELDS(rank, daemon)
@@ -49,9 +49,9 @@ struct Attempt {
   IpAddress from, to;
   bool bulk = false;
   Fate fate = Fate::untried;
-  IpAddress source;                   // as the kernel chose it, where `from` is empty
-  IpAddress rewritten;                // as the peer saw it, where that differs
-  std::optional<HostId> answered_by;  // where that is not the peer
+  IpAddress source;                   // the address that the kernel chose, if `from` is empty
+  IpAddress rewritten;                // the source address that the peer saw, if that differs
+  std::optional<HostId> answered_by;  // the host that answered, if it is not the peer
   CC_FIELDS(peer, purpose, from, to, bulk, fate, source, rewritten, answered_by)
   IpAddress sender() const { return from.empty() ? source : from; }
   bool connected() const { return fate == Fate::ok || fate == Fate::bulk_stalled; }

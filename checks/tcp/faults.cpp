@@ -9,8 +9,8 @@ using Shape = Blame::Shape;
 
 enum class FaultKind { blocked_in, blocked_out, unreachable, wrong_host, partition, black_hole, rewritten };
 
-// Endpoints that fail alike on one network are gathered, and so are the networks on which the same
-// hosts fail alike.
+// The failures of one finding. Endpoints that fail alike on one network make one fault, and so do several
+// networks on which the same hosts fail alike.
 struct Fault {
   FaultKind kind = FaultKind::unreachable;
   Need need = Need::unused;
@@ -32,7 +32,7 @@ FaultKind kind_of(const Survey& survey, const Survey::Verdict& verdict) {
   std::map<Fate, int> fates;
   for (const std::size_t link : verdict.blame.failures) ++fates[survey.links[link].attempt->fate];
   if (fates[Fate::wrong_host] > 0) return FaultKind::wrong_host;
-  // Rate limits on ICMP turn some of either kind into silence, so silence decides nothing alone.
+  // Rate limits on ICMP turn some rejections and "no route" answers into silence, so silence has no vote.
   if (fates[Fate::no_route] + fates[Fate::no_neighbour] > fates[Fate::rejected])
     return FaultKind::unreachable;
   const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) {
@@ -104,7 +104,7 @@ class FaultWriter {
     finding_.subject = shorten(join(devices, ","), 40);
   }
 
-  // The example is a failure that matters most, and if possible one that says more than silence.
+  // The example is the failure on the most needed path, and if possible not a mere "no answer".
   void quote_failures() {
     const auto weight = [](const Survey::Link& link) {
       return std::pair{link.need, link.attempt->fate != Fate::dropped};

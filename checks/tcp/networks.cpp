@@ -19,7 +19,7 @@ bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr
 
 // Endpoints behave alike if they are blamed alike: for a split by side, else by the direction that fails.
 struct Behaviour {
-  std::size_t side = 0;  // counted from 1; 0 for one that is not blamed
+  std::size_t side = 0;  // counted from 1; 0 for an endpoint that is not blamed
   bool loses_large_packets = false, fails_inbound = false, fails_outbound = false;
   auto operator<=>(const Behaviour&) const = default;
 };
@@ -72,7 +72,7 @@ Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<C
   }
   NetworkChoice choice{
       {good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
-  // A name that is good on one host and bad on another cannot select a network.
+  // A device name that is good on one host and bad on another cannot select a network.
   if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
     choice.good_devices.clear();
   Settings settings;

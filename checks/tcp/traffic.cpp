@@ -191,8 +191,7 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
 }
 
 void Survey::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
-  // Beside a failure that surely stops the job, those of paths that it might not take would only blur the
-  // blame.
+  // If a failure surely stops the job, failures on paths that the job might not take only blur the blame.
   const bool has_certain_failure = any_in(network, [&](std::size_t position) {
     return links[position].need == Need::certain && !links[position].attempt->connected();
   });

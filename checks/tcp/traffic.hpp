@@ -6,8 +6,7 @@
 
 namespace cc::checks::tcp {
 
-// The interface with that address, or else the first: without a route the kernel picks no source. May be
-// null.
+// The interface with that address, else the first (without a route the kernel picks no source), else null.
 const Interface* sending_interface(const Machine& machine, IpAddress source);
 
 class Traffic {
@@ -21,25 +20,25 @@ class Traffic {
 
   const Cluster& cluster;
   HostIds workers;  // one name per machine
-  // By address, the machines that share it.
+  // The addresses that several machines have, each with those machines.
   std::map<IpAddress, HostIds> duplicates;
 
   const NetworkUse& use(HostId host) const { return uses_[static_cast<std::size_t>(host)]; }
   // The workers that the worker at this position tests.
   HostIds peers_of(std::size_t position) const;
-  // What ranks would open, and then the shared subnets that they would leave unused.
+  // The connections that ranks would open, and then one for each shared subnet that they would leave unused.
   std::vector<Wanted> between(HostId from, HostId to) const;
   std::vector<const Interface*> daemon_interfaces(HostId host) const;
   // The hosts whose daemon's call back is tested: a bounded number for each parent.
   HostIds callers() const;
-  // The parent's addresses that would do for a host's call back, the likeliest first.
+  // The parent's addresses to which the host's daemon could call back, the likeliest first.
   std::vector<IpAddress> callback_addresses(HostId host) const;
-  // Both rounds' attempts, without those to hosts that were lost since. One that was repeated counts once.
+  // Both rounds' attempts, except those to hosts that were lost since. A repeated attempt counts once.
   std::vector<const Attempt*> attempts_of(HostId host) const;
-  // Those that failed, and passed when they were repeated.
+  // The attempts that failed at first, and passed when they were repeated.
   std::vector<const Attempt*> slips_of(HostId host) const;
   bool may_need(HostId host, const Attempt& attempt) const;
-  // Answers to an address that two machines have may go to the other, so such a failure says nothing new.
+  // If two machines have the sender's address, the answer may go to the wrong one, so a failure is no news.
   bool fails_for_shared_address(const Attempt& attempt) const {
     return attempt.fate != Fate::ok && duplicates.contains(attempt.sender());
   }
@@ -74,7 +73,7 @@ class Survey {
 
   std::vector<Endpoint> endpoints;
   std::vector<Link> links;
-  std::vector<std::vector<std::size_t>> networks;  // links that hang together
+  std::vector<std::vector<std::size_t>> networks;  // for each network, its positions in `links`
   std::vector<Verdict> verdicts;
   std::size_t pairs_tested = 0;
   std::set<HostPair> pairs_missed;  // the job needs them, and there is no result
@@ -93,7 +92,7 @@ std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& surve
 void judge_traffic(const Traffic& traffic, Findings& findings);
 // Call it after the ranks' traffic has been judged.
 void judge_callbacks(const Traffic& traffic, Findings& findings);
-// The settings that keep the job on networks that work, if there are such.
+// The settings that keep the job on networks that work. Empty if no choice of networks would do.
 Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets);
 Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network);
 

@@ -1,4 +1,4 @@
-// The findings about the ranks' traffic, and the one choice of networks that cures those that it can.
+// The findings about the ranks' traffic. Those that another choice of networks would cure share one cure.
 #include "tcp/traffic.hpp"
 #include "tcp/wording.hpp"
 
@@ -131,7 +131,7 @@ class RankJudge {
     const Settings cure = curable_.empty() ? Settings{} : cure_for(traffic_, survey_, bad_subnets_);
     for (const std::size_t position : cure.empty() ? std::vector<std::size_t>{} : curable_) {
       findings_.list[position].settings = cure;
-      // What a setting cures, a script may have cured already.
+      // A script around the program may already make this setting.
       findings_.list[position].trial.depends_on_environment = true;
     }
   }
@@ -172,7 +172,8 @@ class RankJudge {
   std::set<Cidr> bad_subnets_;
 };
 
-// Names a host only if several slips all have it at one end; else nothing shows where the packets are lost.
+// A slip is a connection that passed only on the second try. A host is named only if there are several slips
+// and it is at one end of each; otherwise nothing shows where the packets are lost.
 void judge_slips(const Traffic& traffic, Findings& findings) {
   std::map<HostId, std::size_t> involvement;
   std::size_t slips = 0;

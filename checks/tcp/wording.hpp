@@ -6,7 +6,7 @@
 
 namespace cc::checks::tcp {
 
-// "node1 to 10.0.0.2 port 1024: no answer".
+// As in "node1 to node2 (10.0.0.2 port 1024): no answer".
 inline std::string describe_attempt(const Cluster& cluster, HostId from, const Attempt& attempt) {
   const Ports* ports = cluster.facts(open_listeners, attempt.peer);
   const int port = ports == nullptr ? 0 : ports->port_for(attempt.purpose);
@@ -46,7 +46,7 @@ inline std::string nftables_command(const Cidr& source) {
       input_chains, source.to_text());
 }
 
-// For the firewall that is in force. One that is merely installed would take the rule, to no effect.
+// Each command finds the active firewall. A firewall that is merely installed would take the rule in vain.
 inline std::vector<Repair> firewall_repairs(const std::set<Cidr>& sources) {
   std::vector<Repair> repairs;
   for (const Cidr& subnet : sources)

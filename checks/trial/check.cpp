@@ -76,7 +76,8 @@ void record_pass(const Overview& overview, TrialResult& result) {
   }
 }
 
-// Past the start, the failure is only the program's own if the trial had its library and its environment.
+// A failure after the ranks have started is the program's own only if the trial had the program's library and
+// environment. Otherwise the finding gets a doubt.
 void record_failure(const Overview& overview, TrialResult& result) {
   const Job& job = overview.cluster.job;
   const Insight insight = insight_of(overview);
@@ -96,7 +97,7 @@ void record_failure(const Overview& overview, TrialResult& result) {
   result.failure = std::move(failure);
 }
 
-// It plans nothing. The pipeline's trial stage makes the launches, and this judges their records.
+// This check plans nothing. The pipeline's trial stage makes the launches, and the check judges them.
 class TrialCheck final : public Check {
  public:
   CheckInfo info() const override {

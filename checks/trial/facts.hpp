@@ -8,12 +8,12 @@ namespace cc::checks::trial {
 
 // What the stand-in needs to know.
 struct Instructions {
-  std::vector<Strings> commands;  // by program; an empty one is not inspected
+  std::vector<Strings> commands;  // by program; an empty command is not inspected
   bool in_working_directory = false;
-  Strings libraries;          // the launcher's own, by path or name, for a program that shows none
-  std::string size_variable;  // in which the launcher tells a rank the size of the job
-  std::string task_variable;  // and its own number, if that decides its program
-  Strings tasks = {};         // then, by program
+  Strings libraries;          // the launcher's MPI, by path or name, for a program that shows none
+  std::string size_variable;  // the variable in which the launcher tells a rank the job's size
+  std::string task_variable;  // the variable with the rank's number, if that decides its program
+  Strings tasks = {};         // by program, the task numbers that run it
   bool awaits_go = false;     // no rank sends until the head has seen all of them leave MPI_Init
   CC_FIELDS(commands, in_working_directory, libraries, size_variable, task_variable, tasks, awaits_go)
 };
@@ -38,11 +38,11 @@ struct PrepareArguments {
 struct Place {
   std::string folder;      // empty if there is nowhere to run the stand-in
   std::string objection;   // why a trial could do harm on this host
-  bool is_vetted = false;  // an installed probe of release 0.1 does not look
+  bool is_vetted = false;  // false from an installed probe of release 0.1, which does not vet
   CC_FIELDS(folder, objection, is_vetted)
 };
 
-// One launch among those that use a folder.
+// One trial launch. Several may use the same folder, one after the other.
 struct Attempt {
   std::string mark, name;
   CC_FIELDS(mark, name)
@@ -69,7 +69,7 @@ struct Surroundings {
   FilePath library;
   bool library_is_programs = false;
   std::string hidden_by;
-  bool shows_no_mpi = false;  // and it is not one of the system's programs that start nothing
+  bool shows_no_mpi = false;  // never set for those system programs that start nothing
   std::string untried_wrapper;
   CC_FIELDS(program, directory, stack_bytes, open_files, locked_bytes, usable_cpus, variables, library,
             library_is_programs, hidden_by, shows_no_mpi, untried_wrapper)
@@ -85,13 +85,13 @@ struct Rank {
   bool died = false;  // by itself, and not by the launcher's hand
   Marked<TextKind::quotation, Strings> said;
   std::vector<int> large_peers = {};
-  std::optional<std::int64_t> tcp_bytes = {};  // that it has received
+  std::optional<std::int64_t> tcp_bytes = {};  // the bytes that the rank has received over TCP
   std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
   CC_FIELDS(crashed, large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met,
             awaits_small, awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
   bool has_left_init() const { return size != 0; }
-  // Whether it has come as far as it is let.
+  // Whether the rank can go no further for now: it is done, has failed, or is held after MPI_Init.
   bool is_at_rest(bool is_held) const {
     return stage == RankStage::done || has_failed() || (is_held && has_left_init());
   }
@@ -102,7 +102,7 @@ struct WatchArguments {
   int wait_ms = 0;
   bool until_settled = false;  // answer as soon as this host has nothing more to wait for
   bool all_is_quiet = false;   // nothing advanced on any host at the last look
-  bool holds_ranks = false;    // they await the head's go, and it is too early for that
+  bool holds_ranks = false;    // the ranks await the head's go, and it is too early for that
   CC_FIELDS(attempt, wait_ms, until_settled, all_is_quiet, holds_ranks)
 };
 
@@ -120,7 +120,7 @@ struct Progress {
   CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, launcher_status,
             launcher_lines, lacks_stand_in)
 
-  // For the facts of earlier releases, which have only the sentence.
+  // Earlier releases did not save `crashed`, so it is read from the error's words.
   void complete() {
     for (Rank& rank : ranks) rank.crashed = rank.crashed.value_or(rank.error.starts_with("it crashed"));
   }
@@ -143,7 +143,8 @@ struct EndArguments {
   CC_FIELDS(attempt, passed, wait_ms)
 };
 
-// Its child stays, and ends the trial's processes and removes the folder when the session ends.
+// The child that runs `prepare` stays as the keeper. When the session ends, it ends the trial's processes and
+// removes the folder.
 inline constexpr Operation<PrepareArguments, Place> prepare{"trial.prepare"};
 inline constexpr Operation<LaunchArguments, NoArguments> start_launcher{"trial.launch"};
 inline constexpr Operation<WatchArguments, Progress> watch{"trial.watch"};

@@ -73,7 +73,7 @@ class Failure {
     if (stage_ == RankStage::starting) return hosts_that_did_not_start();
     const HostIds failed =
         overview_.hosts_with([&](const Rank& rank) { return rank.has_failed() && rank.stage == stage_; });
-    // Ranks also fail because a peer has, so one that crashed comes before one that gave up.
+    // Ranks also fail because a peer has, so a rank that crashed is blamed before a rank that gave up.
     const HostIds crashed =
         overview_.hosts_with([&](const Rank& rank) { return rank.stage == stage_ && rank.crashed == true; });
     if (stage_ == RankStage::exchanging && crashed.empty())

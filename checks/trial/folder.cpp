@@ -28,7 +28,7 @@ bool is_private(const std::string& path) {
          (status.st_mode & 0077U) == 0;
 }
 
-// With room to spare, so that the trial's own files never are what makes the launch fail.
+// Demands room to spare, so that the trial's own files are never what makes the launch fail.
 bool is_suitable(const std::string& base) {
   constexpr std::uint64_t room = 48U << 20U;
   struct statvfs space {};
@@ -36,7 +36,7 @@ bool is_suitable(const std::string& base) {
          (space.f_blocks == 0 || space.f_bavail * space.f_frsize >= room);
 }
 
-// By renaming, since another host may be running the file that is there.
+// Writes a new file and renames it, since another host may be running the file that is already there.
 bool install(const std::string& path, std::string_view content) {
   const std::string temporary = path + "." + random_token();
   Fd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700));
@@ -51,7 +51,7 @@ bool install_stand_in(const std::string& path) {
          install(path, Root().map("/proc/self/exe", 1U << 30U).bytes());
 }
 
-// A keeper writes into the lock once it holds it.
+// A keeper writes into the lock file once it holds the lock, so an empty file is not abandoned.
 bool is_lock_abandoned(const std::string& path) {
   if (Root().line(path).empty()) return false;
   const Fd lock(open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -21,13 +21,13 @@ namespace cc::checks::trial {
 class Folder {
  public:
   explicit Folder(std::string path);
-  // Makes it in the first place that has room and allows execution.
+  // Makes the folder in the first place that has room and allows execution.
   static std::optional<Folder> create(const PrepareArguments& arguments);
-  // Throws Error if this host has none.
+  // Throws Error if this host has no folder with that mark.
   static Folder of(const std::string& mark);
 
-  // Those of this host whose keeper was killed before it could tidy up. Unless `everywhere`, only in the
-  // places that are never a mount which may hang.
+  // This host's folders whose keeper was killed before it could tidy up. Unless `everywhere`, it looks only
+  // in /tmp, /var/tmp and /dev/shm, which are never mounts that may hang.
   static std::vector<Folder> abandoned(bool everywhere);
 
   const std::string& path() const { return path_; }
@@ -52,13 +52,13 @@ struct TrialProcess {
 // descendants.
 std::vector<TrialProcess> processes_of(const Folder& folder);
 void end_processes(const Folder& folder);
-// Ends the ranks' helpers of an attempt, or with "" of all, once it has noted the files that they have made.
+// Notes the files that the ranks' helpers have made, and ends the helpers. An `attempt` of "" means all.
 void end_helpers(const Folder& folder, const std::string& attempt);
 // In clock ticks since the boot.
 std::string own_start_time();
 
-// A launcher that is stopped leaves session folders and shared memory. These note what tells the trial's from
-// another job's, and remove just those.
+// A launcher that is stopped leaves session folders and shared memory. The note_ functions record what tells
+// the trial's files from another job's, and remove_leftovers removes just the trial's.
 void note_process_ids(const Folder& folder, const std::vector<TrialProcess>& processes);
 void note_open_files(const Folder& folder, pid_t process);
 void note_temporary_folder(const Folder& folder, const std::string& path);
@@ -66,7 +66,7 @@ void remove_leftovers(const Folder& folder);
 
 // Why a trial could run a command or write a file on this host, or "".
 std::string objection_on_this_host(const Vetting& vetting);
-// Overrides what the files of UCX would make this process write.
+// Overrides the settings in ucx.conf files that would make this process write files.
 void silence_library_files(const std::string& mpi_library);
 
 // Returns the PATH for the launcher.

@@ -14,7 +14,7 @@ constexpr std::size_t most_output = 1U << 20U;
 void relay(Process& launcher, const std::string& folder) {
   std::size_t kept = 0;
   for (;;) {
-    // Asked first, so that all that it printed is still read.
+    // The status is asked for first, so that all that the launcher printed before its end is still read.
     const auto status = launcher.status();
     std::array<pollfd, 2> streams{{{launcher.out.get(), POLLIN, 0}, {launcher.err.get(), POLLIN, 0}}};
     const int ready = poll(streams.data(), streams.size(), status ? 0 : launcher.out ? 20 : 2);
@@ -51,7 +51,7 @@ NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContex
   context.tidies_up = true;
   context.afterwards = [launcher, attempt, lock = folder.own("lock")] {
     relay(*launcher, attempt);
-    // It lives as long as the folder that has its id, so that no stranger can get that id.
+    // The supervisor lives as long as the folder that records its id, so that no stranger can get that id.
     while (Root().exists(lock)) {
       if (waitpid(-1, nullptr, WNOHANG) <= 0) usleep(5000);
     }

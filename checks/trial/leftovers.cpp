@@ -1,9 +1,9 @@
-// The files that a launcher and its ranks leave when they are stopped. One is removed only if it has a name
-// that an MPI gives to such files, changed while the trial ran, and is tied to a process of the trial.
+// The files that a launcher and its ranks leave when they are stopped. A file is removed only if it has a
+// name that an MPI gives to such files, changed while the trial ran, and is tied to a process of the trial.
 //
 // The ties are lines in the file `traces`: "pid N", "job N" for Open MPI 4's number of the job, "file PATH"
-// for one that a process had open, "base PATH" for a folder in which session folders are made, and "proxy"
-// where Hydra's ran.
+// for a file that a process had open, "base PATH" for a folder in which session folders are made, and "proxy"
+// if Hydra's proxy ran.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,7 +25,7 @@ bool is_session_folder(const std::string& name) {
   return begins_with_any(name, {"ompi.", "prte.", "prted.", "prterun.", "pmix."});
 }
 
-// No two jobs share one of these.
+// No two jobs share a file with such a name.
 bool is_private_to_a_job(const std::string& name) {
   return begins_with_any(name, {"vader_segment.", "sm_segment.", "open_mpi.", "mpich_shm_", "mpich_shar_tmp",
                                 "mpich_vci_", "Intel_MPI_", "ucx_shm_posix_"});
@@ -56,7 +56,7 @@ class Sweeper {
   }
 
  private:
-  // Another process may have got its id since.
+  // Whether the id was a trial process's, and is free now. Another process may have got the id since.
   bool was_ours(const std::string& id) const {
     if (!traces_.contains("pid " + id) || id == std::to_string(geteuid())) return false;
     const auto process = read_process(static_cast<pid_t>(to_integer(id).value_or(0)));
@@ -75,11 +75,11 @@ class Sweeper {
                                   : begins_with_any(name, {"pid.", "dvm."}) && was_ours(number))
         remove(path + "/" + name);
     }
-    // Only if it is empty, as Open MPI itself does.
+    // This removes the folder only if it is empty, as Open MPI itself does.
     rmdir(path.c_str());
   }
 
-  // Nothing tells which proxy made one. With no proxy left on this host, no job has a use for it.
+  // Nothing tells which Hydra proxy made a topology file. With no proxy left on this host, no job needs any.
   void sweep_topology_files() const {
     const Strings files = Root().glob("/tmp/hydra_hwloc_xmlfile_*");
     const auto is_proxy = [](const ProcessEntry& process) {

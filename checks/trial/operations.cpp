@@ -37,7 +37,7 @@ Place prepare_host(const PrepareArguments& arguments, OperationContext& context)
   for (const Folder& folder : Folder::abandoned(true)) folder.remove();
   if (const std::string objection = objection_on_this_host(arguments.vetting); !objection.empty())
     return {"", objection, true};
-  // Held back from here on, so that the end of the session cannot slip in before the keeper waits for it.
+  // SIGTERM is blocked from here on, so that the session's end cannot slip in before the keeper waits for it.
   sigset_t ending;
   sigemptyset(&ending);
   sigaddset(&ending, SIGTERM);

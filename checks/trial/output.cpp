@@ -36,7 +36,7 @@ Strings essence_of_box(const Strings& lines) {
     else if (is_labelled_value(line))
       values.push_back(line);
   }
-  // This follows the loss of any daemon, and names a host that has nothing to do with it.
+  // This message follows the loss of any daemon, and names a host that has nothing to do with the loss.
   if (contains(first_paragraph, "does not know how to route")) return {};
   Strings essence{first_paragraph, join(values, "; ")};
   std::erase(essence, "");

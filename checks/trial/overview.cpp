@@ -100,7 +100,7 @@ std::map<int, HostId> Overview::hosts_of_ranks() const {
   return found;
 }
 
-// Ranks that spin while they start can starve the look at them for a while.
+// Ranks that spin while they start can keep the watching probe from the CPU for a while.
 bool Overview::may_answer_later(const Result& look) const {
   constexpr int patiences_while_starved = 6;
   const Result* launch = cluster.evidence.result(result_key(start_launcher.name, line.name), head_id);

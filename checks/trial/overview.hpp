@@ -19,8 +19,8 @@ enum class Course {
 inline constexpr const char* last_look = "-last";
 
 struct Obstacle {
-  std::string reason;     // empty if there is none
-  bool is_doubt = false;  // about what the launch would do, which leaves the run incomplete
+  std::string reason;     // empty if nothing stands in the trial's way
+  bool is_doubt = false;  // it is unclear what the launch would do, so the run is incomplete
 };
 
 class Overview {
@@ -29,12 +29,12 @@ class Overview {
 
   const Cluster& cluster;
   const TrialLine& line;
-  HostIds hosts;     // that take part: one name per machine, the head included
-  HostIds expected;  // those that should get ranks
+  HostIds hosts;     // the hosts that take part: one name per machine, the head included
+  HostIds expected;  // the hosts that should get ranks
   std::map<HostId, const Progress*> progress;
   int started = 0, announced = 0;  // ranks
 
-  // Why it cannot be run.
+  // Why the trial cannot be run.
   Obstacle obstacle() const;
   Course course() const;
   RankStage failed_stage() const;  // of a launch that failed or stalled
@@ -49,7 +49,7 @@ class Overview {
     return !hosts_with(property).empty();
   }
   bool has_ranks(HostId host) const { return progress.contains(host) && !progress.at(host)->ranks.empty(); }
-  // Over the ranks that have looked around.
+  // Visits the ranks that have reported their surroundings.
   void for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const;
   // By the number of a rank.
   std::map<int, HostId> hosts_of_ranks() const;

@@ -10,7 +10,7 @@ extern const std::string_view embedded_trial_helper;
 namespace cc::checks::trial {
 namespace {
 
-// Others can read it in a process list, so it must not give the run's token away.
+// Others can read the mark in a process list, so it must not give the run's token away.
 std::string mark_of(const std::string& token) {
   return short_digest("trial " + token) + short_digest(token + " mark");
 }
@@ -89,7 +89,7 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
   return launch;
 }
 
-// Hosts that are waiting for their ranks set the pace, and answer as soon as those are through.
+// Hosts that still wait for their ranks set the pace, and answer as soon as their ranks are at rest.
 Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   const bool holds_ranks = overview.holds_ranks();
   HostIds busy;

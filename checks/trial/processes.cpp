@@ -22,8 +22,8 @@ std::vector<TrialProcess> recent_processes(const Folder& folder) {
   return found;
 }
 
-// The trial's own ssh becomes no master, but a ProxyCommand's may. Told to stop, it ends with its last
-// session.
+// The trial's own ssh never becomes a master, but the ssh of a ProxyCommand may. A master that is told to
+// stop ends with its last session.
 void retire_ssh_master(const TrialProcess& master) {
   if (!contains(master.command_line, " [mux]")) return;
   const std::string socket = before(after(master.command_line, "ssh: "), " [mux]");

@@ -1,5 +1,5 @@
 // An ssh that cannot become a master. Options on the launcher's ssh never reach the ssh that it starts for a
-// jump host, nor one that a script or a ProxyCommand starts. All of those find this one.
+// jump host, nor an ssh that a script or a ProxyCommand starts. All of those find this shim instead.
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -53,7 +53,7 @@ std::string problem_with(const Binary& binary) {
   return "";
 }
 
-// The program's loader, with the program's search path, so that the library finds what it would find there.
+// The program's loader and search path, so that the MPI library finds what it would find in the real job.
 Strings loader_words(const Binary& binary) {
   const std::string program = Root().resolve(binary.executable).value_or("");
   const Elf elf = read_elf(Root().map(program, whole_file).bytes());
@@ -136,12 +136,12 @@ class StandIn {
     return wait_until([&] { return is_released(); }) ? 0 : 1;
   }
 
-  // In a child, so that a crash can be told from the launcher's ending of the rank, which hits both.
+  // The helper runs in a child, so that its crash can be told from a kill by the launcher, which hits both.
   int run_helper(const Strings& argv, const std::string& library) const {
     const std::string output_file = text("{}/said-{}", attempt_, getpid());
     const pid_t helper = fork();
     if (helper == 0) become_helper(argv, library, output_file);
-    std::signal(SIGCHLD, [](int) {});  // its end cuts the wait short
+    std::signal(SIGCHLD, [](int) {});  // the helper's end cuts the wait short
     int status = 0;
     if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
     if (is_released()) return 0;
@@ -151,7 +151,7 @@ class StandIn {
     return stay();
   }
 
-  // It keeps the launcher's descriptors, through one of which it may have to reach the daemon.
+  // The helper keeps the launcher's descriptors, since it may need one of them to reach the daemon.
   [[noreturn]] static void become_helper(const Strings& argv, const std::string& library,
                                          const std::string& output_file) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -7,8 +7,8 @@
 namespace cc::checks::trial {
 namespace {
 
-// Signs of life, kept from look to look. A process that loads or sets up touches new pages, and one that
-// waits or spins does not. A slow transfer shows in its socket's queue, and a slow resolver in new look-ups.
+// Signs of life, kept from look to look. A process that loads or sets up touches new pages, but waiting or
+// spinning does not. A slow transfer shows in its socket's queue, and a slow resolver in new look-ups.
 struct Pulse {
   std::int64_t began_ms = 0, moved_ms = 0;
   std::int64_t page_faults = 0;

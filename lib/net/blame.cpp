@@ -46,7 +46,7 @@ class Investigation {
     });
   }
 
-  // Nothing gets in, or nothing gets out, and a witness whose own side is known to work says so.
+  // Blames an endpoint that nothing reaches, if a failed sender reaches others; and likewise for sending.
   void blame_dead_endpoints() {
     std::set<int> deaf;
     std::set<int> mute;
@@ -55,7 +55,7 @@ class Investigation {
       if (inbound_[edge.to].ok == 0 && outbound_[edge.from].ok > 0) deaf.insert(edge.to);
       if (outbound_[edge.from].ok == 0 && inbound_[edge.to].ok > 0) mute.insert(edge.from);
     }
-    // When most hosts filter, few witnesses work anywhere; those that fail alike are then judged alike.
+    // When most hosts filter, few senders reach anyone. If one endpoint is deaf, so are all that fail alike.
     for (const std::size_t index : deaf.empty() ? std::vector<std::size_t>{} : open_)
       if (const Edge& edge = edges_[index];
           inbound_[edge.to].ok == 0 && inbound_[edge.to].failed > 2 && !mute.contains(edge.from))
@@ -63,7 +63,7 @@ class Investigation {
     charge(deaf, mute);
   }
 
-  // Where the way back works, it is a filter, and at the end that fails more often.
+  // If the way back works, a filter is the cause. It is taken to be at the end that fails more often.
   void blame_one_way_failures() {
     std::set<std::pair<int, int>> working;
     std::map<int, int> open_in;
@@ -90,7 +90,7 @@ class Investigation {
     charge(receivers, senders);
   }
 
-  // The endpoints most of whose partners in failure fail with nobody else. Those are only witnesses.
+  // Endpoints that fail with several partners, most of which fail with nobody else and so are only witnesses.
   std::set<int> common_ends() const {
     std::map<int, std::set<int>> partners;
     for (const std::size_t index : open_) {
@@ -106,7 +106,7 @@ class Investigation {
     return ends;
   }
 
-  // Several of them may be one side of a split, which is looked for first.
+  // Only a single common end is blamed here. Several may be one side of a split, which blame_sides looks for.
   void blame_common_end() {
     if (const std::set<int> ends = common_ends(); ends.size() == 1) charge(ends, ends);
   }

@@ -34,10 +34,10 @@ struct Blame {
   Shape shape;
   std::vector<std::vector<int>> sides;  // the culprits; for a split, the largest side first
   std::vector<std::size_t> failures;    // positions of the edges that this explains
-  bool proven = false;                  // more peers would not change it
+  bool proven = false;                  // tests with more peers would not change the blame
 };
 
-// The positions of the edges that hang together, for each network.
+// Splits the graph into networks of connected endpoints, and returns the positions of each network's edges.
 std::vector<std::vector<std::size_t>> find_networks(const std::vector<Edge>& edges, std::size_t endpoints);
 
 // `edges` are those of one network. `hub` marks endpoints that may reach every side, as the head does.

@@ -37,8 +37,8 @@ struct Machine {
   std::vector<Interface> interfaces;
   Strings other_addresses;             // IPv6, and routable ones on the loopback device
   std::vector<Route> routes;           // as the kernel's whole policy decides them
-  Strings rdma_devices;                // those with an active port
-  Strings ethernet_rdma_devices = {};  // those of them that are not InfiniBand
+  Strings rdma_devices;                // the devices that have an active port
+  Strings ethernet_rdma_devices = {};  // the rdma_devices that are not InfiniBand
   bool has_rdma_port = false;          // active or not
   CC_FIELDS(hostname, identity, user, home, shell, uid, gid, cores, threads, interfaces, other_addresses,
             routes, rdma_devices, ethernet_rdma_devices, has_rdma_port)

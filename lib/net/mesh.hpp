@@ -11,20 +11,20 @@ namespace cc {
 
 CC_ENUM(MeshMode, automatic, full, sample)
 
-// Distances in the list, both ways round. Every host dials the hosts at these distances, so pairs are
-// tested in both directions and every host is dialled equally often. The same count gives the same
-// distances, nearest first.
+// Every host dials the hosts that lie these distances further on in the list, wrapping round: for 6 hosts, 1,
+// 5, 2, 4 and 3. So pairs are tested in both directions, and every host is dialled equally often. The same
+// number of hosts always gives the same distances, nearest first.
 std::vector<std::size_t> peer_distances(std::size_t hosts, MeshMode mode);
 
 using HostPair = std::pair<HostId, HostId>;
 
-// The second round. Suspects meet hosts that have had no failure. That clears or convicts them, and shows on
-// which side of a split those hosts are.
+// Plans the second round, in which suspects meet witnesses: hosts that have had no failure. That clears or
+// convicts the suspects, and shows on which side of a split the witnesses are.
 class FollowUp {
  public:
   void consider(const Blame& blame, const std::function<HostId(int endpoint)>& host_of);
   bool has_suspects() const { return !suspects_.empty(); }
-  // Each is a suspect and a witness, and is to be tested both ways round.
+  // Pairs of suspect and witness, to be tested both ways round. Troubled hosts and `met` pairs are left out.
   std::vector<HostPair> pairs(HostIds witnesses, const std::set<HostPair>& met) const;
 
  private:

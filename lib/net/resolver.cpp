@@ -50,8 +50,8 @@ void await(std::list<Query>& queries, Clock::time_point deadline) {
   }
 }
 
-// Marks and returns the look-ups that wait for a server. One that waits for a processor is left alone, since
-// a second query would only add to the load.
+// Marks and returns the look-ups that wait for a server. A look-up that waits for a processor is left alone,
+// since a second query would only add to the load.
 std::vector<Lookup*> take_those_to_repeat(std::list<Query>& queries) {
   std::vector<Lookup*> waiting;
   for (Query& query : queries) {

@@ -77,7 +77,7 @@ std::vector<Entry> ask_kernel(const Fd& socket, std::uint16_t kind,
   return entries;
 }
 
-// An address that stands for the subnet: one that no smaller subnet holds.
+// An address that stands for the subnet, because no smaller subnet holds it.
 IpAddress typical_address(const Cidr& subnet, const std::vector<Cidr>& all) {
   const std::uint64_t size = 1ULL << static_cast<unsigned>(32 - subnet.prefix);
   for (const std::uint64_t sevenths : {5, 3, 1, 4, 2}) {

@@ -12,7 +12,7 @@ struct PortRange {
   CC_FIELDS(first, last)
   auto operator<=>(const PortRange&) const = default;
 };
-// "20000-20099" or "20000:20099"; any ephemeral port if it is neither.
+// Reads "20000-20099" or "20000:20099". What is no valid range means any ephemeral port.
 PortRange parse_port_range(std::string_view written);
 
 // Non-blocking. Closing it drops what is unsent, and leaves no TIME_WAIT behind.
@@ -20,9 +20,9 @@ Fd tcp_socket();
 
 struct Listener {
   Fd socket;
-  int port = 0;  // zero if the range had no free one
+  int port = 0;  // zero if the range had no free port
 };
-// On the first free port of the range, as the launcher would take it. Throws Error.
+// Listens on the first free port of the range, as the launcher would. Throws Error.
 Listener listen_within(PortRange range);
 
 }  // namespace cc

@@ -137,7 +137,7 @@ class Port {
     return Step::done;
   }
 
-  // With room for the peer's two messages, so that this end has nothing to do when they come.
+  // Posts receives for the peer's two messages in advance, so that this end has nothing to do when they come.
   bool make_queue(Queue& queue) {
     ibv_qp_init_attr wanted{};
     wanted.send_cq = wanted.recv_cq = completions_;
@@ -202,7 +202,7 @@ class Port {
                                   IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
   }
 
-  // One that is refused never completes.
+  // A request that the library refuses never completes, and so ends as `no_completion`.
   void send(Queue& queue, ibv_wr_opcode operation, std::uint32_t bytes) const {
     ibv_sge part = part_of_buffer(bytes);
     ibv_send_wr request{};
@@ -264,7 +264,7 @@ class Port {
     return 0;
   }
 
-  // It counts until the last message has arrived, so that none is left to disturb the next round.
+  // Measures until the last message has arrived, so that none is left to disturb the next round.
   int stream(Queue& queue, std::uint32_t duration_ms) const {
     constexpr std::uint64_t time_to_drain_us = 2'000'000;
     const std::uint64_t deadline = now_us() + duration_ms * std::uint64_t{1000} + time_to_drain_us;

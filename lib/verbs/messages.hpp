@@ -15,7 +15,7 @@ struct Endpoint {
   std::array<std::uint8_t, 16> gid;
 };
 
-// As verbs::Opening.
+// The same values as verbs::Opening, in the same order.
 enum class Step : std::int32_t { helper, library, provider, device, memory, queues, done };
 
 struct Greeting {
@@ -25,16 +25,16 @@ struct Greeting {
   std::array<char, 256> loader_error;
 };
 
-// `begin` starts a queue's exchange, and `await` sees through all that have begun. Only `begin` has no answer
-// of its own.
+// `begin` starts a queue's exchange, and has no answer of its own. `await` waits for all exchanges that have
+// begun, and answers for each.
 enum class Action : std::int32_t { connect, begin, await, stream };
 
 struct Command {
   Action action;
-  std::uint32_t ticket;  // comes back in the answer, since one may be left over from an earlier step
+  std::uint32_t ticket;  // is echoed, since an answer may be left over from an earlier step
   std::uint32_t queue;
-  std::uint32_t
-      limit;  // milliseconds; for `connect`, the exponent of the time to wait for an acknowledgement
+  // Milliseconds; for `connect`, the exponent of the time to wait for an acknowledgement.
+  std::uint32_t limit;
   Endpoint peer;
 };
 

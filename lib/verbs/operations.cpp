@@ -9,8 +9,8 @@
 #include <set>
 
 #include "lib/base/digest.hpp"
-#include "lib/verbs/verbs.hpp"
 #include "lib/verbs/messages.hpp"
+#include "lib/verbs/verbs.hpp"
 
 namespace cc::verbs {
 namespace {
@@ -70,7 +70,7 @@ OpenPorts open_ports(const OpenArguments& arguments, OperationContext& context) 
   OpenPorts opened;
   for (Process& helper : *helpers)
     opened.ports.push_back(await_opening(helper, arguments.ports[opened.ports.size()], library, deadline));
-  // They are never reaped, so no stranger can get their ids.
+  // The helpers are never reaped, so no other process can get their ids.
   context.afterwards = [helpers] {
     for (;;) pause();
   };

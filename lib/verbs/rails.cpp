@@ -15,7 +15,7 @@ const Gid* choose_gid(const Port& port, std::optional<int> wanted) {
   return best;
 }
 
-// The first partition of which the port is a full member, else the first of which it is a limited one.
+// The first partition of which the port is a full member, else the first of which it is a limited member.
 int choose_key_index(const Port& port, std::optional<int> wanted) {
   constexpr int full_member = 0x8000, partition_bits = 0x7fff;
   if (port.fabric != Fabric::infiniband) return 0;
@@ -89,7 +89,8 @@ HostIds Rails::hosts() const {
   return found;
 }
 
-// Hosts that already share a network need no route between two more, each of which has its own members.
+// If two hosts already share a network, and each of these rails has peers on its own network, the rails'
+// networks are taken to be separate by design.
 bool Rails::may_be_routed(const Rail& one, const Rail& other, bool hosts_share_a_network) const {
   const bool has_same_family =
       one.gid->routable == other.gid->routable && one.gid->ipv4().empty() == other.gid->ipv4().empty();
@@ -98,8 +99,9 @@ bool Rails::may_be_routed(const Rail& one, const Rail& other, bool hosts_share_a
   return has_same_family && !is_separate_by_design;
 }
 
-// Rails in one network meet first, so those that are separate by design never do. What is left may be routed,
-// and meets by name. A host with no counterpart at all meets whatever there is.
+// Rails in the same network are paired first, so networks that are separate by design are never crossed. The
+// remaining rails may be routed, and are paired by port name. If that gives no pair at all, any rails of the
+// same kind are paired.
 std::vector<Wire> Rails::between(HostId from, HostId to) const {
   std::vector<Wire> wires;
   const auto pair_up = [&](const auto& fits) {

@@ -10,10 +10,10 @@ namespace cc::verbs {
 struct Rail {
   HostId host = 0;
   const Port* port = nullptr;
-  const Gid* gid = nullptr;  // null if the settings name an empty entry, or there is none
-  int key_index = 0;         // negative if the settings name a partition that it is not in
+  const Gid* gid = nullptr;  // null if the settings name an empty entry, or the port has no GID
+  int key_index = 0;         // negative if the settings name a partition that the port is not in
   std::string network = {};  // equal for rails that can be expected to reach each other
-  bool is_preferred = true;  // the settings name it, or it is among the fastest
+  bool is_preferred = true;  // the settings name the port, or it is among the host's fastest
   Need need = Need::certain;
 
   bool is_testable() const { return port->fabric == Fabric::infiniband || port->fabric == Fabric::roce; }
@@ -40,7 +40,7 @@ class Rails {
   const Operations& operations;
   std::map<HostId, std::vector<Rail>> by_host;  // the hosts that have told their ports
 
-  // Those that have a rail which can be opened, in the list's order.
+  // The hosts that have a rail which can be opened, in the list's order.
   HostIds hosts() const;
   // Each rail of one host with its counterpart on the other.
   std::vector<Wire> between(HostId from, HostId to) const;
@@ -68,7 +68,7 @@ class Wiring {
   // Null if the rail has no wire, or its host did not answer.
   const OpenPort* opened(const Rail* rail) const;
   bool failed_to_open(const Rail* rail) const;
-  // For each chosen wire, what came of that step, or else of connecting.
+  // For each chosen wire, the report of that step, or the report of connecting if that failed.
   std::vector<Report> reports(const std::string& step, const std::vector<std::size_t>& chosen) const;
 
  private:
@@ -80,7 +80,8 @@ class Wiring {
   bool is_open(const End& end) const;
   Order order_for(const End& own, const End& other) const;
   Report report_at(HostId host, const std::string& step, std::size_t position) const;
-  // By wire. A host answers its orders in turn, so this walks the wires exactly as `connect` does.
+  // Each wire's report of connecting. A host answers its orders in turn, so this must walk the wires exactly
+  // as `connect` does.
   std::vector<Report> connections() const;
   Tasks tasks_for(const std::string& step, Orders common,
                   const std::map<HostId, std::vector<Order>>& orders) const;

@@ -11,11 +11,11 @@ struct Gid {
   bool routable = false;  // RoCE v2
   std::string interface;
   CC_FIELDS(index, value, routable, interface)
-  // Empty unless it stands for one.
+  // Empty unless the GID is a mapped IPv4 address, such as ::ffff:10.0.0.1.
   IpAddress ipv4() const;
 };
 
-// Only the first two have the reliable connections that the helper uses.
+// Only InfiniBand and RoCE have the reliable connections that the helper uses.
 CC_ENUM(Fabric, infiniband, roce, iwarp, efa, other)
 
 struct Port {
@@ -60,7 +60,7 @@ struct Endpoint {
   CC_FIELDS(lid, mtu, gid, buffer, key)
 };
 
-// How far a helper got. Each but the last names the step that failed.
+// How far a helper got: `done`, or else the step that failed.
 CC_ENUM(Opening, helper, library, provider, device, memory, queues, done)
 
 struct OpenPort {
@@ -108,7 +108,8 @@ struct Reports {
   CC_FIELDS(reports)
 };
 
-// A result belongs to the check whose name it bears, so each check that uses these has its own names.
+// A result belongs to the check that its operation is named after, so each check names these operations
+// itself, as in "rdma.open" and "speed.open".
 struct Operations {
   Operation<NoArguments, Adapters> read_adapters;
   Operation<OpenArguments, OpenPorts> open_ports;
@@ -116,7 +117,7 @@ struct Operations {
 };
 Implementations implement_all(const Operations& operations);
 
-// From sysfs below the root.
+// The RDMA ports that sysfs lists below `root`.
 std::vector<Port> ports_in(const Root& root);
 
 }  // namespace cc::verbs
