@@ -17,6 +17,9 @@ struct Cursor {
   std::size_t at, end;
   bool program_is_certain = true;
 
+  const std::string& word() const { return words[at]; }
+  const std::string& next_word() const { return words[at + 1]; }
+  bool has_next_word() const { return at + 1 < end; }
   bool is_plain(std::size_t position) const { return position < end && !words[position].starts_with("-"); }
   Strings slice(std::size_t first, std::size_t last) const {
     return {words.begin() + static_cast<long>(first), words.begin() + static_cast<long>(last)};
@@ -230,7 +233,7 @@ class LineParser {
     const Strings values = cursor.slice(first + 1, cursor.at);
     // It might take the supposed program for a value, and one of that program's arguments for the program.
     const bool may_take_program =
-        !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.at + 1 < cursor.end;
+        !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.has_next_word();
     if (!cursor.program_is_certain || may_take_program ||
         !all_in(values, [&](const auto& word) { return is_surely_a_value(word); }))
       launch_.doubt_trial(
@@ -263,29 +266,48 @@ class LineParser {
   // Words after an unknown option are its values unless they can be the program. Where more than
   // one reading remains, the program is left unknown rather than guessed.
   void skip_unknown_values(Cursor& cursor) const {
-    const Strings& words = cursor.words;
-    std::size_t& at = cursor.at;
-    const auto is_known_option = [&](const std::string& word) {
-      return word.starts_with("-") && options_.find(option_name(word)) != nullptr;
-    };
-    const std::size_t first = at;
-    for (; cursor.is_plain(at) && at + 1 < cursor.end && !context_.is_program(words[at]); ++at) {
-      // A path may well be a program that the head lacks.
-      const bool may_be_program =
-          contains(words[at], "/") && !is_known_option(words[at + 1]) && !context_.is_program(words[at + 1]);
-      if (at - first < 2 && !may_be_program) continue;
-      cursor.program_is_certain = false;
-      return;
+    constexpr std::size_t most_values = 2;
+    const std::size_t first = cursor.at;
+    for (; looks_like_value(cursor); ++cursor.at) {
+      if (may_be_missing_program(cursor) || cursor.at - first == most_values) {
+        cursor.program_is_certain = false;
+        return;
+      }
     }
-    if (!cursor.is_plain(at)) return;
-    if (at + 1 == cursor.end) {
-      cursor.program_is_certain &= at == first || context_.is_program(words[at]) || contains(words[at], "/");
-    } else if (context_.is_program(words[at + 1])) {
+    if (!cursor.is_plain(cursor.at)) return;
+    if (cursor.has_next_word())
+      weigh_program_with_arguments(cursor);
+    else if (cursor.at > first)
+      weigh_last_word(cursor);
+  }
+
+  bool looks_like_value(const Cursor& cursor) const {
+    return cursor.is_plain(cursor.at) && cursor.has_next_word() && !context_.is_program(cursor.word());
+  }
+
+  // A path may be a program that the head lacks, unless a known option or a program follows the path.
+  bool may_be_missing_program(const Cursor& cursor) const {
+    return contains(cursor.word(), "/") && !is_known_option(cursor.next_word()) &&
+           !context_.is_program(cursor.next_word());
+  }
+
+  // The word is a program on the head, but may still be a value, as in "--new ls ./app" or "--new ls -np 2".
+  void weigh_program_with_arguments(Cursor& cursor) const {
+    if (context_.is_program(cursor.next_word())) {
       cursor.program_is_certain = false;
-    } else if (!contains(words[at], "/") && is_known_option(words[at + 1])) {
+    } else if (!contains(cursor.word(), "/") && is_known_option(cursor.next_word())) {
       cursor.program_is_certain = false;
-      ++at;
+      ++cursor.at;
     }
+  }
+
+  // In "--new a b", b may be an argument of a, unless b is a program on the head or a path.
+  void weigh_last_word(Cursor& cursor) const {
+    cursor.program_is_certain &= context_.is_program(cursor.word()) || contains(cursor.word(), "/");
+  }
+
+  bool is_known_option(const std::string& word) const {
+    return word.starts_with("-") && options_.find(option_name(word)) != nullptr;
   }
 
   const LaunchContext& context_;
