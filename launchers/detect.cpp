@@ -8,10 +8,8 @@ namespace {
 bool has_broken_down(const std::string& path, const Output& output) {
   if (output.status.value_or(0) == 0) return false;
   const std::string said = lower(output.out + output.err);
-  const MappedFile file = Root().map(path);
-  const bool is_known = any_in(
-      Strings{"libopen-pal", "libopen-rte", "HYDRA build details", "I_MPI_"},
-      [&](const std::string& mark) { return find_text(file.bytes(), mark) != std::string_view::npos; });
+  const bool is_known =
+      has_any_text(Root().map(path).bytes(), {"libopen-pal", "libopen-rte", "HYDRA build details", "I_MPI_"});
   return is_known || contains(said, "error: unknown option \"--version\"") ||
          !contains_any(said, {"usage", "unknown option", "unrecognized", "invalid option", "illegal option"});
 }

@@ -34,8 +34,7 @@ std::vector<LaunchOption> hydra_options() {
 SettingSources hydra_settings(std::string_view further_variables) {
   Strings variables = split(
       "HYDRA_IFACE HYDRA_LAUNCHER HYDRA_LAUNCHER_EXEC HYDRA_LAUNCHER_EXTRA_ARGS HYDRA_BOOTSTRAP "
-      "HYDRA_BOOTSTRAP_EXEC "
-      "I_MPI_HYDRA_IFACE I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC "
+      "HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_IFACE I_MPI_HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP_EXEC "
       "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
   append(variables, split(further_variables));
   return {variables, {}, {}};

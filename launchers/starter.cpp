@@ -51,8 +51,7 @@ HostIds hosts_of_program(const Job& job, const Program& program) {
   HostIds hosts = job.listed;
   std::erase_if(hosts, [&](HostId host) {
     const Strings spellings = host == head_id ? job.head_spellings.plain() : Strings{job.host(host).name};
-    return std::none_of(spellings.begin(), spellings.end(),
-                        [&](const auto& name) { return names.contains(name); });
+    return !any_in(spellings, [&](const auto& name) { return names.contains(name); });
   });
   return hosts;
 }

@@ -1,7 +1,6 @@
 #include "launchers/line/screening.hpp"
 
 #include "lib/process/parameter_files.hpp"
-#include "lib/program/program.hpp"
 
 namespace cc {
 namespace {

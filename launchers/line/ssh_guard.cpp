@@ -15,8 +15,7 @@ class LaunchShell {
  public:
   LaunchShell(const Job& job, const Starter& starter)
       : command_(starter.remote_shell().command), first_node_(starter.login_target(1, head_id)) {
-    const std::string path =
-        Root().resolve(Root().which(command_.front(), search_path()).value_or("")).value_or("");
+    const std::string path = real_program_path(command_.front());
     if (Root().read(path, 2) == "#!") script_ = join(Root().config_lines(path), "\n");
     is_openssh_ = !path.empty() && script_.empty() && (is_openssh({path}) || is_openssh(command_));
     const HostIds parents = starter.parents();

@@ -88,8 +88,7 @@ bool is_chosen_by_open_mpi(const PlaneContext& context) {
   if (!parameters.allows("pml", "ob1") || parameters.names("mtl", "ofi")) return true;
   // These adapters have a matching layer of their own, which outranks the others.
   const auto has_own_matching = [](const std::string& device) {
-    return device.starts_with("hfi") || device.starts_with("qib") || device.starts_with("efa") ||
-           device.starts_with("rdmap");
+    return starts_with_any(device, {"hfi", "qib", "efa", "rdmap"});
   };
   return context.with_rdma != nullptr && any_in(context.with_rdma->rdma_devices, has_own_matching) &&
          (parameters.allows("mtl", "ofi") || parameters.allows("mtl", "psm2"));

@@ -35,8 +35,8 @@ class MpichTcp final : public DataPlane {
   }
 
   Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& /*uses*/) const override {
-    return choice.good_devices.empty() ? Variables{}
-                                       : Variables{{"HYDRA_IFACE", choice.good_devices.front()}};
+    if (choice.good_devices.empty()) return {};
+    return {{"HYDRA_IFACE", choice.good_devices.front()}};
   }
 
   // MVAPICH2's devices have no TCP.
@@ -60,11 +60,9 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 }  // namespace
 
 PlaneKind kind() {
-  return {claim,
-          {{interface_variable, "HYDRA_IFACE", "MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE",
-            "MPIR_CVAR_CH3_PORT_RANGE", "MV2_IBA_HCA"},
-           {},
-           {}}};
+  const Strings variables{interface_variable,         "HYDRA_IFACE", "MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE",
+                          "MPIR_CVAR_CH3_PORT_RANGE", "MV2_IBA_HCA"};
+  return {claim, {variables, {}, {}}};
 }
 
 }  // namespace cc::planes::mpich_tcp

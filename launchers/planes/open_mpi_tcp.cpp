@@ -190,12 +190,10 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 }  // namespace
 
 PlaneKind kind() {
-  return {claim,
-          open_mpi_settings(
-              "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
-              "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude"),
-          {},
-          object_to_files};
+  const SettingSources settings = open_mpi_settings(
+      "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
+      "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude");
+  return {claim, settings, {}, object_to_files};
 }
 
 }  // namespace cc::planes::open_mpi_tcp

@@ -185,10 +185,8 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 PlaneKind kind() {
   SettingSources settings =
       open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
-  append(
-      settings.variables,
-      split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE UCX_IB_GID_INDEX UCX_IB_PKEY "
-            "MPIR_CVAR_CH4_NETMOD"));
+  append(settings.variables, split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE "
+                                   "UCX_IB_GID_INDEX UCX_IB_PKEY MPIR_CVAR_CH4_NETMOD"));
   return {claim, settings, {{"libuct.so.0", skips_bridges}, {"libuct.so.0", checks_routes}}};
 }
 

@@ -75,10 +75,7 @@ void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   if (Root().read(launcher.path, 2) == "#!") launcher.home = find_daemon_folder(launcher, proxy);
   // Only this program says that it is MVAPICH. Newer ones have no name built in, and ask their library.
   const std::string teller = launcher.home + "/mpichversion";
-  const auto mentions = [&](const char* word) {
-    return find_text(Root().map(teller).bytes(), word) != std::string_view::npos;
-  };
-  if (!mentions("MVAPICH") && !mentions("MPI_Get_library_version")) return;
+  if (!has_any_text(Root().map(teller).bytes(), {"MVAPICH", "MPI_Get_library_version"})) return;
   // It loads UCX, which would start the user's log files.
   const Command question{
       .argv = {teller}, .variables = {{"UCX_LOG_FILE", "stderr"}}, .role = Role::launcher_tool};

@@ -10,16 +10,15 @@ extern "C" const Elf64_Ehdr __ehdr_start;  // NOLINT(readability-identifier-nami
 namespace cc {
 namespace {
 
+bool lies_within(std::string_view content, std::size_t offset, std::size_t size) {
+  return offset <= content.size() && size <= content.size() - offset;
+}
+
 template <class Record>
 Record read_at(std::string_view content, std::size_t offset) {
   Record record{};
-  if (offset <= content.size() && content.size() - offset >= sizeof record)
-    std::memcpy(&record, content.data() + offset, sizeof record);
+  if (lies_within(content, offset, sizeof record)) std::memcpy(&record, &content[offset], sizeof record);
   return record;
-}
-
-bool lies_within(std::string_view content, std::size_t offset, std::size_t size) {
-  return offset <= content.size() && size <= content.size() - offset;
 }
 
 std::string string_at(std::string_view content, std::size_t offset) {

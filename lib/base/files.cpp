@@ -16,7 +16,7 @@ namespace {
 
 bool is_stream(const std::string& path) {
   struct stat status {};
-  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+  return path == "-" || starts_with_any(path, {"/dev/std", "/dev/fd/"}) ||
          (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -153,6 +153,11 @@ Pipe open_pipe() {
 std::string search_path() {
   const auto path = environment("PATH");
   return path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path;
+}
+
+std::string real_program_path(const std::string& name) {
+  const auto found = Root().which(name, search_path());
+  return found ? Root().resolve(*found).value_or("") : "";
 }
 
 }  // namespace cc

@@ -114,5 +114,7 @@ std::string first_set(std::initializer_list<const char*> names);
 std::string expand_home(const std::string& path);
 // $PATH, or the usual one where cron or a prolog sets none.
 std::string search_path();
+// The file that a command's name stands for, by the PATH and with all links followed; or "".
+std::string real_program_path(const std::string& name);
 
 }  // namespace cc

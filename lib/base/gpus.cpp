@@ -20,8 +20,7 @@ Gpus gpus_in(const Root& root) {
 
 bool has_gpu_on_bus(const Root& root) {
   return any_in(root.glob("/sys/bus/pci/devices/*"), [&](const std::string& device) {
-    const std::string kind = root.line(device + "/class");
-    const bool is_display_or_accelerator = kind.starts_with("0x03") || kind.starts_with("0x12");
+    const bool is_display_or_accelerator = starts_with_any(root.line(device + "/class"), {"0x03", "0x12"});
     return is_display_or_accelerator && one_of(root.line(device + "/vendor"), {"0x10de", "0x1002"});
   });
 }

@@ -68,10 +68,16 @@ void sort_unique(std::vector<Item>& items) {
 inline bool contains(std::string_view whole, std::string_view part) {
   return whole.find(part) != std::string_view::npos;
 }
-// Like find, and much faster on megabytes.
-std::size_t find_text(std::string_view whole, std::string_view part);
 inline bool contains_any(std::string_view whole, std::initializer_list<std::string_view> parts) {
   return any_in(parts, [&](std::string_view part) { return contains(whole, part); });
+}
+inline bool starts_with_any(std::string_view whole, std::initializer_list<std::string_view> starts) {
+  return any_in(starts, [&](std::string_view start) { return whole.starts_with(start); });
+}
+// Like find and contains_any, and much faster on megabytes, such as a program's bytes.
+std::size_t find_text(std::string_view whole, std::string_view part);
+inline bool has_any_text(std::string_view whole, std::initializer_list<std::string_view> parts) {
+  return any_in(parts, [&](std::string_view part) { return find_text(whole, part) != whole.npos; });
 }
 std::string_view trim(std::string_view value);
 std::string lower(std::string_view value);

@@ -64,8 +64,7 @@ std::optional<Harm> harm_of_compound(const std::string& name, const std::string&
   const auto unless = [](bool is_harmless) { return is_harmless ? Harm::none : Harm::unsafe; };
   if (is_among(names::remote_shells, name) || is_among(names::other_agents, name)) return Harm::none;
   if (is_among(names::agent_arguments, name))
-    return unless((environment("SLURM_JOB_ID") + environment("SLURM_JOBID")).empty() ||
-                  are_harmless_for_srun(value));
+    return unless(first_set({"SLURM_JOB_ID", "SLURM_JOBID"}).empty() || are_harmless_for_srun(value));
   if (name == "plm_slurm_args") return unless(are_harmless_for_srun(value));
   if (name == "plm") return unless(!may_name_a_file(value));
   if (name == "ompi_prterun") return unless(!launcher_name_of(value).empty());

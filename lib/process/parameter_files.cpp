@@ -22,11 +22,8 @@ void read_options(const Strings& words, std::vector<FileSetting>& settings) {
     } else if (one_of(words[at], {"-x", "--x"})) {
       const std::string entry = word(++at);
       const std::string name = before(entry, "=");
-      settings.push_back({name,
-                          word(at + 1) == "=" ? word(at + 2)
-                          : name == entry     ? environment(name)
-                                              : after(entry, "="),
-                          true});
+      const std::string value = name == entry ? environment(name) : after(entry, "=");
+      settings.push_back({name, word(at + 1) == "=" ? word(at + 2) : value, true});
     } else if (is_assignment(word(at))) {
       settings.push_back({before(word(at), "="), after(word(at), "=")});
     }
@@ -40,8 +37,8 @@ Strings folders_from_variables() {
     append(folders, {environment(project + "_SYSCONFDIR"), environment(project + "_PREFIX") + "/etc"});
   append(folders, {environment("OMPIHOME") + "/etc", environment("PMIX_INSTALL_PREFIX") + "/etc"});
   for (const char* daemon : {"orted", "prted"})
-    if (const auto found = Root().resolve(Root().which(daemon, search_path()).value_or("")))
-      folders.push_back(dir_name(dir_name(*found)) + "/etc");
+    if (const std::string found = real_program_path(daemon); !found.empty())
+      folders.push_back(dir_name(dir_name(found)) + "/etc");
   return folders;
 }
 
@@ -87,7 +84,7 @@ class FileWalk {
         paths.push_back(text("{}/{}", folder.starts_with("/") ? folder : directory_ + "/" + folder, name));
     }
     std::erase_if(paths, [](const std::string& path) { return !Root().exists(path); });
-    const bool is_a_stream = name.starts_with("/dev/fd/") || name.starts_with("/proc/");
+    const bool is_a_stream = starts_with_any(name, {"/dev/fd/", "/proc/"});
     if (is_head_ && (is_a_stream || (paths.empty() && !contains(name, "/"))))
       return text("the parameter file {} could not be read", name);
     for (const auto& path : paths)

@@ -18,13 +18,11 @@ bool is_own_program(const std::string& path) {
 
 // A program names its own loader, so the name alone proves nothing. A real one needs no loader itself.
 bool is_loader(const std::string& path) {
-  const std::string name = base_name(path);
-  const bool has_the_name = any_in(Strings{"ld-linux", "ld-musl", "ld-lsb", "ld-2.", "ld64.so", "ld.so"},
-                                   [&](const std::string& start) { return name.starts_with(start); });
-  if (!has_the_name) return false;
+  if (!starts_with_any(base_name(path), {"ld-linux", "ld-musl", "ld-lsb", "ld-2.", "ld64.so", "ld.so"}))
+    return false;
   const MappedFile file = Root().map(path, whole_file);
   const Elf elf = read_elf(file.bytes());
-  const bool is_musl = find_text(file.bytes(), "Dynamic Program Loader") != std::string_view::npos;
+  const bool is_musl = has_any_text(file.bytes(), {"Dynamic Program Loader"});
   return is_elf(file.bytes()) && elf.loader.empty() && (elf.soname.starts_with("ld") || is_musl);
 }
 
@@ -40,10 +38,7 @@ bool only_lists(const Command& command) {
 // By its content too, since a program of the user's may be called python.
 bool is_real_python(const std::string& path) {
   const MappedFile file = Root().map(path, whole_file);
-  return is_elf(file.bytes()) &&
-         any_in(Strings{"Py_BytesMain", "Py_Main", "libpypy"}, [&](const std::string& mark) {
-           return find_text(file.bytes(), mark) != std::string_view::npos;
-         });
+  return is_elf(file.bytes()) && has_any_text(file.bytes(), {"Py_BytesMain", "Py_Main", "libpypy"});
 }
 
 bool are_harmless(const std::vector<WrapperStep>& steps) {
@@ -56,16 +51,13 @@ bool are_harmless(const std::vector<WrapperStep>& steps) {
 
 std::string launcher_name_of(const std::string& word) {
   if (is_launcher_name(base_name(word))) return base_name(word);
-  const auto found = Root().which(word, search_path());
-  const std::string target = base_name(Root().resolve(found.value_or("")).value_or(""));
-  if (found && target == "prte") return "prterun";
-  return found && is_launcher_name(target) ? target : "";
+  const std::string target = base_name(real_program_path(word));
+  if (target == "prte") return "prterun";
+  return is_launcher_name(target) ? target : "";
 }
 
 bool is_system_program(const std::string& word) {
-  const auto found = Root().which(word, search_path());
-  const auto real = found ? Root().resolve(*found) : std::nullopt;
-  return real && one_of(dir_name(*real), {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
+  return one_of(dir_name(real_program_path(word)), {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
 }
 
 bool may_run(const Command& command) {

@@ -34,8 +34,7 @@ constexpr const char* noise =
 // Slurm and Intel MPI describe the job in these.
 constexpr const char* descriptions =
     "slurm_job_* slurm_step* slurm_submit_* slurm_working_* slurm_remote_cwd slurm_conf* slurm_*res_* "
-    "slurm_gres "
-    "slurm_export_env srun_export_env slurm_jwt slurm_time_format slurm_exit_error slurm_spank_* "
+    "slurm_gres slurm_export_env srun_export_env slurm_jwt slurm_time_format slurm_exit_error slurm_spank_* "
     "i_mpi_info_* i_mpi_pin_*";
 
 // Their values are files to read, scratch folders, parts of an installation, or subnets.
@@ -51,9 +50,8 @@ constexpr const char* inputs =
 
 constexpr const char* commands =
     "*agent* *exec *command *_cmd *debugger* *gdb* *strace* *valgrind* *_ddd *xterm* *prolog* *epilog* "
-    "*tool* "
-    "rtos *_rtos *runtime_options *_yarn *_aps *_mps *_report_events *ckpoint* snapc* sstore* crs crs_* "
-    "slurm_bcast* slurm_send_libs slurm_stdinmode srun_input";
+    "*tool* rtos *_rtos *runtime_options *_yarn *_aps *_mps *_report_events *ckpoint* snapc* sstore* crs "
+    "crs_* slurm_bcast* slurm_send_libs slurm_stdinmode srun_input";
 constexpr const char* outputs =
     "*file *filename *output *output_redirect *_dir *directory *_dest *dump *_report_uri *_report_pid *_log "
     "*_dbg *_dbg_* *_profil* *_stats *_stats_* *_trace *_trace_* i_mpi_tuning_mode i_mpi_tuning_auto* "
@@ -63,9 +61,9 @@ constexpr const char* outputs =
 constexpr const char* choices =
     "*_tag_output *_timestamp_output *_xml_output *_stacktrace_output "
     "hydra_launcher hydra_bootstrap hydra_rmk hydra_iface hydra_env hydra_binding hydra_mapping "
-    "hydra_membind "
-    "hydra_topolib hydra_demux hydra_hostname_propagation hydra_*localhost hydra_proxy_retry_count "
-    "hydra_*_ssh_* hydra_launcher_autofork hydra_ip_version hydra_ppn hydra_launch_type hydra_full_error "
+    "hydra_membind hydra_topolib hydra_demux hydra_hostname_propagation hydra_*localhost "
+    "hydra_proxy_retry_count hydra_*_ssh_* hydra_launcher_autofork hydra_ip_version hydra_ppn "
+    "hydra_launch_type hydra_full_error "
     "mpiexec_port* i_mpi_hydra_bootstrap i_mpi_hydra_bootstrap_autofork i_mpi_hydra_branch_count "
     "i_mpi_hydra_iface i_mpi_hydra_rmk i_mpi_hydra_topolib i_mpi_hydra_env i_mpi_hydra_demux "
     "i_mpi_hydra_hosts_group i_mpi_hydra_launch_type i_mpi_hydra_nameserver i_mpi_hydra_pmi_* "

@@ -1,8 +1,7 @@
 // From a command's words to the ELF file that would run, through wrappers and #! lines.
+#include "lib/program/inspect.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/process/invocation.hpp"
-#include "lib/program/loader.hpp"
-#include "lib/program/python.hpp"
 
 namespace cc {
 namespace {

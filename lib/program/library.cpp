@@ -25,12 +25,9 @@ void read_family(std::string_view content, Library& library) {
         at != std::string_view::npos && library.device.empty())
       library.device = before(elf.constants.substr(at + 1, 40), "\0"sv);
   if (library.device.empty()) return;
-  const auto mentions = [&](std::string_view words) {
-    return find_text(elf.constants, words) != std::string_view::npos;
-  };
-  library.family = mentions("Intel(R) MPI Library") ? Family::intel
-                   : mentions("MVAPICH")            ? Family::mvapich
-                                                    : Family::mpich;
+  library.family = has_any_text(elf.constants, {"Intel(R) MPI Library"}) ? Family::intel
+                   : has_any_text(elf.constants, {"MVAPICH"})            ? Family::mvapich
+                                                                         : Family::mpich;
 }
 
 }  // namespace
@@ -78,14 +75,13 @@ Library identify_library(const LibraryQuestion& question, Millis limit) {
   library.is_programs = !binary.mpi_library.empty();
   const std::string path = library.is_programs ? binary.mpi_library : find_library(question.otherwise);
   read_family(Root().map(path, whole_file).bytes(), library);
-  for (const auto& [name, mark] :
-       library.family == Family::unknown ? std::vector<FeatureMark>{} : question.marks) {
+  if (library.family == Family::unknown) return library;
+  for (const auto& [name, mark] : question.marks) {
     const auto linked = binary.library_paths.find(name);
     const std::string companion = linked != binary.library_paths.end()
                                       ? linked->second
                                       : find_library({dir_name(path) + "/" + name, name});
-    if (find_text(Root().map(companion).bytes(), mark) != std::string_view::npos)
-      library.features.push_back(mark);
+    if (has_any_text(Root().map(companion).bytes(), {mark})) library.features.push_back(mark);
   }
   return library;
 }

@@ -1,5 +1,4 @@
-#include "lib/program/loader.hpp"
-
+// Asking the dynamic loader what a program would load, as ldd does.
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 
 #include "lib/base/elf.hpp"
 #include "lib/process/harm.hpp"
+#include "lib/program/inspect.hpp"
 
 namespace cc {
 namespace {

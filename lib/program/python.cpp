@@ -1,6 +1,5 @@
-#include "lib/program/python.hpp"
-
-#include "lib/program/loader.hpp"
+// A Python command: its script, its imports and the MPI behind mpi4py.
+#include "lib/program/inspect.hpp"
 
 namespace cc {
 

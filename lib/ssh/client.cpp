@@ -5,13 +5,12 @@ namespace {
 
 constexpr int most_jumps = 4;
 
-const Variables no_askpass{{"SSH_ASKPASS_REQUIRE", "never"}, {"SSH_ASKPASS", ""}, {"DISPLAY", ""}};
-
-Strings target_words(const SshTarget& target) {
-  Strings words;
-  if (target.port != 0) words = {"-p", std::to_string(target.port)};
-  append(words, {"--", target.destination()});
-  return words;
+// `argv` is ssh with its options. The command cannot ask for a password.
+Command command_to(const SshTarget& target, Strings argv) {
+  if (target.port != 0) append(argv, {"-p", std::to_string(target.port)});
+  append(argv, {"--", target.destination()});
+  const Variables no_askpass{{"SSH_ASKPASS_REQUIRE", "never"}, {"SSH_ASKPASS", ""}, {"DISPLAY", ""}};
+  return {.argv = argv, .variables = no_askpass, .detached = true, .role = Role::remote_shell};
 }
 
 // Hardening often removes just the old Diffie-Hellman groups, which leaves OpenSSH's own order standing.
@@ -30,8 +29,7 @@ Strings without_muting_flags(Strings ssh) {
     const std::size_t takes_value = std::min(word.find_first_of("BDEFIJLOPQRSWbceilmopw"), word.size());
     const bool value_follows = takes_value + 1 == word.size();
     std::string flags = word.substr(0, takes_value);
-    std::erase_if(flags,
-                  [](char flag) { return std::string_view("qynf").find(flag) != std::string_view::npos; });
+    std::erase_if(flags, [](char flag) { return contains("qynf", {&flag, 1}); });
     word = flags + word.substr(takes_value);
     if (value_follows) ++at;
   }
@@ -39,11 +37,7 @@ Strings without_muting_flags(Strings ssh) {
   return ssh;
 }
 
-std::string escape_percent(std::string_view value) {
-  std::string escaped;
-  for (const char c : value) escaped.append(c == '%' ? 2 : 1, c);
-  return escaped;
-}
+std::string escape_percent(std::string_view value) { return replace_all(value, "%", "%%"); }
 
 }  // namespace
 
@@ -58,8 +52,7 @@ std::string known_hosts_name(const std::string& hostname, int port) {
 Command ssh_setup_command(const Strings& ssh, const SshTarget& target) {
   Strings argv = ssh;
   append(argv, {"-T", "-G"});
-  append(argv, target_words(target));
-  return {.argv = argv, .variables = no_askpass, .detached = true, .role = Role::remote_shell};
+  return command_to(target, argv);
 }
 
 SshSetup parse_ssh_setup(std::string_view printed) {
@@ -143,9 +136,9 @@ Command SshClient::login(const SshTarget& target, const SshSetup& setup, const s
       argv.push_back(*word);
   }
   append(argv, {"-T", "-x"});
-  append(argv, target_words(target));
-  argv.push_back(remote_command);
-  return {.argv = argv, .variables = no_askpass, .detached = true, .role = Role::remote_shell};
+  Command command = command_to(target, argv);
+  command.argv.push_back(remote_command);
+  return command;
 }
 
 }  // namespace cc

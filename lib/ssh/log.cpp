@@ -8,20 +8,19 @@ void read_progress(const std::string& line, SshLog& log) {
   if (line.starts_with("Connecting to ")) {
     reach(SshStage::connecting);
     log.address = before(after(line, "["), "]");
-  } else if (line.starts_with("Connection established") || line.starts_with("Executing proxy")) {
+  } else if (starts_with_any(line, {"Connection established", "Executing proxy"})) {
     reach(SshStage::connected);
   } else if (line.starts_with("Remote protocol version")) {
     reach(SshStage::exchanging_keys);
     log.server_version = before(before(after(line, "OpenSSH_"), " "), "p");
-  } else if (line.starts_with("Server host key: ") || line.starts_with("Server host certificate: ")) {
+  } else if (starts_with_any(line, {"Server host key: ", "Server host certificate: "})) {
     const Strings words = split(after(line, ": "), " ,");
     if (words.size() < 2) return;
     log.key_type = words[0];
     log.fingerprint = words[1];
   } else if (line.starts_with("SSH2_MSG_NEWKEYS received")) {
     reach(SshStage::authenticating);
-  } else if (line.starts_with("Authentication succeeded") ||
-             line.starts_with("Entering interactive session")) {
+  } else if (starts_with_any(line, {"Authentication succeeded", "Entering interactive session"})) {
     reach(SshStage::authenticated);
   } else if (line.starts_with("mux_client_request_session: master session id")) {
     reach(SshStage::authenticated);
@@ -31,8 +30,7 @@ void read_progress(const std::string& line, SshLog& log) {
 
 SshFailure connect_failure(std::string_view line) {
   if (contains(line, "refused")) return SshFailure::refused;
-  return contains(line, "not known") || contains(line, "name resolution") ? SshFailure::unresolvable
-                                                                          : SshFailure::down;
+  return contains_any(line, {"not known", "name resolution"}) ? SshFailure::unresolvable : SshFailure::down;
 }
 
 // Complaints before authentication starts are ssh's own; later lines may come from a banner.
@@ -67,8 +65,8 @@ void read_denial(const std::string& line, SshLog& log) {
   } else if (contains(line, "pam_slurm_adopt") || contains(line, "no active jobs")) {
     log.failure = SshFailure::needs_allocation;
   } else if (log.failure == SshFailure::none && contains(line, "Permission denied (")) {
-    const std::string methods = after(line, "Permission denied (");
-    const bool prompts = contains(methods, "password") || contains(methods, "keyboard-interactive");
+    const bool prompts =
+        contains_any(after(line, "Permission denied ("), {"password", "keyboard-interactive"});
     log.failure = prompts ? SshFailure::password_only : SshFailure::denied;
   } else if (log.failure == SshFailure::none && contains(line, "Too many authentication failures")) {
     log.failure = SshFailure::denied;
@@ -100,8 +98,8 @@ SshLog parse_ssh_log(std::string_view printed, LoginEnd end, const SshSetup& set
   std::string first_complaint;
   for (const auto& line : split(printed, "\r\n")) {
     if (line.starts_with("debug1: ")) read_progress(line.substr(8), log);
-    if (line.starts_with("debug") || line.starts_with("OpenSSH_") || line.starts_with("Authenticated to ") ||
-        line.starts_with("Transferred: ") || line.starts_with("Bytes per second"))
+    if (starts_with_any(line,
+                        {"debug", "OpenSSH_", "Authenticated to ", "Transferred: ", "Bytes per second"}))
       continue;
     log.message = shorten(trim(line), 200);
     if (first_complaint.empty() && !line.starts_with("@")) first_complaint = log.message;

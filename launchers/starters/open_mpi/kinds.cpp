@@ -9,13 +9,10 @@ namespace {
 SettingSources settings() {
   SettingSources sources = open_mpi_settings(
       "oob_tcp_if_include oob_tcp_if_exclude oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports "
-      "prte_if_include "
-      "prte_if_exclude plm plm_rsh_agent plm_ssh_agent orte_rsh_agent plm_rsh_args plm_ssh_args "
-      "plm_rsh_no_tree_spawn "
-      "plm_ssh_no_tree_spawn plm_rsh_assume_same_shell plm_ssh_assume_same_shell routed routed_radix "
-      "rml_base_radix regx "
-      "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile "
-      "orte_tmpdir_base "
+      "prte_if_include prte_if_exclude plm plm_rsh_agent plm_ssh_agent orte_rsh_agent plm_rsh_args "
+      "plm_ssh_args plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn plm_rsh_assume_same_shell "
+      "plm_ssh_assume_same_shell routed routed_radix rml_base_radix regx orte_keep_fqdn_hostnames "
+      "prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_default_binding_policy orte_launch_agent prte_launch_agent plm_rsh_pass_libpath "
       "plm_ssh_pass_libpath");

@@ -13,7 +13,6 @@ constexpr const char* system_hostfile = "default-hostfile";  // if it lists any 
 constexpr const char* reads_this_allocation = "reads-allocation";
 
 Grammar grammar(int major);
-std::vector<StarterKind> kinds();
 inline std::string daemon_name(int major) { return major == 4 ? "orted" : "prted"; }
 
 class OpenMpi final : public Starter {

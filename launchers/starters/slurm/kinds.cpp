@@ -31,12 +31,10 @@ Grammar grammar() {
                "extra-node-info mincpus tmp tres-per-task",
                resources, 1},
               {"A account accel-bind acctg-freq b begin cluster-constraint comment cpu-bind cpu_bind d "
-               "dependency "
-               "deadline delay-boot gpu-bind gres-flags hint J job-name L licenses mail-type mail-user "
-               "mcs-label "
-               "mem-bind msg-timeout network open-mode p partition prefer priority q qos reservation S "
-               "core-spec "
-               "signal switches t time time-min T threads thread-spec tres-bind W wait wckey",
+               "dependency deadline delay-boot gpu-bind gres-flags hint J job-name L licenses mail-type "
+               "mail-user mcs-label mem-bind msg-timeout network open-mode p partition prefer priority q qos "
+               "reservation S core-spec signal switches t time time-min T threads thread-spec tres-bind W "
+               "wait wckey",
                none, 1},
               {"contiguous exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
                "preserve-env quit-on-interrupt resv-ports I immediate nice spread-job use-min-nodes X "

@@ -1,4 +1,4 @@
-// Asking the dynamic loader what a program would load, as ldd does.
+// The steps of inspect_command that are in loader.cpp and python.cpp.
 #pragma once
 
 #include "lib/program/program.hpp"
@@ -8,5 +8,9 @@ namespace cc {
 // Fills in the libraries of `binary.executable`, or why it cannot load. With `plug_in`, as if the
 // program had opened that library too.
 void ask_loader(Binary& binary, Millis limit, const std::string& plug_in = "");
+
+bool is_python(const std::string& program);
+// `binary` describes the interpreter, which is known to load. `arguments` follow the interpreter's name.
+void inspect_python(const Strings& arguments, Millis limit, Binary& binary);
 
 }  // namespace cc
