@@ -1,6 +1,5 @@
 // What starters have in common.
 #include <numeric>
-#include <set>
 
 #include "clustercheck/starter.hpp"
 

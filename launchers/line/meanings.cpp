@@ -1,7 +1,5 @@
 #include "launchers/line/meanings.hpp"
 
-#include "lib/base/host_range.hpp"
-
 namespace cc {
 namespace {
 

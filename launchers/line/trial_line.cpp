@@ -2,7 +2,6 @@
 
 #include "launchers/line/ssh_guard.hpp"
 #include "lib/base/digest.hpp"
-#include "lib/base/host_range.hpp"
 #include "lib/slurm/slurm.hpp"
 
 namespace cc {

@@ -1,5 +1,4 @@
 // Intel MPI's launcher.
-#include <set>
 
 #include "hydra.hpp"
 #include "installation.hpp"

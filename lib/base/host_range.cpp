@@ -1,6 +1,5 @@
 #include "lib/base/host_range.hpp"
 
-#include <map>
 #include <utility>
 
 namespace cc {

@@ -1,8 +1,6 @@
 // Finds libraries inside an image as its loader would, by reading alone.
 #pragma once
 
-#include <map>
-
 #include "lib/base/files.hpp"
 
 namespace cc {

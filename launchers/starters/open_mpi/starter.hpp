@@ -1,8 +1,6 @@
 // Open MPI 4 and 5. starter.cpp has the settings and host lists, and daemons.cpp the launch itself.
 #pragma once
 
-#include <set>
-
 #include "open_mpi_parameters.hpp"
 
 namespace cc::starters::open_mpi {
