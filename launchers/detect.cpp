@@ -3,8 +3,8 @@
 namespace cc {
 namespace {
 
-// A launcher that clustercheck does not know may simply lack --version. Open MPI 4 says the same of that
-// option when it cannot find its own plug-ins, so the file decides first.
+// A launcher that clustercheck does not know may simply lack --version. But Open MPI 4 also calls that option
+// unknown when it cannot find its own plug-ins, so marks of a known launcher in the file count first.
 bool has_broken_down(const std::string& path, const Output& output) {
   if (output.status.value_or(0) == 0) return false;
   const std::string said = lower(output.out + output.err);
@@ -40,7 +40,7 @@ Launcher ask(const std::string& command, Millis limit) {
   return launcher;
 }
 
-// The command's own answer, whatever is wanted. Without a command, the first installed launcher that fits.
+// Identifies `command`, whatever is wanted. Without a command, finds the first installed launcher that fits.
 Launcher find_installed(const std::string& command, const std::string& wanted, Millis limit) {
   Strings commands{"mpirun", "mpiexec"};
   if (!wanted.empty()) append(commands, starter_kind(wanted).commands);
@@ -59,7 +59,7 @@ Launcher find_installed(const std::string& command, const std::string& wanted, M
   return unrecognised;
 }
 
-// A starter that is known by name brings no MPI, and is presumably used with the one on the PATH.
+// A starter that is known by name, such as srun, brings no MPI. It presumably uses the MPI on the PATH.
 const StarterKind* known_by_name(const std::string& command, const std::string& wanted) {
   for (const StarterKind& kind : all_starters())
     if (kind.recognise == nullptr &&
@@ -110,7 +110,7 @@ Detection detect_launcher(const std::string& command, const std::string& wanted,
 }
 
 SettingSources setting_sources(const Launcher& launcher) {
-  // Those of all starters and planes, so that a snapshot can be judged for another.
+  // The settings of all starters and planes are read, so that a snapshot can be judged for another launcher.
   SettingSources sources{split("PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME TMPDIR TEMP TMP"), {}, {}};
   const auto allow = [&](const SettingSources& more) {
     append(sources.variables, more.variables);

@@ -10,12 +10,12 @@ Launcher identify_launcher(std::string_view version_text);
 
 struct Detection {
   Launcher launcher;
-  bool command_is_that_launcher =
-      true;  // else its line is judged for another launcher than the one it starts
+  // False if the launch line is judged for another launcher than the one that the line starts.
+  bool command_is_that_launcher = true;
 };
-// Asks `command` if it has a launcher's name, or without one the mpirun on the PATH. With `wanted`, looks for
-// that starter among its usual names, and assumes it if it is not installed. Throws Error if there is no
-// answer within `limit`.
+// Runs `command --version` if the command has a launcher's name. Without a command, asks the mpirun on the
+// PATH. `wanted` is the starter that --mpi names: it is looked for under its usual names, and assumed if it
+// is not installed. Throws Error if there is no answer within `limit`.
 Detection detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler,
                           Millis limit);
 

@@ -72,7 +72,7 @@ Reading Hydra::reading(Syntax syntax) const {
 }
 
 bool Hydra::is_local(const Host& host, const Machine& head, const Strings& aliases) const {
-  // A user stays part of the name, which then always goes to ssh.
+  // Hydra takes user@host for one name, and so always reaches that host by ssh.
   if (!host.user.empty()) return false;
   return Starter::is_local(host, head, aliases) || host.name == "127.0.1.1" ||
          (habits.resolves_aliases && has(aliases, host.name));
@@ -121,7 +121,7 @@ TrialHabits Hydra::trial_habits() const {
   return {.size_variable = "PMI_SIZE",
           .libraries = libraries_near(job_.launcher, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"}),
           .mark_variables = {},
-          // The size of the universe is only reported. The port that daemons call may be the next job's too.
+          // -usize is only reported to the ranks. The daemons' port is no mark: the next job may get it too.
           .mark_option = {"-usize", mark_number_word},
           .shell_argument_names = {"HYDRA_LAUNCHER_EXTRA_ARGS"}};
 }

@@ -5,7 +5,8 @@
 
 namespace cc {
 
-// Options that the two spell as variables set them under these names, whichever variable the user would use.
+// The options of both launchers. One that stands for a variable is recorded under a single name for both:
+// -iface sets HYDRA_IFACE, even where the user would write I_MPI_HYDRA_IFACE.
 std::vector<LaunchOption> hydra_options();
 SettingSources hydra_settings(std::string_view further_variables);
 

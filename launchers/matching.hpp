@@ -5,8 +5,8 @@
 
 namespace cc {
 
-// By local interface, the remote one it is paired with or -1: the most pairs, then the most weight.
-// `weights` is by local and then remote interface, and 0 forbids a pair.
+// For each local interface, the index of its remote partner, or -1. The matching with the most pairs wins,
+// and then the heaviest. weights[local][remote] is the weight of a pair, and 0 forbids the pair.
 std::vector<int> best_matching(const std::vector<std::vector<int>>& weights, std::size_t remotes);
 
 }  // namespace cc

@@ -15,10 +15,10 @@ class OpenMpiParameters {
   OpenMpiParameters(const Job& job, const Starter& starter) : job_(job), starter_(starter) {}
   explicit OpenMpiParameters(const PlaneContext& context) : OpenMpiParameters(context.job, context.starter) {}
 
-  // As a rank on that host would find it. A comment after a value in a file is part of the value.
+  // The parameter as a rank on that host sees it. A comment after a value in a file is part of the value.
   Parameter find(const std::string& name, const HostSettings& host) const;
   std::string on_head(const std::string& name) const { return find(name, job_.head_settings).value; }
-  // Whether a framework's list of components, which is empty, names, or "^" and names, lets one run.
+  // Whether the framework's list lets the component run. btl=tcp,self, btl=^openib and no list all allow tcp.
   bool allows(const std::string& framework, std::string_view component) const;
   bool names(const std::string& framework, std::string_view component) const;
   // Whether the job has asked for TCP, and not also for something that outranks it.

@@ -115,7 +115,7 @@ class LineParser {
     }
   }
 
-  // Words from a file are not in the line, where spans point.
+  // A span points into the launch line, so words that come from a file get no span.
   void add_span(const Strings& words, const OptionSpan& span) {
     if (words == launch_.argv) launch_.spans.push_back(span);
   }
@@ -138,7 +138,7 @@ class LineParser {
         launch_.doubt_trial("an option in " + file + " is quoted");
   }
 
-  // One stand-in serves all its lines, and finds its own by the number of its task.
+  // Reads the table of srun --multi-prog. One stand-in serves all lines, and picks its own by task number.
   void read_rank_table() {
     const Program table = launch_.programs.front();
     launch_.programs.clear();
@@ -231,7 +231,7 @@ class LineParser {
       launch_.foreign_options[written] = owners;
     if (!has_its_value) skip_unknown_values(cursor);
     const Strings values = cursor.slice(first + 1, cursor.at);
-    // It might take the supposed program for a value, and one of that program's arguments for the program.
+    // The launcher might take the supposed program for the option's value, and an argument for the program.
     const bool may_take_program =
         !has_its_value && values.empty() && cursor.is_plain(cursor.at) && cursor.has_next_word();
     if (!cursor.program_is_certain || may_take_program ||
@@ -253,10 +253,10 @@ class LineParser {
     return looks_like_data || context_.is_plain_file(word);
   }
 
-  // The launcher will most likely refuse it, and the trial then quotes that. But it may be of a newer
-  // release.
+  // The launcher will most likely refuse an unknown option, and the trial then quotes the refusal. But a
+  // newer release may know the option and act on it.
   bool is_harmless_unknown(const std::string& name, const std::string& written, Strings values) const {
-    // Another launcher's host list, as in -f hosts, is one that would only be read.
+    // Another launcher's host list, as in -f hosts, is a file that would only be read.
     if (launch_.foreign_options.contains(written) && one_of(name, {"f", "machine", "nodefile"}))
       std::erase_if(values, context_.is_plain_file);
     return !contains(written, "/") && !options_.may_hide_known_options(written) &&

@@ -9,16 +9,16 @@ namespace cc {
 // One option that names hosts.
 struct HostSource {
   std::string option;
-  std::string file = {};  // or else:
+  std::string file = {};  // empty if the hosts are in `words`
   Strings words = {};     // each "name" or "name:slots"
-  bool is_added = false;  // to the others, instead of replacing them
+  bool is_added = false;  // these hosts join those of other options, instead of replacing them
 };
 
 // Where one program's ranks may go.
 struct ProgramHosts {
   std::vector<HostSource> sources;
   std::optional<int> host_count;
-  int first_host = 0;          // of the allocation
+  int first_host = 0;          // a position in the allocation
   std::vector<int> job_parts;  // of a heterogeneous job
 };
 

@@ -79,7 +79,7 @@ void Interpreter::apply_to_hosts(const std::string& name, Meaning meaning, const
       break;
     case Meaning::excluded_hosts: line_.excluded = expand(value); break;
     case Meaning::host_count:
-      // Of a range, as many are taken as there are.
+      // Given a range such as -N 2-4, srun takes as many nodes as it can, so the upper bound counts.
       hosts.host_count = count_in(name, contains(value, "-") ? after(value, "-") : value);
       span.key = "host-count";
       break;

@@ -11,8 +11,8 @@ class Interpreter {
   Interpreter(LaunchLine& line, const Grammar& grammar, SettingSources allowed)
       : line_(line), launch_(line.launch), grammar_(grammar), allowed_(std::move(allowed)) {}
 
-  // For the last program so far. Says in `span` which setting the option sets. Throws Error for a senseless
-  // value.
+  // Applies an option to the program that is being read, and says in `span` which setting the option sets.
+  // Throws Error for a senseless value.
   void apply(const std::string& name, const LaunchOption& option, const Strings& values, OptionSpan& span);
   void set_program_variable(const std::string& name, const std::string& value, OptionSpan& span);
   bool is_allowed(const std::string& variable) const { return has(allowed_.variables, variable); }

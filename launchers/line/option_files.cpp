@@ -1,12 +1,11 @@
-// Hydra takes further options from files that the line does not name. A trial cannot keep it from reading
-// them.
+// Hydra takes further options from files that the line does not name, and a trial cannot prevent that.
 #include "clustercheck/starter.hpp"
 #include "launchers/line/launch_line.hpp"
 
 namespace cc {
 namespace {
 
-// The file is read as a launch line of its own, which must need nothing left out.
+// The file is read as a launch line of its own. It is harmless if a trial would leave none of it out.
 bool has_only_harmless_options(Strings words, const Launcher& launcher, const LaunchContext& context) {
   const Strings program{harmless_program};
   words.insert(words.begin(), "mpirun");

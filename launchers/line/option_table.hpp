@@ -14,7 +14,7 @@ class OptionTable {
 
   // Null for an unknown name.
   const LaunchOption* find(const std::string& name) const;
-  // The one option that the name begins, or else the name itself.
+  // The full name for an unambiguous abbreviation, as "nodelist" for "nodel"; or else the name itself.
   std::string completion_of(const std::string& name) const;
   // Whether the launcher might read the unknown word as known options: cut short, or as in -qs.
   bool may_hide_known_options(const std::string& word) const;

@@ -36,7 +36,7 @@ bool admit_variable(const std::string& name, const std::string& value, Launch& l
   return admit(name, harm_of_variable(name, value), launch);
 }
 
-// NAME or NAME=VALUE, under a name that does nothing if it is not harmless.
+// `entry` is NAME or NAME=VALUE. A variable that is not harmless gets a prefix, under which it does nothing.
 std::string screen_export(const std::string& entry, const LaunchContext& context, Launch& launch) {
   const std::string name = before(entry, "=");
   const bool is_admitted =
@@ -52,7 +52,7 @@ Strings screen_exports(const WrittenOption& written, const LaunchContext& contex
     for (auto& entry : entries) entry = screen_export(entry, context, launch);
     if (entries != split(first, ",")) values = {join(entries, ",")};
   } else if (written.option.meaning == Meaning::export_variable) {
-    // A name that ends in * stands for all that begin so, and those are screened in the environment.
+    // A name that ends in * stands for all variables that begin so. screen_environment screens those.
     values = {screen_export(first, context, launch)};
   } else if (!admit_variable(before(first, "["), values.back(), launch)) {
     values.front() = withheld_prefix + first;
@@ -111,7 +111,7 @@ Strings screen_option(const WrittenOption& written, const LaunchContext& context
                      launch);
       return {};
     case Meaning::output_file:
-      // For standard output and standard error.
+      // "-" and "+" stand for standard output and standard error.
       if (!one_of(values[0], {"-", "+"})) record_output(written, {"", values[0], true, false}, launch);
       return {};
     case Meaning::output_folder:

@@ -26,13 +26,13 @@ class LaunchShell {
   bool is_openssh_itself() const { return is_openssh_; }
   bool uses_ssh() const { return is_openssh_ || contains(own_words(), "ssh"); }
   bool asks_for_master_itself() const { return asks_for_master(own_words()); }
-  // Then the trial's own ssh is the one that runs.
+  // If so, the ssh that runs is the trial's own, which is first on the PATH.
   bool finds_ssh_on_path() const {
     return !contains(own_words(), "/ssh") &&
            (is_openssh_ ? command_.front() == "ssh" : base_name(command_.front()) != "ssh");
   }
 
-  // For any host, since a jump host or another node may have a block of its own.
+  // Whether ssh's files ask for a master for any host: a jump host or another node may have its own block.
   bool is_configured_for_masters() const {
     Command question = ssh_setup_command(is_openssh_ ? command_ : Strings{"ssh"}, first_node_);
     question.argv.insert(question.argv.begin() + 1, "-v");
@@ -60,7 +60,7 @@ class LaunchShell {
   bool is_openssh_ = false, has_tree_ = false;
 };
 
-// Nothing if none are known to work. ssh keeps the first value of an option, but the last -S.
+// Nothing if no options are known to work. ssh keeps the first value of an option, but the last -S.
 std::optional<Strings> options_against_masters(const LaunchShell& shell) {
   Strings options = launch_ssh_options();
   if (shell.is_safe_with(options)) return options;

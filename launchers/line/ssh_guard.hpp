@@ -1,5 +1,5 @@
-// Keeping the trial's ssh from becoming a master connection. Another job could come to share one, and would
-// die with it when the trial ends. A master that is there already is used as the real launch would use it.
+// Keeping the trial's ssh from becoming a master connection. Another job could come to share that master, and
+// would die with it when the trial ends. An existing master is used as the real launch would use it.
 //
 // The launcher is given options for its ssh. On the head, the trial also puts an ssh of its own first on the
 // PATH, which adds them for jump hosts and for scripts; see checks/trial/ssh_shim.cpp.

@@ -50,8 +50,8 @@ TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
   return line;
 }
 
-// Slurm gives a step the nodes that are idle first, and the probes make just those busy that the real step
-// would get. Where the nodes differ, a step that asks for resources is left to find them.
+// Slurm prefers idle nodes for a step, and the probes keep busy just the nodes that the real step would get.
+// So the trial names those nodes. But if the nodes differ and the step asks for resources, Slurm chooses.
 Strings words_that_pin_hosts(const Job& job, const Starter& starter) {
   const std::string option = starter.trial_habits().hosts_option;
   if (option.empty() || job.launch.hosts_to_choose_from == 0) return {};

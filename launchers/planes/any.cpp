@@ -14,7 +14,7 @@ class AnyPlane final : public DataPlane {
                    .source_address = Need::possible}),
         greediest_(choose_plane({context.job, context.starter, {Family::open_mpi, "4"}})) {}
 
-  // Open MPI's TCP takes the most interfaces and the lowest ports, so it stands for what any might use.
+  // Open MPI's TCP takes the most interfaces and the lowest ports, so it covers what any MPI might use.
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     NetworkUse use = greediest_->use(machine, settings);
     use.problem.clear();

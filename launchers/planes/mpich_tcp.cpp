@@ -1,4 +1,4 @@
-// MPICH's older device, ch3. It is TCP, but for MVAPICH2's ch3:mrail and ch3:psm.
+// MPICH's older device, ch3. It uses TCP, except in MVAPICH2's ch3:mrail and ch3:psm.
 #include "clustercheck/starter.hpp"
 #include "routing.hpp"
 

@@ -109,7 +109,7 @@ class OpenMpiTcp final : public DataPlane {
     return found;
   }
 
-  // An include list cannot be added where an exclude list is in force, so that one is extended.
+  // An include list cannot be added where an exclude list is in force, so the exclude list is extended.
   Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const override {
     Strings items;
     for (const auto& use : uses)
@@ -174,7 +174,7 @@ std::string object_to_files(const HostSettings& installed) {
   const bool leaves_ucx = transports.value.starts_with("^") && any_allowed(layers, "ucx");
   if (!any_allowed(transports, "self") || !(any_allowed(transports, "tcp") || has_fabric || leaves_ucx))
     return transports.origin;
-  // Of the interfaces, only what is wrong on any machine.
+  // The interface lists are only checked for mistakes that would be wrong on every machine.
   const std::string include = find("btl_tcp_if_include").value;
   const std::string exclude = find("btl_tcp_if_exclude").value;
   Machine any_machine;

@@ -9,7 +9,7 @@ namespace {
 constexpr const char* skips_bridges = "BRIDGE_ENABLE";
 constexpr const char* checks_routes = "ucs_netlink_";
 
-// Its lists are "all", names, or "^" and the names to leave out.
+// UCX's lists are "all", names, or "^" and the names to leave out.
 bool allows(const std::string& list, const std::string& name) {
   return list == "all" || list_allows(list, name);
 }
@@ -40,14 +40,14 @@ bool settings_allow_tcp(const Variables& variables) {
   return has_tcp_device && allows(value_of(variables, "UCX_TLS"), "tcp");
 }
 
-// A host with a port that the data would go over, or null. Without TCP it does, however few ports work.
+// A host whose RDMA port would carry the data, or null. Without TCP, RDMA is used however few ports work.
 const Machine* host_on_rdma(const PlaneContext& context, const Variables& variables) {
   const Machine* host = settings_allow_tcp(variables) ? context.with_rdma : context.with_port;
   if (host == nullptr || !settings_allow_rdma(variables)) return nullptr;
   return devices_of(variables).leaves_out_all_of(*host) ? nullptr : host;
 }
 
-// Open MPI's component has had its own idea of which transports and devices are worth it since 4.1.1.
+// Since 4.1.1, Open MPI uses UCX only with certain transports ("tls") and "devices", unless told to take any.
 bool takes_any(const OpenMpiParameters& parameters, const std::string& what) {
   return parameters.on_head("pml_ucx_" + what) == "any" ||
          parameters.on_head("opal_common_ucx_" + what) == "any";
@@ -94,8 +94,8 @@ class Ucx final : public DataPlane {
     std::vector<Path> found;
     for (const Interface* remote : to.interfaces) {
       const IpAddress address = remote->primary().address;
-      // Up to 1.18 it does not look at routes. With one device it takes the peer's that sysfs happens to
-      // list first, and with several it uses a second as well.
+      // Up to 1.18, UCX ignores routes. With one local device, it dials the peer's device that sysfs happens
+      // to list first. With several, it uses a second device as well.
       if (has_route(from, address))
         found.push_back({{}, address});
       else if (!has(context_.library.features, checks_routes))

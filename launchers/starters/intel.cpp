@@ -8,8 +8,7 @@ namespace {
 
 constexpr const char* proxy = "hydra_bstrap_proxy";
 // Keys of Launcher::facts.
-constexpr const char* reverse_name =
-    "reverse-name";  // what the address of the head's own name resolves back to
+constexpr const char* reverse_name = "reverse-name";  // the name that the head's address resolves back to
 constexpr const char* head_cores = "head-cores";
 
 class Intel final : public Hydra {
@@ -37,7 +36,7 @@ class Intel final : public Hydra {
 
   std::string default_hostfile() const override { return setting({"I_MPI_HYDRA_HOST_FILE"}); }
 
-  // But for -machinefile, a host without a count gets a rank for each core.
+  // Except with -machinefile, a host without a count gets a rank for each core.
   int slots(const Host& host, const Machine* machine) const override {
     if (!job_.has_launch_line() || job_.hostfile.option.starts_with("machine") ||
         (host.slots && !ignores_counts()))
@@ -45,7 +44,7 @@ class Intel final : public Hydra {
     return ranks_per_host().value_or(machine != nullptr ? machine->cores : presumed_cores());
   }
 
-  // It cuts the hosts into 16 runs, the longer ones first; the first host of each starts the rest.
+  // The launcher cuts the hosts into 16 runs, the longer ones first. Each run's first host starts the rest.
   HostIds parents() const override {
     HostIds parents = Starter::parents();
     const auto runs = to_integer(setting({"I_MPI_HYDRA_BRANCH_COUNT"})).value_or(16);
@@ -79,7 +78,7 @@ class Intel final : public Hydra {
   }
 
  private:
-  // It settles which hosts it needs before it logs in to any, so it takes them to be like the head.
+  // The launcher picks its hosts before it logs in to any, so it assumes that each has the head's cores.
   int presumed_cores() const {
     const auto cores = to_integer(value_of(job_.launcher.facts, head_cores)).value_or(1);
     return static_cast<int>(std::clamp<std::int64_t>(cores, 1, most_ranks));

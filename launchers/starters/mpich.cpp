@@ -69,14 +69,14 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
 
 void examine(Launcher& launcher, Scheduler /*scheduler*/) {
   if (launcher.path.empty()) return;
-  // It looks for its proxy beside the path that it was started by. A wrapper script tells nothing.
+  // Hydra looks for its proxy beside the path that it was started by. A wrapper script tells nothing.
   const std::string beside = dir_name(launcher.path);
   launcher.home = beside.starts_with("/") ? beside : Root().resolve(beside).value_or("");
   if (Root().read(launcher.path, 2) == "#!") launcher.home = find_daemon_folder(launcher, proxy);
-  // Only this program says that it is MVAPICH. Newer ones have no name built in, and ask their library.
+  // Only mpichversion tells MVAPICH from MPICH. Newer releases of it hold no name, and ask their library.
   const std::string teller = launcher.home + "/mpichversion";
   if (!has_any_text(Root().map(teller).bytes(), {"MVAPICH", "MPI_Get_library_version"})) return;
-  // It loads UCX, which would start the user's log files.
+  // mpichversion loads UCX, which would start the user's log files.
   const Command question{
       .argv = {teller}, .variables = {{"UCX_LOG_FILE", "stderr"}}, .role = Role::launcher_tool};
   const std::string told = run(question, 5s).out;

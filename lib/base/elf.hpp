@@ -5,11 +5,11 @@
 
 namespace cc {
 
-// Of a 64-bit ELF file. All is empty for anything else.
+// What the headers of a 64-bit ELF file say. For any other file, the members are empty.
 struct Elf {
   bool truncated = false;    // a part that the loader maps lies beyond the end
   bool foreign = false;      // for another architecture than this program's
-  bool has_auditor = false;  // a library that the loader runs before it does anything else
+  bool has_auditor = false;  // it names an audit library, which the loader runs before anything else
   std::string loader, soname;
   Strings needed;
   std::string_view constants;  // the part of the content that holds its strings
@@ -21,7 +21,7 @@ bool is_elf(std::string_view content);
 Elf read_elf(std::string_view content);
 // A script's interpreter and its one argument, as the kernel reads the #! line; nothing without one.
 Strings interpreter_line(std::string_view content);
-// Every string of the form 4.1.4 or 4.2.0rc1 that stands alone in it.
+// Every string of the form 4.1.4 or 4.2.0rc1 that stands alone in `content`.
 Strings version_strings(std::string_view content);
 // A run path with $ORIGIN replaced by the folder of `file`.
 std::string expand_origin(const std::string& run_path, const std::string& file);

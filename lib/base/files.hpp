@@ -40,8 +40,7 @@ bool write_all(int fd, std::string_view data);
 std::string read_input(const std::string& path, std::size_t limit);
 // Throws Error unless replace_file can be expected to succeed.
 void require_writable(const std::string& path);
-// Whether writing to one path would replace the other, by whatever links. Devices and pipes are never
-// replaced.
+// Whether writing to one path would replace the other, by whatever links. False for devices and pipes.
 bool is_same_file(const std::string& path, const std::string& other);
 // Replaces a file atomically, keeping its mode. A device or pipe is written in place, and "-" is standard
 // output. Throws Error.
@@ -51,7 +50,7 @@ void replace_file(const std::string& path, std::string_view content);
 class MemoryProgram {
  public:
   MemoryProgram(const std::string& name, std::string_view content);  // throws Error
-  // For this process and its children.
+  // The path is valid in this process and its children.
   std::string path() const { return text("/proc/self/fd/{}", file_.get()); }
 
  private:
@@ -89,7 +88,7 @@ class Root {
   }
   // The trimmed content of a small file, or "".
   std::string line(const std::string& path) const;
-  // Without comments and blank lines, and with single blanks between words.
+  // A file's lines without comments and blank lines, and with single blanks between words.
   Strings config_lines(const std::string& path) const;
   // Sorted names in a directory.
   Strings list(const std::string& path) const;
@@ -110,9 +109,9 @@ class Root {
 std::string environment(const std::string& name);
 // The name of the first of these variables that has a value, or "".
 std::string first_set(std::initializer_list<const char*> names);
-// With the home directory in place of a leading ~.
+// The path with the home directory in place of a leading ~.
 std::string expand_home(const std::string& path);
-// $PATH, or the usual one where cron or a prolog sets none.
+// $PATH, or the usual folders where cron or a prolog sets none.
 std::string search_path();
 // The file that a command's name stands for, by the PATH and with all links followed; or "".
 std::string real_program_path(const std::string& name);

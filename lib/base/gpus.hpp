@@ -9,7 +9,7 @@ struct Gpus {
   Strings models;  // one for each card
   std::string driver;
 };
-// Those that a driver lists.
+// The GPUs that a loaded driver lists.
 Gpus gpus_in(const Root& root);
 bool has_gpu_on_bus(const Root& root);
 

@@ -94,7 +94,7 @@ std::string dir_name(std::string_view path);
 // The whole string as a decimal number.
 std::optional<std::int64_t> to_integer(std::string_view value);
 bool is_digit(char c);
-// By their numbers, so that 4.1.10 is later than 4.1.9. A missing number counts as 0.
+// Compares versions by their numbers, so that 4.1.10 is later than 4.1.9. A missing number counts as 0.
 bool is_older(std::string_view version, std::string_view other);
 
 // "1 host", "2 hosts".
@@ -103,7 +103,7 @@ std::string size_text(std::int64_t bytes);
 std::string shorten(std::string_view value, std::size_t limit);
 // One line of valid UTF-8: control characters and stray bytes become \xNN.
 std::string printable(std::string_view value);
-// One word for sh, bash, zsh and csh alike.
+// Quotes a word for sh, bash, zsh and csh alike.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);
 

@@ -20,7 +20,7 @@ Variables whole_environment() {
   return variables;
 }
 
-// The entries are kept, so that they come back in their order. Their array is not: setenv may free it.
+// Saves each entry, to restore them in order. Saving `environ` itself would not do: setenv may free it.
 ChangedEnvironment::ChangedEnvironment(const EnvironmentChange& change) {
   if (!change.directory.empty()) {
     directory_ = Fd(open(".", O_PATH | O_CLOEXEC));

@@ -49,7 +49,7 @@ bool are_harmless_for_srun(const std::string& arguments) {
   });
 }
 
-// As in "A=1;LD_PRELOAD". The delimiter is a setting too, so any word that could be a name is taken for one.
+// As in "A=1;LD_PRELOAD". The delimiter is a setting too, so every likely delimiter splits the list.
 Harm harm_of_variable_list(const std::string& list) {
   Harm worst = Harm::none;
   for (const auto& entry : split(list, ";,+|% ")) {
@@ -59,7 +59,7 @@ Harm harm_of_variable_list(const std::string& list) {
   return worst == Harm::noise ? Harm::none : worst;
 }
 
-// The settings whose values hold other settings or commands. Nothing for the rest.
+// Judges a setting whose value holds other settings or commands. Returns nothing for any other setting.
 std::optional<Harm> harm_of_compound(const std::string& name, const std::string& value) {
   const auto unless = [](bool is_harmless) { return is_harmless ? Harm::none : Harm::unsafe; };
   if (is_among(names::remote_shells, name) || is_among(names::other_agents, name)) return Harm::none;

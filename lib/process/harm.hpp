@@ -1,6 +1,6 @@
 // Which variables and MCA parameters may reach what clustercheck starts. A setting can name a command, a
-// library or an output file, so one that a launcher, the loader, Python or an MPI library reads must be shown
-// harmless.
+// library or an output file, so any setting that a launcher, the loader, Python or an MPI library reads must
+// be shown to be harmless.
 #pragma once
 
 #include "lib/base/text.hpp"
@@ -9,12 +9,12 @@ namespace cc {
 
 enum class Harm {
   none,
-  noise,   // it is withheld, and the launch would not go otherwise with it, as with a time limit
+  noise,   // it is withheld, but has no bearing on whether the launch works, such as a time limit
   writes,  // it names or turns on an output file
   unsafe,  // it runs a command or loads code, or it is not known not to
 };
 
-// They look at this host's PATH and files, to see what the value could name.
+// Both functions look at this host's PATH and files, to see what the value could name.
 Harm harm_of_parameter(const std::string& name, const std::string& value);
 Harm harm_of_variable(const std::string& name, const std::string& value);
 // For an option that no grammar knows.
@@ -22,7 +22,7 @@ bool is_harmless_option(const std::string& name, const Strings& values);
 
 // "btl" for OMPI_MCA_btl, PRTE_MCA_btl and PMIX_MCA_btl; else "".
 std::string parameter_in(const std::string& variable);
-// The agent or the arguments of Open MPI's remote shell.
+// Whether the parameter sets the agent or the arguments of Open MPI's remote shell.
 bool steers_remote_shell(const std::string& parameter);
 
 // A withheld variable travels on under this prefix, where it does nothing.

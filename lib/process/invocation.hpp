@@ -17,7 +17,7 @@ enum class WrapperUse {
   unknown,   // it may write files or act on other processes, so it is never run
   followed,  // env and sh -c, whose effect is worked out instead
   tried,     // it is run on harmless_program, to see whether it works
-  shaping,   // the same, and it changes the CPUs, memory or limits that a launch gets
+  shaping,   // it is tried too, and it changes the CPUs, memory or limits that a launch gets
 };
 
 struct WrapperStep {
@@ -49,7 +49,7 @@ bool is_assignment(std::string_view word);
 bool apply(const EnvironmentChange& change);
 Variables whole_environment();
 
-// Changes this process while it lives. Throws Error if the directory cannot be entered.
+// Changes this process until the object is destroyed. Throws Error if the directory cannot be entered.
 class ChangedEnvironment {
  public:
   explicit ChangedEnvironment(const EnvironmentChange& change);

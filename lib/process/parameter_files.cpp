@@ -30,7 +30,7 @@ void read_options(const Strings& words, std::vector<FileSetting>& settings) {
   }
 }
 
-// Each project's files move with variables of its own.
+// Open MPI, PRRTE and PMIx each have their own variables that move their parameter files.
 Strings folders_from_variables() {
   Strings folders;
   for (const std::string project : {"OPAL", "PRTE", "PMIX"})
@@ -61,7 +61,7 @@ class FileWalk {
   std::string objection() {
     for (const auto& path : usual_files_)
       if (std::string found = objection_in(path, false); !found.empty()) return found;
-    // A file may name further ones.
+    // A file may name further files, so the list can grow.
     for (std::size_t next = 0; next < named_.size(); ++next) {
       if (next == most_files) return text("more than {} parameter files are named", most_files);
       if (std::string found = objection_to_named(std::string(named_[next])); !found.empty()) return found;
@@ -95,7 +95,7 @@ class FileWalk {
   std::string objection_in(const std::string& path, bool is_named) {
     if (path == "/dev/null" || !Root().exists(path) || !seen_.insert(path).second) return "";
     const auto content = Root().read(path, largest_file + 1);
-    // The launcher passes over a usual file that it may not read, but a named one may be a pipe.
+    // The launcher passes over a usual file that it may not read, but a named file may be a pipe.
     if (content ? content->size() > largest_file : is_named)
       return text("the parameter file {} could not be read", path);
     for (const auto& [name, value, is_variable] : settings_in(content.value_or(""))) {
@@ -126,8 +126,7 @@ bool leads_to_parameter_files(const std::string& parameter) {
 
 std::vector<FileSetting> settings_in(std::string_view content) {
   std::vector<FileSetting> settings;
-  // What follows a block comment counts as a line. What is inside one counts too, which errs on the safe
-  // side.
+  // Text after a block comment counts as a line. To be safe, so does the text inside the comment.
   for (const auto& written : split(replace_all(content, "*/", "\n"), "\r\n")) {
     const std::string line(trim(written));
     if (line.starts_with("#") || line.starts_with("//")) continue;

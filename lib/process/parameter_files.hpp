@@ -1,5 +1,4 @@
-// Every parameter file that Open MPI, PRRTE or PMIx might read on this host, for telling whether a trial is
-// safe.
+// Tells whether a trial is safe with every parameter file that Open MPI, PRRTE or PMIx might read here.
 #pragma once
 
 #include "lib/base/codec.hpp"

@@ -16,7 +16,7 @@ bool is_own_program(const std::string& path) {
   return path.starts_with("/proc/self/fd/") || base_name(dir_name(path)).starts_with(".clustercheck-trial-");
 }
 
-// A program names its own loader, so the name alone proves nothing. A real one needs no loader itself.
+// A program names its own loader, so the name alone proves nothing. A real loader needs no loader.
 bool is_loader(const std::string& path) {
   if (!starts_with_any(base_name(path), {"ld-linux", "ld-musl", "ld-lsb", "ld-2.", "ld64.so", "ld.so"}))
     return false;
@@ -35,7 +35,7 @@ bool only_lists(const Command& command) {
   return argv.size() == 1 ? access(argv[0].c_str(), R_OK) != 0 : is_loader(argv[0]);
 }
 
-// By its content too, since a program of the user's may be called python.
+// Looks at the file's content, since a program of the user's may be called python.
 bool is_real_python(const std::string& path) {
   const MappedFile file = Root().map(path, whole_file);
   return is_elf(file.bytes()) && has_any_text(file.bytes(), {"Py_BytesMain", "Py_Main", "libpypy"});

@@ -99,7 +99,7 @@ Output run(const Command& command, Millis limit, std::size_t most_output) {
   process.in.close();
   Output output;
   while (Clock::now() < deadline && !output.flooded) {
-    // Asked first, so that all it printed is still read. Its own children may hold the pipes open.
+    // The status comes before the poll, so that no output is missed. Grandchildren may hold the pipes open.
     const auto status = process.status();
     std::array<pollfd, 2> streams{{{process.out.get(), POLLIN, 0}, {process.err.get(), POLLIN, 0}}};
     const bool open = process.out || process.err;

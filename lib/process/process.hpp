@@ -14,11 +14,11 @@ namespace cc {
 using Millis = std::chrono::milliseconds;
 using namespace std::chrono_literals;
 
-// The time by which hosts are given up on.
+// The clock for the deadlines after which a host is given up on.
 struct Clock : std::chrono::steady_clock {
   static time_point now();
-  // For a process that looks at the clock many times a second. A longer gap is then its own lost time, as
-  // when it was stopped, and does not count against anyone else.
+  // For a process that looks at the clock many times a second. A gap of over a second then means that the
+  // process itself was held up, as by Ctrl-Z, so the gap does not count towards any deadline.
   static void discount_gaps(bool discounts);
 };
 
@@ -52,10 +52,10 @@ struct Command {
 // The one place that decides what may be started, and the default is no. Process and execute ask it.
 // docs/safety.md lists every caller.
 bool may_run(const Command& command);
-// By its name, or by that of the file that it is a link to. "" for anything else.
+// The launcher's name, such as "mpirun", if the word or the file that it links to has such a name; else "".
 std::string launcher_name_of(const std::string& word);
 
-// Whether it lies in /usr/bin or its like, by its path or by the PATH.
+// Whether the program, given as a path or found on the PATH, really lies in /usr/bin, /sbin or the like.
 bool is_system_program(const std::string& word);
 
 // A running child with pipes on all three streams. Destruction kills and reaps it.
@@ -96,7 +96,7 @@ Output run(const Command& command, Millis limit, std::size_t most_output = 1U <<
 // the reason in errno. The environment is this process's, with the command's variables.
 void execute(const Command& command, const std::string& name = "");
 
-// Of this process; nothing means unlimited.
+// This process's limit for a resource; nothing means unlimited.
 std::optional<std::int64_t> soft_limit(int resource);
 
 // This program's path if it is a probe in the cache, or else "".

@@ -12,16 +12,16 @@ struct ProcessEntry {
   uid_t uid = 0;
   std::string name;
   bool has_ended = false, is_runnable = false, is_kernel_thread = false;
-  std::int64_t started = 0, cpu_time = 0;  // in clock ticks; the first since the boot
+  std::int64_t started = 0, cpu_time = 0;  // in clock ticks; `started` counts from the boot
   std::int64_t page_faults = 0, resident_pages = 0;
 
   std::string file(std::string_view part) const { return text("/proc/{}/{}", id, part); }
 };
 
-// Nothing if it is gone.
+// Nothing if the process is gone.
 std::optional<ProcessEntry> read_process(pid_t id);
 std::vector<ProcessEntry> list_processes();
-// One that has gone into the background. Another job may have come to share it, so nothing ever kills one.
+// Whether the process is an ssh master in the background. Another job may share it, so it is never killed.
 bool is_ssh_master(pid_t id);
 
 }  // namespace cc

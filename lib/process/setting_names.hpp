@@ -13,7 +13,7 @@ constexpr const char* read_by_launchers =
 constexpr const char* read_by_libraries =
     "i_mpi_* mpich_* mpir_* mv2_* mvp_* ucx_* ucc_* hcoll_* fi_* psm_* psm2_* psm3_* hfi_*";
 
-// Of those that are read at start-up, the harmless ones and those that load code. The rest is noise.
+// Of the variables in read_at_start_up, search paths are harmless and two load code. The rest is noise.
 constexpr const char* search_paths =
     "ld_library_path ld_run_path ld_bind_now ld_hwcap_mask ld_assume_kernel pythonpath pythonhome "
     "pythonuserbase pythonnousersite pythonsafepath pythonplatlibdir pythonutf8";
@@ -73,7 +73,7 @@ constexpr const char* choices =
 // Hydra turns on tools with a mere 1, so its settings pass only by name.
 constexpr const char* only_by_name = "hydra_* mpiexec_* i_mpi_hydra_* i_mpi_job_* orte_test_*";
 
-// By their first word, the families whose other members choose among words of their own, as in pml=ob1.
+// The first words of settings whose values are keywords, as in pml=ob1, even if a program has that name.
 constexpr const char* tuning_families =
     "accelerator allocator bml btl coll event fbtl fcoll fs gds grpcomm hook hwloc if io memheap memory mpi "
     "mpool mtl ompi oob op opal osc part patcher pmix pml pnet psec ptl ras rcache reachable regx rml routed "

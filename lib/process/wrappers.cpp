@@ -10,7 +10,7 @@ struct Wrapper {
   const char* options_with_value = "";
   std::size_t operands = 0;  // between the options and the command
   WrapperUse use = WrapperUse::unknown;
-  const char* harmless_options = "";  // with any other, its use is unknown
+  const char* harmless_options = "";  // any other option makes the wrapper's use unknown
 };
 
 constexpr std::array known_wrappers{
@@ -166,7 +166,7 @@ bool is_assignment(std::string_view word) {
 std::optional<std::string> try_wrapper(const WrapperStep& step) {
   Command command{.argv = step.words, .role = Role::wrapper};
   command.argv.emplace_back(harmless_program);
-  // srun would put a task's number in the place of these.
+  // srun would replace %t and %o with a task's number.
   if (contains_any(join(step.words, " "), {"%t", "%o"}) || !may_run(command)) return std::nullopt;
   const Output output = run(command, 10s);
   if (!output.status) return std::nullopt;

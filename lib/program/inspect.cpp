@@ -52,7 +52,7 @@ void inspect_executable(const Strings& command, Millis limit, Binary& binary) {
   if (is_python(command.front())) inspect_python(arguments, limit, binary);
 }
 
-// Returns false for one that fails.
+// Tries the wrapper if that is harmless. If the wrapper fails, returns false and says why in `binary`.
 bool works(const WrapperStep& step, Binary& binary) {
   if (step.use < WrapperUse::tried) return true;
   const std::optional<std::string> complaint = try_wrapper(step);
@@ -125,7 +125,7 @@ Binary inspect_command(const Strings& words, const Search& search) {
     command = find_behind_wrappers(interpreted, Part::interpreter, {}, binary);
     if (!command.empty() && Root().read(binary.path, 2) == "#!") binary.hidden_by = base_name(binary.path);
   }
-  // Of a script, it is the script that must be the same everywhere.
+  // The script, not its interpreter, is the file that must be the same on all hosts.
   if (binary.part == Part::interpreter && binary.presence == Presence::runnable) binary.path = first_path;
   return binary;
 }

@@ -15,11 +15,11 @@ struct Library {
   std::string device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
   Strings needs = {};        // the stems of the libraries that it links, such as libpmix
   Strings features = {};     // the marks that were found
-  bool is_programs = false;  // and not merely the launcher's
+  bool is_programs = false;  // the program links it; otherwise it is merely the launcher's library
   CC_FIELDS(family, version, device, needs, features, is_programs)
 };
 
-// Text in one of the library's companions that shows how it behaves, where that has no version number.
+// Text that shows how a companion behaves: a library beside the MPI, such as UCX, with no version number.
 struct FeatureMark {
   std::string library, mark;
   CC_FIELDS(library, mark)
@@ -43,14 +43,14 @@ struct LibraryQuestion {
   CC_FIELDS(program, otherwise, marks)
 };
 
-// Gives this process the directory and variables.
+// Gives this process the directory and variables that the launcher would give the command.
 void enter_surroundings(const Launching& launching);
-// The first that exists, of paths and of names on the loader's usual path; else "".
+// The path of the first candidate that exists, or "". A bare name is looked up in the loader's usual folders.
 std::string find_library(const Strings& candidates);
 // Changes this process as enter_surroundings does.
 Library identify_library(const LibraryQuestion& question, Millis limit);
 // The path of a library as the job's MPI would load it, or its bare name where the loader is to search.
-// Changes this process likewise.
+// Changes this process as enter_surroundings does.
 std::string locate_companion(const LibraryQuestion& question, const std::string& name, Millis limit);
 
 // For a person: "Open MPI" or "MPICH". Libraries with the same name start each other's programs.

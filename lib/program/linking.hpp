@@ -10,7 +10,7 @@ class Linker {
   // `folders` are searched as if they were on LD_LIBRARY_PATH.
   Linker(Root root, Strings folders);
 
-  // What the file needs, itself or through its libraries, and is missing or cut short.
+  // The missing or truncated files among those that `path` needs, directly or through its libraries.
   Strings lacking(const std::string& path);
 
  private:
@@ -18,7 +18,7 @@ class Linker {
 
   Root root_;
   Strings folders_;
-  std::map<std::string, bool> is_library_;  // by path, since many files need the same
+  std::map<std::string, bool> is_library_;  // by path, since many files need the same libraries
 };
 
 }  // namespace cc

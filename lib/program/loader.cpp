@@ -12,7 +12,7 @@
 namespace cc {
 namespace {
 
-// A file that we may run but not read. The kernel loads it and stops it before its first instruction.
+// For a file that we may run but not read. The kernel loads the file, and stops before the first instruction.
 // Returns whether a loader was mapped beside it, which would list its libraries instead of running it.
 bool starts_through_loader(const std::string& path) {
   constexpr std::int64_t smallest_loader_kib = 64;
@@ -32,12 +32,12 @@ bool starts_through_loader(const std::string& path) {
 
 // Nothing if there is no loader that is known to list instead of running.
 std::optional<Command> listing_command(const std::string& path, const Elf& elf) {
-  // The loader maps a preloaded library for the listing, and runs none of it. An auditor it would run.
+  // The loader maps a preloaded library for the listing, and runs none of it. But it would run an auditor.
   Command command{{elf.loader, path},
                   {{"LD_TRACE_LOADED_OBJECTS", "1"}, {"LD_PRELOAD", wanted_value_of("LD_PRELOAD")}}};
   command.role = Role::listing;
   if (elf.has_auditor) return std::nullopt;
-  // musl's loader ignores that variable.
+  // musl's loader ignores LD_TRACE_LOADED_OBJECTS.
   if (base_name(elf.loader).starts_with("ld-musl")) command.argv = {elf.loader, "--list", path};
   const bool unreadable = access(path.c_str(), R_OK) != 0;
   if (unreadable && Root().glob("/lib/ld-musl*").empty() && starts_through_loader(path))

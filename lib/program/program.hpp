@@ -19,7 +19,7 @@ struct MissingModule {
   CC_FIELDS(name, import)
 };
 
-// What was looked for and not found. Releases up to 0.2.0 left it unsaid.
+// What was looked for and not found. In the facts of releases up to 0.2.0, this is `unsaid`.
 CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version)
 
 struct Binary {
@@ -31,11 +31,11 @@ struct Binary {
   Variables mpi_libraries;                      // digests by name
   Marked<TextKind::version, Strings> versions;  // of a daemon: the version numbers written in it
 
-  Part part = Part::program;     // the one that `presence` speaks of
+  Part part = Part::program;     // the part that `presence` describes
   std::string name = {};         // of that part, as written
-  std::string mpi_library = {};  // the path of the one that has MPI_Init
-  std::string hidden_by =
-      {};  // the shell or container runtime that decides what runs, and in which environment
+  std::string mpi_library = {};  // the path of the library that has MPI_Init
+  // The shell or container runtime that decides what runs, and in which environment.
+  std::string hidden_by = {};
   bool lacks_interpreter_line = false;
   std::string python = {};  // the interpreter's installation or virtual environment
   std::vector<MissingModule> missing_modules = {};
@@ -49,7 +49,7 @@ struct Binary {
   std::string executable = {};   // the ELF file that the kernel would start
   std::string untried_wrapper = {};
 
-  // For the facts of earlier releases, which have only the sentence.
+  // Works out `lack` from `problem`, for the facts of earlier releases.
   void complete() {
     if (lack != Lack::unsaid) return;
     lack = problem.starts_with("PATH is")   ? Lack::name_on_path
@@ -62,14 +62,14 @@ struct Binary {
 struct Search {
   bool in_working_directory = false;  // after the PATH
   Millis limit{};
-  bool tries_wrappers = false;  // only a rank has the CPUs and limits that they would meet
+  bool tries_wrappers = false;  // only a rank has the CPUs and limits that the wrappers would meet
 };
 
 // Follows wrappers and #! lines, and asks the loader and Python. It changes this process's environment and
 // directory as the wrappers would. It leaves the digests empty.
 Binary inspect_command(const Strings& words, const Search& search);
 
-// Whether it is one of the system's that start nothing, such as hostname.
+// Whether the path is that of a system program that starts no other, such as hostname.
 bool starts_nothing(const std::string& path);
 // Sentences for Findings::unseen.
 inline std::string unseen_behind(const std::string& program, const std::string& hidden_by) {

@@ -73,7 +73,7 @@ void inspect_python(const Strings& arguments, Millis limit, Binary& binary) {
   append(argv, command.path_flags);
   append(argv, {"-c", std::string(embedded_import_finder), command.uses_site ? "site" : "no-site",
                 command.kind, command.target});
-  // As a variable, it would let the user's files take the place of the modules that Python starts with.
+  // PYTHONPATH goes as an argument: as a variable, it would let the user's files replace start-up modules.
   const bool ignores_variables = has(command.path_flags, "-E") || has(command.path_flags, "-I");
   argv.push_back(ignores_variables ? "" : environment("PYTHONPATH"));
   const Command finder{.argv = argv, .variables = {{"PYTHONPATH", ""}}, .role = Role::python};

@@ -18,10 +18,10 @@ struct HostSettings {
   CC_FIELDS(environment, files)
 };
 
-// Reads them on this machine. In a file's name, ~ is the home directory.
+// Reads the settings on this machine. In a file's name, ~ is the home directory.
 HostSettings read_settings(const SettingSources& sources, const Root& root = Root());
 
-// The first program whose `tasks` has that task.
+// The index of the first program whose list of tasks, such as "0,2-3" or "*", includes `task`.
 std::optional<std::size_t> program_of_task(const Strings& tasks_by_program, int task);
 
 }  // namespace cc

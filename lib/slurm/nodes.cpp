@@ -14,7 +14,7 @@ int count_in(const std::string& line, std::string_view name) {
       std::clamp<std::int64_t>(to_integer(field_of(line, name)).value_or(0), 0, most_slots));
 }
 
-// Without the "[who@when]" that Slurm adds.
+// The node's reason, without the "[who@when]" that Slurm adds.
 std::string reason_in(const std::string& line) {
   std::string reason = after(line, " Reason=");
   for (const char* next : {" Comment=", " Extra=", " InstanceId=", " ReservationName="})

@@ -6,7 +6,6 @@
 
 namespace cc {
 
-// A node as Slurm's controller sees it.
 struct SlurmNode {
   HostName name, hostname;
   std::string state, reason;
@@ -16,8 +15,7 @@ struct SlurmNode {
 
   // Down, drained, in maintenance or powered off: Slurm knows, and starts no job there.
   bool is_out_of_service() const;
-  // The controller gets no answer from it. Not said of a node that is down, which may have been repaired
-  // since.
+  // The controller gets no answer from the node. False for a node that is down, which may be repaired by now.
   bool is_silent() const;
   bool runs_a_job() const { return has_state("ALLOCATED") || has_state("MIXED"); }
   bool has_state(std::string_view flag) const { return has(split(state, "+*$@#~%!^-"), flag); }

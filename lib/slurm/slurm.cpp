@@ -17,7 +17,7 @@ std::vector<int> slurm_counts(const std::string& written) {
   return counts;
 }
 
-// By host; none where they do not fit, as inside a step that spans only some nodes.
+// A count for each host. Empty if the variable has too few, as inside a step that spans only some nodes.
 std::vector<int> counts_in(const std::string& variable, std::size_t hosts) {
   const auto counts = slurm_counts(environment(variable));
   if (counts.size() > hosts)

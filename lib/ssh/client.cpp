@@ -20,8 +20,7 @@ Strings elliptic_part(const std::string& key_exchange) {
   return algorithms;
 }
 
-// The log is our evidence and the input carries the probe: -q and -y take the first away, -n and -f the
-// second.
+// Removes -q and -y, which mute the log that is our evidence, and -n and -f, which close the probe's input.
 Strings without_muting_flags(Strings ssh) {
   for (std::size_t at = 1; at < ssh.size(); ++at) {
     std::string& word = ssh[at];

@@ -73,7 +73,7 @@ void read_denial(const std::string& line, SshLog& log) {
   }
 }
 
-// A server that is overloaded or dead stays silent; one that penalises the client closes at once.
+// A server that is overloaded or dead stays silent; a server that penalises the client closes at once.
 bool was_turned_away(std::string_view printed, const SshLog& log, LoginEnd end, const SshSetup& setup) {
   return end == LoginEnd::exited && log.stage == SshStage::connected && !setup.proxied &&
          contains(printed, "kex_exchange_identification") && !contains(printed, "Exceeded MaxStartups");

@@ -25,7 +25,7 @@ struct SshSetup {
   std::string proxy_command;
   Strings user_known_hosts, global_known_hosts;
   std::string key_exchange;
-  // The last two are for starting ssh only; a proxy command may hold a secret.
+  // proxy_command and key_exchange only serve to start ssh, and are not saved: the command may hold a secret.
   CC_FIELDS(hostname, key_name, port, jump, user_known_hosts, global_known_hosts, proxied)
   bool proxied = false;
   bool operator==(const SshSetup&) const = default;
@@ -50,7 +50,7 @@ inline Strings launch_ssh_options() {
 Command ssh_setup_command(const Strings& ssh, const SshTarget& target);
 SshSetup parse_ssh_setup(std::string_view printed);
 
-// Builds the commands for batch logins, as the launcher's would go but without side effects.
+// Builds the commands for batch logins, which go the way of the launcher's logins but have no side effects.
 class SshClient {
  public:
   SshClient(Strings ssh, bool keep_key_exchange);

@@ -1,4 +1,4 @@
-// The options of mpirun. One that only the other major version has is another launcher's.
+// The options of mpirun. An option that only the other major version has counts as another launcher's.
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {

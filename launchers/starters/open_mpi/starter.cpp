@@ -36,7 +36,7 @@ Parameter OpenMpi::find_runtime_parameter(std::initializer_list<const char*> nam
         if (contains(base_name(dir_name(path)) + base_name(path), "prte"))
           sources.push_back({value_of(file, name), text("{} in {}", name, path)});
     }
-    // Those of the daemons' network were never taken over.
+    // PRRTE never took the oob parameters, which choose the daemons' network, from Open MPI's settings.
     if (major_ == 4 || (runtime_reads_mpi_settings() && !name.starts_with("oob")))
       sources.push_back(parameters_.find(name, head));
     for (const Parameter& source : sources)
@@ -61,7 +61,7 @@ bool OpenMpi::oversubscribes() const {
          (major_ == 4 && runtime_flag({"rmaps_base_oversubscribe"}));
 }
 
-// Version 5 binds to cores unless it is told not to, and version 4 minds only when it is told to.
+// Version 5 binds ranks to cores by default. Version 4 refuses to share cores only when told to bind to them.
 bool OpenMpi::refuses_to_share_cores() const {
   if (job_.launch.unbound) return false;
   if (major_ == 4) return one_of(job_.launch.binding, {"core", "hwthread"});
@@ -100,7 +100,7 @@ Settings OpenMpi::remedy(Remedy remedy) const {
     case Remedy::odd_names: return {mca("regx", "naive")};
     case Remedy::flat_launch: return {runtime_mca("plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1")};
     case Remedy::oversubscribe:
-      // While it binds them, version 5 puts all the ranks on the first host.
+      // Unless binding is turned off too, version 5 puts all the ranks on the first host.
       return major_ == 5 ? Settings{oversubscribe, unbind} : Settings{oversubscribe};
     case Remedy::unbind: return {unbind};
     case Remedy::probe_shell:
@@ -118,7 +118,7 @@ Settings OpenMpi::remedy(Remedy remedy) const {
 std::vector<Finding> OpenMpi::objections(const Library& library) const {
   if (!library.is_programs || library.family != Family::open_mpi || library.version == std::to_string(major_))
     return {};
-  // It works where both were built with a PMIx that the other understands.
+  // Only a warning: the mix works if the library's PMIx and the launcher's PMIx understand each other.
   Finding finding{"mpi.wrong-family",
                   Severity::warning,
                   {head_id},

@@ -4,7 +4,7 @@
 namespace cc::starters::slurm {
 namespace {
 
-// Empty where that cannot be told, or where the library talks to Slurm without a plug-in.
+// "pmix" or "pmi2". Empty if the need is not known, or if the library talks to Slurm without a plug-in.
 std::string interface_needed_by(const Library& library, bool has_own_pmi_library) {
   if (has(library.needs, "libpmi") || has(library.needs, "libslurm") || has_own_pmi_library) return "";
   if (library.family == Family::open_mpi || has(library.needs, "libpmix")) return "pmix";

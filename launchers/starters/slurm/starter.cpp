@@ -79,7 +79,7 @@ Settings Srun::pass_variable(const std::string& /*name*/) const {
   return job_.launch.keeps_environment_back ? Settings{{"export", {"--export=ALL"}}} : Settings{};
 }
 
-// srun brings no library, so a program that shows none is taken to use none.
+// srun brings no library, so a program that shows no MPI library is taken to use no MPI.
 TrialHabits Srun::trial_habits() const {
   return {.size_variable = "SLURM_STEP_NUM_TASKS",
           .libraries = job_.has_launch_line() ? Strings{} : of_library_->trial_habits().libraries,

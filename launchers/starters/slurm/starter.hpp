@@ -8,7 +8,7 @@ namespace cc::starters::slurm {
 // Keys of Launcher::facts.
 constexpr const char* default_pmi = "default-pmi";
 constexpr const char* installed_pmis = "installed-pmis";
-constexpr const char* has_slurm_plug_ins = "slurm-plug-ins";  // the MPI on the PATH is not known to lack them
+constexpr const char* has_slurm_plug_ins = "slurm-plug-ins";  // the MPI on the PATH may have such plug-ins
 
 class Srun final : public Starter {
  public:
