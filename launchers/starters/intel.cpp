@@ -1,5 +1,4 @@
 // Intel MPI's launcher.
-
 #include "hydra.hpp"
 #include "installation.hpp"
 
