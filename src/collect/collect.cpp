@@ -172,8 +172,10 @@ class Collector {
     transports_.push_back(make_local_transport(
         context, [](const std::string& marker) { return serve(marker, "0", head_operations()); }));
     if (remote.empty()) return;
-    if (snapshot_.options.transport == TransportKind::srun)
-      return transports_.push_back(make_srun_transport(context, remote));
+    if (snapshot_.options.transport == TransportKind::srun) {
+      for (auto& step : make_srun_transports(context, remote)) transports_.push_back(std::move(step));
+      return;
+    }
     guard_.make_room_for_ssh(remote.size());
     transports_.push_back(make_shell_transport(context, remote, options_.fanout));
   }
@@ -249,7 +251,7 @@ class Collector {
   bool in_time_ = true, has_later_phase_ = false;
   ProcessGuard guard_;
   Loop loop_;
-  Dispatcher::Transports transports_;
+  Transports transports_;
   Dispatcher dispatcher_;
   Clock::time_point began_ = Clock::now(), next_heartbeat_ = began_ + heartbeat_interval,
                     next_progress_ = began_ + 1s;

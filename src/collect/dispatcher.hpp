@@ -7,7 +7,6 @@ namespace cc {
 
 class Dispatcher {
  public:
-  using Transports = std::vector<std::unique_ptr<Transport>>;
   Dispatcher(Evidence& evidence, const Transports& transports, Millis limit);
 
   // `owner` is any number by which the caller asks after these tasks.

@@ -2,8 +2,6 @@
 //
 // If one node's slurmd is dead, the other tasks start but never get their input. So the tasks announce
 // themselves first, and the step is started again without the nodes that stay silent.
-#include <list>
-
 #include "collect/transport/transport.hpp"
 #include "lib/slurm/slurm.hpp"
 
@@ -13,14 +11,14 @@ namespace {
 // Every task reads the whole step's input, so smaller steps keep the work per node bounded.
 constexpr std::size_t hosts_per_step = 512;
 
-class Step {
+class Step final : public Transport {
  public:
-  Step(Transport::Context& context, const HostIds& hosts) : context_(context) {
+  Step(Context context, const HostIds& hosts) : context_(std::move(context)) {
     for (const HostId host : hosts) login(host).via = Via::srun;
     start(hosts);
   }
 
-  void advance() {
+  void advance() override {
     std::erase_if(retired_, [](const auto& channel) { return channel->finished().has_value(); });
     if (!channel_) return;
     const bool ended = channel_->finished().has_value();
@@ -43,14 +41,14 @@ class Step {
     }
   }
 
-  std::size_t pending() const {
+  std::size_t pending() const override {
     if (phase_ > Phase::greeting) return 0;
     return static_cast<std::size_t>(std::count_if(hosts_.begin(), hosts_.end(), [&](const auto& entry) {
       return login(entry.second).reach == Reach::not_tried;
     }));
   }
 
-  void send(const HostIds& hosts, const std::string& request) {
+  void send(const HostIds& hosts, const std::string& request) override {
     Strings tasks;
     for (const HostId host : hosts)
       if (const auto found = announced_.find(host); found != announced_.end()) tasks.push_back(found->second);
@@ -58,24 +56,24 @@ class Step {
       channel_->send(text("{} {}\n", tasks.size() == announced_.size() ? "*" : join(tasks, ","), request));
   }
 
-  void heartbeat() {
+  void heartbeat() override {
     if (channel_ && phase_ == Phase::running) channel_->send("\n");
   }
 
-  void drop(HostId host, const std::string& reason) {
+  void drop(HostId host, const std::string& reason) override {
     if (!announced_.contains(host) || login(host).reach != Reach::reached) return;
     settle(host, Reach::lost, reason);
     any_dropped_ = true;
   }
 
-  void stop_logins() {
+  void stop_logins() override {
     if (phase_ == Phase::announcing) close();
     if (phase_ != Phase::greeting) return;
     settle_pending(Reach::out_of_time, "");
     phase_ = Phase::running;
   }
 
-  void close() {
+  void close() override {
     settle_pending(Reach::out_of_time, "");
     if (channel_) channel_->close_input();
     // A task that no longer reads its input would keep the step alive.
@@ -83,9 +81,9 @@ class Step {
     phase_ = Phase::closing;
   }
 
-  bool closed() const { return !channel_ && retired_.empty(); }
+  bool closed() override { return !channel_ && retired_.empty(); }
 
-  ~Step() {
+  ~Step() override {
     if (channel_) channel_->signal(SIGTERM);
   }
 
@@ -207,7 +205,7 @@ class Step {
     settle(*task.host, Reach::reached, "");
   }
 
-  Transport::Context& context_;
+  Context context_;
   std::map<std::string, HostId> hosts_;
   std::map<HostId, std::string> announced_;  // their task numbers
   std::map<std::int64_t, RemoteTask> tasks_;
@@ -220,56 +218,20 @@ class Step {
   bool has_error_line_ = false, needs_upload_ = false, any_dropped_ = false;
 };
 
-class SrunTransport final : public Transport {
- public:
-  SrunTransport(Context context, const HostIds& hosts) : context_(std::move(context)) {
-    // A step lies within one part of a heterogeneous job.
-    std::map<int, std::vector<HostIds>> by_part;
-    for (const HostId host : hosts) {
-      std::vector<HostIds>& batches = by_part[context_.job.host(host).part];
-      if (batches.empty() || batches.back().size() == hosts_per_step) batches.emplace_back();
-      batches.back().push_back(host);
-    }
-    for (const auto& [part, batches] : by_part)
-      for (const HostIds& batch : batches) steps_.emplace_back(context_, batch);
-  }
-
-  void advance() override {
-    for (auto& step : steps_) step.advance();
-  }
-  std::size_t pending() const override {
-    std::size_t count = 0;
-    for (const auto& step : steps_) count += step.pending();
-    return count;
-  }
-  void send(const HostIds& hosts, const std::string& request) override {
-    for (auto& step : steps_) step.send(hosts, request);
-  }
-  void heartbeat() override {
-    for (auto& step : steps_) step.heartbeat();
-  }
-  void drop(HostId host, const std::string& reason) override {
-    for (auto& step : steps_) step.drop(host, reason);
-  }
-  void stop_logins() override {
-    for (auto& step : steps_) step.stop_logins();
-  }
-  void close() override {
-    for (auto& step : steps_) step.close();
-  }
-  bool closed() override {
-    return std::all_of(steps_.begin(), steps_.end(), [](const Step& step) { return step.closed(); });
-  }
-
- private:
-  Context context_;
-  std::list<Step> steps_;
-};
-
 }  // namespace
 
-std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts) {
-  return std::make_unique<SrunTransport>(std::move(context), hosts);
+Transports make_srun_transports(const Transport::Context& context, const HostIds& hosts) {
+  // A step lies within one part of a heterogeneous job.
+  std::map<int, std::vector<HostIds>> by_part;
+  for (const HostId host : hosts) {
+    std::vector<HostIds>& batches = by_part[context.job.host(host).part];
+    if (batches.empty() || batches.back().size() == hosts_per_step) batches.emplace_back();
+    batches.back().push_back(host);
+  }
+  Transports steps;
+  for (const auto& [part, batches] : by_part)
+    for (const HostIds& batch : batches) steps.push_back(std::make_unique<Step>(context, batch));
+  return steps;
 }
 
 }  // namespace cc

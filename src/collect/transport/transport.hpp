@@ -57,13 +57,14 @@ class Transport {
   virtual void close() = 0;
   virtual bool closed() = 0;
 };
+using Transports = std::vector<std::unique_ptr<Transport>>;
 
 // Starts a probe on the head, in a child of this process.
 std::unique_ptr<Transport> make_local_transport(Transport::Context context,
                                                 const std::function<int(const std::string& marker)>& probe);
 // One ssh, or other remote shell, per host. Login::target must be set.
 std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
-std::unique_ptr<Transport> make_srun_transport(Transport::Context context, const HostIds& hosts);
+Transports make_srun_transports(const Transport::Context& context, const HostIds& hosts);
 
 // The head holds three descriptors and an ssh process for each host.
 constexpr std::size_t most_ssh_hosts = 4096;
