@@ -4,7 +4,6 @@
 #include <set>
 
 #include "clustercheck/job.hpp"
-#include "lib/net/address.hpp"
 
 namespace cc {
 

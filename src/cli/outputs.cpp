@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
-#include "lib/base/host_range.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"

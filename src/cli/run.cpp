@@ -13,7 +13,6 @@
 #include "launchers/detect.hpp"
 #include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
-#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"
 #include "verdict/judge.hpp"

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <array>
-#include <set>
 
 #include "collect/dispatcher.hpp"
 #include "collect/probe/server.hpp"

@@ -1,9 +1,7 @@
 // Drift from a saved run. Only the baseline's hosts and attributes are read.
-#include <set>
 
-#include "lib/base/digest.hpp"
-#include "lib/base/host_range.hpp"
 #include "compare/compare.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc {
 namespace {

@@ -1,8 +1,6 @@
 // Hosts against each other and against the site's expected values.
 #include "compare/compare.hpp"
 
-#include <set>
-
 namespace cc {
 namespace {
 

@@ -10,8 +10,6 @@
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
-#include "lib/base/host_range.hpp"
-
 namespace cc {
 namespace {
 

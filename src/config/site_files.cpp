@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/net/address.hpp"
-#include "lib/base/host_range.hpp"
 #include "config/config.hpp"
 
 namespace cc {

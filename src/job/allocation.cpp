@@ -1,5 +1,4 @@
 #include "job/host_list.hpp"
-#include "lib/base/host_range.hpp"
 #include "lib/slurm/slurm.hpp"
 
 namespace cc {

@@ -2,9 +2,6 @@
 
 #include <set>
 
-#include "lib/base/host_range.hpp"
-#include "lib/net/address.hpp"
-
 namespace cc {
 namespace {
 

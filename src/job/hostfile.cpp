@@ -1,7 +1,5 @@
 #include <set>
 
-#include "lib/net/address.hpp"
-#include "lib/base/host_range.hpp"
 #include "job/host_list.hpp"
 
 namespace cc {

@@ -8,7 +8,6 @@
 #include "job/launch_hosts.hpp"
 #include "job/launch_reader.hpp"
 #include "lib/base/digest.hpp"
-#include "lib/base/host_range.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/slurm/slurm.hpp"
 

@@ -1,9 +1,6 @@
 #include "job/launch_hosts.hpp"
 
-#include <set>
-
 #include "clustercheck/starter.hpp"
-#include "lib/base/host_range.hpp"
 
 namespace cc {
 namespace {

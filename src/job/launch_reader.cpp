@@ -1,6 +1,5 @@
 #include "job/launch_reader.hpp"
 
-#include "clustercheck/starter.hpp"
 #include "launchers/detect.hpp"
 #include "launchers/line/screening.hpp"
 

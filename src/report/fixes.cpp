@@ -1,5 +1,4 @@
 // The fixes as one shell script. It goes to each host that it names, and does there only that host's part.
-#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 
 namespace cc {

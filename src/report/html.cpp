@@ -2,7 +2,6 @@
 #include <array>
 #include <ctime>
 
-#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 
 namespace cc {

@@ -1,5 +1,4 @@
 // One suite per check. It has a case for the check as a whole, and one per finding.
-#include "lib/base/host_range.hpp"
 #include "report/report.hpp"
 
 namespace cc {

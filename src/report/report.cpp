@@ -1,7 +1,5 @@
 #include "report/report.hpp"
 
-#include "lib/base/host_range.hpp"
-
 namespace cc {
 
 std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style) {

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <set>
-
 #include "lib/base/versioned.hpp"
 
 namespace cc {

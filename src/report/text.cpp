@@ -1,4 +1,3 @@
-#include "lib/base/host_range.hpp"
 #include "lib/slurm/slurm.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"

@@ -3,7 +3,6 @@
 // long as they leave it as it was.
 #pragma once
 
-#include "clustercheck/operation.hpp"
 #include "collect/probe/protocol.hpp"
 
 namespace cc {
