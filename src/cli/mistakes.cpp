@@ -20,10 +20,6 @@ struct Line {
   }
 };
 
-Strings part_of(const Strings& words, std::size_t first, std::size_t end) {
-  return {words.begin() + static_cast<long>(first), words.begin() + static_cast<long>(end)};
-}
-
 std::optional<Options> options_of(const Strings& arguments) {
   try {
     return parse_options(arguments);
@@ -49,13 +45,13 @@ bool starts_a_launch(Strings words) {
 // As in "clustercheck -v mpirun ./app" and "clustercheck -- -v mpirun ./app". srun may be an option's value.
 void move_dashes(Line& line) {
   if (!line.launch.empty() && !line.launch.front().starts_with("-")) return;
-  constexpr std::size_t most_own_words = 64;
+  constexpr std::ptrdiff_t most_own_words = 64;
   Strings all = line.own;
   append(all, line.launch);
-  for (std::size_t at = 0; at < std::min(all.size(), most_own_words); ++at) {
-    const bool is_a_value = at > 0 && one_of(all[at - 1], {"--transport", "--ssh"});
-    if (is_a_value || !starts_a_launch(part_of(all, at, all.size()))) continue;
-    line = {part_of(all, 0, at), part_of(all, at, all.size())};
+  for (auto word = all.begin(); word != all.end() && word - all.begin() < most_own_words; ++word) {
+    const bool is_a_value = word != all.begin() && one_of(*(word - 1), {"--transport", "--ssh"});
+    if (is_a_value || !starts_a_launch(Strings(word, all.end()))) continue;
+    line = {Strings(all.begin(), word), Strings(word, all.end())};
     return;
   }
 }
@@ -128,14 +124,13 @@ void hand_hostfile_to_launcher(Line& line) {
 }  // namespace
 
 std::string with_correction(const std::string& refusal, const Strings& arguments) {
-  const auto dashes =
-      static_cast<std::size_t>(std::find(arguments.begin(), arguments.end(), "--") - arguments.begin());
-  Line line{part_of(arguments, 0, dashes),
-            part_of(arguments, std::min(dashes + 1, arguments.size()), arguments.size())};
+  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  Line line{Strings(arguments.begin(), dashes), {}};
+  if (dashes != arguments.end()) line.launch.assign(dashes + 1, arguments.end());
   for (const auto correct : {move_dashes, respell_options, gather_hosts, hand_hostfile_to_launcher}) {
     correct(line);
     if (line.words() == arguments || line.words().empty() || !is_accepted(line)) continue;
-    const bool lacked_dashes = dashes == arguments.size() && !line.launch.empty();
+    const bool lacked_dashes = dashes == arguments.end() && !line.launch.empty();
     return text("{}; type: clustercheck {}",
                 lacked_dashes ? "a launch line goes after --" : before(refusal, "; see "),
                 shell_join(line.words()));

@@ -105,8 +105,7 @@ void refuse_to_shrink_on_no_evidence(const std::string& path, const Job& job, co
 
 class Publisher {
  public:
-  Publisher(const Options& options, const Results& results)
-      : options_(options), results_(results), job_(results.snapshot.job), outcome_(results.outcome) {}
+  Publisher(const Options& options, const Results& results) : options_(options), results_(results) {}
 
   bool run() {
     if (!options_.write_hostfile.empty()) attempt([&] { write_hostfile(); });
@@ -167,9 +166,8 @@ class Publisher {
   }
 
   void print_report() const {
-    const bool stdout_is_taken = options_.exec || any_in(output_files(options_), [](const RunOutput& file) {
-                                   return file.path == "-";
-                                 });
+    const auto is_stdout = [](const RunOutput& file) { return file.path == "-"; };
+    const bool stdout_is_taken = options_.exec || any_in(output_files(options_), is_stdout);
     const int stream = stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO;
     const Style style{is_terminal(stream) && environment("NO_COLOR").empty(), options_.verbose,
                       options_.quiet, width_of(stream)};
@@ -179,8 +177,8 @@ class Publisher {
 
   const Options& options_;
   const Results& results_;
-  const Job& job_;
-  Outcome& outcome_;
+  const Job& job_ = results_.snapshot.job;
+  Outcome& outcome_ = results_.outcome;
   Fd state_lock_;
   State state_;
   Strings problems_;

@@ -180,14 +180,11 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began) {
   return snapshot;
 }
 
-bool has_same_findings(const Outcome& one, const Outcome& other) {
-  const auto essence_of = [](const Outcome& outcome) {
-    std::multiset<std::tuple<std::string, Severity, HostIds>> findings;
-    for (const Finding& finding : outcome.findings)
-      findings.emplace(finding.code, finding.severity, finding.hosts);
-    return findings;
-  };
-  return essence_of(one) == essence_of(other);
+auto essence_of_findings(const Outcome& outcome) {
+  std::multiset<std::tuple<std::string, Severity, HostIds>> essence;
+  for (const Finding& finding : outcome.findings)
+    essence.emplace(finding.code, finding.severity, finding.hosts);
+  return essence;
 }
 
 // The reports come from judging the redacted snapshot, so they cannot hold a name that it does not.
@@ -203,7 +200,7 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
     line.cure = outcome.cure->digest();
     outcome = evaluate(run.snapshot, *starter, criteria);
   }
-  if (!has_same_findings(outcome, real_outcome))
+  if (essence_of_findings(outcome) != essence_of_findings(real_outcome))
     outcome.caveats.emplace_back(
         "Redaction has changed the findings, which depend on the real names. The exit status is that of the "
         "real ones.");
@@ -211,10 +208,9 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
 }
 
 int exit_status(const Options& options, const Outcome& outcome) {
-  const auto stops = [&](const Finding& finding) {
+  const bool stopped = any_in(outcome.findings, [&](const Finding& finding) {
     return outcome.reaches_threshold(finding) && !(options.exec && finding.unchecked);
-  };
-  const bool stopped = std::any_of(outcome.findings.begin(), outcome.findings.end(), stops);
+  });
   const bool incomplete = outcome.verdict == Status::incomplete;
   if (options.exec && stopped)
     write_all(STDERR_FILENO, "clustercheck: the job was not launched\n");

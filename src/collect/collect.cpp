@@ -76,10 +76,7 @@ class ProcessGuard {
 class Collector {
  public:
   Collector(Snapshot& snapshot, const Starter& starter, const CollectOptions& options)
-      : snapshot_(snapshot),
-        starter_(starter),
-        options_(options),
-        dispatcher_(evidence_, transports_, snapshot_.options.round_limit()) {}
+      : snapshot_(snapshot), starter_(starter), options_(options) {}
 
   void start() {
     Clock::discount_gaps(true);
@@ -147,8 +144,7 @@ class Collector {
     for (HostId host = 1; host < job_.host_count(); ++host) {
       Login& login = evidence_.logins[host];
       login.target = starter_.login_target(host, head_id);
-      const bool idle = std::all_of(placement.begin(), placement.end(),
-                                    [&](const auto& ranks) { return ranks[host] == 0; });
+      const bool idle = all_in(placement, [&](const auto& ranks) { return ranks[host] == 0; });
       if ((idle && !starter_.habits.contacts_idle_hosts) || outside.contains(job_.host(host).name))
         login.reach = Reach::not_needed;
       else
@@ -251,7 +247,7 @@ class Collector {
   ProcessGuard guard_;
   Loop loop_;
   Transports transports_;
-  Dispatcher dispatcher_;
+  Dispatcher dispatcher_{evidence_, transports_, snapshot_.options.round_limit()};
   Clock::time_point began_ = Clock::now(), next_heartbeat_ = began_ + heartbeat_interval,
                     next_progress_ = began_ + 1s;
 };

@@ -84,17 +84,17 @@ class BaselineComparison {
       finding.absent_hosts = gone;
       finding.fix = accept_advice;
     }
-    if (!silent.empty())
-      findings_
-          .add("baseline.host-gone", Severity::error, silent,
-               text("{} answered when the baseline was saved", the_culprits))
-          .links.follows = {Cause::login};
-    if (!unrecorded.empty())
-      findings_
-          .add("baseline.new-host", Severity::warning, unrecorded,
-               text("the baseline was saved while {} could not be checked, so no drift can be found there",
-                    the_culprits))
-          .fix = "save a new baseline with --save";
+    if (!silent.empty()) {
+      const std::string message = text("{} answered when the baseline was saved", the_culprits);
+      findings_.add("baseline.host-gone", Severity::error, silent, message).links.follows = {Cause::login};
+    }
+    if (!unrecorded.empty()) {
+      const std::string message =
+          text("the baseline was saved while {} could not be checked, so no drift can be found there",
+               the_culprits);
+      Finding& finding = findings_.add("baseline.new-host", Severity::warning, unrecorded, message);
+      finding.fix = "save a new baseline with --save";
+    }
     if (!added.empty())
       findings_.add("baseline.new-host", Severity::note, added,
                     text("the baseline does not have {}, so no drift can be found there", the_culprits));
@@ -155,8 +155,7 @@ Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& tabl
   Strings left_out;
   std::size_t compared = 0;
   for (const auto& saved : baseline.attributes) {
-    const auto column =
-        std::find_if(table.begin(), table.end(), [&](const Column& one) { return one.name == saved.name; });
+    const auto column = std::ranges::find(table, saved.name, &Column::name);
     if (column != table.end() && comparison.applies(saved.scope) && comparison.compare(*column, saved))
       ++compared;
     else

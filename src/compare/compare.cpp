@@ -31,11 +31,7 @@ class Comparator {
  public:
   Comparator(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
              Findings& findings)
-      : cluster_(cluster),
-        table_(table),
-        standards_(standards),
-        findings_(findings),
-        class_of_(standards.classes_by_host(cluster.job.hosts.size())) {}
+      : cluster_(cluster), table_(table), standards_(standards), findings_(findings) {}
 
   Outliers run() {
     HostIds hosts = cluster_.workers();
@@ -110,10 +106,8 @@ class Comparator {
         continue;
       std::vector<const Column::Entry*> usual;
       for (const auto& kind : kinds) usual.push_back(usual_entry(column, kind));
-      if (has(usual, nullptr) || std::all_of(usual.begin(), usual.end(), [&](auto* entry) {
-            return same_value(column, entry->value, usual[0]->value);
-          }))
-        continue;
+      const auto is_like_first = [&](auto* one) { return same_value(column, one->value, usual[0]->value); };
+      if (has(usual, nullptr) || all_in(usual, is_like_first)) continue;
       plainly_different |= column.trait->severity == Severity::error;
       for (std::size_t kind = 0; kind < kinds.size(); ++kind)
         descriptions[kind].push_back(
@@ -197,9 +191,7 @@ class Comparator {
     if (column.at(host) == nullptr || expected_of(column, host) != nullptr ||
         (column.scope == Scope::session && host == head_id))
       return false;
-    const Strings& masks = column.trait->masked_by;
-    return std::none_of(masks.begin(), masks.end(),
-                        [&](const auto& mask) { return blamed_[mask].contains(host); });
+    return !any_in(column.trait->masked_by, [&](const auto& mask) { return blamed_[mask].contains(host); });
   }
 
   void compare(const Column& column, Pool pool) {
@@ -272,7 +264,7 @@ class Comparator {
   const AttributeTable& table_;
   const Standards& standards_;
   Findings& findings_;
-  std::vector<const NodeClass*> class_of_;
+  std::vector<const NodeClass*> class_of_ = standards_.classes_by_host(cluster_.job.hosts.size());
   std::map<std::string, std::set<HostId>> blamed_;  // by trait
   Outliers outliers_;
   std::set<std::pair<std::string, HostId>> absent_;  // keys of attributes
@@ -290,8 +282,7 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
   Groups<std::string> unverified;
   for (const auto& rule : rules) {
     for (const auto& [name, value] : rule.expected) {
-      const auto column = std::find_if(table.begin(), table.end(),
-                                       [&, &wanted = name](const Column& one) { return one.name == wanted; });
+      const auto column = std::ranges::find(table, name, &Column::name);
       const auto gaps = gathered.find(before(name, "."));
       if (gaps == gathered.end()) continue;
       for (const HostId host : cluster.distinct(rule.hosts))

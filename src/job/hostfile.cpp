@@ -188,8 +188,7 @@ class HostfileReader {
   }
 
   void record(Syntax syntax, std::string_view line) {
-    auto quirk = std::find_if(list_.quirks.begin(), list_.quirks.end(),
-                              [&](const Quirk& one) { return one.syntax == syntax; });
+    auto quirk = std::ranges::find(list_.quirks, syntax, &Quirk::syntax);
     if (quirk == list_.quirks.end())
       quirk = list_.quirks.insert(quirk, {syntax, line_number, shorten(line, 80), 0, {}});
     ++quirk->lines;

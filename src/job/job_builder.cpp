@@ -21,9 +21,7 @@ Strings resolve_aliases(const Strings& names, const Machine& head) {
   Strings argv{"getent", "ahostsv4", "--"};
   append(argv, names);
   const Strings lines = split(run({argv}, 1s, 16U << 20U).out, "\n");
-  if (std::none_of(lines.begin(), lines.end(),
-                   [&](const auto& line) { return head.owns(before(line, " ")); }))
-    return {};
+  if (!any_in(lines, [&](const auto& line) { return head.owns(before(line, " ")); })) return {};
   if (names.size() == 1) return names;
   const auto middle = names.begin() + std::ssize(names) / 2;
   Strings aliases = resolve_aliases({names.begin(), middle}, head);
@@ -169,15 +167,11 @@ class JobBuilder {
   void note_repeated_slots(const Host& host) {
     auto& quirks = job_.hostfile.quirks;
     const auto has_syntax = [&](Syntax syntax) {
-      return std::any_of(quirks.begin(), quirks.end(),
-                         [&](const Quirk& quirk) { return quirk.syntax == syntax; });
+      return any_in(quirks, [&](const Quirk& quirk) { return quirk.syntax == syntax; });
     };
-    if (has_syntax(Syntax::slots_key) && !has_syntax(Syntax::repeated_slots))
-      quirks.push_back({Syntax::repeated_slots,
-                        host.line,
-                        text("{} is this machine, like {}", host.name, job_.head_spellings.front()),
-                        1,
-                        {host.name}});
+    if (!has_syntax(Syntax::slots_key) || has_syntax(Syntax::repeated_slots)) return;
+    const std::string source = text("{} is this machine, like {}", host.name, job_.head_spellings.front());
+    quirks.push_back({Syntax::repeated_slots, host.line, source, 1, {host.name}});
   }
 
   void number_hosts(const HostList& list) {

@@ -15,11 +15,7 @@ void add_new(const HostList& more, HostList& list) {
 class HostFinder {
  public:
   HostFinder(const LaunchLine& line, const Allocation& allocation, Draft& draft)
-      : line_(line),
-        allocation_(allocation),
-        draft_(draft),
-        starter_(make_starter(job_)),
-        grammar_(starter_kind(job_.launcher.kind).grammar) {}
+      : line_(line), allocation_(allocation), draft_(draft) {}
 
   HostList find() {
     const auto names_hosts = [](const ProgramHosts& wish) { return !wish.sources.empty(); };
@@ -32,11 +28,9 @@ class HostFinder {
     if (!chooses_hosts) job_.launch.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
     // One list serves all programs.
     if (!by_program) {
+      if (line_.hosts.empty()) return hosts_for({}, 0);
       const auto listing = std::find_if(line_.hosts.begin(), line_.hosts.end(), names_hosts);
-      return hosts_for(listing != line_.hosts.end() ? *listing
-                       : line_.hosts.empty()        ? ProgramHosts{}
-                                                    : line_.hosts.front(),
-                       0);
+      return hosts_for(listing != line_.hosts.end() ? *listing : line_.hosts.front(), 0);
     }
     HostList all;
     for (std::size_t index = 0; index < std::min(line_.hosts.size(), job_.launch.programs.size()); ++index) {
@@ -134,8 +128,8 @@ class HostFinder {
   const Allocation& allocation_;
   Draft& draft_;
   Job& job_ = draft_.job;
-  std::unique_ptr<Starter> starter_;
-  const Grammar& grammar_;
+  std::unique_ptr<Starter> starter_ = make_starter(job_);
+  const Grammar& grammar_ = starter_kind(job_.launcher.kind).grammar;
   std::size_t mentions_ = 0;
 };
 

@@ -20,8 +20,7 @@ BadUsage refusal_of(const std::string& command) {
                             : "is not a launcher, nor on the PATH";
   return BadUsage(
       "{} {}; put mpirun, mpiexec or srun right after --. In a job script, put the check in front of its "
-      "launch "
-      "line: clustercheck --exec -- mpirun -np 4 ./app",
+      "launch line: clustercheck --exec -- mpirun -np 4 ./app",
       command, problem);
 }
 

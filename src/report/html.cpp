@@ -137,14 +137,12 @@ std::string reachability(const Job& job, const Reachability& network) {
   for (std::size_t from = 0; from < network.groups.size(); ++from) {
     html += text("</tr>\n<tr><th>{}</th>", names(job, network.groups[from]));
     for (const auto [passed, failed] : network.cells[from]) {
+      const char* tone = failed == 0 ? "pass" : passed == 0 ? "fail" : "warn";
+      const char* mark = failed == 0 ? "&#10003;" : "&#10007;";
       if (passed + failed == 0)
         html += "<td>&#8211;</td>";
       else
-        html += text("<td class=\"{}\">{} {} of {}</td>",
-                     failed == 0   ? "pass"
-                     : passed == 0 ? "fail"
-                                   : "warn",
-                     failed == 0 ? "&#10003;" : "&#10007;", passed, passed + failed);
+        html += text("<td class=\"{}\">{} {} of {}</td>", tone, mark, passed, passed + failed);
     }
   }
   return html + "</tr></table></div>\n";
@@ -161,8 +159,8 @@ std::string speed_chart(const Job& job, std::vector<LinkSpeed> links) {
   double fastest = 1;
   for (const LinkSpeed& link : links) fastest = std::max({fastest, link.megabits_out, link.megabits_in});
   std::string html = text(
-      "<h2>Link speed</h2>\n<p class=\"quiet\">Over {}, the slowest first{}. A full bar is {:.0f} "
-      "Mbit/s.</p>\n",
+      "<h2>Link speed</h2>\n"
+      "<p class=\"quiet\">Over {}, the slowest first{}. A full bar is {:.0f} Mbit/s.</p>\n",
       links.front().is_rdma ? "RDMA" : "TCP",
       links.size() > most_links ? text(": {} of {}", most_links, links.size()) : "", fastest);
   html +=
@@ -187,8 +185,8 @@ std::string render_html(const Job& job, const Outcome& outcome) {
   html += speed_chart(job, outcome.speeds);
   if (!outcome.networks.empty())
     html +=
-        "<h2>Reachability</h2>\n<p class=\"quiet\">Connections that worked. Hosts that behave alike share a "
-        "row.</p>\n";
+        "<h2>Reachability</h2>\n"
+        "<p class=\"quiet\">Connections that worked. Hosts that behave alike share a row.</p>\n";
   for (const auto& network : outcome.networks) html += reachability(job, network);
   return html + "</body></html>\n";
 }

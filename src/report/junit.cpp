@@ -71,8 +71,8 @@ std::string render_junit(const Job& job, const Outcome& outcome) {
     add_suite(check.name, suite);
   }
   return text(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"clustercheck\" {} "
-      "time=\"{:.3f}\">\n{}</testsuites>\n",
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<testsuites name=\"clustercheck\" {} time=\"{:.3f}\">\n{}</testsuites>\n",
       total.counts(), static_cast<double>(outcome.duration_ms) / 1000, total.cases);
 }
 

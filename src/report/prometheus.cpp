@@ -5,9 +5,7 @@ namespace cc {
 namespace {
 
 std::string label(std::string_view name, std::string_view value) {
-  std::string escaped;
-  for (const char c : printable(value))
-    escaped += c == '\\' || c == '"' ? std::string{'\\', c} : std::string{c};
+  const std::string escaped = replace_all(replace_all(printable(value), "\\", "\\\\"), "\"", "\\\"");
   return text("{}=\"{}\"", name, escaped);
 }
 

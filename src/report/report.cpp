@@ -22,11 +22,10 @@ std::string tally(const Job& job, const Outcome& outcome) {
                             : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
                                                      : "on " + count_of(job.listed.size(), "host");
   if (job.listed.empty() && counts.empty()) return "No node is in service";
-  if (outcome.verdict == Status::incomplete)
-    return text("Incomplete, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
-  if (!outcome.unseen.empty())
-    return text("Partly checked, with {} {}", counts.empty() ? "no findings" : join(counts, " and "), where);
-  return text("{} {}", counts.empty() ? "No problems" : join(counts, " and "), where);
+  const std::string found = counts.empty() ? "no findings" : join(counts, " and ");
+  if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", found, where);
+  if (!outcome.unseen.empty()) return text("Partly checked, with {} {}", found, where);
+  return text("{} {}", counts.empty() ? "No problems" : found, where);
 }
 
 std::string launch_account(const Job& job, const Outcome& outcome) {

@@ -18,10 +18,8 @@ bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
   const auto unchecked = [&](const std::string& host) { return unchecked_hosts.contains(host); };
   const std::string name = before(entry.code, ".");
   if (unchecked(entry.host) || has(outcome.ignored, entry.code) || has(outcome.ignored, name)) return false;
-  if (!entry.witnesses.empty() && std::all_of(entry.witnesses.begin(), entry.witnesses.end(), unchecked))
-    return false;
-  const auto check = std::find_if(outcome.checks.begin(), outcome.checks.end(),
-                                  [&](const auto& one) { return one.name == name; });
+  if (!entry.witnesses.empty() && all_in(entry.witnesses, unchecked)) return false;
+  const auto check = std::ranges::find(outcome.checks, name, &CheckOutcome::name);
   if (check == outcome.checks.end()) return name != "baseline";
   return !check->lacks_facts;
 }
@@ -40,18 +38,13 @@ class Tracker {
     const auto found = earlier_.find(identity);
     const State::Entry old = found == earlier_.end() ? State::Entry{} : found->second;
     const int runs = std::min(old.runs, settle_) + 1;
-    current_[identity] = {finding.code,
-                          host,
-                          finding.subject,
-                          finding.severity,
-                          value,
-                          finding.message,
-                          runs,
-                          old.reported || runs >= settle_,
-                          witnesses};
-    if (!old.reported) return runs >= settle_ ? std::optional(ChangeKind::appeared) : std::nullopt;
-    return old.severity != finding.severity || old.value != value ? std::optional(ChangeKind::changed)
-                                                                  : std::nullopt;
+    const bool reported = old.reported || runs >= settle_;
+    current_[identity] = {finding.code,    host, finding.subject, finding.severity, value,
+                          finding.message, runs, reported,        witnesses};
+    if (!reported) return std::nullopt;
+    if (!old.reported) return ChangeKind::appeared;
+    if (old.severity != finding.severity || old.value != value) return ChangeKind::changed;
+    return std::nullopt;
   }
 
   void resolve_the_rest(const Job& job, const Outcome& outcome, std::vector<Change>& changes) {
@@ -64,10 +57,9 @@ class Tracker {
       if (!was_looked_for(entry, outcome, unchecked_hosts)) {
         if (entry.reported) current_[identity] = entry;
       } else if (entry.reported && !waived.contains(identity)) {
-        Finding& finding = resolved
-                               .try_emplace({entry.code, entry.subject, entry.message},
-                                            Finding{entry.code, entry.severity, {}, entry.message})
-                               .first->second;
+        const Finding as_reported{entry.code, entry.severity, {}, entry.message};
+        const Identity wording{entry.code, entry.subject, entry.message};
+        Finding& finding = resolved.try_emplace(wording, as_reported).first->second;
         finding.subject = entry.subject;
         if (!entry.host.empty()) finding.absent_hosts.push_back(entry.host);
       }

@@ -28,10 +28,7 @@ class TextReport {
 
   std::string news(const std::vector<Change>& changes) {
     if (changes.empty()) return "";
-    const auto count = [&](ChangeKind kind) {
-      return std::count_if(changes.begin(), changes.end(),
-                           [&](const Change& one) { return one.kind == kind; });
-    };
+    const auto count = [&](ChangeKind kind) { return std::ranges::count(changes, kind, &Change::kind); };
     write_unseen();
     write(text("clustercheck: {} new, {} changed, {} resolved. {}.", count(ChangeKind::appeared),
                count(ChangeKind::changed), count(ChangeKind::resolved), tally(job_, outcome_)));

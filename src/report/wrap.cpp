@@ -12,9 +12,8 @@ struct Word {
 };
 
 std::size_t columns_of(std::string_view letters) {
-  const auto is_continuation_byte = [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80U; };
-  return letters.size() -
-         static_cast<std::size_t>(std::count_if(letters.begin(), letters.end(), is_continuation_byte));
+  const auto starts_character = [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80U; };
+  return static_cast<std::size_t>(std::ranges::count_if(letters, starts_character));
 }
 
 std::size_t end_of_shell_word(std::string_view line, std::size_t at) {

@@ -91,8 +91,7 @@ class ShellTransport final : public Transport {
   }
 
   bool closed() override {
-    return std::all_of(sessions_.begin(), sessions_.end(),
-                       [](const auto& entry) { return entry.second.state() == State::over; });
+    return all_in(sessions_, [](const auto& entry) { return entry.second.state() == State::over; });
   }
 
  private:

@@ -43,9 +43,8 @@ class Step final : public Transport {
 
   std::size_t pending() const override {
     if (phase_ > Phase::greeting) return 0;
-    return static_cast<std::size_t>(std::count_if(hosts_.begin(), hosts_.end(), [&](const auto& entry) {
-      return login(entry.second).reach == Reach::not_tried;
-    }));
+    const auto is_pending = [&](const auto& entry) { return login(entry.second).reach == Reach::not_tried; };
+    return static_cast<std::size_t>(std::ranges::count_if(hosts_, is_pending));
   }
 
   void send(const HostIds& hosts, const std::string& request) override {
@@ -125,11 +124,10 @@ class Step final : public Transport {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
+    const Command srun = slurm_step(nodes, context_.job.host(hosts.front()).part,
+                                    {"/bin/sh", "-c", bootstrap_script(context_.delivery, true)});
     channel_ =
-        std::make_unique<Channel>(context_.loop,
-                                  slurm_step(nodes, context_.job.host(hosts.front()).part,
-                                             {"/bin/sh", "-c", bootstrap_script(context_.delivery, true)}),
-                                  reader(&Step::read_line), reader(&Step::read_error));
+        std::make_unique<Channel>(context_.loop, srun, reader(&Step::read_line), reader(&Step::read_error));
   }
 
   void release() {
