@@ -9,9 +9,9 @@
 #include <deque>
 #include <list>
 
-#include "lib/process/process_table.hpp"
-#include "collect/probe/worker.hpp"
 #include "checks/registry.hpp"
+#include "collect/probe/worker.hpp"
+#include "lib/process/process_table.hpp"
 
 namespace cc {
 namespace {
