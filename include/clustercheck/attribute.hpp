@@ -5,11 +5,11 @@
 
 namespace cc {
 
-// image: comes with the installed files. hardware: with the machine and its running kernel.
-// identity: meant to differ between hosts. session: belongs to one login.
+// What a value belongs to. image: the installed files. hardware: the machine and its running kernel.
+// identity: one host, so it is meant to differ between hosts. session: one login.
 CC_ENUM(Scope, image, hardware, identity, session)
 
-// Whether a difference means another kind of machine rather than a fault.
+// Whether another value means another kind of machine, not a fault. when_common: if several hosts have it.
 enum class KindMarker { never, always, when_common };
 
 // One difference that the comparator found, for a trait that words its own finding.
@@ -19,11 +19,11 @@ struct Difference {
   std::string key = {};  // of the attribute, where the trait has many instances
 };
 
-// How a value is held against a site's rule, and shown.
+// How a value is compared with a site's rule, and how it is shown.
 enum class Form {
   plain,
   version,    // 2.36 is more than 2.4
-  options,    // separated by commas; a rule names those that must be there
+  options,    // separated by commas; a rule names the options that must be there
   inventory,  // lines of a name and perhaps a version; changes are shown as added, removed and changed
 };
 
@@ -32,19 +32,18 @@ struct Trait {
   std::string name;
   std::string label;
   Scope scope = Scope::hardware;
-  std::string code = {};  // of the finding when hosts differ; empty if they may
+  std::string code = {};  // of the finding when hosts differ; empty if they may differ
   Severity severity = Severity::warning;
   std::string fix = {};
-  double tolerance = 0;  // a share of the reference, for numbers
+  double tolerance = 0;  // for numbers: 0.05 lets a value be 5% off the reference
   KindMarker marker = KindMarker::never;
-  bool across_classes = false;
+  bool across_classes = false;  // compare all hosts, whatever their class or kind
   bool only_when_lower = false;
   Strings masked_by = {};  // earlier traits whose difference explains this one
   void (*reword)(const Difference&, Finding&) = nullptr;
   std::vector<Cause> follows = {};
   Form form = Form::plain;
-  // For redaction, as in shape_of<HostName>: the type of the fact that its value comes from, if that is
-  // marked.
+  // For redaction. If the value comes from a fact of a marked type, name the type, as in shape_of<HostName>.
   Shape (*shape)() = form == Form::version || form == Form::inventory ? shape_of<Version>
                                                                       : shape_of<std::string>;
 };
@@ -57,7 +56,7 @@ struct Attribute {
   std::string value;         // a list has one item per line, and differences show only the changed lines
   std::string shown = {};    // a fuller form for people; not compared
   std::string key = {};      // for a trait with many instances, such as one per network
-  bool is_harmless = false;  // to this job, so a difference between hosts is only a note
+  bool is_harmless = false;  // a difference does not matter to this job, so it is only a note
 };
 using Attributes = std::vector<Attribute>;
 

@@ -10,8 +10,8 @@ namespace cc {
 
 struct Snapshot;
 
-// A job, its launcher and the evidence, with what all checks derive from them.
-// Build it once the machines are known; it sees later results as they arrive.
+// A check's view of a run: the job, its launcher, the evidence, and what follows from them, such as the ranks
+// on each host. Build it after the hosts have answered machine_operation; it also sees later results.
 class Cluster {
  public:
   Cluster(const Snapshot& snapshot, const Starter& starter);
@@ -24,7 +24,7 @@ class Cluster {
   bool is_reached(HostId host) const;
   // Hosts whose probe runs, in order, the head included.
   HostIds reached() const;
-  // Those of them that get ranks.
+  // The reached hosts that get ranks.
   HostIds workers() const;
   // Without the second and later names of one machine.
   HostIds distinct(HostIds hosts) const;
@@ -38,21 +38,22 @@ class Cluster {
   }
   // Ranks on a host's machine, which may be listed under several names.
   int ranks_on_machine(HostId host) const { return machine_ranks_[static_cast<std::size_t>(host)]; }
-  // The first host that is the same machine; usually the host itself.
+  // The first name under which this host's machine is listed; usually the host itself.
   HostId first_alias(HostId host) const { return first_alias_[static_cast<std::size_t>(host)]; }
+  // The host that starts this host's daemon.
   HostId parent(HostId host) const { return parents_[static_cast<std::size_t>(host)]; }
   // The MPI library that the program loads, or else the launcher's own.
   const Library& library() const { return library_; }
   const DataPlane& data_plane() const { return *data_plane_; }
 
-  // Whether to gather lists of installed software. Only one machine is held against an image, and the lists
-  // are too long to gather from many.
+  // Whether to gather lists of installed software. Only a single machine is ever compared with an image,
+  // and the lists are too long to gather from many hosts.
   bool records_image() const {
     return job.mode == Mode::image || (job.mode == Mode::local && options.keeps_record);
   }
 
   const std::string& name(HostId host) const { return job.host(host).name; }
-  // Folded, and cut short if long.
+  // As in "node[1-4],gpu1", and cut short if long.
   std::string names(const HostIds& hosts) const;
 
   template <class Arguments, class Facts>
@@ -76,33 +77,39 @@ LibraryQuestion library_question(const Job& job, const Starter& starter);
 template <class Key>
 using Groups = std::map<Key, HostIds>;
 
-// Checks of one phase run side by side. Those that measure run afterwards, and only when they are asked for.
+// Checks of one phase run side by side. The measuring phase comes second, and only if the user asks for it.
 enum class Phase { gathering, measuring };
 
 struct CheckInfo {
   std::string summary;
-  int facts_version = 1;       // raise it when old raw facts would be misread
-  bool without_hosts = false;  // it has something to say under --lint
-  bool on_images = false;      // and under --image
-  bool on_hosts = true;        // it is incomplete while a host is not reached
+  int facts_version = 1;       // raise it when the facts in older snapshots would be misread
+  bool without_hosts = false;  // the check runs under --lint
+  bool on_images = false;      // the check runs under --image
+  bool on_hosts = true;        // the check is incomplete if a host was not reached
   Phase phase = Phase::gathering;
 };
 
-// All members are pure functions of their arguments.
+// A check plans which facts to gather, and then judges them. A run calls plan, judge and attributes, in that
+// order, and all on the head. Every member is a pure function of its arguments, and may be called again: a
+// run is judged anew after a trial launch, for --redact, and from its snapshot with --from.
 class Check {
  public:
   virtual ~Check() = default;
+  // Called at any time, even before there is a job.
   virtual CheckInfo info() const = 0;
-  // The tasks of rounds 0, 1, ..., given the results so far. Asked until it returns nothing;
-  // a task without hosts passes a round.
+  // Called for round 0 after the logins, and for the next round whenever a round's tasks have ended, until it
+  // returns no task. To skip a round, return a task without hosts. --lint never calls it. --from replays the
+  // rounds, to see whether the snapshot has all their results.
   virtual Tasks plan(const Cluster& /*cluster*/, int /*round*/) const { return {}; }
-  // In the order in which they are compared.
+  // Called at any time. Describes the check's attributes, in the order in which they are compared.
   virtual std::vector<const Trait*> traits() const { return {}; }
+  // Called after judge, for each reached host. The comparator reports the values that differ.
   virtual Attributes attributes(const Cluster& /*cluster*/, HostId /*host*/) const { return {}; }
-  // Facts that were saved under an earlier facts_version, in today's form.
+  // Called before judge, for each answer saved under an earlier facts_version. Returns it in today's form.
   virtual Value upgrade(const std::string& /*operation*/, const Value& facts, int /*saved_version*/) const {
     return facts;
   }
+  // Called after the rounds, even if the deadline cut them short. Any host's facts may be missing.
   virtual void judge(const Cluster& cluster, Findings& findings) const = 0;
 };
 

@@ -13,7 +13,7 @@ class Starter;
 
 // How much a launch depends on one connection.
 enum class Need { unused, possible, certain };
-// Of a fault on such a connection.
+// The severity of a fault on a connection with this need.
 inline Severity severity_of(Need need) {
   return need == Need::certain    ? Severity::error
          : need == Need::possible ? Severity::warning
@@ -27,29 +27,29 @@ struct Path {
   Need need = Need::certain;
 };
 
-// A host's part in the ranks' traffic, by the settings in force there.
+// The interfaces and ports that ranks would use on one host, given the settings there.
 struct NetworkUse {
   const Machine* machine = nullptr;
   std::vector<const Interface*> interfaces = {};
   PortRange ports = {};
-  std::string problem = {};       // a setting that disables TCP on this host
-  std::string setting = {};       // its name, and where it is set
-  bool problem_is_choice = true;  // choosing a network anew would mend it
-  std::string exclude_list = {};  // where the plane has one, and it is set
+  std::string problem = {};       // how a setting disables TCP on this host
+  std::string setting = {};       // that setting's name, and where it is set
+  bool problem_is_choice = true;  // choosing another network would mend the problem
+  std::string exclude_list = {};  // the value of the plane's setting that excludes interfaces, if any
 };
 
 // Whether a job goes on over TCP when a host cannot use RDMA.
 enum class Fallback { never, if_all_hosts_do, always };
 
-// A host's part in the ranks' RDMA traffic, by the settings in force there.
+// The RDMA ports that ranks would use on one host, given the settings there.
 struct RdmaUse {
   Strings named = {};        // devices such as mlx5_0, or ports such as mlx5_0:1; none for all
-  bool excludes = false;     // the named ones are those to leave out
-  std::string setting = {};  // that names them
+  bool excludes = false;     // `named` lists what to leave out, not what to use
+  std::string setting = {};  // the setting that `named` comes from
   std::optional<int> gid_index = {}, partition_key = {};
   std::string gid_setting = {};
   Fallback fallback = Fallback::always;
-  bool spreads = false;  // it is known to use several ports at once
+  bool spreads = false;  // the plane is known to use several ports at once
 
   static bool names(const std::string& item, const std::string& port) {
     return item == port || item == before(port, ":");
@@ -64,7 +64,7 @@ struct RdmaUse {
   }
 };
 
-// Networks that work for all ranks, and those that do not.
+// Which networks work for all ranks, and which do not.
 struct NetworkChoice {
   std::vector<Cidr> good_subnets, bad_subnets;
   Strings good_devices;
@@ -72,10 +72,10 @@ struct NetworkChoice {
 
 struct PlaneTraits {
   std::string name;                  // for people
-  std::string variable_prefix = {};  // of the variables that steer it
+  std::string variable_prefix = {};  // of the variables that steer the plane
   bool rdma = false;                 // the data does not go over TCP
   bool is_guess = false;  // the library is not known, so any port and any shared network may be used
-  Need source_address = Need::unused;  // whether it drops connections whose source was rewritten
+  Need source_address = Need::unused;  // whether ranks drop connections whose source was rewritten
   bool one_address_per_device = false;
   bool publishes_own_name = false;  // ranks tell each other what their host's name resolves to
   Severity small_shared_memory = Severity::warning;  // when /dev/shm is too small for the ranks of a host
@@ -89,7 +89,7 @@ class DataPlane {
   const PlaneTraits traits;
 
   virtual NetworkUse use(const Machine& machine, const HostSettings& settings) const = 0;
-  // The TCP connections that ranks on one host would open to ranks on another. Both have interfaces.
+  // The TCP connections that ranks on one host would open to ranks on another. Both hosts have interfaces.
   virtual std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const = 0;
   // The variables that keep the ranks on the good networks; none if it cannot be done.
   virtual Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const = 0;
@@ -104,14 +104,15 @@ struct PlaneContext {
   const Job& job;
   const Starter& starter;
   Library library;
-  const Machine* with_rdma = nullptr;  // a host with an active RDMA port, if all that run ranks have a port
-  const Machine* with_port = nullptr;  // any that runs ranks and has one; with an active one if possible
+  // A host with an active RDMA port. Null if any host with ranks has no port, or most have no active port.
+  const Machine* with_rdma = nullptr;
+  const Machine* with_port = nullptr;  // any host with ranks and an RDMA port, an active port if possible
 };
 
-// A plane's entry in the list. The first that claims a job carries its data.
+// A plane's entry in all_planes(). The first plane that claims a job carries its data.
 struct PlaneKind {
-  std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // null if it does not
-  SettingSources settings = {};                                      // that it reads
+  std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // returns null to decline the job
+  SettingSources settings = {};                                      // the settings that the plane reads
   std::vector<FeatureMark> marks = {};  // to look for in the library's companions
   // Why these parameter files let no job span hosts, whatever their hardware; or "".
   std::string (*objection)(const HostSettings& installed) = nullptr;

@@ -11,14 +11,14 @@ namespace cc {
 CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, out_of_time, not_needed)
 CC_ENUM(Via, nothing, local, ssh, remote_shell, srun)
 
-// What kept a host from being reached, where that decides the fix. Releases up to 0.2.0 left it unsaid.
+// What kept a host from being reached, where that decides the fix. Snapshots up to 0.2.0 have `unsaid`.
 CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell)
 
 // How the attempt to start the probe on a host went.
 struct Login {
   Reach reach = Reach::not_tried;
   Via via = Via::nothing;
-  std::string reason;  // why it was not reached
+  std::string reason;  // why the host was not reached
   SshTarget target;
   SshSetup setup;
   SshLog log;
@@ -29,6 +29,7 @@ struct Login {
 
 CC_ENUM(Ending, answered, timed_out, failed)
 
+// One host's answer to one task.
 struct Result {
   Ending ending = Ending::answered;
   Value facts;
@@ -43,8 +44,8 @@ struct HeadFacts {
   std::string job_id;               // the scheduler's number for the job
   std::string allocation_file;      // the scheduler's list of the job's hosts, if it writes one
   HostNames outside_allocation;     // listed hosts that the scheduler has not given to the job
-  bool ignores_allocation = false;  // the hosts are the scheduler's, and the launcher would not find them
-  bool is_heterogeneous = false;    // because Slurm names them only in variables that srun alone reads
+  bool ignores_allocation = false;  // the launcher would not find the scheduler's hosts
+  bool is_heterogeneous = false;    // the reason for that: Slurm names them in variables that only srun reads
   bool has_slurm = false;           // sbatch is installed, in a job or not
   std::string slurm_problem;        // why Slurm's controller could not be asked
   std::vector<SlurmNode> out_of_service;

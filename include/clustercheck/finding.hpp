@@ -1,4 +1,4 @@
-// What judging produces.
+// What judging produces: findings, each with its culprits (the hosts at fault), its evidence and its fix.
 #pragma once
 
 #include <set>
@@ -41,9 +41,9 @@ enum class Cause {
 // What a finding and a trial launch say about each other. Each value says more than the one before.
 enum class Bearing {
   none,
-  cause,              // if the trial fails, this is why; a pass proves nothing
-  tested_by_line,     // also, a pass of the user's own line shows that it does not stop the launch
-  tested_by_traffic,  // also, any pass in which the ranks exchanged messages shows that
+  cause,              // the finding explains a failed trial; a pass proves nothing
+  tested_by_line,     // also, if the user's own line passes, the fault does not stop the launch
+  tested_by_traffic,  // also, any trial in which the ranks exchanged messages proves that
 };
 
 // Connections that failed on networks which the ranks might not use.
@@ -54,24 +54,25 @@ struct SuspectPaths {
 
 struct Detail {
   std::string label, text;
-  bool is_advice = false;  // it may hold a command, which must stay fit to paste when it is wrapped
+  bool is_advice = false;  // the text may hold a command, which must stay fit to paste when wrapped
 };
 
-// Stands for the culprits in a finding's message, details and fix. It is spelled out once policy has settled
-// who they are. No valid text has these bytes.
+// Stands for the culprits in a finding's message, details and fix. Their names replace it once the verdict
+// has settled who they are. No valid text has these bytes.
 inline const std::string the_culprits = "\xff\xfe";
 
-// A finding is folded into those that explain one of the causes it follows, on all its hosts.
+// Ties effects to causes, so that one fault is reported once. For example, a finding that follows
+// Cause::login is folded into the findings that explain Cause::login, if they cover all its hosts.
 struct Links {
   std::vector<Cause> explains = {}, follows = {};
-  HostIds affected = {};    // hosts that it explains besides the culprits
-  bool either_end = false;  // explaining one of its hosts is enough
+  HostIds affected = {};    // further hosts, besides the culprits, whose findings this finding explains
+  bool either_end = false;  // fold this finding even if only one of its hosts is explained
 };
 
-// Which hosts --write-hostfile and the advice to exclude leave out: the culprits, but for these.
+// --write-hostfile, and the advice to exclude hosts, drop a finding's culprits. These are the exceptions.
 struct Sparing {
-  HostIds hosts = {};             // they are fit to run once the others are dropped
-  bool is_easily_mended = false;  // they are left out of a new list, but that is not worth advising
+  HostIds hosts = {};             // culprits that are fit to run once the others are dropped
+  bool is_easily_mended = false;  // a new list drops the culprits, but the report does not advise one
   bool all = false;               // the list or the command is at fault, so dropping hosts cures nothing
 };
 
@@ -79,16 +80,17 @@ struct Sparing {
 struct Repair {
   std::string command;  // with every word from a host or a user quoted
   bool needs_root = false;
-  HostIds where = {};      // empty for the culprits
+  HostIds where = {};      // the hosts to run it on; empty for the culprits
   HostIds for_hosts = {};  // the culprits that it is for, if not all
 };
 
-// How sure a finding is, beside what a trial launch shows.
+// How sure a finding is, and how the result of a trial launch changes it.
 struct Testing {
   Bearing bearing = Bearing::none;
-  SuspectPaths suspect_paths = {};      // a pass between such a pair, on none of the subnets, overrules it
-  bool depends_on_environment = false;  // of the ranks, so it is at most a warning where that is not known
-  // It predicts what the launcher will answer. A failed trial takes its place, and a pass drops it.
+  // A trial overrules the finding if it passes between one of these pairs, and on none of these subnets.
+  SuspectPaths suspect_paths = {};
+  bool depends_on_environment = false;  // then it is at most a warning if the ranks' environment is unknown
+  // The finding predicts what the launcher will answer. A failed trial replaces it, and a pass drops it.
   bool is_forecast = false;
   std::string doubt = {};  // why the real job may run all the same; an error then becomes a warning
 };
@@ -113,16 +115,16 @@ struct Finding {
 
   // Code, host and subject identify a finding from run to run, so the subject is never a measurement.
   std::string subject = {};
-  // By culprit, the wrong value, where another wrong value would be news.
+  // Each culprit's wrong value. Set it if --state should report a change to another wrong value.
   std::map<HostId, std::string> states = {};
 
-  // The attribute that it is about, and then those whose change would explain it. With `other_codes`, which
-  // the same fault would get under other rules, this lets one waiver cover one cause.
+  // These let one waiver cover one cause. `attributes` has the finding's own attribute, then any attributes
+  // whose change would explain it. `other_codes` has the codes that other rules give to the same fault.
   Strings attributes = {}, other_codes = {};
 
   Links links = {};
   Testing trial = {};
-  std::string waiver = {};      // set by policy: the reason, if it is waived
+  std::string waiver = {};      // set by the verdict: the reason, if the finding is waived
   bool waiver_spreads = false;  // that waiver also covers other findings about the same attribute
 
   std::string check() const { return before(code, "."); }
@@ -139,7 +141,7 @@ struct Finding {
 
 // Replaces the_culprits by their names.
 void spell_out_culprits(const Job& job, Finding& finding);
-// With the culprits spelled out, for quoting it in another finding.
+// The message with the culprits spelled out, to be quoted in another finding.
 std::string message_of(const Job& job, Finding finding);
 
 // Who reached whom on one network, with hosts that behave alike grouped.
@@ -176,30 +178,29 @@ struct TrialResult {
   std::map<HostId, int> ranks_by_host = {};
   bool exchanged_messages = false;
   std::string carrier = {};  // of the large messages between hosts: TCP, RDMA, both, or empty if not known
-  std::set<std::pair<HostId, HostId>> pairs = {};  // that exchanged them, both ways round
+  std::set<std::pair<HostId, HostId>> pairs = {};  // hosts that exchanged large messages, both ways round
   std::set<IpAddress> addresses = {};              // at either end of the ranks' connections
 };
 
-// Of hosts, each way round.
+// Counts pairs of hosts. A to B and B to A are two pairs.
 struct PairCount {
   std::size_t all = 0, tested = 0, failed = 0;
 };
 
-// One check's verdict.
+// All that Check::judge reports.
 struct Findings {
   std::vector<Finding> list;
   std::string skipped;     // why the check does not apply; findings override it
   std::string incomplete;  // what it could not check, beyond hosts that were not reached
   std::string coverage;
-  PairCount pairs;  // that `coverage` counts, for a check between hosts
+  PairCount pairs;  // the numbers behind `coverage`, for a check between hosts
   std::vector<Reachability> networks;
   std::string hidden_by;  // a shell or container runtime that keeps the ranks' environment from being known
   Strings unseen;   // a sentence for each part of the user's launch or image that could not be looked at
   Strings caveats;  // other sentences for the summary
   std::vector<TrialResult> trials;
   std::vector<LinkSpeed> speeds;
-  std::vector<Cause>
-      settled;  // this check has looked into them, so other checks' notes about them are dropped
+  std::vector<Cause> settled;  // this check has looked into these, so other checks' notes on them are dropped
 
   // The reference is valid until the next call.
   Finding& add(std::string code, Severity severity, HostIds hosts, std::string message) {

@@ -15,9 +15,9 @@ struct Host {
   int port = 0;
   int line = 0;                 // where the hostfile first names it
   HostName node_name = {};      // the scheduler's name for it, where that differs
-  int cpus = 0;                 // that the scheduler has given to the job there
-  int part = 0;                 // of a heterogeneous job
-  std::string node_class = {};  // by the configuration
+  int cpus = 0;                 // how many the scheduler has given to the job on this host
+  int part = 0;                 // which part of a heterogeneous job the host belongs to
+  std::string node_class = {};  // its class in the configuration file
   std::optional<SlurmNode> slurm = {};
   CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm)
 };
@@ -27,6 +27,7 @@ CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, l
         ifhn, unknown_key, capital_key, bare_count, several_hosts, range, exclusion, rank_line, grid_engine,
         dotted_user, ipv6, repeated_slots, max_below_slots)
 
+// Where a hostfile uses one such syntax.
 struct Quirk {
   Syntax syntax = Syntax::bom;
   int line = 0;        // the first line that has it
@@ -70,7 +71,7 @@ struct Job {
     for (const HostId id : ids) names.push_back(host(id).name);
     return names;
   }
-  // For a new list. Nodes may be told to call the head by its name there, which thus cannot be localhost.
+  // The entry for a new list. Nodes may call the head by its listed name, so that name cannot be localhost.
   Host listable_host(HostId id) const {
     Host entry = host(id);
     if (id == head_id && (entry.name == "localhost" || is_loopback(entry.name))) entry.name = head_hostname;

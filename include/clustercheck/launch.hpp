@@ -11,16 +11,16 @@ namespace cc {
 // The launcher on the head. Only its own starter reads more than `kind`.
 struct Launcher {
   OwnWord<> kind = "none";     // the name of its starter
-  OwnWord<> library = "none";  // the same, or for one that brings no MPI, that of the mpirun on the PATH
+  OwnWord<> library = "none";  // as `kind`; for srun, which has no MPI, the kind of the PATH's mpirun
   Version version = {};
   FilePath path = {};                  // as found on the head; empty if it is not installed there
   FilePath home = {};                  // the folder from which it takes its daemon
   std::string device = {};             // MPICH's, such as ch4:ucx
   std::string system_parameters = {};  // the folder of Open MPI's parameter files
-  std::optional<OwnWord<Strings>> schedulers =
-      {};                         // those that it was built to launch under; nothing if not known
+  // The schedulers that the launcher was built to work under; nothing if that is not known.
+  std::optional<OwnWord<Strings>> schedulers = {};
   OwnWord<Variables> facts = {};  // whatever else its starter found out
-  Strings failure = {};           // if it cannot even tell its version: what it said, and what may be why
+  Strings failure = {};           // if it cannot even print its version: what it said, and likely causes
   CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure)
 };
 
@@ -32,7 +32,7 @@ struct Program {
   std::optional<int> ranks;
   FilePath directory;            // from -wdir
   HostNames hosts;               // where this program has a host list of its own
-  OwnWord<Variables> variables;  // allow-listed
+  OwnWord<Variables> variables;  // only allow-listed variables are kept
   Strings wrappers = {};         // env, taskset and their kind
   std::string tasks = {};  // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
   CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks)
@@ -57,17 +57,17 @@ struct LinePart {
 // In a trial's line, these words stand for paths that are only known once the hosts are prepared.
 constexpr const char* stand_in_word = "@STAND-IN@";
 constexpr const char* hostfile_word = "@HOSTFILE@";
-// This one stands for a random number, by which the trial knows its daemons.
+// This word stands for a random number, by which the trial recognises its daemons.
 constexpr const char* mark_number_word = "@MARK@";
 
 // A launch line whose programs are replaced by a stand-in, which takes the program's number as its argument.
 struct TrialLine {
   std::string cure;           // a digest of the corrections in it; empty for the line as it was given
-  std::string obstacle;       // why it must not be run
-  HostIds hosts;              // those that it lists
+  std::string obstacle;       // why the line must not be run
+  HostIds hosts;              // the hosts that the line lists
   bool in_doubt = false;      // the obstacle is a doubt about the line, which leaves the run incomplete
   bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
-  std::string name = {};      // that its results are saved under; no other launch of the run has it
+  std::string name = {};      // its results are saved under this name, which is unique in the run
   CC_FIELDS(name, cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
@@ -82,7 +82,7 @@ CC_ENUM(Folders, must_exist, are_made, may_be_made)
 struct OutputFile {
   std::string option, path;
   bool on_head = false, on_rank_hosts = false;
-  Folders folders = Folders::must_exist;  // those above the file
+  Folders folders = Folders::must_exist;  // the folders on the file's path
   CC_FIELDS(option, path, on_head, on_rank_hosts, folders)
 };
 
@@ -103,19 +103,19 @@ struct Launch {
   bool oversubscribe = false, hardware_threads = false, unbound = false, no_local = false;
   bool keeps_environment_back = false, sends_program = false, allows_root = false;
   FilePath directory;
-  Strings unread_options;     // known ones whose effect the rules do not follow
+  Strings unread_options;     // known options whose effect the rules do not follow
   std::string binding;        // --bind-to
   bool in_container = false;  // the programs' paths are those inside an image
   bool has_prolog = false;    // a script of the user's prepares the ranks' environment
 
   // The record of what is hidden from the checks, or left out of the trial.
-  Strings unseen;                    // sentences, for what nothing looks at
+  Strings unseen;                    // a sentence for each part that neither a check nor the trial looks at
   Strings left_to_trial;             // wrappers that only a rank can try
   bool withholds_code = false;       // a setting that may run or load something is kept from the trial
   bool launcher_is_unknown = false;  // the first word may add hosts or options
   std::vector<OutputFile> outputs;
-  Variables foreign_options;  // by unknown option, the launchers that have it
-  Variables failed_wrappers;  // by wrapper before the launcher, what it said
+  Variables foreign_options;  // for each unknown option, the other launchers that have it
+  Variables failed_wrappers;  // for each wrapper before the launcher that failed, what it said
   CC_FIELDS(unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs, foreign_options,
             failed_wrappers, argv, launcher_at, unread_options, binding, in_container, has_prolog, spans,
             programs, unknown_options, settings, exported, ranks_per_host, mapping, cores_per_rank, prefix,
@@ -125,13 +125,13 @@ struct Launch {
   // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
   std::vector<LinePart> harmless_parts;
   Strings shaping_wrappers;         // the words before the launcher that the trial keeps
-  Strings file_parameters;          // each NAME=VALUE, of the MCA parameters that lead to parameter files
+  Strings file_parameters;          // the MCA parameters that lead to parameter files, as NAME=VALUE
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have
-  int hosts_to_choose_from = 0;     // in the allocation, unless the line itself says which it uses
+  int hosts_to_choose_from = 0;     // the size of the allocation; 0 if the line picks its own hosts
   std::string trial_obstacle;
   bool trial_in_doubt = false;
 
-  // The first reason stays.
+  // Both keep the first reason that they are given, but a doubt replaces a reason from forbid_trial.
   void forbid_trial(const std::string& reason) {
     if (trial_obstacle.empty()) trial_obstacle = reason;
   }

@@ -5,6 +5,7 @@
 
 namespace cc {
 
+// What a launcher's option does, as far as the checks care.
 enum class Meaning {
   none,       // known, and of no consequence for the checks
   unread,     // it matters, and the rules do not follow it, so they are unsure
@@ -12,11 +13,11 @@ enum class Meaning {
   // A trial leaves out these seven.
   cosmetic,  // it only changes what is printed or how long the job may run, and cannot make the launch fail
   side_effect,        // it writes files, runs other commands or reads input, so its effect stays unseen
-  prolog,             // the same, and it may change the ranks' environment
+  prolog,             // like side_effect, and it may change the ranks' environment
   output_file,        // the launcher writes that file on the head
   output_folder,      // each daemon makes that folder, and writes its ranks' output into it
-  output_everywhere,  // the launcher does so too; the value is a path, or directives such as file=PATH
-  output_pattern,     // srun's: on the head, or with %t, %n or %N on the nodes
+  output_everywhere,  // like output_folder, on the head too; takes a path, or directives such as file=PATH
+  output_pattern,     // srun writes the file on the head, or on the nodes if its name has %t, %n or %N
   no_trial,           // with it, no trial can be made or trusted
   container,          // the program is inside an image
   hostfile,
@@ -42,7 +43,7 @@ enum class Meaning {
   parameter_file,
   export_variable,   // NAME or NAME=VALUE
   global_variable,   // NAME VALUE
-  program_variable,  // the same, for one program
+  program_variable,  // NAME VALUE, for one program
   export_list,       // only these names
   export_choice,     // ALL or NONE, names and assignments
   export_none,
@@ -51,7 +52,7 @@ enum class Meaning {
   directory,
   sends_program,
   allow_root,
-  app_file,    // a program with its options on each line
+  app_file,    // names a file with a program and its options on each line
   rank_table,  // the program is a file with ranks and a program on each line
   setting,
 };
@@ -60,19 +61,19 @@ struct LaunchOption {
   const char* names;  // without dashes, separated by blanks
   Meaning meaning = Meaning::none;
   int values = 0;
-  const char* setting = "";  // the variable or parameter that stands for it, with Meaning::setting
+  const char* setting = "";  // with Meaning::setting: the variable or parameter that the option sets
 };
 
 struct Grammar {
-  std::vector<LaunchOption> options;  // a later entry replaces an earlier one of the same name
-  std::string owner = {};             // the launcher's name, for a line that gives its options to another
-  bool like_getopt = false;           // -n4 and -lu are short options
+  std::vector<LaunchOption> options;  // if two entries have the same name, the later entry wins
+  std::string owner = {};    // the launcher's name, shown if its options are given to another launcher
+  bool like_getopt = false;  // -n4 and -lu are short options
   bool takes_abbreviations = false;
   bool first_directory_is_global = false;
   bool programs_have_own_parts = false;  // the n-th program runs in the n-th part of a heterogeneous job
   bool bare_host_has_one_slot = true;    // in --host and its like
   std::string default_mapping = {};
-  Variables option_variables = {};  // by variable, the option that it stands for
+  Variables option_variables = {};  // for each variable that stands for an option, that option
 };
 
 }  // namespace cc

@@ -20,21 +20,22 @@ struct NoArguments {
 
 // What an operation gets from the probe.
 struct OperationContext {
-  Millis limit{};  // it must answer within this, or it is killed and its facts are lost
-  // Set it to go on running after the answer, until the session ends.
+  Millis limit{};  // an operation that takes longer is killed, and its facts are lost
+  // If the operation sets this function, it runs after the answer is sent, until the session ends.
   std::function<void()> afterwards;
-  // Then it gets SIGTERM and a few seconds instead of SIGKILL, and it is not dismissed between phases.
+  // If set, the process gets SIGTERM and a few seconds instead of SIGKILL, and is not ended between phases.
   bool tidies_up = false;
 };
 
 // An operation that touches only the kernel runs in the probe itself. Any other gets a child process.
 enum class Blocking { never, maybe };
 
+// The probe's side of an operation. `implement` makes one from a function.
 struct Implementation {
   std::string name;
   Blocking blocking;
   std::function<Value(const Value&, OperationContext&)> run;
-  // Instead of `run`: the whole program, when its first argument is `name`. Returns the exit status.
+  // Instead of `run`: acts as main when the probe's first argument is `name`. Returns the exit status.
   int (*main)(const Strings& arguments) = nullptr;
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;
@@ -66,13 +67,14 @@ inline std::string result_key(std::string_view operation, std::string_view label
   return label.empty() ? std::string(operation) : text("{}/{}", operation, label);
 }
 
+// A request to run one operation on some hosts. `task` makes one.
 struct Task {
   HostIds hosts;
   std::string operation, key;
   Value arguments;
   void (*validate)(const Value&) = nullptr;
   bool timed = false;        // record when it was asked and answered
-  bool is_optional = false;  // a snapshot without its result is whole all the same
+  bool is_optional = false;  // a snapshot that lacks this result still counts as complete
 };
 using Tasks = std::vector<Task>;
 
@@ -89,7 +91,7 @@ struct RootArguments {
   CC_FIELDS(root)
 };
 
-// The engine runs these three before any check.
+// The collector runs these three before any check.
 inline constexpr Operation<NoArguments, Machine> machine_operation{"probe.machine"};
 inline constexpr Operation<SettingSources, HostSettings> settings_operation{"probe.settings"};
 inline constexpr Operation<LibraryQuestion, Library> library_operation{"probe.library"};

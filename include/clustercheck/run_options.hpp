@@ -21,18 +21,18 @@ struct RunOptions {
   bool keep_key_exchange = false;
   MeshMode mesh = MeshMode::automatic;
   int timeout_ms = 0;         // for one login
-  bool keeps_record = false;  // attributes that no check compares are wanted too
-  bool asks_slurm = false;    // the hosts are to work as Slurm's nodes
+  bool keeps_record = false;  // also gather the attributes that no check compares
+  bool asks_slurm = false;    // also check that the hosts work as Slurm's nodes
   std::string image_root;
   Strings expected_mounts;
   std::vector<SiteCheck> site_checks;
-  Strings unrunnable_site_checks;  // programs in their folder that are not executable
+  Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
             asks_slurm, image_root, expected_mounts, site_checks, unrunnable_site_checks)
 
   std::string token;  // proves that a connection belongs to this run; never saved
 
-  // Above three seconds, which is how long the kernel waits for an ARP answer.
+  // The time limit of one task. It is above the three seconds that the kernel waits for an ARP answer.
   Millis round_limit() const { return Millis(std::max(3500, timeout_ms / 5 * 2)); }
 };
 

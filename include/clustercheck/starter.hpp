@@ -13,7 +13,7 @@ enum class Hazard {
   listed_twice,      // one machine under two names
   same_first_label,  // listed names that differ only in their domain
   same_hostname,     // two machines call themselves the same
-  unusable_name,     // one that objection_to objects to
+  unusable_name,     // a name that Starter::objection_to rejects
   localhost_listed,  // among remote hosts
   ranks_over_slots,
   ranks_over_max_slots,
@@ -24,6 +24,7 @@ enum class Hazard {
   no_interpreter_line,  // a script without #!
 };
 
+// A change to the launch that a check may suggest. Starter::remedy gives the launcher's options for it.
 enum class Remedy {
   keep_domains,
   odd_names,
@@ -33,78 +34,78 @@ enum class Remedy {
   probe_shell,
   use_prefix,
   allow_root,
-  pass_library_path  // the head's, to the daemons
+  pass_library_path  // give the daemons the head's library path
 };
 
 // How a launcher takes a piece of host-list syntax.
 struct Reading {
   Severity severity = Severity::note;
-  std::string consequence;  // completes "Open MPI ..."; empty if it reads it as meant
+  std::string consequence;  // completes "Open MPI ..."; empty if the syntax is read as it is meant
   bool is_silent = false;   // the job may run, but not as asked
 };
 
+// The program that the launcher starts on each host, and that starts the ranks there, such as orted.
 struct Daemon {
   std::string name = {};                // empty if no daemon is started
   std::string path = {};                // empty if it is looked up in the non-interactive PATH
   std::string prefix = {};              // of the head's installation
-  Variables variables = {};             // that it gets from the head instead of from a login
-  bool prefix_applies = false;          // its bin and lib go in front of the search paths
-  bool prefix_may_be_default = false;   // only ompi_info knows
-  bool asks_first_nodes_shell = false;  // instead of assuming that all have the head's
-  std::string library_path = {};        // that the launcher puts in front of a login's
+  Variables variables = {};             // the daemon gets these from the head, not from a login
+  bool prefix_applies = false;          // the prefix's bin and lib go in front of the search paths
+  bool prefix_may_be_default = false;   // the build may apply the prefix unasked; only ompi_info knows
+  bool asks_first_nodes_shell = false;  // all nodes are taken to have the first node's shell, not the head's
+  std::string library_path = {};        // the launcher puts this in front of a login's library path
 };
 
 struct RemoteShell {
   Strings command = {"ssh"};
-  std::string origin = {};       // the setting that chose another, and where it is set
+  std::string origin = {};       // the setting that chose another command, and where it is set
   Strings extra_arguments = {};  // the end of `command`, which has a setting of its own
 };
 
 // How daemons find the host that started them.
 struct Callback {
-  std::string name = {};  // empty if they are given its addresses
+  std::string name = {};  // empty if the daemons are given addresses instead
   PortRange ports = {};
 };
 
-// What does not depend on the job.
+// How a launcher behaves, whatever the job.
 struct Habits {
   std::string command = "mpirun";
   std::string hostfile_option = "-f";
-  Family family = Family::unknown;         // whose programs it starts; unknown for any
+  Family family = Family::unknown;         // the MPI whose programs it starts; unknown if any will do
   bool resolves_aliases = false;           // to find the head among the listed names
   bool contacts_idle_hosts = true;         // it logs in to listed hosts that get no ranks
   bool calls_back = true;                  // its daemons connect to the host that started them
   bool searches_working_directory = true;  // for a program that is named without a slash
   bool falls_back_to_home = false;         // silently, where the working directory is missing
-  bool wraps_by_slots = true;  // ranks beyond the slots go round a host's slots at a time, not one by one
+  bool wraps_by_slots = true;  // once all slots are full, each host gets its slots again, not just one rank
   bool forwards_user_parameters = false;  // the head's ~/.openmpi reaches all ranks
   bool needs_allocation = false;
-  bool daemons_need_shell_client = false;  // each dies without ssh or rsh, even if it starts no other
+  bool daemons_need_shell_client = false;  // a daemon dies without ssh or rsh, even if it starts no other
 };
 
 // What a trial launch must know of a launcher.
 struct TrialHabits {
-  std::string size_variable;       // in which it tells a rank the size of the job
+  std::string size_variable;       // tells a rank the size of the job
   Strings libraries;               // its own MPI library, by path or by name, the likeliest first
-  Strings mark_variables;          // their values end up in its daemons' command lines
-  Strings mark_option = {};        // else an option that ends in mark_number_word, as the daemons get it too
-  Strings one_rank_per_host = {};  // the options for that, given a host list with one slot each
-  Variables variables = {};        // that let it end a trial quickly
-  std::string task_variable = {};  // that has a rank's number, where programs come from a table of tasks
-  std::string hosts_option = {};  // that keeps the ranks on some hosts, where the launcher would pick its own
+  Strings mark_variables;          // variables whose values end up in the daemons' command lines
+  Strings mark_option = {};        // or else an option that the daemons get too, ending in mark_number_word
+  Strings one_rank_per_host = {};  // the options for this layout, given a host list with one slot each
+  Variables variables = {};        // these let the launcher end a trial quickly
+  std::string task_variable = {};  // has a rank's number, where programs come from a table of tasks
+  std::string hosts_option = {};   // keeps the ranks on given hosts, where the launcher would pick its own
 
-  // The variables and parameters for RemoteShell::extra_arguments. The trial sets the first and drops the
-  // rest.
+  // The settings that give RemoteShell::extra_arguments. The trial sets the first and drops the rest.
   Strings shell_argument_names = {};
-  bool shell_arguments_reach_tree = true;       // logins from node to node get them too
-  bool cuts_shell_arguments_at_equals = false;  // when it hands their variable down the tree
+  bool shell_arguments_reach_tree = true;       // logins from node to node get those arguments too
+  bool cuts_shell_arguments_at_equals = false;  // the launcher cuts them at = as it hands them down the tree
 
   // What daemons and ranks read on their own host, where the head cannot withhold it.
   Strings login_variables = {};  // prefixes of their names
   bool reads_parameter_files = false;
 
-  // Slurm's PMIx plugin can let a rank out of MPI_Init while others are still inside. A message that reaches
-  // one of those crashes it, in Open MPI.
+  // Slurm's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a rank
+  // that is still inside crashes when a message reaches it.
   bool init_may_lack_barrier = false;
 };
 
@@ -126,14 +127,14 @@ class Starter {
 
   // Host lists.
   virtual Reading reading(Syntax syntax) const = 0;
-  // Why it cannot use a name, or "".
+  // Why the launcher cannot use a host name, or "".
   virtual std::string objection_to(const std::string& /*name*/) const { return ""; }
-  // Whether it starts this entry without logging in. `aliases` resolve to the head's addresses.
+  // Whether the launcher starts this host without a login. `aliases` resolve to the head's addresses.
   virtual bool is_local(const Host& host, const Machine& head, const Strings& aliases) const;
   virtual std::string hostfile_line(const Host& host) const;
-  // The file that it reads when the launch line names no hosts, or "".
+  // The file that the launcher reads when the launch line names no hosts, or "".
   virtual std::string default_hostfile() const { return ""; }
-  // Whether it finds the scheduler's hosts by itself.
+  // Whether the launcher finds the scheduler's hosts by itself.
   virtual bool reads_allocation() const { return true; }
   // `machine` is null before the hosts are reached.
   virtual int slots(const Host& host, const Machine* machine) const;
@@ -150,7 +151,7 @@ class Starter {
   virtual bool listens_on(const Interface& /*interface*/) const { return true; }
   virtual Settings callback_remedy(const Interface& /*good*/) const { return {}; }
   virtual Daemon daemon() const { return {}; }
-  // Where it keeps its session files on a host.
+  // Where the launcher keeps its session files on a host.
   virtual std::string temporary_directory(const HostSettings& host) const;
 
   // The ranks' environment.
@@ -160,7 +161,7 @@ class Starter {
   virtual Setting set_variable(const std::string& name, const std::string& value) const {
     return {name, {}, {{name, value}}};
   }
-  // The option that passes on one of the head's, where that is not the default.
+  // The option that passes on a variable of the head, where that is not the default.
   virtual Settings pass_variable(const std::string& /*name*/) const { return {}; }
 
   // Trial launches.
@@ -182,21 +183,21 @@ class Starter {
   const Job& job_;
 };
 
-// A starter's entry in the list.
+// A starter's entry in all_starters().
 struct StarterKind {
   std::string name;  // for --mpi and in reports
   std::unique_ptr<Starter> (*make)(const Job& job);
   Grammar grammar = {};
-  // Fills in the version if this is what `--version` prints. Null for one that is known by its command's
-  // name.
+  // Whether the output of `--version` is this launcher's; if so, fills in the version. Null for a launcher
+  // that is known by its command's name.
   bool (*recognise)(std::string_view version_text, Launcher& launcher) = nullptr;
   Strings commands = {};  // further names under which it is installed
   // Asks the head for whatever else the starter must know. The launcher's path may be empty.
   void (*examine)(Launcher& launcher, Scheduler scheduler) = nullptr;
-  SettingSources settings = {};                         // that it reads
-  Strings (*setting_files)(const Launcher&) = nullptr;  // where it and its library read them
-  Library (*library)(const Launcher&) = nullptr;        // its own, as far as the launcher tells
-  Strings (*option_files)(const Launcher&) = nullptr;   // from which it takes further options, unasked
+  SettingSources settings = {};                         // the settings that the launcher reads
+  Strings (*setting_files)(const Launcher&) = nullptr;  // the files in which it and its library find them
+  Library (*library)(const Launcher&) = nullptr;        // its own MPI library, as far as it tells
+  Strings (*option_files)(const Launcher&) = nullptr;   // files from which it takes options unasked
   std::map<std::string, TextKind> facts = {};  // the keys that `examine` gives Launcher::facts, for redaction
 };
 
