@@ -56,7 +56,7 @@ void move_dashes(Line& line) {
   }
 }
 
-// In letters that must be added, removed or changed.
+// How many letters must be added, removed or changed to turn one word into the other.
 std::size_t distance_between(const std::string& one, const std::string& other) {
   std::vector<std::size_t> row(other.size() + 1);
   std::iota(row.begin(), row.end(), 0);

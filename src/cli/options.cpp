@@ -30,7 +30,7 @@ const Strings without_defaults{"hostfile", "hosts", "partition", "local",   "ima
                                "exec",     "from",  "config",    "explain", "list-checks", "help", "version"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
-// What an unset shell variable leaves must not switch a comparison off.
+// An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
 std::string refuse_empty(const std::string& value) { return value.empty() ? "the value is empty" : ""; }
 
 std::string refuse_nan(const std::string& value) {
@@ -170,7 +170,7 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (dashes != arguments.end()) options.launch.assign(dashes + 1, arguments.end());
   if (dashes != arguments.end() && options.launch.empty())
     throw Error("-- must be followed by a launch command, such as mpirun -np 4 ./app");
-  // As a shell would read it.
+  // A shell would take "X=1 mpirun" as "env X=1 mpirun".
   if (!options.launch.empty() && is_assignment(options.launch.front()))
     options.launch.insert(options.launch.begin(), "env");
   CLI::App app(usage, "clustercheck");

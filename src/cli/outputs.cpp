@@ -109,7 +109,7 @@ class Publisher {
 
   bool run() {
     if (!options_.write_hostfile.empty()) attempt([&] { write_hostfile(); });
-    // A command that names a list which was not written would not be the one that was tried.
+    // The corrected line names the new hostfile. Without that file, it is not the line that was tried.
     if (!problems_.empty()) withdraw_corrected_line();
     if (!options_.save.empty()) attempt([&] { save_snapshot(); });
     if (!options_.write_fixes.empty())
@@ -199,7 +199,7 @@ std::size_t width_of(int stream) {
 
 void complain(const std::string& problem) {
   const std::string line = "clustercheck: " + printable(problem);
-  // Its own name is no command to type.
+  // The prefix "clustercheck:" is not a command to type.
   const std::size_t start = line.find(' ') + 1;
   const std::size_t command_at = command_in(line.substr(start));
   write_all(STDERR_FILENO,

@@ -9,11 +9,11 @@
 namespace cc {
 
 bool is_terminal(int stream);
-// Of the terminal, or else by COLUMNS; 0 for a file or pipe, whose lines are left whole.
+// The terminal's width, or else COLUMNS. 0 for a file or pipe, whose lines are left whole.
 std::size_t width_of(int stream);
 void complain(const std::string& problem);
 
-// Throws Error for an output that cannot be written, or that is another output or an input in the options.
+// Throws Error for an output that cannot be written, or would replace another output or an option's input.
 void validate_outputs(const Options& options);
 // Throws Error for an output that is a file which the job reads or would launch.
 void protect_inputs(const Options& options, const Draft& draft);
@@ -25,7 +25,7 @@ struct Results {
 };
 
 // Writes every output that it can, and complains of the others. Returns whether all were written.
-// `began` is when the run did, for --deadline.
+// `began` is the start of the run, for --deadline.
 bool publish(const Options& options, const Results& results, std::chrono::steady_clock::time_point began);
 
 }  // namespace cc

@@ -42,7 +42,7 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
   return how;
 }
 
-// As if the run had never contacted them.
+// Takes hosts out of a saved run, as if it had never contacted them.
 void leave_out(const Strings& names, Snapshot& snapshot) {
   Job& job = snapshot.job;
   append(job.excluded, names);
@@ -57,7 +57,8 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   snapshot.evidence.trials.clear();
 }
 
-// For other hosts or another launcher, other facts would have been asked for: `is_as_saved` tells.
+// Loads the snapshot of --from. `is_as_saved` becomes false under -x or another --mpi, since such a run would
+// have asked for other facts.
 Snapshot reopen(const Options& options, bool& is_as_saved) {
   Snapshot snapshot = load_snapshot(options.from);
   is_as_saved = options.excluded.empty();
@@ -147,7 +148,7 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   }
 }
 
-// The line as it was given, and then the corrected one, while the hosts' sessions are still open.
+// Tries the line as it was given, and then the corrected line, while the hosts' sessions are still open.
 void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
                   const Criteria& criteria) {
   TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
@@ -158,7 +159,7 @@ void try_launches(Collection& collection, Snapshot& snapshot, const Starter& sta
 
 Snapshot gather(const Criteria& criteria, Clock::time_point began) {
   const Options& options = criteria.options;
-  // All is looked at as the launcher would see it behind `env X=1`.
+  // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
   const std::time_t now = std::time(nullptr);
   const Draft draft = build_job(options);
@@ -234,7 +235,7 @@ int check_and_report(const Options& options, const Config& config) {
   const bool is_all_written = options.redact
                                   ? publish_redacted(criteria, snapshot, outcome, began)
                                   : publish(options, {snapshot, outcome, criteria.baseline}, began);
-  // The findings decide first.
+  // A status from the findings takes precedence over an output that failed.
   const int status = exit_status(options, outcome);
   if (status != 0 || is_all_written || options.exec) return status;
   return options.format == "nagios" ? exit_nagios_unknown : exit_usage;

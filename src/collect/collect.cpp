@@ -85,10 +85,10 @@ class Collector {
     in_time_ = meet_machines();
   }
 
-  // Each check goes through its rounds on its own, so that one's timeouts do not add to another's.
+  // Each check goes through its rounds on its own, so that the timeouts of several checks do not add up.
   void run_side_by_side(const std::vector<Rounds>& all) {
     const Cluster cluster(snapshot_, starter_);
-    std::map<std::size_t, int> next_round;  // by position in `all`, for those that have not finished
+    std::map<std::size_t, int> next_round;  // by position in `all`, for the unfinished checks
     for (std::size_t index = 0; index < all.size(); ++index) next_round[index] = 0;
     const auto plan_more = [&] {
       Strings busy;
@@ -175,7 +175,7 @@ class Collector {
     transports_.push_back(make_shell_transport(context, remote, options_.fanout));
   }
 
-  // Turns the loop until `remaining` says nothing. False if the deadline or a signal came first.
+  // Turns the loop until `remaining` returns "". False if the deadline or a signal came first.
   bool wait(const std::function<std::string()>& remaining, Millis reserve = {}) {
     while (caught_signal == 0 &&
            (!options_.deadline || Clock::steady_clock::now() < began_ + *options_.deadline - reserve)) {
@@ -209,7 +209,7 @@ class Collector {
     for (const auto& transport : transports_) transport->stop_logins();
   }
 
-  // The head and one node, since the program may be on only one of them.
+  // Asks the head and one node, since the program may be on only one of the two.
   Task ask_for_library() const {
     HostIds hosts{head_id};
     for (HostId host = 1; host < job_.host_count() && hosts.size() < 2; ++host)

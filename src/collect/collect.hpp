@@ -25,10 +25,10 @@ struct Interrupted {
 struct Rounds {
   std::string check;
   std::function<Tasks(const Cluster&, int round)> plan;  // as Check::plan
-  bool must_finish = true;  // else the deadline may cut them short without leaving the check incomplete
+  bool must_finish = true;  // the check is incomplete if the deadline cuts these rounds short
 };
 
-// A check that throws costs its own result, not the run. The snapshot keeps what it threw.
+// Plans one round. If the check throws, the snapshot records the error and the other checks go on.
 Tasks plan_safely(const Rounds& rounds, const Cluster& cluster, int round, Snapshot& snapshot);
 
 class Collector;
@@ -37,11 +37,11 @@ class Collector;
 // destroyed, signal handlers and limits are as they were.
 class Collection {
  public:
-  // Logs in, and runs the checks: first those that gather, and then those that measure.
+  // Logs in, and runs the checks: first the gathering phase, and then the measuring phase.
   Collection(Snapshot& snapshot, const Starter& starter, const CollectOptions& options);
   ~Collection();
 
-  // Runs further rounds, once what the earlier ones left running on the hosts has ended.
+  // Ends what earlier rounds left running on the hosts, and then runs these rounds.
   void run_afterwards(const std::vector<Rounds>& more);
   // Throws Interrupted if a signal cut the run short.
   void close();

@@ -4,7 +4,7 @@ namespace cc {
 namespace {
 
 // Tasks go out through a window, because where hosts share CPUs or a link, starting all at once makes
-// healthy ones miss their limit. A task that takes longer than this is waiting, and frees its place.
+// healthy hosts miss their limit. A task that takes longer than this is only waiting, and frees its place.
 constexpr Millis time_in_window = 500ms;
 // The probe reports a task's timeout itself, so silence past the limit means that the host is gone.
 constexpr Millis grace = 1200ms;

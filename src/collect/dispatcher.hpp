@@ -9,7 +9,7 @@ class Dispatcher {
  public:
   Dispatcher(Evidence& evidence, const Transports& transports, Millis limit);
 
-  // `owner` is any number by which the caller asks after these tasks.
+  // `owner` is a number that the caller picks, to ask is_busy about these tasks.
   void submit(Tasks tasks, std::size_t owner);
   bool is_busy(std::size_t owner) const { return owner < open_.size() && open_[owner] > 0; }
   // Sends what the window allows, and gives up on hosts that have gone silent.

@@ -12,8 +12,8 @@ class TrialStage {
       : snapshot_(snapshot), starter_(starter), run_rounds_(std::move(run_rounds)) {}
 
   static bool is_selected(const Snapshot& snapshot);
-  // Runs the line to its end, and records it and its results in the snapshot, under the line's name. A name
-  // that an earlier launch has is numbered.
+  // Runs the line to its end, and records it and its results in the snapshot, under the line's name. If an
+  // earlier launch has that name, a number is added.
   TrialResult launch(TrialLine line);
 
  private:

@@ -6,7 +6,7 @@
 namespace cc {
 namespace {
 
-// One stands for all that are within the tolerance of it.
+// Values that lie within the tolerance of an earlier value are left out.
 Strings distinct_values_of(const Column& column) {
   Strings values;
   for (const auto& entry : column.values)

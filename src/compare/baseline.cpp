@@ -101,7 +101,7 @@ class BaselineComparison {
   }
 
  private:
-  // One machine is held against its own saved self if there is one, and else against a typical node.
+  // A single machine is compared with its own entry in the baseline, or else with a typical node.
   const Column::Entry* saved_entry(const Column& saved, HostId host) const {
     const auto same_name = saved_ids_.find(cluster_.name(host));
     if (!is_one_machine()) return same_name == saved_ids_.end() ? nullptr : saved.at(same_name->second);

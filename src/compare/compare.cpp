@@ -13,7 +13,8 @@ struct Pool {
   HostIds bystanders;  // they run no ranks, so their differences are notes
 };
 
-// Hosts with one value may show it differently, as two threads per core on 8 cores and on 16.
+// Hosts with the same value may show it differently. For example, both have two threads per core, but one
+// has 8 cores and the other 16.
 Groups<std::string> by_shown_value(const Column& column, const HostIds& hosts, const std::string& other) {
   Groups<int> by_entry;
   Groups<std::string> groups;
@@ -116,7 +117,7 @@ class Comparator {
     HostIds minority;
     for (std::size_t kind = 1; kind < kinds.size(); ++kind) append(minority, kinds[kind]);
     sort_unique(minority);
-    // A few strays among otherwise equal hosts look like a mistake; a second large kind like a plan.
+    // A few strays among otherwise equal hosts look like a mistake; a second large kind looks intended.
     const bool stray = !plainly_different && minority.size() * 4 <= host_count;
     Finding& finding =
         findings_.add(marker.trait->code, stray ? Severity::warning : Severity::note, minority,
@@ -135,7 +136,7 @@ class Comparator {
                                                                                        : &found->second;
   }
 
-  // A file system that is not mounted has no options either.
+  // Reports an absent thing only once. For example, a file system that is not mounted has no options either.
   bool is_known_to_be_absent(const Column& column, HostId host) {
     if (column.at(host)->value != absent_value) return false;
     return !absent_.emplace(after(column.name, "."), host).second;
@@ -267,7 +268,7 @@ class Comparator {
   std::vector<const NodeClass*> class_of_ = standards_.classes_by_host(cluster_.job.hosts.size());
   std::map<std::string, std::set<HostId>> blamed_;  // by trait
   Outliers outliers_;
-  std::set<std::pair<std::string, HostId>> absent_;  // keys of attributes
+  std::set<std::pair<std::string, HostId>> absent_;  // by attribute key and host, what was found absent
   bool sole_pool_ = false;
   bool head_is_listed_ = has(cluster_.job.listed, head_id);
 };

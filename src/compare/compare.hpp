@@ -1,4 +1,4 @@
-// The one comparator: hosts against each other, against their class's rules and against a baseline.
+// The comparator. It compares hosts with each other, with their class's rules and with a baseline.
 #pragma once
 
 #include "clustercheck/check.hpp"
@@ -13,15 +13,16 @@ struct NodeClass {
   Variables expected;  // by attribute name
 };
 
+// What the hosts are compared with.
 struct Standards {
-  std::vector<NodeClass> classes;  // a host belongs to the first that has it
+  std::vector<NodeClass> classes;  // a host belongs to the first class that lists it
   Variables expected;              // for every listed host, unless its class says otherwise
   bool by_majority = false;
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
   bool may_lack_facts = false;  // the snapshot comes from a file
 
-  // By host; null for one that has none.
+  // Each host's class; null for a host without a class.
   std::vector<const NodeClass*> classes_by_host(std::size_t host_count) const;
 };
 

@@ -1,11 +1,12 @@
 #include "config/config.hpp"
 
-// Its pkg-config file asks for the shared library.
+// The pkg-config file of toml++ asks for the shared library.
 #undef TOML_SHARED_LIB
 #undef TOML_HEADER_ONLY
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
-// It asserts on a table name that starts badly, just before its own message for that. NDEBUG would assume it.
+// toml++ asserts on a table name that starts badly, just before it would report that error. With NDEBUG, it
+// would tell the compiler to assume that the assertion holds.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
@@ -55,7 +56,7 @@ class ConfigReader {
     return problem(node, text("unknown key '{}'; expected one of {}", key, known));
   }
 
-  // In the file's order.
+  // Visits a table's entries in the file's order.
   void each(const toml::node& node,
             const std::function<void(const std::string&, const toml::node&)>& visit) const {
     if (!node.is_table()) throw problem(node, "expected a table");
@@ -176,7 +177,7 @@ class ConfigReader {
   std::size_t host_mentions_ = 0;
 };
 
-// Where the comment or string that starts at `at` ends. One that is not closed is left to the library.
+// Where the comment or string that starts at `at` ends. An unclosed string is left to the library.
 std::size_t skip_text(std::string_view content, std::size_t at) {
   const char opening = content[at];
   if (opening == '#') return std::min(content.find('\n', at), content.size());

@@ -20,7 +20,7 @@ class HostPattern {
 
  private:
   Strings names_, wildcards_;
-  std::size_t mentions_ = 0;  // of names, repeats included
+  std::size_t mentions_ = 0;  // how many names were given, repeats included
   bool is_renamed_ = false;
 };
 
@@ -37,9 +37,9 @@ struct ClassRule {
 };
 
 struct Waiver {
-  std::string code;  // or a check; empty for all findings
+  std::string code;  // a finding code or a check's name; empty for all findings
   std::string subject, reason;
-  HostPattern hosts;    // empty for all
+  HostPattern hosts;    // empty for all hosts
   std::string expires;  // its last day, as YYYY-MM-DD
   int line = 0;
 };
@@ -67,9 +67,9 @@ Config load_config(const std::string& named, const Vocabulary& vocabulary);
 void require_trusted(const std::string& path);
 struct SiteChecks {
   std::vector<SiteCheck> runnable;
-  Strings not_executable;  // the names of scripts and programs that lack the mode
+  Strings not_executable;  // the names of scripts and programs that lack the execute permission
 };
-// The programs in a folder. Throws Error for one that is not trusted or too large.
+// The programs in a folder. Throws Error for a program that is not trusted or too large.
 SiteChecks load_site_checks(const std::string& directory);
 
 }  // namespace cc

@@ -10,7 +10,7 @@ namespace cc {
 // Each host once, in order of first mention.
 class HostList {
  public:
-  // Repeats add up, a mention without a count as one slot. Returns whether it was a repeat.
+  // The slots of a repeated host add up, and a mention without a count is one slot. True for a repeat.
   // Throws Error for a name or user that could be taken for an option or shell text.
   bool add(const Host& host);
   bool includes(const std::string& name) const { return positions_.contains(name); }
@@ -32,13 +32,13 @@ Host parse_host_word(std::string_view word);
 // refers to. Throws Error, naming the line, where the meaning is unclear.
 HostList parse_hostfile(std::string_view content, const std::string& path, const Strings& allocation = {});
 
-// Reads the argument of -w. Naming a host twice means nothing.
+// Reads the argument of -w. A host that is named again without a slot count gains no slot.
 HostList parse_host_option(const Strings& lists);
 
 struct Allocation {
   Scheduler scheduler = Scheduler::none;
   HostList hosts;
-  std::string file = {};         // that lists them, where the scheduler writes one
+  std::string file = {};         // the scheduler's list of the hosts, if it writes one
   bool is_only_by_part = false;  // as in a heterogeneous job from salloc, where no variable names the whole
 };
 // From this process's environment. Throws Error if the scheduler's variables are damaged.

@@ -14,7 +14,7 @@
 namespace cc {
 namespace {
 
-// The names, of `names`, that resolve to one of the head's addresses. One getent call answers for
+// Picks the names that resolve to one of the head's addresses. One getent call answers for
 // all; only if it shows such an address is the list halved to find the names.
 Strings resolve_aliases(const Strings& names, const Machine& head) {
   if (names.empty()) return {};
@@ -51,7 +51,7 @@ class JobBuilder {
     job_.scheduler = allocation_.scheduler;
     draft_.head.allocation_file = allocation_.file;
     draft_.head.job_id = own_job_id();
-    // The list comes before the launcher is asked, so that bad input is refused at once.
+    // The list is read before the launcher is asked, so that bad input is refused at once.
     HostList list = one_machine ? only_the_head() : named_hosts();
     find_launcher();
     if (list.hosts().empty() && draft_.head.out_of_service.empty()) {

@@ -10,8 +10,8 @@ namespace cc {
 // Reads a hostfile, and notes its name and quirks in the job. Throws Error.
 HostList read_hostfile(const std::string& path, const Allocation& allocation, Draft& draft);
 
-// All of them, over all programs; none if the launch stays on the head. Gives programs that have
-// lists of their own their hosts. Throws Error.
+// The hosts of all programs together; none if the launch stays on the head. Also fills in Program::hosts
+// for programs that have their own list. Throws Error.
 HostList hosts_of_launch(const LaunchLine& line, const Allocation& allocation, Draft& draft);
 
 }  // namespace cc

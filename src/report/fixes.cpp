@@ -1,4 +1,4 @@
-// The fixes as one shell script. It goes to each host that it names, and does there only that host's part.
+// The fixes as one shell script. The user runs it on each host that it names, where it does that host's part.
 #include "report/report.hpp"
 
 namespace cc {

@@ -1,4 +1,4 @@
-// Reports. Whatever a host or user wrote stays text in every one of them.
+// Reports. Every format escapes what a host or user wrote, so that it stays plain text.
 #pragma once
 
 #include "model/outcome.hpp"

@@ -7,10 +7,10 @@ namespace cc {
 
 struct State {
   struct Entry {
-    std::string code, host, subject;  // its identity
+    std::string code, host, subject;  // together, these identify a finding
     Severity severity = Severity::note;
     std::string value, message;  // as last reported
-    int runs = 0;                // in a row, until it is reported
+    int runs = 0;                // how many runs in a row saw it, counted until it is reported
     bool reported = false;
     Strings witnesses = {};  // a few of the hosts that saw it
     CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses)

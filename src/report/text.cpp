@@ -5,9 +5,9 @@
 namespace cc {
 namespace {
 
-// Without -v, so that a report on thousands of hosts still fits a screen.
+// The limit without -v, so that a report on thousands of hosts still fits a screen.
 constexpr int most_per_code = 3;
-// For lists of short items, where the terminal's is not known.
+// For lists of short items, when the terminal's width is not known.
 constexpr std::size_t usual_width = 80;
 
 class TextReport {
@@ -17,7 +17,7 @@ class TextReport {
 
   std::string full() {
     write_findings();
-    // Else such a run would fail without a word.
+    // Otherwise a quiet run that is incomplete would fail without a word.
     if (style_.quiet && outcome_.verdict == Status::incomplete) write_unseen();
     if (style_.quiet) return out_;
     write_statuses();
@@ -141,7 +141,7 @@ class TextReport {
     std::string summary = tally(job_, outcome_);
     if (job_.mode != Mode::image) summary += ", judged for " + outcome_.launcher_title + ",";
     summary += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
-    // Why a trial was not made is among what is unseen.
+    // If the trial was not made, the "Unseen" lines have already said why.
     const bool is_said = !outcome_.trials.empty() && outcome_.trials.front().ending == TrialEnding::not_run;
     const std::string launched = is_said ? "" : launch_account(job_, outcome_);
     summary += launched.empty() ? "." : text("; {}.", launched);

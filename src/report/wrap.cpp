@@ -6,7 +6,7 @@ namespace cc {
 namespace {
 
 struct Word {
-  std::string_view gap, letters;  // the blanks before it, and itself
+  std::string_view gap, letters;  // the blanks before the word, and the word itself
   bool continues_command = false;
   bool starts_command = false;
 };

@@ -16,7 +16,7 @@ struct Margins {
 // The lines, without their margins. A word that is too long stands alone. From `command_at` on the text is a
 // shell command: quoted words stay whole, and a broken line ends in a backslash, so that it can be pasted.
 Strings wrap(std::string_view words, const Margins& margins, std::size_t command_at = no_command);
-// The same as one text, with the indents and a line end.
+// The lines of `wrap` as one text, with the indents and a line end.
 std::string wrapped(std::string_view words, const Margins& margins, std::size_t command_at = no_command);
 // Where the command starts in a fix such as "on node2, as root: mount /home", or no_command.
 std::size_t command_in(std::string_view fix);

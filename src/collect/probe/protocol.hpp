@@ -17,7 +17,7 @@ constexpr int protocol_version = 1;
 constexpr Millis heartbeat_interval = 4s;
 // A probe that hears nothing for this long ends itself.
 constexpr unsigned probe_patience_seconds = 20;
-// What a probe that ends gives an operation which must tidy up.
+// How long a probe that is ending waits for an operation that must tidy up.
 constexpr Millis time_to_tidy_up = 5s;
 
 struct Request {

@@ -27,7 +27,7 @@ void stop_on_signals() {
   std::signal(SIGCHLD, SIG_DFL);
 }
 
-// How long a request waits for a busy worker before it gets one of its own.
+// How long a request waits for a busy worker before a new worker is started for it.
 constexpr Millis wait_for_worker = 200ms;
 
 struct Queued {
@@ -83,8 +83,8 @@ class Server {
 
   static Strings children() { return split(Root().line(text("/proc/self/task/{}/children", getpid()))); }
 
-  // What an operation started in a session of its own has become a child of this process. Returns whether any
-  // is left.
+  // Kills the processes that operations started in sessions of their own, and that this process has since
+  // adopted. Returns whether there were any.
   bool end_strays() const {
     Strings strays = children();
     std::erase_if(strays, [&](const std::string& child) {
@@ -142,7 +142,7 @@ class Server {
     });
   }
 
-  // False if it has to wait.
+  // False if the request has to wait.
   bool hand_to_worker(const Queued& queued) {
     for (; !free_.empty(); free_.pop_front()) {
       if (!free_.front().take(queued.request)) continue;
@@ -153,7 +153,7 @@ class Server {
     try {
       working_.emplace_back(operations_, queued.request);
     } catch (const Error& error) {
-      // Under low limits on files or processes, it can start once another has ended.
+      // Under low limits on files or processes, a new worker can start once another has ended.
       if (!working_.empty()) return false;
       reply(failure(queued.request.id, Ending::failed, error.what()));
     }

@@ -1,6 +1,6 @@
-// A child in which the probe runs operations that may block. It leads a process group, so that whatever it
-// starts ends with it. Starting one costs more than most operations do, so it takes further requests for as
-// long as they leave it as it was.
+// A worker is a child in which the probe runs operations that may block. It leads a process group, so that
+// whatever it starts ends with it. Forking costs more than most operations do, so a worker is used again
+// unless an operation left children behind, or changed its directory or environment.
 #pragma once
 
 #include "collect/probe/protocol.hpp"
@@ -10,7 +10,7 @@ namespace cc {
 // Both return a reply as JSON.
 std::string failure(int id, Ending ending, const std::string& error);
 std::string perform(const Implementation& operation, const Request& request, OperationContext& context);
-// Null if this probe has none of that name.
+// Null if this probe has no operation of that name.
 const Implementation* find_operation(const Implementations& operations, const std::string& name);
 
 class Worker {
@@ -20,7 +20,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() { kill(-pid_, SIGKILL); }
 
-  // For one that is free. False if it has died.
+  // Gives a free worker its next request. False if the worker has died.
   bool take(const Request& request);
 
   bool is_free() const { return output.ends_with("\n="); }

@@ -48,7 +48,7 @@ void Session::read_log(std::string_view data) {
   constexpr std::size_t kept = 32768;
   constexpr std::size_t most = 4U << 20U;
   log_ += data;
-  // ssh's own account is at the start, and the last word at the end.
+  // Keep the start, which has ssh's own log of the login, and the end, which has the last message.
   if (log_.size() > 2 * kept) log_.erase(kept, log_.size() - kept - 1024);
   log_size_ += data.size();
   if (log_size_ > most && problem_.empty()) problem_ = "it sent an endless stream of error output";
@@ -156,6 +156,7 @@ void Session::advance() {
   } else if (state_ == State::closing) {
     if (channel_->finished()) abandon();
   } else if (state_ == State::starting && (!problem_.empty() || channel_->finished())) {
+    // finished() reads the last output, which may have completed the login.
     if (state_ == State::starting) fail_login(LoginEnd::exited);
   } else if ((state_ == State::starting || state_ == State::configuring) && is_overdue()) {
     fail_login(LoginEnd::timed_out);

@@ -1,4 +1,4 @@
-// One probe behind one child process: the head's own, or one reached by ssh or another remote shell.
+// The connection to one probe. Its child process is the head's probe itself, or a remote shell such as ssh.
 #pragma once
 
 #include "collect/transport/transport.hpp"
@@ -15,10 +15,10 @@ class Session {
   void start(const Command& command, Upload upload);
   // Asks OpenSSH for the host's configuration; `configured` then tells when start may follow.
   void configure(const Command& command);
-  // Instead of that, where the answer is known.
+  // Takes the place of `configure` when the host's configuration is already known.
   void assume(const SshSetup& setup);
   bool configured();
-  // Notices exits and, while starting, the end of the time for the login.
+  // Notices when the child has exited, or the login has run out of time.
   void advance();
   void send(std::shared_ptr<const std::string> line);
   void drop(const std::string& reason);
@@ -31,7 +31,7 @@ class Session {
   Login& login() const { return context_.logins[static_cast<std::size_t>(host_)]; }
   Clock::duration age() const { return Clock::now() - began_; }
   Clock::duration quiet_for() const;
-  // Whether it is at a step where only large packets are in flight.
+  // Whether the login is at a step where only large packets are in flight.
   bool awaits_large_packets() const;
   std::string dialled_address() const {
     return parse_ssh_log(log_, LoginEnd::timed_out, login().setup).address;

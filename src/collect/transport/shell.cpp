@@ -12,7 +12,7 @@ namespace {
 
 using State = Session::State;
 
-// Until one login has worked, only this many run, and this many denials end the attempt.
+// Until a login has worked, only this many logins run at once, and this many denials stop all further logins.
 constexpr std::size_t cautious_logins = 6;
 // sshd starts dropping connections at ten that have not authenticated yet.
 constexpr int logins_per_server = 8;
@@ -95,7 +95,7 @@ class ShellTransport final : public Transport {
   }
 
  private:
-  // Slow for this cluster, not merely slow: on a busy head every login takes long.
+  // Grows with the usual time of a login, because on a busy head every login takes long.
   Clock::duration stall_time() const { return std::max<Clock::duration>(1s, 2 * usual_login_); }
   bool is_stalled(const Session& session) const {
     return session.state() == State::starting && session.quiet_for() > stall_time();

@@ -23,7 +23,7 @@ class Step final : public Transport {
     if (!channel_) return;
     const bool ended = channel_->finished().has_value();
     if (phase_ == Phase::announcing) {
-      // Once some tasks run, the others get as long again as a round.
+      // After each announcement, the silent tasks get one more round_limit.
       const bool late = announced_.empty()
                             ? Clock::now() > deadline_
                             : Clock::now() > last_announcement_ + context_.options.round_limit();
@@ -205,7 +205,7 @@ class Step final : public Transport {
 
   Context context_;
   std::map<std::string, HostId> hosts_;
-  std::map<HostId, std::string> announced_;  // their task numbers
+  std::map<HostId, std::string> announced_;  // each announced host's task number
   std::map<std::int64_t, RemoteTask> tasks_;
   std::unique_ptr<Channel> channel_;
   std::vector<std::unique_ptr<Channel>> retired_;

@@ -6,8 +6,8 @@
 namespace cc {
 
 // Hosts that match the same Host patterns get the same lines of the configuration. Once ssh has given
-// two of them the same set-up but for their names, it holds for the rest. Where anything else can tell
-// hosts apart, such as a Match block, every host is asked for.
+// two such hosts the same set-up but for their names, that set-up holds for the rest. If anything else can
+// tell hosts apart, such as a Match block, ssh is asked about every host.
 class SshSetups {
  public:
   // The first `learn` runs ssh once more, and waits for it up to `patience`.
@@ -29,7 +29,7 @@ class SshSetups {
   Strings ssh_;
   Millis patience_;
   bool has_read_ = false;
-  std::optional<Strings> patterns_;  // nothing if they do not decide alone
+  std::optional<Strings> patterns_;  // nothing if the Host patterns alone do not decide the set-up
   std::map<std::string, Kind> kinds_;
 };
 

@@ -36,8 +36,7 @@ class Transport {
     // Throws Error for a reply that makes no sense, which ends that host's session.
     std::function<void(HostId, const std::string&)> on_reply;
     std::function<void(HostId)> on_sign_of_life;
-    // When any host last took a piece of the probe. Uploads share the head's link, so one may wait for the
-    // others.
+    // When any host last took a piece of the probe. Uploads share the head's link, and so delay each other.
     Clock::time_point last_upload = {};
   };
 
@@ -53,7 +52,7 @@ class Transport {
   virtual void drop(HostId host, const std::string& reason) = 0;
   // Gives up on the logins that have not ended yet.
   virtual void stop_logins() = 0;
-  // Does that, and asks all probes to end.
+  // Stops the logins, and asks all probes to end.
   virtual void close() = 0;
   virtual bool closed() = 0;
 };
@@ -64,6 +63,7 @@ std::unique_ptr<Transport> make_local_transport(Transport::Context context,
                                                 const std::function<int(const std::string& marker)>& probe);
 // One ssh, or other remote shell, per host. Login::target must be set.
 std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
+// One transport for each Slurm job step that the hosts need.
 Transports make_srun_transports(const Transport::Context& context, const HostIds& hosts);
 
 // The head holds three descriptors and an ssh process for each host.
