@@ -150,22 +150,26 @@ void Simulation::perform(const Task& task) {
   }
 }
 
+int Simulation::perform_rounds(const std::function<Tasks(const Cluster&, int round)>& plan) {
+  const auto starter = make_starter(snapshot.job);
+  const Cluster cluster(snapshot, *starter);
+  for (int round = 0;; ++round) {
+    const Tasks tasks = plan(cluster, round);
+    if (tasks.empty()) return round;
+    for (const auto& planned : tasks) perform(planned);
+  }
+}
+
 Outcome Simulation::run() {
   const auto starter = make_starter(snapshot.job);
   HostIds hosts(snapshot.job.hosts.size());
   std::iota(hosts.begin(), hosts.end(), 0);
   perform(task(machine_operation, hosts));
-  const Cluster cluster(snapshot, *starter);
   Strings names;
   for (const auto& [name, check] : all_checks()) {
     if (check.info().phase == Phase::measuring && !measures) continue;
     snapshot.checks[names.emplace_back(name)] = check.info().facts_version;
-    for (int round = 0;; ++round) {
-      const Tasks tasks = check.plan(cluster, round);
-      if (tasks.empty()) break;
-      rounds[name] = round + 1;
-      for (const auto& planned : tasks) perform(planned);
-    }
+    rounds[name] = perform_rounds(std::bind_front(&Check::plan, &check));
   }
   return judge(snapshot, *starter, names, {}, {Config{}});
 }

@@ -19,6 +19,8 @@ class Simulation {
 
   // Gathers the evidence, and judges it under an empty policy.
   Outcome run();
+  // Asks for rounds of tasks and answers them, until there are none. Returns their number.
+  int perform_rounds(const std::function<Tasks(const Cluster&, int round)>& plan);
 
   // The most bytes of requests that any node was sent.
   std::size_t largest_workload = 0;
