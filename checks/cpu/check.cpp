@@ -156,9 +156,6 @@ class CpuCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const CpuCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<CpuCheck>; }
 
 }  // namespace cc::checks::cpu

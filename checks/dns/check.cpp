@@ -169,9 +169,6 @@ std::vector<HostIds> resolver_groups(const Cluster& cluster) {
   return groups;
 }
 
-const Check& check() {
-  static const DnsCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<DnsCheck>; }
 
 }  // namespace cc::checks::dns

@@ -158,9 +158,6 @@ class FabricCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const FabricCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<FabricCheck>; }
 
 }  // namespace cc::checks::fabric

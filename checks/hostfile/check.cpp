@@ -162,9 +162,6 @@ class HostfileCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const HostfileCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<HostfileCheck>; }
 
 }  // namespace cc::checks::hostfile

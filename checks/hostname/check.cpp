@@ -173,9 +173,6 @@ class HostnameCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const HostnameCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<HostnameCheck>; }
 
 }  // namespace cc::checks::hostname

@@ -106,9 +106,6 @@ class LimitsCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const LimitsCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<LimitsCheck>; }
 
 }  // namespace cc::checks::limits

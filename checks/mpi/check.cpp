@@ -190,9 +190,6 @@ class MpiCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const MpiCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<MpiCheck>; }
 
 }  // namespace cc::checks::mpi

@@ -221,9 +221,6 @@ class PathsCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const PathsCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<PathsCheck>; }
 
 }  // namespace cc::checks::paths

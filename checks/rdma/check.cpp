@@ -126,9 +126,6 @@ class RdmaCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const RdmaCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<RdmaCheck>; }
 
 }  // namespace cc::checks::rdma

@@ -90,9 +90,6 @@ class SiteChecks final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const SiteChecks instance;
-  return instance;
-}
+const Check& check() { return instance_of<SiteChecks>; }
 
 }  // namespace cc::checks::site

@@ -149,9 +149,6 @@ class SlurmCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const SlurmCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<SlurmCheck>; }
 
 }  // namespace cc::checks::slurm

@@ -51,9 +51,6 @@ class SpeedCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const SpeedCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<SpeedCheck>; }
 
 }  // namespace cc::checks::speed

@@ -72,9 +72,6 @@ class SshCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const SshCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<SshCheck>; }
 
 }  // namespace cc::checks::ssh

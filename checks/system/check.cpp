@@ -151,9 +151,6 @@ class SystemCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const SystemCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<SystemCheck>; }
 
 }  // namespace cc::checks::system

@@ -168,9 +168,6 @@ class TcpCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const TcpCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<TcpCheck>; }
 
 }  // namespace cc::checks::tcp

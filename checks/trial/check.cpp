@@ -154,9 +154,6 @@ TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
   return result;
 }
 
-const Check& check() {
-  static const TrialCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<TrialCheck>; }
 
 }  // namespace cc::checks::trial

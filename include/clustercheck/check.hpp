@@ -113,4 +113,8 @@ class Check {
   virtual void judge(const Cluster& cluster, Findings& findings) const = 0;
 };
 
+// For each check's `const Check& check()`, by which the list of checks finds it.
+template <class Derived>
+inline const Derived instance_of{};
+
 }  // namespace cc

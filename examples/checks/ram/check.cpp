@@ -66,9 +66,6 @@ class RamCheck final : public Check {
 
 }  // namespace
 
-const Check& check() {
-  static const RamCheck instance;
-  return instance;
-}
+const Check& check() { return instance_of<RamCheck>; }
 
 }  // namespace cc::checks::ram
