@@ -15,8 +15,8 @@ bool has_broken_down(const std::string& path, const Output& output) {
 }
 
 Strings describe_breakdown(const Output& output) {
-  Strings words = split(output.out + output.err);
-  std::erase_if(words, [](const std::string& word) { return word.starts_with("-----"); });
+  Strings words = without(split(output.out + output.err),
+                          [](const std::string& word) { return word.starts_with("-----"); });
   Strings lines{words.empty() ? text("it ends with status {}", output.status.value_or(0))
                               : shorten(join(words, " "), 300)};
   for (const char* name :

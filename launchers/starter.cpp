@@ -47,12 +47,10 @@ class Placer {
 HostIds hosts_of_program(const Job& job, const Program& program) {
   if (program.hosts.empty()) return job.listed;
   const std::set<std::string> names(program.hosts.begin(), program.hosts.end());
-  HostIds hosts = job.listed;
-  std::erase_if(hosts, [&](HostId host) {
+  return without(job.listed, [&](HostId host) {
     const Strings spellings = host == head_id ? job.head_spellings.plain() : Strings{job.host(host).name};
     return !any_in(spellings, [&](const auto& name) { return names.contains(name); });
   });
-  return hosts;
 }
 
 }  // namespace

@@ -34,8 +34,8 @@ Setup setup_of(const Root& root) {
   Strings lines = root.config_lines("/etc/hosts");
   for (auto& line : lines) {
     if (!is_loopback(before(line, " "))) continue;
-    Strings words = split(line);
-    std::erase_if(words, [&](const std::string& word) { return first_label(word) == first_label(own); });
+    Strings words =
+        without(split(line), [&](const std::string& word) { return first_label(word) == first_label(own); });
     line = join(words, " ");
   }
   // The host's own domain is searched where resolv.conf names none.

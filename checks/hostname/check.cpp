@@ -76,8 +76,7 @@ void judge_duplicates(const Cluster& cluster, Findings& findings) {
   for (const auto& [hostname, hosts] : by_hostname) {
     if (hosts.size() < 2) continue;
     // A host that is listed under this name has the right to it.
-    HostIds culprits = hosts;
-    std::erase_if(culprits, [&, &name = hostname](HostId host) {
+    HostIds culprits = without(hosts, [&, &name = hostname](HostId host) {
       return first_label(cluster.name(host)) == first_label(name);
     });
     Finding& finding = findings.add(

@@ -115,8 +115,9 @@ void judge_words(const Cluster& cluster, Findings& findings) {
     finding.subject = option;
     finding.trial.is_forecast = finding.spared.all = true;
   }
-  Strings unknown = launch.unknown_options;
-  std::erase_if(unknown, [&](const std::string& option) { return launch.foreign_options.contains(option); });
+  Strings unknown = without(launch.unknown_options, [&](const std::string& option) {
+    return launch.foreign_options.contains(option);
+  });
   if (!unknown.empty())
     findings.add("mpi.unknown-option", Severity::note, {},
                  text("clustercheck does not know {}, and judged the launch without it", join(unknown, " ")));

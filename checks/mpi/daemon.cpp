@@ -37,8 +37,7 @@ struct Trouble {
 };
 
 std::string not_in(const Strings& own, const Strings& other) {
-  Strings extra = own;
-  std::erase_if(extra, [&](const std::string& item) { return has(other, item); });
+  Strings extra = without(own, [&](const std::string& item) { return has(other, item); });
   return join(extra, ", ");
 }
 

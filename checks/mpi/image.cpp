@@ -48,8 +48,7 @@ class ImageInspector {
   void require(Piece piece, const std::string& path) {
     const auto real = root_.resolve(path);
     const bool is_there = real && is_usable(piece, *real);
-    Strings lacking = is_there ? linker_.lacking(*real) : Strings{};
-    std::erase_if(lacking, comes_with_the_node);
+    Strings lacking = without(is_there ? linker_.lacking(*real) : Strings{}, comes_with_the_node);
     if (!is_there || !lacking.empty()) found_.broken.push_back({piece, path, lacking});
   }
 

@@ -8,9 +8,8 @@ namespace {
 constexpr const char* second_look = "again";
 
 HostIds slurm_nodes(const Cluster& cluster) {
-  HostIds hosts = cluster.distinct(cluster.reached());
-  std::erase_if(hosts, [&](HostId host) { return !cluster.job.host(host).slurm; });
-  return hosts;
+  return without(cluster.distinct(cluster.reached()),
+                 [&](HostId host) { return !cluster.job.host(host).slurm; });
 }
 
 // A busy daemon may miss one question, so the second look counts.
@@ -88,8 +87,8 @@ void judge_resource(const Cluster& cluster, const HostIds& hosts, const Resource
 }
 
 void judge_hardware(const Cluster& cluster, Findings& findings) {
-  HostIds hosts = slurm_nodes(cluster);
-  std::erase_if(hosts, [&](HostId host) { return cluster.facts(count_hardware, host) == nullptr; });
+  HostIds hosts = without(slurm_nodes(cluster),
+                          [&](HostId host) { return cluster.facts(count_hardware, host) == nullptr; });
   const auto found = [&](HostId host) { return *cluster.facts(count_hardware, host); };
   const auto believed = [&](HostId host) { return *cluster.job.host(host).slurm; };
   const auto cpus = [&](HostId host) {
@@ -136,8 +135,7 @@ class SlurmCheck final : public Check {
       return;
     }
     findings.incomplete = cluster.evidence.head.slurm_problem;
-    HostIds unknown = job.listed;
-    std::erase_if(unknown, [&](HostId host) { return job.host(host).slurm.has_value(); });
+    HostIds unknown = without(job.listed, [&](HostId host) { return job.host(host).slurm.has_value(); });
     if (!unknown.empty() && cluster.evidence.head.slurm_problem.empty())
       findings.caveats.push_back(text("Slurm has no node {}.", cluster.names(unknown)));
     if (unknown.size() == job.listed.size() && cluster.evidence.head.slurm_problem.empty())

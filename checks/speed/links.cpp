@@ -83,8 +83,7 @@ Schedule Measurement::later_schedule(const std::set<Endpoint>& suspects, std::si
   for (const auto& [host, device] : suspects) suspect_hosts.insert(host);
   Schedule schedule;
   for (const HostIds& hosts : groups_) {
-    HostIds good = hosts;
-    std::erase_if(good, [&](HostId host) { return suspect_hosts.contains(host); });
+    HostIds good = without(hosts, [&](HostId host) { return suspect_hosts.contains(host); });
     const std::size_t witnesses = std::min<std::size_t>(good.size(), 2);
     // One round has room for as many suspects as there are good hosts, each suspect with a different witness.
     // A suspect's second witness is half the list away from its first.

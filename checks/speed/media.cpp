@@ -66,11 +66,11 @@ class TcpMedium final : public Medium {
 
  private:
   std::vector<Path> paths(const HostPair& pair) const {
-    std::vector<Path> found = cluster_.data_plane().paths(uses_.at(pair.first), uses_.at(pair.second));
-    std::erase_if(found, [&](const Path& path) {
-      return path.need != Need::certain || cluster_.machine(pair.first).interface_with(path.to) != nullptr;
-    });
-    return found;
+    return without(cluster_.data_plane().paths(uses_.at(pair.first), uses_.at(pair.second)),
+                   [&](const Path& path) {
+                     return path.need != Need::certain ||
+                            cluster_.machine(pair.first).interface_with(path.to) != nullptr;
+                   });
   }
 
   std::string source_device(HostId host, const Path& path) const {

@@ -74,8 +74,8 @@ class RankJudge {
   }
 
   void judge_settings() {
-    HostIds hosts = traffic_.workers;
-    std::erase_if(hosts, [&](HostId host) { return traffic_.use(host).problem.empty(); });
+    HostIds hosts =
+        without(traffic_.workers, [&](HostId host) { return traffic_.use(host).problem.empty(); });
     if (hosts.empty()) return;
     const NetworkUse& first = traffic_.use(hosts.front());
     Finding finding{"tcp.bad-setting", Severity::error, hosts,
@@ -112,8 +112,7 @@ class RankJudge {
   }
 
   void judge_ports() {
-    HostIds hosts = traffic_.workers;
-    std::erase_if(hosts, [&](HostId host) {
+    HostIds hosts = without(traffic_.workers, [&](HostId host) {
       const PortRange range = traffic_.use(host).ports;
       const Ports* ports = cluster_.facts(open_listeners, host);
       return range.first == 0 || ports == nullptr ||

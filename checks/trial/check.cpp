@@ -54,8 +54,8 @@ Strings remarks_on(const Overview& overview) {
         overview.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
         overview.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
         insight.borrowed_library));
-  HostIds idle = overview.line.hosts;
-  std::erase_if(idle, [&](HostId host) { return overview.has_ranks(overview.cluster.first_alias(host)); });
+  HostIds idle = without(overview.line.hosts,
+                         [&](HostId host) { return overview.has_ranks(overview.cluster.first_alias(host)); });
   if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", overview.cluster.names(idle)));
   return remarks;
 }

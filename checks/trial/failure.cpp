@@ -143,17 +143,14 @@ class Failure {
 
   HostIds hosts_that_did_not_start() const {
     const auto has_ranks = [&](HostId host) { return overview_.has_ranks(host); };
-    HostIds named = hosts_named_by_launcher();
-    std::erase_if(named, has_ranks);
+    HostIds named = without(hosts_named_by_launcher(), has_ranks);
     if (!named.empty()) return named;
-    HostIds without_ranks = overview_.expected;
-    std::erase_if(without_ranks, has_ranks);
+    HostIds without_ranks = without(overview_.expected, has_ranks);
     // After an abort, the slower hosts have no ranks either.
     if (overview_.started > 0) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};
     if (!hung_) return {head_id};
-    HostIds without_daemon = overview_.expected;
-    std::erase_if(without_daemon, [&](HostId host) { return overview_.progress.at(host)->processes > 0; });
-    return without_daemon;
+    return without(overview_.expected,
+                   [&](HostId host) { return overview_.progress.at(host)->processes > 0; });
   }
 
   // The first rank that has something to say, at a culprit if possible.

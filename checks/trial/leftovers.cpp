@@ -17,17 +17,13 @@ namespace {
 
 const std::string hydra_proxy = "hydra_pmi_proxy";
 
-bool begins_with_any(const std::string& name, std::initializer_list<std::string_view> starts) {
-  return any_in(starts, [&](std::string_view start) { return name.starts_with(start); });
-}
-
 bool is_session_folder(const std::string& name) {
-  return begins_with_any(name, {"ompi.", "prte.", "prted.", "prterun.", "pmix."});
+  return starts_with_any(name, {"ompi.", "prte.", "prted.", "prterun.", "pmix."});
 }
 
 // No two jobs share a file with such a name.
 bool is_private_to_a_job(const std::string& name) {
-  return begins_with_any(name, {"vader_segment.", "sm_segment.", "open_mpi.", "mpich_shm_", "mpich_shar_tmp",
+  return starts_with_any(name, {"vader_segment.", "sm_segment.", "open_mpi.", "mpich_shm_", "mpich_shar_tmp",
                                 "mpich_vci_", "Intel_MPI_", "ucx_shm_posix_"});
 }
 
@@ -72,7 +68,7 @@ class Sweeper {
     for (const auto& name : Root().list(path)) {
       const std::string number = after(name, ".");
       if (name.starts_with("jf.") ? traces_.contains("job " + number)
-                                  : begins_with_any(name, {"pid.", "dvm."}) && was_ours(number))
+                                  : starts_with_any(name, {"pid.", "dvm."}) && was_ours(number))
         remove(path + "/" + name);
     }
     // This removes the folder only if it is empty, as Open MPI itself does.

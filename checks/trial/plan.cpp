@@ -132,9 +132,8 @@ Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
     return cluster.evidence.result(result_key(operation.name, overview.line.name), head_id) != nullptr;
   };
   if (!overview.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
-  HostIds unprepared = overview.hosts;
-  std::erase_if(unprepared,
-                [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
+  HostIds unprepared = without(
+      overview.hosts, [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
   if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
   if (!was_asked(start_launcher)) return {plan_launch(overview, attempt)};
   if (was_asked(conclude)) return {task(sweep, overview.hosts, attempt, overview.line.name)};

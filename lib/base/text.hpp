@@ -51,6 +51,12 @@ template <class Range, class Predicate>
 bool all_in(const Range& range, Predicate holds) {
   return std::all_of(std::begin(range), std::end(range), holds);
 }
+// The items for which the predicate does not hold.
+template <class Item, class Predicate>
+std::vector<Item> without(std::vector<Item> items, Predicate is_unwanted) {
+  std::erase_if(items, is_unwanted);
+  return items;
+}
 template <class Item>
 void add_once(std::vector<Item>& items, const std::type_identity_t<Item>& item) {
   if (!has(items, item)) items.push_back(item);

@@ -76,8 +76,8 @@ class BaselineComparison {
       else if (cluster_.is_reached(host) && baseline_.evidence.login(saved->second).reach != Reach::reached)
         unrecorded.push_back(host);
     }
-    Strings gone = baseline_.job.names_of(baseline_.job.listed);
-    std::erase_if(gone, [&](const std::string& name) { return present.contains(name); });
+    Strings gone = without(baseline_.job.names_of(baseline_.job.listed),
+                           [&](const std::string& name) { return present.contains(name); });
     if (!gone.empty()) {
       Finding& finding = findings_.add("baseline.host-gone", Severity::error, {},
                                        text("the baseline has {}, and this list does not", the_culprits));

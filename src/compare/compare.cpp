@@ -206,9 +206,9 @@ class Comparator {
       if (!column.trait->only_when_lower) return !same_value(column, value, reference->value);
       return to_integer(value) < to_integer(reference->value) && !same_value(column, value, reference->value);
     };
-    HostIds agreeing = pool.members;
-    std::erase_if(agreeing,
-                  [&](HostId host) { return !same_value(column, column.at(host)->value, reference->value); });
+    HostIds agreeing = without(pool.members, [&](HostId host) {
+      return !same_value(column, column.at(host)->value, reference->value);
+    });
     if (agreeing.empty()) agreeing = {standards_.reference.value_or(head_id)};
     for (HostIds* hosts : {&pool.members, &pool.bystanders}) {
       std::erase_if(*hosts, [&](HostId host) { return !differs(host); });

@@ -127,9 +127,7 @@ HostIds Cluster::reached() const {
 }
 
 HostIds Cluster::workers() const {
-  HostIds hosts = reached();
-  std::erase_if(hosts, [&](HostId host) { return ranks(host) == 0; });
-  return hosts;
+  return without(reached(), [&](HostId host) { return ranks(host) == 0; });
 }
 
 HostIds Cluster::distinct(HostIds hosts) const {

@@ -61,8 +61,8 @@ Shape shape_of_attribute(const std::string& name) {
 
 std::string write_without_secrets(Snapshot snapshot) {
   constexpr std::size_t shortest_secret = 4;  // a value such as 1 is in many a sentence
-  Strings secrets = hide_confidential_values(snapshot.job.launch);
-  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < shortest_secret; });
+  Strings secrets = without(hide_confidential_values(snapshot.job.launch),
+                            [](const std::string& secret) { return secret.size() < shortest_secret; });
   if (secrets.empty()) return write_snapshot(snapshot);
   return write_rewritten(snapshot, [&](std::string value, const Shape& shape) {
     for (const auto& secret : secrets)

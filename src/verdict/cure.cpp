@@ -100,8 +100,7 @@ std::string flaw_in(const Cluster& cluster, const TrialResult& trial, const Cure
   if (!launch.unread_options.empty() || !launch.unknown_options.empty() || launch.cores_per_rank > 1 ||
       launch.asks_for_resources)
     return "";
-  HostIds idle = cure.hosts;
-  std::erase_if(idle, [&](HostId host) {
+  HostIds idle = without(cure.hosts, [&](HostId host) {
     return cluster.ranks(host) == 0 || trial.ranks_by_host.contains(cluster.first_alias(host));
   });
   if (!idle.empty()) return text("it put no ranks on {}", cluster.names(idle));

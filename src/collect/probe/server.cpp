@@ -86,8 +86,7 @@ class Server {
   // Kills the processes that operations started in sessions of their own, and that this process has since
   // adopted. Returns whether there were any.
   bool end_strays() const {
-    Strings strays = children();
-    std::erase_if(strays, [&](const std::string& child) {
+    Strings strays = without(children(), [&](const std::string& child) {
       return has(inherited_children_, child) ||
              is_ssh_master(static_cast<pid_t>(to_integer(child).value_or(0)));
     });
