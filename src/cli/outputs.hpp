@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/options.hpp"
-#include "job/draft.hpp"
+#include "job/job_builder.hpp"
 #include "model/outcome.hpp"
 #include "model/snapshot.hpp"
 

@@ -5,8 +5,6 @@
 #include <filesystem>
 
 #include "clustercheck/starter.hpp"
-#include "job/launch_hosts.hpp"
-#include "job/launch_reader.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/slurm/slurm.hpp"

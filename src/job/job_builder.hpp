@@ -1,12 +1,33 @@
 // From the options and this machine to a Job.
 #pragma once
 
+#include "clustercheck/evidence.hpp"
 #include "config/options.hpp"
-#include "job/draft.hpp"
+#include "job/host_list.hpp"
+#include "launchers/line/launch_line.hpp"
 
 namespace cc {
 
+struct Draft {
+  Job job;
+  RunOptions options;
+  HeadFacts head;
+  Strings inputs;  // the host lists and other files that were read, which no output may replace
+};
+
 // Throws Error for bad usage or unreadable input.
 Draft build_job(const Options& options);
+
+// Sets the job's launcher, the head's settings, and the inputs that the line names. Returns the line, which
+// is empty if there is none. Throws BadUsage if the words are no launch line, and Error if they cannot be
+// read.
+LaunchLine read_launch(const Options& options, Draft& draft);
+
+// Reads a hostfile, and notes its name and quirks in the job. Throws Error.
+HostList read_hostfile(const std::string& path, const Allocation& allocation, Draft& draft);
+
+// The hosts of all programs together; none if the launch stays on the head. Also fills in Program::hosts
+// for programs that have their own list. Throws Error.
+HostList hosts_of_launch(const LaunchLine& line, const Allocation& allocation, Draft& draft);
 
 }  // namespace cc

@@ -1,6 +1,6 @@
-#include "job/launch_hosts.hpp"
-
+// The hosts that a launch would use: from its line, its launcher's defaults, or the allocation.
 #include "clustercheck/starter.hpp"
+#include "job/job_builder.hpp"
 
 namespace cc {
 namespace {

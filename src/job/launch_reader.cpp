@@ -1,5 +1,5 @@
-#include "job/launch_reader.hpp"
-
+// From the words after -- to the launcher and its line.
+#include "job/job_builder.hpp"
 #include "launchers/detect.hpp"
 #include "launchers/line/screening.hpp"
 
