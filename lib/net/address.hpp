@@ -22,6 +22,10 @@ struct IpAddress {
 
   std::string to_text() const;
   std::uint32_t v4_number() const;
+  // 10.0.0.5 for ::ffff:10.0.0.5; nothing for any other kind of address.
+  std::optional<IpAddress> mapped_v4() const {
+    return to_text().starts_with("::ffff:") ? parse_v4(after(to_text(), "::ffff:")) : std::nullopt;
+  }
   int bit_count() const { return is_v6 ? 128 : 32; }
   bool empty() const { return bytes == IpAddress{}.bytes; }
   bool is_loopback() const;

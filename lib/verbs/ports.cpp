@@ -49,11 +49,6 @@ void find_device_file(const Root& root, const std::string& adapter, Port& port) 
 
 }  // namespace
 
-IpAddress Gid::ipv4() const {
-  const std::string shortened = IpAddress::parse(value).value_or(IpAddress{}).to_text();
-  return IpAddress::parse_v4(after(shortened, "::ffff:")).value_or(IpAddress{});
-}
-
 std::vector<Port> ports_in(const Root& root) {
   std::vector<Port> ports;
   for (const auto& adapter : root.glob("/sys/class/infiniband/*")) {

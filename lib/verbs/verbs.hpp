@@ -12,7 +12,9 @@ struct Gid {
   std::string interface;
   CC_FIELDS(index, value, routable, interface)
   // Empty unless the GID is a mapped IPv4 address, such as ::ffff:10.0.0.1.
-  IpAddress ipv4() const;
+  IpAddress ipv4() const {
+    return IpAddress::parse(value).value_or(IpAddress{}).mapped_v4().value_or(IpAddress{});
+  }
 };
 
 // Only InfiniBand and RoCE have the reliable connections that the helper uses.

@@ -1,7 +1,3 @@
-#include <arpa/inet.h>
-
-#include <array>
-
 #include "lib/base/digest.hpp"
 #include "lib/net/address.hpp"
 #include "redact/redaction.hpp"
@@ -9,65 +5,32 @@
 namespace cc {
 namespace {
 
-std::string bytes_of(int family, const std::string& written) {
-  std::string bytes(family == AF_INET ? 4 : 16, '\0');
-  return inet_pton(family, written.c_str(), bytes.data()) == 1 ? bytes : "";
-}
-
-std::string address_text(const std::string& bytes) {
-  std::array<char, INET6_ADDRSTRLEN> written{};
-  return inet_ntop(bytes.size() == 4 ? AF_INET : AF_INET6, bytes.data(), written.data(), written.size());
-}
-
 // As sysfs writes a GID.
-std::string unshortened_text(const std::string& bytes) {
-  std::string written;
-  for (std::size_t index = 0; index < bytes.size(); ++index)
-    written +=
-        text("{}{:02x}", index > 0 && index % 2 == 0 ? ":" : "", static_cast<unsigned char>(bytes[index]));
-  return written;
+std::string unshortened_text(const IpAddress& address) {
+  Strings groups;
+  for (std::size_t at = 0; at < address.bytes.size(); at += 2)
+    groups.push_back(text("{:02x}{:02x}", address.bytes[at], address.bytes[at + 1]));
+  return join(groups, ":");
 }
 
-bool bit_at(const std::string& bytes, std::size_t bit) {
-  return (static_cast<unsigned char>(bytes[bit / 8]) & (0x80U >> (bit % 8))) != 0;
-}
-
-void flip_bit(std::string& bytes, std::size_t bit) {
-  bytes[bit / 8] = static_cast<char>(static_cast<unsigned char>(bytes[bit / 8]) ^ (0x80U >> (bit % 8)));
-}
+IpAddress only_prefix(const IpAddress& address, int bits) { return Cidr{address, bits}.network().address; }
 
 // The leading bits that must stay for the address to stay in, or out of, each range that has a meaning.
-std::size_t bits_with_meaning(const std::string& bytes) {
-  struct Range {
-    const char* start;
-    std::size_t bits, bits_kept_inside;
-  };
-  static constexpr std::array<Range, 11> ranges{{{"0.0.0.0", 8, 32},
-                                                 {"10.0.0.0", 8, 8},
-                                                 {"127.0.0.0", 8, 32},
-                                                 {"169.254.0.0", 16, 16},
-                                                 {"172.16.0.0", 12, 12},
-                                                 {"192.168.0.0", 16, 16},
-                                                 {"224.0.0.0", 3, 32},
-                                                 {"::", 16, 128},
-                                                 {"fe80::", 16, 64},
-                                                 {"fc00::", 7, 8},
-                                                 {"2000::", 3, 3}}};
-  std::size_t kept = 0;
-  for (const Range& range : ranges) {
-    const std::string start = bytes_of(bytes.size() == 4 ? AF_INET : AF_INET6, range.start);
-    if (start.empty()) continue;
-    std::size_t shared = 0;
-    while (shared < range.bits && bit_at(bytes, shared) == bit_at(start, shared)) ++shared;
-    kept = std::max(kept, shared == range.bits ? range.bits_kept_inside : shared + 1);
+int bits_with_meaning(const IpAddress& address) {
+  // For each range, the bits that stay in an address inside it.
+  static const std::map<std::string, int> ranges{
+      {"0.0.0.0/8", 32},     {"10.0.0.0/8", 8},      {"127.0.0.0/8", 32}, {"169.254.0.0/16", 16},
+      {"172.16.0.0/12", 12}, {"192.168.0.0/16", 16}, {"224.0.0.0/3", 32}, {"::/16", 128},
+      {"fe80::/16", 64},     {"fc00::/7", 8},        {"2000::/3", 3}};
+  int kept = 0;
+  for (const auto& [written, kept_inside] : ranges) {
+    const Cidr range = Cidr::from_text(written);
+    if (range.address.is_v6 != address.is_v6) continue;
+    int telling_bits = 1;
+    while (telling_bits < range.prefix && Cidr{range.address, telling_bits}.holds(address)) ++telling_bits;
+    kept = std::max(kept, range.holds(address) ? kept_inside : telling_bits);
   }
   return kept;
-}
-
-std::string only_prefix(std::string bytes, std::size_t bits) {
-  for (std::size_t bit = bits; bit < 8 * bytes.size(); ++bit)
-    if (bit_at(bytes, bit)) flip_bit(bytes, bit);
-  return bytes;
 }
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
@@ -82,7 +45,7 @@ std::string_view hex_and_colons_at_start_of(std::string_view words) {
 std::string ipv6_at_start_of(std::string_view words) {
   const std::string written(hex_and_colons_at_start_of(words));
   const bool is_whole = written.size() == words.size() || !is_alphanumeric(words[written.size()]);
-  return is_whole && !bytes_of(AF_INET6, written).empty() ? written : written.substr(0, written.rfind(':'));
+  return is_whole && is_ipv6(written) ? written : written.substr(0, written.rfind(':'));
 }
 
 // Six pairs of digits for Ethernet, or twenty for InfiniBand; or "".
@@ -104,13 +67,18 @@ std::string_view hardware_address_at_start_of(std::string_view words) {
 }  // namespace
 
 // Whether a bit is flipped depends on the key and on the bits before it.
-std::string AddressScrambler::scramble(const std::string& bytes, std::size_t network_bits) const {
-  const auto [entry, is_new] = known_.try_emplace({bytes, network_bits}, bytes);
+IpAddress AddressScrambler::scramble(const Cidr& original) const {
+  const IpAddress& address = original.address;
+  const auto [entry, is_new] = known_.try_emplace(original, address);
   if (!is_new) return entry->second;
-  const bool is_network = only_prefix(bytes, network_bits) == bytes;
-  for (std::size_t bit = bits_with_meaning(bytes); bit < (is_network ? network_bits : 8 * bytes.size());
-       ++bit)
-    if (bit_at(sha256(text("{} {} ", key_, bit) + only_prefix(bytes, bit)), 0)) flip_bit(entry->second, bit);
+  const int end = original.network() == original ? original.prefix : address.bit_count();
+  for (int bit = bits_with_meaning(address); bit < end; ++bit) {
+    const auto prefix = only_prefix(address, bit).bytes;
+    const std::string digest = sha256(text("{} {} ", key_, bit) +
+                                      std::string(prefix.begin(), prefix.begin() + address.bit_count() / 8));
+    if (static_cast<unsigned char>(digest[0]) >= 0x80)
+      entry->second.bytes[bit / 8] ^= 0x80U >> static_cast<unsigned>(bit % 8);
+  }
   return entry->second;
 }
 
@@ -121,32 +89,33 @@ std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole
   if (written.ends_with('.')) written.pop_back();
   // BSD's tools and tcpdump write the port as a fifth number.
   if (std::count(written.begin(), written.end(), '.') == 4) written.resize(written.rfind('.'));
-  const std::string bytes = bytes_of(AF_INET, written);
-  const auto known = known_.lower_bound({bytes, 0});
-  if (bytes.empty() || (only_known && (known == known_.end() || known->first.first != bytes)))
-    return std::nullopt;
+  const auto address = IpAddress::parse(written);
+  if (!address) return std::nullopt;
+  const auto known = known_.lower_bound({*address, 0});
+  if (only_known && (known == known_.end() || known->first.address != *address)) return std::nullopt;
   at += written.size();
   const std::string_view rest = whole.substr(at, 3);
   const auto prefix = rest.starts_with('/')
                           ? to_integer(rest.substr(1, rest.find_first_not_of("0123456789", 1) - 1))
                           : std::nullopt;
-  return address_text(
-      scramble(bytes, static_cast<std::size_t>(std::clamp<std::int64_t>(prefix.value_or(32), 0, 32))));
+  return scramble({*address, static_cast<int>(std::clamp<std::int64_t>(prefix.value_or(32), 0, 32))})
+      .to_text();
 }
 
 std::optional<std::string> AddressScrambler::replace_ipv6(std::string_view whole, std::size_t& at) const {
-  constexpr std::size_t unshortened_size = 39, mapped_ipv4_start = 12;
+  constexpr std::size_t unshortened_size = 39;
   const std::string written = ipv6_at_start_of(whole.substr(at));
   const std::size_t end = at + written.size();
-  std::string bytes = bytes_of(AF_INET6, written);
   const bool goes_on_as_ipv4 = written.starts_with("::") && whole.substr(end).starts_with('.');
-  if (bytes.empty() || (end < whole.size() && is_alphanumeric(whole[end])) || goes_on_as_ipv4)
+  if (!is_ipv6(written) || (end < whole.size() && is_alphanumeric(whole[end])) || goes_on_as_ipv4)
     return std::nullopt;
   at = end;
-  const bool stands_for_ipv4 = bytes.starts_with(std::string(10, '\0') + "\xff\xff");
-  bytes = stands_for_ipv4 ? bytes.substr(0, mapped_ipv4_start) + scramble(bytes.substr(mapped_ipv4_start), 32)
-                          : scramble(bytes, 128);
-  return written.size() == unshortened_size ? unshortened_text(bytes) : address_text(bytes);
+  IpAddress address = IpAddress::from_text(written);
+  if (const auto mapped = address.mapped_v4())
+    address = IpAddress::from_text("::ffff:" + scramble({*mapped, 32}).to_text());
+  else
+    address = scramble({address, 128});
+  return written.size() == unshortened_size ? unshortened_text(address) : address.to_text();
 }
 
 std::optional<std::string> AddressScrambler::replace_hardware(std::string_view whole, std::size_t& at) const {

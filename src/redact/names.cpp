@@ -43,7 +43,7 @@ bool follows_short_option(std::string_view whole, std::size_t at) {
 void NameTable::add(Kind kind, const std::string& name, const std::string& stem) {
   auto& table = kind == Kind::host || kind == Kind::domain ? hosts_ : others_;
   if (name.empty() || table.contains(name)) return;
-  table[name] = {kind, text("{}{}{}", stem, ++counts_[kind], kind == Kind::domain ? ".example" : "")};
+  table[name] = text("{}{}{}", stem, ++counts_[kind], kind == Kind::domain ? ".example" : "");
   lengths_.insert(name.size());
 }
 
@@ -120,8 +120,8 @@ std::optional<std::string> NameTable::replace(std::string_view whole, std::size_
     const auto other = others_.find(written);
     if ((host == hosts_.end() && other == others_.end()) || is_in_option_name(whole, at)) continue;
     at = end;
-    if (host == hosts_.end()) return other->second.text;
-    return written == host->first ? host->second.text : upper(host->second.text);
+    if (host == hosts_.end()) return other->second;
+    return written == host->first ? host->second : upper(host->second);
   }
   return std::nullopt;
 }
@@ -135,7 +135,7 @@ std::optional<std::string> NameTable::replace_range(std::string_view whole, std:
   try {
     for (const auto& name : expand_hosts(range))
       if (const auto known = hosts_.find(lower(name)); known != hosts_.end())
-        aliases.push_back(known->second.text);
+        aliases.push_back(known->second);
   } catch (const Error&) {
     return std::nullopt;
   }

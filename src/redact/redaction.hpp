@@ -21,14 +21,14 @@ class AddressScrambler {
   std::optional<std::string> replace(std::string_view whole, std::size_t& at, bool only_known) const;
 
  private:
-  // The address of a network of that many bits stays one.
-  std::string scramble(const std::string& bytes, std::size_t network_bits) const;
+  // The address of a network, such as 10.1.0.0/16, stays the address of a network.
+  IpAddress scramble(const Cidr& original) const;
   std::optional<std::string> replace_hardware(std::string_view whole, std::size_t& at) const;
   std::optional<std::string> replace_ipv4(std::string_view whole, std::size_t& at, bool only_known) const;
   std::optional<std::string> replace_ipv6(std::string_view whole, std::size_t& at) const;
 
   std::string key_;
-  mutable std::map<std::pair<std::string, std::size_t>, std::string> known_;
+  mutable std::map<Cidr, IpAddress> known_;
 };
 
 // Keeps which names are equal, but for case or domain, and which have characters that a launcher refuses.
@@ -36,17 +36,14 @@ class NameTable {
  public:
   // Adds the hosts, users and homes that a string of this kind names.
   void learn(const std::string& value, TextKind kind);
-  // As AddressScrambler's.
+  // The replacement of the name that starts at `at`, which moves past it. Nothing if no known name starts
+  // there.
   std::optional<std::string> replace(std::string_view whole, std::size_t& at) const;
-  // The same for a range such as node[1-3], if it has a known host.
+  // As `replace`, for a range such as node[1-3] that has a known host.
   std::optional<std::string> replace_range(std::string_view whole, std::size_t& at) const;
 
  private:
   enum class Kind { host, domain, user, home };
-  struct Alias {
-    Kind kind;
-    std::string text;
-  };
   void add_hosts(const std::string& list);
   void add_server(const std::string& source);
   void add_host(const std::string& name);
@@ -54,7 +51,7 @@ class NameTable {
   void add_home(const std::string& path);
   void add(Kind kind, const std::string& name, const std::string& stem);
 
-  std::unordered_map<std::string, Alias> hosts_, others_;  // the first in lower case
+  std::unordered_map<std::string, std::string> hosts_, others_;  // aliases by name; hosts in lower case
   std::map<Kind, int> counts_;
   std::set<std::size_t, std::greater<>> lengths_;
 };
