@@ -3,7 +3,6 @@
 #include "clustercheck/operation.hpp"
 #include "clustercheck/starter.hpp"
 #include "lib/net/resolver.hpp"
-#include "lib/net/sockets.hpp"
 
 namespace cc::checks::tcp {
 

@@ -8,7 +8,6 @@
 
 #include <functional>
 #include <limits>
-#include <map>
 #include <memory>
 #include <type_traits>
 

@@ -1,7 +1,5 @@
 #include "cli/mistakes.hpp"
 
-#include <numeric>
-
 #include "cli/run.hpp"
 #include "launchers/line/launch_line.hpp"
 

@@ -5,8 +5,6 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/outputs.hpp"
-#include "clustercheck/starter.hpp"
-#include "lib/process/invocation.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"
 

@@ -1,7 +1,6 @@
 // Everything that a run writes. No output replaces an input, and none that fails hides the verdict.
 #pragma once
 
-#include "config/options.hpp"
 #include "job/job_builder.hpp"
 #include "model/outcome.hpp"
 #include "model/snapshot.hpp"

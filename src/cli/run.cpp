@@ -2,16 +2,12 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <ctime>
 
-#include "checks/registry.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
 #include "collect/trial_stage.hpp"
-#include "job/job_builder.hpp"
 #include "launchers/detect.hpp"
-#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"

@@ -2,8 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <array>
-
 #include "collect/dispatcher.hpp"
 #include "collect/probe/server.hpp"
 

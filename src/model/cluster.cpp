@@ -1,5 +1,4 @@
 #include "clustercheck/check.hpp"
-#include "lib/base/host_range.hpp"
 #include "model/snapshot.hpp"
 
 namespace cc {

@@ -1,6 +1,5 @@
 #include "model/snapshot.hpp"
 
-#include "lib/base/host_range.hpp"
 #include "lib/base/versioned.hpp"
 #include "version.hpp"
 

@@ -1,5 +1,4 @@
 #include "lib/base/digest.hpp"
-#include "lib/net/address.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

@@ -1,5 +1,3 @@
-#include "lib/base/host_range.hpp"
-#include "lib/net/address.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

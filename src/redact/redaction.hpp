@@ -1,9 +1,6 @@
 // Replaces what identifies a site in a snapshot, so that it is still judged to the same findings.
 #pragma once
 
-#include <set>
-#include <unordered_map>
-
 #include "model/snapshot.hpp"
 
 namespace cc {

@@ -1,5 +1,4 @@
 // One page with no script and nothing to fetch.
-#include <array>
 #include <ctime>
 
 #include "report/report.hpp"

@@ -1,5 +1,4 @@
 // Nothing passes unchecked: every host or operation that gave no facts ends up in a finding.
-#include "lib/base/host_range.hpp"
 #include "verdict/judge.hpp"
 
 namespace cc {

@@ -1,5 +1,4 @@
 // The severities and the ignored codes that the site or the command line has chosen.
-#include <array>
 
 #include "verdict/passes.hpp"
 

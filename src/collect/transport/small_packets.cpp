@@ -1,11 +1,9 @@
 // A link that loses large packets stalls ssh itself. With small segments the probe still gets in,
 // and can then show the fault for what it is.
 #include <linux/tcp.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 
 #include "collect/transport/transport.hpp"
