@@ -36,7 +36,8 @@ void add_shares(const std::string& list, const std::string& suffix, int part,
   for (std::size_t index = 0; index < names.size(); ++index)
     shares.push_back({names[index], tasks.empty() ? std::nullopt : std::optional(tasks[index]),
                       cpus.empty() ? 0 : cpus[index], part});
-  if (shares.size() > most_host_mentions) throw Error("more than {} hosts", most_hosts);
+  if (shares.size() > most_host_mentions)
+    throw Error("its parts name more than {} hosts", most_host_mentions);
 }
 
 }  // namespace
