@@ -116,7 +116,8 @@ struct Criteria {
   const Config& config;
   std::optional<Snapshot> baseline = {};
   SiteChecks site_checks = {};
-  bool may_lack_facts = false;  // the facts come from a file
+  bool is_as_saved =
+      false;  // the snapshot is a file, judged for its own hosts and launcher, so it should be whole
 };
 
 // Damaged inputs are refused before any host is contacted.
@@ -135,7 +136,7 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   if (criteria.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*criteria.baseline;
   const Policy policy{criteria.config, options.ignore, enum_named<Threshold>(options.fail_on), today(),
                       options.write_hostfile};
-  standards.may_lack_facts = criteria.may_lack_facts;
+  standards.is_as_saved = criteria.is_as_saved;
   try {
     return judge(snapshot, starter, selected_checks(options), standards, policy);
   } catch (const Error& error) {
@@ -188,7 +189,7 @@ auto essence_of_findings(const Outcome& outcome) {
 bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const Outcome& real_outcome,
                       Clock::time_point began) {
   RedactedRun run = redact_run(real_criteria.options, real_criteria.config, real, real_criteria.baseline);
-  const Criteria criteria{run.options, run.config, std::move(run.baseline), {}, real_criteria.may_lack_facts};
+  const Criteria criteria{run.options, run.config, std::move(run.baseline), {}, real_criteria.is_as_saved};
   const auto starter = make_starter(run.snapshot.job);
   Outcome outcome = evaluate(run.snapshot, *starter, criteria);
   // The trial of a cure is known by the cure's digest, which the new names have changed.
@@ -223,8 +224,7 @@ int exit_status(const Options& options, const Outcome& outcome) {
 int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
-  Snapshot snapshot =
-      options.from.empty() ? gather(criteria, began) : reopen(options, criteria.may_lack_facts);
+  Snapshot snapshot = options.from.empty() ? gather(criteria, began) : reopen(options, criteria.is_as_saved);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 

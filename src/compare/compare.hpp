@@ -20,7 +20,8 @@ struct Standards {
   bool by_majority = false;
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
-  bool may_lack_facts = false;  // the snapshot comes from a file
+  bool is_as_saved =
+      false;  // the snapshot is a file, judged for its own hosts and launcher, so it should be whole
 
   // Each host's class; null for a host without a class.
   std::vector<const NodeClass*> classes_by_host(std::size_t host_count) const;
