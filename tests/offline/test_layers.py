@@ -1,0 +1,62 @@
+"""The build's check of the layers, on a tiny project, and what the architecture page says of the real one."""
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+TABLE = """
+## Layers
+
+| `lib/base` | | |
+| `checks/NAME` | | `lib/base` |
+| `src/cli` | | `lib/base` |
+"""
+SOURCES = {"lib/base": "void low() {}", "checks/one": "void low(); void one() { low(); }",
+           "checks/two": "void two() {}", "src/cli": "void low(); void high() { low(); }"}
+
+
+def problems_of(folder, table=TABLE, includes="", **changed):
+    (folder / "docs").mkdir()
+    (folder / "docs/architecture.md").write_text(table)
+    pairs = []
+    for layer, source in SOURCES.items():
+        (folder / layer).mkdir(parents=True)
+        (folder / layer / "own.hpp").write_text(includes if layer == "lib/base" else "")
+        code = "namespace cc { %s }" % changed.get(layer.split("/")[1], source)
+        subprocess.run(["c++", "-c", "-x", "c++", "-", "-o", folder / layer / "own.o"], input=code, text=True, check=True)
+        pairs += [layer, folder / layer / "own.o"]
+    ended = subprocess.run([PROJECT / "scripts/check-layers", folder, folder / "stamp", *pairs], capture_output=True, text=True,
+                           env=os.environ | {"CI": "true"})
+    assert (ended.returncode == 0) == (folder / "stamp").exists() == (ended.stderr == "")
+    return ended.stderr
+
+
+def test_a_true_table_passes(tmp_path):
+    assert problems_of(tmp_path) == ""
+
+
+@pytest.mark.parametrize("change, problem", [
+    ({"base": "void high(); void low() { high(); }"}, "lib/base may not use src/cli: it needs cc::high()"),
+    ({"two": "void one(); void two() { one(); }"}, "checks/two may not use checks/one"),
+    ({"includes": '#include "cli/own.hpp"\n'}, "lib/base/own.hpp includes cli/own.hpp"),
+    ({"cli": "void high() {}"}, "src/cli does not use lib/base"),
+    ({"base": "void high(); void low() { high(); }", "table": TABLE.replace("| | |", "| | `src/cli` |")}, "not in a row above"),
+], ids=["a call with no include", "between checks", "an include", "a stale row", "a cycle"])
+def test_a_false_table_fails(tmp_path, change, problem):
+    assert problem in problems_of(tmp_path, **change)
+
+
+def test_the_page_lists_the_passes_in_their_order():
+    source = (PROJECT / "src/verdict/passes.cpp").read_text().split("passes{")[1].split("};")[0]
+    section = (PROJECT / "docs/architecture.md").read_text().split("\n## The verdict\n")[1].split("\n## ")[0]
+    passes = re.findall(r"^ +// .*\n +(\w+),$", source, re.MULTILINE)
+    assert len(passes) == source.count(",\n") and passes == re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
+
+
+def test_slurms_variables_are_read_in_few_places():
+    readers = {str(path.parent.relative_to(PROJECT)) for top in ("include", "lib", "launchers", "checks", "src")
+               for path in (PROJECT / top).rglob("*.?pp") if re.search(r'"(SLURMD?|SRUN)_', path.read_text())}
+    assert readers == {"lib/slurm", "launchers/starters/slurm", "lib/process"}
