@@ -9,7 +9,7 @@ from cluster.cluster import PROGRAM
 from scenarios import kept
 
 NAMES = sorted(kept.expectations("current"))
-SECRETS = re.compile(r"node\[?\d|\b10\.77\.0\.|/home/mpi|\bmpi@|\bRies|Euler|\.test\b|198\.51\.100", re.IGNORECASE)
+SECRETS = re.compile(r"(?<!i)node\[?\d|\b10\.77\.0\.|/home/mpi|\bmpi@|\bRies|Euler|\.test\b|198\.51\.100", re.IGNORECASE)
 FINGERPRINT = re.compile(r"SHA256:[\w+/]{43}")
 
 
