@@ -87,7 +87,7 @@ def trial(repeats):
             timers["without"]()
             times = medians(repeats, timers)
             print(f"| What the trial adds, against MPI_Init and MPI_Finalize: {name}, {count} hosts | "
-                  f"{(times['with'] - times['without']) / times['real']:.2f} | at most 1.25 |", flush=True)
+                  f"{(times['with'] - times['without']) / times['real']:.2f} |", flush=True)
 
 
 def measuring(repeats):
@@ -101,10 +101,10 @@ def measuring(repeats):
         with Cluster(count) as cluster:
             cluster.run("hosts")
             shaping.shape_evenly(cluster)
-            print(f"| What `--measure` adds, {count} healthy hosts | {added(cluster):.1f} s | at most 2 s |")
+            print(f"| What `--measure` adds, {count} healthy hosts | {added(cluster):.1f} s |")
             for node in cluster.nodes[::4]:
                 shaping.set_rate(cluster, node, 50)
-            print(f"| The same with {len(cluster.nodes[::4])} slow links | {added(cluster):.1f} s | at most 6 s |", flush=True)
+            print(f"| The same with {len(cluster.nodes[::4])} slow links | {added(cluster):.1f} s |", flush=True)
 
 
 def local(repeats):
@@ -112,7 +112,7 @@ def local(repeats):
         cluster.head.append("/home/mpi/.ssh/known_hosts", f"localhost {cluster.head.host_key}\n")
         times = medians(5 * repeats, {"local": lambda: seconds(cluster.head, ["clustercheck", "--local"]),
                                       "ssh": lambda: seconds(cluster.head, ["ssh", "localhost", "true"])})
-        print(f"| `--local` against `ssh localhost true` | {times['local'] / times['ssh']:.2f} | at most 0.5 |")
+        print(f"| `--local` against `ssh localhost true` | {times['local'] / times['ssh']:.2f} |")
 
 
 def faulty(repeats):
@@ -128,7 +128,7 @@ def faulty(repeats):
             cluster[f"node{number + 20}"].firewall("tcp dport 22 accept", "drop")
             hang_login(cluster[f"node{number + 30}"])
         extra = medians(repeats, timer(1))["run"] - good
-        print(f"| 64 hosts, 8 of them dead, hanging or firewalled | healthy time plus {extra:.1f} s | at most 18 s |")
+        print(f"| 64 hosts, 8 of them dead, hanging or firewalled | healthy time plus {extra:.1f} s |")
 
 
 def snapshots(repeats):
@@ -149,9 +149,8 @@ def snapshots(repeats):
         assert len(json.loads(Path(large.name).read_text())["job"]["hosts"]) == 10000
         times = medians(3 * repeats, {"small": lambda: timed(small.name), "large": lambda: timed(large.name)})
         megabytes, lines = judge(large.name)
-        print(f"| `--from`, 10,000 hosts | {times['large']:.1f} s, {megabytes:.0f} MB, {lines} lines | "
-              "at most 3 s, 500 MB and one screen |")
-        print(f"| The same against 1,000 hosts | {times['large'] / times['small']:.1f} | at most 12 |")
+        print(f"| `--from`, 10,000 hosts | {times['large']:.1f} s, {megabytes:.0f} MB, {lines} lines |")
+        print(f"| The same against 1,000 hosts | {times['large'] / times['small']:.1f} |")
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
@@ -175,9 +174,9 @@ def main():
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
     times = {(openssh, count): healthy(count, options.repeats, openssh, options.peers)
              for openssh in options.openssh for count in options.sizes}
-    print("\n| Measure | Result | Target |\n|---|---|---|")
+    print("\n| Measure | Result |\n|---|---|")
     if {("9.2", 20), ("9.2", 200)} <= set(times):
-        print(f"| 200 hosts against 20 | {times['9.2', 200] / times['9.2', 20]:.1f} | at most 11 |")
+        print(f"| 200 hosts against 20 | {times['9.2', 200] / times['9.2', 20]:.1f} |")
     for name in options.measures:
         MEASURES[name](options.repeats)
 
