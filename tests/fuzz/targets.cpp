@@ -24,7 +24,7 @@ void require(bool holds, const char* promise) {
 void hostfile(std::string_view input) {
   const HostList list = parse_hostfile(input, "hosts", {"first", "second"});
   for (const auto& host : list.hosts()) {
-    for (const auto& word : {host.name, host.user})
+    for (const auto& word : Strings{host.name, host.user})
       require(word.empty() || (shell_quote(word) == word && word[0] != '-'),
               "a name is never an option or shell text");
     require(host.slots.value_or(0) >= 0 && host.slots <= most_slots, "slots stay within the limit");

@@ -1,6 +1,7 @@
 // A cluster of any size without hosts: the checks plan as they would, and made-up hosts answer.
 #pragma once
 
+#include "clustercheck/check.hpp"
 #include "model/outcome.hpp"
 #include "model/snapshot.hpp"
 #include "tcp/facts.hpp"

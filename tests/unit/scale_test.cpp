@@ -189,7 +189,7 @@ TEST_CASE("a value that only counts when it is lower keeps its tolerance") {
   column.index_hosts(5);
   const auto starter = make_starter(simulation.snapshot.job);
   Findings findings;
-  compare_hosts({simulation.snapshot.job, *starter, simulation.snapshot.evidence}, {column}, {}, findings);
+  compare_hosts({simulation.snapshot, *starter}, {column}, {}, findings);
   REQUIRE(findings.list.size() == 1);
   CHECK(findings.list[0].hosts == HostIds{3});
 }

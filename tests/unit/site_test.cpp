@@ -52,9 +52,9 @@ TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
 
 TEST_CASE("the states of older versions of Slurm end in a sign") {
   for (const char* state : {"DOWN$", "DOWN@", "MIXED$", "IDLE#+CLOUD", "IDLE~", "REBOOT*"})
-    CHECK({.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
+    CHECK(SlurmNode{.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
   for (const char* state : {"ALLOCATED@", "IDLE*", "MIXED-", "IDLE+POWER_DOWN"})
-    CHECK_FALSE({.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
+    CHECK_FALSE(SlurmNode{.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
 }
 
 TEST_CASE("a run whose nodes are all out of service passes, with a note") {
