@@ -1,5 +1,5 @@
-#include "lib/base/gpus.hpp"
 #include "fabric/facts.hpp"
+#include "lib/base/gpus.hpp"
 
 namespace cc::checks::fabric {
 

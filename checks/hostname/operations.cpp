@@ -1,7 +1,7 @@
 #include <sys/utsname.h>
 
-#include "lib/net/resolver.hpp"
 #include "hostname/facts.hpp"
+#include "lib/net/resolver.hpp"
 
 namespace cc::checks::hostname {
 namespace {

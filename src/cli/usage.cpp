@@ -1,9 +1,9 @@
 // What the command line may say, and the help that needs no hosts.
 #include <unistd.h>
 
+#include "checks/registry.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
-#include "checks/registry.hpp"
 #include "report/wrap.hpp"
 #include "version.hpp"
 

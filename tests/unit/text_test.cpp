@@ -1,6 +1,6 @@
 // Text from users and hosts.
-#include "fuzz/targets.hpp"
 #include "collect/probe/protocol.hpp"
+#include "fuzz/targets.hpp"
 #include "support.hpp"
 
 using namespace cc;
