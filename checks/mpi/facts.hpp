@@ -65,7 +65,7 @@ struct Workings {
 
 inline constexpr Operation<Candidates, LibraryFile> digest_library{"mpi.library"};
 inline constexpr Operation<ImageArguments, Workings> examine_image{"mpi.image"};
-inline constexpr Operation<InspectArguments, Binary> inspect_binary{"mpi.binary"};
+inline constexpr Operation<InspectArguments, Binary> inspect_binary{"mpi.binary", "daemon program"};
 inline constexpr Operation<Prefix, PrefixDefault> ask_prefix_default{"mpi.prefix-default"};
 inline constexpr Operation<InstallationArguments, Installation> read_installation{"mpi.installation"};
 

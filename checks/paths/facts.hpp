@@ -36,7 +36,8 @@ struct Directory {
 };
 
 // One path at a time, so that a mount that hangs costs one result.
-inline constexpr Operation<PathArguments, Directory> examine_directory{"paths.directory"};
+inline constexpr Operation<PathArguments, Directory> examine_directory{"paths.directory",
+                                                                       "home tmp shm work mount"};
 
 struct Contents {
   bool is_empty = false;
@@ -50,7 +51,7 @@ struct OutputPlace {
   CC_FIELDS(problem, lacks_folder)
 };
 // Creates neither the file nor its folders.
-inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.output"};
+inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.output", "output"};
 
 // The mount that holds a path without links, by the text of /proc/self/mountinfo.
 Mount mount_of(const std::string& path, std::string_view table);

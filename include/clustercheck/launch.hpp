@@ -5,6 +5,7 @@
 
 #include "lib/base/codec.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/program/library.hpp"
 
 namespace cc {
 
@@ -15,7 +16,7 @@ struct Launcher {
   Version version = {};
   FilePath path = {};                  // as found on the head; empty if it is not installed there
   FilePath home = {};                  // the folder from which it takes its daemon
-  std::string device = {};             // MPICH's, such as ch4:ucx
+  MpichDevice device = {};             // MPICH's, such as ch4:ucx
   std::string system_parameters = {};  // the folder of Open MPI's parameter files
   // The schedulers that the launcher was built to work under; nothing if that is not known.
   std::optional<OwnWord<Strings>> schedulers = {};

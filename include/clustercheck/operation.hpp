@@ -11,6 +11,9 @@ namespace cc {
 template <class Arguments, class Facts>
 struct Operation {
   const char* name;
+  // The fixed labels of its tasks, without their numbers, as in "home work". Redaction keeps these, and takes
+  // any other label for free text.
+  const char* labels = "";
 };
 
 struct NoArguments {
@@ -40,6 +43,7 @@ struct Implementation {
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;
   Shape (*shape_of_facts)() = shape_of<std::string>;
+  const char* labels = "";
 };
 using Implementations = std::vector<Implementation>;
 
@@ -49,7 +53,11 @@ Implementation implement(Operation<Arguments, Facts> operation, Function functio
   const auto run = [function](const Value& arguments, OperationContext& context) {
     return encode<Facts>(function(decode<Arguments>(arguments), context));
   };
-  return {.name = operation.name, .blocking = blocking, .run = run, .shape_of_facts = shape_of<Facts>};
+  return {.name = operation.name,
+          .blocking = blocking,
+          .run = run,
+          .shape_of_facts = shape_of<Facts>,
+          .labels = operation.labels};
 }
 
 // Throws Error unless the value is a well-formed Facts. The type may have a `validate` of its own, and a

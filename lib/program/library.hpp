@@ -9,10 +9,13 @@ namespace cc {
 // Intel MPI and MVAPICH descend from MPICH, and share its ABI.
 CC_ENUM(Family, unknown, open_mpi, mpich, intel, mvapich)
 
+inline constexpr char device_words[] = "ch3 ch4 ucx ofi nemesis sock mrail";
+using MpichDevice = OwnWord<std::string, device_words>;
+
 struct Library {
   Family family = Family::unknown;
   Version version = {};      // of Open MPI, as far as it is known
-  std::string device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
+  MpichDevice device = {};   // of MPICH's family, such as ch4:ucx; the first is the default
   Strings needs = {};        // the stems of the libraries that it links, such as libpmix
   Strings features = {};     // the marks that were found
   bool is_programs = false;  // the program links it; otherwise it is merely the launcher's library

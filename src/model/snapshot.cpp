@@ -1,5 +1,6 @@
 #include "model/snapshot.hpp"
 
+#include "clustercheck/starter.hpp"
 #include "lib/base/versioned.hpp"
 #include "version.hpp"
 
@@ -98,6 +99,9 @@ Hitch hitch_in_old_reason(const std::string& reason) {
 // Of the file, with the shapes that only the checks know filled in.
 Shape shape_of_file(const SnapshotFile& file, const Rewriting& rewriting) {
   Shape shape = shape_of<SnapshotFile>();
+  Shape& launcher_facts = shape.members["job"].members["launcher"].members["facts"];
+  for (const StarterKind& starter : all_starters())
+    for (const auto& [key, kind] : starter.facts) launcher_facts.members[key] = {kind};
   Shape& results = shape.members["results"];
   for (const auto& [key, shared] : file.results) {
     Shape& result = (results.members[key] = results.entries[0]).entries[0];

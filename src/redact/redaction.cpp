@@ -30,10 +30,13 @@ std::set<std::string> own_words() {
   Strings words{machine_operation.name, settings_operation.name, library_operation.name};
   for (const Strings& more : {settings.variables, settings.parameters, names_of<Scheduler>()})
     append(words, more);
-  for (const Implementation& operation : head_operations()) words.push_back(operation.name);
+  for (const Implementation& operation : head_operations()) {
+    append(words, {operation.name, operation.name + "/"});
+    for (const auto& label : split(operation.labels)) words.push_back(operation.name + "/" + label);
+  }
   for (const auto& [name, check] : all_checks()) {
     words.push_back(name);
-    for (const Trait* trait : check.traits()) words.push_back(trait->name);
+    for (const Trait* trait : check.traits()) append(words, {trait->name, trait->name + "."});
   }
   for (const StarterKind& starter : all_starters()) {
     words.push_back(starter.name);
@@ -76,9 +79,7 @@ Redaction::Redaction(const std::vector<const Snapshot*>& snapshots)
   for (const Snapshot* snapshot : snapshots) {
     // The list comes first, so that the new names follow its order.
     for (const Host& host : snapshot->job.hosts) names_.learn(host.name, TextKind::host);
-    for (const StarterKind& starter : all_starters())
-      for (const auto& [key, kind] : starter.facts)
-        names_.learn(value_of(snapshot->job.launcher.facts, key), kind);
+    names_.learn(snapshot->job.user, TextKind::user);
     write_rewritten(*snapshot, [&](const std::string& value, const Shape& shape) {
       names_.learn(value, shape.kind);
       // Replacing an address makes it known.
@@ -106,11 +107,19 @@ std::string Redaction::of(const std::string& value, const Shape& shape) const {
   return join(lines, "\n");
 }
 
-// A label may follow an operation's name, as in site.run/sysctl, and a key a trait's, as in mtu.10.0.0.0/24.
+// Free text may follow an own word: a label, as in site.run/sysctl, or a trait's key, as in mtu.10.0.0.0/24.
 std::string Redaction::of_word(const std::string& word, const char* further_words) const {
-  if (further_words != nullptr && has(split(further_words, ", "), word)) return word;
-  for (const std::string& start : {word, before(word, "/"), before(word, ".")})
-    if (own_words_.contains(start)) return start + of_text(word.substr(start.size()));
+  const Strings listed = split(further_words == nullptr ? "" : further_words, ", ");
+  if (!listed.empty() &&
+      all_in(split(word, ":,"), [&](const std::string& part) { return has(listed, part); }))
+    return word;
+  const std::string operation = before(word, "/") + "/";
+  const std::string label = after(word, "/");
+  // As in daemon-in-prefix and work0, whose fixed labels are daemon and work.
+  const std::string start_of_label = label.substr(0, label.find_first_of("-0123456789"));
+  for (const std::string& start : {word, operation + start_of_label, operation, before(word, ".") + "."})
+    if (word.starts_with(start) && own_words_.contains(start))
+      return start + of_text(word.substr(start.size()));
   return of_text(word);
 }
 

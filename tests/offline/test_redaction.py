@@ -37,6 +37,20 @@ def test_same_findings_and_no_names(name, tmp_path):
     assert '"user":"mpi"' not in shown and '"head"' not in shown
 
 
+@pytest.mark.parametrize("name, host, word", [
+    *(("healthy.openmpi4", "node2", word) for word in "daemon tmp home shm work0 mpi cpu none ssh nfs".split()),
+    ("tmp_full.mpich", "node2", "tmp"), ("orted_not_in_path.openmpi4", "node2", "daemon"),
+    ("second_nets_unrouted.mpich", "node2", "ch4"), ("healthy.mpich", "node2", "mpich"),
+    *(("stale_hosts_head.intel", "head", word) for word in ("slurm", "intel", "mpi.acme.org"))])
+def test_a_host_may_be_called_like_one_of_our_words(name, host, word, tmp_path):
+    real = re.sub(rf"\b{host}\b".encode(), word.encode(), kept.snapshot("current", name))
+    report = kept.replay(real, "--redact", "--save", tmp_path / "run")
+    assert by_position(report) == by_position(kept.replay(real))
+    job = json.loads((tmp_path / "run").read_text())["job"]
+    names = [host["name"] for host in job["hosts"]] + [job["launcher"].get("facts", {}).get("reverse-name", "host")]
+    assert all(name.startswith("host") for name in names), names
+
+
 def test_policy_and_baseline_go_by_the_real_names(tmp_path):
     real = kept.snapshot("current", "firewall_reject.openmpi4")
     (tmp_path / "golden").write_bytes(kept.snapshot("current", "healthy.openmpi4"))
