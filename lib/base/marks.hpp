@@ -13,7 +13,7 @@ enum class TextKind {
   host,           // a host's name, or a list of them; perhaps with user@ and a port
   user,           // an account's name
   home,           // a home folder
-  path,           // the folder after /users/ and its like is taken for someone's home
+  path,           // the folder after /users/ and its like is taken for a user's name
   word,           // one of our own, which stays even if a host has that name; anything else is free text
   version,        // numbers such as 5.15.167.4 stay, unless they are an address elsewhere in the snapshot
   quotation,      // what a program printed, in which the hidden values of the launch line are hidden too

@@ -86,6 +86,10 @@ SrunLine kind_of_srun_line(std::string_view line) {
   return contains(line, "Task launch") ? SrunLine::failed_launch : SrunLine::error;
 }
 
+std::string slurm_controller_named_in(std::string_view said) {
+  return before(after(after(said, "Slurmctld("), ") at "), " ");
+}
+
 bool is_slurm_installed() { return Root().which("sbatch", search_path()).has_value(); }
 
 std::string sbatch_without(const Strings& nodes) {

@@ -29,6 +29,9 @@ constexpr const char* slurm_overlap_variable = "SLURM_OVERLAP";
 enum class SrunLine { other, notice, error, failed_launch };
 SrunLine kind_of_srun_line(std::string_view line);
 
+// "ctl" for "Slurmctld(primary) at ctl is DOWN"; "" for any other text.
+std::string slurm_controller_named_in(std::string_view said);
+
 bool is_slurm_installed();
 // The command that submits a job without these nodes.
 std::string sbatch_without(const Strings& nodes);

@@ -1,3 +1,4 @@
+#include "lib/slurm/slurm.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {
@@ -29,6 +30,16 @@ std::string_view label_with_ranges(std::string_view whole, std::size_t at) {
     end = closing + 1;
   }
   return whole.substr(at, end - at);
+}
+
+// {"ann", "bob"} for "/home/" in "/home/ann/bin:/home/bob".
+Strings folders_after(std::string_view parent, const std::string& value) {
+  Strings folders;
+  for (auto at = value.find(parent); at != std::string::npos; at = value.find(parent, at + 1)) {
+    const auto start = at + parent.size();
+    folders.push_back(value.substr(start, value.find_first_of("/ :,'\"\n", start) - start));
+  }
+  return without(folders, std::mem_fn(&std::string::empty));
 }
 
 }  // namespace
@@ -64,8 +75,14 @@ void NameTable::add_user(const std::string& name) {
   if (name != "root") add(Kind::user, name, "user");
 }
 
+// A home has its owner's new name, or else a number that no user has.
 void NameTable::add_home(const std::string& path) {
-  if (path.size() > 1 && path != "/root" && path != "/tmp") add(Kind::home, path, "/home/user");
+  if (path.size() < 2 || one_of(path, {"/root", "/tmp"})) return;
+  if (const auto owner = others_.find(base_name(path)); owner != others_.end()) {
+    others_.emplace(path, "/home/" + owner->second);
+    lengths_.insert(path.size());
+  }
+  add(Kind::user, path, "/home/user");
 }
 
 void NameTable::add_hosts(const std::string& list) {
@@ -95,16 +112,12 @@ void NameTable::learn(const std::string& value, TextKind kind) {
   if (kind == TextKind::mount_source) add_server(value);
   for (const auto& option : kind == TextKind::mount_options ? split(value, ",") : Strings{})
     if (one_of(before(option, "="), {"user", "username", "domain", "name"})) add_user(after(option, "="));
-  // As in "Slurmctld(primary) at ctl is DOWN".
-  if (contains(value, "Slurmctld(")) add_hosts(before(after(value, ") at "), " "));
+  add_hosts(slurm_controller_named_in(value));
   // Also the homes of others, as in a path to a colleague's program.
-  for (const std::string_view homes : {"/home/", "/homes/", "/users/", "/Users/"}) {
-    for (auto at = value.find(homes); at != std::string::npos; at = value.find(homes, at + 1)) {
-      const auto end = std::min(value.find_first_of("/ :,'\"\n", at + homes.size()), value.size());
-      if (end > at + homes.size()) add_home(value.substr(at, end - at));
-    }
-    if (kind != TextKind::path) break;
-  }
+  for (const char* homes : {"/home/", "/homes/", "/users/", "/Users/"})
+    for (const auto& owner : kind == TextKind::path ? folders_after(homes, value) : Strings{})
+      add_user(owner);
+  for (const auto& owner : folders_after("/home/", value)) add_home("/home/" + owner);
 }
 
 std::optional<std::string> NameTable::replace(std::string_view whole, std::size_t& at) const {

@@ -40,7 +40,7 @@ class NameTable {
   std::optional<std::string> replace_range(std::string_view whole, std::size_t& at) const;
 
  private:
-  enum class Kind { host, domain, user, home };
+  enum class Kind { host, domain, user };
   void add_hosts(const std::string& list);
   void add_server(const std::string& source);
   void add_host(const std::string& name);

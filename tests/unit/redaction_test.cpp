@@ -92,10 +92,11 @@ TEST_CASE("redaction takes the facts of an unknown check for free text, keys and
   CHECK_FALSE(contains_any(file, {"zebra", "carol", "198.51.100", "dave"}));
 }
 
-TEST_CASE("redaction learns the homes of others from paths, and from /home in any text") {
-  Snapshot snapshot = snapshot_of({"n1"}, "");
+TEST_CASE("redaction learns the owners of homes from paths, and gives no two people one name") {
+  Snapshot snapshot = snapshot_of({"n1"}, "wanda");
   snapshot.job.launch.directory = "/gpfs/users/erin/run";
-  snapshot.job.launch.unseen = {"/home/ann/a and /home/bob/b"};
-  CHECK_FALSE(
-      contains_any(write_snapshot(redaction_of(snapshot).of_snapshot(snapshot)), {"erin", "/ann", "bob"}));
+  snapshot.job.launch.unseen = {"ask erin or wanda about /home/wanda, /home/ann/a and /home/bob/b"};
+  const Launch launch = redaction_of(snapshot).of_snapshot(snapshot).job.launch;
+  CHECK(launch.directory == "/gpfs/users/user2/run");
+  CHECK(launch.unseen.at(0) == "ask user2 or user1 about /home/user1, /home/user3/a and /home/user4/b");
 }
