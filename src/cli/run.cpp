@@ -182,7 +182,7 @@ auto essence_of_findings(const Outcome& outcome) {
   std::multiset<std::tuple<std::string, Severity, HostIds>> essence;
   for (const Finding& finding : outcome.findings)
     essence.emplace(finding.code, finding.severity, finding.hosts);
-  return essence;
+  return std::pair{outcome.verdict, essence};
 }
 
 // The reports come from judging the redacted snapshot, so they cannot hold a name that it does not.
