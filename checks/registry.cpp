@@ -11,11 +11,11 @@ extern const std::string_view embedded_pages;
   const Check& check();     \
   }
 CC_CHECKS(DECLARE_CHECK)
-#define DECLARE_OPERATIONS(name)     \
-  namespace checks::name {           \
-  Implementations head_operations(); \
+#define DECLARE_HEAD_OPERATIONS(name) \
+  namespace checks::name {            \
+  Implementations head_operations();  \
   }
-CC_CHECKS_WITH_HEAD_OPERATIONS(DECLARE_OPERATIONS)
+CC_CHECKS_WITH_HEAD_OPERATIONS(DECLARE_HEAD_OPERATIONS)
 
 const std::vector<RegisteredCheck>& all_checks() {
 #define REGISTER(name) {#name, checks::name::check()},
@@ -25,8 +25,8 @@ const std::vector<RegisteredCheck>& all_checks() {
 
 Implementations head_operations() {
   Implementations operations = host_operations();
-#define ADD(name) append(operations, checks::name::head_operations());
-  CC_CHECKS_WITH_HEAD_OPERATIONS(ADD)
+#define ADD_HEAD_OPERATIONS(name) append(operations, checks::name::head_operations());
+  CC_CHECKS_WITH_HEAD_OPERATIONS(ADD_HEAD_OPERATIONS)
   return operations;
 }
 

@@ -4,6 +4,7 @@
 #include "collect/probe/protocol.hpp"
 #include "compare/compare.hpp"
 #include "config/config.hpp"
+#include "job/host_list.hpp"
 #include "launchers/line/launch_line.hpp"
 #include "launchers/line/trial_line.hpp"
 #include "lib/base/elf.hpp"
