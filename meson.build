@@ -52,6 +52,8 @@ configure_file(input: 'src/version.hpp.in', output: 'version.hpp',
 #                           which reads the standard headers once instead of once for each file.
 #   host_apart, head_apart  files that are compiled alone: generated ones, and those that include a large library
 layers = {}
+# Sanitizers make each unit slow to compile, so with them all checks share one, and the layers go unchecked.
+is_sanitized = get_option('b_sanitize') != 'none'
 subdir('lib')
 subdir('launchers')
 subdir('checks')
@@ -72,9 +74,6 @@ archives = {'host': [], 'head': []}
 archives_by_layer = []
 foreach folder, layer : layers
   foreach key, sources : layer
-    if [sources] == [[]]
-      continue
-    endif
     side = key.split('_')[0]
     is_apart = key.endswith('_apart')
     archive = static_library(folder.underscorify() + '_' + key, sources, include_directories: includes,
@@ -84,7 +83,7 @@ foreach folder, layer : layers
     archives_by_layer += [folder, archive]
   endforeach
 endforeach
-custom_target(input: 'docs/architecture.md', output: 'layers-checked', build_by_default: true,
+custom_target(input: 'docs/architecture.md', output: 'layers-checked', build_by_default: not is_sanitized,
               command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@', archives_by_layer])
 
 probe = executable('clustercheck-probe', 'src/collect/probe/main.cpp', stubs, include_directories: includes,

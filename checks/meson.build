@@ -24,7 +24,10 @@ code_pages = []
 lists = {'CHECKS': '', 'CHECKS_WITH_OPERATIONS': '', 'CHECKS_WITH_HEAD_OPERATIONS': ''}
 foreach name : checks
   subdir(name)  # sets `check`
-  layer = {'host': check.get('operations', []), 'head': check['judge'] + check.get('head_operations', [])}
+  layer = {'head': check['judge'] + check.get('head_operations', [])}
+  if 'operations' in check
+    layer += {'host': check['operations']}
+  endif
   check_host_libraries += check.get('libraries', [])
   check_head_libraries += check.get('head_libraries', [])
   if 'helper' in check
@@ -33,7 +36,12 @@ foreach name : checks
     layer += {'head_apart': custom_target(input: helper, output: name + '_helper.cpp',
                                           command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])}
   endif
-  layers += {'checks' / name: layer}
+  folder = is_sanitized ? 'checks/all' : 'checks' / name
+  together = layers.get(folder, {})
+  foreach key, sources : layer
+    together += {key: [together.get(key, []), sources]}
+  endforeach
+  layers += {folder: together}
   code_pages += files(name / 'codes.md')
   foreach list, part : {'CHECKS': 'judge', 'CHECKS_WITH_OPERATIONS': 'operations', 'CHECKS_WITH_HEAD_OPERATIONS': 'head_operations'}
     if part in check

@@ -18,6 +18,7 @@ if get_option('units')
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',
                         '../examples/checks/ram/operations.cpp')
   test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything,
-                           include_directories: include_directories('../examples/checks')),
+                           include_directories: include_directories('../examples/checks'),
+                           override_options: ['unity_size=12']),
        timeout: 300)
 endif
