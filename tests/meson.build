@@ -1,4 +1,5 @@
-simulation = static_library('simulation', 'simulation/simulation.cpp', dependencies: everything, build_by_default: false)
+simulation = static_library('simulation', 'simulation/simulation.cpp', include_directories: includes,
+                            dependencies: head_libraries, build_by_default: false)
 executable('generate-snapshot', 'simulation/generate_snapshot.cpp', link_with: simulation, dependencies: everything,
            build_by_default: false)
 
