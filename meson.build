@@ -76,9 +76,14 @@ foreach folder, layer : layers
   foreach key, sources : layer
     side = key.split('_')[0]
     is_apart = key.endswith('_apart')
+    overrides = is_apart ? ['unity=off'] : []
+    # Reading JSON is much of the head's work, and is slow in code that is optimised for size.
+    if key == 'host_apart' and get_option('optimization') == 's'
+      overrides += 'optimization=2'
+    endif
     archive = static_library(folder.underscorify() + '_' + key, sources, include_directories: includes,
                              dependencies: head_libraries + (is_apart ? [] : with_precompiled),
-                             override_options: is_apart ? ['unity=off'] : [])
+                             override_options: overrides)
     archives += {side: archives[side] + archive}
     archives_by_layer += [folder, archive]
   endforeach
