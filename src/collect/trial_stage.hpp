@@ -14,7 +14,9 @@ class TrialStage {
   static bool is_selected(const Snapshot& snapshot);
   // Runs the line to its end, and records it and its results in the snapshot, under the line's name. If an
   // earlier launch has that name, a number is added.
-  TrialResult launch(TrialLine line);
+  void launch(TrialLine line);
+  // Of the latest launch, for a caller that chooses the next launch by it.
+  TrialResult last_result() const;
 
  private:
   Snapshot& snapshot_;

@@ -35,7 +35,8 @@ TEST_CASE("the trial stage runs several launches, and a saved run has each of th
   const auto starter = make_starter(snapshot.job);
   TrialStage stage(snapshot, *starter, [&](const Rounds& rounds) { simulation.perform_rounds(rounds.plan); });
   const auto launch_on = [&](const HostIds& hosts, const char* name) {
-    return stage.launch({.cure = "", .obstacle = "", .hosts = hosts, .name = name}).ending;
+    stage.launch({.cure = "", .obstacle = "", .hosts = hosts, .name = name});
+    return stage.last_result().ending;
   };
   using enum TrialEnding;
   const std::vector endings{launch_on({0, 1, 2, 3}, "given"), launch_on({0, 1}, "half"),
