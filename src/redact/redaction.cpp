@@ -16,7 +16,8 @@ Shape shape_of_facts(const std::string& operation) {
   if (operation == machine_operation.name) return shape_of<Machine>();
   if (operation == settings_operation.name) return shape_of<HostSettings>();
   if (operation == library_operation.name) return shape_of<Library>();
-  for (const Implementation& known : head_operations())
+  static const Implementations operations = head_operations();
+  for (const Implementation& known : operations)
     if (known.name == operation) return known.shape_of_facts();
   return {};
 }
