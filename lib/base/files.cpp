@@ -1,8 +1,10 @@
 #include "lib/base/files.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -136,6 +138,23 @@ std::string first_set(std::initializer_list<const char*> names) {
 
 std::string expand_home(const std::string& path) {
   return path.starts_with("~") ? environment("HOME") + path.substr(1) : path;
+}
+
+// Disks that were cloned from one image differ only in when a folder was made on them.
+std::string local_folder_identity(const std::string& path) {
+  constexpr long zfs_magic = 0x2fc12fc1;
+  constexpr std::array<long, 8> local_types{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,      BTRFS_SUPER_MAGIC,
+                                            F2FS_SUPER_MAGIC, TMPFS_MAGIC,          RAMFS_MAGIC,
+                                            zfs_magic,        OVERLAYFS_SUPER_MAGIC};
+  struct statfs volume {};
+  struct stat folder {};
+  if (statfs(path.c_str(), &volume) != 0 || !has(local_types, volume.f_type) ||
+      stat(path.c_str(), &folder) != 0)
+    return "";
+  struct statx birth {};  // stays zero where the kernel does not tell
+  statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &birth);
+  return text("{:x}-{:x}-{:x}-{:x}-{:x}", folder.st_dev, static_cast<unsigned>(volume.f_fsid.__val[0]),
+              folder.st_ino, birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec);
 }
 
 MemoryProgram::MemoryProgram(const std::string& name, std::string_view content)

@@ -46,6 +46,10 @@ bool is_same_file(const std::string& path, const std::string& other);
 // output. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
+// What tells a folder on a local disk from the folders of the same name on other hosts. Hosts that see the
+// very same folder give the same text. Empty for any other file system, since hosts may share that.
+std::string local_folder_identity(const std::string& path);
+
 // A program that runs from memory, so that nothing is left on the host however the run ends.
 class MemoryProgram {
  public:
