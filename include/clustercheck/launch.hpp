@@ -27,6 +27,16 @@ struct Launcher {
 
 constexpr int most_ranks = 10'000'000;
 
+// What stands between the launcher and a program, and is really run in a trial: a container runtime, or
+// wrappers that --program allows. Only a rank can look at the program behind it.
+struct Enclosure {
+  FilePath program;     // as written; empty if the program has no enclosure
+  std::string runtime;  // such as apptainer, if one is among the words before the program
+  CC_FIELDS(program, runtime)
+
+  bool exists() const { return !program.empty(); }
+};
+
 // One program of a launch line.
 struct Program {
   FilePath path;  // behind any wrappers; empty if an unknown option hides it
@@ -35,10 +45,13 @@ struct Program {
   HostNames hosts;               // where this program has a host list of its own
   OwnWord<Variables> variables;  // only allow-listed variables are kept
   Strings wrappers = {};         // env, taskset and their kind
-  std::string tasks = {};  // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
-  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks)
+  std::string tasks = {};    // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
+  Enclosure enclosure = {};  // `path` is then the runtime or the first wrapper
+  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks, enclosure)
 
-  Strings command = {};  // as written, with wrappers and arguments; never saved
+  // Never saved.
+  Strings command = {};    // as written, with wrappers and arguments
+  Strings arguments = {};  // the words after `path`, or after the enclosure's program
 };
 
 // The words of a launch line that make up one option, so that a fix can replace them.

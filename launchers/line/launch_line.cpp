@@ -94,6 +94,7 @@ class LineParser {
     program.command = cursor.slice(cursor.at, cursor.end);
     const Invocation invocation = look_through_wrappers(program.command);
     program.path = invocation.command.front();
+    program.arguments.assign(invocation.command.begin() + 1, invocation.command.end());
     program.wrappers = invocation.wrappers;
     screen_wrappers_of_program(invocation, launch_);
     note_assignments(cursor.words, cursor.at + 1,

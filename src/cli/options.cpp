@@ -24,8 +24,9 @@ constexpr const char* usage =
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts", "partition", "local",   "image",       "root", "lint",
-                               "exec",     "from",  "config",    "explain", "list-checks", "help", "version"};
+const Strings without_defaults{"hostfile", "hosts",       "partition", "local",   "image",
+                               "root",     "lint",        "exec",      "from",    "config",
+                               "explain",  "list-checks", "help",      "version", "program"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -70,6 +71,8 @@ void declare(CLI::App& app, Options& options) {
   single("--root", options.root, "DIR", "With --image: an unpacked or mounted image");
   flag("--lint", options.lint, "Read the host list and contact no host");
   single("--from", options.from, "FILE", "Judge a saved snapshot; no network");
+  value("--program", options.programs, "WORD", "This word of the line is the program; run all before it")
+      ->check(refuse_empty);
   flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
   flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");

@@ -21,7 +21,8 @@ auto as_bad_usage(const auto& step) {
 struct Options {
   std::string hostfile, user, from;
   Strings host_lists, partitions, excluded;
-  Strings launch;  // what follows --
+  Strings launch;    // what follows --
+  Strings programs;  // the words of `launch` that --program names
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
 
