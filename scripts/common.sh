@@ -11,13 +11,13 @@ cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps o
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)
 test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
-  python3-mpi4py python3-venv ufw "${offline_test_packages[@]}")
+  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps "${offline_test_packages[@]}")
 
 # What Debian lacks, by the folder that it gets.
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
 declare -A conda_packages=([openmpi5]="openmpi=5.0.11" [mpich5]="mpich=5.0.2" [intel]="impi_rt=2021.17"
   [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17"
-  [openssh10]="openssh=10.5")
+  [openssh10]="openssh=10.5" [apptainer]="apptainer=1.4.5")
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -66,6 +66,7 @@ prepare_cluster() {
   build_program "${cluster_packages[@]}" "${test_packages[@]}"
   install_conda_packages
   install_guest
+  /usr/bin/python3 -m cluster.images
 }
 
 # build_in FOLDER "MESON OPTIONS" [TARGET...]. Its output goes to stderr, and only if there is work to do.

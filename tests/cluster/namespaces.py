@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import socket
+import stat
 import subprocess
 import sys
 import uuid
@@ -43,9 +44,13 @@ def enter_own_root(name, binds):
         mount("tmpfs", f"{root}/{folder}", "tmpfs", options="mode=755")
     for folder in ("tmp", "var/tmp", "dev/shm"):
         mount("tmpfs", f"{root}/{folder}", "tmpfs", options="mode=1777")
-    for device in ("null", "zero", "full", "random", "urandom", "tty", "fuse"):
-        if os.path.exists(f"/dev/{device}"):
-            mount(f"/dev/{device}", f"{root}/dev/{device}", flags=BIND)
+    for device in ("null", "zero", "full", "random", "urandom", "tty"):
+        mount(f"/dev/{device}", f"{root}/dev/{device}", flags=BIND)
+    os.mknod(f"{root}/dev/fuse", stat.S_IFCHR, os.makedev(10, 229))
+    os.chmod(f"{root}/dev/fuse", 0o666)
+    # A container may mount a /proc of its own only if the host has one that nothing covers, as boot_id will.
+    os.mkdir(f"{root}/run/private", 0o700)
+    mount("proc", f"{root}/run/private/proc", "proc")
     mount("devpts", f"{root}/dev/pts", "devpts", options="newinstance,ptmxmode=666")
     for link, target in {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1",
                          "stderr": "fd/2"}.items():
