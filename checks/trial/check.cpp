@@ -64,6 +64,7 @@ void record_pass(const Overview& overview, TrialResult& result) {
   result.ending = TrialEnding::passed;
   result.account = text("a trial launch of {} on {} passed", count_of(result.ranks, "rank"),
                         count_of(result.hosts, "host"));
+  result.warnings = judge_optional_calls(overview);
   result.exchanged_messages = !insight_of(overview).lacks_library;
   const std::map<int, HostId> host_of = overview.hosts_of_ranks();
   overview.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
@@ -123,6 +124,7 @@ class TrialCheck final : public Check {
     findings.unseen = unseen_by(overview);
     if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
     if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
+    append(findings.list, given.warnings);
     judge_settings(overview, findings);
   }
 };

@@ -71,8 +71,12 @@ struct Surroundings {
   std::string hidden_by;
   bool shows_no_mpi = false;  // never set for those system programs that start nothing
   std::string untried_wrapper;
+  Variables collective_settings;   // those that choose the algorithms of collective calls
+  Strings optional_calls;          // those that the program imports
+  std::string directory_identity;  // as from local_folder_identity, if the program imports MPI-IO
   CC_FIELDS(program, directory, stack_bytes, open_files, locked_bytes, usable_cpus, variables, library,
-            library_is_programs, hidden_by, shows_no_mpi, untried_wrapper)
+            library_is_programs, hidden_by, shows_no_mpi, untried_wrapper, collective_settings,
+            optional_calls, directory_identity)
   bool operator==(const Surroundings&) const = default;
 };
 
@@ -87,13 +91,18 @@ struct Rank {
   std::vector<int> large_peers = {};
   std::optional<std::int64_t> tcp_bytes = {};  // the bytes that the rank has received over TCP
   std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
-  CC_FIELDS(crashed, large_peers, tcp_bytes, stage, surroundings, announced_size, number, size, met,
-            awaits_small, awaits_large, error, died, said)
+  std::string call = {};                       // the collective call that the rank is in, as in "MPI_Barrier"
+  bool makes_optional_calls = false;           // these come after `done`, and cannot fail the trial
+  Marked<TextKind::quotation, Variables> refused_calls = {};  // for each optional call that failed, why
+  int slots = 0;  // of the whole job, if a spawn would need a free one
+  CC_FIELDS(call, makes_optional_calls, refused_calls, slots, crashed, large_peers, tcp_bytes, stage,
+            surroundings, announced_size, number, size, met, awaits_small, awaits_large, error, died, said)
   bool has_failed() const { return died || !error.empty(); }
   bool has_left_init() const { return size != 0; }
   // Whether the rank can go no further for now: it is done, has failed, or is held after MPI_Init.
   bool is_at_rest(bool is_held) const {
-    return stage == RankStage::done || has_failed() || (is_held && has_left_init());
+    return (stage == RankStage::done && !makes_optional_calls) || has_failed() ||
+           (is_held && has_left_init());
   }
 };
 
@@ -158,6 +167,10 @@ inline constexpr const char* no_stand_in_mark = "not found here";
 inline constexpr const char* rank_option = "--as-rank";
 inline constexpr const char* ssh_option = "--as-ssh";
 inline constexpr const char* mark_variable = "CLUSTERCHECK_TRIAL";
+
+// The optional calls that are judged by more than what the library answers.
+inline constexpr const char* spawn_call = "MPI_Comm_spawn";
+inline constexpr const char* file_call = "MPI_File_open";
 
 inline bool counts_threads(std::string_view variable) { return variable.ends_with("_NUM_THREADS"); }
 inline bool steers_threads(std::string_view variable) {

@@ -21,7 +21,8 @@ class Failure {
       : overview_(overview),
         cluster_(overview.cluster),
         hung_(overview.course() == Course::stalled),
-        stage_(overview.failed_stage()) {}
+        stage_(overview.failed_stage()),
+        collective_(failed_collective(overview)) {}
 
   Finding describe() {
     finding_.hosts = find_culprits();
@@ -41,6 +42,7 @@ class Failure {
       finding_.evidence(text("nothing advanced on any host for {:.0f} s; --timeout sets that limit",
                              static_cast<double>(overview_.patience().count()) / 1000));
     finding_.fix = advice();
+    if (!collective_.empty()) blame_collective_settings(overview_, finding_);
     return finding_;
   }
 
@@ -52,7 +54,8 @@ class Failure {
            rank.size != (rank.announced_size != 0 ? rank.announced_size : overview_.started);
   }
 
-  const char* activity() const {
+  std::string activity() const {
+    if (!collective_.empty()) return "in " + collective_;
     switch (stage_) {
       case RankStage::starting: return refused() ? "before any rank starts" : "while starting the ranks";
       case RankStage::inspecting: return "while finding the program";
@@ -188,6 +191,7 @@ class Failure {
   const Cluster& cluster_;
   bool hung_;
   RankStage stage_;
+  std::string collective_;
   bool ends_are_uncertain_ = false;
   Finding finding_{"trial.failed", Severity::error, {}, ""};
 };

@@ -85,6 +85,9 @@ struct Sockets {
 };
 Sockets sockets_of(const std::vector<TrialProcess>& processes);
 
+// What this process sees, for a rank whose program is `binary`. It leaves the choice of the library open.
+Surroundings look_around(const Binary& binary);
+
 // Fills in the ranks and their surroundings.
 Progress read_reports(const std::string& attempt_folder);
 // The few lines of a launcher's or a rank's output that say what went wrong.

@@ -5,6 +5,9 @@ namespace {
 
 // A trial that keeps advancing gets this many times its patience.
 constexpr int most_patiences = 12;
+// After one rank has failed, the others get this long to fail too, since that decides which hosts are at
+// fault.
+constexpr Millis moment_to_fail = 1s;
 
 bool has_timed_out(const Cluster& cluster, HostId host) {
   return any_in(cluster.evidence.results, [&](const auto& entry) {
@@ -142,17 +145,26 @@ bool Overview::all_are_done() const {
   return all_have_started() && !any_rank(is_unfinished);
 }
 
-// Other ranks get a moment to fail too, since that decides which hosts are at fault.
+bool Overview::is_quiet_for(Millis time) const {
+  return all_in(progress, [&](const auto& entry) { return Millis(entry.second->quiet_ms) > time; });
+}
+
+// Once a call has failed on one rank, the others may wait in it for ever.
+bool Overview::awaits_optional_calls() const {
+  const bool one_has_failed = any_rank([](const Rank& rank) { return !rank.refused_calls.empty(); });
+  return any_rank([](const Rank& rank) { return rank.makes_optional_calls; }) && !on_head().launcher_status &&
+         !is_quiet_for(one_has_failed ? moment_to_fail : patience()) &&
+         Millis(on_head().age_ms) <= most_patiences * patience();
+}
+
 bool Overview::failure_is_clear() const {
-  constexpr std::int64_t moment_ms = 1000;
   RankStage stage = RankStage::done;
   for (const auto& [host, seen] : progress)
     for (const Rank& rank : seen->ranks)
       if (rank.has_failed()) stage = std::min(stage, rank.stage);
   if (stage == RankStage::done) return false;
   const auto may_still_fail = [&](const Rank& rank) { return !rank.has_failed() && rank.stage <= stage; };
-  return (started >= announced && !any_rank(may_still_fail)) ||
-         all_in(progress, [&](const auto& entry) { return entry.second->quiet_ms > moment_ms; });
+  return (started >= announced && !any_rank(may_still_fail)) || is_quiet_for(moment_to_fail);
 }
 
 bool Overview::has_had_last_look() const {
@@ -174,12 +186,12 @@ RankStage Overview::failed_stage() const {
 }
 
 Course Overview::course() const {
-  if (progress.size() == hosts.size() && all_are_done()) return Course::passed;
+  if (progress.size() == hosts.size() && all_are_done())
+    return awaits_optional_calls() && !is_disturbed() ? Course::running : Course::passed;
   if (is_disturbed()) return Course::disturbed;
   if (progress.size() < hosts.size()) return Course::running;
   if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
-  if (all_in(progress, [&](const auto& entry) { return Millis(entry.second->quiet_ms) > patience(); }))
-    return Course::stalled;
+  if (is_quiet_for(patience())) return Course::stalled;
   return Millis(on_head().age_ms) > most_patiences * patience() ? Course::too_slow : Course::running;
 }
 

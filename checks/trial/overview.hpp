@@ -59,11 +59,19 @@ class Overview {
   bool is_disturbed() const;
   bool all_have_started() const;
   bool all_are_done() const;
+  bool is_quiet_for(Millis time) const;
+  bool awaits_optional_calls() const;
   bool failure_is_clear() const;
 };
 
 // For a trial that failed or stalled.
 Finding describe_failure(const Overview& overview);
+// The collective call in which a trial failed or stalled, or "".
+std::string failed_collective(const Overview& overview);
+// If hosts choose different algorithms for collective calls, blames the odd ones for the failure.
+void blame_collective_settings(const Overview& overview, Finding& failure);
+// Warnings about the windows, files and spawns of a trial that passed.
+std::vector<Finding> judge_optional_calls(const Overview& overview);
 // Limits and variables that differ between the ranks of a trial.
 void judge_settings(const Overview& overview, Findings& findings);
 

@@ -18,8 +18,20 @@ int position_among(std::vector<Surroundings>& known, const Surroundings& surroun
   return static_cast<int>(std::find(known.begin(), known.end(), surroundings) - known.begin());
 }
 
+// Whatever goes wrong in an optional call is that call's failure, not the rank's.
+void read_event_of_optional_call(const std::string& word, const std::string& value, Rank& rank) {
+  if (word == "slots") rank.slots = small_number(value);
+  const bool has_stopped = one_of(word, {"error", "died", "crashed"});
+  if (word == "refused" || has_stopped) rank.refused_calls.emplace(rank.call, shorten(value, 400));
+  if (has_stopped) rank.makes_optional_calls = false;
+}
+
 void read_event(const std::string& word, const std::string& value, Rank& rank, Progress& progress) {
   if (word == "stage") rank.stage = enum_named<RankStage>(value);
+  if (word == "call") rank.call = value;
+  if (word == "optional") rank.makes_optional_calls = value == "begin";
+  if (rank.makes_optional_calls || !rank.refused_calls.empty())
+    return read_event_of_optional_call(word, value, rank);
   if (word == "announced") rank.announced_size = small_number(value);
   if (word == "surroundings")
     rank.surroundings = position_among(progress.surroundings, decode<Surroundings>(Value::parse(value)));
@@ -55,7 +67,7 @@ Progress read_reports(const std::string& attempt_folder) {
     Rank& rank = progress.ranks.emplace_back();
     for (const auto& line : split(report, "\n"))
       read_event(before(line, " "), after(line, " "), rank, progress);
-    if (rank.stage == RankStage::done && !rank.has_failed()) continue;
+    if (rank.stage == RankStage::done && !rank.has_failed() && rank.refused_calls.empty()) continue;
     const std::string output_file = attempt_folder + "/said-" + after(base_name(path), "-");
     if (outputs < most_outputs) rank.said = decisive_lines(Root().read(output_file, 1U << 16U).value_or(""));
     if (!rank.said.empty()) ++outputs;

@@ -1,7 +1,6 @@
 // The stand-in: what the launcher starts in the program's place. It looks at the program in the environment
 // that the rank really got, and then runs the helper, which loads the MPI library.
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,24 +18,6 @@ namespace cc::checks::trial {
 namespace {
 
 constexpr Millis time_to_inspect = 120s;
-
-bool is_worth_reporting(const std::string& variable) {
-  return steers_threads(variable) || one_of(before(variable, "_"), {"UCX", "FI", "PSM2", "PSM3", "NCCL"});
-}
-
-Surroundings look_around(int program) {
-  Surroundings found;
-  found.program = program;
-  found.directory = Root().resolve(".").value_or("");
-  found.stack_bytes = soft_limit(RLIMIT_STACK);
-  found.open_files = soft_limit(RLIMIT_NOFILE);
-  found.locked_bytes = soft_limit(RLIMIT_MEMLOCK);
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) found.usable_cpus = CPU_COUNT(&cpus);
-  for (const auto& [name, value] : whole_environment())
-    if (is_worth_reporting(name)) found.variables[name] = counts_threads(name) ? shorten(value, 20) : "";
-  return found;
-}
 
 // What is certain to stop the program, or "".
 std::string problem_with(const Binary& binary) {
@@ -85,9 +66,8 @@ class StandIn {
     const Strings& command = instructions_.commands.at(static_cast<std::size_t>(program_));
     const Binary binary =
         inspect_command(command, {instructions_.in_working_directory, time_to_inspect, true});
-    Surroundings found = look_around(program_);
-    found.hidden_by = binary.hidden_by;
-    found.untried_wrapper = binary.untried_wrapper;
+    Surroundings found = look_around(binary);
+    found.program = program_;
     found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
     found.shows_no_mpi = !command.empty() && !found.library_is_programs && !starts_nothing(binary.path);
     found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
@@ -103,6 +83,7 @@ class StandIn {
     append(argv, {folder_.path() + "/helper", report_, attempt_ + "/neighbours", attempt_ + "/release",
                   size.empty() ? "0" : size, found.library});
     if (instructions_.awaits_go) argv.push_back(attempt_ + "/go");
+    setenv("CLUSTERCHECK_CALLS", (join(found.optional_calls, " ") + " ").c_str(), 1);
     return run_helper(argv, found.library);
   }
 

@@ -23,7 +23,8 @@ struct Pulse {
 bool ranks_have_moved(const Progress& progress, Pulse& pulse) {
   std::string signs;
   for (const Rank& rank : progress.ranks)
-    signs += text(" {} {} {} {}", name_of(rank.stage), rank.size, rank.met.size(), rank.awaits_large.size());
+    signs += text(" {} {} {} {} {}", name_of(rank.stage), rank.size, rank.met.size(),
+                  rank.awaits_large.size(), rank.call);
   return std::exchange(pulse.ranks, short_digest(signs)) != pulse.ranks;
 }
 

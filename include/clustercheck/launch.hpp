@@ -82,7 +82,8 @@ struct TrialLine {
   bool in_doubt = false;      // the obstacle is a doubt about the line, which leaves the run incomplete
   bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
   std::string name = {};      // its results are saved under this name, which is unique in the run
-  CC_FIELDS(name, cure, obstacle, hosts, in_doubt, is_flattened)
+  OwnWord<Strings> setting_keys = {};  // of the corrections
+  CC_FIELDS(setting_keys, name, cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};

@@ -34,6 +34,7 @@ enum class Remedy {
   probe_shell,
   use_prefix,
   allow_root,
+  windows_over_tcp,
   pass_library_path  // give the daemons the head's library path
 };
 

@@ -108,6 +108,7 @@ TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
   TrialLine line = bare_line(job, starter);
   line.name = "corrected";
   line.cure = cure.digest();
+  for (const Setting& setting : cure.settings) line.setting_keys.push_back(setting.key);
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;
   write_launch_line(job, starter, cure.settings, line);

@@ -46,6 +46,8 @@ void read_dynamic_section(std::string_view content, const std::vector<Elf64_Phdr
   for (const auto& entry : entries) {
     if (entry.d_tag == DT_NEEDED) elf.needed.push_back(string_at(content, strings + entry.d_un.d_val));
     if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT) elf.has_auditor = true;
+    if (entry.d_tag == DT_STRSZ && lies_within(content, strings, entry.d_un.d_val))
+      elf.dynamic_names = content.substr(strings, entry.d_un.d_val);
     if (entry.d_tag == DT_SONAME) elf.soname = string_at(content, strings + entry.d_un.d_val);
     if (entry.d_tag == DT_RPATH) elf.rpath = string_at(content, strings + entry.d_un.d_val);
     if (entry.d_tag == DT_RUNPATH) elf.runpath = string_at(content, strings + entry.d_un.d_val);

@@ -12,8 +12,9 @@ struct Elf {
   bool has_auditor = false;  // it names an audit library, which the loader runs before anything else
   std::string loader, soname;
   Strings needed;
-  std::string_view constants;  // the part of the content that holds its strings
-  std::string rpath, runpath;  // with $ORIGIN as written
+  std::string_view constants;      // the part of the content that holds its strings
+  std::string_view dynamic_names;  // of what it imports and exports, each ending in a zero byte
+  std::string rpath, runpath;      // with $ORIGIN as written
 };
 
 bool is_elf(std::string_view content);

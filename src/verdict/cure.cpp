@@ -87,6 +87,10 @@ std::optional<Cure> cure_for(const Cluster& cluster, const Outcome& outcome,
 
 // How a trial that passed differs from the job that the user meant, or "".
 std::string flaw_in(const Cluster& cluster, const TrialResult& trial, const Cure& cure) {
+  for (const Finding& warning : trial.warnings)
+    for (const Setting& wanted : warning.settings)
+      if (any_in(cure.settings, [&](const Setting& setting) { return setting.key == wanted.key; }))
+        return message_of(cluster.job, warning);
   std::set<HostId> meant;
   for (const HostId host : cure.hosts) meant.insert(cluster.first_alias(host));
   HostIds strangers;

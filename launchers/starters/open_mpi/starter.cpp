@@ -107,6 +107,7 @@ Settings OpenMpi::remedy(Remedy remedy) const {
       return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
     case Remedy::allow_root: return {{"allow-root", {"--allow-run-as-root"}}};
+    case Remedy::windows_over_tcp: return major_ == 4 ? Settings{mca("osc", "sm,pt2pt")} : Settings{};
     case Remedy::pass_library_path:
       if (!uses_ssh()) return {};
       return {runtime_mca("plm_rsh_pass_libpath", "plm_ssh_pass_libpath",

@@ -1,0 +1,125 @@
+// The MPI part of the stand-in.
+//
+//   helper REPORT NEIGHBOURS RELEASE SIZE LIBRARY [GO]
+//
+// It appends a line to REPORT at each step. SIZE is the number of ranks that the launcher announced, or 0.
+// The ranks of one host find each other in NEIGHBOURS. It ends once RELEASE exists, since a launcher stops
+// the whole job when one rank leaves early. With GO, it sends nothing until that file exists.
+// CLUSTERCHECK_CALLS names the optional calls that the program imports.
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "checks/trial/helper/collectives.hpp"
+
+namespace cc::checks::trial::helper {
+namespace {
+
+bool is_in_blocking_call = false;
+
+// A peer may still need this rank's library to answer, so the library gets to work meanwhile.
+void await_file(const char* file, long microseconds_between_looks) {
+  while (access(file, F_OK) != 0) {
+    int found = 0;
+    Status status{};
+    call("MPI_Iprobe", own_rank, unused_tag, abi.world, &found, &status);
+    pause_for(microseconds_between_looks);
+  }
+}
+
+// What has come in over TCP tells whether the library really used RDMA. Old kernels do not count it.
+void report_tcp_bytes() {
+  constexpr int most_descriptors = 1024;
+  unsigned long long bytes = 0;
+  for (int descriptor = 0; descriptor < most_descriptors; ++descriptor) {
+    tcp_info counters{};
+    socklen_t length = sizeof counters;
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &counters, &length) != 0) continue;
+    if (length <= offsetof(tcp_info, tcpi_bytes_received)) return;
+    bytes += counters.tcpi_bytes_received;
+  }
+  dprintf(report, "tcp %llu\n", bytes);
+}
+
+// Returns once all ranks have exchanged their messages. A rank that went into a blocking call any sooner
+// could not answer a neighbour that starts late.
+void exchange_messages(const char* neighbours) {
+  Messages messages(neighbours);
+  // Waking often would starve the ranks that are still starting.
+  const long pause = 1000 + 100 * std::min(world_size, 64);
+  while (!messages.advance()) pause_for(pause);
+  Request all_are_done;
+  dprintf(report, "call MPI_Ibarrier\n");
+  require_success(call("MPI_Ibarrier", abi.world, &all_are_done.handle));
+  while (!messages.advance() || !all_are_done.test()) pause_for(pause);
+  report_tcp_bytes();
+}
+
+void work_together() {
+  const char* wanted = std::getenv("CLUSTERCHECK_CALLS");
+  Votes votes = own_votes(wanted == nullptr ? "" : wanted);
+  is_in_blocking_call = true;
+  make_collective_calls(votes);
+  dprintf(report, "optional begin\nstage done\n");
+  make_optional_calls(votes);
+  dprintf(report, "optional end\n");
+}
+
+// A library spins while it waits in a blocking call, and would starve the ranks that share its CPU.
+int rest_if_idle(int events, int timeout_ms) {
+  if (is_in_blocking_call && events == 0 && timeout_ms == 0) pause_for(200);
+  return events;
+}
+
+}  // namespace
+}  // namespace cc::checks::trial::helper
+
+// These functions take the place of the C library's and PMIx's own.
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+namespace cc::checks::trial::helper {
+
+// A library that gives up tells the launcher, which then kills the other ranks before they can show whether
+// they fail too. These two would carry that message.
+extern "C" int PMIx_Abort() { fail("the library aborted"); }
+
+extern "C" ssize_t write(int descriptor, const void* data, std::size_t size) {
+  constexpr std::size_t pmi2_header = 6;
+  const char* bytes = static_cast<const char*>(data);
+  for (const std::size_t start : {std::size_t{0}, pmi2_header})
+    if (size > start + 9 && std::memcmp(bytes + start, "cmd=abort", 9) == 0) fail("the library aborted");
+  const iovec piece{const_cast<void*>(data), size};
+  return writev(descriptor, &piece, 1);
+}
+
+extern "C" int poll(pollfd* descriptors, nfds_t count, int timeout_ms) {
+  const timespec limit{timeout_ms / 1000, timeout_ms % 1000 * 1'000'000L};
+  return rest_if_idle(ppoll(descriptors, count, timeout_ms < 0 ? nullptr : &limit, nullptr), timeout_ms);
+}
+
+extern "C" int epoll_wait(int descriptor, epoll_event* events, int most, int timeout_ms) {
+  return rest_if_idle(epoll_pwait(descriptor, events, most, timeout_ms, nullptr), timeout_ms);
+}
+
+}  // namespace cc::checks::trial::helper
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+
+int main(int count, const char** arguments) {
+  using namespace cc::checks::trial::helper;
+  if (count != 6 && count != 7) return 2;
+  own_file = arguments[1];
+  report = open(own_file, O_WRONLY | O_APPEND | O_CREAT, 0600);
+  load(arguments[5]);
+  initialise(static_cast<int>(take_number(arguments[4])));
+  if (count == 7) await_file(arguments[6], 5000);
+  exchange_messages(arguments[2]);
+  work_together();
+  await_file(arguments[3], 20'000);
+  call("MPI_Finalize");
+  return 0;
+}
