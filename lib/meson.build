@@ -6,8 +6,9 @@ layers += {
     'head': files('base/host_range.cpp'),
   },
   'lib/process': {
-    'host': files('process/environment.cpp', 'process/harm.cpp', 'process/parameter_files.cpp', 'process/permission.cpp',
-                  'process/process.cpp', 'process/process_table.cpp', 'process/wrappers.cpp'),
+    'host': files('process/container_harm.cpp', 'process/containers.cpp', 'process/environment.cpp', 'process/harm.cpp',
+                  'process/parameter_files.cpp', 'process/permission.cpp', 'process/process.cpp',
+                  'process/process_table.cpp', 'process/wrappers.cpp'),
   },
   'lib/net': {
     'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp', 'net/sockets.cpp'),
@@ -16,8 +17,8 @@ layers += {
   'lib/slurm': {'head': files('slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
-    'host': files('program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp',
-                  'program/python.cpp', 'program/settings.cpp'),
+    'host': files('program/digests.cpp', 'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp',
+                  'program/loader.cpp', 'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
     'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                                 command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),
   },

@@ -125,7 +125,9 @@ void judge_words(const Cluster& cluster, Findings& findings) {
 
 void judge_line(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
-  const bool hidden = any_in(launch.programs, [](const Program& program) { return program.path.empty(); });
+  const bool hidden = any_in(launch.programs, [](const Program& program) {
+    return program.path.empty() && !program.enclosure.exists();
+  });
   judge_words(cluster, findings);
   if (hidden || launch.programs.empty()) {
     findings.coverage = "the program was not identified";

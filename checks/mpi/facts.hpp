@@ -63,6 +63,15 @@ struct Workings {
   CC_FIELDS(broken, plug_ins, settings, has_mpi)
 };
 
+// The file or folder that a container runtime would start from.
+struct ContainerImage {
+  std::string problem;  // why it cannot be read
+  std::string digest;   // of a file; empty for a folder
+  std::int64_t bytes = 0;
+  CC_FIELDS(problem, digest, bytes)
+};
+
+inline constexpr Operation<Launching, ContainerImage> find_container_image{"mpi.container-image", "program"};
 inline constexpr Operation<Candidates, LibraryFile> digest_library{"mpi.library"};
 inline constexpr Operation<ImageArguments, Workings> examine_image{"mpi.image"};
 inline constexpr Operation<InspectArguments, Binary> inspect_binary{"mpi.binary", "daemon program"};

@@ -1,4 +1,4 @@
 check = {
-  'judge': files('check.cpp', 'daemon.cpp', 'installation.cpp', 'program.cpp', 'unrunnable.cpp'),
+  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'installation.cpp', 'program.cpp', 'unrunnable.cpp'),
   'operations': files('image.cpp', 'operations.cpp'),
 }

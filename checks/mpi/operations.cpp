@@ -1,36 +1,13 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
+#include "lib/process/invocation.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
 namespace {
-
-// Larger files are told apart by their beginning, which holds the linker's build id.
-constexpr std::size_t program_bytes = 64U << 20U;
-constexpr std::size_t library_bytes = 4U << 20U;
-
-bool is_mpi_library(const std::string& name) {
-  return one_of(library_stem(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
-}
-
-// These libraries hold the runtime's own version. Others also hold versions of what they were built with.
-bool bears_version(const std::string& name) {
-  return one_of(library_stem(name), {"libprrte", "libopen-pal"});
-}
-
-void digest_files(bool is_daemon, Binary& binary) {
-  const MappedFile program = Root().map(binary.path, program_bytes);
-  if (!program.bytes().empty()) binary.digest = short_digest(program.bytes());
-  if (is_daemon && is_elf(program.bytes())) binary.versions = version_strings(program.bytes());
-  for (const auto& [name, path] : binary.library_paths) {
-    if (!is_mpi_library(name)) continue;
-    const MappedFile library = Root().map(path, library_bytes);
-    if (binary.mpi_folder.empty()) binary.mpi_folder = dir_name(path);
-    binary.mpi_libraries[name] = short_digest(library.bytes());
-    if (is_daemon && binary.versions.empty() && bears_version(name))
-      binary.versions = version_strings(library.bytes());
-  }
-}
 
 std::string version_after(std::string_view content, std::string_view mark) {
   const Strings words = split(after(content, mark).substr(0, 80), " \t\r\n\"'\\");
@@ -111,6 +88,20 @@ LibraryFile digest_own_library(const Candidates& candidates, OperationContext& /
   return {Root().resolve(path).value_or(path), text("{}, {} bytes", digest, library.bytes().size())};
 }
 
+// The beginning of a SIF or SquashFS file says when it was built, so images are told apart by that.
+ContainerImage container_image(const Launching& launching, OperationContext& /*context*/) {
+  constexpr std::size_t header_bytes = 64U << 10U;
+  enter_surroundings(launching);
+  const Invocation invocation = look_through_wrappers(launching.command);
+  apply(invocation.environment);
+  const std::string path = read_container_call(invocation.command).value().image_path();
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), S_ISDIR(status.st_mode) ? X_OK : R_OK) != 0)
+    return {errno_text(), ""};
+  if (S_ISDIR(status.st_mode)) return {};
+  return {"", short_digest(Root().read(path, header_bytes).value_or("")), status.st_size};
+}
+
 }  // namespace
 
 std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted) {
@@ -128,9 +119,9 @@ Strings library_folders_of(const Root& root, const std::string& prefix) {
 }
 
 Implementations operations() {
-  return {implement(inspect_binary, inspect), implement(ask_prefix_default, prefix_default),
+  return {implement(inspect_binary, inspect),         implement(ask_prefix_default, prefix_default),
           implement(read_installation, installation), implement(digest_library, digest_own_library),
-          implement(examine_image, examine_workings)};
+          implement(examine_image, examine_workings), implement(find_container_image, container_image)};
 }
 
 }  // namespace cc::checks::mpi

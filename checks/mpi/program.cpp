@@ -20,22 +20,6 @@ std::string family_of(const Binary& binary) {
   return family;
 }
 
-// The hosts outside the head's group. If the head runs no ranks or stands alone, outside the largest group.
-HostIds odd_ones(const Groups<std::string>& by_value) {
-  const HostIds* usual = nullptr;
-  for (const auto& [value, hosts] : by_value)
-    if (usual == nullptr ||
-        std::pair{hosts.size(), -hosts.front()} > std::pair{usual->size(), -usual->front()})
-      usual = &hosts;
-  for (const auto& [value, hosts] : by_value)
-    if (hosts.front() == head_id && hosts.size() > 1) usual = &hosts;
-  HostIds odd;
-  for (const auto& [value, hosts] : by_value)
-    if (&hosts != usual) append(odd, hosts);
-  sort_unique(odd);
-  return odd;
-}
-
 // Groups the hosts where the program would start by a property of it. An empty value means unknown.
 Groups<std::string> group_by(const ProgramSurvey& survey,
                              const std::function<std::string(const Binary&)>& property) {
@@ -46,10 +30,16 @@ Groups<std::string> group_by(const ProgramSurvey& survey,
   return groups;
 }
 
+// The trial has run the site's own script, which may start another launcher than the one on the PATH.
+bool is_launcher_guessed(const ProgramSurvey& survey) {
+  return survey.side == Side::inside && survey.cluster.job.launch.launcher_is_unknown;
+}
+
 // Returns whether the program belongs to another MPI anywhere.
 bool judge_family(const ProgramSurvey& survey, Findings& findings) {
   const Cluster& cluster = survey.cluster;
-  const std::string launcher_family = abi_name(cluster.starter.habits.family);
+  const std::string launcher_family =
+      is_launcher_guessed(survey) ? "" : abi_name(cluster.starter.habits.family);
   Groups<std::string> foreign;
   std::size_t present = 0;
   for (const auto& [host, binary] : survey.binaries) {
@@ -63,11 +53,11 @@ bool judge_family(const ProgramSurvey& survey, Findings& findings) {
     const bool through_mpi4py = !survey.binaries.at(hosts.front())->python.empty();
     Finding& finding = findings.add(
         "mpi.wrong-family", Severity::error, everywhere ? HostIds{head_id} : hosts,
-        text("{}{} is linked to {}, and started by {}", through_mpi4py ? "mpi4py" : survey.program.path,
-             everywhere ? "" : " on " + the_culprits, family, cluster.starter.title()));
+        text("{}{} is linked to {}, and started by {}", through_mpi4py ? "mpi4py" : survey.path,
+             survey.place + (everywhere ? "" : " on " + the_culprits), family, cluster.starter.title()));
     finding.evidence("every process would run alone, as rank 0 of 1");
     finding.fix = text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
-    finding.subject = survey.program.path;
+    finding.subject = survey.path;
     finding.spared.all = everywhere;
     finding.trial.bearing = Bearing::tested_by_line;
   }
@@ -89,11 +79,11 @@ void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
   for (const auto& [python, hosts] : by_python) finding.detail(survey.cluster.names(hosts), python);
   finding.settings = survey.cure_for(odd);
   finding.fix = "start the interpreter by its full path";
-  finding.subject = survey.program.path;
+  finding.subject = survey.path;
 }
 
 void judge_differences(const ProgramSurvey& survey, Findings& findings) {
-  const std::string& path = survey.program.path;
+  const std::string& path = survey.path;
   const auto by_content = group_by(survey, [](const Binary& binary) { return binary.digest; });
   const auto by_library = group_by(survey, [](const Binary& binary) {
     return binary.digest.empty() && binary.libraries.empty() ? "" : encode(binary.mpi_libraries).dump();
@@ -119,11 +109,47 @@ void record_what_is_hidden(const ProgramSurvey& survey, Findings& findings) {
     const bool shows_mpi = !binary->mpi_library.empty() || !family_of(*binary).empty();
     if (!binary->hidden_by.empty()) {
       findings.hidden_by = binary->hidden_by;
-      add_once(findings.unseen, unseen_behind(survey.program.path, binary->hidden_by));
+      add_once(findings.unseen, unseen_behind(survey.program, binary->hidden_by));
     } else if (binary->presence == Presence::runnable && !shows_mpi && !starts_nothing(binary->path)) {
-      add_once(findings.unseen, unseen_without_mpi(survey.program.path));
+      add_once(findings.unseen, unseen_without_mpi(survey.program));
     }
   }
+}
+
+void judge_survey(const ProgramSurvey& survey, Findings& findings) {
+  judge_unrunnable(survey, findings);
+  judge_interpreters(survey, findings);
+  if (!judge_family(survey, findings)) judge_differences(survey, findings);
+}
+
+// What the starter has against the program's library, unless it has said so of another program already.
+void judge_library(const ProgramSurvey& survey, Findings& findings) {
+  for (const Sighting* sighting : survey.sightings) {
+    for (Finding& objection : survey.cluster.starter.objections(sighting->library)) {
+      if (any_in(findings.list, [&](const Finding& known) { return known.code == objection.code; })) continue;
+      objection.message = replace_all(objection.message, "the program", survey.path + survey.place);
+      findings.list.push_back(std::move(objection));
+    }
+  }
+}
+
+void judge_inside(const ProgramSurvey& survey, Findings& findings) {
+  const std::size_t earlier = findings.list.size();
+  judge_survey(survey, findings);
+  if (!is_launcher_guessed(survey)) judge_library(survey, findings);
+  for (std::size_t index = earlier; index < findings.list.size(); ++index)
+    findings.list[index].links.follows.push_back(Cause::other_image);
+  record_what_is_hidden(survey, findings);
+  // The other rules have not seen the environment inside.
+  const Program& program = survey.program;
+  const std::string opener =
+      program.path.empty() || program.path == survey.path ? "what stands before it" : program.path.plain();
+  findings.hidden_by = opener == program.path ? base_name(opener) : "a wrapper";
+  for (const Sighting* sighting : survey.sightings)
+    if (!sighting->obstacle.empty())
+      add_once(findings.unseen, unseen_in_enclosure(program, sighting->obstacle));
+  if (survey.sightings.empty())
+    add_once(findings.unseen, text("{} was not checked, since no trial got past {}.", survey.path, opener));
 }
 
 // Where the program does not start, or not as on the head, the head's search paths may be what is missing.
@@ -146,12 +172,35 @@ Tasks plan_retry(const ProgramSurvey& survey) {
 
 }  // namespace
 
-ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index)
+HostIds odd_ones(const Groups<std::string>& by_value) {
+  const HostIds* usual = nullptr;
+  for (const auto& [value, hosts] : by_value)
+    if (usual == nullptr ||
+        std::pair{hosts.size(), -hosts.front()} > std::pair{usual->size(), -usual->front()})
+      usual = &hosts;
+  for (const auto& [value, hosts] : by_value)
+    if (hosts.front() == head_id && hosts.size() > 1) usual = &hosts;
+  HostIds odd;
+  for (const auto& [value, hosts] : by_value)
+    if (&hosts != usual) append(odd, hosts);
+  sort_unique(odd);
+  return odd;
+}
+
+ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index, Side the_side)
     : cluster(the_cluster),
       program(cluster.job.launch.programs[index]),
+      side(the_side),
+      path(side == Side::inside ? program.enclosure.program : program.path),
       label(text("program{}", index)),
       retry_label(label + "-with-library-path") {
-  if (program.path.empty() || cluster.job.launch.in_container) return;
+  if (side == Side::inside) {
+    if (!program.enclosure.image.empty()) place = " in " + program.enclosure.image;
+    gather_sightings(index);
+    return;
+  }
+  // Behind wrappers such as time, the hosts would find the very program that the ranks look at.
+  if (path.empty() || path == program.enclosure.program || cluster.job.launch.in_container) return;
   hosts = cluster.reached();
   std::erase_if(hosts, [&](HostId host) {
     return cluster.job.launch.sends_program ? host != head_id : cluster.ranks_of_program(index, host) == 0;
@@ -160,7 +209,22 @@ ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index)
     if (const Binary* binary = cluster.facts(inspect_binary, host, label)) binaries[host] = binary;
 }
 
+void ProgramSurvey::gather_sightings(std::size_t index) {
+  for (const HostId host : cluster.reached()) {
+    const Sightings* seen = cluster.facts(sightings_operation, host);
+    if (seen == nullptr) continue;
+    for (const Sighting& sighting : seen->programs) {
+      if (sighting.program != static_cast<int>(index)) continue;
+      sightings.push_back(&sighting);
+      if (!sighting.obstacle.empty()) continue;
+      hosts.push_back(host);
+      binaries[host] = &sighting.binary;
+    }
+  }
+}
+
 Settings ProgramSurvey::cure_for(const HostIds& culprits) const {
+  if (side == Side::inside) return {};
   const Variables& heads = cluster.job.head_settings.environment;
   Strings needed;
   for (const HostId host : culprits) {
@@ -187,8 +251,7 @@ Tasks plan_programs(const Cluster& cluster, int round) {
     if (round == 0)
       tasks.push_back(
           task(inspect_binary, survey.hosts, {cluster.starter.launching(survey.program)}, survey.label));
-    else
-      append(tasks, plan_retry(survey));
+    append(tasks, round == 0 ? plan_container_image(survey) : plan_retry(survey));
   }
   return tasks;
 }
@@ -199,10 +262,12 @@ void judge_programs(const Cluster& cluster, Findings& findings) {
     findings.unseen.emplace_back("The program is inside a container's image, and was not checked.");
   for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
     const ProgramSurvey survey(cluster, index);
-    judge_unrunnable(survey, findings);
-    judge_interpreters(survey, findings);
-    if (!judge_family(survey, findings)) judge_differences(survey, findings);
-    record_what_is_hidden(survey, findings);
+    judge_survey(survey, findings);
+    judge_container_image(survey, findings);
+    if (survey.program.enclosure.exists())
+      judge_inside(ProgramSurvey(cluster, index, Side::inside), findings);
+    else
+      record_what_is_hidden(survey, findings);
   }
 }
 

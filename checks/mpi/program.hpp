@@ -5,22 +5,39 @@
 
 namespace cc::checks::mpi {
 
+// If a program has an enclosure, the hosts look at the runtime or the first wrapper, and the trial's ranks
+// look at the program inside.
+enum class Side { outside, inside };
+
 class ProgramSurvey {
  public:
-  ProgramSurvey(const Cluster& cluster, std::size_t index);
+  ProgramSurvey(const Cluster& cluster, std::size_t index, Side side = Side::outside);
 
   const Cluster& cluster;
   const Program& program;
+  Side side;
+  std::string path;   // of the program on this side, as written
+  std::string place;  // as in " in app.sif", or empty
   HostIds hosts;
   std::map<HostId, const Binary*> binaries;
-  std::string label;        // of the results
-  std::string retry_label;  // of a second look, with the head's search paths
+  std::vector<const Sighting*> sightings;  // of the inside
+  std::string label;                       // of the results
+  std::string retry_label;                 // of a second look, with the head's search paths
 
   // The options that pass the head's search paths to the ranks; none unless that cures all the culprits.
   Settings cure_for(const HostIds& culprits) const;
+
+ private:
+  void gather_sightings(std::size_t index);
 };
 
 // What keeps the program from starting: missing files, libraries and Python modules.
 void judge_unrunnable(const ProgramSurvey& survey, Findings& findings);
+
+// The image of a program that runs in a container.
+Tasks plan_container_image(const ProgramSurvey& outside);
+void judge_container_image(const ProgramSurvey& outside, Findings& findings);
+// The hosts outside the head's group. If the head runs no ranks or stands alone, outside the largest group.
+HostIds odd_ones(const Groups<std::string>& by_value);
 
 }  // namespace cc::checks::mpi

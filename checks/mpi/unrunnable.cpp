@@ -15,7 +15,9 @@ struct Defect {
 bool is_searched(const Defect& defect) { return !contains(defect.name, "/") && defect.part != Part::script; }
 
 std::string fix_for_missing(const ProgramSurvey& survey, const Defect& defect, bool everywhere) {
-  if (defect.name.ends_with("\r")) return "sed -i 's/\\r$//' " + shell_quote(survey.program.path);
+  if (defect.name.ends_with("\r")) return "sed -i 's/\\r$//' " + shell_quote(survey.path);
+  if (!survey.place.empty())
+    return text("write the path that it has{}, or bind its folder into the container", survey.place);
   if (defect.part == Part::wrapper || defect.part == Part::interpreter || is_container_runtime(defect.name))
     return text("install {} there", shell_quote(defect.name));
   if (!is_searched(defect))
@@ -29,27 +31,31 @@ std::string fix_for_missing(const ProgramSurvey& survey, const Defect& defect, b
 
 Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostIds& hosts) {
   const std::string subject = defect.part == Part::interpreter
-                                  ? text("{}, the interpreter of {},", defect.name, survey.program.path)
+                                  ? text("{}, the interpreter of {},", defect.name, survey.path)
                                   : defect.name;
   Finding finding{"", Severity::error, hosts, ""};
   if (defect.presence == Presence::cannot_load) {
     finding.code = "mpi.library-missing";
-    finding.message = text("{} cannot be loaded on {}", subject, the_culprits);
+    finding.message = text("{} cannot be loaded{} on {}", subject, survey.place, the_culprits);
     finding.fix = defect.lack != Lack::nothing
                       ? "install it there, or pass the ranks its folder in LD_LIBRARY_PATH"
                       : "put a whole and readable copy there, made for that host";
+    if (!survey.place.empty())
+      finding.fix = "build the image with all that it needs, or bind what it lacks into the container";
   } else if (defect.presence == Presence::missing) {
     finding.code = defect.part == Part::interpreter ? "mpi.library-missing" : "mpi.program-missing";
-    finding.message = text("{} {} on {}", subject,
-                           is_searched(defect) ? "is not on the PATH" : "does not exist", the_culprits);
+    finding.message =
+        text("{} {}{} on {}", subject, is_searched(defect) ? "is not on the PATH" : "does not exist",
+             survey.place, the_culprits);
     finding.fix = fix_for_missing(survey, defect, hosts.size() == survey.hosts.size());
     if (!defect.name.starts_with("/")) finding.links.follows = {Cause::missing_directory};
   } else {
     finding.code = "mpi.program-not-executable";
-    finding.message = text("{} is not executable on {}", subject, the_culprits);
+    finding.message = text("{} is not executable{} on {}", subject, survey.place, the_culprits);
     finding.fix =
         text("on {}: chmod +x {}   (or its mount is noexec)", the_culprits, shell_quote(defect.name));
-    if (defect.name.starts_with("/")) finding.repairs = {{"chmod +x " + shell_quote(defect.name)}};
+    if (defect.name.starts_with("/") && survey.place.empty())
+      finding.repairs = {{"chmod +x " + shell_quote(defect.name)}};
   }
   return finding.evidence(defect.problem);
 }
@@ -58,7 +64,7 @@ void add(const ProgramSurvey& survey, Finding finding, Findings& findings) {
   finding.settings = survey.cure_for(finding.hosts);
   if (!finding.settings.empty())
     finding.evidence("it works with the head's search paths, which the launcher does not pass on by itself");
-  if (finding.subject.empty()) finding.subject = survey.program.path;
+  if (finding.subject.empty()) finding.subject = survey.path;
   finding.spared.all = finding.hosts.size() == survey.hosts.size();
   finding.spared.is_easily_mended = true;
   // A warning or note is only a suspicion, which the trial does not test.
@@ -72,7 +78,7 @@ void judge_files(const ProgramSurvey& survey, Findings& findings) {
     if (binary->presence == Presence::runnable) continue;
     // The PATH that was searched differs from host to host, but the cause is the same.
     const std::string problem = binary->lack == Lack::name_on_path ? "" : binary->problem;
-    const std::string& name = binary->name.empty() ? survey.program.path : binary->name;
+    const std::string& name = binary->name.empty() ? survey.path : binary->name;
     defects[{binary->presence, binary->part, name, problem, binary->hidden_by, binary->lack}].push_back(host);
   }
   for (const auto& [defect, hosts] : defects) {
@@ -92,11 +98,11 @@ void judge_interpreter_line(const ProgramSurvey& survey, Findings& findings) {
   for (const auto& [host, binary] : survey.binaries)
     if (binary->lacks_interpreter_line) hosts.push_back(host);
   // Wrappers start such a file through sh.
-  if (hosts.empty() || !survey.program.wrappers.empty()) return;
+  if (hosts.empty() || !survey.program.wrappers.empty() || survey.side == Side::inside) return;
   Finding finding{"mpi.program-not-executable", survey.cluster.starter.grade(Hazard::no_interpreter_line),
-                  hosts, text("{} is a script without a #! line on {}", survey.program.path, the_culprits)};
+                  hosts, text("{} is a script without a #! line on {}", survey.path, the_culprits)};
   finding.fix = "make its first line #!/bin/sh, or whichever interpreter it needs";
-  finding.subject = survey.program.path;
+  finding.subject = survey.path;
   finding.spared.all = hosts.size() == survey.hosts.size();
   findings.list.push_back(finding);
 }
@@ -123,7 +129,8 @@ void judge_modules(const ProgramSurvey& survey, Findings& findings) {
   for (const auto& [where, modules] : alike) {
     const auto& [hosts, severity] = where;
     Finding finding{"mpi.module-missing", severity, hosts,
-                    text("Python finds no module {} on {}", shorten(join(modules, ", "), 100), the_culprits)};
+                    text("Python finds no module {}{} on {}", shorten(join(modules, ", "), 100), survey.place,
+                         the_culprits)};
     finding.evidence("the interpreter there is that of " + survey.binaries.at(hosts.front())->python);
     finding.fix = "install it there, or start the interpreter of the right environment by its full path";
     finding.subject = modules.front();

@@ -8,14 +8,17 @@ namespace {
 // What the ranks could see of the program.
 struct Insight {
   std::string hidden_by, borrowed_library;
-  bool lacks_library = false;
+  bool lacks_library = false, lacks_setting = false;
 };
 
 Insight insight_of(const Overview& overview) {
   Insight insight;
   overview.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
     if (!seen.hidden_by.empty()) insight.hidden_by = seen.hidden_by;
+    if (!seen.obstacle.empty() && insight.hidden_by.empty())
+      insight.hidden_by = "what stands before the program";
     if (!seen.library_is_programs) insight.borrowed_library = seen.library;
+    insight.lacks_setting |= !seen.withheld.empty();
     insight.lacks_library |= seen.library.empty();
   });
   return insight;
@@ -26,11 +29,17 @@ Strings unseen_by(const Overview& overview) {
   Strings unseen;
   overview.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
     const bool is_known = seen.program >= 0 && seen.program < std::ssize(programs);
-    const std::string program = is_known ? programs[seen.program].path : "";
-    if (!seen.hidden_by.empty())
+    static const Program unknown{};
+    const Program& program = is_known ? programs[seen.program] : unknown;
+    if (!seen.obstacle.empty())
+      add_once(unseen, unseen_in_enclosure(program, seen.obstacle));
+    else if (!seen.hidden_by.empty())
       add_once(unseen, unseen_behind(program, seen.hidden_by));
     else if (seen.shows_no_mpi && is_known)
       add_once(unseen, unseen_without_mpi(program));
+    for (const auto& name : seen.withheld)
+      add_once(unseen,
+               text("The setting {} was not tried, since it may load other code or write files.", name));
     if (!seen.untried_wrapper.empty())
       add_once(unseen,
                text("The wrapper {} was not tried, since it is not the system's own or depends on the task.",
@@ -92,7 +101,8 @@ void record_failure(const Overview& overview, TrialResult& result) {
     doubt = insight.hidden_by + " may change the ranks' environment and library";
   if (!result.failed_while_starting && job.launch.has_prolog)
     doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
-  if (used_mpi && job.launch.withholds_code) doubt = "the trial left out a setting that the ranks may need";
+  if (used_mpi && (job.launch.withholds_code || insight.lacks_setting))
+    doubt = "the trial left out a setting that the ranks may need";
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
   result.failure = std::move(failure);
@@ -116,11 +126,15 @@ class TrialCheck final : public Check {
     const Overview overview(cluster, cluster.evidence.trials.front());
     if (given.ending == TrialEnding::not_run) {
       findings.skipped = given.account;
-      findings.unseen = {text("No trial was made, so nothing was launched: {}.", given.account)};
+      findings.unseen = {text("No trial was made, so nothing was launched: {}.{}", given.account,
+                              cluster.job.launch.advice)};
       if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
       return;
     }
     if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
+    const bool may_be_slow = overview.course() == Course::stalled &&
+                             overview.any_rank([](const Rank& rank) { return rank.entering.has_value(); });
+    if (may_be_slow) findings.incomplete = "the trial launch did not get as far as the program";
     findings.unseen = unseen_by(overview);
     if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
     if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
@@ -150,7 +164,12 @@ TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
           text("the trial launch was still advancing after {} s, and was stopped; raise --timeout",
                overview.on_head().age_ms / 1000);
       break;
-    case Course::disturbed: result.account = "the trial's stand-in could not run on every host"; break;
+    case Course::disturbed:
+      result.account = "the trial's stand-in could not run on every host";
+      if (cluster.job.launch.launcher_is_unknown)
+        result.account +=
+            text("; name the hosts that {} uses, with a hostfile or -w", cluster.job.launch.launcher_word());
+      break;
     case Course::running: result.account = "the trial launch did not finish";
   }
   return result;

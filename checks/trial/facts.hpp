@@ -42,10 +42,19 @@ struct Place {
   CC_FIELDS(folder, objection, is_vetted)
 };
 
-// One trial launch. Several may use the same folder, one after the other.
-struct Attempt {
-  std::string mark, name;
-  CC_FIELDS(mark, name)
+// How a rank gets to a program that has an enclosure.
+struct Entrance {
+  Strings opening;  // the words to run on the stand-in; none if the launch line itself has them
+  Strings command;  // the program inside; empty if there is no enclosure
+  bool by_consent = false;
+  CC_FIELDS(opening, command, by_consent)
+};
+// What the stand-in needs to know of one attempt, if the line has an enclosure.
+struct Briefing {
+  Attempt attempt;
+  std::vector<Entrance> entrances;  // by program
+  Strings size_variables;           // those of all launchers, if it is not known which one will run
+  CC_FIELDS(attempt, entrances, size_variables)
 };
 
 struct LaunchArguments {
@@ -53,7 +62,8 @@ struct LaunchArguments {
   Strings argv;
   Variables variables;
   std::string directory, hostfile;
-  CC_FIELDS(attempt, argv, variables, directory, hostfile)
+  bool by_consent = false;
+  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent)
 };
 
 // In order. A rank that has no MPI library to load goes from `inspecting` to `done`.
@@ -74,9 +84,11 @@ struct Surroundings {
   Variables collective_settings;   // those that choose the algorithms of collective calls
   Strings optional_calls;          // those that the program imports
   std::string directory_identity;  // as from local_folder_identity, if the program imports MPI-IO
-  CC_FIELDS(program, directory, stack_bytes, open_files, locked_bytes, usable_cpus, variables, library,
-            library_is_programs, hidden_by, shows_no_mpi, untried_wrapper, collective_settings,
-            optional_calls, directory_identity)
+  std::string obstacle;            // why the rank stayed outside the program's enclosure
+  Strings withheld;                // variables of the enclosure's making that may load code or write files
+  CC_FIELDS(obstacle, withheld, program, directory, stack_bytes, open_files, locked_bytes, usable_cpus,
+            variables, library, library_is_programs, hidden_by, shows_no_mpi, untried_wrapper,
+            collective_settings, optional_calls, directory_identity)
   bool operator==(const Surroundings&) const = default;
 };
 
@@ -94,9 +106,11 @@ struct Rank {
   std::string call = {};                       // the collective call that the rank is in, as in "MPI_Barrier"
   bool makes_optional_calls = false;           // these come after `done`, and cannot fail the trial
   Marked<TextKind::quotation, Variables> refused_calls = {};  // for each optional call that failed, why
-  int slots = 0;  // of the whole job, if a spawn would need a free one
-  CC_FIELDS(call, makes_optional_calls, refused_calls, slots, crashed, large_peers, tcp_bytes, stage,
-            surroundings, announced_size, number, size, met, awaits_small, awaits_large, error, died, said)
+  int slots = 0;                     // of the whole job, if a spawn would need a free one
+  std::optional<int> entering = {};  // the program whose runtime or wrapper has yet to start the stand-in
+  CC_FIELDS(entering, call, makes_optional_calls, refused_calls, slots, crashed, large_peers, tcp_bytes,
+            stage, surroundings, announced_size, number, size, met, awaits_small, awaits_large, error, died,
+            said)
   bool has_failed() const { return died || !error.empty(); }
   bool has_left_init() const { return size != 0; }
   // Whether the rank can go no further for now: it is done, has failed, or is held after MPI_Init.
@@ -155,6 +169,7 @@ struct EndArguments {
 // The child that runs `prepare` stays as the keeper. When the session ends, it ends the trial's processes and
 // removes the folder.
 inline constexpr Operation<PrepareArguments, Place> prepare{"trial.prepare"};
+inline constexpr Operation<Briefing, NoArguments> brief{"trial.brief"};
 inline constexpr Operation<LaunchArguments, NoArguments> start_launcher{"trial.launch"};
 inline constexpr Operation<WatchArguments, Progress> watch{"trial.watch"};
 inline constexpr Operation<EndArguments, NoArguments> conclude{"trial.conclude"};
@@ -162,6 +177,11 @@ inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 
 // The stand-in is the probe, started as: stand-in --as-rank ATTEMPT PROGRAM-NUMBER
 inline constexpr const char* stand_in_file = "stand-in";
+// Where the stand-in takes the place of a single word, it gets the program's arguments. The name of a link
+// then tells it what to do: stand-in-for-ATTEMPT.PROGRAM-NUMBER if the launch line has it, or
+// stand-in-within-RANK.PROGRAM-NUMBER if a stand-in outside has started the enclosure.
+inline constexpr const char* named_stand_in_prefix = "stand-in-for-";
+inline constexpr const char* inner_stand_in_prefix = "stand-in-within-";
 // What is printed where the launcher starts a rank on a host that was not prepared.
 inline constexpr const char* no_stand_in_mark = "not found here";
 inline constexpr const char* rank_option = "--as-rank";

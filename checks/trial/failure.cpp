@@ -43,6 +43,7 @@ class Failure {
                              static_cast<double>(overview_.patience().count()) / 1000));
     finding_.fix = advice();
     if (!collective_.empty()) blame_collective_settings(overview_, finding_);
+    blame_enclosure(overview_, finding_);
     return finding_;
   }
 
@@ -148,6 +149,8 @@ class Failure {
     const auto has_ranks = [&](HostId host) { return overview_.has_ranks(host); };
     HostIds named = without(hosts_named_by_launcher(), has_ranks);
     if (!named.empty()) return named;
+    // Where a site's script puts the ranks is not known.
+    if (cluster_.job.launch.launcher_is_unknown) return refused() ? HostIds{head_id} : HostIds{};
     HostIds without_ranks = without(overview_.expected, has_ranks);
     // After an abort, the slower hosts have no ranks either.
     if (overview_.started > 0) return hung_ || without_ranks.size() == 1 ? without_ranks : HostIds{};

@@ -107,6 +107,14 @@ std::string Folder::of_attempt(const std::string& name) const {
   return own(name);
 }
 
+// A hard link, since a wrapper may resolve a symbolic one. Hosts that share the folder make the same link.
+void Folder::link_stand_in(const std::string& name) const {
+  const std::string stand_in = path_ + "/" + stand_in_file;
+  if (link(stand_in.c_str(), name.c_str()) != 0 && errno != EEXIST &&
+      !install(name, Root().map(stand_in).bytes()))
+    throw Error("cannot make {}: {}", name, errno_text());
+}
+
 void Folder::remove() const {
   remove_leftovers(*this);
   const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {

@@ -2,13 +2,15 @@
 //
 //   .clustercheck-trial-MARK/          may be on a file system that hosts share
 //     stand-in, helper, instructions
+//     stand-in-for-*                   links to the stand-in, for the words that --program names
 //     MACHINE/                         this host's own
 //       lock                           held while the session lasts
-//       signatures, supervisors        how to know the trial's processes
+//       signatures, supervisors, sessions   how to know the trial's processes
 //       traces                         how to know the files that they leave
 //       swept, closing                 no attempt is under way; no rank may start its helper any more
 //       bin/ssh                        on the head, first on the launcher's PATH
-//       ATTEMPT/rank-PID, said-PID     each rank's report and output
+//       ATTEMPT/rank-ID, said-ID       each rank's report and output
+//       ATTEMPT/briefing, stand-in-within-*, entered-ID, sighting-*   for programs that have an enclosure
 //       ATTEMPT/launcher, output, status   on the head: its id, what it printed, and how it ended
 #pragma once
 
@@ -21,6 +23,8 @@ namespace cc::checks::trial {
 class Folder {
  public:
   explicit Folder(std::string path);
+  // Inside a container, the host may have another name, so the caller says which folder is the host's own.
+  Folder(std::string path, std::string own) : path_(std::move(path)), own_(std::move(own)) {}
   // Makes the folder in the first place that has room and allows execution.
   static std::optional<Folder> create(const PrepareArguments& arguments);
   // Throws Error if this host has no folder with that mark.
@@ -35,6 +39,8 @@ class Folder {
   std::string own(const std::string& name) const { return own_ + "/" + name; }
   // Makes the attempt's folder if need be.
   std::string of_attempt(const std::string& name) const;
+  // Gives the stand-in a further name. Throws Error.
+  void link_stand_in(const std::string& name) const;
   void remove() const;
 
  private:
@@ -47,11 +53,18 @@ struct TrialProcess {
   pid_t id = 0, parent = 0;
   std::int64_t page_faults = 0;
   std::string command_line;  // with single blanks, and without quotes
+  pid_t session = 0;
 };
-// The user's processes that began after the trial did and carry its mark or a signature, with their
-// descendants.
+// The user's processes that began after the trial did and carry its mark or a signature, or are in the
+// session of one of its enclosures, with their descendants.
 std::vector<TrialProcess> processes_of(const Folder& folder);
+// In a container, the helper's path may not show the trial's folder.
+inline bool is_helper(const TrialProcess& process) {
+  return contains(process.command_line, "/helper ") && contains(process.command_line, "/neighbours ");
+}
 void end_processes(const Folder& folder);
+// Ends the processes of an enclosure's session, once they have had a moment to end by themselves.
+void end_session(pid_t session);
 // Notes the files that the ranks' helpers have made, and ends the helpers. An `attempt` of "" means all.
 void end_helpers(const Folder& folder, const std::string& attempt);
 // In clock ticks since the boot.
@@ -97,6 +110,44 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& context);
 NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContext& context);
 // Waits until the launcher of an attempt has ended, after a SIGTERM if `stop`. Does nothing on a node.
 void await_launcher(const std::string& attempt_folder, bool stop, Millis limit);
+
+// One rank's files, as its stand-in uses them.
+class Post {
+ public:
+  // Without an `id`, this is a new rank.
+  Post(Folder folder, const std::string& attempt_name, const std::string& id = "");
+
+  const Folder folder;
+  const std::string attempt, id;  // the attempt's folder, and the rank's name in it
+  std::string report_file() const { return text("{}/rank-{}", attempt, id); }
+  std::string output_file() const { return text("{}/said-{}", attempt, id); }
+  std::string entry_file() const { return text("{}/entered-{}", attempt, id); }
+
+  void say(const std::string& line) const { append_to(report_file(), line + "\n"); }
+  bool is_released() const { return Root().exists(attempt + "/release"); }
+  bool is_closing() const {
+    return Root().exists(attempt + "/closing") || Root().exists(folder.own("closing"));
+  }
+  // Returns false if the session's keeper is gone first, in which case nobody else would end this rank.
+  bool wait_until(const std::function<bool()>& condition, Millis between_looks = 100ms) const;
+  // Sends this process's output to output_file, and keeps it from leaving a core file.
+  void capture_output() const;
+
+ private:
+  Fd lock_;
+};
+
+// Runs the words on an inner stand-in, which does the rank's work, and returns when they have ended. Returns
+// why the stand-in cannot be run inside, or "" if it ran or the enclosure itself has failed.
+std::string run_enclosure(const Post& post, int program, const Entrance& entrance);
+NoArguments brief_host(const Briefing& briefing, OperationContext& context);
+// Keeps one rank's view of an enclosed program for read_sightings.
+void record_sighting(const Post& post, Sighting sighting);
+Sightings read_sightings(const Attempt& attempt, OperationContext& context);
+
+// The three ways in which the stand-in is started.
 int act_as_rank(const Strings& arguments);
+int act_as_named_program(const Strings& own_path);
+int act_within_enclosure(const Strings& own_path);
 
 }  // namespace cc::checks::trial

@@ -35,6 +35,7 @@ NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContex
   const std::string attempt = folder.of_attempt(arguments.attempt.name);
   Command command{arguments.argv, arguments.variables, true, SIGTERM};
   command.role = Role::launcher;
+  if (arguments.by_consent) command.role = Role::before_program;
   if (!arguments.hostfile.empty()) append_to(attempt + "/hosts", arguments.hostfile);
   std::replace(command.argv.begin(), command.argv.end(), std::string(hostfile_word), attempt + "/hosts");
   if (chdir(arguments.directory.c_str()) != 0)

@@ -84,14 +84,19 @@ NoArguments sweep_host(const Attempt& attempt, OperationContext& /*context*/) {
 }  // namespace
 
 Implementations operations() {
-  return {implement(prepare, prepare_host),
-          implement(start_launcher, supervise_launcher),
-          implement(watch, watch_host),
-          implement(conclude, conclude_attempt),
-          implement(sweep, sweep_host),
-          {.name = rank_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_rank},
-          {.name = ssh_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_ssh},
-          {.name = "", .blocking = Blocking::never, .run = {}, .at_start = remove_abandoned_folders}};
+  return {
+      implement(prepare, prepare_host),
+      implement(start_launcher, supervise_launcher),
+      implement(brief, brief_host),
+      implement(sightings_operation, read_sightings),
+      implement(watch, watch_host),
+      implement(conclude, conclude_attempt),
+      implement(sweep, sweep_host),
+      {.name = rank_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_rank},
+      {.name = named_stand_in_prefix, .blocking = Blocking::maybe, .run = {}, .main = act_as_named_program},
+      {.name = inner_stand_in_prefix, .blocking = Blocking::maybe, .run = {}, .main = act_within_enclosure},
+      {.name = ssh_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_ssh},
+      {.name = "", .blocking = Blocking::never, .run = {}, .at_start = remove_abandoned_folders}};
 }
 
 }  // namespace cc::checks::trial

@@ -63,7 +63,7 @@ Strings decisive_lines(std::string_view output) {
       box = box ? std::nullopt : std::optional(Strings{});
     } else if (box) {
       box->push_back(line);
-    } else if (!line.empty()) {
+    } else if (!line.empty() && !line.starts_with("INFO: ")) {  // Apptainer's remarks sound like trouble
       (sounds_like_trouble(line) ? chosen : plain).push_back(line);
     }
   }

@@ -56,6 +56,8 @@ Obstacle Overview::obstacle() const {
     const Reach reach = cluster.evidence.login(host).reach;
     const Result* prepared = cluster.evidence.result(prepare.name, cluster.first_alias(host));
     const Place* place = cluster.facts(prepare, cluster.first_alias(host));
+    const Result* briefed =
+        cluster.evidence.result(result_key(brief.name, line.name), cluster.first_alias(host));
     if (reach == Reach::not_needed) continue;
     if (reach == Reach::login_failed || reach == Reach::not_started)
       unfit["the launch needs {}, where the login failed"].push_back(host);
@@ -65,6 +67,8 @@ Obstacle Overview::obstacle() const {
       unfit["the stand-in cannot be put on {}"].push_back(host);
     else if (place != nullptr && !place->is_vetted)
       unfit["the probe on {} is too old to tell whether a trial is safe there"].push_back(host);
+    else if (briefed != nullptr && briefed->ending == Ending::failed)
+      unfit["the probe on {} cannot enter a container or run a wrapper; it may be too old"].push_back(host);
     else if (has_timed_out(cluster, host))
       unfit["something hangs on {}, and a process that is stuck there could not be ended"].push_back(host);
   }

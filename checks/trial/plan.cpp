@@ -1,4 +1,4 @@
-// The rounds of one attempt: prepare, launch, watch until it is decided, conclude, sweep.
+// The rounds of one attempt: prepare, brief, launch, watch until it is decided, conclude, sweep.
 #include "lib/base/digest.hpp"
 #include "trial/launches.hpp"
 #include "trial/overview.hpp"
@@ -63,6 +63,24 @@ Tasks plan_preparation(const Cluster& cluster, const std::string& mark, HostIds 
   return tasks;
 }
 
+Task plan_briefing(const Overview& overview, const Attempt& attempt) {
+  const Job& job = overview.cluster.job;
+  Briefing briefing{attempt, {}, {}};
+  for (const Program& program : job.launch.programs) {
+    const Enclosure& enclosure = program.enclosure;
+    // The runtime's words can only be read with a command after them.
+    Strings opening = enclosure.opening;
+    opening.emplace_back(stand_in_file);
+    opening = with_runtime_change(opening, overview.line.runtime_change);
+    opening.pop_back();
+    briefing.entrances.push_back({opening, enclosure.command, enclosure.by_consent});
+  }
+  for (const StarterKind& kind : all_starters())
+    if (job.launch.is_verbatim)
+      add_once(briefing.size_variables, kind.make(job)->trial_habits().size_variable);
+  return task(brief, overview.hosts, briefing, overview.line.name);
+}
+
 // A launch line names one path for all hosts. Where their folders differ, a shell picks the host's own.
 Strings stand_in_words(const Overview& overview) {
   Strings paths;
@@ -75,11 +93,23 @@ Strings stand_in_words(const Overview& overview) {
                shell_join(paths), rank_option, overview.line.name, stand_in_file, no_stand_in_mark)};
 }
 
+// The words for one word of the trial's line.
+Strings spell_out(const std::string& word, const Overview& overview) {
+  if (word == stand_in_word) return stand_in_words(overview);
+  if (!word.starts_with(named_stand_in_word)) return {word};
+  const std::string program = after(word, named_stand_in_word);
+  Strings words = stand_in_words(overview);
+  if (base_name(words.front()) == stand_in_file)
+    return {text("{}/{}{}.{}", dir_name(words.front()), named_stand_in_prefix, overview.line.name, program)};
+  words.push_back(program);
+  return words;
+}
+
 Task plan_launch(const Overview& overview, const Attempt& attempt) {
   LaunchArguments arguments{
       attempt, {}, overview.line.variables, overview.cluster.job.launch.directory, overview.line.hostfile};
-  for (const auto& word : overview.line.argv)
-    append(arguments.argv, word == stand_in_word ? stand_in_words(overview) : Strings{word});
+  arguments.by_consent = overview.cluster.job.launch.starts_by_consent;
+  for (const auto& word : overview.line.argv) append(arguments.argv, spell_out(word, overview));
   std::ranges::replace(arguments.argv, std::string(mark_number_word), number_of(attempt.mark));
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
@@ -123,6 +153,13 @@ Task plan_last_look(const Overview& overview, const Attempt& attempt) {
               overview.line.name + last_look);
 }
 
+Tasks plan_sweep(const Overview& overview, const Attempt& attempt) {
+  Tasks tasks{task(sweep, overview.hosts, attempt, overview.line.name)};
+  if (overview.line.cure.empty() && overview.cluster.job.launch.has_enclosure())
+    tasks.push_back(task(sightings_operation, overview.hosts, attempt));
+  return tasks;
+}
+
 }  // namespace
 
 Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
@@ -135,15 +172,21 @@ Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
   HostIds unprepared = without(
       overview.hosts, [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
   if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
+  const bool has_enclosure = cluster.job.launch.has_enclosure();
+  if (has_enclosure && !was_asked(brief)) return {plan_briefing(overview, attempt)};
   if (!was_asked(start_launcher)) return {plan_launch(overview, attempt)};
-  if (was_asked(conclude)) return {task(sweep, overview.hosts, attempt, overview.line.name)};
+  if (was_asked(conclude)) return plan_sweep(overview, attempt);
   const Course course = overview.course();
   if (course == Course::running) return plan_watch(overview, attempt);
   if (course == Course::failed && !overview.has_had_last_look()) return {plan_last_look(overview, attempt)};
   const bool passed = course == Course::passed;
   // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
-  const int wait_ms = passed ? std::min(500 + 20 * static_cast<int>(overview.hosts.size()), 2000) : 0;
-  return {task(conclude, overview.hosts, {attempt, passed, wait_ms}, overview.line.name)};
+  // An enclosure gets the longest wait, in which to tidy up.
+  constexpr int longest_wait_ms = 2000;
+  const int wait_ms = has_enclosure
+                          ? longest_wait_ms
+                          : std::min(500 + 20 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
+  return {task(conclude, overview.hosts, {attempt, passed, passed ? wait_ms : 0}, overview.line.name)};
 }
 
 }  // namespace cc::checks::trial

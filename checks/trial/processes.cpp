@@ -16,10 +16,35 @@ std::vector<TrialProcess> recent_processes(const Folder& folder) {
     if ((process.uid != geteuid() && process.uid != 0) || process.started < since || process.has_ended)
       continue;
     const std::string words = Root().read(process.file("cmdline"), 1U << 20U).value_or("");
-    found.push_back(
-        {process.id, process.parent, process.page_faults, join(split(words, {"\0 \"'", 4}), " ") + " "});
+    found.push_back({process.id, process.parent, process.page_faults,
+                     join(split(words, {"\0 \"'", 4}), " ") + " ", process.session});
   }
   return found;
+}
+
+// The sessions of the trial's enclosures, but for any whose number has since gone to another process.
+std::set<pid_t> sessions_of(const Folder& folder) {
+  std::set<pid_t> sessions;
+  for (const auto& line : Root().config_lines(folder.own("sessions"))) {
+    const auto id = static_cast<pid_t>(to_integer(before(line, " ")).value_or(0));
+    const auto leader = read_process(id);
+    if (id > 0 && (!leader || leader->started == to_integer(after(line, " ")))) sessions.insert(id);
+  }
+  return sessions;
+}
+
+std::vector<pid_t> members_of(const std::set<pid_t>& sessions) {
+  std::vector<pid_t> members;
+  for (const ProcessEntry& process : sessions.empty() ? std::vector<ProcessEntry>{} : list_processes())
+    if (sessions.contains(process.session) && !process.has_ended && !is_ssh_master(process.id))
+      members.push_back(process.id);
+  return members;
+}
+
+// An inner stand-in leaves once the trial is over, and its runtime then unmounts the image and tidies up.
+void let_enclosures_end(const std::set<pid_t>& sessions, Millis limit) {
+  for (const auto deadline = Clock::now() + limit; !members_of(sessions).empty() && Clock::now() < deadline;)
+    usleep(20'000);
 }
 
 // The trial's own ssh never becomes a master, but the ssh of a ProxyCommand may. A master that is told to
@@ -63,8 +88,10 @@ std::vector<TrialProcess> processes_of(const Folder& folder) {
   std::set<pid_t> ancestors;
   for (const auto& id : split(Root().line(folder.own("supervisors"))))
     ancestors.insert(static_cast<pid_t>(to_integer(id).value_or(0)));
+  const std::set<pid_t> sessions = sessions_of(folder);
   const auto is_marked = [&](const TrialProcess& process) {
-    return any_in(marks, [&](const std::string& mark) { return contains(process.command_line, mark); }) ||
+    return sessions.contains(process.session) ||
+           any_in(marks, [&](const std::string& mark) { return contains(process.command_line, mark); }) ||
            contains(Root().read(text("/proc/{}/environ", process.id)).value_or(""), folder.mark());
   };
   std::vector<TrialProcess> own;
@@ -83,14 +110,22 @@ void end_helpers(const Folder& folder, const std::string& attempt) {
   const std::vector<TrialProcess> processes = processes_of(folder);
   note_process_ids(folder, processes);
   for (const TrialProcess& process : processes) {
-    if (!contains(process.command_line, folder.path() + "/helper ")) continue;
+    if (!is_helper(process)) continue;
     kill(process.id, SIGSTOP);
     note_open_files(folder, process.id);
     kill(process.id, SIGKILL);
   }
 }
 
+void end_session(pid_t session) {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    let_enclosures_end({session}, 1s);
+    for (const pid_t member : members_of({session})) kill(member, signal);
+  }
+}
+
 void end_processes(const Folder& folder) {
+  let_enclosures_end(sessions_of(folder), 1s);
   const auto began = Clock::now();
   std::set<pid_t> met;
   // A daemon that gets SIGTERM removes its session files.

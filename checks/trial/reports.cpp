@@ -32,6 +32,7 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   if (word == "optional") rank.makes_optional_calls = value == "begin";
   if (rank.makes_optional_calls || !rank.refused_calls.empty())
     return read_event_of_optional_call(word, value, rank);
+  if (word == "entering") rank.entering = to_integer(value);
   if (word == "announced") rank.announced_size = small_number(value);
   if (word == "surroundings")
     rank.surroundings = position_among(progress.surroundings, decode<Surroundings>(Value::parse(value)));
@@ -54,6 +55,18 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   }
 }
 
+// A wrapper may print much before it gives up, and its last line need not sound like trouble.
+Strings words_in(const std::string& output_file, bool is_wrappers) {
+  constexpr std::size_t most_bytes = 1U << 16U;
+  if (!is_wrappers) return decisive_lines(Root().read(output_file, most_bytes).value_or(""));
+  const std::string output = Root().read(output_file).value_or("");
+  const std::string end = output.substr(output.size() - std::min(output.size(), most_bytes));
+  Strings words = decisive_lines(end);
+  if (const Strings lines = split(end, "\n"); !lines.empty())
+    for (const auto& last : decisive_lines(lines.back())) add_once(words, last);
+  return words;
+}
+
 }  // namespace
 
 Progress read_reports(const std::string& attempt_folder) {
@@ -69,7 +82,7 @@ Progress read_reports(const std::string& attempt_folder) {
       read_event(before(line, " "), after(line, " "), rank, progress);
     if (rank.stage == RankStage::done && !rank.has_failed() && rank.refused_calls.empty()) continue;
     const std::string output_file = attempt_folder + "/said-" + after(base_name(path), "-");
-    if (outputs < most_outputs) rank.said = decisive_lines(Root().read(output_file, 1U << 16U).value_or(""));
+    if (outputs < most_outputs) rank.said = words_in(output_file, rank.entering.has_value());
     if (!rank.said.empty()) ++outputs;
   }
   return progress;

@@ -12,7 +12,7 @@ std::string stack_text(std::int64_t bytes) { return bytes == unlimited ? "unlimi
 bool is_changed_by(const Cluster& cluster, const Surroundings& seen,
                    std::initializer_list<std::string_view> wrappers) {
   const auto& programs = cluster.job.launch.programs;
-  if (!seen.hidden_by.empty() || cluster.job.launch.has_prolog) return true;
+  if (!seen.hidden_by.empty() || !seen.obstacle.empty() || cluster.job.launch.has_prolog) return true;
   return seen.program >= 0 && seen.program < std::ssize(programs) &&
          any_in(programs[seen.program].wrappers,
                 [&](const auto& name) { return one_of(base_name(name), wrappers); });

@@ -1,12 +1,12 @@
 // The stand-in: what the launcher starts in the program's place. It looks at the program in the environment
-// that the rank really got, and then runs the helper, which loads the MPI library.
+// that the rank really got, and then runs the helper, which loads the MPI library. If the program has an
+// enclosure, the stand-in runs that, and a second stand-in does this work inside.
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <cstring>
 
 #include "lib/base/elf.hpp"
@@ -34,135 +34,231 @@ std::string problem_with(const Binary& binary) {
   return "";
 }
 
+// The helper names two libraries that glibc 2.34 has merged into libc, and that a small image may lack. Links
+// to libc take their place. Returns the folder of the links, or "" if none is needed.
+std::string supply_merged_libraries(const Binary& binary, const std::string& folder) {
+  const std::string& libc = value_of(binary.library_paths, "libc.so.6");
+  bool is_needed = false;
+  for (const char* name : {"/libdl.so.2", "/libpthread.so.0"}) {
+    if (libc.empty() || Root().exists(dir_name(libc) + name)) continue;
+    mkdir(folder.c_str(), 0700);
+    is_needed |= symlink(libc.c_str(), (folder + name).c_str()) == 0;
+  }
+  return is_needed ? folder : "";
+}
+
 // The program's loader and search path, so that the MPI library finds what it would find in the real job.
-Strings loader_words(const Binary& binary) {
+Strings loader_words(const Binary& binary, const std::string& last_folder) {
   const std::string program = Root().resolve(binary.executable).value_or("");
   const Elf elf = read_elf(Root().map(program, whole_file).bytes());
   if (binary.mpi_library.empty() || elf.loader.empty()) return {};
   const std::string own = environment("LD_LIBRARY_PATH");
   const std::string path = elf.runpath.empty() ? elf.rpath + ":" + own : own + ":" + elf.runpath;
-  return {elf.loader, "--library-path", join(split(expand_origin(path, program), ":"), ":")};
+  return {elf.loader, "--library-path",
+          join(split(expand_origin(path, program) + ":" + last_folder, ":"), ":")};
+}
+
+template <class Content>
+Content read_json(const std::string& path) {
+  return decode<Content>(Value::parse(read_input(path, 1U << 26U)));
 }
 
 class StandIn {
  public:
-  StandIn(const std::string& attempt, int program)
-      : folder_(dir_name(Root().resolve("/proc/self/exe").value_or(""))),
-        attempt_(folder_.of_attempt(attempt)),
-        report_(text("{}/rank-{}", attempt_, getpid())),
-        lock_(open(folder_.own("lock").c_str(), O_RDONLY | O_CLOEXEC)),
-        instructions_(
-            decode<Instructions>(Value::parse(read_input(folder_.path() + "/instructions", 1U << 26U)))),
+  StandIn(const Post& post, int program)
+      : post_(post),
+        instructions_(read_json<Instructions>(post.folder.path() + "/instructions")),
         program_(program) {
-    if (const auto task = to_integer(environment(instructions_.task_variable)))
-      program_ =
-          static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program));
+    if (Root().exists(post.attempt + "/briefing"))
+      briefing_ = read_json<Briefing>(post.attempt + "/briefing");
   }
 
+  // For the process that the launcher has started.
   int run() {
-    const std::string size = environment(instructions_.size_variable);
-    say("announced " + size);
-    say("stage inspecting");
-    const Strings& command = instructions_.commands.at(static_cast<std::size_t>(program_));
-    const Binary binary =
-        inspect_command(command, {instructions_.in_working_directory, time_to_inspect, true});
-    Surroundings found = look_around(binary);
-    found.program = program_;
-    found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
-    found.shows_no_mpi = !command.empty() && !found.library_is_programs && !starts_nothing(binary.path);
-    found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
-    if (found.library.empty() && found.shows_no_mpi) found.library = library_of_other_programs();
-    say("surroundings " + encode(found).dump());
-    const std::string problem = command.empty() ? "" : problem_with(binary);
-    if (!problem.empty() || found.library.empty()) {
-      say(problem.empty() ? "stage done" : "error " + printable(problem));
-      return stay();
-    }
-    if (Root().exists(attempt_ + "/closing") || Root().exists(folder_.own("closing"))) return stay();
-    Strings argv = loader_words(binary);
-    append(argv, {folder_.path() + "/helper", report_, attempt_ + "/neighbours", attempt_ + "/release",
-                  size.empty() ? "0" : size, found.library});
-    if (instructions_.awaits_go) argv.push_back(attempt_ + "/go");
-    setenv("CLUSTERCHECK_CALLS", (join(found.optional_calls, " ") + " ").c_str(), 1);
-    return run_helper(argv, found.library);
+    if (const auto task = to_integer(environment(instructions_.task_variable)))
+      program_ =
+          static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program_));
+    post_.say("announced " + announced_size());
+    post_.say("stage inspecting");
+    work();
+    // A rank that left would make the launcher kill the others, before they can show how far they get.
+    if (post_.wait_until([&] { return post_.is_released(); })) return 0;
+    post_.folder.remove();
+    return 1;
+  }
+
+  // For the process that the enclosure has started. It may leave early, since the stand-in outside stays.
+  int run_within() {
+    // A wrapper may start its program more than once.
+    if (!Fd(open(post_.entry_file().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600))) return 0;
+    post_.say("entering");
+    work_within();
+    post_.wait_until([&] { return post_.is_released() || post_.is_closing(); }, 30ms);
+    return post_.is_released() ? 0 : 1;
   }
 
  private:
-  void say(const std::string& line) const { append_to(report_, line + "\n"); }
+  const Strings& command() const { return instructions_.commands.at(static_cast<std::size_t>(program_)); }
+  Entrance entrance() const {
+    return briefing_.entrances.empty() ? Entrance{}
+                                       : briefing_.entrances.at(static_cast<std::size_t>(program_));
+  }
+
+  std::string announced_size() const {
+    for (const auto& variable : briefing_.size_variables)
+      if (!environment(variable).empty()) return environment(variable);
+    return environment(instructions_.size_variable);
+  }
+
+  Binary inspect(const Strings& words, bool in_working_directory) const {
+    return inspect_command(words, {in_working_directory, time_to_inspect, true});
+  }
+
+  void find_as_launcher(std::string& word) const {
+    if (instructions_.in_working_directory && !contains(word, "/") && !Root().which(word, search_path()))
+      word.insert(0, "./");
+  }
+
+  void work() {
+    Entrance way_in = entrance();
+    if (way_in.by_consent && way_in.opening.empty()) return work_within();
+    std::string obstacle;
+    if (way_in.by_consent) {
+      find_as_launcher(way_in.opening.front());
+      obstacle = run_enclosure(post_, program_, way_in);
+      if (obstacle.empty()) return;
+    }
+    // This also makes the changes to the environment that env would make before the runtime.
+    const Binary binary = inspect(command(), instructions_.in_working_directory);
+    if (!way_in.by_consent && !way_in.opening.empty() && binary.presence == Presence::runnable) {
+      obstacle = objection_to_container(*read_container_call(look_through_wrappers(command()).command));
+      if (obstacle.empty()) obstacle = run_enclosure(post_, program_, way_in);
+      if (obstacle.empty()) return;
+    }
+    if (!obstacle.empty()) record_sighting(post_, {program_, {}, {}, obstacle});
+    Surroundings found = look_around(binary);
+    found.obstacle = obstacle;
+    try_library(binary, found);
+  }
+
+  // A launcher may look for the program in the working directory, but a runtime or a wrapper does not.
+  void work_within() {
+    const Entrance way_in = entrance();
+    Binary binary = inspect(way_in.command, way_in.opening.empty() && instructions_.in_working_directory);
+    // The stand-in outside has not run a shell that stands before the runtime.
+    if (!way_in.by_consent && binary.hidden_by.empty())
+      binary.hidden_by = look_through_wrappers(command()).shell;
+    record_sighting(post_, {program_, binary, {}, ""});
+    Surroundings found = look_around(binary);
+    found.withheld = variables_to_withhold(Withheld::from_rank, Harm::writes);
+    try_library(binary, found);
+  }
+
+  void try_library(const Binary& binary, Surroundings& found) const {
+    const bool has_program = !command().empty();
+    found.program = program_;
+    found.library_is_programs = !binary.mpi_library.empty() && binary.presence == Presence::runnable;
+    found.shows_no_mpi = has_program && !found.library_is_programs && !starts_nothing(binary.path);
+    found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
+    if (found.library.empty() && found.shows_no_mpi) found.library = library_of_other_programs();
+    post_.say("surroundings " + encode(found).dump());
+    const std::string problem = has_program ? problem_with(binary) : "";
+    if (!problem.empty() || found.library.empty())
+      return post_.say(problem.empty() ? "stage done" : "error " + printable(problem));
+    if (post_.is_closing()) return;
+    setenv("CLUSTERCHECK_CALLS", (join(found.optional_calls, " ") + " ").c_str(), 1);
+    run_helper(helper_words(binary, found.library), found.library);
+  }
 
   // A script among MPI programs most likely starts one too, and the others would wait for it in MPI_Init.
   std::string library_of_other_programs() const {
-    for (const Strings& command : instructions_.commands) {
+    for (const Strings& other_command : instructions_.commands) {
       const ChangedEnvironment restored_afterwards({});
-      const Binary other = inspect_command(command, {instructions_.in_working_directory, time_to_inspect});
+      const Binary other =
+          inspect_command(other_command, {instructions_.in_working_directory, time_to_inspect});
       if (!other.mpi_library.empty()) return other.mpi_library;
     }
     return "";
   }
 
-  // If the session's keeper was killed too, nobody else would end this rank or remove the folder.
-  bool wait_until(const std::function<bool()>& condition) const {
-    while (lock_ && flock(lock_.get(), LOCK_SH | LOCK_NB) != 0) {
-      if (condition()) return true;
-      usleep(100'000);
-    }
-    folder_.remove();
-    return false;
-  }
-
-  bool is_released() const { return Root().exists(attempt_ + "/release"); }
-
-  // A rank that left would make the launcher kill the others, before they can show how far they get.
-  int stay() const {
-    return wait_until([&] { return is_released(); }) ? 0 : 1;
+  // The size comes from the report, since a runtime may keep the launcher's variables from the inner
+  // stand-in.
+  Strings helper_words(const Binary& binary, const std::string& library) const {
+    const std::string size = before(after(Root().read(post_.report_file()).value_or(""), "announced "), "\n");
+    Strings argv =
+        loader_words(binary, supply_merged_libraries(binary, post_.attempt + "/libraries-" + post_.id));
+    append(argv, {post_.folder.path() + "/helper", post_.report_file(), post_.attempt + "/neighbours",
+                  post_.attempt + "/release", size.empty() ? "0" : size, library});
+    if (instructions_.awaits_go) argv.push_back(post_.attempt + "/go");
+    return argv;
   }
 
   // The helper runs in a child, so that its crash can be told from a kill by the launcher, which hits both.
-  int run_helper(const Strings& argv, const std::string& library) const {
-    const std::string output_file = text("{}/said-{}", attempt_, getpid());
+  void run_helper(const Strings& argv, const std::string& library) const {
     const pid_t helper = fork();
-    if (helper == 0) become_helper(argv, library, output_file);
+    if (helper == 0) become_helper(argv, library);
     std::signal(SIGCHLD, [](int) {});  // the helper's end cuts the wait short
     int status = 0;
-    if (helper > 0 && !wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return 1;
-    if (is_released()) return 0;
-    say(helper < 0            ? "died it cannot start a process: " + errno_text()
-        : WIFSIGNALED(status) ? text("crashed it crashed ({})", strsignal(WTERMSIG(status)))
-                              : text("died it ended with status {}", WEXITSTATUS(status)));
-    return stay();
+    if (helper > 0 && !post_.wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return;
+    if (post_.is_released()) return;
+    post_.say(helper < 0            ? "died it cannot start a process: " + errno_text()
+              : WIFSIGNALED(status) ? text("crashed it crashed ({})", strsignal(WTERMSIG(status)))
+                                    : text("died it ended with status {}", WEXITSTATUS(status)));
   }
 
   // The helper keeps the launcher's descriptors, since it may need one of them to reach the daemon.
-  [[noreturn]] static void become_helper(const Strings& argv, const std::string& library,
-                                         const std::string& output_file) {
+  [[noreturn]] void become_helper(const Strings& argv, const std::string& library) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const rlimit no_core_file{0, 0};
-    setrlimit(RLIMIT_CORE, &no_core_file);
     withhold_variables(Withheld::from_rank);
     silence_library_files(library);
-    const int output = open(output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
+    post_.capture_output();
     execute({.argv = argv, .role = Role::own_program});
     write_all(STDERR_FILENO, text("cannot run {}: {}\n", argv.front(), errno_text()));
     _exit(127);
   }
 
-  Folder folder_;
-  std::string attempt_, report_;
-  Fd lock_;
+  const Post& post_;
   Instructions instructions_;
+  Briefing briefing_;
   int program_;
 };
 
-}  // namespace
+int number_in(std::string_view word) { return static_cast<int>(to_integer(word).value_or(0)); }
 
-int act_as_rank(const Strings& arguments) {
+int reporting_failure(const std::function<int()>& act) {
   try {
-    return StandIn(arguments.at(0), static_cast<int>(to_integer(arguments.at(1)).value_or(0))).run();
+    return act();
   } catch (const std::exception& error) {
     write_all(STDERR_FILENO, text("{}: {}: {}\n", stand_in_file, no_stand_in_mark, error.what()));
     return 1;
   }
+}
+
+}  // namespace
+
+int act_as_rank(const Strings& arguments) {
+  return reporting_failure([&] {
+    const Post post(Folder(dir_name(Root().resolve("/proc/self/exe").value_or(""))), arguments.at(0));
+    return StandIn(post, number_in(arguments.at(1))).run();
+  });
+}
+
+int act_as_named_program(const Strings& own_path) {
+  return reporting_failure([&] {
+    const std::string name = after(base_name(own_path.front()), named_stand_in_prefix);
+    const Post post(Folder(dir_name(own_path.front())), before(name, "."));
+    return StandIn(post, number_in(after(name, "."))).run();
+  });
+}
+
+int act_within_enclosure(const Strings& own_path) {
+  return reporting_failure([&] {
+    const std::string name = after(base_name(own_path.front()), inner_stand_in_prefix);
+    const std::string attempt = dir_name(own_path.front());
+    const Post post(Folder(dir_name(dir_name(attempt)), dir_name(attempt)), base_name(attempt),
+                    before(name, "."));
+    return StandIn(post, number_in(after(name, "."))).run_within();
+  });
 }
 
 }  // namespace cc::checks::trial

@@ -78,8 +78,7 @@ void save_pulse(const std::string& file, const Pulse& pulse) {
 // Notes the addresses in the pulse, and returns whether the sockets have moved.
 bool read_sockets(const Progress& progress, std::vector<TrialProcess> processes, Pulse& pulse) {
   // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
-  const auto is_no_rank = [](const TrialProcess& one) { return !contains(one.command_line, "/helper "); };
-  if (progress.is_settled()) std::erase_if(processes, is_no_rank);
+  if (progress.is_settled()) std::erase_if(processes, std::not_fn(is_helper));
   const Sockets sockets = sockets_of(processes);
   note_addresses(sockets, pulse);
   return sockets_have_moved(sockets, pulse);

@@ -14,6 +14,7 @@ struct Setting {
   std::string key;  // replaces the launch line's option with the same key
   Strings arguments;
   Variables variables = {};
+  RuntimeChange runtime_change = {};  // instead of both: other options for the container runtime
 };
 using Settings = std::vector<Setting>;
 
@@ -29,6 +30,7 @@ enum class Cause {
   hung_mount,
   too_many_ranks,
   missing_directory,
+  other_image,
   stack_limit,
   locked_memory,
   rdma_port,

@@ -5,6 +5,7 @@
 
 #include "lib/base/codec.hpp"
 #include "lib/base/host_range.hpp"
+#include "lib/process/containers.hpp"
 #include "lib/program/library.hpp"
 
 namespace cc {
@@ -30,9 +31,16 @@ constexpr int most_ranks = 10'000'000;
 // What stands between the launcher and a program, and is really run in a trial: a container runtime, or
 // wrappers that --program allows. Only a rank can look at the program behind it.
 struct Enclosure {
-  FilePath program;     // as written; empty if the program has no enclosure
-  std::string runtime;  // such as apptainer, if one is among the words before the program
-  CC_FIELDS(program, runtime)
+  FilePath program;         // as written; empty if the program has no enclosure
+  bool by_consent = false;  // --program names the program
+  std::string runtime;      // such as apptainer, if one is among the words before the program
+  FilePath image;
+  int runtime_at = 0;  // in the launch line; 0 if the runtime's words are not there, as in an app file
+  CC_FIELDS(program, by_consent, runtime, image, runtime_at)
+
+  // Never saved.
+  Strings opening = {};  // the words before the program; none if it is not known where they begin
+  Strings command = {};  // the program and its arguments
 
   bool exists() const { return !program.empty(); }
 };
@@ -47,7 +55,9 @@ struct Program {
   Strings wrappers = {};         // env, taskset and their kind
   std::string tasks = {};    // from a table of tasks, as in "0,2-3" or "*"; `ranks` is then the whole table's
   Enclosure enclosure = {};  // `path` is then the runtime or the first wrapper
-  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks, enclosure)
+  std::string advice =
+      {};  // sentences on how to let a trial see the program, should it turn out to be hidden
+  CC_FIELDS(path, ranks, directory, hosts, variables, wrappers, tasks, enclosure, advice)
 
   // Never saved.
   Strings command = {};    // as written, with wrappers and arguments
@@ -70,6 +80,8 @@ struct LinePart {
 
 // In a trial's line, these words stand for paths that are only known once the hosts are prepared.
 constexpr const char* stand_in_word = "@STAND-IN@";
+// With a program's number after it: a stand-in that takes the place of just one word, and ignores the rest.
+constexpr const char* named_stand_in_word = "@NAMED-STAND-IN@";
 constexpr const char* hostfile_word = "@HOSTFILE@";
 // This word stands for a random number, by which the trial recognises its daemons.
 constexpr const char* mark_number_word = "@MARK@";
@@ -83,7 +95,8 @@ struct TrialLine {
   bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
   std::string name = {};      // its results are saved under this name, which is unique in the run
   OwnWord<Strings> setting_keys = {};  // of the corrections
-  CC_FIELDS(setting_keys, name, cure, obstacle, hosts, in_doubt, is_flattened)
+  RuntimeChange runtime_change = {};   // among the corrections
+  CC_FIELDS(setting_keys, runtime_change, name, cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};
@@ -131,7 +144,9 @@ struct Launch {
   std::vector<OutputFile> outputs;
   Variables foreign_options;  // for each unknown option, the other launchers that have it
   Variables failed_wrappers;  // for each wrapper before the launcher that failed, what it said
-  CC_FIELDS(unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs, foreign_options,
+  std::string
+      advice;  // as in Program, for a line that is not tried since its launcher or an option is unknown
+  CC_FIELDS(advice, unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs, foreign_options,
             failed_wrappers, argv, launcher_at, unread_options, binding, in_container, has_prolog, spans,
             programs, unknown_options, settings, exported, ranks_per_host, mapping, cores_per_rank, prefix,
             by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
@@ -139,8 +154,11 @@ struct Launch {
 
   // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
   std::vector<LinePart> harmless_parts;
-  Strings shaping_wrappers;         // the words before the launcher that the trial keeps
-  Strings file_parameters;          // the MCA parameters that lead to parameter files, as NAME=VALUE
+  Strings shaping_wrappers;  // the words before the launcher that the trial keeps
+  Strings file_parameters;   // the MCA parameters that lead to parameter files, as NAME=VALUE
+  bool starts_by_consent =
+      false;                 // --program allows a first word that is no known launcher or harmless wrapper
+  bool is_verbatim = false;  // that word is a site's launcher script, to which the trial adds no option
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have
   int hosts_to_choose_from = 0;     // the size of the allocation; 0 if the line picks its own hosts
   std::string trial_obstacle;
@@ -153,6 +171,9 @@ struct Launch {
   void doubt_trial(const std::string& reason) {
     if (!std::exchange(trial_in_doubt, true)) trial_obstacle = reason;
   }
+  bool has_enclosure() const {
+    return any_in(programs, [](const Program& program) { return program.enclosure.exists(); });
+  }
   const std::string& launcher_word() const { return argv[static_cast<std::size_t>(launcher_at)]; }
   std::string directory_of(const Program& program) const {
     if (program.directory.empty()) return directory;
@@ -160,5 +181,23 @@ struct Launch {
                                               : directory + "/" + program.directory;
   }
 };
+
+// Sentences for Findings::unseen. They are here so that two checks that meet one hidden program say the same.
+inline std::string unseen_behind(const Program& program, const std::string& hidden_by) {
+  const std::string& name = program.enclosure.exists() ? program.enclosure.program : program.path;
+  const bool is_script = !name.empty() && base_name(name) != hidden_by;
+  return text("{}Only {} could be checked, not what it starts, nor in which environment.{}",
+              is_script ? text("{} is run by {}. ", name, hidden_by) : "", hidden_by, program.advice);
+}
+inline std::string unseen_without_mpi(const Program& program) {
+  return text("{} shows no MPI library, so what it starts or loads was not checked.{}",
+              program.enclosure.exists() ? program.enclosure.program : program.path, program.advice);
+}
+inline std::string unseen_in_enclosure(const Program& program, const std::string& obstacle) {
+  const std::string& name = program.enclosure.program;
+  const std::string advice =
+      text(" Add --program {} to let the trial run all that stands before it.", shell_quote(name));
+  return text("{} was not checked, since {}.{}", name, obstacle, program.enclosure.by_consent ? "" : advice);
+}
 
 }  // namespace cc

@@ -4,6 +4,7 @@
 #include "clustercheck/job.hpp"
 #include "lib/net/machine.hpp"
 #include "lib/program/library.hpp"
+#include "lib/program/program.hpp"
 
 namespace cc {
 
@@ -38,7 +39,9 @@ struct Implementation {
   std::string name;
   Blocking blocking;
   std::function<Value(const Value&, OperationContext&)> run;
-  // Instead of `run`: acts as main when the probe's first argument is `name`. Returns the exit status.
+  // Instead of `run`: acts as main when the probe's first argument is `name`, or when the probe is
+  // started through a file whose name begins with `name`. It gets the further arguments, or else that file's
+  // path. Returns the exit status.
   int (*main)(const Strings& arguments) = nullptr;
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;
@@ -105,5 +108,25 @@ inline constexpr Operation<SettingSources, HostSettings> settings_operation{"pro
 inline constexpr Operation<LibraryQuestion, Library> library_operation{"probe.library"};
 // Ends what earlier operations left running, so that it holds no port that the launch needs.
 inline constexpr Operation<NoArguments, NoArguments> dismiss_operation{"probe.dismiss"};
+
+// A program behind a container runtime or a wrapper, as a rank of the trial saw it on one host.
+struct Sighting {
+  int program = 0;  // its position in the launch line
+  Binary binary;
+  Library library;
+  std::string obstacle;  // why the rank could not get there; the two above are then empty
+  CC_FIELDS(program, binary, library, obstacle)
+};
+struct Sightings {
+  std::vector<Sighting> programs;
+  CC_FIELDS(programs)
+};
+// One trial launch. Several may use the same folder, one after the other.
+struct Attempt {
+  std::string mark, name;
+  CC_FIELDS(mark, name)
+};
+// The trial stage asks this after the line as it was given, if that has an enclosure. Any check may judge it.
+inline constexpr Operation<Attempt, Sightings> sightings_operation{"trial.sightings"};
 
 }  // namespace cc

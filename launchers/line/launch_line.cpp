@@ -2,6 +2,7 @@
 #include "launchers/line/launch_line.hpp"
 
 #include "launchers/detect.hpp"
+#include "launchers/line/enclosure.hpp"
 #include "launchers/line/meanings.hpp"
 #include "launchers/line/option_table.hpp"
 #include "launchers/line/screening.hpp"
@@ -21,6 +22,7 @@ struct Cursor {
   const std::string& next_word() const { return words[at + 1]; }
   bool has_next_word() const { return at + 1 < end; }
   bool is_plain(std::size_t position) const { return position < end && !words[position].starts_with("-"); }
+  Strings rest() const { return slice(at, end); }
   Strings slice(std::size_t first, std::size_t last) const {
     return {words.begin() + static_cast<long>(first), words.begin() + static_cast<long>(last)};
   }
@@ -36,7 +38,8 @@ class LineParser {
 
   LaunchLine parse(const Strings& argv) {
     launch_.argv = argv;
-    launch_.launcher_at = static_cast<int>(argv.size() - look_through_launcher(argv).command.size());
+    launch_.launcher_at = static_cast<int>(
+        std::max(argv.size() - look_through_launcher(argv).command.size(), context_.launcher_at));
     launch_.by_full_path = launch_.launcher_word().starts_with("/");
     launch_.mapping = grammar_.default_mapping;
     note_assignments(argv, 1, launch_.launcher_at);
@@ -63,13 +66,26 @@ class LineParser {
       while (cursor.at < cursor.end && !cursor.is_plain(cursor.at) && words[cursor.at] != "--")
         read_option(cursor);
       if (cursor.at < cursor.end && words[cursor.at] == "--") ++cursor.at;
-      if (cursor.at < cursor.end && cursor.program_is_certain) {
-        read_command(cursor);
-        launch_.harmless_parts.push_back({"", {stand_in_word, std::to_string(launch_.programs.size() - 1)}});
-      }
+      read_rest_of_part(cursor);
       if (end != words.end()) launch_.harmless_parts.push_back({"", {":"}});
       at = cursor.end + 1;
     }
+  }
+
+  void read_rest_of_part(const Cursor& cursor) {
+    const std::size_t number = launch_.programs.size() - 1;
+    Program& program = launch_.programs.back();
+    if (cursor.at < cursor.end && cursor.program_is_certain) {
+      read_command(cursor);
+      launch_.harmless_parts.push_back({"", {stand_in_word, std::to_string(number)}});
+    } else if (names_program(cursor)) {
+      launch_.harmless_parts.push_back(
+          {"", enclose_in_unknown_words(cursor.rest(), number, context_, program)});
+    }
+  }
+
+  bool names_program(const Cursor& cursor) const {
+    return find_named_program(cursor.rest(), context_).has_value();
   }
 
   void begin_program() {
@@ -91,14 +107,12 @@ class LineParser {
 
   void read_command(const Cursor& cursor) {
     Program& program = launch_.programs.back();
-    program.command = cursor.slice(cursor.at, cursor.end);
+    program.command = cursor.rest();
+    read_program(program, cursor.words == launch_.argv ? cursor.at : 0, context_, launch_);
     const Invocation invocation = look_through_wrappers(program.command);
-    program.path = invocation.command.front();
-    program.arguments.assign(invocation.command.begin() + 1, invocation.command.end());
-    program.wrappers = invocation.wrappers;
-    screen_wrappers_of_program(invocation, launch_);
     note_assignments(cursor.words, cursor.at + 1,
                      invocation.is_tail_of_words ? cursor.end - invocation.command.size() : cursor.end);
+    if (invocation.is_tail_of_words) hide_assignments_of_enclosure(cursor, invocation.command.size());
     for (const auto& [name, value] : invocation.environment.set) {
       OptionSpan unused;
       interpreter_.set_program_variable(name, value, unused);
@@ -113,6 +127,18 @@ class LineParser {
       const bool is_whole_command = contains(words[at], " ");
       add_span(words, {is_whole_command ? "" : name, static_cast<int>(at), 1,
                        is_whole_command || !interpreter_.is_allowed(name)});
+    }
+  }
+
+  // As in "apptainer exec --env TOKEN=x", where no fix may take the assignment from its option.
+  void hide_assignments_of_enclosure(const Cursor& cursor, std::size_t words_behind_wrappers) {
+    const Program& program = launch_.programs.back();
+    if (!program.enclosure.exists() && !is_container_runtime(program.path)) return;
+    const std::size_t end = cursor.end - (program.enclosure.exists() ? program.arguments.size() : 0);
+    for (std::size_t at = cursor.end - words_behind_wrappers; at < end; ++at) {
+      const std::string& word = cursor.words[at];
+      if (is_assignment(word.starts_with("-") ? after(word, "=") : word))
+        add_span(cursor.words, {"", static_cast<int>(at), 1, true});
     }
   }
 
@@ -230,7 +256,31 @@ class LineParser {
     launch_.unknown_options.push_back(written);
     if (const std::string owners = options_.owners_of(option_name(written)); !owners.empty())
       launch_.foreign_options[written] = owners;
-    if (!has_its_value) skip_unknown_values(cursor);
+    if (names_program(cursor)) {
+      if (!has_its_value) skip_values_before_named_program(cursor);
+    } else {
+      if (!has_its_value) skip_unknown_values(cursor);
+      doubt_unknown_option(name, first, cursor);
+    }
+    if (contains(join(cursor.slice(first, cursor.at), " "), "="))
+      add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
+    launch_.harmless_parts.push_back({"", cursor.slice(first, cursor.at)});
+  }
+
+  // A word that is a program on the head may be the option's value or a wrapper, unless an option follows it.
+  void skip_values_before_named_program(Cursor& cursor) const {
+    const std::size_t named_at = cursor.at + *find_named_program(cursor.rest(), context_);
+    for (; cursor.at < named_at && cursor.is_plain(cursor.at); ++cursor.at) {
+      if (!context_.is_program(cursor.word()) || is_known_option(cursor.next_word())) continue;
+      cursor.program_is_certain = false;
+      return;
+    }
+  }
+
+  // The option is at `first`, and the cursor is past its values.
+  void doubt_unknown_option(const std::string& name, std::size_t first, const Cursor& cursor) {
+    const std::string written = before(cursor.words[first], "=");
+    const bool has_its_value = written != cursor.words[first];
     const Strings values = cursor.slice(first + 1, cursor.at);
     // The launcher might take the supposed program for the option's value, and an argument for the program.
     const bool may_take_program =
@@ -242,9 +292,8 @@ class LineParser {
     if (!is_harmless_unknown(name, written,
                              has_its_value ? Strings{after(cursor.words[first], "=")} : values))
       launch_.doubt_trial(text("the unknown option {} may have side effects", written));
-    if (contains(join(cursor.slice(first, cursor.at), " "), "="))
-      add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
-    launch_.harmless_parts.push_back({"", cursor.slice(first, cursor.at)});
+    if (launch_.trial_in_doubt && launch_.advice.empty())
+      launch_.advice = advice_to_name_program(cursor.slice(first, cursor.end), context_);
   }
 
   // A word that follows an unknown option is surely no program if it is a number, a list, or a plain file.

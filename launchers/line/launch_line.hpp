@@ -34,6 +34,9 @@ struct LaunchContext {
   std::function<std::string(const std::string&)> read_file;
   std::function<bool(const std::string&)> is_plain_file = [](const std::string&) { return false; };
   std::function<std::string(const std::string&)> variable = [](const std::string&) { return ""; };
+  std::function<bool(const std::string&)> links_mpi = [](const std::string&) { return false; };
+  Strings named_programs = {};  // by --program
+  std::size_t launcher_at = 0;  // where the launcher is, if --program allows unknown wrappers before it
 };
 
 // The launcher and its arguments, behind env, time, timeout and their kind.
@@ -45,6 +48,8 @@ LaunchLine parse_launch_line(const Strings& argv, const Launcher& launcher, cons
 // Forbids a trial if the launcher would take options from a file that are not all harmless.
 void screen_option_files(const Launcher& launcher, const LaunchContext& context, Launch& launch);
 
+// The change that one of the settings makes to the container runtime's options, if any does.
+RuntimeChange runtime_change_in(const Settings& settings);
 // The launch line as shell text, with the settings in place of the options that they replace.
 std::string corrected_line(const Launch& launch, const Settings& settings);
 

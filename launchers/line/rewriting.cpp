@@ -22,7 +22,8 @@ void hide_named_values(Launch& launch, Strings& secrets) {
     if (value_at >= words.size()) continue;
     const std::string name = name_is_attached ? after(words[at], "=") : words[at + 1];
     const bool takes_no_value =
-        contains(name, "=") || name.starts_with("-") || contains_any(option, {"set-env", "preserve-env"});
+        contains(name, "=") || name.starts_with("-") ||
+        contains_any(option, {"set-env", "preserve-env", "cleanenv", "clearenv", "unsetenv"});
     if (!takes_no_value && !is_allow_listed(name, launch))
       secrets.push_back(std::exchange(words[value_at], hidden_word));
   }
@@ -39,6 +40,12 @@ void hide_assigned_value(std::string& word, Strings& secrets) {
 
 }  // namespace
 
+RuntimeChange runtime_change_in(const Settings& settings) {
+  for (const Setting& setting : settings)
+    if (!setting.runtime_change.empty()) return setting.runtime_change;
+  return {};
+}
+
 std::string corrected_line(const Launch& launch, const Settings& settings) {
   std::vector<bool> replaced(launch.argv.size());
   Strings words;
@@ -51,11 +58,18 @@ std::string corrected_line(const Launch& launch, const Settings& settings) {
     if (setting.arguments.empty())
       for (const auto& [name, value] : setting.variables) words.push_back(name + "=" + shell_quote(value));
   }
+  Strings part;  // the words since the launcher or the last colon
+  const auto end_part = [&] {
+    for (const auto& word : with_runtime_change(std::exchange(part, {}), runtime_change_in(settings)))
+      words.push_back(shell_quote(word));
+  };
   for (std::size_t at = 0; at < launch.argv.size(); ++at) {
-    if (!replaced[at]) words.push_back(shell_quote(launch.argv[at]));
-    if (at == static_cast<std::size_t>(launch.launcher_at) && !added.empty())
-      words.push_back(shell_join(added));
+    if (!replaced[at]) part.push_back(launch.argv[at]);
+    const bool is_launcher = at == static_cast<std::size_t>(launch.launcher_at);
+    if (is_launcher || launch.argv[at] == ":") end_part();
+    if (is_launcher && !added.empty()) words.push_back(shell_join(added));
   }
+  end_part();
   return join(words, " ");
 }
 

@@ -148,7 +148,7 @@ void screen_wrappers_of_program(const Invocation& invocation, Launch& launch) {
     admit_variable(name, value_of(invocation.environment.set, name), launch);
 }
 
-void screen_wrappers_of_launcher(const Invocation& invocation, Launch& launch) {
+void screen_wrappers_of_launcher(const Invocation& invocation, bool has_consent, Launch& launch) {
   for (const WrapperStep& step : invocation.steps) {
     const std::string& name = step.words.front();
     // Where there is no such program, time is the shell's own.
@@ -158,11 +158,13 @@ void screen_wrappers_of_launcher(const Invocation& invocation, Launch& launch) {
     }
     if (step.use == WrapperUse::followed && is_system_program(name)) continue;
     const std::optional<std::string> complaint = try_wrapper(step);
-    if (!complaint)
+    const bool needs_consent = !complaint && step.use != WrapperUse::followed;
+    launch.starts_by_consent |= needs_consent && has_consent;
+    if (!complaint && !(needs_consent && has_consent))
       record_untried("The wrapper " + name, "it is not known to be harmless with its options", launch);
-    else if (!complaint->empty())
+    else if (complaint && !complaint->empty())
       launch.failed_wrappers[name] = *complaint;
-    else if (step.use == WrapperUse::shaping)
+    else if (needs_consent || step.use == WrapperUse::shaping)
       append(launch.shaping_wrappers, step.words);
   }
 }

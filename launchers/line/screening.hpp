@@ -20,7 +20,8 @@ Strings screen_option(const WrittenOption& written, const LaunchContext& context
 void screen_environment(Launch& launch);
 // The stand-in replaces a program's wrappers too, so this records which of them each rank may try separately.
 void screen_wrappers_of_program(const Invocation& invocation, Launch& launch);
-// Tries the harmless wrappers before the launcher, and records the others as unseen.
-void screen_wrappers_of_launcher(const Invocation& invocation, Launch& launch);
+// Tries the harmless wrappers before the launcher, and records the others as unseen. With the consent of
+// --program, the trial keeps those.
+void screen_wrappers_of_launcher(const Invocation& invocation, bool has_consent, Launch& launch);
 
 }  // namespace cc

@@ -1,5 +1,6 @@
 #include "launchers/line/trial_line.hpp"
 
+#include "launchers/line/launch_line.hpp"
 #include "launchers/line/ssh_guard.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/slurm/slurm.hpp"
@@ -74,7 +75,7 @@ void write_launch_line(const Job& job, const Starter& starter, const Settings& s
   Strings replaced = line.obstacle.empty() ? guard_against_ssh_masters(job, starter, line) : Strings{};
   line.argv = launch.shaping_wrappers;
   line.argv.push_back(launch.launcher_word());
-  append(line.argv, starter.trial_habits().mark_option);
+  if (!launch.is_verbatim) append(line.argv, starter.trial_habits().mark_option);
   for (const Setting& setting : settings) {
     replaced.push_back(setting.key);
     append(line.argv, setting.arguments);
@@ -82,7 +83,7 @@ void write_launch_line(const Job& job, const Starter& starter, const Settings& s
     if (!setting.arguments.empty()) continue;
     for (const auto& [name, value] : setting.variables) line.variables[name] = value;
   }
-  if (!has(replaced, "hosts")) append(line.argv, words_that_pin_hosts(job, starter));
+  if (!has(replaced, "hosts") && !launch.is_verbatim) append(line.argv, words_that_pin_hosts(job, starter));
   for (const LinePart& part : launch.harmless_parts)
     if (part.key.empty() || !has(replaced, part.key)) append(line.argv, part.words);
 }
@@ -94,6 +95,8 @@ std::string Cure::digest() const {
   for (const Setting& setting : settings)
     whole += text("{} {} {}\n", setting.key, setting.key == "hosts" ? "" : shell_join(setting.arguments),
                   encode(setting.variables).dump());
+  if (const RuntimeChange change = runtime_change_in(settings); !change.empty())
+    whole += encode(change).dump();
   return short_digest(whole);
 }
 
@@ -109,6 +112,7 @@ TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
   line.name = "corrected";
   line.cure = cure.digest();
   for (const Setting& setting : cure.settings) line.setting_keys.push_back(setting.key);
+  line.runtime_change = runtime_change_in(cure.settings);
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;
   write_launch_line(job, starter, cure.settings, line);

@@ -98,7 +98,7 @@ class Root {
   Strings list(const std::string& path) const;
   // Full paths that match a pattern with wildcards in its last part.
   Strings glob(const std::string& pattern) const;
-  bool exists(const std::string& path) const { return resolve(path).has_value(); }
+  bool exists(const std::string& path) const;
   bool is_executable(const std::string& path) const;
   // Finds a program as a shell would, in a colon-separated search path.
   std::optional<std::string> which(const std::string& name, const std::string& search_path) const;

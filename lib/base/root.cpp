@@ -41,6 +41,9 @@ std::optional<std::string> Root::resolve(const std::string& path) const {
   return resolved.empty() ? "/" : resolved;
 }
 
+// Asks the kernel, which can follow a path through /proc/self/fd even where the folder has no name.
+bool Root::exists(const std::string& path) const { return access(outer_path(path).c_str(), F_OK) == 0; }
+
 std::string Root::outer_path(const std::string& path) const {
   if (is_live()) return path;
   const auto resolved = resolve(path);

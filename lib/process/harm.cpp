@@ -137,11 +137,18 @@ std::string wanted_value_of(const std::string& variable) {
   return own.empty() ? environment(withheld_prefix + variable) : own;
 }
 
-void withhold_variables(Withheld which) {
+Strings variables_to_withhold(Withheld which, Harm least) {
+  Strings found;
   for (const auto& [name, value] : whole_environment()) {
     const bool is_spared = which == Withheld::from_rank && is_among(names::read_by_launchers, lower(name));
-    if (is_spared || harm_of_variable(name, value) == Harm::none) continue;
-    setenv((withheld_prefix + name).c_str(), value.c_str(), 1);
+    if (!is_spared && harm_of_variable(name, value) >= least) found.push_back(name);
+  }
+  return found;
+}
+
+void withhold_variables(Withheld which) {
+  for (const auto& name : variables_to_withhold(which, Harm::noise)) {
+    setenv((withheld_prefix + name).c_str(), environment(name).c_str(), 1);
     unsetenv(name.c_str());
   }
 }

@@ -34,6 +34,8 @@ enum class Withheld {
   all,
   from_rank,  // all but the launcher's own variables, which a rank needs to find its daemon
 };
+// The names of this process's variables that are withheld, and do at least that much harm.
+Strings variables_to_withhold(Withheld which, Harm least);
 // Changes this process's environment.
 void withhold_variables(Withheld which);
 

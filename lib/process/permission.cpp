@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "lib/base/elf.hpp"
+#include "lib/process/containers.hpp"
 #include "lib/process/invocation.hpp"
 
 namespace cc {
@@ -79,6 +80,12 @@ bool may_run(const Command& command) {
     }
     case Role::listing: return only_lists(command);
     case Role::python: return is_real_python(argv[0]);
+    case Role::container: {
+      const auto call = read_container_call(argv);
+      return call && objection_to_container(*call).empty() && call->command().size() == 1 &&
+             base_name(argv.back()).starts_with("stand-in");
+    }
+    case Role::before_program:
     case Role::remote_shell:
     case Role::asked_for: return true;
   }

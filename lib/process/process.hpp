@@ -29,15 +29,17 @@ inline int millis_until(Clock::time_point moment) {
 
 // Why a command would be started. may_run says what each role allows.
 enum class Role {
-  system_tool,    // getent and its like, named by clustercheck itself
-  own_program,    // one of our helpers
-  launcher,       // mpirun and its like, perhaps behind taskset or numactl
-  launcher_tool,  // ompi_info and its like
-  listing,        // the loader, to list a program's libraries
-  python,         // the program's interpreter, on our own script
-  wrapper,        // taskset and its like, on /bin/true
-  remote_shell,   // the launch's own, or that of --ssh
-  asked_for,      // by --exec or --checks-dir; only these get the user's whole environment
+  system_tool,     // getent and its like, named by clustercheck itself
+  own_program,     // one of our helpers
+  launcher,        // mpirun and its like, perhaps behind taskset or numactl
+  launcher_tool,   // ompi_info and its like
+  listing,         // the loader, to list a program's libraries
+  python,          // the program's interpreter, on our own script
+  wrapper,         // taskset and its like, on /bin/true
+  container,       // a container runtime in a harmless form, on our stand-in
+  before_program,  // whatever stands before the word that --program names
+  remote_shell,    // the launch's own, or that of --ssh
+  asked_for,       // by --exec or --checks-dir; only these get the user's whole environment
 };
 
 struct Command {

@@ -9,10 +9,12 @@ std::optional<ProcessEntry> read_process(pid_t id) {
   enum Field : std::size_t {
     state = 0,
     parent = 1,
+    session = 3,
     minor_faults = 7,
     major_faults = 9,
     user_time = 11,
     system_time = 12,
+    threads = 17,
     start_time = 19,
     virtual_size = 20,
     resident = 21
@@ -23,11 +25,13 @@ std::optional<ProcessEntry> read_process(pid_t id) {
   struct stat owner {};
   if (fields.size() <= resident || stat(text("/proc/{}", id).c_str(), &owner) != 0) return std::nullopt;
   const auto number = [&](Field field) { return to_integer(fields[field]).value_or(0); };
+  // The first thread is also a zombie while another thread executes a program, as those of Go programs do.
   return ProcessEntry{.id = id,
                       .parent = static_cast<pid_t>(number(parent)),
+                      .session = static_cast<pid_t>(number(session)),
                       .uid = owner.st_uid,
                       .name = after(line.substr(0, name_end), "("),
-                      .has_ended = fields[state] == "Z",
+                      .has_ended = fields[state] == "Z" && number(threads) == 1,
                       .is_runnable = fields[state] == "R",
                       .is_kernel_thread = number(virtual_size) == 0,
                       .started = number(start_time),

@@ -8,7 +8,7 @@
 namespace cc {
 
 struct ProcessEntry {
-  pid_t id = 0, parent = 0;
+  pid_t id = 0, parent = 0, session = 0;
   uid_t uid = 0;
   std::string name;
   bool has_ended = false, is_runnable = false, is_kernel_thread = false;

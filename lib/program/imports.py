@@ -1,6 +1,7 @@
 """Tells what a Python program would import, without running or importing any of it.
 
-The program's own interpreter runs this as: python -S -B -c THIS site|no-site script|module|code TARGET PYTHONPATH
+The program's own interpreter runs this as: python -S -B -c THIS site|no-site script|module|code TARGET PYTHONPATH [RUNNER]
+RUNNER is a module that is imported first, as with -m mpi4py.futures.
 It prints lines of a word and a value. It imports only what is built in, since a file of the user's
 could take the place of anything else. For the same reason the user's folders never enter sys.path.
 """
@@ -128,7 +129,7 @@ def report_mpi4py() -> None:
             say("mpi4py", folder + "/" + libraries[0])
 
 
-def main(site_mode: str, kind: str, target: str, python_path: str) -> None:
+def main(site_mode: str, kind: str, target: str, python_path: str, runner: str = "") -> None:
     adds_folder = sys.path[:1] == [""]
     if adds_folder:
         del sys.path[0]
@@ -145,6 +146,8 @@ def main(site_mode: str, kind: str, target: str, python_path: str) -> None:
         own_folders.extend(entry or posix.getcwd() for entry in python_path.split(":"))
     reader = Reader(folder)
     try:
+        if runner:
+            reader.follow(runner)
         if kind == "module":
             reader.follow(target.split(".")[0])
         else:

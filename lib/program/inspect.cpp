@@ -28,19 +28,6 @@ bool locate(const std::string& name, Part part, bool in_working_directory, Binar
   return false;
 }
 
-// `bash -e job.sh` needs job.sh.
-void locate_shell_script(const Strings& arguments, Binary& binary) {
-  for (const auto& word : arguments) {
-    const bool is_option = word.starts_with("-") || word.starts_with("+");
-    if (is_option && word.find_first_of("csoO") != std::string::npos) return;
-    if (is_option) continue;
-    binary.part = Part::script;
-    binary.name = binary.path = word;
-    if (!Root().exists(word) && !Root().which(word, search_path())) binary.presence = Presence::missing;
-    return;
-  }
-}
-
 void inspect_executable(const Strings& command, Millis limit, Binary& binary) {
   binary.executable = binary.path;
   ask_loader(binary, limit);
@@ -48,14 +35,15 @@ void inspect_executable(const Strings& command, Millis limit, Binary& binary) {
   const Strings arguments(command.begin() + 1, command.end());
   if (is_shell(command.front()) || is_container_runtime(command.front()))
     binary.hidden_by = base_name(command.front());
-  if (is_shell(command.front())) locate_shell_script(arguments, binary);
+  locate_other_script(command, binary);
   if (is_python(command.front())) inspect_python(arguments, limit, binary);
 }
 
 // Tries the wrapper if that is harmless. If the wrapper fails, returns false and says why in `binary`.
 bool works(const WrapperStep& step, Binary& binary) {
   if (step.use < WrapperUse::tried) return true;
-  const std::optional<std::string> complaint = try_wrapper(step);
+  // An image may lack even this program.
+  const auto complaint = Root().exists(harmless_program) ? try_wrapper(step) : std::nullopt;
   if (!complaint) binary.untried_wrapper = step.words.front();
   if (complaint.value_or("").empty()) return true;
   binary.presence = Presence::cannot_load;
@@ -97,11 +85,6 @@ bool starts_nothing(const std::string& path) {
   return one_of(dir_name(path), {"/usr/bin", "/bin"}) &&
          one_of(base_name(path), {"date", "echo", "hostname", "id", "nproc", "printenv", "pwd", "sleep",
                                   "true", "uname", "uptime", "whoami"});
-}
-
-bool is_container_runtime(std::string_view program) {
-  return one_of(base_name(program), {"apptainer", "singularity", "docker", "podman", "podman-hpc", "shifter",
-                                     "enroot", "ch-run", "sarus", "udocker"});
 }
 
 Binary inspect_command(const Strings& words, const Search& search) {

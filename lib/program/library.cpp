@@ -68,6 +68,12 @@ std::string locate_companion(const LibraryQuestion& question, const std::string&
   return !mpi.empty() && Root().exists(beside) ? beside : name;
 }
 
+Library read_library(const std::string& path) {
+  Library library{.is_programs = true};
+  read_family(Root().map(path, whole_file).bytes(), library);
+  return library;
+}
+
 Library identify_library(const LibraryQuestion& question, Millis limit) {
   enter_surroundings(question.program);
   const Binary binary = inspect_command(question.program.command, {question.program.search_directory, limit});

@@ -50,6 +50,8 @@ struct LibraryQuestion {
 void enter_surroundings(const Launching& launching);
 // The path of the first candidate that exists, or "". A bare name is looked up in the loader's usual folders.
 std::string find_library(const Strings& candidates);
+// The family and version of the library at that path, which a program links.
+Library read_library(const std::string& path);
 // Changes this process as enter_surroundings does.
 Library identify_library(const LibraryQuestion& question, Millis limit);
 // The path of a library as the job's MPI would load it, or its bare name where the loader is to search.

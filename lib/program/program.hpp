@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/codec.hpp"
+#include "lib/process/containers.hpp"
 #include "lib/process/process.hpp"
 
 namespace cc {
@@ -69,19 +70,17 @@ struct Search {
 // directory as the wrappers would. It leaves the digests empty.
 Binary inspect_command(const Strings& words, const Search& search);
 
+// Whether the program runs a script that is named after it, as python3 does.
+bool is_interpreter(const std::string& program);
 // Whether the path is that of a system program that starts no other, such as hostname.
 bool starts_nothing(const std::string& path);
-// Sentences for Findings::unseen.
-inline std::string unseen_behind(const std::string& program, const std::string& hidden_by) {
-  const bool is_script = !program.empty() && base_name(program) != hidden_by;
-  return text("{}Only {} could be checked, not what it starts, nor in which environment.",
-              is_script ? text("{} is run by {}. ", program, hidden_by) : "", hidden_by);
-}
-inline std::string unseen_without_mpi(const std::string& program) {
-  return text("{} shows no MPI library, so what it starts or loads was not checked.", program);
-}
+// Larger files are told apart by their beginning, which holds the linker's build id.
+constexpr std::size_t program_bytes = 64U << 20U;
+constexpr std::size_t library_bytes = 4U << 20U;
+bool is_mpi_library(const std::string& name);
+// Fills in the digests of the file and of its MPI libraries.
+void digest_files(bool is_daemon, Binary& binary);
 
-bool is_container_runtime(std::string_view program);
 // "libmpi" for /lib/libmpi.so.40.
 inline std::string library_stem(const std::string& library) { return before(base_name(library), ".so"); }
 

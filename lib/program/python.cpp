@@ -10,6 +10,7 @@ namespace {
 struct PythonCommand {
   Strings path_flags;  // those that change where modules are looked for
   bool uses_site = true;
+  bool runs_under_mpi4py = false;
   std::string kind, target;  // "script", "module" or "code"; empty for standard input
 };
 
@@ -18,7 +19,13 @@ PythonCommand read_python_command(const Strings& arguments) {
   for (std::size_t at = 0; at < arguments.size() && command.kind.empty(); ++at) {
     const std::string& word = arguments[at];
     if (word == "-") break;
-    if (!word.starts_with("-")) return {command.path_flags, command.uses_site, "script", word};
+    if (!word.starts_with("-"))
+      return {command.path_flags, command.uses_site, command.runs_under_mpi4py, "script", word};
+    // The runners' own options that take a value.
+    if (command.runs_under_mpi4py && one_of(word, {"-rc", "--rc", "-p", "-profile", "--profile"})) {
+      ++at;
+      continue;
+    }
     if (word == "--check-hash-based-pycs") ++at;
     if (word.starts_with("--")) continue;
     const auto with_value = word.find_first_of("cmWX");
@@ -33,8 +40,10 @@ PythonCommand read_python_command(const Strings& arguments) {
     command.kind = word[with_value] == 'm' ? "module" : "code";
     command.target = value;
     // mpi4py's own runners take a whole Python command again.
-    if (one_of(value, {"mpi4py", "mpi4py.run", "mpi4py.futures"}) && at + 1 < arguments.size())
+    if (one_of(value, {"mpi4py", "mpi4py.run", "mpi4py.futures"}) && at + 1 < arguments.size()) {
+      command.runs_under_mpi4py = true;
       command.kind.clear();
+    }
   }
   return command;
 }
@@ -76,6 +85,7 @@ void inspect_python(const Strings& arguments, Millis limit, Binary& binary) {
   // PYTHONPATH goes as an argument: as a variable, it would let the user's files replace start-up modules.
   const bool ignores_variables = has(command.path_flags, "-E") || has(command.path_flags, "-I");
   argv.push_back(ignores_variables ? "" : environment("PYTHONPATH"));
+  if (command.runs_under_mpi4py) argv.emplace_back("mpi4py");
   const Command finder{.argv = argv, .variables = {{"PYTHONPATH", ""}}, .role = Role::python};
   if (!may_run(finder)) return;
   for (const auto& line : split(run(finder, limit).out, "\n")) {

@@ -145,13 +145,18 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   }
 }
 
-// Tries the line as it was given, and then the corrected line, while the hosts' sessions are still open.
+// Tries the line as it was given, and then the corrected line, while the hosts' sessions are still open. When
+// a corrected line fails, the checks may have another cure to offer.
 void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
                   const Criteria& criteria) {
+  constexpr int most_cures = 5;
   TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
   stage.launch(trial_line(snapshot.job, starter));
-  const Outcome outcome = evaluate(snapshot, starter, criteria);
-  if (outcome.cure && !outcome.trials.empty()) stage.launch(trial_line(snapshot.job, starter, *outcome.cure));
+  for (int cures = 0; cures < most_cures; ++cures) {
+    const Outcome outcome = evaluate(snapshot, starter, criteria);
+    if (!outcome.cure || outcome.trials.empty() || outcome.correction_trial) return;
+    stage.launch(trial_line(snapshot.job, starter, *outcome.cure));
+  }
 }
 
 Snapshot gather(const Criteria& criteria, Clock::time_point began) {

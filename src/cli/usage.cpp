@@ -39,7 +39,12 @@ void validate_sources(const Options& options) {
   if (options.local || options.image) sources.emplace_back(options.image ? "--image" : "--local");
   if (!options.from.empty()) sources.emplace_back("--from");
   if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
-  if (!options.launch.empty() && !sources.empty())
+  if (!options.programs.empty() && options.launch.empty())
+    throw Error("--program needs a launch command after --");
+  // A site's launcher script may choose hosts that its line does not show.
+  const bool lists_hosts_of_script =
+      !options.programs.empty() && !(options.hostfile.empty() && options.host_lists.empty());
+  if (!options.launch.empty() && !sources.empty() && !lists_hosts_of_script)
     throw Error("the launch command names the hosts, so {} cannot be added", sources[0]);
   if (!options.launch.empty() && options.launch.front().starts_with("-"))
     throw Error("{} must come before --, and the launcher right after it",

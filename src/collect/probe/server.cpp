@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/auxv.h>
 #include <deque>
 #include <list>
 
@@ -209,6 +210,12 @@ void tidy_cache() {
 }  // namespace
 
 std::optional<int> run_as_probe(const Strings& arguments) {
+  // Unlike the first argument, which a wrapper may choose, this is the path that was executed.
+  const std::string own_path =
+      reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  for (const auto& operation : host_operations())
+    if (operation.main != nullptr && base_name(own_path).starts_with(operation.name))
+      return operation.main({own_path});
   if (arguments.size() == 3 && arguments[0] == "--serve") {
     tidy_cache();
     return serve(arguments[1], arguments[2], host_operations());

@@ -1,0 +1,30 @@
+// Telling one build of a program, or of its MPI libraries, from another.
+#include "lib/base/digest.hpp"
+#include "lib/base/elf.hpp"
+#include "lib/program/program.hpp"
+
+namespace cc {
+
+bool is_mpi_library(const std::string& name) {
+  return one_of(library_stem(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
+}
+
+void digest_files(bool is_daemon, Binary& binary) {
+  // These libraries hold the runtime's own version. Others also hold versions of what they were built with.
+  const auto bears_version = [](const std::string& name) {
+    return one_of(library_stem(name), {"libprrte", "libopen-pal"});
+  };
+  const MappedFile program = Root().map(binary.path, program_bytes);
+  if (!program.bytes().empty()) binary.digest = short_digest(program.bytes());
+  if (is_daemon && is_elf(program.bytes())) binary.versions = version_strings(program.bytes());
+  for (const auto& [name, path] : binary.library_paths) {
+    if (!is_mpi_library(name)) continue;
+    const MappedFile library = Root().map(path, library_bytes);
+    if (binary.mpi_folder.empty()) binary.mpi_folder = dir_name(path);
+    binary.mpi_libraries[name] = short_digest(library.bytes());
+    if (is_daemon && binary.versions.empty() && bears_version(name))
+      binary.versions = version_strings(library.bytes());
+  }
+}
+
+}  // namespace cc
