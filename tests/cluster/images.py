@@ -58,7 +58,8 @@ def build_folder(mpi, root):
     program = Path(f"{root}{PROGRAM}")
     program.write_bytes(launchers.alltoall(mpi))
     program.chmod(0o755)
-    tools = ["/usr/bin/sh", "/usr/bin/env", "/usr/bin/sleep"]
+    # Apptainer's --fakeroot needs the last four.
+    tools = ["/usr/bin/sh", "/usr/bin/env", "/usr/bin/sleep", "/usr/bin/getopt", "/usr/bin/cat", "/usr/bin/cut", "/usr/bin/sed"]
     plug_ins = [file for folder in PLUG_INS[mpi] for file in Path(folder).rglob("*.so*")]
     for path in [*tools, *PLUG_INS[mpi], *libraries_of([program, *tools, *plug_ins])]:
         copy_into(root, path)
@@ -76,7 +77,7 @@ def build_missing():
 
 def install_apptainer(cluster):
     for host in cluster.hosts:
-        for name in ("apptainer", "singularity", "squashfuse_ll"):
+        for name in ("apptainer", "singularity", "run-singularity", "squashfuse_ll"):
             host.path(f"/usr/local/bin/{name}").symlink_to(f"{APPTAINER}/{name}")
 
 
