@@ -1,5 +1,5 @@
 // The folders that a launch needs on each host.
-#include "paths/facts.hpp"
+#include "paths/judging.hpp"
 
 namespace cc::checks::paths {
 namespace {
@@ -16,42 +16,27 @@ struct Place {
 };
 
 std::vector<Place> places_on(const Cluster& cluster, HostId host) {
-  const Launch& launch = cluster.job.launch;
   std::vector<Place> places;
   // Cron may start a job without a home directory.
   if (!cluster.machine(host).home.empty()) places.push_back({Role::home, cluster.machine(host).home, "home"});
   places.push_back({Role::temporary, cluster.starter.temporary_directory(cluster.settings(host)), "tmp"});
   if (cluster.ranks(host) > 0) places.push_back({Role::shared_memory, "/dev/shm", "shm"});
-  Strings directories;
-  for (std::size_t program = 0; program < std::max<std::size_t>(launch.programs.size(), 1); ++program)
-    if (cluster.ranks_of_program(program, host) > 0)
-      add_once(directories, launch.programs.empty() ? launch.directory.plain()
-                                                    : launch.directory_of(launch.programs[program]));
+  const Strings directories = working_directories_on(cluster, host);
   for (std::size_t index = 0; index < directories.size(); ++index)
     if (!directories[index].empty())
       places.push_back({Role::working, directories[index], text("work{}", index)});
   return places;
 }
 
-SharedPlaces places_to_share(const Cluster& cluster) {
+SharedPlaces places_to_share(const Cluster& cluster, std::initializer_list<Role> roles) {
   SharedPlaces places;
   for (const HostId host : cluster.distinct(cluster.workers()))
     for (const Place& place : places_on(cluster, host))
       if (const Directory* found = cluster.facts(examine_directory, host, place.label);
-          found != nullptr && (place.role == Role::home || place.role == Role::working))
+          found != nullptr && has(roles, place.role))
         places[place.path][host] = found;
   return places;
 }
-
-struct Problem {
-  std::string code;
-  Severity severity;
-  std::string path, what;
-  std::string fix;  // empty for a missing working directory, whose fix depends on all hosts
-  std::string effect = {};
-  bool takes_root = false;  // to make the folder
-  auto operator<=>(const Problem&) const = default;
-};
 
 Strings working_directories(const Launch& launch) {
   Strings directories;
@@ -103,10 +88,8 @@ std::optional<Problem> working_directory_problem(const Cluster& cluster, const P
   const Launch& launch = cluster.job.launch;
   const bool explicit_directory = place.path != launch.directory;
   const bool falls_back = cluster.starter.habits.falls_back_to_home && !explicit_directory;
-  // Without a launch line, nobody has said that the job starts here. And if the job starts in the head's
-  // home, it is no surprise that the ranks run in their own.
-  const bool harmless = !cluster.job.has_launch_line() || (falls_back && cluster.is_reached(head_id) &&
-                                                           place.path == cluster.machine(head_id).home);
+  // Without a launch line, nobody has said that the job starts here.
+  const bool harmless = !cluster.job.has_launch_line() || may_start_in_own_home(cluster, place.path);
   return Problem{
       "paths.cwd-missing",
       harmless ? Severity::note : Severity::error,
@@ -150,23 +133,101 @@ std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const P
                  name + (found.out_of_inodes ? " is out of inodes" : " is full"), "free some space there"};
 }
 
+Tasks plan_places(const Cluster& cluster) {
+  Groups<std::tuple<std::string, std::string, bool>> wanted;
+  for (const HostId host : cluster.reached())
+    for (const auto& place : places_on(cluster, host)) {
+      const bool in_detail = place.role == Role::working && cluster.job.has_launch_line();
+      wanted[{place.role == Role::home ? "~" : place.path, place.label, in_detail}].push_back(host);
+    }
+  Tasks tasks;
+  for (const auto& [place, hosts] : wanted) {
+    const auto& [path, label, in_detail] = place;
+    tasks.push_back(task(examine_directory, hosts, {path, in_detail}, label));
+  }
+  return tasks;
+}
+
+Hangs hanging_places(const Cluster& cluster) {
+  Hangs hangs;
+  for (const HostId host : cluster.reached())
+    for (const auto& place : places_on(cluster, host)) {
+      const Result* result = cluster.evidence.result(result_key(examine_directory.name, place.label), host);
+      if (result != nullptr && result->ending == Ending::timed_out) add_once(hangs[host], place.path);
+    }
+  return hangs;
+}
+
+// A probe that gives details also has the operation for files. A host on which something hangs would only
+// keep the run waiting once more.
+HostIds hosts_to_ask_for_inputs(const Cluster& cluster) {
+  const Hangs places = hanging_places(cluster);
+  const Hangs required = hanging_requirements(cluster);
+  return without(cluster.workers(), [&](HostId host) {
+    const Directory* working = cluster.facts(examine_directory, host, "work0");
+    return working == nullptr || !working->details || places.contains(host) || required.contains(host);
+  });
+}
+
+// The folders that the job cannot use as it would, with the hosts. One fault of a host is listed once.
+Groups<Problem> find_problems(const Cluster& cluster) {
+  const std::set<std::string> writable = writable_somewhere(places_to_share(cluster, {Role::working}));
+  Groups<Problem> problems;
+  for (const HostId host : cluster.reached()) {
+    std::vector<Fault> faults = faults_of_written_folders(cluster, host);
+    const std::vector<Fault> required = faults;
+    for (const auto& place : places_on(cluster, host)) {
+      const Directory* found = cluster.facts(examine_directory, host, place.label);
+      if (found == nullptr) continue;
+      std::optional<Problem> problem = problem_with(cluster, host, place, *found);
+      if (!problem && place.role == Role::working)
+        problem = problem_with_output(place.path, *found, writable.contains(place.path));
+      if (!problem) continue;
+      const Fault fault{*problem, found};
+      const auto is_same = [&](const Fault& other) { return fault.has_cause_of(other); };
+      // Only a trial can tell whether the launcher copes without its own folders, so that error stays.
+      const bool is_launchers = place.role != Role::working && problem->severity == Severity::error;
+      if (is_launchers || !any_in(place.role == Role::working ? faults : required, is_same))
+        faults.push_back(fault);
+    }
+    for (const Fault& fault : faults) problems[fault.problem].push_back(host);
+  }
+  return problems;
+}
+
+Finding finding_for(const Cluster& cluster, const Problem& problem, const HostIds& culprits) {
+  // Some sites mount home read-only on all their nodes on purpose.
+  const bool by_design = problem.code == "paths.read-only" && problem.severity == Severity::warning &&
+                         culprits.size() > 1 && culprits.size() + 1 >= cluster.reached().size() &&
+                         problem.path == cluster.machine(culprits.front()).home;
+  Finding finding{problem.code, by_design ? Severity::note : problem.severity, culprits,
+                  text("{} on {}", problem.what, the_culprits)};
+  finding.detail("effect", problem.effect).fix = problem.fix;
+  if (problem.fix.empty()) advise_on_missing_directory(cluster, problem, finding);
+  finding.subject = problem.path;
+  // A launcher may run in another directory without a word, so a pass does not clear that.
+  finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
+  if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error)
+    finding.links.explains = {Cause::missing_directory};
+  return finding;
+}
+
 class PathsCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "the working, home and temporary directories and /dev/shm are usable"};
+    return {.summary =
+                "the job's files, the working, home and temporary directories and /dev/shm are usable"};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {
-    Groups<std::pair<std::string, std::string>> wanted;
-    if (round > 0) return {};
-    for (const HostId host : cluster.reached())
-      for (const auto& place : places_on(cluster, host))
-        wanted[{place.role == Role::home ? "~" : place.path, place.label}].push_back(host);
+    if (round == 1) return plan_inputs_on(cluster, hosts_to_ask_for_inputs(cluster));
+    if (round > 1) return {};
     Tasks tasks = plan_expected_mounts(cluster);
     append(tasks, plan_outputs(cluster));
     append(tasks, plan_contents(cluster));
-    for (const auto& [place, hosts] : wanted)
-      tasks.push_back(task(examine_directory, hosts, {place.first}, place.second));
+    append(tasks, plan_places(cluster));
+    append(tasks, plan_requirements(cluster));
+    append(tasks, plan_picking_inputs(cluster));
     return tasks;
   }
 
@@ -175,47 +236,20 @@ class PathsCheck final : public Check {
     return mount_attributes(cluster, host);
   }
 
+  // The job's own files come after the folders, whose findings may explain theirs.
   void judge(const Cluster& cluster, Findings& findings) const override {
-    judge_mounts(cluster, places_to_share(cluster), findings);
+    judge_mounts(cluster, places_to_share(cluster, {Role::home, Role::working}), findings);
     judge_outputs(cluster, findings);
-    Groups<Problem> problems;
-    Groups<Strings> hung;
-    const HostIds hosts = cluster.reached();
-    for (const HostId host : hosts) {
-      Strings hanging;
-      for (const auto& place : places_on(cluster, host)) {
-        const Result* result = cluster.evidence.result(result_key(examine_directory.name, place.label), host);
-        if (result != nullptr && result->ending == Ending::timed_out) add_once(hanging, place.path);
-        if (const Directory* found = cluster.facts(examine_directory, host, place.label))
-          if (const auto problem = problem_with(cluster, host, place, *found))
-            problems[*problem].push_back(host);
-      }
-      if (!hanging.empty()) hung[hanging].push_back(host);
-    }
-    for (const auto& [problem, culprits] : problems) {
-      // Some sites mount home read-only on all their nodes on purpose.
-      const bool by_design = problem.code == "paths.read-only" && problem.severity == Severity::warning &&
-                             culprits.size() > 1 && culprits.size() + 1 >= hosts.size() &&
-                             problem.path == cluster.machine(culprits.front()).home;
-      Finding& finding = findings.add(problem.code, by_design ? Severity::note : problem.severity, culprits,
-                                      text("{} on {}", problem.what, the_culprits));
-      finding.detail("effect", problem.effect).fix = problem.fix;
-      if (problem.fix.empty()) advise_on_missing_directory(cluster, problem, finding);
-      finding.subject = problem.path;
-      // A launcher may run in another directory without a word, so a pass does not clear that.
-      finding.stops_launch(problem.code == "paths.cwd-missing" ? Bearing::cause : Bearing::tested_by_line);
-      if (problem.code == "paths.cwd-missing" && problem.severity == Severity::error)
-        finding.links.explains = {Cause::missing_directory};
-    }
-    for (const auto& [paths, culprits] : hung) {
-      Finding& finding = findings.add("paths.hung-mount", Severity::error, culprits,
-                                      text("{} does not respond on {}", join(paths, " and "), the_culprits));
-      finding.fix = "check the file server; then there, as root, unmount the file system of " +
-                    shell_quote(paths.front()) + " with umount -l, and mount it again";
-      finding.subject = paths.front();
-      finding.links.explains = {Cause::hung_mount};
-      finding.trial.bearing = Bearing::cause;
-    }
+    const Groups<Problem> problems = find_problems(cluster);
+    for (const auto& [problem, culprits] : problems)
+      if (problem.asker == Asker::launcher) findings.list.push_back(finding_for(cluster, problem, culprits));
+    for (const auto& [problem, culprits] : problems)
+      if (problem.asker == Asker::job) report_on_job_folder(cluster, problem, culprits, findings);
+    judge_needs(cluster, findings);
+    note_unseen_requirements(cluster, findings);
+    judge_inputs(cluster, findings);
+    judge_hangs(hanging_places(cluster), {hanging_requirements(cluster), hanging_inputs(cluster)}, findings);
+    remark_on_unshared(cluster, places_to_share(cluster, {Role::working}), findings);
   }
 };
 

@@ -6,7 +6,8 @@ namespace cc::checks::paths {
 
 struct PathArguments {
   std::string path;  // ~ is the home directory
-  CC_FIELDS(path)
+  bool in_detail = false;
+  CC_FIELDS(path, in_detail)
 };
 
 // Redaction keeps these words, even if a server is named after its file system, such as "lustre".
@@ -23,6 +24,25 @@ struct Mount {
   CC_FIELDS(point, type, source, options)
 };
 
+// A folder with less room than this is full. A full file system may still count a few blocks as free.
+constexpr std::int64_t least_room = 64 << 10;
+
+// The tighter of the user's quota and the group's. The kernel shows a project's quota as a smaller file
+// system.
+struct Quota {
+  bool is_known = false;  // the kernel answered, even if only that there is no limit
+  std::optional<std::int64_t> bytes_left = {};
+  bool out_of_files = false;
+  CC_FIELDS(is_known, bytes_left, out_of_files)
+};
+
+// Gathered only for a folder that the job may write to.
+struct FolderDetails {
+  std::string local_identity;  // see local_folder_identity
+  Quota quota;
+  CC_FIELDS(local_identity, quota)
+};
+
 struct Directory {
   bool exists = false, enterable = false;
   // If the directory does not exist, the next three describe the nearest folder above it that does.
@@ -32,7 +52,9 @@ struct Directory {
   std::uint64_t inode = 0;  // equal on all hosts that share the directory, and on its server
   std::int64_t changed_ns = 0;
   bool is_mount_point = false;
-  CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns, is_mount_point)
+  std::optional<FolderDetails> details = {};  // snapshots and probes up to 0.2.0 have none
+  CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns, is_mount_point,
+            details)
 };
 
 // One path at a time, so that a mount that hangs costs one result.
@@ -53,17 +75,87 @@ struct OutputPlace {
 // Creates neither the file nor its folders.
 inline constexpr Operation<PathArguments, OutputPlace> examine_output{"paths.output", "output"};
 
+// What the job would do with a path. An input only has to be there.
+CC_ENUM(Use, input, read, write)
+
+struct Question {
+  Use use = Use::input;
+  FilePath directory, name;         // the name may be absolute
+  std::int64_t bytes = 0;           // the room that is wanted, which caps the answer
+  bool falls_back_to_home = false;  // if the directory cannot be entered, the name starts from the home
+  CC_FIELDS(use, directory, name, bytes, falls_back_to_home)
+
+  std::string path() const;
+};
+
+struct Questions {
+  std::vector<Question> list;
+  CC_FIELDS(list)
+};
+
+// `not_tried` is for a path whose turn did not come in time.
+CC_ENUM(Sight, not_tried, hangs, missing, unreadable, file, folder, special)
+
+struct Sighting {
+  Sight sight = Sight::not_tried;
+  std::string problem = {};              // why the path is unreadable
+  FilePath hung_at = {};                 // the mount point that hangs, or else the path
+  std::int64_t size = 0;                 // of a file that is to be read
+  std::optional<Directory> folder = {};  // that is to be written to
+  CC_FIELDS(sight, problem, hung_at, size, folder)
+};
+
+struct Sightings {
+  std::vector<Sighting> list;  // by question
+  CC_FIELDS(list)
+};
+
+// Many paths at once. Each mount has a process of its own, so one that hangs costs only its own paths.
+inline constexpr Operation<Questions, Sightings> look_at_files{"paths.files", "required inputs"};
+
+// A word of the launch line that may name an input.
+struct Candidate {
+  Question question;
+  std::vector<int> programs;  // that are given the word
+  std::string option;         // such as -in, if the line says that the word is an input
+  CC_FIELDS(question, programs, option)
+};
+
+struct Candidates {
+  std::vector<Candidate> list;
+  int left_out = 0;
+  CC_FIELDS(list, left_out)
+};
+
+struct Input {
+  Candidate word;
+  Sighting on_head;
+  CC_FIELDS(word, on_head)
+};
+
+struct Inputs {
+  std::vector<Input> list;
+  int left_out = 0;  // words beyond the limits of number and time
+  CC_FIELDS(list, left_out)
+};
+
+// On the head: keeps the candidates that are inputs. No other word goes to a node, or into the facts.
+inline constexpr Operation<Candidates, Inputs> pick_inputs{"paths.inputs"};
+
+// An absolute path without "." and repeated slashes.
+inline std::string tidy_path(const std::string& path) {
+  return "/" + join(without(split(path, "/"), [](const std::string& part) { return part == "."; }), "/");
+}
+
+inline bool is_within(const std::string& path, const std::string& folder) {
+  return folder == "/" || path == folder || path.starts_with(folder + "/");
+}
+
+inline std::string Question::path() const {
+  return tidy_path(name.starts_with("/") ? name.plain() : directory + "/" + name);
+}
+
 // The mount that holds a path without links, by the text of /proc/self/mountinfo.
 Mount mount_of(const std::string& path, std::string_view table);
-
-// By path, what each host has there.
-using SharedPlaces = std::map<std::string, std::map<HostId, const Directory*>>;
-void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings);
-Tasks plan_expected_mounts(const Cluster& cluster);
-std::vector<const Trait*> mount_traits();
-Attributes mount_attributes(const Cluster& cluster, HostId host);
-
-Tasks plan_outputs(const Cluster& cluster);
-void judge_outputs(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::paths

@@ -1,1 +1,5 @@
-check = {'judge': files('check.cpp', 'mounts.cpp', 'outputs.cpp'), 'operations': files('operations.cpp')}
+check = {
+  'judge': files('arguments.cpp', 'check.cpp', 'hangs.cpp', 'inputs.cpp', 'job_paths.cpp', 'mounts.cpp', 'outputs.cpp',
+                 'requirements.cpp', 'room.cpp'),
+  'operations': files('lookers.cpp', 'operations.cpp', 'quota.cpp', 'sighting.cpp'),
+}

@@ -1,5 +1,5 @@
 // Shared file systems that one host lacks, and the mounts that the site expects.
-#include "paths/facts.hpp"
+#include "paths/judging.hpp"
 
 namespace cc::checks::paths {
 namespace {
@@ -9,10 +9,6 @@ const Trait mount_options{
     .name = "mount_options", .label = "the mount options of", .scope = Scope::session, .form = Form::options};
 
 std::string label_of_mount(std::size_t index) { return text("mount{}", index); }
-
-bool is_network_type(const std::string& type) {
-  return type.starts_with("nfs") || type.starts_with("fuse") || has(split(network_types), type);
-}
 
 // The roots of all local disks have the same inode, so the time must agree too.
 std::string identity_of(const Directory& directory) {
@@ -51,7 +47,33 @@ bool lacks_mount(const Directory& own, const Directory& shared) {
   return is_network_type(shared.mount.type) || own.mount.point.size() < shared.mount.point.size();
 }
 
+// A file server has the folder on its own disk, and shares it all the same.
+bool is_known_to_be_unshared(const Cluster& cluster, const std::map<HostId, const Directory*>& found) {
+  std::map<std::string, HostId> by_local_identity;
+  const Directory* on_network = nullptr;
+  for (const auto& [host, directory] : found) {
+    if (!directory->details) continue;
+    if (!directory->details->local_identity.empty())
+      by_local_identity.emplace(directory->details->local_identity, host);
+    else if (is_network_type(directory->mount.type))
+      on_network = directory;
+  }
+  if (by_local_identity.size() != 1) return by_local_identity.size() > 1;
+  const HostId local = by_local_identity.begin()->second;
+  return on_network != nullptr && !is_its_server(cluster, local, *found.at(local), *on_network);
+}
+
 }  // namespace
+
+void remark_on_unshared(const Cluster& cluster, const SharedPlaces& working, Findings& findings) {
+  for (const auto& [path, found] : working) {
+    if (!is_known_to_be_unshared(cluster, found)) continue;
+    findings.caveats.push_back(
+        text("The working directory {} is not shared by all hosts, so a file that one rank writes there may "
+             "not be seen by the others.",
+             path));
+  }
+}
 
 void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings) {
   std::map<std::string, std::pair<Mount, HostIds>> missing;  // by mount point

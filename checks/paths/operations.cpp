@@ -4,34 +4,41 @@
 
 #include <filesystem>
 
-#include "paths/facts.hpp"
+#include "paths/host.hpp"
 
 namespace cc::checks::paths {
 namespace {
 
+// Every host with ranks is asked for each input.
+constexpr std::size_t most_inputs = 200;
+
 Directory examine(const PathArguments& arguments, OperationContext& /*context*/) {
-  constexpr std::uint64_t plenty = 16ULL << 30U;
-  std::string path = arguments.path == "~" ? environment("HOME") : arguments.path;
-  Directory directory;
-  struct stat status {};
-  directory.exists = stat(path.c_str(), &status) == 0 ? S_ISDIR(status.st_mode) : errno == EACCES;
-  directory.enterable = directory.exists && access(path.c_str(), X_OK) == 0;
-  // Looking inside the directory makes an automounter mount it.
-  if (stat((path + "/.").c_str(), &status) == 0) {
-    const std::string real = Root().resolve(path).value_or(path);
-    directory.mount = mount_of(real, Root().read("/proc/self/mountinfo").value_or(""));
-    directory.inode = status.st_ino;
-    directory.changed_ns = status.st_ctim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_ctim.tv_nsec;
-    directory.is_mount_point = directory.mount.point == real;
-  }
-  struct statvfs space {};
-  while (statvfs(path.c_str(), &space) != 0 && path.size() > 1) path = dir_name(path);
-  directory.writable = access(path.c_str(), W_OK | X_OK) == 0;
-  directory.out_of_inodes = space.f_files > 0 && space.f_favail == 0;
-  // A file system without a size limit reports no blocks at all.
-  directory.free_bytes = static_cast<std::int64_t>(
-      space.f_blocks == 0 ? plenty : std::min<std::uint64_t>(space.f_bavail * space.f_frsize, plenty));
+  constexpr std::int64_t plenty = 16LL << 30U;
+  const std::string path = arguments.path == "~" ? environment("HOME") : arguments.path;
+  Directory directory = describe_directory(path, plenty);
+  if (arguments.in_detail) directory.details = details_of(path, directory, plenty);
   return directory;
+}
+
+Sightings sightings_of(const Questions& questions, OperationContext& context) {
+  return {look_in_time(questions.list, context.limit)};
+}
+
+Inputs inputs_among(const Candidates& candidates, OperationContext& context) {
+  std::vector<Question> questions;
+  for (const Candidate& candidate : candidates.list) questions.push_back(candidate.question);
+  const std::vector<Sighting> sightings = look_in_time(questions, context.limit);
+  Inputs inputs{{}, candidates.left_out};
+  for (std::size_t index = 0; index < sightings.size(); ++index) {
+    const Sight sight = sightings[index].sight;
+    const bool is_input =
+        sight == Sight::file || sight == Sight::hangs || !candidates.list[index].option.empty();
+    if (is_input && inputs.list.size() < most_inputs)
+      inputs.list.push_back({candidates.list[index], sightings[index]});
+    else if (is_input || sight == Sight::not_tried)
+      ++inputs.left_out;
+  }
+  return inputs;
 }
 
 Contents contents_of(const PathArguments& arguments, OperationContext& /*context*/) {
@@ -53,6 +60,34 @@ OutputPlace place_of_output(const PathArguments& arguments, OperationContext& /*
 
 }  // namespace
 
+Directory describe_directory(std::string path, std::int64_t plenty) {
+  Directory directory;
+  struct stat status {};
+  directory.exists = stat(path.c_str(), &status) == 0 ? S_ISDIR(status.st_mode) : errno == EACCES;
+  directory.enterable = directory.exists && access(path.c_str(), X_OK) == 0;
+  // Looking inside the directory makes an automounter mount it.
+  if (stat((path + "/.").c_str(), &status) == 0) {
+    const std::string real = Root().resolve(path).value_or(path);
+    directory.mount = mount_of(real, Root().read("/proc/self/mountinfo").value_or(""));
+    directory.inode = status.st_ino;
+    directory.changed_ns = status.st_ctim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_ctim.tv_nsec;
+    directory.is_mount_point = directory.mount.point == real;
+  }
+  struct statvfs space {};
+  while (statvfs(path.c_str(), &space) != 0 && path.size() > 1) path = dir_name(path);
+  directory.writable = access(path.c_str(), W_OK | X_OK) == 0;
+  directory.out_of_inodes = space.f_files > 0 && space.f_favail == 0;
+  // A file system without a size limit reports no blocks at all.
+  directory.free_bytes = space.f_blocks == 0 ? plenty : capped(space.f_bavail * space.f_frsize, plenty);
+  return directory;
+}
+
+FolderDetails details_of(const std::string& path, const Directory& directory, std::int64_t plenty) {
+  if (!directory.enterable) return {};
+  return {local_folder_identity(path),
+          directory.writable ? read_quota(path, directory.mount, plenty) : Quota{}};
+}
+
 Mount mount_of(const std::string& path, std::string_view table) {
   Mount found;
   for (const auto& line : split(table, "\n")) {
@@ -60,9 +95,8 @@ Mount mount_of(const std::string& path, std::string_view table) {
     const Strings file_system = split(after(line, " - "), " ");
     if (own.size() < 6 || file_system.size() < 3) continue;
     const std::string point = replace_all(own[4], "\\040", " ");
-    const bool holds_path = point == "/" || path == point || path.starts_with(point + "/");
     // A later mount hides an earlier one at the same place.
-    if (!holds_path || point.size() < found.point.size()) continue;
+    if (!is_within(path, point) || point.size() < found.point.size()) continue;
     Strings options = split(own[5], ",");
     // A file system that can be written to may still be mounted read-only here.
     for (const auto& option : split(file_system[2], ","))
@@ -75,7 +109,8 @@ Mount mount_of(const std::string& path, std::string_view table) {
 
 Implementations operations() {
   return {implement(examine_directory, examine), implement(look_inside, contents_of),
-          implement(examine_output, place_of_output)};
+          implement(examine_output, place_of_output), implement(look_at_files, sightings_of),
+          implement(pick_inputs, inputs_among)};
 }
 
 }  // namespace cc::checks::paths

@@ -1,5 +1,5 @@
 // The files that the launcher's own options would write, which a trial leaves out.
-#include "paths/facts.hpp"
+#include "paths/judging.hpp"
 
 namespace cc::checks::paths {
 namespace {

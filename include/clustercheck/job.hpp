@@ -45,6 +45,21 @@ struct Hostfile {
   CC_FIELDS(path, option, quirks)
 };
 
+// A folder of --writes.
+struct WrittenFolder {
+  FilePath path;
+  std::int64_t bytes = 0;  // the room that the job needs there; 0 if no size was given
+  CC_FIELDS(path, bytes)
+};
+
+// What the job asks of each host that runs ranks. A relative path starts from the ranks' working directory.
+struct JobFiles {
+  std::vector<FilePath> needs;
+  std::vector<WrittenFolder> writes;
+  bool has_arguments = false;  // a program has some, so the head was asked which of them name files
+  CC_FIELDS(needs, writes, has_arguments)
+};
+
 CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
 CC_ENUM(Mode, cluster, lint, local, image)
 
@@ -57,12 +72,13 @@ struct Job {
   Scheduler scheduler = Scheduler::none;
   Launcher launcher;
   Launch launch;
+  JobFiles files;
   // The shell from which the job would be launched.
   UserName user;
   HostName head_hostname;
   HostNames head_spellings;  // the entries that the launcher takes for the head
   HostSettings head_settings;
-  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, user, head_hostname,
+  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, files, user, head_hostname,
             head_spellings, head_settings)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
