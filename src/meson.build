@@ -3,8 +3,8 @@ layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
-    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/launch_hosts.cpp',
-                  'job/launch_reader.cpp'),
+    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/job_files.cpp',
+                  'job/launch_hosts.cpp', 'job/launch_reader.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {

@@ -73,6 +73,10 @@ void declare(CLI::App& app, Options& options) {
   single("--from", options.from, "FILE", "Judge a saved snapshot; no network");
   value("--program", options.programs, "WORD", "This word of the line is the program; run all before it")
       ->check(refuse_empty);
+  value("--needs", options.needs, "PATH", "Hosts with ranks must read this, with one size")
+      ->check(refuse_empty);
+  value("--writes", options.writes, "DIR[:SIZE]", "Hosts with ranks must have room there, as in out:20G")
+      ->check(refuse_empty);
   flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
   flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
@@ -189,6 +193,10 @@ Options parse_options(const Strings& arguments, const Config& config) {
   }
   if (const Strings extras = app.remaining(); !extras.empty() && options.message.empty())
     throw Error("not expected: {}; see clustercheck --help", shorten(shell_join(extras), 200));
+  // Before the defaults are applied, which must not make every saved run unreadable.
+  if (!options.from.empty() && !(options.needs.empty() && options.writes.empty()))
+    throw Error("{} needs the hosts, and --from contacts none; give it to the run that saves the snapshot",
+                options.needs.empty() ? "--writes" : "--needs");
   apply_defaults(app, config);
   options.ssh_words = CLI::detail::split_up(options.ssh);
   for (auto& word : options.ssh_words) CLI::detail::remove_quotes(word);

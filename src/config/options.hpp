@@ -23,6 +23,7 @@ struct Options {
   Strings host_lists, partitions, excluded;
   Strings launch;    // what follows --
   Strings programs;  // the words of `launch` that --program names
+  Strings needs, writes;
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
 

@@ -45,6 +45,7 @@ class JobBuilder {
     job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
     draft_.options.timeout_ms = static_cast<int>(options_.timeout * 1000);
     if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
+    job_.files = read_job_files(options_);
     if (!one_machine && options_.partitions.empty()) allocation_ = read_allocation();
     job_.scheduler = allocation_.scheduler;
     draft_.head.allocation_file = allocation_.file;
@@ -72,10 +73,18 @@ class JobBuilder {
     draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
       job_.launch.forbid_trial("the hostfile can be read only once");
+    note_job_files();
     return std::move(draft_);
   }
 
  private:
+  void note_job_files() {
+    job_.files.has_arguments =
+        any_in(job_.launch.programs, [](const Program& program) { return !program.arguments.empty(); });
+    append(job_.launch.unseen, unseen_job_files(options_));
+    append(draft_.inputs, needs_named_like_outputs(options_, job_));
+  }
+
   std::string image_root() const {
     const auto root = Root().resolve(options_.root);
     if (!root || !Root(*root).exists("/etc"))
