@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cluster import hardware
+from cluster import hardware, slurm
 from cluster.host import HOME, USER
 from real_launches import APP, check, with_program
 from support import finding, loud
@@ -160,6 +160,16 @@ def test_needs_and_writes_with_a_plain_hostfile(make_cluster):
         ("paths.full", "error", ["node2"]), ("paths.input-differs", "error", ["node1"]),
         ("paths.input-missing", "error", ["node2"])]
     assert "node2 has 2 TiB" in json.dumps(finding(result, "paths.full"))
+
+
+def test_needs_in_an_allocation(make_cluster):
+    cluster = make_cluster(3)
+    slurm.start_slurm(cluster)
+    slurm.allocate(cluster)
+    for host in (cluster.head, cluster["node1"]):
+        host.write("/opt/mesh", "whole")
+    result = cluster.check("--only", "paths", "--needs", "/opt/mesh", "--writes", ".:1M")
+    assert worst(result) == [("paths.input-missing", "error", ["node2"])]
 
 
 def test_hung_mount_is_one_finding(make_cluster):
