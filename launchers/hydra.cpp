@@ -1,6 +1,7 @@
 #include "hydra.hpp"
 
 #include "installation.hpp"
+#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 
@@ -109,7 +110,12 @@ Settings Hydra::callback_remedy(const Interface& good) const {
 
 Daemon Hydra::daemon() const {
   const std::string& folder = job_.launcher.home;
-  return folder.empty() ? Daemon{} : Daemon{daemon_, folder + "/" + daemon_, dir_name(folder)};
+  if (folder.empty()) return {};
+  Daemon daemon{daemon_, folder + "/" + daemon_, dir_name(folder)};
+  if (!uses_ssh() && !contains(setting({"HYDRA_LAUNCHER_EXTRA_ARGS"}), "--export"))
+    for (const auto& name : split(value_of(job_.launcher.facts, withheld_by_srun)))
+      daemon.variables[name] = "";
+  return daemon;
 }
 
 Setting Hydra::set_variable(const std::string& name, const std::string& value) const {

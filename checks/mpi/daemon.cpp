@@ -7,11 +7,29 @@ namespace {
 constexpr const char* as_launched = "daemon";
 constexpr const char* in_prefix = "daemon-in-prefix";
 constexpr const char* with_heads_libraries = "daemon-with-library-path";
+constexpr const char* export_everything =
+    "put this before the launch line: unset SLURM_EXPORT_ENV SRUN_EXPORT_ENV";
 
 HostIds remote_hosts(const Cluster& cluster) {
   HostIds hosts = cluster.distinct(cluster.reached());
   std::erase(hosts, head_id);
   return hosts;
+}
+
+// Whether the head has this variable, and srun does not pass it on to the daemons.
+bool is_withheld(const Cluster& cluster, const std::string& name) {
+  const Variables variables = cluster.starter.daemon().variables;
+  return variables.contains(name) && variables.at(name).empty();
+}
+
+std::string why_withheld(const std::string& name) {
+  return text("srun starts it without {}, which the job does not export, as after sbatch --export=NONE",
+              name);
+}
+
+// Given no PATH, Slurm searches no folder, not even /usr/bin.
+bool has_no_path_to_search(const Cluster& cluster) {
+  return is_withheld(cluster, "PATH") && cluster.starter.daemon().path.empty();
 }
 
 InspectArguments lookup(const Cluster& cluster, bool use_prefix) {
@@ -101,8 +119,11 @@ std::string fix_for(const Cluster& cluster, const Trouble& trouble, HostId host)
 
 Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
   const Binary* found = cluster.facts(inspect_binary, host, label);
-  return found == nullptr ? Trouble{}
-                          : compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
+  if (found == nullptr) return {};
+  if (has_no_path_to_search(cluster))
+    return {"mpi.daemon-missing", Severity::error, cluster.starter.daemon().name + " is not found",
+            why_withheld("PATH")};
+  return compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
 }
 
 bool is_right(const Cluster& cluster, HostId host, const char* label) {
@@ -115,9 +136,10 @@ const std::string& library_path_on(const Cluster& cluster, HostId host) {
 
 // Looks at a faulty daemon again with the head's LD_LIBRARY_PATH, on hosts whose login has another value.
 Task plan_library_retry(const Cluster& cluster, HostIds hosts) {
+  const bool withheld = is_withheld(cluster, "LD_LIBRARY_PATH");
   std::erase_if(hosts, [&](HostId host) {
     return is_right(cluster, host, as_launched) ||
-           library_path_on(cluster, host) == library_path_on(cluster, head_id);
+           (!withheld && library_path_on(cluster, host) == library_path_on(cluster, head_id));
   });
   InspectArguments arguments = lookup(cluster, false);
   arguments.variables["LD_LIBRARY_PATH"] = library_path_on(cluster, head_id);
@@ -135,6 +157,11 @@ void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding&
   const std::string& heads = library_path_on(cluster, head_id);
   const std::string& own = library_path_on(cluster, finding.hosts.front());
   finding.spared.is_easily_mended = true;
+  if (is_withheld(cluster, "LD_LIBRARY_PATH")) {
+    finding.evidence(why_withheld("LD_LIBRARY_PATH"));
+    finding.fix = export_everything;
+    return;
+  }
   if (!heads.empty() && (own.empty() || trouble.lack == Lack::library)) {
     finding.evidence("it is right with the head's LD_LIBRARY_PATH, which a login there does not have");
     if (finding.settings.empty()) finding.settings = cluster.starter.remedy(Remedy::pass_library_path);
@@ -219,6 +246,10 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
     finding.fix = head_alone ? "start the job with the MPI that the nodes have"
                              : fix_for(cluster, trouble, hosts.front());
     if (by_library_path) blame_library_path(cluster, trouble, finding);
+    if (has_no_path_to_search(cluster)) {
+      finding.fix = export_everything;
+      finding.spared.all = true;
+    }
   }
   judge_shells(cluster, findings);
 }

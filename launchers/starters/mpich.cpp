@@ -1,6 +1,7 @@
 // Hydra, as MPICH and MVAPICH ship it.
 #include "hydra.hpp"
 #include "installation.hpp"
+#include "lib/slurm/slurm.hpp"
 
 namespace cc::starters::mpich {
 namespace {
@@ -67,8 +68,11 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
   return true;
 }
 
-void examine(Launcher& launcher, Scheduler /*scheduler*/) {
+void examine(Launcher& launcher, Scheduler scheduler) {
   if (launcher.path.empty()) return;
+  if (const Strings withheld = search_paths_withheld_by_srun();
+      scheduler == Scheduler::slurm && !withheld.empty())
+    launcher.facts[withheld_by_srun] = join(withheld, " ");
   // Hydra looks for its proxy beside the path that it was started by. A wrapper script tells nothing.
   const std::string beside = dir_name(launcher.path);
   launcher.home = beside.starts_with("/") ? beside : Root().resolve(beside).value_or("");
@@ -116,7 +120,8 @@ std::vector<StarterKind> kinds() {
            .settings =
                hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
            .library = own_library,
-           .option_files = option_files}};
+           .option_files = option_files,
+           .facts = {{withheld_by_srun, TextKind::word}}}};
 }
 
 }  // namespace cc::starters::mpich

@@ -80,6 +80,17 @@ Command slurm_step(const Strings& nodes, int part, const Strings& task) {
   return command;
 }
 
+Strings search_paths_withheld_by_srun() {
+  const Strings exported = split(environment(first_set({"SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV"})), ",");
+  if (exported.empty()) return {};
+  return without(Strings{"PATH", "LD_LIBRARY_PATH"}, [&](const std::string& name) {
+    const auto passes_it = [&](const std::string& entry) {
+      return lower(entry) == "all" || before(entry, "=") == name;
+    };
+    return environment(name).empty() || any_in(exported, passes_it);
+  });
+}
+
 SrunLine kind_of_srun_line(std::string_view line) {
   if (!line.starts_with("srun: ")) return SrunLine::other;
   if (!line.starts_with("srun: error") && !line.starts_with("srun: fatal")) return SrunLine::notice;

@@ -26,6 +26,12 @@ Command slurm_step(const Strings& nodes, int part, const Strings& task);
 // Without this variable, a step would wait until the user's other steps have ended.
 constexpr const char* slurm_overlap_variable = "SLURM_OVERLAP";
 
+// Which of PATH and LD_LIBRARY_PATH are set here, and would not reach a step that has no --export.
+// That is how it is in a job from sbatch --export=NONE.
+Strings search_paths_withheld_by_srun();
+// The key of Launcher::facts that holds those names, with blanks between them.
+constexpr const char* withheld_by_srun = "withheld-by-srun";
+
 enum class SrunLine { other, notice, error, failed_launch };
 SrunLine kind_of_srun_line(std::string_view line);
 

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "installation.hpp"
+#include "lib/slurm/slurm.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
@@ -92,10 +93,19 @@ Daemon OpenMpi::daemon() const {
       one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});
   if (daemon.prefix_applies) daemon.path = daemon.prefix + "/bin/" + daemon.name;
   if (agent_is_a_path) daemon.path = agent;
-  if (uses_ssh())
+  if (uses_ssh()) {
     daemon.library_path = runtime_parameter({"plm_ssh_pass_libpath", "plm_rsh_pass_libpath"});
-  else
-    daemon.variables = job_.head_settings.environment;
+    return daemon;
+  }
+  daemon.variables = job_.head_settings.environment;
+  if (contains(runtime_parameter({"plm_slurm_args"}), "--export")) return daemon;
+  const Strings withheld = split(value_of(job_.launcher.facts, withheld_by_srun));
+  for (const auto& name : withheld) daemon.variables[name] = "";
+  // srun is given the daemon's bare name. A prefix only goes into srun's PATH, and is lost with it.
+  if (has(withheld, "PATH") && !agent_is_a_path) {
+    daemon.path.clear();
+    daemon.prefix_may_be_default = false;
+  }
   return daemon;
 }
 

@@ -1,6 +1,7 @@
 // Recognising Open MPI, and looking at its installation.
 #include "installation.hpp"
 #include "lib/base/elf.hpp"
+#include "lib/slurm/slurm.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
@@ -15,7 +16,7 @@ SettingSources settings() {
       "prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_default_binding_policy orte_launch_agent prte_launch_agent plm_rsh_pass_libpath "
-      "plm_ssh_pass_libpath");
+      "plm_ssh_pass_libpath plm_slurm_args");
   for (const auto& parameter : sources.parameters) sources.variables.push_back("PRTE_MCA_" + parameter);
   append(sources.variables, {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"});
   return sources;
@@ -67,6 +68,9 @@ void examine(Launcher& launcher, Scheduler scheduler) {
         version_strings(Root().map(find_library(libraries_near(launcher, {"libprrte.so.3"}))).bytes());
     if (!versions.empty()) launcher.facts[runtime_version] = versions.front();
   }
+  if (const Strings withheld = search_paths_withheld_by_srun();
+      scheduler == Scheduler::slurm && !withheld.empty())
+    launcher.facts[withheld_by_srun] = join(withheld, " ");
   ask_about_scheduler(launcher, major, scheduler);
 }
 
@@ -100,7 +104,8 @@ StarterKind kind() {
               [](const Launcher& launcher) {
                 return Library{Family::open_mpi,
                                launcher.version.empty() ? std::to_string(major) : launcher.version.plain()};
-              }};
+              },
+          .facts = {{withheld_by_srun, TextKind::word}}};
 }
 
 }  // namespace
