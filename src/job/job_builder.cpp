@@ -81,7 +81,6 @@ class JobBuilder {
   void note_job_files() {
     job_.files.has_arguments =
         any_in(job_.launch.programs, [](const Program& program) { return !program.arguments.empty(); });
-    append(job_.launch.unseen, unseen_job_files(options_));
     append(draft_.inputs, needs_named_like_outputs(options_, job_));
   }
 

@@ -25,8 +25,6 @@ LaunchLine read_launch(const Options& options, Draft& draft);
 
 // Reads --needs and --writes. Throws BadUsage.
 JobFiles read_job_files(const Options& options);
-// A sentence for each of those two options that this run will not look at.
-Strings unseen_job_files(const Options& options);
 // The files of --needs that an output of this run might replace.
 Strings needs_named_like_outputs(const Options& options, const Job& job);
 

@@ -47,14 +47,6 @@ WrittenFolder read_written_folder(const std::string& word) {
   return {with_home_expanded(whole.substr(0, colon)), *bytes};
 }
 
-std::string why_paths_is_not_run(const Options& options) {
-  if (options.lint) return "--lint contacts no host";
-  if (options.image) return "--image looks only at the image";
-  const bool is_selected =
-      !has(options.skip, "paths") && (options.only.empty() || has(options.only, "paths"));
-  return is_selected ? "" : "the check paths was not run";
-}
-
 }  // namespace
 
 JobFiles read_job_files(const Options& options) {
@@ -65,16 +57,6 @@ JobFiles read_job_files(const Options& options) {
   for (const auto& path : options.needs) files.needs.emplace_back(with_home_expanded(path));
   for (const auto& word : options.writes) files.writes.push_back(read_written_folder(word));
   return files;
-}
-
-Strings unseen_job_files(const Options& options) {
-  const std::string reason = why_paths_is_not_run(options);
-  Strings unseen;
-  if (reason.empty()) return unseen;
-  if (!options.needs.empty()) unseen.push_back(text("What --needs names was not checked, since {}.", reason));
-  if (!options.writes.empty())
-    unseen.push_back(text("What --writes names was not checked, since {}.", reason));
-  return unseen;
 }
 
 // Goes by the names, since looking at every path here could hang the run.

@@ -21,11 +21,25 @@ Strings left_to_the_trial(const Launch& launch) {
                shorten(join(words, " and "), 200))};
 }
 
+Strings unseen_requirements(const Job& job, const Outcome& outcome) {
+  if (has_looked_at_hosts("paths", job, outcome)) return {};
+  const char* reason = job.mode == Mode::lint    ? "--lint contacts no host"
+                       : job.mode == Mode::image ? "--image looks only at the image"
+                                                 : "the check paths was not run";
+  Strings unseen;
+  if (!job.files.needs.empty())
+    unseen.push_back(text("What --needs names was not checked, since {}.", reason));
+  if (!job.files.writes.empty())
+    unseen.push_back(text("What --writes names was not checked, since {}.", reason));
+  return unseen;
+}
+
 }  // namespace
 
 Strings unseen_in_launch(const Job& job, const Outcome& outcome) {
   const Launch& launch = job.launch;
   Strings unseen = launch.unseen;
+  append(unseen, unseen_requirements(job, outcome));
   const Launcher& launcher = job.launcher;
   if (!job.has_launch_line()) {
     if (launcher.kind == "none" && !launcher.path.empty() && launcher.failure.empty() &&
