@@ -58,10 +58,6 @@ struct TrialProcess {
 // The user's processes that began after the trial did and carry its mark or a signature, or are in the
 // session of one of its enclosures, with their descendants.
 std::vector<TrialProcess> processes_of(const Folder& folder);
-// In a container, the helper's path may not show the trial's folder.
-inline bool is_helper(const TrialProcess& process) {
-  return contains(process.command_line, "/helper ") && contains(process.command_line, "/neighbours ");
-}
 void end_processes(const Folder& folder);
 // Ends the processes of an enclosure's session, once they have had a moment to end by themselves.
 void end_session(pid_t session);
@@ -101,7 +97,7 @@ Sockets sockets_of(const std::vector<TrialProcess>& processes);
 // What this process sees, for a rank whose program is `binary`. It leaves the choice of the library open.
 Surroundings look_around(const Binary& binary);
 
-// Fills in the ranks and their surroundings.
+// Fills in the ranks, their surroundings, and the addresses to which the ranks that are done are connected.
 Progress read_reports(const std::string& attempt_folder);
 // The few lines of a launcher's or a rank's output that say what went wrong.
 Strings decisive_lines(std::string_view output);

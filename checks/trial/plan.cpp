@@ -137,7 +137,7 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
   const int wait_ms = overview.progress.empty()
                           ? short_wait_ms
-                          : std::min(400 + 25 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
+                          : std::min(400 + 50 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
   arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
   Tasks tasks{task(watch, others, arguments, overview.line.name)};
   arguments.wait_ms = wait_ms;

@@ -47,6 +47,11 @@ void let_enclosures_end(const std::set<pid_t>& sessions, Millis limit) {
     usleep(20'000);
 }
 
+// In a container, the helper's path may not show the trial's folder.
+bool is_helper(const TrialProcess& process) {
+  return contains(process.command_line, "/helper ") && contains(process.command_line, "/neighbours ");
+}
+
 // The trial's own ssh never becomes a master, but the ssh of a ProxyCommand may. A master that is told to
 // stop ends with its last session.
 void retire_ssh_master(const TrialProcess& master) {

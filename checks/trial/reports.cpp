@@ -43,6 +43,8 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   if (word == "peer") rank.awaits_small.push_back(small_number(value));
   if (word == "small") move_peer(small_number(value), rank.awaits_small, rank.awaits_large);
   if (word == "small") rank.large_peers.push_back(small_number(value));
+  if (word == "address")
+    progress.connected.push_back(IpAddress::v4(static_cast<std::uint32_t>(to_integer(value).value_or(0))));
   if (word == "tcp") rank.tcp_bytes = to_integer(value);
   if (word == "met") {
     const int peer = small_number(value);
@@ -75,8 +77,9 @@ Progress read_reports(const std::string& attempt_folder) {
   int outputs = 0;
   for (const auto& path : Root().glob(attempt_folder + "/rank-*")) {
     std::string report = Root().read(path).value_or("");
-    // The last line may be half written.
+    // The last line may be half written, and whatever happens in MPI_Finalize does not count.
     report.resize(report.rfind('\n') + 1);
+    if (contains(report, "\noptional end\n")) report = before(report, "\noptional end\n") + "\noptional end";
     Rank& rank = progress.ranks.emplace_back();
     for (const auto& line : split(report, "\n"))
       read_event(before(line, " "), after(line, " "), rank, progress);

@@ -51,18 +51,20 @@ bool sockets_have_moved(const Sockets& sockets, Pulse& pulse) {
   return std::exchange(pulse.sockets, signs.empty() ? "" : short_digest(signs)) != pulse.sockets;
 }
 
-void note_addresses(const Sockets& sockets, Pulse& pulse) {
+void keep_remote_ones(std::vector<IpAddress>& addresses) {
   constexpr std::size_t most_addresses = 2000;
+  std::erase_if(addresses, [](IpAddress address) { return address.empty() || address.is_loopback(); });
+  sort_unique(addresses);
+  addresses.resize(std::min(addresses.size(), most_addresses));
+}
+
+void note_addresses(const Sockets& sockets, Pulse& pulse) {
   pulse.connected.clear();
   pulse.unanswered.clear();
-  for (const Connection& connection : sockets.tcp) {
-    if (connection.remote.empty() || connection.remote.is_loopback()) continue;
+  for (const Connection& connection : sockets.tcp)
     (connection.answered ? pulse.connected : pulse.unanswered).push_back(connection.remote);
-  }
-  for (auto* addresses : {&pulse.connected, &pulse.unanswered}) {
-    sort_unique(*addresses);
-    addresses->resize(std::min(addresses->size(), most_addresses));
-  }
+  keep_remote_ones(pulse.connected);
+  keep_remote_ones(pulse.unanswered);
 }
 
 Pulse load_pulse(const std::string& file, std::int64_t now) {
@@ -75,15 +77,6 @@ void save_pulse(const std::string& file, const Pulse& pulse) {
   append_to(file, encode(pulse).dump());
 }
 
-// Notes the addresses in the pulse, and returns whether the sockets have moved.
-bool read_sockets(const Progress& progress, std::vector<TrialProcess> processes, Pulse& pulse) {
-  // Once all is done, only the ranks' own connections matter: they show which networks carry the data.
-  if (progress.is_settled()) std::erase_if(processes, std::not_fn(is_helper));
-  const Sockets sockets = sockets_of(processes);
-  note_addresses(sockets, pulse);
-  return sockets_have_moved(sockets, pulse);
-}
-
 // Brings the pulse up to date, and returns whether there is a sign of life since the last look.
 bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& processes, bool all_is_quiet,
                   Pulse& pulse) {
@@ -92,9 +85,10 @@ bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& pro
   // The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
   const bool was_reading = pulse.reads_sockets;
   pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
-  const bool has_just_settled = ranks_moved && progress.is_settled();
-  if (!pulse.reads_sockets && !has_just_settled) return ranks_moved || setting_up;
-  const bool sockets_moved = read_sockets(progress, processes, pulse);
+  if (!pulse.reads_sockets || progress.is_settled()) return ranks_moved || setting_up;
+  const Sockets sockets = sockets_of(processes);
+  note_addresses(sockets, pulse);
+  const bool sockets_moved = sockets_have_moved(sockets, pulse);
   // The first reading has nothing to be compared with, so the patience starts from it.
   return ranks_moved || setting_up || sockets_moved || !was_reading;
 }
@@ -107,6 +101,9 @@ void take_pulse(const std::string& file, const std::vector<TrialProcess>& proces
   save_pulse(file, pulse);
   progress.age_ms = now - pulse.began_ms;
   progress.quiet_ms = now - pulse.moved_ms;
+  // Once all is done, only the ranks' own connections matter, which the ranks have reported.
+  keep_remote_ones(progress.connected);
+  if (progress.is_settled()) return;
   progress.connected = pulse.connected;
   progress.unanswered = pulse.unanswered;
 }
@@ -120,12 +117,17 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }
 
+// It looks more often once a rank is in its collective calls, since the end is then near.
 void wait_for_news(const WatchArguments& arguments, const std::string& attempt) {
-  constexpr int looks_per_wait = 16;
+  constexpr int looks_per_wait = 12, shortest_pause_ms = 15;
   const auto deadline = Clock::now() + Millis(arguments.wait_ms);
-  while (Clock::now() < deadline && !Root().exists(attempt + "/status") &&
-         !(arguments.until_settled && read_reports(attempt).is_at_rest(arguments.holds_ranks)))
-    usleep(static_cast<useconds_t>(arguments.wait_ms * 1000 / looks_per_wait));
+  while (Clock::now() < deadline && !Root().exists(attempt + "/status")) {
+    const Progress progress = arguments.until_settled ? read_reports(attempt) : Progress{};
+    if (progress.is_at_rest(arguments.holds_ranks)) return;
+    const bool is_near_end = any_in(progress.ranks, [](const Rank& rank) { return !rank.call.empty(); });
+    usleep(1000 *
+           static_cast<useconds_t>(is_near_end ? shortest_pause_ms : arguments.wait_ms / looks_per_wait));
+  }
 }
 
 }  // namespace

@@ -73,17 +73,19 @@ inline Votes own_votes(const char* wanted) {
 }
 
 // Sums `count` numbers over all ranks, and checks the sums. Any votes are summed in place of the first ones.
+// Only some numbers are set, as in a message, since touching every page would cost more than the call.
 inline void sum_up(int count, Votes* votes) {
-  constexpr int period = 251;
-  int* terms = static_cast<int*>(std::calloc(2 * static_cast<std::size_t>(count), sizeof(int)));
+  constexpr int period = 251, distance = mark_distance / sizeof(int);
+  int* terms = static_cast<int*>(std::calloc(count, sizeof(int)));
   if (terms == nullptr) fail("out of memory");
-  int* sums = terms + count;
+  int* sums = static_cast<int*>(receive_buffer(count * sizeof(int)));
   const int first = votes == nullptr ? 0 : static_cast<int>(votes->size());
-  for (int at = 0; at < count; ++at) terms[at] = at < first ? (*votes)[at] : own_rank % period + at % period;
+  for (int at = 0; at < first; ++at) terms[at] = (*votes)[at];
+  for (int at = count - 1; at >= first; at -= distance) terms[at] = 1 + own_rank % period + at % period;
   require_success(call("MPI_Allreduce", terms, sums, count, abi.integer, abi.sum, abi.world));
   int of_ranks = 0;
-  for (int rank = 0; rank < world_size; ++rank) of_ranks += rank % period;
-  for (int at = first; at < count; ++at)
+  for (int rank = 0; rank < world_size; ++rank) of_ranks += 1 + rank % period;
+  for (int at = count - 1; at >= first; at -= distance)
     if (sums[at] != of_ranks + world_size * (at % period)) fail("the sum is wrong");
   for (int at = 0; at < first; ++at) (*votes)[at] = sums[at];
 }

@@ -1,6 +1,8 @@
 // The job's MPI library. The helper has no mpi.h: it loads the library, and knows the three ABIs.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <array>
 #include <cstdio>
 #include <cstring>
@@ -28,6 +30,14 @@ inline int own_rank = 0, world_size = 0;
   dprintf(report, "error %s\n", reason);
   // It stays, so that the other ranks can still say how far they get.
   for (;;) pause_for(500'000);
+}
+
+// Zeroed memory that a message will fill. Asking for all its pages at once is much faster than touching each.
+inline void* receive_buffer(std::size_t bytes) {
+  void* memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) fail("out of memory");
+  return memory;
 }
 
 // Calls the library's function of that name, whose parameters must have the arguments' types.

@@ -14,6 +14,7 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 
 #include "checks/trial/helper/collectives.hpp"
@@ -24,35 +25,56 @@ namespace {
 bool is_in_blocking_call = false;
 
 // A peer may still need this rank's library to answer, so the library gets to work meanwhile.
-void await_file(const char* file, long microseconds_between_looks) {
+void await_go(const char* file) {
   while (access(file, F_OK) != 0) {
     int found = 0;
     Status status{};
     call("MPI_Iprobe", own_rank, unused_tag, abi.world, &found, &status);
-    pause_for(microseconds_between_looks);
+    pause_for(5000);
+  }
+}
+
+// Descriptors are handed out from the bottom, so a long gap means that no more follow.
+template <class Visit>
+void for_each_tcp_socket(Visit visit) {
+  constexpr int longest_gap = 64;
+  for (int descriptor = 0, gap = 0; gap < longest_gap; ++descriptor) {
+    tcp_info counters{};
+    socklen_t length = sizeof counters;
+    const bool is_tcp = getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &counters, &length) == 0;
+    gap = !is_tcp && errno == EBADF ? gap + 1 : 0;
+    if (is_tcp) visit(descriptor, counters, length);
   }
 }
 
 // What has come in over TCP tells whether the library really used RDMA. Old kernels do not count it.
 void report_tcp_bytes() {
-  constexpr int most_descriptors = 1024;
   unsigned long long bytes = 0;
-  for (int descriptor = 0; descriptor < most_descriptors; ++descriptor) {
-    tcp_info counters{};
-    socklen_t length = sizeof counters;
-    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &counters, &length) != 0) continue;
-    if (length <= offsetof(tcp_info, tcpi_bytes_received)) return;
+  bool is_counted = true;
+  for_each_tcp_socket([&](int, const tcp_info& counters, socklen_t length) {
+    is_counted = length > offsetof(tcp_info, tcpi_bytes_received);
     bytes += counters.tcpi_bytes_received;
-  }
-  dprintf(report, "tcp %llu\n", bytes);
+  });
+  if (is_counted) dprintf(report, "tcp %llu\n", bytes);
+}
+
+// The addresses show which networks carry the data. Unlike getpeername, SO_PEERNAME also answers for a
+// connection that is still being made.
+void report_tcp_peers() {
+  for_each_tcp_socket([](int descriptor, const tcp_info&, socklen_t) {
+    sockaddr_in peer{};
+    socklen_t length = sizeof peer;
+    if (getsockopt(descriptor, SOL_SOCKET, SO_PEERNAME, &peer, &length) == 0 && peer.sin_family == AF_INET)
+      dprintf(report, "address %u\n", ntohl(peer.sin_addr.s_addr));
+  });
 }
 
 // Returns once all ranks have exchanged their messages. A rank that went into a blocking call any sooner
 // could not answer a neighbour that starts late.
 void exchange_messages(const char* neighbours) {
   Messages messages(neighbours);
-  // Waking often would starve the ranks that are still starting.
-  const long pause = 1000 + 100 * std::min(world_size, 64);
+  // Waking often would starve the other ranks, where they share CPUs.
+  const long pause = 100 * std::min(world_size, 64);
   while (!messages.advance()) pause_for(pause);
   Request all_are_done;
   dprintf(report, "call MPI_Ibarrier\n");
@@ -66,6 +88,7 @@ void work_together() {
   Votes votes = own_votes(wanted == nullptr ? "" : wanted);
   is_in_blocking_call = true;
   make_collective_calls(votes);
+  report_tcp_peers();
   dprintf(report, "optional begin\nstage done\n");
   make_optional_calls(votes);
   dprintf(report, "optional end\n");
@@ -116,10 +139,10 @@ int main(int count, const char** arguments) {
   report = open(own_file, O_WRONLY | O_APPEND | O_CREAT, 0600);
   load(arguments[5]);
   initialise(static_cast<int>(take_number(arguments[4])));
-  if (count == 7) await_file(arguments[6], 5000);
+  if (count == 7) await_go(arguments[6]);
   exchange_messages(arguments[2]);
   work_together();
-  await_file(arguments[3], 20'000);
   call("MPI_Finalize");
+  while (access(arguments[3], F_OK) != 0) pause_for(10'000);
   return 0;
 }

@@ -26,8 +26,7 @@ class Exchange {
     tag_ = tag;
     with_large_ = with_large;
     outgoing_ = outgoing;
-    incoming_ = static_cast<char*>(std::calloc(with_large ? large_bytes : small_bytes, 1));
-    if (incoming_ == nullptr) fail("out of memory");
+    incoming_ = static_cast<char*>(receive_buffer(with_large ? large_bytes : small_bytes));
     dprintf(report, "peer %d\n", peer);
     post(small_bytes);
   }
