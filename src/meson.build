@@ -4,7 +4,7 @@ layers += {
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/job_files.cpp',
-                  'job/launch_hosts.cpp', 'job/launch_reader.cpp'),
+                  'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/program_guesser.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {

@@ -13,7 +13,7 @@ if get_option('units')
     'unit/launcher_test.cpp', 'unit/planning_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp',
     'unit/ssh_setups_test.cpp', 'unit/rdma_test.cpp', 'unit/redaction_test.cpp',
     'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/site_test.cpp',
-    'unit/text_test.cpp', 'unit/trial_stage_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
+    'unit/enclosure_test.cpp', 'unit/text_test.cpp', 'unit/trial_stage_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
   )
   # The example of docs/writing-a-check.md, which is built here and nowhere else.
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',

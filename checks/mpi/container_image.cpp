@@ -16,7 +16,7 @@ void report_missing_image(const ProgramSurvey& survey, const std::string& proble
   finding.fix = finding.spared.all ? "check its name, path and mode"
                                    : "copy it there, or put it on a shared file system";
   if (!image.starts_with("/")) finding.links.follows = {Cause::missing_directory};
-  finding.trial.bearing = Bearing::tested_by_line;
+  finding.trial.bearing = Bearing::cause;
 }
 
 void report_other_images(const ProgramSurvey& survey, const Groups<std::string>& by_content,
@@ -37,17 +37,19 @@ void report_other_images(const ProgramSurvey& survey, const Groups<std::string>&
 // A wrapper before the runtime may put the image in place, so then only the trial can tell.
 Tasks plan_container_image(const ProgramSurvey& outside) {
   const auto call = read_container_call(look_through_wrappers(outside.program.command).command);
-  if (!call || call->image_path().empty() || !outside.program.enclosure.exists()) return {};
+  if (!call || call->image_path().empty()) return {};
   return {task(find_container_image, outside.hosts, outside.cluster.starter.launching(outside.program),
                outside.label)};
 }
 
-void judge_container_image(const ProgramSurvey& outside, Findings& findings) {
+void judge_container_image(const ProgramSurvey& outside, const HostIds& entered, Findings& findings) {
   Groups<std::string> problems;
   Groups<std::string> by_content;
   for (const HostId host : outside.hosts) {
     const ContainerImage* image = outside.cluster.facts(find_container_image, host, outside.label);
-    if (image == nullptr) continue;
+    if (image == nullptr || image->is_unknown ||
+        (!image->problem.empty() && std::ranges::binary_search(entered, host)))
+      continue;
     if (!image->problem.empty())
       problems[image->problem].push_back(host);
     else

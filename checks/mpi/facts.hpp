@@ -68,7 +68,8 @@ struct ContainerImage {
   std::string problem;  // why it cannot be read
   std::string digest;   // of a file; empty for a folder
   std::int64_t bytes = 0;
-  CC_FIELDS(problem, digest, bytes)
+  bool is_unknown = false;  // a script in the runtime's place may take the name for anything
+  CC_FIELDS(problem, digest, bytes, is_unknown)
 };
 
 inline constexpr Operation<Launching, ContainerImage> find_container_image{"mpi.container-image", "program"};

@@ -94,7 +94,9 @@ ContainerImage container_image(const Launching& launching, OperationContext& /*c
   enter_surroundings(launching);
   const Invocation invocation = look_through_wrappers(launching.command);
   apply(invocation.environment);
-  const std::string path = read_container_call(invocation.command).value().image_path();
+  const ContainerCall call = read_container_call(invocation.command).value();
+  if (!is_real_runtime(call)) return {"", "", 0, true};
+  const std::string path = call.image_path();
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || access(path.c_str(), S_ISDIR(status.st_mode) ? X_OK : R_OK) != 0)
     return {errno_text(), ""};

@@ -196,7 +196,7 @@ ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index, Side
       retry_label(label + "-with-library-path") {
   if (side == Side::inside) {
     if (!program.enclosure.image.empty()) place = " in " + program.enclosure.image;
-    gather_sightings(index);
+    if (program.enclosure.exists()) gather_sightings(index);
     return;
   }
   // Behind wrappers such as time, the hosts would find the very program that the ranks look at.
@@ -263,9 +263,10 @@ void judge_programs(const Cluster& cluster, Findings& findings) {
   for (std::size_t index = 0; index < cluster.job.launch.programs.size(); ++index) {
     const ProgramSurvey survey(cluster, index);
     judge_survey(survey, findings);
-    judge_container_image(survey, findings);
+    const ProgramSurvey inside(cluster, index, Side::inside);
+    judge_container_image(survey, inside.hosts, findings);
     if (survey.program.enclosure.exists())
-      judge_inside(ProgramSurvey(cluster, index, Side::inside), findings);
+      judge_inside(inside, findings);
     else
       record_what_is_hidden(survey, findings);
   }

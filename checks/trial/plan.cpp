@@ -67,7 +67,9 @@ Task plan_briefing(const Overview& overview, const Attempt& attempt) {
   const Job& job = overview.cluster.job;
   Briefing briefing{attempt, {}, {}};
   for (const Program& program : job.launch.programs) {
-    const Enclosure& enclosure = program.enclosure;
+    // The trial neither copies a program to the nodes, nor puts a task's number in the place of %t.
+    const bool goes_by_task = !program.tasks.empty() && contains(join(program.enclosure.opening, " "), "%");
+    const Enclosure enclosure = job.launch.sends_program || goes_by_task ? Enclosure{} : program.enclosure;
     // The runtime's words can only be read with a command after them.
     Strings opening = enclosure.opening;
     opening.emplace_back(stand_in_file);

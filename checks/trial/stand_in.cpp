@@ -51,7 +51,7 @@ std::string supply_merged_libraries(const Binary& binary, const std::string& fol
 Strings loader_words(const Binary& binary, const std::string& last_folder) {
   const std::string program = Root().resolve(binary.executable).value_or("");
   const Elf elf = read_elf(Root().map(program, whole_file).bytes());
-  if (binary.mpi_library.empty() || elf.loader.empty()) return {};
+  if ((binary.mpi_library.empty() && last_folder.empty()) || elf.loader.empty()) return {};
   const std::string own = environment("LD_LIBRARY_PATH");
   const std::string path = elf.runpath.empty() ? elf.rpath + ":" + own : own + ":" + elf.runpath;
   return {elf.loader, "--library-path",

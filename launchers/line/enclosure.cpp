@@ -43,21 +43,6 @@ void note_runtime(const Strings& words, std::size_t end, std::size_t first_word,
   }
 }
 
-// The higher, the likelier it is that the word is the program; 0 if it cannot be.
-int likeness_to_program(const std::string& word, const LaunchContext& context) {
-  if (word.starts_with("-") || contains_any(word, {"=", ":", " "}) || word.ends_with(".sif") ||
-      is_shell(word) || is_container_runtime(word) || !launcher_name_of(word).empty())
-    return 0;
-  if (context.is_program(word)) {
-    if (context.links_mpi(word) || is_interpreter(word)) return 4;
-    return contains(word, "/") ? 3 : 1;
-  }
-  // It may exist only inside an image, or on the nodes. A name with an extension is more likely data.
-  const bool looks_like_a_program =
-      contains(word, "/") && !contains(base_name(word), ".") && !word.ends_with("/");
-  return looks_like_a_program && !Root().exists(word) ? 2 : 0;
-}
-
 std::string advice_on_container(const ContainerCall& call, const LaunchContext& context) {
   const std::string reason = text(" The container was not entered, since {}.", call.objection);
   if (!call.instead.empty()) return text("{} To have the program checked, {}.", reason, call.instead);
@@ -112,6 +97,9 @@ void read_program(Program& program, std::size_t first_word, const LaunchContext&
   }
   if (program.enclosure.exists())
     screen_wrappers_of_program(look_through_wrappers(program.enclosure.command), launch);
+  if (call) program.enclosure.image = call->image;
+  if (call && !program.enclosure.exists())
+    program.arguments = call->command_at == 0 ? Strings{} : words_from(call->command(), 1);
   if (call && !program.enclosure.exists())
     program.advice = advice_on_container(*call, context);
   else if (program.path.ends_with(".sif") && !program.enclosure.exists())
@@ -136,13 +124,7 @@ Strings enclose_in_unknown_words(const Strings& words, std::size_t number, const
 }
 
 std::string advice_to_name_program(const Strings& words, const LaunchContext& context) {
-  constexpr std::size_t most_words = 100;
-  std::string likeliest;
-  int best = 0;
-  for (const auto& word : words_before(words, std::min(words.size(), most_words))) {
-    const int likeness = likeness_to_program(word, context);
-    if (likeness > std::exchange(best, std::max(best, likeness))) likeliest = word;
-  }
+  const std::string likeliest = context.likeliest_program(words);
   if (likeliest.empty()) return "";
   return text(" If {} is your program, add --program {} to let the trial run all that stands before it.",
               likeliest, shell_quote(likeliest));
@@ -174,6 +156,7 @@ void try_verbatim(const LaunchContext& context, Launch& launch) {
   launch.is_verbatim = launch.starts_by_consent = true;
   launch.trial_obstacle.clear();
   launch.trial_in_doubt = launch.withholds_code = launch.has_prolog = false;
+  launch.sends_program = launch.in_container = false;
   launch.unseen.clear();
   launch.outputs.clear();
 }

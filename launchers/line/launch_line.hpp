@@ -34,7 +34,8 @@ struct LaunchContext {
   std::function<std::string(const std::string&)> read_file;
   std::function<bool(const std::string&)> is_plain_file = [](const std::string&) { return false; };
   std::function<std::string(const std::string&)> variable = [](const std::string&) { return ""; };
-  std::function<bool(const std::string&)> links_mpi = [](const std::string&) { return false; };
+  // The one among the words that looks most like a program, or "".
+  std::function<std::string(const Strings&)> likeliest_program = [](const Strings&) { return ""; };
   Strings named_programs = {};  // by --program
   std::size_t launcher_at = 0;  // where the launcher is, if --program allows unknown wrappers before it
 };

@@ -1,6 +1,4 @@
 // Whether starting a container would run the user's code or change the user's files.
-#include <filesystem>
-
 #include "lib/base/elf.hpp"
 #include "lib/process/containers.hpp"
 #include "lib/process/harm.hpp"
@@ -9,20 +7,6 @@
 
 namespace cc {
 namespace {
-
-// Goes by the file's content, since a script or program of the user's may have a runtime's name.
-bool is_real_runtime(const ContainerCall& call) {
-  const MappedFile file = Root().map(real_program_path(call.words.front()), whole_file);
-  if (!is_elf(file.bytes())) return false;
-  switch (call.runtime) {
-    case Runtime::apptainer:
-      return has_any_text(file.bytes(), {"github.com/apptainer/apptainer", "github.com/sylabs/singularity",
-                                         "github.com/hpcng/singularity"});
-    case Runtime::charliecloud: return has_any_text(file.bytes(), {"Charliecloud"});
-    case Runtime::bubblewrap: return has_any_text(file.bytes(), {"--unshare-user-try"});
-  }
-  return false;
-}
 
 // For a variable that the runtime sets inside. Apptainer hands the value to a shell.
 std::string objection_to_variable(const std::string& name, const std::string& value) {
@@ -80,7 +64,7 @@ class MountPoints {
     if (!is_bind && !one_of(option.name, {"--dev", "--dir", "--mqueue", "--proc", "--symlink", "--tmpfs"}))
       return "";
     const std::string target = plain_path(option.values.back());
-    const bool would_last = would_be_made_outside(target);
+    const bool would_last = contains(target, "/../") || would_be_made_outside(target);
     if (option.name == "--dir" && !would_last) return "";
     const bool is_writable = is_bind && !option.name.starts_with("--ro-");
     mounts_.push_back({target, is_writable ? option.values.front() : "", option.name == "--symlink"});
@@ -95,7 +79,9 @@ class MountPoints {
   };
 
   static std::string plain_path(const std::string& path) {
-    return std::filesystem::path("/" + path + "/").lexically_normal();
+    Strings parts = split(path, "/");
+    std::erase(parts, ".");
+    return parts.empty() ? "/" : text("/{}/", join(parts, "/"));
   }
 
   bool would_be_made_outside(const std::string& target) const {
@@ -129,6 +115,20 @@ Strings objections_on_this_host(const ContainerCall& call) {
 }
 
 }  // namespace
+
+// Goes by the file's content, since a script or program of the user's may have a runtime's name.
+bool is_real_runtime(const ContainerCall& call) {
+  const MappedFile file = Root().map(real_program_path(call.words.front()), whole_file);
+  if (!is_elf(file.bytes())) return false;
+  switch (call.runtime) {
+    case Runtime::apptainer:
+      return has_any_text(file.bytes(), {"github.com/apptainer/apptainer", "github.com/sylabs/singularity",
+                                         "github.com/hpcng/singularity"});
+    case Runtime::charliecloud: return has_any_text(file.bytes(), {"Charliecloud"});
+    case Runtime::bubblewrap: return has_any_text(file.bytes(), {"--unshare-user-try"});
+  }
+  return false;
+}
 
 std::string objection_to_apptainer_option(const std::string& name, const std::string& value) {
   const Strings entries = split(value, ",");

@@ -36,6 +36,8 @@ std::optional<ContainerCall> read_container_call(const Strings& words);
 // Whether the name is a container runtime's, be it one whose words are understood or not.
 bool is_container_runtime(std::string_view program);
 
+// Whether the call's first word leads to that runtime's own program on this host.
+bool is_real_runtime(const ContainerCall& call);
 // Why Apptainer's option, or the variable that stands for it, must not be used unasked; or "".
 std::string objection_to_apptainer_option(const std::string& name, const std::string& value);
 // Why the call must not be run on this host, with this process's variables; or "".

@@ -87,11 +87,12 @@ Harm harm_of_setting(const std::string& name, const std::string& value) {
 }
 
 Harm harm_at_start_up(const std::string& name, const std::string& value) {
-  // In a container, ssh may know the user only through this library.
-  const bool only_names_users = all_in(split(value, " :"), [](const std::string& library) {
-    return base_name(library) == "libnss_wrapper.so";
+  // In a container, ssh may know the user only through nss_wrapper. stdbuf and --fakeroot preload the others.
+  const bool are_the_systems = all_in(split(value, " :"), [](const std::string& library) {
+    return base_name(library) == "libnss_wrapper.so" || library.ends_with("/coreutils/libstdbuf.so") ||
+           library == "libfakeroot.so" || library == "/.singularity.d/libs/libfakeroot.so";
   });
-  if (is_among(names::search_paths, name) || only_names_users) return Harm::none;
+  if (is_among(names::search_paths, name) || are_the_systems) return Harm::none;
   return is_among(names::loaded_code, name) ? Harm::unsafe : Harm::noise;
 }
 

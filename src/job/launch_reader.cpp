@@ -1,18 +1,12 @@
 // From the words after -- to the launcher and its line.
 #include "job/job_builder.hpp"
+#include "job/program_guesser.hpp"
 #include "launchers/detect.hpp"
 #include "launchers/line/enclosure.hpp"
 #include "launchers/line/screening.hpp"
-#include "lib/base/elf.hpp"
-#include "lib/program/program.hpp"
 
 namespace cc {
 namespace {
-
-bool links_mpi(const std::string& word) {
-  const MappedFile file = Root().map(Root().which(word, search_path() + ":.").value_or(""), whole_file);
-  return any_in(read_elf(file.bytes()).needed, is_mpi_library);
-}
 
 LaunchContext context_on_head(const Options& options, Draft& draft) {
   return {
@@ -20,7 +14,7 @@ LaunchContext context_on_head(const Options& options, Draft& draft) {
       [&draft](const std::string& path) { return read_input(draft.inputs.emplace_back(path), 1U << 20U); },
       [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
       environment,
-      links_mpi,
+      ProgramGuesser(),
       options.programs};
 }
 

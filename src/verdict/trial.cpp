@@ -94,6 +94,11 @@ void weigh_passed_trial(Case& verdict) {
   if (trial == nullptr) return;
   std::erase_if(verdict.outcome.findings, is_forecast);
   for (Finding& finding : verdict.outcome.findings) {
+    // The rules have only guessed at what a site's launcher script does, and the trial has run the script.
+    if (verdict.job.launch.launcher_is_unknown && finding.trial.bearing == Bearing::tested_by_line) {
+      finding.severity = Severity::note;
+      finding.settings.clear();
+    }
     if (finding.severity != Severity::error || !is_overruled(verdict.cluster, finding, *trial)) continue;
     finding.severity = Severity::warning;
     finding.settings.clear();

@@ -132,6 +132,7 @@ def test_faults_of_the_image(with_runtimes):
         host.root(["cp", sif_of("openmpi4"), "/var/tmp/app.sif"])
     assert loud(assert_breaks(cluster, line, 3, "mpi.image-missing")) == [("mpi.image-missing", ["node2"])]
     assert loud(check(cluster, line, "--skip", "trial")) == [("mpi.image-missing", ["node2"])]
+    assert loud(check(cluster, line.replace(" exec ", " run "))) == [("mpi.image-missing", ["node2"])]
     cluster["node2"].root(["cp", sif_of("mpich"), "/var/tmp/app.sif"])
     assert loud(assert_breaks(cluster, line, 3, "mpi.image-differs")) == [("mpi.image-differs", ["node2"])]
 
@@ -160,6 +161,12 @@ def test_container_that_hides_the_stand_in_is_unseen(with_runtimes):
     cluster = with_runtimes()
     result = assert_runs(cluster, line_of(cluster, bubblewrap("--tmpfs /tmp")), 2)
     assert len(result.report["unseen"]) == 1 and "stand-in cannot be run behind bwrap" in result.report["unseen"][0]
+
+
+def test_shell_in_a_container_is_unseen(with_runtimes):
+    cluster = with_runtimes()
+    result = assert_runs(cluster, line_of(cluster, apptainer(), f"sh -c 'cd /; {PROGRAM}'"), 2)
+    assert len(result.report["unseen"]) == 1 and result.report["unseen"][0].startswith("Only sh")
 
 
 def test_python_in_a_container(with_runtimes):

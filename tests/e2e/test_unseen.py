@@ -26,7 +26,7 @@ def test_hidden_program_is_said_first_and_leaves_the_status(pair):
             host.write(f"/usr/local/bin/{name}", host.path("/usr/bin/false").read_bytes(), 0o755)
     pair.head.write(f"{HOME}/bind.sh", '#!/bin/sh\nexec "$@"\n', 0o755)
     for program, word in [("./bind.sh ./gone", "./bind.sh"), ("apptainer exec nope.sif app", "apptainer"),
-                          ("Rscript nope.R", "Rscript"), ("perf stat ./gone", "perf"), ("gmx mdrun", "gmx"),
+                          ("Rscript bind.sh", "Rscript"), ("perf stat ./gone", "perf"), ("gmx mdrun", "gmx"),
                           (f"time -o log {APP}", "time")]:
         result = pair.run("--report", "json=report", "--report", "nagios=nagios", "--", *line_with(pair, "", program).split())
         summary = result.out[result.out.index("ok trial"):].splitlines()[1]

@@ -80,7 +80,7 @@ def test_kinds_of_wrapper(pair):
     script(pair, "child.sh", '"$@"\nstatus=$?\necho done >> epilogue\nexit $status')
     script(pair, "child.py", "import subprocess, sys\nsys.exit(subprocess.call(sys.argv[1:]))", "/usr/bin/python3")
     script(pair, "real.sh", 'cd /; exec "$(readlink -f "$1")"')
-    for wrappers in ("./child.sh", "python3 child.py ./real.sh", "time -o /dev/null"):
+    for wrappers in ("stdbuf -oL ./child.sh", "python3 child.py ./real.sh", "time -o /dev/null"):
         assert_seen_to_run(pair, f"{LINE} {wrappers} {APP}")
     assert pair.head.read(f"{HOME}/epilogue") == "done\n" * 4
 
@@ -153,7 +153,7 @@ def test_sites_launcher_script(pair):
 def test_script_that_brings_its_own_launcher(pair):
     launchers.install_program(pair, launchers.alltoall("mpich5"))
     script(pair, "myrun", f'exec {launchers.PACKAGES}/mpich5/bin/mpirun -hosts head,node1 "$@"')
-    assert_seen_to_run(pair, f"./myrun -n 2 {APP}", "hosts")
+    assert_seen_to_run(pair, f"./myrun -n 4 {APP}", "hosts", ranks=4)
 
 
 def test_wrapper_before_the_launcher(pair):

@@ -55,11 +55,14 @@ void launch_line(std::string_view input) {
     Launcher launcher;
     launcher.kind = kind.name;
     try {
-      LaunchLine line = parse_launch_line(argv, launcher,
-                                          {[](const std::string& word) { return word.starts_with("./"); },
-                                           [&](const std::string&) { return std::string(input); }});
+      LaunchContext context{[](const std::string& word) { return word.starts_with("./"); },
+                            [&](const std::string&) { return std::string(input); }};
+      context.named_programs = {"./named"};
+      LaunchLine line = parse_launch_line(argv, launcher, context);
       require(corrected_line(line.launch, {}) == shell_join(argv), "a line without cures is unchanged");
-      corrected_line(line.launch, {{"hosts", {"-f", "x"}}, {"ranks", {}}});
+      corrected_line(line.launch, {{"hosts", {"-f", "x"}},
+                                   {"ranks", {}},
+                                   {"container", {}, {}, {{"--cleanenv", "--uid"}, {"--sharens"}}}});
       Job job;
       job.hosts.resize(1);
       job.listed = {head_id};

@@ -27,7 +27,7 @@ TEST_CASE("safety: a script of the user's is refused in every role that is not t
     const std::string path = tree.path + "/" + name;
     std::filesystem::permissions(path, std::filesystem::perms::owner_all);
     for (const Role role : {Role::system_tool, Role::own_program, Role::launcher, Role::launcher_tool,
-                            Role::listing, Role::python, Role::wrapper})
+                            Role::listing, Role::python, Role::wrapper, Role::container})
       for (const std::string arguments : {"", " --version", " --list /bin/true", " 1 /bin/true", " 1 mpirun"})
         CHECK_MESSAGE(!allows(role, path + arguments), name, arguments);
   }

@@ -1,0 +1,60 @@
+#include "job/program_guesser.hpp"
+
+#include <unistd.h>
+
+#include "lib/base/elf.hpp"
+#include "lib/process/invocation.hpp"
+#include "lib/program/program.hpp"
+
+namespace cc {
+namespace {
+
+// The later, the likelier.
+enum class Likeness { none, name_on_path, absent_path, executable_path, mpi_program };
+
+bool is_surely_no_program(const std::string& word) {
+  return word.starts_with("-") || contains_any(word, {"=", ":", " "}) || word.ends_with(".sif") ||
+         to_integer(word) || is_shell(word) || is_container_runtime(word);
+}
+
+Likeness likeness_of(const std::string& word) {
+  if (const auto path = Root().which(word, search_path() + ":.")) {
+    const MappedFile file = Root().map(*path, whole_file);
+    if (!launcher_name_of(word).empty()) return Likeness::none;
+    if (is_interpreter(word) || any_in(read_elf(file.bytes()).needed, is_mpi_library))
+      return Likeness::mpi_program;
+    return contains(word, "/") ? Likeness::executable_path : Likeness::name_on_path;
+  }
+  // It may exist only inside an image, or on the nodes. A name with an extension is more likely data.
+  const bool is_plain_path = contains(word, "/") && !contains(base_name(word), ".") && !word.ends_with("/");
+  return is_plain_path && !Root().exists(word) ? Likeness::absent_path : Likeness::none;
+}
+
+// Of two scripts in a row, the first is more likely a wrapper. Of two other words, the second is an argument.
+std::string likeliest_of(const Strings& words) {
+  std::string likeliest;
+  Likeness best = Likeness::none;
+  for (const auto& word : words) {
+    const Likeness likeness = likeness_of(word);
+    if (likeness < best || (likeness == best && likeness != Likeness::executable_path)) continue;
+    likeliest = word;
+    best = likeness;
+  }
+  return likeliest;
+}
+
+}  // namespace
+
+// A child looks at the files, since a word may lie on a mount that hangs.
+std::string ProgramGuesser::operator()(const Strings& words) {
+  constexpr std::size_t most_words = 100;
+  Strings candidates = without(words, is_surely_no_program);
+  candidates.resize(std::min(candidates.size(), most_words));
+  if (candidates.empty() || has_hung_) return "";
+  const auto answer = [&] { return write_all(STDOUT_FILENO, likeliest_of(candidates)) ? 0 : 1; };
+  const Output output = run({.argv = {}, .body = answer}, 2s);
+  has_hung_ = !output.status;
+  return output.ok() ? output.out : "";
+}
+
+}  // namespace cc
