@@ -87,6 +87,11 @@ def alltoall(launcher, *flags):
     return compile_c(Path(__file__).with_name("alltoall.c").read_text(), *LAUNCHERS[launcher].compiler, *flags)
 
 
+def program_with_calls(launcher, *macros):
+    source = Path(__file__).with_name("calls.c").read_text()
+    return compile_c(source, *LAUNCHERS[launcher].compiler, *(f"-D{macro}" for macro in macros))
+
+
 def install_program(cluster, content=None):
     for host in cluster.hosts:
         host.write(cluster.program, content or alltoall(cluster.launcher.name), 0o755)

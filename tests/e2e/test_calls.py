@@ -1,21 +1,17 @@
 """Collectives, windows, MPI-IO and spawning, each held against the real launch."""
-from pathlib import Path
-
 import pytest
 
 from cluster import HOME, launchers
 from real_launches import APP, assert_runs, check, really_launch
 from support import finding, loud
 
-SOURCE = Path(launchers.__file__).with_name("calls.c").read_text()
 PARAMETERS = "/etc/openmpi/openmpi-mca-params.conf"
 # A launch that hangs spins, so it is not given long. A healthy one takes about a second.
 HANG_SECONDS = 4
 
 
 def install(cluster, *macros, mpi=None):
-    compiler = launchers.LAUNCHERS[mpi or cluster.launcher.name].compiler
-    launchers.install_program(cluster, launchers.compile_c(SOURCE, *compiler, *(f"-D{macro}" for macro in macros)))
+    launchers.install_program(cluster, launchers.program_with_calls(mpi or cluster.launcher.name, *macros))
     return cluster
 
 

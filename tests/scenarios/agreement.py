@@ -36,7 +36,9 @@ def agree(scenario, launcher, row):
             return
 
         cures = []
-        has_setting = result.report["suggested"]["args"] or result.report["suggested"]["env"]
+        suggested = result.report["suggested"]
+        # A change to a container runtime's options shows only in the command.
+        has_setting = suggested["args"] or suggested["env"] or f"{HOME}/passed" not in (suggested["command"] or "")
         if has_setting and (cured := cluster.check("--", *line).report["suggested"]["command"]):
             cures.append(("setting", cured))
         if f"{HOME}/passed" in (result.report["suggested"]["command"] or ""):
