@@ -171,7 +171,7 @@ HostIds hosts_to_ask_for_inputs(const Cluster& cluster) {
 
 // The folders that the job cannot use as it would, with the hosts. One fault of a host is listed once.
 Groups<Problem> find_problems(const Cluster& cluster) {
-  const std::set<std::string> writable = writable_somewhere(places_to_share(cluster, {Role::working}));
+  const std::set<std::string> writable = meant_to_be_written(places_to_share(cluster, {Role::working}));
   Groups<Problem> problems;
   for (const HostId host : cluster.reached()) {
     std::vector<Fault> faults = faults_of_written_folders(cluster, host);

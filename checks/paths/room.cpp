@@ -87,17 +87,26 @@ bool Fault::has_cause_of(const Fault& other) const {
   return problem.code == "paths.full" ? takes_no_file(*folder) : is_mounted_read_only(*folder);
 }
 
-std::set<std::string> writable_somewhere(const SharedPlaces& places) {
+std::set<std::string> meant_to_be_written(const SharedPlaces& places) {
   std::set<std::string> paths;
-  for (const auto& [path, found] : places)
-    for (const auto& [host, folder] : found)
-      if (folder->enterable && folder->writable) paths.insert(path);
+  const auto is_writable = [](const auto& entry) {
+    return entry.second->enterable && entry.second->writable;
+  };
+  for (const auto& [path, found] : places) {
+    const bool on_head = found.contains(head_id) && is_writable(*found.find(head_id));
+    const bool on_half = 2 * std::ranges::count_if(found, is_writable) >= std::ssize(found);
+    const bool only_mounts_forbid = all_in(found, [](const auto& entry) {
+      return entry.second->writable || is_mounted_read_only(*entry.second);
+    });
+    if (on_head || on_half || (only_mounts_forbid && any_in(found, is_writable))) paths.insert(path);
+  }
   return paths;
 }
 
 std::optional<Problem> problem_with_output(const std::string& path, const Directory& found,
                                            bool is_writable_elsewhere) {
-  // A job that starts in a folder which no host may write to, such as an installation's, writes elsewhere.
+  // A job that starts in a folder which most hosts may not write to, such as an installation's, writes
+  // elsewhere.
   if (!found.details || (!found.writable && !is_writable_elsewhere)) return std::nullopt;
   auto problem = obstacle_to_writing("the working directory", tidy_path(path), found, 0, Severity::warning);
   if (problem) problem->effect = "what the ranks there write to it is lost, perhaps without an error";

@@ -30,7 +30,7 @@ def remove_hosts(snapshot, chance):
 
 
 def remove_checks(snapshot, chance):
-    removed = set(chance.sample(sorted(snapshot["checks"]), 3))
+    removed = set(chance.sample(sorted(snapshot["checks"]), min(3, len(snapshot["checks"]))))
     snapshot["results"] = {key: results for key, results in snapshot["results"].items() if key.split(".")[0] not in removed}
     for name in sorted(removed):
         if name in ("hostfile", "site", "trial") or chance.random() < 0.5:
