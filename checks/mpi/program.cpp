@@ -124,7 +124,7 @@ void judge_survey(const ProgramSurvey& survey, Findings& findings) {
 
 // What the starter has against the program's library, unless it has said so of another program already.
 void judge_library(const ProgramSurvey& survey, Findings& findings) {
-  for (const Sighting* sighting : survey.sightings) {
+  for (const ProgramSighting* sighting : survey.sightings) {
     for (Finding& objection : survey.cluster.starter.objections(sighting->library)) {
       if (any_in(findings.list, [&](const Finding& known) { return known.code == objection.code; })) continue;
       objection.message = replace_all(objection.message, "the program", survey.path + survey.place);
@@ -145,7 +145,7 @@ void judge_inside(const ProgramSurvey& survey, Findings& findings) {
   const std::string opener =
       program.path.empty() || program.path == survey.path ? "what stands before it" : program.path.plain();
   findings.hidden_by = opener == program.path ? base_name(opener) : "a wrapper";
-  for (const Sighting* sighting : survey.sightings)
+  for (const ProgramSighting* sighting : survey.sightings)
     if (!sighting->obstacle.empty())
       add_once(findings.unseen, unseen_in_enclosure(program, sighting->obstacle));
   if (survey.sightings.empty())
@@ -211,9 +211,9 @@ ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index, Side
 
 void ProgramSurvey::gather_sightings(std::size_t index) {
   for (const HostId host : cluster.reached()) {
-    const Sightings* seen = cluster.facts(sightings_operation, host);
+    const ProgramSightings* seen = cluster.facts(sightings_operation, host);
     if (seen == nullptr) continue;
-    for (const Sighting& sighting : seen->programs) {
+    for (const ProgramSighting& sighting : seen->programs) {
       if (sighting.program != static_cast<int>(index)) continue;
       sightings.push_back(&sighting);
       if (!sighting.obstacle.empty()) continue;

@@ -20,9 +20,9 @@ class ProgramSurvey {
   std::string place;  // as in " in app.sif", or empty
   HostIds hosts;
   std::map<HostId, const Binary*> binaries;
-  std::vector<const Sighting*> sightings;  // of the inside
-  std::string label;                       // of the results
-  std::string retry_label;                 // of a second look, with the head's search paths
+  std::vector<const ProgramSighting*> sightings;  // of the inside
+  std::string label;                              // of the results
+  std::string retry_label;                        // of a second look, with the head's search paths
 
   // The options that pass the head's search paths to the ranks; none unless that cures all the culprits.
   Settings cure_for(const HostIds& culprits) const;

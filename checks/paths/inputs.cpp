@@ -118,11 +118,13 @@ Tasks plan_inputs_on(const Cluster& cluster, const HostIds& hosts) {
 void judge_inputs(const Cluster& cluster, Findings& findings) {
   const InputSurvey survey = survey_inputs(cluster);
   const std::set<std::string> needed = needed_paths(cluster);
+  const std::set<int> seen_inside = judge_enclosed_inputs(cluster, findings);
   Absences absences;
   for (const auto& [input, found] : survey) {
     const Question& question = input->word.question;
     const bool is_surely_input = input->on_head.sight == Sight::file || !input->word.option.empty();
     if (!is_surely_input || needed.contains(question.path())) continue;
+    if (all_in(input->word.programs, [&](int program) { return seen_inside.contains(program); })) continue;
     if (is_nowhere(*input, found))
       report_input_that_is_nowhere(*input, findings);
     else

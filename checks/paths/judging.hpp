@@ -90,6 +90,11 @@ class Absences {
 // arguments.cpp
 Candidates candidates_in_line(const Cluster& cluster);
 
+// enclosed_inputs.cpp
+// Returns the programs whose inputs a trial has seen from inside, so that the view from outside does not
+// count.
+std::set<int> judge_enclosed_inputs(const Cluster& cluster, Findings& findings);
+
 // inputs.cpp
 Tasks plan_picking_inputs(const Cluster& cluster);
 Tasks plan_inputs_on(const Cluster& cluster, const HostIds& hosts);
@@ -104,7 +109,8 @@ void note_unseen_requirements(const Cluster& cluster, Findings& findings);
 Hangs hanging_requirements(const Cluster& cluster);
 
 // room.cpp
-std::set<std::string> writable_somewhere(const SharedPlaces& places);
+// The working directories that enough hosts can write to for the job to be taken to write there.
+std::set<std::string> meant_to_be_written(const SharedPlaces& places);
 // For a working directory that can be entered.
 std::optional<Problem> problem_with_output(const std::string& path, const Directory& found,
                                            bool is_writable_elsewhere);

@@ -22,6 +22,7 @@ class EnclosureRun {
         entrance_(entrance),
         inner_(text("{}/{}{}.{}", post.attempt, inner_stand_in_prefix, post.id, program)) {
     post.folder.link_stand_in(inner_);
+    if (entrance.by_consent) post.folder.write_script_for(inner_);
   }
 
   // Returns false if the enclosure could not find or execute the inner stand-in by this route.
@@ -55,7 +56,8 @@ class EnclosureRun {
     append_to(post_.folder.own("sessions"), text("{} {}\n", getpid(), own_start_time()));
     Command command{.argv = entrance_.opening,
                     .role = entrance_.by_consent ? Role::before_program : Role::container};
-    command.argv.push_back(route == Route::path ? inner_ : path_through_descriptor());
+    const std::string path = entrance_.by_consent ? script_for(inner_) : inner_;
+    command.argv.push_back(route == Route::path ? path : path_through_descriptor());
     if (entrance_.by_consent)
       command.argv.insert(command.argv.end(), entrance_.command.begin() + 1, entrance_.command.end());
     post_.capture_output();
@@ -73,8 +75,9 @@ class EnclosureRun {
   bool complains_of_stand_in() const {
     return any_in(split(Root().read(post_.output_file()).value_or(""), "\n"), [](const std::string& line) {
       return contains(line, inner_stand_in_prefix) &&
-             contains_any(lower(line), {"no such file", "not found", "not exist", "not a directory", "denied",
-                                        "cannot execute", "not executable", "cannot open", "syntax"});
+             contains_any(lower(line),
+                          {"no such file", "not found", "not exist", "not a directory", "denied",
+                           "cannot execute", "executable format", "not executable", "cannot open", "syntax"});
     });
   }
 

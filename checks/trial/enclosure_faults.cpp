@@ -177,6 +177,22 @@ void blame_opening(const Overview& overview, const Program& program, Finding& fa
       text("deal with what {} says{}", opener, failure.spared.all ? "" : " there, or leave the host out");
 }
 
+// This needs no knowledge of the enclosure's words, so it also serves a runtime that a script hides.
+void blame_lost_variables(const Overview& overview, Finding& failure) {
+  bool are_lost = false;
+  overview.for_each_rank([&](HostId, const Rank& rank, const Surroundings& seen) {
+    // A site's launcher may tell the size in a variable that is not known.
+    are_lost |= seen.lacks_launchers_variables && (rank.announced_size > 0 || rank.size == 1);
+  });
+  if (!are_lost) return;
+  if (failure.hosts.empty()) failure.hosts = {head_id};
+  failure.details.insert(failure.details.begin(),
+                         {"cause", "the launcher's variables do not reach the program"});
+  failure.fix =
+      "keep the wrapper or the container from clearing the environment, as --cleanenv, APPTAINER_CLEANENV "
+      "and env -i do";
+}
+
 }  // namespace
 
 void blame_enclosure(const Overview& overview, Finding& failure) {
@@ -191,6 +207,7 @@ void blame_enclosure(const Overview& overview, Finding& failure) {
     failure.fix = text("deal with what {} says", launch.launcher_word());
   } else if (overview.line.cure.empty() && overview.failed_stage() >= RankStage::initialising) {
     blame_runtime_options(overview, failure);
+    if (failure.code == "trial.failed") blame_lost_variables(overview, failure);
   }
 }
 

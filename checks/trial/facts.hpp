@@ -47,7 +47,8 @@ struct Entrance {
   Strings opening;  // the words to run on the stand-in; none if the launch line itself has them
   Strings command;  // the program inside; empty if there is no enclosure
   bool by_consent = false;
-  CC_FIELDS(opening, command, by_consent)
+  std::string directory = {};  // in which the launch starts
+  CC_FIELDS(opening, command, by_consent, directory)
 };
 // What the stand-in needs to know of one attempt, if the line has an enclosure.
 struct Briefing {
@@ -86,9 +87,10 @@ struct Surroundings {
   std::string directory_identity;  // as from local_folder_identity, if the program imports MPI-IO
   std::string obstacle;            // why the rank stayed outside the program's enclosure
   Strings withheld;                // variables of the enclosure's making that may load code or write files
-  CC_FIELDS(obstacle, withheld, program, directory, stack_bytes, open_files, locked_bytes, usable_cpus,
-            variables, library, library_is_programs, hidden_by, shows_no_mpi, untried_wrapper,
-            collective_settings, optional_calls, directory_identity)
+  bool lacks_launchers_variables = false;  // the enclosure has not passed them on
+  CC_FIELDS(lacks_launchers_variables, obstacle, withheld, program, directory, stack_bytes, open_files,
+            locked_bytes, usable_cpus, variables, library, library_is_programs, hidden_by, shows_no_mpi,
+            untried_wrapper, collective_settings, optional_calls, directory_identity)
   bool operator==(const Surroundings&) const = default;
 };
 
@@ -182,6 +184,14 @@ inline constexpr const char* stand_in_file = "stand-in";
 // stand-in-within-RANK.PROGRAM-NUMBER if a stand-in outside has started the enclosure.
 inline constexpr const char* named_stand_in_prefix = "stand-in-for-";
 inline constexpr const char* inner_stand_in_prefix = "stand-in-within-";
+// A wrapper may copy its program, and a copy of the link would not know what to do. So a wrapper gets a
+// script whose #! line names the link. The dot in its path shows whether the wrapper has passed the word on
+// unchanged.
+inline std::string script_for(const std::string& link) {
+  constexpr std::size_t longest_interpreter = 125;  // before Linux 5.1
+  const bool fits = link.size() <= longest_interpreter && !contains(link, " ");
+  return fits ? text("{}/./script-{}", dir_name(link), base_name(link)) : link;
+}
 // What is printed where the launcher starts a rank on a host that was not prepared.
 inline constexpr const char* no_stand_in_mark = "not found here";
 inline constexpr const char* rank_option = "--as-rank";

@@ -115,6 +115,13 @@ void Folder::link_stand_in(const std::string& name) const {
     throw Error("cannot make {}: {}", name, errno_text());
 }
 
+void Folder::write_script_for(const std::string& link) const {
+  const std::string content =
+      text("#!{}\n# This is not your program, but the stand-in of a trial by clustercheck.\n", link);
+  if (script_for(link) != link && !install(script_for(link), content))
+    throw Error("cannot write to {}: {}", path_, errno_text());
+}
+
 void Folder::remove() const {
   remove_leftovers(*this);
   const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {

@@ -41,6 +41,8 @@ class Folder {
   std::string of_attempt(const std::string& name) const;
   // Gives the stand-in a further name. Throws Error.
   void link_stand_in(const std::string& name) const;
+  // Makes the file of script_for. Throws Error.
+  void write_script_for(const std::string& link) const;
   void remove() const;
 
  private:
@@ -138,12 +140,12 @@ class Post {
 std::string run_enclosure(const Post& post, int program, const Entrance& entrance);
 NoArguments brief_host(const Briefing& briefing, OperationContext& context);
 // Keeps one rank's view of an enclosed program for read_sightings.
-void record_sighting(const Post& post, Sighting sighting);
-Sightings read_sightings(const Attempt& attempt, OperationContext& context);
+void record_sighting(const Post& post, ProgramSighting sighting, const Strings& command);
+ProgramSightings read_sightings(const Attempt& attempt, OperationContext& context);
 
 // The three ways in which the stand-in is started.
 int act_as_rank(const Strings& arguments);
-int act_as_named_program(const Strings& own_path);
-int act_within_enclosure(const Strings& own_path);
+int act_as_named_program(const Strings& paths);
+int act_within_enclosure(const Strings& paths);
 
 }  // namespace cc::checks::trial

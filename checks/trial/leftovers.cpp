@@ -71,6 +71,9 @@ class Sweeper {
                                   : starts_with_any(name, {"pid.", "dvm."}) && was_ours(number))
         remove(path + "/" + name);
     }
+    // A rank that fails to start as a job of its own leaves these folders, all empty.
+    for (const char* empty : {"/jf.0/1/0", "/jf.0/1", "/jf.0"})
+      if (is_recent_and_own(path + empty)) rmdir((path + empty).c_str());
     // This removes the folder only if it is empty, as Open MPI itself does.
     rmdir(path.c_str());
   }

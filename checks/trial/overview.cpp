@@ -129,7 +129,14 @@ bool Overview::is_disturbed() const {
          any_rank(helper_did_not_start);
 }
 
+// Where an enclosure hides the size of the job, each rank may take itself for all of it.
+bool Overview::may_run_alone() const {
+  return cluster.job.launch.has_enclosure() &&
+         any_rank([](const Rank& rank) { return rank.announced_size == 0 && rank.size == 1; });
+}
+
 bool Overview::all_have_started() const {
+  if (may_run_alone() && !is_quiet_for(moment_to_fail)) return false;
   if (announced > 0) return started == announced;
   // Where the launcher does not tell the size, only the list says whether ranks are still to come.
   return started > 0 && all_in(expected, [&](HostId host) { return has_ranks(host); });
@@ -195,6 +202,7 @@ Course Overview::course() const {
   if (is_disturbed()) return Course::disturbed;
   if (progress.size() < hosts.size()) return Course::running;
   if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
+  if (may_run_alone() && started > 1 && is_quiet_for(moment_to_fail)) return Course::failed;
   if (is_quiet_for(patience())) return Course::stalled;
   return Millis(on_head().age_ms) > most_patiences * patience() ? Course::too_slow : Course::running;
 }

@@ -57,6 +57,7 @@ class Overview {
  private:
   bool may_answer_later(const Result& look) const;
   bool is_disturbed() const;
+  bool may_run_alone() const;
   bool all_have_started() const;
   bool all_are_done() const;
   bool is_quiet_for(Millis time) const;

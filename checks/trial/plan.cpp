@@ -75,7 +75,8 @@ Task plan_briefing(const Overview& overview, const Attempt& attempt) {
     opening.emplace_back(stand_in_file);
     opening = with_runtime_change(opening, overview.line.runtime_change);
     opening.pop_back();
-    briefing.entrances.push_back({opening, enclosure.command, enclosure.by_consent});
+    briefing.entrances.push_back(
+        {opening, enclosure.command, enclosure.by_consent, job.launch.directory_of(program)});
   }
   for (const StarterKind& kind : all_starters())
     if (job.launch.is_verbatim)
@@ -102,7 +103,8 @@ Strings spell_out(const std::string& word, const Overview& overview) {
   const std::string program = after(word, named_stand_in_word);
   Strings words = stand_in_words(overview);
   if (base_name(words.front()) == stand_in_file)
-    return {text("{}/{}{}.{}", dir_name(words.front()), named_stand_in_prefix, overview.line.name, program)};
+    return {script_for(
+        text("{}/{}{}.{}", dir_name(words.front()), named_stand_in_prefix, overview.line.name, program))};
   words.push_back(program);
   return words;
 }

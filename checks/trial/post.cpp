@@ -5,9 +5,32 @@
 #include <unistd.h>
 
 #include "lib/base/digest.hpp"
+#include "lib/process/invocation.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {
+namespace {
+
+// A child looks at the files, since one may lie on a mount that hangs.
+void look_for_inputs(const Strings& command, ProgramSighting& sighting) {
+  std::vector<Argument> inputs = possible_inputs(command.front(), {command.begin() + 1, command.end()});
+  inputs.resize(std::min(inputs.size(), most_candidates));
+  const auto look = [&] {
+    std::string signs;
+    for (const Argument& input : inputs) signs += Root().exists(input.word) ? '+' : '-';
+    return write_all(STDOUT_FILENO, signs) ? 0 : 1;
+  };
+  const std::string signs = inputs.empty() ? "" : run({.argv = {}, .body = look}, 3s).out;
+  sighting.has_seen_inputs = signs.size() == inputs.size();
+  for (std::size_t index = 0; index < inputs.size() && sighting.has_seen_inputs; ++index) {
+    if (signs[index] == '+')
+      sighting.found_inputs.push_back(inputs[index].word);
+    else if (!inputs[index].key.empty())
+      sighting.missing_inputs.push_back(inputs[index]);
+  }
+}
+
+}  // namespace
 
 // Process ids repeat where each rank has a container of its own, so the id has a random part.
 Post::Post(Folder the_folder, const std::string& attempt_name, const std::string& the_id)
@@ -36,15 +59,17 @@ NoArguments brief_host(const Briefing& briefing, OperationContext& /*context*/) 
   append_to(folder.of_attempt(briefing.attempt.name) + "/briefing", encode(briefing).dump());
   for (std::size_t program = 0; program < briefing.entrances.size(); ++program) {
     const Entrance& entrance = briefing.entrances[program];
-    if (entrance.by_consent && entrance.opening.empty())
-      folder.link_stand_in(
-          text("{}/{}{}.{}", folder.path(), named_stand_in_prefix, briefing.attempt.name, program));
+    if (!entrance.by_consent || !entrance.opening.empty()) continue;
+    const std::string link =
+        text("{}/{}{}.{}", folder.path(), named_stand_in_prefix, briefing.attempt.name, program);
+    folder.link_stand_in(link);
+    folder.write_script_for(link);
   }
   return {};
 }
 
 // Only the first rank to see the program well, and the first to see it ill, take the time to digest it.
-void record_sighting(const Post& post, Sighting sighting) {
+void record_sighting(const Post& post, ProgramSighting sighting, const Strings& command) {
   const Binary& binary = sighting.binary;
   const bool is_well = binary.presence == Presence::runnable && binary.missing_modules.empty();
   const std::string file =
@@ -53,16 +78,17 @@ void record_sighting(const Post& post, Sighting sighting) {
   if (!claim) return;
   digest_files(false, sighting.binary);
   if (!binary.mpi_library.empty()) sighting.library = read_library(binary.mpi_library);
+  if (!command.empty()) look_for_inputs(look_through_wrappers(command).command, sighting);
   write_all(claim.get(), encode(sighting).dump() + "\n");
 }
 
 // For each program, "ill" sorts before "well", and so is the one that is kept.
-Sightings read_sightings(const Attempt& attempt, OperationContext& /*context*/) {
-  Sightings found;
+ProgramSightings read_sightings(const Attempt& attempt, OperationContext& /*context*/) {
+  ProgramSightings found;
   for (const auto& file : Root().glob(Folder::of(attempt.mark).own(attempt.name) + "/sighting-*")) {
     const std::string content = Root().read(file).value_or("");
     if (!content.ends_with("\n")) continue;
-    auto sighting = decode<Sighting>(Value::parse(content));
+    auto sighting = decode<ProgramSighting>(Value::parse(content));
     if (found.programs.empty() || found.programs.back().program != sighting.program)
       found.programs.push_back(std::move(sighting));
   }

@@ -65,8 +65,10 @@ Content read_json(const std::string& path) {
 
 class StandIn {
  public:
-  StandIn(const Post& post, int program)
+  // `is_moved` means that a wrapper has made another path of the stand-in's, as with realpath or cp.
+  StandIn(const Post& post, int program, bool is_moved = false)
       : post_(post),
+        is_moved_(is_moved),
         instructions_(read_json<Instructions>(post.folder.path() + "/instructions")),
         program_(program) {
     if (Root().exists(post.attempt + "/briefing"))
@@ -79,6 +81,7 @@ class StandIn {
       program_ =
           static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program_));
     post_.say("announced " + announced_size());
+    if (!entrance().command.empty()) post_.say("directory " + local_folder_identity("."));
     post_.say("stage inspecting");
     work();
     // A rank that left would make the launcher kill the others, before they can show how far they get.
@@ -110,6 +113,11 @@ class StandIn {
     return environment(instructions_.size_variable);
   }
 
+  // What the stand-in outside has written into the rank's report.
+  std::string reported(const std::string& word) const {
+    return before(after("\n" + Root().read(post_.report_file()).value_or(""), "\n" + word + " "), "\n");
+  }
+
   Binary inspect(const Strings& words, bool in_working_directory) const {
     return inspect_command(words, {in_working_directory, time_to_inspect, true});
   }
@@ -135,7 +143,7 @@ class StandIn {
       if (obstacle.empty()) obstacle = run_enclosure(post_, program_, way_in);
       if (obstacle.empty()) return;
     }
-    if (!obstacle.empty()) record_sighting(post_, {program_, {}, {}, obstacle});
+    if (!obstacle.empty()) record_sighting(post_, {program_, {}, {}, obstacle}, {});
     Surroundings found = look_around(binary);
     found.obstacle = obstacle;
     try_library(binary, found);
@@ -143,13 +151,23 @@ class StandIn {
 
   // A launcher may look for the program in the working directory, but a runtime or a wrapper does not.
   void work_within() {
-    const Entrance way_in = entrance();
+    Entrance way_in = entrance();
+    // Such a wrapper would have found the program before it changed the directory.
+    std::string& word = way_in.command.front();
+    if (is_moved_ && !word.starts_with("/") && !Root().exists(word) &&
+        Root().exists(way_in.directory + "/" + word))
+      word = way_in.directory + "/" + word;
     Binary binary = inspect(way_in.command, way_in.opening.empty() && instructions_.in_working_directory);
     // The stand-in outside has not run a shell that stands before the runtime.
     if (!way_in.by_consent && binary.hidden_by.empty())
       binary.hidden_by = look_through_wrappers(command()).shell;
-    record_sighting(post_, {program_, binary, {}, ""});
+    record_sighting(post_, {program_, binary, {}, ""}, way_in.command);
     Surroundings found = look_around(binary);
+    found.lacks_launchers_variables =
+        announced_size().empty() && (way_in.opening.empty() || !reported("announced").empty());
+    // A folder that the enclosure has chosen, such as the image's root, says nothing about where files are
+    // opened.
+    if (found.directory_identity != reported("directory")) found.directory_identity.clear();
     found.withheld = variables_to_withhold(Withheld::from_rank, Harm::writes);
     try_library(binary, found);
   }
@@ -184,7 +202,7 @@ class StandIn {
   // The size comes from the report, since a runtime may keep the launcher's variables from the inner
   // stand-in.
   Strings helper_words(const Binary& binary, const std::string& library) const {
-    const std::string size = before(after(Root().read(post_.report_file()).value_or(""), "announced "), "\n");
+    const std::string size = reported("announced");
     Strings argv =
         loader_words(binary, supply_merged_libraries(binary, post_.attempt + "/libraries-" + post_.id));
     append(argv, {post_.folder.path() + "/helper", post_.report_file(), post_.attempt + "/neighbours",
@@ -218,12 +236,18 @@ class StandIn {
   }
 
   const Post& post_;
+  bool is_moved_;
   Instructions instructions_;
   Briefing briefing_;
   int program_;
 };
 
 int number_in(std::string_view word) { return static_cast<int>(to_integer(word).value_or(0)); }
+
+// For the stand-in's own path and the executed one.
+bool is_moved(const Strings& paths) {
+  return paths.back() != paths.front() && !contains(paths.back(), "/./");
+}
 
 int reporting_failure(const std::function<int()>& act) {
   try {
@@ -243,21 +267,21 @@ int act_as_rank(const Strings& arguments) {
   });
 }
 
-int act_as_named_program(const Strings& own_path) {
+int act_as_named_program(const Strings& paths) {
   return reporting_failure([&] {
-    const std::string name = after(base_name(own_path.front()), named_stand_in_prefix);
-    const Post post(Folder(dir_name(own_path.front())), before(name, "."));
-    return StandIn(post, number_in(after(name, "."))).run();
+    const std::string name = after(base_name(paths.front()), named_stand_in_prefix);
+    const Post post(Folder(dir_name(paths.front())), before(name, "."));
+    return StandIn(post, number_in(after(name, ".")), is_moved(paths)).run();
   });
 }
 
-int act_within_enclosure(const Strings& own_path) {
+int act_within_enclosure(const Strings& paths) {
   return reporting_failure([&] {
-    const std::string name = after(base_name(own_path.front()), inner_stand_in_prefix);
-    const std::string attempt = dir_name(own_path.front());
+    const std::string name = after(base_name(paths.front()), inner_stand_in_prefix);
+    const std::string attempt = dir_name(paths.front());
     const Post post(Folder(dir_name(dir_name(attempt)), dir_name(attempt)), base_name(attempt),
                     before(name, "."));
-    return StandIn(post, number_in(after(name, "."))).run_within();
+    return StandIn(post, number_in(after(name, ".")), is_moved(paths)).run_within();
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "clustercheck/job.hpp"
 #include "lib/net/machine.hpp"
+#include "lib/program/arguments.hpp"
 #include "lib/program/library.hpp"
 #include "lib/program/program.hpp"
 
@@ -41,7 +42,7 @@ struct Implementation {
   std::function<Value(const Value&, OperationContext&)> run;
   // Instead of `run`: acts as main when the probe's first argument is `name`, or when the probe is
   // started through a file whose name begins with `name`. It gets the further arguments, or else that file's
-  // path. Returns the exit status.
+  // path and the path that was executed. Returns the exit status.
   int (*main)(const Strings& arguments) = nullptr;
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;
@@ -110,15 +111,19 @@ inline constexpr Operation<LibraryQuestion, Library> library_operation{"probe.li
 inline constexpr Operation<NoArguments, NoArguments> dismiss_operation{"probe.dismiss"};
 
 // A program behind a container runtime or a wrapper, as a rank of the trial saw it on one host.
-struct Sighting {
+struct ProgramSighting {
   int program = 0;  // its position in the launch line
   Binary binary;
   Library library;
   std::string obstacle;  // why the rank could not get there; the two above are then empty
-  CC_FIELDS(program, binary, library, obstacle)
+  // Of the possible inputs, those that exist there, and those that the line calls an input and that do not.
+  std::vector<FilePath> found_inputs = {};
+  std::vector<Argument> missing_inputs = {};
+  bool has_seen_inputs = false;
+  CC_FIELDS(program, binary, library, obstacle, found_inputs, missing_inputs, has_seen_inputs)
 };
-struct Sightings {
-  std::vector<Sighting> programs;
+struct ProgramSightings {
+  std::vector<ProgramSighting> programs;
   CC_FIELDS(programs)
 };
 // One trial launch. Several may use the same folder, one after the other.
@@ -127,6 +132,6 @@ struct Attempt {
   CC_FIELDS(mark, name)
 };
 // The trial stage asks this after the line as it was given, if that has an enclosure. Any check may judge it.
-inline constexpr Operation<Attempt, Sightings> sightings_operation{"trial.sightings"};
+inline constexpr Operation<Attempt, ProgramSightings> sightings_operation{"trial.sightings"};
 
 }  // namespace cc

@@ -16,12 +16,27 @@ Strings words_before(const Strings& words, std::size_t end) {
 
 // In "python3 -u -m mpi4py train.py", the stand-in must take the place of python3 too.
 std::size_t start_of_command(const Strings& words, std::size_t program_at) {
+  // Before a script with such a name, any word up to the interpreter may be an option's value.
+  const auto is_script = [](const std::string& word) {
+    return word.ends_with(".py") || word.ends_with(".R") || word.ends_with(".jl");
+  };
   for (std::size_t at = program_at; at-- > 0;) {
     if (is_interpreter(words[at]))
       return has(words_from(words_before(words, program_at), at), "-c") ? program_at : at;
-    if (!words[at].starts_with("-") && !words[at].starts_with("mpi4py")) break;
+    const bool may_be_value =
+        is_script(words[program_at]) && !is_script(words[at]) && at > 0 && words[at - 1].starts_with("-");
+    if (!words[at].starts_with("-") && !words[at].starts_with("mpi4py") && !may_be_value) break;
   }
   return program_at;
+}
+
+// A runscript may start the real program, whatever words it is given.
+bool has_runscript(const Strings& words) {
+  for (std::size_t at = 0; at < words.size(); ++at)
+    if (const auto call =
+            is_container_runtime(words[at]) ? read_container_call(words_from(words, at)) : std::nullopt)
+      return call->starts_runscript;
+  return !words.empty() && look_through_wrappers(words).command.front().ends_with(".sif");
 }
 
 void put_inside(const Strings& command, Program& program) {
@@ -79,6 +94,10 @@ std::optional<std::size_t> find_named_program(const Strings& words, const Launch
         "--program {}: the line has that word twice; write the program there in another way, as by its full "
         "path",
         shorten(*named, 100));
+  if (has_runscript({words.begin(), named}))
+    throw Error(
+        "--program {}: the image's runscript may start the real program; write apptainer exec IMAGE PROGRAM",
+        shorten(*named, 100));
   return start_of_command(words, static_cast<std::size_t>(named - words.begin()));
 }
 
@@ -102,7 +121,7 @@ void read_program(Program& program, std::size_t first_word, const LaunchContext&
     program.arguments = call->command_at == 0 ? Strings{} : words_from(call->command(), 1);
   if (call && !program.enclosure.exists())
     program.advice = advice_on_container(*call, context);
-  else if (program.path.ends_with(".sif") && !program.enclosure.exists())
+  else if (has_runscript(program.command))
     program.advice = " To have the program checked, write apptainer exec IMAGE PROGRAM.";
   else if (!named_at)
     program.advice = advice_to_name_program(program.arguments, context);
@@ -124,7 +143,7 @@ Strings enclose_in_unknown_words(const Strings& words, std::size_t number, const
 }
 
 std::string advice_to_name_program(const Strings& words, const LaunchContext& context) {
-  const std::string likeliest = context.likeliest_program(words);
+  const std::string likeliest = has_runscript(words) ? "" : context.likeliest_program(words);
   if (likeliest.empty()) return "";
   return text(" If {} is your program, add --program {} to let the trial run all that stands before it.",
               likeliest, shell_quote(likeliest));

@@ -39,6 +39,7 @@ class CallReader {
     if (!read_options(runtime_options::apptainer) || at_ == call_.words.size()) return false;
     const std::string verb = call_.words[at_++];
     call_.options_end = at_;
+    call_.starts_runscript = verb == "run";
     if (verb != "exec") {
       object(
           verb == "run" ? "run starts the image's runscript" : "only exec is known to start just the program",
@@ -46,7 +47,7 @@ class CallReader {
     }
     if (!one_of(verb, {"exec", "run"}) || !read_options(runtime_options::apptainer) || !read_image())
       return false;
-    if (contains(call_.image, ":") && !call_.image.starts_with("instance://"))
+    if (call_.image_path().empty() && !call_.image.starts_with("instance://"))
       object(
           "the image would be pulled or converted",
           text("make a file of it first, with {} pull, and name that file", base_name(call_.words.front())));
@@ -174,7 +175,9 @@ Strings words_without(const ContainerCall& call, const Strings& dropped) {
 
 std::string ContainerCall::image_path() const {
   const bool is_stored_name = runtime == Runtime::charliecloud && !contains(image, "/");
-  return is_stored_name || (runtime == Runtime::apptainer && contains(image, ":")) ? "" : image;
+  const bool is_address =
+      runtime == Runtime::apptainer && contains(image, ":") && !starts_with_any(image, {"/", "./", "../"});
+  return is_stored_name || is_address ? "" : image;
 }
 
 std::optional<ContainerCall> read_container_call(const Strings& words) {

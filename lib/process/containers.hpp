@@ -20,6 +20,7 @@ struct ContainerCall {
   std::string image = {};  // as written; empty if bwrap's root is no folder of its own
   std::size_t options_end = 0;
   std::size_t command_at = 0;  // 0 if it is not known where the command starts
+  bool starts_runscript = false;
   std::string objection = {};  // why this form must not be run unasked, as in "the image would be pulled"
   std::string instead = {};    // what to type so that it can be run, if there is such a thing
 

@@ -69,7 +69,7 @@ def is_inside(cluster):
     return all(any("/helper " in words for words in host.processes().values()) for host in cluster.hosts)
 
 
-@pytest.mark.parametrize("launcher, options", [("openmpi4", ""), ("mpich", "--sharens"), ("openmpi4", "--containall")])
+@pytest.mark.parametrize("launcher, options", [("openmpi4", ""), ("mpich", "--sharens"), ("openmpi4", "--cleanenv")])
 def test_nothing_is_left_however_the_run_ends(pair, launcher, options):
     pair.list_hosts(pair.slots, {"node1": 2})
     line = shlex.split(f"mpirun {pair.launcher.hostfile_option} hosts -n 3 apptainer exec {options} {sif_of(launcher)} {PROGRAM}")
@@ -79,11 +79,11 @@ def test_nothing_is_left_however_the_run_ends(pair, launcher, options):
         pair.await_no_leftovers()
         assert traces(pair) == before
 
-    assert pair.run("--only", "trial", "--", *line).status == (options == "--containall")
+    assert pair.run("--only", "trial", "--", *line).status == (options == "--cleanenv")
     assert_nothing_is_left()
     # The ranks cannot connect, so the trial stays under way.
     pair["node1"].firewall("tcp dport 22 accept", "meta l4proto tcp drop")
-    for ending in [] if options == "--containall" else [signal.SIGINT, signal.SIGKILL, None]:
+    for ending in [] if options == "--cleanenv" else [signal.SIGINT, signal.SIGKILL, None]:
         run = pair.start("--only", "trial", "--timeout", "3" if ending is None else "60", "--", *line)
         if ending:
             wait_until(lambda: is_inside(pair), "the ranks to start")

@@ -169,6 +169,24 @@ def test_shell_in_a_container_is_unseen(with_runtimes):
     assert len(result.report["unseen"]) == 1 and result.report["unseen"][0].startswith("Only sh")
 
 
+def test_input_that_the_container_cannot_see(with_runtimes):
+    cluster = with_runtimes()
+    for host in cluster.hosts:
+        host.write("/data/mesh", "")
+    assert loud(check(cluster, line_of(cluster, apptainer(), f"{PROGRAM} /data/mesh"))) == [("paths.input-missing", ["head"])]
+    bound = line_of(cluster, apptainer("-B /data:/mnt"), f"{PROGRAM} -in /mnt/mesh")
+    assert loud(check(cluster, bound)) == []
+    cluster["node1"].root("rm /data/mesh")
+    assert loud(check(cluster, bound)) == [("paths.input-missing", ["node1"])]
+
+
+def test_mpi_io_is_not_judged_by_the_containers_own_folder(with_runtimes):
+    cluster = with_runtimes()
+    cluster.head.write(f"{HOME}/io", launchers.program_with_calls("openmpi4", "SHARED_FILE"), 0o755)
+    result = check(cluster, line_of(cluster, apptainer(f"--contain -B {HOME}:/mnt"), "/mnt/io"))
+    assert (result.report["trial"]["result"], loud(result)) == ("passed", [])
+
+
 def test_python_in_a_container(with_runtimes):
     cluster = with_runtimes()
     cluster.head.write(f"{HOME}/train.py", "import solver\nfrom mpi4py import MPI\n")

@@ -85,6 +85,36 @@ def test_kinds_of_wrapper(pair):
     assert pair.head.read(f"{HOME}/epilogue") == "done\n" * 4
 
 
+def test_wrapper_that_moves_the_program_or_the_directory(pair):
+    pair.head.root(["cp", APP, f"{HOME}/app"])
+    script(pair, "resolve.sh", 'program=$(realpath "$1"); cd /var/tmp; exec "$program"')
+    script(pair, "stage.sh", 'cp "$1" /var/tmp/solver; cd /var/tmp; exec ./solver')
+    script(pair, "myrun", 'mkdir -p case; cp "$1" case/solver; cd case; exec mpirun --hostfile ../hosts ./solver')
+    for wrapper in ("./resolve.sh", "./stage.sh"):
+        assert_seen_to_run(pair, f"{LINE} {wrapper} ./app", program="./app")
+    assert_seen_to_run(pair, "./myrun ./app", "hosts", program="./app")
+    assert "not your program" in pair.head.read(f"{HOME}/case/solver")
+    script(pair, "leave.sh", 'cd /var/tmp; exec "$@"')
+    assert not really_launch(pair, f"{LINE} ./leave.sh ./app", 2, HANG_SECONDS)[0]
+    assert loud(check(pair, f"{LINE} ./leave.sh ./app", "--program", "./app")) == [("mpi.program-missing", ["head", "node1"])]
+
+
+def test_inputs_are_looked_for_behind_the_wrapper(pair):
+    script(pair, "stage.sh", f'cp {HOME}/master in.dat; exec "$@"')
+    pair.head.write(f"{HOME}/master", "")
+    pair.head.write("/var/tmp/in.dat", "", 0o666)
+    line = f"{LINE} -wdir /var/tmp {HOME}/stage.sh {APP} -in"
+    assert loud(check(pair, f"{line} in.dat", "--program", APP)) == []
+    assert loud(check(pair, f"{line} in.dta", "--program", APP)) == [("paths.input-missing", ["head"])]
+
+
+def test_wrapper_that_clears_the_environment(pair):
+    script(pair, "clean.sh", 'exec env -i PATH=$PATH "$@"')
+    script(pair, "myrun", 'exec mpirun --hostfile hosts ./clean.sh "$@"')
+    for line, options in ((f"{LINE} ./clean.sh {APP}", []), (f"./myrun {APP}", ["hosts"])):
+        assert "clearing the environment" in assert_seen_to_break(pair, line, "trial.failed", ["head"], *options)["fix"]
+
+
 def test_named_program_is_never_started(pair):
     script(pair, "bind.sh", 'exec "$@"')
     script(pair, "myrun", 'exec mpirun "$@"')
@@ -96,6 +126,9 @@ def test_named_program_is_never_started(pair):
     assert_refused(check(pair, "./myrun -n 1 python3 train.py : -n 1 ./bind.sh touch ran", "--program", "train.py"), "names none")
     assert_refused(check(pair, f"{LINE} ./bind.sh {APP} {APP}", "--program", APP), "twice")
     assert_refused(check(pair, f"{LINE} ./bind.sh {APP}", "--program", "alltoall"), "--program alltoall")
+    for runscript in ("./bind.sh apptainer -s run a.sif", "./a.sif"):
+        assert_refused(check(pair, f"{LINE} {runscript} {APP}", "--program", APP), "write apptainer exec")
+    assert "write apptainer exec" in check(pair, f"{LINE} ./bind.sh apptainer run a.sif {APP}").report["unseen"][0]
     assert not pair.head.path(f"{HOME}/ran").exists()
 
 

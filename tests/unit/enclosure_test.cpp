@@ -81,6 +81,9 @@ TEST_CASE("enclosure: --program divides a command at the program, or at its inte
   };
   CHECK(parts("./bind.sh -v ./app in", "./app") == "./bind.sh -v|./app in");
   CHECK(parts("./bind.sh python3 -u -m mpi4py a.py in", "a.py") == "./bind.sh|python3 -u -m mpi4py a.py in");
+  CHECK(parts("./bind.sh python3 -m cProfile -o out a.py", "a.py") ==
+        "./bind.sh|python3 -m cProfile -o out a.py");
+  CHECK(parts("python3 -u bind.py a.py", "a.py") == "python3 -u bind.py|a.py");
   CHECK(parts("python3 bind.py ./app", "./app") == "python3 bind.py|./app");
   CHECK(parts("./app ./app", "./app") == "|");
   CHECK(parts("./bind.sh ./app", "./other") == "|");

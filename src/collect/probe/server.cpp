@@ -210,12 +210,14 @@ void tidy_cache() {
 }  // namespace
 
 std::optional<int> run_as_probe(const Strings& arguments) {
-  // Unlike the first argument, which a wrapper may choose, this is the path that was executed.
-  const std::string own_path =
+  // A wrapper may choose the first argument, but not the executed path. Behind a #! line, that path is the
+  // script's, and the first argument is this program's own.
+  const std::string executed =
       reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
   for (const auto& operation : host_operations())
-    if (operation.main != nullptr && base_name(own_path).starts_with(operation.name))
-      return operation.main({own_path});
+    for (const std::string& own_path : {executed, std::string(program_invocation_name)})
+      if (operation.main != nullptr && base_name(own_path).starts_with(operation.name))
+        return operation.main({own_path, executed});
   if (arguments.size() == 3 && arguments[0] == "--serve") {
     tidy_cache();
     return serve(arguments[1], arguments[2], host_operations());
