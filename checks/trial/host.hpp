@@ -122,6 +122,8 @@ class Post {
   std::string entry_file() const { return text("{}/entered-{}", attempt, id); }
 
   void say(const std::string& line) const { append_to(report_file(), line + "\n"); }
+  // The value of the first such line in the report, which the stand-in outside may have written.
+  std::string reported(const std::string& word) const;
   bool is_released() const { return Root().exists(attempt + "/release"); }
   bool is_closing() const {
     return Root().exists(attempt + "/closing") || Root().exists(folder.own("closing"));
@@ -135,6 +137,8 @@ class Post {
   Fd lock_;
 };
 
+// Returns when the helper has ended, and reports that if it was too early.
+void run_helper(const Post& post, const Binary& binary, const Surroundings& found, bool awaits_go);
 // Runs the words on an inner stand-in, which does the rank's work, and returns when they have ended. Returns
 // why the stand-in cannot be run inside, or "" if it ran or the enclosure itself has failed.
 std::string run_enclosure(const Post& post, int program, const Entrance& entrance);

@@ -1,9 +1,9 @@
 check = {
   'judge': files('calls.cpp', 'carrier.cpp', 'check.cpp', 'enclosure_faults.cpp', 'failure.cpp', 'overview.cpp', 'plan.cpp',
-                 'settings.cpp'),
-  'operations': files('enclosure.cpp', 'folder.cpp', 'launch.cpp', 'leftovers.cpp', 'operations.cpp', 'output.cpp',
-                      'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp', 'surroundings.cpp',
-                      'vetting.cpp', 'watch.cpp'),
+                 'runtime_cures.cpp', 'settings.cpp'),
+  'operations': files('enclosure.cpp', 'folder.cpp', 'helper_start.cpp', 'launch.cpp', 'leftovers.cpp', 'operations.cpp',
+                      'output.cpp', 'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp',
+                      'surroundings.cpp', 'vetting.cpp', 'watch.cpp'),
   'helper': files('helper/main.cpp'),
   'helper_headers': files('helper/collectives.hpp', 'helper/library.hpp', 'helper/messages.hpp'),
 }

@@ -70,6 +70,9 @@ Finding describe_failure(const Overview& overview);
 // Gives the failure its own code and fix, if a wrapper, a container runtime or one of its options is the
 // cause.
 void blame_enclosure(const Overview& overview, Finding& failure);
+// Offers the first change to the runtime's options that no trial has refuted. The change names the cause once
+// a trial with it has passed.
+void blame_runtime_options(const Overview& overview, Finding& failure);
 // The collective call in which a trial failed or stalled, or "".
 std::string failed_collective(const Overview& overview);
 // If hosts choose different algorithms for collective calls, blames the odd ones for the failure.

@@ -39,6 +39,10 @@ Post::Post(Folder the_folder, const std::string& attempt_name, const std::string
       id(the_id.empty() ? text("{}x{}", getpid(), random_token().substr(0, 8)) : the_id),
       lock_(open(folder.own("lock").c_str(), O_RDONLY | O_CLOEXEC)) {}
 
+std::string Post::reported(const std::string& word) const {
+  return before(after("\n" + Root().read(report_file()).value_or(""), "\n" + word + " "), "\n");
+}
+
 bool Post::wait_until(const std::function<bool()>& condition, Millis between_looks) const {
   while (lock_ && flock(lock_.get(), LOCK_SH | LOCK_NB) != 0) {
     if (condition()) return true;

@@ -2,14 +2,8 @@
 // that the rank really got, and then runs the helper, which loads the MPI library. If the program has an
 // enclosure, the stand-in runs that, and a second stand-in does this work inside.
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/stat.h>
-#include <cstring>
-
-#include "lib/base/elf.hpp"
 #include "lib/process/harm.hpp"
 #include "lib/process/invocation.hpp"
 #include "trial/host.hpp"
@@ -32,30 +26,6 @@ std::string problem_with(const Binary& binary) {
     if (module.import == Import::certain && binary.hidden_by.empty())
       return text("Python finds no module {}", module.name);
   return "";
-}
-
-// The helper names two libraries that glibc 2.34 has merged into libc, and that a small image may lack. Links
-// to libc take their place. Returns the folder of the links, or "" if none is needed.
-std::string supply_merged_libraries(const Binary& binary, const std::string& folder) {
-  const std::string& libc = value_of(binary.library_paths, "libc.so.6");
-  bool is_needed = false;
-  for (const char* name : {"/libdl.so.2", "/libpthread.so.0"}) {
-    if (libc.empty() || Root().exists(dir_name(libc) + name)) continue;
-    mkdir(folder.c_str(), 0700);
-    is_needed |= symlink(libc.c_str(), (folder + name).c_str()) == 0;
-  }
-  return is_needed ? folder : "";
-}
-
-// The program's loader and search path, so that the MPI library finds what it would find in the real job.
-Strings loader_words(const Binary& binary, const std::string& last_folder) {
-  const std::string program = Root().resolve(binary.executable).value_or("");
-  const Elf elf = read_elf(Root().map(program, whole_file).bytes());
-  if ((binary.mpi_library.empty() && last_folder.empty()) || elf.loader.empty()) return {};
-  const std::string own = environment("LD_LIBRARY_PATH");
-  const std::string path = elf.runpath.empty() ? elf.rpath + ":" + own : own + ":" + elf.runpath;
-  return {elf.loader, "--library-path",
-          join(split(expand_origin(path, program) + ":" + last_folder, ":"), ":")};
 }
 
 template <class Content>
@@ -113,11 +83,6 @@ class StandIn {
     return environment(instructions_.size_variable);
   }
 
-  // What the stand-in outside has written into the rank's report.
-  std::string reported(const std::string& word) const {
-    return before(after("\n" + Root().read(post_.report_file()).value_or(""), "\n" + word + " "), "\n");
-  }
-
   Binary inspect(const Strings& words, bool in_working_directory) const {
     return inspect_command(words, {in_working_directory, time_to_inspect, true});
   }
@@ -164,10 +129,10 @@ class StandIn {
     record_sighting(post_, {program_, binary, {}, ""}, way_in.command);
     Surroundings found = look_around(binary);
     found.lacks_launchers_variables =
-        announced_size().empty() && (way_in.opening.empty() || !reported("announced").empty());
+        announced_size().empty() && (way_in.opening.empty() || !post_.reported("announced").empty());
     // A folder that the enclosure has chosen, such as the image's root, says nothing about where files are
     // opened.
-    if (found.directory_identity != reported("directory")) found.directory_identity.clear();
+    if (found.directory_identity != post_.reported("directory")) found.directory_identity.clear();
     found.withheld = variables_to_withhold(Withheld::from_rank, Harm::writes);
     try_library(binary, found);
   }
@@ -184,8 +149,7 @@ class StandIn {
     if (!problem.empty() || found.library.empty())
       return post_.say(problem.empty() ? "stage done" : "error " + printable(problem));
     if (post_.is_closing()) return;
-    setenv("CLUSTERCHECK_CALLS", (join(found.optional_calls, " ") + " ").c_str(), 1);
-    run_helper(helper_words(binary, found.library), found.library);
+    run_helper(post_, binary, found, instructions_.awaits_go);
   }
 
   // A script among MPI programs most likely starts one too, and the others would wait for it in MPI_Init.
@@ -197,42 +161,6 @@ class StandIn {
       if (!other.mpi_library.empty()) return other.mpi_library;
     }
     return "";
-  }
-
-  // The size comes from the report, since a runtime may keep the launcher's variables from the inner
-  // stand-in.
-  Strings helper_words(const Binary& binary, const std::string& library) const {
-    const std::string size = reported("announced");
-    Strings argv =
-        loader_words(binary, supply_merged_libraries(binary, post_.attempt + "/libraries-" + post_.id));
-    append(argv, {post_.folder.path() + "/helper", post_.report_file(), post_.attempt + "/neighbours",
-                  post_.attempt + "/release", size.empty() ? "0" : size, library});
-    if (instructions_.awaits_go) argv.push_back(post_.attempt + "/go");
-    return argv;
-  }
-
-  // The helper runs in a child, so that its crash can be told from a kill by the launcher, which hits both.
-  void run_helper(const Strings& argv, const std::string& library) const {
-    const pid_t helper = fork();
-    if (helper == 0) become_helper(argv, library);
-    std::signal(SIGCHLD, [](int) {});  // the helper's end cuts the wait short
-    int status = 0;
-    if (helper > 0 && !post_.wait_until([&] { return waitpid(helper, &status, WNOHANG) != 0; })) return;
-    if (post_.is_released()) return;
-    post_.say(helper < 0            ? "died it cannot start a process: " + errno_text()
-              : WIFSIGNALED(status) ? text("crashed it crashed ({})", strsignal(WTERMSIG(status)))
-                                    : text("died it ended with status {}", WEXITSTATUS(status)));
-  }
-
-  // The helper keeps the launcher's descriptors, since it may need one of them to reach the daemon.
-  [[noreturn]] void become_helper(const Strings& argv, const std::string& library) const {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    withhold_variables(Withheld::from_rank);
-    silence_library_files(library);
-    post_.capture_output();
-    execute({.argv = argv, .role = Role::own_program});
-    write_all(STDERR_FILENO, text("cannot run {}: {}\n", argv.front(), errno_text()));
-    _exit(127);
   }
 
   const Post& post_;

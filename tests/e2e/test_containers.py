@@ -154,7 +154,8 @@ def test_runtime_that_cannot_start(with_runtimes):
     result = assert_breaks(cluster, line_of(cluster, apptainer("-B /data:/mnt")), 3, "trial.container-fails")
     assert loud(result) == [("trial.container-fails", ["node1"])] and "/data" in str(result.report["findings"])
     cluster["node2"].path("/usr/local/bin/apptainer").unlink()
-    assert loud(assert_breaks(cluster, line_of(cluster, apptainer()), 3, "mpi.program-missing")) == [("mpi.program-missing", ["node2"])]
+    result = assert_breaks(cluster, line_of(cluster, apptainer()), 3, "mpi.program-missing")
+    assert loud(result) == [("mpi.program-missing", ["node2"])]
 
 
 def test_container_that_hides_the_stand_in_is_unseen(with_runtimes):

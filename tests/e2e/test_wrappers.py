@@ -166,7 +166,8 @@ def test_container_behind_a_wrapper(pair):
     script(pair, "inside.sh", f'exec apptainer exec --contain {images.sif_of("openmpi4")} "$@"')
     assert_seen_to_run(pair, f"{LINE} ./inside.sh {images.PROGRAM}", program=images.PROGRAM)
     script(pair, "bind.sh", 'exec "$@"')
-    result = check(pair, f"{LINE} ./bind.sh apptainer exec -e {images.sif_of('openmpi4')} {images.PROGRAM}", "--program", images.PROGRAM)
+    line = f"{LINE} ./bind.sh apptainer exec -e {images.sif_of('openmpi4')} {images.PROGRAM}"
+    result = check(pair, line, "--program", images.PROGRAM)
     assert loud(result) == [("trial.container-isolates", ["head"])] and "exec /" in result.report["suggested"]["command"]
 
 
@@ -177,7 +178,8 @@ def test_sites_launcher_script(pair):
     assert_seen_to_run(pair, f"sh myrun --size 2 {APP}", "-w", "head,node1")
     unlisted = check(pair, f"./myrun -n 2 {APP}", "--program", APP)
     assert unlisted.report["verdict"] == "incomplete" and "name the hosts that ./myrun uses" in unlisted.out
-    assert "at most 2 ranks" in str(assert_seen_to_break(pair, f"./myrun --size 3 {APP}", "trial.wrapper-ended", ["head"], "hosts"))
+    ended = assert_seen_to_break(pair, f"./myrun --size 3 {APP}", "trial.wrapper-ended", ["head"], "hosts")
+    assert "at most 2 ranks" in str(ended)
     pair["node1"].root(["rm", APP])
     assert_seen_to_break(pair, f"./myrun -n 2 {APP}", "mpi.program-missing", ["node1"], "hosts")
 

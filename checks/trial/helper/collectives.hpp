@@ -5,7 +5,7 @@
 
 #include "checks/trial/helper/messages.hpp"
 
-namespace cc::checks::trial::helper {
+namespace cc::trial_helper {
 
 inline int try_window() {
   static std::array<char, 4096> memory;
@@ -111,4 +111,4 @@ inline void make_optional_calls(const Votes& votes) {
   }
 }
 
-}  // namespace cc::checks::trial::helper
+}  // namespace cc::trial_helper

@@ -9,7 +9,7 @@
 
 #include "lib/base/helper.hpp"
 
-namespace cc::checks::trial::helper {
+namespace cc::trial_helper {
 
 using namespace cc::helper;
 using Handle = std::uintptr_t;
@@ -129,4 +129,4 @@ struct Request {
   }
 };
 
-}  // namespace cc::checks::trial::helper
+}  // namespace cc::trial_helper

@@ -19,7 +19,7 @@
 
 #include "checks/trial/helper/collectives.hpp"
 
-namespace cc::checks::trial::helper {
+namespace cc::trial_helper {
 namespace {
 
 bool is_in_blocking_call = false;
@@ -101,11 +101,11 @@ int rest_if_idle(int events, int timeout_ms) {
 }
 
 }  // namespace
-}  // namespace cc::checks::trial::helper
+}  // namespace cc::trial_helper
 
 // These functions take the place of the C library's and PMIx's own.
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
-namespace cc::checks::trial::helper {
+namespace cc::trial_helper {
 
 // A library that gives up tells the launcher, which then kills the other ranks before they can show whether
 // they fail too. These two would carry that message.
@@ -129,11 +129,11 @@ extern "C" int epoll_wait(int descriptor, epoll_event* events, int most, int tim
   return rest_if_idle(epoll_pwait(descriptor, events, most, timeout_ms, nullptr), timeout_ms);
 }
 
-}  // namespace cc::checks::trial::helper
+}  // namespace cc::trial_helper
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
 int main(int count, const char** arguments) {
-  using namespace cc::checks::trial::helper;
+  using namespace cc::trial_helper;
   if (count != 6 && count != 7) return 2;
   own_file = arguments[1];
   report = open(own_file, O_WRONLY | O_APPEND | O_CREAT, 0600);

@@ -8,7 +8,7 @@
 
 #include "checks/trial/helper/library.hpp"
 
-namespace cc::checks::trial::helper {
+namespace cc::trial_helper {
 
 constexpr int small_bytes = 8, large_bytes = 1 << 20;
 constexpr int most_ranks_for_all_pairs = 9;
@@ -133,4 +133,4 @@ class Messages {
   std::size_t count_ = 0;
 };
 
-}  // namespace cc::checks::trial::helper
+}  // namespace cc::trial_helper
