@@ -54,10 +54,8 @@ bool is_like_file_name(const std::string& word) {
   return contains(word, "/") || (contains(word, ".") && !is_quantity);
 }
 
-bool is_called_input(const std::string& program, const Argument& argument) {
-  if (!one_of(argument.key, {"-in", "-i", "-input", "--input"})) return false;
-  // After these options, LAMMPS takes any word but "none" for a file.
-  return base_name(program).starts_with("lmp") ? argument.word != "none" : is_like_file_name(argument.word);
+bool is_called_input(const Argument& argument) {
+  return one_of(argument.key, {"-in", "-i", "-input", "--input"}) && is_like_file_name(argument.word);
 }
 
 bool can_be_input(const std::string& word) {
@@ -87,7 +85,7 @@ std::vector<Argument> possible_inputs(const std::string& program, const Strings&
   std::vector<Argument> inputs;
   for (const Argument& argument : arguments_among(behind_script(program, arguments))) {
     if (!can_be_input(argument.word) || argument.word == program) continue;
-    if (is_called_input(program, argument))
+    if (is_called_input(argument))
       inputs.push_back(argument);
     else if (!may_be_output(argument))
       inputs.push_back({"", argument.word});

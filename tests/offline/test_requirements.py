@@ -25,8 +25,8 @@ def inputs_in(desk, line):
 
 
 @pytest.mark.parametrize("line", [
-    "./app -in gone.dat", "./app -i data/gone", "./app --input=gone.dat", "./app --input 2x2.gone", "lmp -i gone",
-    "/opt/lmp_mpi -in gone", "python3 train.py --input gone.csv", "env -C bin ./app -i here.dat"])
+    "./app -in gone.dat", "./app -i data/gone", "./app --input=gone.dat", "./app --input 2x2.gone", "lmp -in in.gone",
+    "python3 train.py --input gone.csv", "env -C bin ./app -i here.dat"])
 def test_input_that_is_nowhere(desk, line):
     desk.write("here.dat", "")
     result = check_line(desk, line)
