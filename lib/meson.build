@@ -14,6 +14,7 @@ layers += {
     'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp', 'net/sockets.cpp'),
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
+  'lib/waiting': {'host': files('waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/waiting.cpp')},
   'lib/slurm': {'head': files('slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {

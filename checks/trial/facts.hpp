@@ -3,6 +3,7 @@
 #include "clustercheck/operation.hpp"
 #include "lib/process/parameter_files.hpp"
 #include "lib/program/program.hpp"
+#include "lib/waiting/waiting.hpp"
 
 namespace cc::checks::trial {
 
@@ -161,6 +162,11 @@ struct Progress {
   bool is_settled() const { return is_at_rest(/*ranks_are_held=*/false); }
 };
 
+struct Waits {
+  std::vector<Wait> waits;
+  CC_FIELDS(waits)
+};
+
 struct EndArguments {
   Attempt attempt;
   bool passed = false;  // then the ranks are let go, instead of the launcher being stopped
@@ -174,6 +180,7 @@ inline constexpr Operation<PrepareArguments, Place> prepare{"trial.prepare"};
 inline constexpr Operation<Briefing, NoArguments> brief{"trial.brief"};
 inline constexpr Operation<LaunchArguments, NoArguments> start_launcher{"trial.launch"};
 inline constexpr Operation<WatchArguments, Progress> watch{"trial.watch"};
+inline constexpr Operation<Attempt, Waits> read_waits{"trial.waits"};
 inline constexpr Operation<EndArguments, NoArguments> conclude{"trial.conclude"};
 inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 
@@ -201,6 +208,12 @@ inline constexpr const char* mark_variable = "CLUSTERCHECK_TRIAL";
 // The optional calls that are judged by more than what the library answers.
 inline constexpr const char* spawn_call = "MPI_Comm_spawn";
 inline constexpr const char* file_call = "MPI_File_open";
+
+// Lines of several ranks that differ only in their numbers are one message.
+inline std::string gist_of(std::string line) {
+  std::erase_if(line, is_digit);
+  return line;
+}
 
 inline bool counts_threads(std::string_view variable) { return variable.ends_with("_NUM_THREADS"); }
 inline bool steers_threads(std::string_view variable) {

@@ -34,6 +34,7 @@ class Failure {
     const std::string where = everywhere ? " on all hosts" : finding_.spared.all ? "" : " on " + the_culprits;
     finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
     finding_.subject = name_of(stage_);
+    describe_waits(overview_, finding_);
     quote_ranks();
     for (const auto& line : overview_.on_head().launcher_lines) finding_.detail("launcher", line);
     if (const auto ended = overview_.on_head().launcher_status; ended && finding_.details.empty())
@@ -90,18 +91,14 @@ class Failure {
   }
 
   HostIds ends_of_unanswered_connections() {
-    std::map<IpAddress, HostIds> owners;
-    for (const HostId host : overview_.hosts)
-      if (cluster_.is_reached(host))
-        for (const auto& interface : cluster_.machine(host).interfaces)
-          for (const auto& own : interface.addresses) owners[own.address].push_back(host);
     std::set<HostPair> pairs;
     for (const auto& [host, seen] : overview_.progress) {
       for (const IpAddress address : seen->unanswered) {
         if (finding_.details.empty())
           finding_.evidence(
               text("a connection from {} to {} gets no answer", cluster_.name(host), address.to_text()));
-        if (owners[address].size() == 1) pairs.insert({host, owners[address].front()});
+        if (const HostIds owners = overview_.owners_of(address); owners.size() == 1)
+          pairs.insert({host, owners.front()});
       }
     }
     return blame_ends(pairs);

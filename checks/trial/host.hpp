@@ -16,6 +16,7 @@
 
 #include <set>
 
+#include "lib/waiting/socket_table.hpp"
 #include "trial/facts.hpp"
 
 namespace cc::checks::trial {
@@ -84,17 +85,12 @@ void silence_library_files(const std::string& mpi_library);
 std::string install_ssh_shim(const Folder& folder);
 int act_as_ssh(const Strings& arguments);
 
-struct Connection {
-  IpAddress remote;
-  bool answered = false;
-  std::string state;  // changes while data moves
-  std::string inode;
-};
 struct Sockets {
-  std::vector<Connection> tcp;
-  Strings name_lookups;  // their inodes
+  std::vector<SocketEntry> tcp;  // those that are connected or being connected
+  Strings name_lookups;          // their inodes
 };
 Sockets sockets_of(const std::vector<TrialProcess>& processes);
+Waits waits_of_trial(const Attempt& attempt, OperationContext& context);
 
 // What this process sees, for a rank whose program is `binary`. It leaves the choice of the library open.
 Surroundings look_around(const Binary& binary);

@@ -1,6 +1,6 @@
 check = {
   'judge': files('calls.cpp', 'carrier.cpp', 'check.cpp', 'enclosure_faults.cpp', 'failure.cpp', 'overview.cpp', 'plan.cpp',
-                 'runtime_cures.cpp', 'settings.cpp'),
+                 'runtime_cures.cpp', 'settings.cpp', 'waits.cpp'),
   'operations': files('enclosure.cpp', 'folder.cpp', 'helper_start.cpp', 'launch.cpp', 'leftovers.cpp', 'operations.cpp',
                       'output.cpp', 'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp',
                       'surroundings.cpp', 'vetting.cpp', 'watch.cpp'),

@@ -90,6 +90,7 @@ Implementations operations() {
       implement(brief, brief_host),
       implement(sightings_operation, read_sightings),
       implement(watch, watch_host),
+      implement(read_waits, waits_of_trial),
       implement(conclude, conclude_attempt),
       implement(sweep, sweep_host),
       {.name = rank_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_rank},

@@ -107,6 +107,14 @@ std::map<int, HostId> Overview::hosts_of_ranks() const {
   return found;
 }
 
+HostIds Overview::owners_of(IpAddress address) const {
+  if (owners_.empty())
+    for (const HostId host : without(hosts, [&](HostId one) { return !cluster.is_reached(one); }))
+      for (const auto& interface : cluster.machine(host).interfaces)
+        for (const auto& own : interface.addresses) owners_[own.address].push_back(host);
+  return owners_[address];
+}
+
 // Ranks that spin while they start can keep the watching probe from the CPU for a while.
 bool Overview::may_answer_later(const Result& look) const {
   constexpr int patiences_while_starved = 6;

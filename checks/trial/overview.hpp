@@ -53,6 +53,8 @@ class Overview {
   void for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const;
   // By the number of a rank.
   std::map<int, HostId> hosts_of_ranks() const;
+  // The hosts that have this address.
+  HostIds owners_of(IpAddress address) const;
 
  private:
   bool may_answer_later(const Result& look) const;
@@ -63,10 +65,13 @@ class Overview {
   bool is_quiet_for(Millis time) const;
   bool awaits_optional_calls() const;
   bool failure_is_clear() const;
+
+  mutable Groups<IpAddress> owners_;
 };
 
 // For a trial that failed or stalled.
 Finding describe_failure(const Overview& overview);
+void describe_waits(const Overview& overview, Finding& failure);
 // Gives the failure its own code and fix, if a wrapper, a container runtime or one of its options is the
 // cause.
 void blame_enclosure(const Overview& overview, Finding& failure);

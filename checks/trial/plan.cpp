@@ -183,6 +183,8 @@ Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
   const Course course = overview.course();
   if (course == Course::running) return plan_watch(overview, attempt);
   if (course == Course::failed && !overview.has_had_last_look()) return {plan_last_look(overview, attempt)};
+  if (course == Course::stalled && !was_asked(read_waits))
+    return {task(read_waits, overview.hosts, attempt, overview.line.name)};
   const bool passed = course == Course::passed;
   // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
   // An enclosure gets the longest wait, in which to tidy up.

@@ -60,26 +60,6 @@ void retire_ssh_master(const TrialProcess& master) {
   run({{"ssh", "-F", "/dev/null", "-S", socket, "-O", "stop", "master"}}, 1s);
 }
 
-IpAddress address_in(const std::string& hex_endpoint) {
-  // In /proc/net/tcp6, an IPv4 address is the last word of a mapped one.
-  const std::string digits = before(hex_endpoint, ":");
-  if (digits.size() > 8 && !digits.starts_with("0000000000000000FFFF0000")) return {};
-  return IpAddress::v4(
-      ntohl(static_cast<std::uint32_t>(std::stoul(digits.substr(digits.size() - 8), nullptr, 16))));
-}
-
-std::set<std::string> socket_inodes(const std::vector<TrialProcess>& processes) {
-  std::set<std::string> inodes;
-  for (const auto& process : processes) {
-    for (const auto& descriptor : Root().glob(text("/proc/{}/fd/*", process.id))) {
-      std::array<char, 64> target{};
-      if (readlink(descriptor.c_str(), target.data(), target.size() - 1) > 0)
-        inodes.insert(before(after(target.data(), "socket:["), "]"));
-    }
-  }
-  return inodes;
-}
-
 }  // namespace
 
 std::string own_start_time() {
@@ -154,23 +134,36 @@ void end_processes(const Folder& folder) {
 }
 
 Sockets sockets_of(const std::vector<TrialProcess>& processes) {
-  enum Column : std::size_t { remote = 2, state = 3, queues = 4, inode = 9 };
-  const std::set<std::string> inodes = socket_inodes(processes);
+  constexpr int name_server_port = 53;
+  std::set<std::string> inodes;
+  for (const auto& process : processes) inodes.merge(socket_inodes_of(process.id));
+  if (inodes.empty()) return {};
   Sockets sockets;
-  for (const std::string table : {"tcp", "tcp6", "udp"}) {
-    for (const auto& line : processes.empty() ? Strings{} : Root().config_lines("/proc/net/" + table)) {
-      const Strings columns = split(line);
-      if (columns.size() <= inode || !inodes.contains(columns[inode])) continue;
-      const bool established = columns[state] == "01";
-      const bool syn_sent = columns[state] == "02";
-      if (table == "udp" && columns[remote].ends_with(":0035"))
-        sockets.name_lookups.push_back(columns[inode]);
-      if (table != "udp" && (established || syn_sent))
-        sockets.tcp.push_back(
-            {address_in(columns[remote]), established, before(columns[queues], ":"), columns[inode]});
-    }
-  }
+  for (const SocketEntry& socket : tcp_sockets())
+    if (inodes.contains(socket.inode) && (socket.is_established || socket.is_dialling))
+      sockets.tcp.push_back(socket);
+  for (const SocketEntry& socket : udp_sockets())
+    if (inodes.contains(socket.inode) && socket.remote_port == name_server_port)
+      sockets.name_lookups.push_back(socket.inode);
   return sockets;
+}
+
+Waits waits_of_trial(const Attempt& attempt, OperationContext& /*context*/) {
+  constexpr std::size_t most_waits = 16;
+  std::vector<pid_t> ids;
+  std::vector<pid_t> ranks;
+  for (const TrialProcess& process : processes_of(Folder::of(attempt.mark))) {
+    if (!is_ssh_master(process.id)) ids.push_back(process.id);
+    if (is_helper(process)) ranks.push_back(process.id);
+  }
+  Waits found;
+  for (Wait wait : find_waits(ids, 200ms)) {
+    if (has(ranks, wait.id)) wait.process = "a rank";
+    // Ranks, stand-ins and launchers all rest between their looks for news.
+    const bool is_resting = wait.what == Awaited::timer && wait.process != "sleep";
+    if (!is_resting && found.waits.size() < most_waits) found.waits.push_back(wait);
+  }
+  return found;
 }
 
 }  // namespace cc::checks::trial

@@ -44,16 +44,17 @@ bool sockets_have_moved(const Sockets& sockets, Pulse& pulse) {
   const std::set<std::string> known(pulse.connections.begin(), pulse.connections.end());
   std::string signs = join(sockets.name_lookups, " ");
   pulse.connections.clear();
-  for (const Connection& connection : sockets.tcp) {
+  for (const SocketEntry& connection : sockets.tcp) {
     pulse.connections.push_back(connection.inode);
-    if (connection.answered && known.contains(connection.inode)) signs += " " + connection.state;
+    if (connection.is_established && known.contains(connection.inode))
+      signs += text(" {}", connection.unacknowledged);
   }
   return std::exchange(pulse.sockets, signs.empty() ? "" : short_digest(signs)) != pulse.sockets;
 }
 
 void keep_remote_ones(std::vector<IpAddress>& addresses) {
   constexpr std::size_t most_addresses = 2000;
-  std::erase_if(addresses, [](IpAddress address) { return address.empty() || address.is_loopback(); });
+  std::erase_if(addresses, [](IpAddress address) { return address.empty() || address.is_loopback() || address.is_v6; });
   sort_unique(addresses);
   addresses.resize(std::min(addresses.size(), most_addresses));
 }
@@ -61,8 +62,8 @@ void keep_remote_ones(std::vector<IpAddress>& addresses) {
 void note_addresses(const Sockets& sockets, Pulse& pulse) {
   pulse.connected.clear();
   pulse.unanswered.clear();
-  for (const Connection& connection : sockets.tcp)
-    (connection.answered ? pulse.connected : pulse.unanswered).push_back(connection.remote);
+  for (const SocketEntry& connection : sockets.tcp)
+    (connection.is_established ? pulse.connected : pulse.unanswered).push_back(connection.remote);
   keep_remote_ones(pulse.connected);
   keep_remote_ones(pulse.unanswered);
 }

@@ -33,6 +33,7 @@ std::optional<ProcessEntry> read_process(pid_t id) {
                       .name = after(line.substr(0, name_end), "("),
                       .has_ended = fields[state] == "Z" && number(threads) == 1,
                       .is_runnable = fields[state] == "R",
+                      .is_stopped = fields[state] == "T",
                       .is_kernel_thread = number(virtual_size) == 0,
                       .started = number(start_time),
                       .cpu_time = number(user_time) + number(system_time),

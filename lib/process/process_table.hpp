@@ -11,7 +11,7 @@ struct ProcessEntry {
   pid_t id = 0, parent = 0, session = 0;
   uid_t uid = 0;
   std::string name;
-  bool has_ended = false, is_runnable = false, is_kernel_thread = false;
+  bool has_ended = false, is_runnable = false, is_stopped = false, is_kernel_thread = false;
   std::int64_t started = 0, cpu_time = 0;  // in clock ticks; `started` counts from the boot
   std::int64_t page_faults = 0, resident_pages = 0;
 
