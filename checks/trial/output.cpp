@@ -4,7 +4,7 @@
 namespace cc::checks::trial {
 namespace {
 
-constexpr std::size_t most_lines = 5, longest_line = 320;
+constexpr std::size_t most_lines = 6, longest_line = 320;
 
 bool is_rule(std::string_view line) {
   return line.size() > 20 && line.find_first_not_of("-=*") == std::string_view::npos;
@@ -23,55 +23,97 @@ bool is_labelled_value(const std::string& line) {
   return label != line && split(label).size() <= 4 && !trim(after(line, ": ")).empty();
 }
 
-// Open MPI frames its messages. Their first paragraph and their labelled values say it all.
+bool is_always_harmless(const std::string& line) {
+  return contains_any(lower(line),
+                      {"permanently added", "authorization required", "no protocol specified", "setlocale",
+                       "x11 forwarding", "unable to find any relevant network interfaces", "is deprecated",
+                       "sent help message", "to see all help"});
+}
+
+bool is_mere_warning(const std::string& line) {
+  const std::string lowered = lower(line);
+  return is_always_harmless(line) || lowered.starts_with("warning:") ||
+         contains_any(lowered, {"] warning:", ": warning:", " ucx warn "});
+}
+
+// A paragraph that tells the user what to do, and not just where to read or to complain.
+bool is_advice(const std::string& paragraph) {
+  const std::string lowered = lower(paragraph);
+  return contains_any(lowered, {"please ", "you can ", "you may ", "you should ", "try ", "either request",
+                                "did you mean", "make sure", "be sure", "consider "}) &&
+         !contains_any(lowered, {"developer", "report th", "faq", "mailing list", "contact", "--help"});
+}
+
+// Open MPI frames its messages. Their first paragraph, their labelled values and their advice say it all.
 Strings essence_of_box(const Strings& lines) {
-  std::string first_paragraph;
+  Strings paragraphs(1);
   Strings values;
-  bool in_first = true;
   for (const auto& line : lines) {
-    if (line.empty())
-      in_first = in_first && first_paragraph.empty();
-    else if (in_first)
-      first_paragraph += (first_paragraph.empty() ? "" : " ") + line;
-    else if (is_labelled_value(line))
+    if (line.empty() && !paragraphs.back().empty())
+      paragraphs.emplace_back();
+    else if (paragraphs.size() > 1 && is_labelled_value(line))
       values.push_back(line);
+    else if (!line.empty())
+      paragraphs.back() += (paragraphs.back().empty() ? "" : " ") + line;
   }
   // This message follows the loss of any daemon, and names a host that has nothing to do with the loss.
-  if (contains(first_paragraph, "does not know how to route")) return {};
-  Strings essence{first_paragraph, join(values, "; ")};
+  if (contains(paragraphs.front(), "does not know how to route")) return {};
+  Strings essence{paragraphs.front(), join(values, "; ")};
+  const auto advice = std::find_if(paragraphs.begin() + 1, paragraphs.end(), is_advice);
+  if (advice != paragraphs.end()) essence.push_back(*advice);
   std::erase(essence, "");
   return essence;
 }
 
-// Lines of several ranks that differ only in their numbers are one message.
-std::string gist_of(std::string line) {
-  std::erase_if(line, is_digit);
-  return line;
-}
+class LineSorter {
+ public:
+  void add_box(const Strings& lines) {
+    const Strings essence = essence_of_box(lines);
+    if (!essence.empty()) append(is_mere_warning(essence.front()) ? warnings_ : trouble_, essence);
+  }
+
+  void add_line(const std::string& line) {
+    if (line.empty() || line.starts_with("INFO: ")) return;  // Apptainer's remarks sound like trouble
+    const bool advises_on_trouble = !trouble_.empty() && is_advice(line);
+    if (is_mere_warning(line))
+      warnings_.push_back(line);
+    else
+      (sounds_like_trouble(line) || advises_on_trouble ? trouble_ : plain_).push_back(line);
+  }
+
+  // A warning may still be the cause, as when ranks warn of a stranger's connection and then hang.
+  Strings decisive() const {
+    if (!trouble_.empty()) return trouble_;
+    Strings lines(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
+    if (lines.empty()) lines = without(warnings_, is_always_harmless);
+    return lines;
+  }
+
+ private:
+  Strings trouble_, plain_, warnings_;
+};
 
 }  // namespace
 
 Strings decisive_lines(std::string_view output) {
-  Strings chosen;
-  Strings plain;
+  LineSorter sorter;
   std::optional<Strings> box;
   for (std::size_t start = 0, end = 0; start < output.size(); start = end + 1) {
     end = std::min(output.find('\n', start), output.size());
     const std::string line = join(split(output.substr(start, end - start)), " ");
     if (is_rule(line)) {
-      if (box) append(chosen, essence_of_box(*box));
+      if (box) sorter.add_box(*box);
       box = box ? std::nullopt : std::optional(Strings{});
     } else if (box) {
       box->push_back(line);
-    } else if (!line.empty() && !line.starts_with("INFO: ")) {  // Apptainer's remarks sound like trouble
-      (sounds_like_trouble(line) ? chosen : plain).push_back(line);
+    } else {
+      sorter.add_line(line);
     }
   }
-  if (box) append(chosen, essence_of_box(*box));
-  if (chosen.empty()) chosen.assign(plain.end() - std::min<long>(3, std::ssize(plain)), plain.end());
+  if (box) sorter.add_box(*box);
   Strings lines;
   std::set<std::string> gists;
-  for (const auto& line : chosen)
+  for (const auto& line : sorter.decisive())
     if (lines.size() < most_lines && gists.insert(gist_of(line)).second)
       lines.push_back(shorten(line, longest_line));
   return lines;
