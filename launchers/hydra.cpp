@@ -132,6 +132,12 @@ TrialHabits Hydra::trial_habits() const {
           .shell_argument_names = {"HYDRA_LAUNCHER_EXTRA_ARGS"}};
 }
 
+Settings Hydra::ways_around() const {
+  return {{"HWLOC_COMPONENTS", {}, {{"HWLOC_COMPONENTS", "-gl"}}},
+          habits.family == Family::intel ? set_variable("I_MPI_FABRICS", "ofi")
+                                         : set_variable("MPIR_CVAR_NOLOCAL", "1")};
+}
+
 std::string Hydra::trial_obstacle() const {
   const std::string chosen = chosen_launcher();
   if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);

@@ -29,6 +29,7 @@ class Hydra : public Starter {
   Setting set_variable(const std::string& name, const std::string& value) const override;
   TrialHabits trial_habits() const override;
   std::string trial_obstacle() const override;
+  Settings ways_around() const override;
 
  protected:
   std::string chosen_interface() const { return setting({"HYDRA_IFACE", "I_MPI_HYDRA_IFACE"}); }

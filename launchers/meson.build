@@ -39,6 +39,6 @@ layers += {
   'launchers/line': {
     'head': files('line/enclosure.cpp', 'line/launch_line.cpp', 'line/meanings.cpp', 'line/option_files.cpp',
                   'line/option_table.cpp', 'line/rewriting.cpp', 'line/screening.cpp', 'line/ssh_guard.cpp',
-                  'line/trial_line.cpp', 'line/unknown_options.cpp'),
+                  'line/suspects.cpp', 'line/trial_line.cpp', 'line/unknown_options.cpp'),
   },
 }

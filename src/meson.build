@@ -1,6 +1,6 @@
 # The program around the checks. meson.build at the top says what the keys mean.
 layers += {
-  'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
+  'src/model': {'head': files('model/cluster.cpp', 'model/inquiry.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/job_files.cpp',
@@ -15,6 +15,10 @@ layers += {
                                 command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),
   },
   'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp', 'collect/trial_stage.cpp')},
+  'src/experiments': {
+    'head': files('experiments/comparison.cpp', 'experiments/host_search.cpp', 'experiments/investigation.cpp',
+                  'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
+  },
   'src/compare': {
     'head': files('compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
   },

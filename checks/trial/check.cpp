@@ -105,7 +105,18 @@ void record_failure(const Overview& overview, TrialResult& result) {
     doubt = "the trial left out a setting that the ranks may need";
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
+  if (&overview.line == overview.cluster.evidence.trials.data()) add_conclusions(overview, failure);
   result.failure = std::move(failure);
+}
+
+std::string symptom_of(const Overview& overview) {
+  const Strings& printed = overview.on_head().launcher_lines;
+  std::string words = printed.empty() || overview.course() == Course::stalled ? "" : printed.front();
+  for (const auto& [host, seen] : overview.progress)
+    for (const Rank& rank : seen->ranks)
+      if (rank.has_failed() && rank.stage == overview.failed_stage())
+        words = rank.said.empty() ? rank.error.plain() : rank.said.front();
+  return text("{} {}", name_of(overview.failed_stage()), gist_of(words));
 }
 
 // This check plans nothing. The pipeline's trial stage makes the launches, and the check judges them.
@@ -173,6 +184,23 @@ TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
     case Course::running: result.account = "the trial launch did not finish";
   }
   return result;
+}
+
+Sample sample_of(const Cluster& cluster, const TrialLine& line) {
+  const Overview overview(cluster, line);
+  if (!overview.obstacle().reason.empty()) return {TrialEnding::not_run};
+  const Course course = overview.course();
+  Sample sample{.has_hung = course == Course::stalled,
+                .hosts_with_ranks = overview.hosts_with([](const Rank&) { return true; }),
+                .launcher_lines = overview.on_head().launcher_lines};
+  for (const auto& [host, seen] : overview.progress)
+    sample.duration =
+        std::max(sample.duration, Millis(seen->age_ms - (sample.has_hung ? seen->quiet_ms : 0)));
+  if (course == Course::passed) sample.ending = TrialEnding::passed;
+  if (course != Course::failed && course != Course::stalled) return sample;
+  sample.ending = TrialEnding::failed;
+  sample.symptom = symptom_of(overview);
+  return sample;
 }
 
 const Check& check() { return instance_of<TrialCheck>; }

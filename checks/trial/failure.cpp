@@ -32,11 +32,11 @@ class Failure {
     finding_.spared.all =
         everywhere || finding_.hosts.empty() || (refused() && finding_.hosts == HostIds{head_id});
     const std::string where = everywhere ? " on all hosts" : finding_.spared.all ? "" : " on " + the_culprits;
-    finding_.message = text("the trial launch {} {}{}", hung_ ? "hangs" : "fails", activity(), where);
+    finding_.message = stage() + where;
     finding_.subject = name_of(stage_);
     describe_waits(overview_, finding_);
     quote_ranks();
-    for (const auto& line : overview_.on_head().launcher_lines) finding_.detail("launcher", line);
+    quote_launcher();
     if (const auto ended = overview_.on_head().launcher_status; ended && finding_.details.empty())
       finding_.evidence(text("the launcher ended with status {}, and gave no reason", *ended));
     if (hung_)
@@ -47,6 +47,8 @@ class Failure {
     blame_enclosure(overview_, finding_);
     return finding_;
   }
+
+  std::string stage() const { return text("the trial launch {} {}", hung_ ? "hangs" : "fails", activity()); }
 
  private:
   bool refused() const { return overview_.started == 0 && !hung_; }
@@ -176,6 +178,13 @@ class Failure {
     }
   }
 
+  void quote_launcher() {
+    std::set<std::string> harmless;
+    for (const auto& line : cluster_.evidence.inquiry.harmless_lines) harmless.insert(gist_of(line));
+    for (const auto& line : overview_.on_head().launcher_lines)
+      if (!harmless.contains(gist_of(line))) finding_.detail("launcher", line);
+  }
+
   std::string advice() const {
     if (overview_.any_rank([&](const Rank& rank) { return has_wrong_size(rank); }))
       return "start the program with the launcher of the MPI that it was built with";
@@ -198,6 +207,7 @@ class Failure {
 
 }  // namespace
 
+std::string describe_stage(const Overview& overview) { return Failure(overview).stage(); }
 Finding describe_failure(const Overview& overview) { return Failure(overview).describe(); }
 
 }  // namespace cc::checks::trial

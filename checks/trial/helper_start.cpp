@@ -66,6 +66,8 @@ Strings helper_words(const Post& post, const Binary& binary, const std::string& 
 void run_helper(const Post& post, const Binary& binary, const Surroundings& found, bool awaits_go) {
   const Strings argv = helper_words(post, binary, found.library, awaits_go);
   setenv("CLUSTERCHECK_CALLS", (join(found.optional_calls, " ") + " ").c_str(), 1);
+  if (base_name(post.attempt).starts_with(experiment_prefix))
+    setenv("CLUSTERCHECK_MAPS", (post.attempt + "/" + maps_file).c_str(), 1);
   const pid_t helper = fork();
   if (helper == 0) become_helper(post, argv, found.library);
   std::signal(SIGCHLD, [](int) {});  // the helper's end cuts the wait short

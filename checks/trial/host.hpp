@@ -3,6 +3,7 @@
 //   .clustercheck-trial-MARK/          may be on a file system that hosts share
 //     stand-in, helper, instructions
 //     stand-in-for-*                   links to the stand-in, for the words that --program names
+//     ATTEMPT.*.conf                   an experiment's copies of parameter files
 //     MACHINE/                         this host's own
 //       lock                           held while the session lasts
 //       signatures, supervisors, sessions   how to know the trial's processes
@@ -11,13 +12,17 @@
 //       bin/ssh                        on the head, first on the launcher's PATH
 //       ATTEMPT/rank-ID, said-ID       each rank's report and output
 //       ATTEMPT/briefing, stand-in-within-*, entered-ID, sighting-*   for programs that have an enclosure
+//       borrowed-*, ATTEMPT/patch, maps   for experiments: a good host's libraries, and what is changed
 //       ATTEMPT/launcher, output, status   on the head: its id, what it printed, and how it ended
 #pragma once
 
+#include <sys/resource.h>
+
+#include <array>
 #include <set>
 
 #include "lib/waiting/socket_table.hpp"
-#include "trial/facts.hpp"
+#include "trial/experiment_facts.hpp"
 
 namespace cc::checks::trial {
 
@@ -142,6 +147,32 @@ NoArguments brief_host(const Briefing& briefing, OperationContext& context);
 // Keeps one rank's view of an enclosed program for read_sightings.
 void record_sighting(const Post& post, ProgramSighting sighting, const Strings& command);
 ProgramSightings read_sightings(const Attempt& attempt, OperationContext& context);
+
+struct ShellLimit {
+  const char* command;
+  int resource;
+  std::int64_t unit;
+};
+constexpr std::array<ShellLimit, 7> shell_limits{{{"ulimit -n", RLIMIT_NOFILE, 1},
+                                                  {"ulimit -u", RLIMIT_NPROC, 1},
+                                                  {"ulimit -s", RLIMIT_STACK, 1024},
+                                                  {"ulimit -l", RLIMIT_MEMLOCK, 1024},
+                                                  {"ulimit -v", RLIMIT_AS, 1024},
+                                                  {"ulimit -d", RLIMIT_DATA, 1024},
+                                                  {"ulimit -f", RLIMIT_FSIZE, 1024}}};
+// In an experiment's folder: what the first rank to pass had mapped.
+constexpr const char* maps_file = "maps";
+Survey survey_host(const SurveyArguments& arguments, OperationContext& context);
+FilePiece lend_piece(const FilePiece& wanted, OperationContext& context);
+NoArguments borrow_piece(const FilePiece& piece, OperationContext& context);
+std::string borrowed_file(const Folder& folder, const std::string& path);
+
+NoArguments patch_host(const PatchArguments& arguments, OperationContext& context);
+// The launcher keeps its own libraries, since it would hand their paths on to other hosts.
+enum class Patched { launcher, daemon_or_rank };
+// Changes this process, if the attempt has a patch. Returns the program that this host's ranks are to run.
+std::optional<int> apply_patch(const std::string& attempt_folder, Patched process);
+int act_as_daemon(const Strings& arguments);
 
 // The three ways in which the stand-in is started.
 int act_as_rank(const Strings& arguments);

@@ -40,6 +40,7 @@ NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContex
   std::replace(command.argv.begin(), command.argv.end(), std::string(hostfile_word), attempt + "/hosts");
   if (chdir(arguments.directory.c_str()) != 0)
     throw Error("cannot enter {}: {}", arguments.directory, errno_text());
+  apply_patch(attempt, Patched::launcher);
   command.variables["PATH"] = install_ssh_shim(folder);
   unlink(folder.own("swept").c_str());
   // Whatever the launcher orphans stays a descendant of this process, and so is known to be the trial's.
@@ -53,9 +54,9 @@ NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContex
   context.afterwards = [launcher, attempt, lock = folder.own("lock")] {
     relay(*launcher, attempt);
     // The supervisor lives as long as the folder that records its id, so that no stranger can get that id.
-    while (Root().exists(lock)) {
-      if (waitpid(-1, nullptr, WNOHANG) <= 0) usleep(5000);
-    }
+    // Those of earlier launches look less often, since experiments leave many.
+    for (int looks = 0; Root().exists(lock); ++looks)
+      if (waitpid(-1, nullptr, WNOHANG) <= 0) usleep(looks < 200 ? 5000 : 50'000);
   };
   return {};
 }

@@ -24,10 +24,10 @@ bool is_labelled_value(const std::string& line) {
 }
 
 bool is_always_harmless(const std::string& line) {
-  return contains_any(lower(line),
-                      {"permanently added", "authorization required", "no protocol specified", "setlocale",
-                       "x11 forwarding", "unable to find any relevant network interfaces", "is deprecated",
-                       "sent help message", "to see all help"});
+  return contains_any(
+      lower(line), {"permanently added", "authorization required", "no protocol specified", "setlocale",
+                    "x11 forwarding", "unable to find any relevant network interfaces", "is deprecated",
+                    "sent help message", "to see all help", "*** unknown error", "*** mpi_errors_are_fatal"});
 }
 
 bool is_mere_warning(const std::string& line) {
@@ -39,7 +39,9 @@ bool is_mere_warning(const std::string& line) {
 // A paragraph that tells the user what to do, and not just where to read or to complain.
 bool is_advice(const std::string& paragraph) {
   const std::string lowered = lower(paragraph);
-  return contains_any(lowered, {"please ", "you can ", "you may ", "you should ", "try ", "either request",
+  // The entries of a list are guesses at the cause.
+  return !paragraph.starts_with("*") &&
+         contains_any(lowered, {"please ", "you can ", "you may ", "you should ", "try ", "either request",
                                 "did you mean", "make sure", "be sure", "consider "}) &&
          !contains_any(lowered, {"developer", "report th", "faq", "mailing list", "contact", "--help"});
 }
@@ -58,6 +60,10 @@ Strings essence_of_box(const Strings& lines) {
   }
   // This message follows the loss of any daemon, and names a host that has nothing to do with the loss.
   if (contains(paragraphs.front(), "does not know how to route")) return {};
+  // This one opens with a long apology, and ends with the step that failed.
+  if (contains(paragraphs.front(), "failed for some reason"))
+    for (const auto& paragraph : paragraphs)
+      if (contains(paragraph, " --> ")) return {paragraph};
   Strings essence{paragraphs.front(), join(values, "; ")};
   const auto advice = std::find_if(paragraphs.begin() + 1, paragraphs.end(), is_advice);
   if (advice != paragraphs.end()) essence.push_back(*advice);

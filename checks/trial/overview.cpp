@@ -77,7 +77,9 @@ Obstacle Overview::obstacle() const {
 }
 
 Millis Overview::patience() const {
-  return Millis(cluster.options.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
+  const Millis usual =
+      Millis(cluster.options.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;
+  return line.patience_ms == 0 ? usual : std::min(usual, Millis(line.patience_ms));
 }
 
 const Progress& Overview::on_head() const {
@@ -172,7 +174,7 @@ bool Overview::is_quiet_for(Millis time) const {
 bool Overview::awaits_optional_calls() const {
   const bool one_has_failed = any_rank([](const Rank& rank) { return !rank.refused_calls.empty(); });
   return any_rank([](const Rank& rank) { return rank.makes_optional_calls; }) && !on_head().launcher_status &&
-         !is_quiet_for(one_has_failed ? moment_to_fail : patience()) &&
+         !line.is_experiment && !is_quiet_for(one_has_failed ? moment_to_fail : patience()) &&
          Millis(on_head().age_ms) <= most_patiences * patience();
 }
 
@@ -182,6 +184,7 @@ bool Overview::failure_is_clear() const {
     for (const Rank& rank : seen->ranks)
       if (rank.has_failed()) stage = std::min(stage, rank.stage);
   if (stage == RankStage::done) return false;
+  if (line.is_experiment) return true;
   const auto may_still_fail = [&](const Rank& rank) { return !rank.has_failed() && rank.stage <= stage; };
   return (started >= announced && !any_rank(may_still_fail)) || is_quiet_for(moment_to_fail);
 }
@@ -208,11 +211,13 @@ Course Overview::course() const {
   if (progress.size() == hosts.size() && all_are_done())
     return awaits_optional_calls() && !is_disturbed() ? Course::running : Course::passed;
   if (is_disturbed()) return Course::disturbed;
-  if (progress.size() < hosts.size()) return Course::running;
+  if (progress.size() < hosts.size()) return line.is_called_off ? Course::too_slow : Course::running;
   if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
   if (may_run_alone() && started > 1 && is_quiet_for(moment_to_fail)) return Course::failed;
   if (is_quiet_for(patience())) return Course::stalled;
-  return Millis(on_head().age_ms) > most_patiences * patience() ? Course::too_slow : Course::running;
+  const bool is_overdue =
+      line.is_experiment ? line.is_called_off : Millis(on_head().age_ms) > most_patiences * patience();
+  return is_overdue ? Course::too_slow : Course::running;
 }
 
 }  // namespace cc::checks::trial

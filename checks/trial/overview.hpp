@@ -43,6 +43,8 @@ class Overview {
   bool holds_ranks() const;
   // How long nothing may advance. It follows --timeout and the size of the job.
   Millis patience() const;
+  // Whether the launch is likely to hang, so that frequent looks save time.
+  bool expects_trouble() const { return line.is_experiment; }
   const Progress& on_head() const;
   HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;
   bool any_rank(const std::function<bool(const Rank&)>& property) const {
@@ -71,6 +73,10 @@ class Overview {
 
 // For a trial that failed or stalled.
 Finding describe_failure(const Overview& overview);
+// As in "the trial launch hangs in MPI_Init".
+std::string describe_stage(const Overview& overview);
+// Rewrites the failure of the line as it was given by what the experiments have shown.
+void add_conclusions(const Overview& overview, Finding& failure);
 void describe_waits(const Overview& overview, Finding& failure);
 // Gives the failure its own code and fix, if a wrapper, a container runtime or one of its options is the
 // cause.

@@ -21,18 +21,6 @@ std::string number_of(const std::string& mark) {
   return std::to_string(lowest + std::stoull(mark.substr(0, 12), nullptr, 16) % count);
 }
 
-Vetting vetting_for(const Cluster& cluster) {
-  const Job& job = cluster.job;
-  const TrialHabits habits = cluster.starter.trial_habits();
-  Vetting vetting{habits.login_variables, std::nullopt};
-  if (!habits.reads_parameter_files) return vetting;
-  Strings folders{job.launcher.system_parameters, dir_name(job.launcher.home) + "/etc",
-                  cluster.starter.daemon().prefix + "/etc"};
-  std::erase(folders, "");
-  vetting.parameter_files = ParameterSources{folders, job.launch.file_parameters, job.launch.directory};
-  return vetting;
-}
-
 Instructions instructions_for(const Cluster& cluster) {
   const Launch& launch = cluster.job.launch;
   const TrialHabits habits = cluster.starter.trial_habits();
@@ -118,6 +106,10 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
+  if (const Strings stand_in = stand_in_words(overview);
+      overview.line.patches_daemons && base_name(stand_in.front()) == stand_in_file)
+    arguments.variables[overview.cluster.starter.trial_habits().agent_variable] =
+        join({stand_in.front(), daemon_option, attempt.name, overview.cluster.starter.daemon().name}, " ");
   Task launch = task(start_launcher, {head_id}, arguments, overview.line.name);
   launch.timed = true;
   return launch;
@@ -139,9 +131,11 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   });
   // The first look is short, since a launcher that refuses the line does so at once.
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
-  const int wait_ms = overview.progress.empty()
-                          ? short_wait_ms
-                          : std::min(400 + 50 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
+  const int least_wait_ms = overview.expects_trouble() ? short_wait_ms : 400;
+  const int wait_ms =
+      overview.progress.empty()
+          ? short_wait_ms
+          : std::min(least_wait_ms + 50 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
   arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
   Tasks tasks{task(watch, others, arguments, overview.line.name)};
   arguments.wait_ms = wait_ms;
@@ -159,40 +153,81 @@ Task plan_last_look(const Overview& overview, const Attempt& attempt) {
 
 Tasks plan_sweep(const Overview& overview, const Attempt& attempt) {
   Tasks tasks{task(sweep, overview.hosts, attempt, overview.line.name)};
-  if (overview.line.cure.empty() && overview.cluster.job.launch.has_enclosure())
+  if (overview.line.cure.empty() && !overview.line.is_experiment &&
+      overview.cluster.job.launch.has_enclosure())
     tasks.push_back(task(sightings_operation, overview.hosts, attempt));
   return tasks;
 }
 
-}  // namespace
-
-Tasks next_round_of(const Cluster& cluster, const TrialLine& line) {
-  const Overview overview(cluster, line);
-  const Attempt attempt{mark_of(cluster.options.token), overview.line.name};
-  const auto was_asked = [&](auto operation) {
-    return cluster.evidence.result(result_key(operation.name, overview.line.name), head_id) != nullptr;
-  };
-  if (!overview.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id)) return {};
-  HostIds unprepared = without(
-      overview.hosts, [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
-  if (!unprepared.empty()) return plan_preparation(cluster, attempt.mark, unprepared);
-  const bool has_enclosure = cluster.job.launch.has_enclosure();
-  if (has_enclosure && !was_asked(brief)) return {plan_briefing(overview, attempt)};
-  if (!was_asked(start_launcher)) return {plan_launch(overview, attempt)};
-  if (was_asked(conclude)) return plan_sweep(overview, attempt);
-  const Course course = overview.course();
-  if (course == Course::running) return plan_watch(overview, attempt);
-  if (course == Course::failed && !overview.has_had_last_look()) return {plan_last_look(overview, attempt)};
-  if (course == Course::stalled && !was_asked(read_waits))
-    return {task(read_waits, overview.hosts, attempt, overview.line.name)};
-  const bool passed = course == Course::passed;
+Task plan_conclusion(const Overview& overview, const Attempt& attempt, bool passed) {
   // MPI_Finalize sometimes hangs in a healthy job, so it is not awaited for long.
   // An enclosure gets the longest wait, in which to tidy up.
   constexpr int longest_wait_ms = 2000;
-  const int wait_ms = has_enclosure
+  const int wait_ms = overview.cluster.job.launch.has_enclosure()
                           ? longest_wait_ms
                           : std::min(500 + 20 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
-  return {task(conclude, overview.hosts, {attempt, passed, passed ? wait_ms : 0}, overview.line.name)};
+  return task(conclude, overview.hosts, {attempt, passed, passed ? wait_ms : 0}, overview.line.name);
+}
+
+// Stopping and sweeping end the processes of all attempts, so each waits until no attempt is at an earlier
+// part.
+enum class Part { working, stopping, sweeping, over };
+struct Step {
+  Part part;
+  Tasks tasks = {};
+};
+
+Step next_step_of(const Cluster& cluster, const TrialLine& line) {
+  const Overview overview(cluster, line);
+  const Attempt attempt = attempt_named(cluster, line.name);
+  const auto was_asked = [&](auto operation) {
+    return cluster.evidence.result(result_key(operation.name, line.name), head_id) != nullptr;
+  };
+  if (!overview.obstacle().reason.empty() || was_asked(sweep) || !cluster.is_reached(head_id))
+    return {Part::over};
+  HostIds unprepared = without(
+      overview.hosts, [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
+  if (!unprepared.empty()) return {Part::working, plan_preparation(cluster, attempt.mark, unprepared)};
+  if (cluster.job.launch.has_enclosure() && !was_asked(brief))
+    return {Part::working, {plan_briefing(overview, attempt)}};
+  if (!was_asked(start_launcher)) return {Part::working, {plan_launch(overview, attempt)}};
+  if (was_asked(conclude)) return {Part::sweeping, plan_sweep(overview, attempt)};
+  const Course course = overview.course();
+  if (course == Course::running) return {Part::working, plan_watch(overview, attempt)};
+  if (course == Course::failed && !line.is_experiment && !overview.has_had_last_look())
+    return {Part::working, {plan_last_look(overview, attempt)}};
+  if (course == Course::stalled && !line.is_experiment && !was_asked(read_waits))
+    return {Part::working, {task(read_waits, overview.hosts, attempt, line.name)}};
+  const bool passed = course == Course::passed;
+  return {passed ? Part::working : Part::stopping, {plan_conclusion(overview, attempt, passed)}};
+}
+
+}  // namespace
+
+Attempt attempt_named(const Cluster& cluster, const std::string& name) {
+  return {mark_of(cluster.options.token), name};
+}
+
+Vetting vetting_for(const Cluster& cluster) {
+  const Job& job = cluster.job;
+  const TrialHabits habits = cluster.starter.trial_habits();
+  Vetting vetting{habits.login_variables, std::nullopt};
+  if (!habits.reads_parameter_files) return vetting;
+  Strings folders{job.launcher.system_parameters, dir_name(job.launcher.home) + "/etc",
+                  cluster.starter.daemon().prefix + "/etc"};
+  std::erase(folders, "");
+  vetting.parameter_files = ParameterSources{folders, job.launch.file_parameters, job.launch.directory};
+  return vetting;
+}
+
+Tasks next_round_of(const Cluster& cluster, const std::vector<TrialLine>& lines) {
+  Step earliest{Part::over};
+  for (const TrialLine& line : lines) {
+    Step step = next_step_of(cluster, line);
+    if (step.part == earliest.part) append(earliest.tasks, step.tasks);
+    if (step.part < earliest.part) earliest = std::move(step);
+  }
+  return earliest.tasks;
 }
 
 }  // namespace cc::checks::trial

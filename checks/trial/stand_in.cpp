@@ -47,6 +47,7 @@ class StandIn {
 
   // For the process that the launcher has started.
   int run() {
+    program_ = apply_patch(post_.attempt, Patched::daemon_or_rank).value_or(program_);
     if (const auto task = to_integer(environment(instructions_.task_variable)))
       program_ =
           static_cast<int>(program_of_task(instructions_.tasks, static_cast<int>(*task)).value_or(program_));

@@ -73,6 +73,9 @@ class Cluster {
 // How a host finds the MPI library that the job would load.
 LibraryQuestion library_question(const Job& job, const Starter& starter);
 
+// Those of the starter and of the data plane.
+Settings ways_around(const Cluster& cluster);
+
 // Hosts grouped by what they have in common, so that one cause makes one finding.
 template <class Key>
 using Groups = std::map<Key, HostIds>;

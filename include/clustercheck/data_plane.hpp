@@ -97,6 +97,9 @@ class DataPlane {
   virtual RdmaUse rdma_use(const HostSettings& /*settings*/) const { return {}; }
   // The variables that keep the ranks on these RDMA ports; none if it cannot be done.
   virtual Variables rdma_cure(const Strings& /*good_ports*/) const { return {}; }
+
+  // Variables that often get the ranks past a fault of unknown cause, each as NAME=VALUE, the mildest first.
+  virtual Strings ways_around() const { return {}; }
 };
 
 // All that decides which plane a job gets. A plane may keep the references.

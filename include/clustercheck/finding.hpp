@@ -14,7 +14,12 @@ struct Setting {
   std::string key;  // replaces the launch line's option with the same key
   Strings arguments;
   Variables variables = {};
-  RuntimeChange runtime_change = {};  // instead of both: other options for the container runtime
+  // Instead of both, one of these.
+  RuntimeChange runtime_change = {};    // other options for the container runtime
+  std::vector<int> dropped_words = {};  // the positions of an option that the launch line is to do without
+  bool unsets_variable = false;         // the launch is to do without the variable that `key` names
+
+  bool takes_away() const { return !dropped_words.empty() || unsets_variable; }
 };
 using Settings = std::vector<Setting>;
 

@@ -72,10 +72,15 @@ struct OptionSpan {
   CC_FIELDS(key, first, count, confidential)
 };
 
+// What an option decides, as far as that limits the experiments that leave it out.
+enum class PartEffect { hosts_or_ranks, placement, other };
+
 // An option with its values, or other words of a launch line.
 struct LinePart {
   std::string key;  // as in OptionSpan; empty if no fix replaces it
   Strings words;
+  int first = 0, count = 0;  // of an option that stands in the launch line itself
+  PartEffect effect = PartEffect::hosts_or_ranks;
 };
 
 // In a trial's line, these words stand for paths that are only known once the hosts are prepared.
@@ -102,6 +107,12 @@ struct TrialLine {
   Strings argv = {};
   Variables variables = {};  // an empty value removes one
   std::string hostfile = {};
+
+  // An experiment's line is never saved. It has failed as soon as any rank has.
+  bool is_experiment = false;
+  std::int64_t patience_ms = 0;  // how long nothing may advance, if that is less than usual
+  bool is_called_off = false;
+  bool patches_daemons = false;
 };
 
 CC_ENUM(Folders, must_exist, are_made, may_be_made)

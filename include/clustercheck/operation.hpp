@@ -126,7 +126,7 @@ struct ProgramSightings {
   std::vector<ProgramSighting> programs;
   CC_FIELDS(programs)
 };
-// One trial launch. Several may use the same folder, one after the other.
+// One trial launch. Several may use the same folder.
 struct Attempt {
   std::string mark, name;
   CC_FIELDS(mark, name)

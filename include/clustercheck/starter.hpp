@@ -108,6 +108,10 @@ struct TrialHabits {
   // Slurm's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a rank
   // that is still inside crashes when a message reaches it.
   bool init_may_lack_barrier = false;
+
+  // For experiments.
+  std::string host_count_option = {};  // needed beside a list that has only some of an allocation's hosts
+  std::string agent_variable = {};     // names the command that starts a daemon, unless the user has set that
 };
 
 // Rank counts by program, then by host.
@@ -169,6 +173,8 @@ class Starter {
   virtual TrialHabits trial_habits() const { return {}; }
   // Why the launcher would not start a harmless trial, or "".
   virtual std::string trial_obstacle() const { return ""; }
+  // Settings that often get a launch past a fault of unknown cause, the mildest first.
+  virtual Settings ways_around() const { return {}; }
 
   // How a host would start one of the launch line's programs.
   Launching launching(const Program& program) const;

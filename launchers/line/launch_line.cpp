@@ -13,6 +13,19 @@ namespace {
 
 constexpr std::size_t most_programs = 1000;
 
+PartEffect effect_of(const std::string& name, Meaning meaning) {
+  using enum Meaning;
+  if (has(std::array{hostfile, rankfile, hosts, added_hostfile, added_hosts, excluded_hosts, host_count,
+                     first_host, job_part, ranks, no_local},
+          meaning) ||
+      one_of(name, {"jobid", "rmk", "machines", "machinelist"}))
+    return PartEffect::hosts_or_ranks;
+  return has(std::array{unread, resources, ranks_per_host, one_per_host, cores_per_rank, mapping, by_host},
+             meaning)
+             ? PartEffect::placement
+             : PartEffect::other;
+}
+
 class LineParser {
  public:
   LineParser(const Launcher& launcher, const LaunchContext& context)
@@ -182,8 +195,13 @@ class LineParser {
     OptionSpan span{"", static_cast<int>(first), static_cast<int>(cursor.at - first)};
     interpreter_.apply(name, *option, values, span);
     if (!span.key.empty()) add_span(cursor.words, span);
-    launch_.harmless_parts.push_back(
-        {span.key, screen_option({*option, cursor.slice(first, cursor.at), values}, context_, launch_)});
+    const Strings words = screen_option({*option, cursor.slice(first, cursor.at), values}, context_, launch_);
+    add_option({span.key, words, span.first, span.count, effect_of(name, option->meaning)}, cursor);
+  }
+
+  void add_option(LinePart part, const Cursor& cursor) {
+    if (cursor.words != launch_.argv) part.first = part.count = 0;
+    launch_.harmless_parts.push_back(std::move(part));
   }
 
   // In "-hosts a:1, b:1" the launcher would take b:1 for the program.
@@ -239,7 +257,9 @@ class LineParser {
     skip_unknown_option(name, options_, context_, cursor, launch_);
     if (contains(join(cursor.slice(first, cursor.at), " "), "="))
       add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
-    launch_.harmless_parts.push_back({"", cursor.slice(first, cursor.at)});
+    add_option({"", cursor.slice(first, cursor.at), static_cast<int>(first),
+                static_cast<int>(cursor.at - first), PartEffect::placement},
+               cursor);
   }
 
   const LaunchContext& context_;

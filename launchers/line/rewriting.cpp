@@ -50,14 +50,18 @@ std::string corrected_line(const Launch& launch, const Settings& settings) {
   std::vector<bool> replaced(launch.argv.size());
   Strings words;
   Strings added;
+  Strings unsetting;
   for (const auto& setting : settings) {
     for (const auto& span : launch.spans)
       if (span.key == setting.key && !span.key.empty())
         std::fill_n(replaced.begin() + span.first, span.count, true);
+    for (const int position : setting.dropped_words) replaced[static_cast<std::size_t>(position)] = true;
+    if (setting.unsets_variable) append(unsetting, {"-u", setting.key});
     append(added, setting.arguments);
     if (setting.arguments.empty())
       for (const auto& [name, value] : setting.variables) words.push_back(name + "=" + shell_quote(value));
   }
+  if (!unsetting.empty()) words.push_back("env " + shell_join(unsetting));
   Strings part;  // the words since the launcher or the last colon
   const auto end_part = [&] {
     for (const auto& word : with_runtime_change(std::exchange(part, {}), runtime_change_in(settings)))

@@ -29,7 +29,21 @@ TrialLine bare_line(const Job& job, const Starter& starter) {
   return line;
 }
 
-TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
+// Returns the keys of the options that the settings replace.
+Strings add_settings(const Settings& settings, TrialLine& line) {
+  Strings replaced;
+  for (const Setting& setting : settings) {
+    replaced.push_back(setting.key);
+    append(line.argv, setting.arguments);
+    if (setting.key == "hosts") line.argv.back() = hostfile_word;
+    if (setting.unsets_variable) line.variables.emplace(setting.key, "");
+    if (!setting.arguments.empty()) continue;
+    for (const auto& [name, value] : setting.variables) line.variables[name] = value;
+  }
+  return replaced;
+}
+
+TrialLine one_rank_per_host(const Job& job, const Starter& starter, const Settings& settings) {
   TrialLine line = bare_line(job, starter);
   const std::string program =
       job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
@@ -47,6 +61,7 @@ TrialLine one_rank_per_host(const Job& job, const Starter& starter) {
                std::to_string(line.hosts.size())};
   append(line.argv, starter.trial_habits().mark_option);
   append(line.argv, starter.trial_habits().one_rank_per_host);
+  add_settings(settings, line);
   append(line.argv, {stand_in_word, "0"});
   return line;
 }
@@ -76,16 +91,32 @@ void write_launch_line(const Job& job, const Starter& starter, const Settings& s
   line.argv = launch.shaping_wrappers;
   line.argv.push_back(launch.launcher_word());
   if (!launch.is_verbatim) append(line.argv, starter.trial_habits().mark_option);
-  for (const Setting& setting : settings) {
-    replaced.push_back(setting.key);
-    append(line.argv, setting.arguments);
-    if (setting.key == "hosts") line.argv.back() = hostfile_word;
-    if (!setting.arguments.empty()) continue;
-    for (const auto& [name, value] : setting.variables) line.variables[name] = value;
-  }
+  append(replaced, add_settings(settings, line));
   if (!has(replaced, "hosts") && !launch.is_verbatim) append(line.argv, words_that_pin_hosts(job, starter));
+  const auto is_dropped = [&](const LinePart& part) {
+    return any_in(settings, [&](const Setting& setting) { return has(setting.dropped_words, part.first); });
+  };
   for (const LinePart& part : launch.harmless_parts)
-    if (part.key.empty() || !has(replaced, part.key)) append(line.argv, part.words);
+    if ((part.key.empty() || !has(replaced, part.key)) && !is_dropped(part)) append(line.argv, part.words);
+}
+
+// Gives each host as many slots as it has ranks, so that any mapping puts the same ranks there.
+Settings list_only(const Job& job, const Starter& starter, const RanksByHost& part, TrialLine& line) {
+  int all_ranks = 0;
+  line.hosts.clear();
+  for (const auto& [id, ranks] : part) {
+    Host host = job.listable_host(id);
+    host.slots = ranks;
+    host.max_slots.reset();
+    line.hosts.push_back(id);
+    line.hostfile += starter.hostfile_line(host) + "\n";
+    all_ranks += ranks;
+  }
+  const std::string count_option = starter.trial_habits().host_count_option;
+  return {
+      {"hosts", {starter.habits.hostfile_option, ""}},
+      {"host-count", count_option.empty() ? Strings{} : Strings{text("{}={}", count_option, part.size())}},
+      {"ranks", {"-n", std::to_string(all_ranks)}}};
 }
 
 }  // namespace
@@ -101,7 +132,7 @@ std::string Cure::digest() const {
 }
 
 TrialLine trial_line(const Job& job, const Starter& starter) {
-  if (!job.has_launch_line()) return one_rank_per_host(job, starter);
+  if (!job.has_launch_line()) return one_rank_per_host(job, starter, {});
   TrialLine line = bare_line(job, starter);
   write_launch_line(job, starter, {}, line);
   return line;
@@ -116,6 +147,20 @@ TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure) {
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;
   write_launch_line(job, starter, cure.settings, line);
+  return line;
+}
+
+TrialLine experiment_line(const Job& job, const Starter& starter, const RanksByHost& part,
+                          Settings settings) {
+  if (!job.has_launch_line()) {
+    Job smaller = job;
+    if (!part.empty()) std::erase_if(smaller.listed, [&](HostId host) { return !part.contains(host); });
+    return one_rank_per_host(smaller, *make_starter(smaller), settings);
+  }
+  TrialLine line = bare_line(job, starter);
+  if (!part.empty()) append(settings, list_only(job, starter, part, line));
+  write_launch_line(job, starter, settings, line);
+  if (!part.empty()) line.argv.erase(std::ranges::find(line.argv, ":"), line.argv.end());
   return line;
 }
 

@@ -20,4 +20,9 @@ struct Cure {
 TrialLine trial_line(const Job& job, const Starter& starter);
 TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure);
 
+using RanksByHost = std::map<HostId, int>;
+// The trial's line with the settings. Unless `part` is empty, it starts only those ranks, and has only the
+// first of its programs.
+TrialLine experiment_line(const Job& job, const Starter& starter, const RanksByHost& part, Settings settings);
+
 }  // namespace cc

@@ -67,6 +67,11 @@ class OpenMpiTcp final : public DataPlane {
         parameters_(context),
         is_version_4_(is_older(context.library.version, "5")) {}
 
+  Strings ways_around() const override {
+    return {is_version_4_ ? "OMPI_MCA_btl_vader_single_copy_mechanism=none" : "OMPI_MCA_smsc=^cma",
+            "OMPI_MCA_btl=tcp,self", "OMPI_MCA_pml=ob1"};
+  }
+
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Parameter include = parameters_.find("btl_tcp_if_include", settings);
     const Parameter exclude = parameters_.find("btl_tcp_if_exclude", settings);

@@ -63,6 +63,11 @@ class Ucx final : public DataPlane {
                        context.library.family == Family::mpich ? Severity::error : Severity::warning}),
         context_(context) {}
 
+  Strings ways_around() const override {
+    if (context_.library.family == Family::open_mpi) return {"UCX_TLS=^sysv,cma,xpmem", "OMPI_MCA_pml=ob1"};
+    return {"UCX_TLS=^sysv,cma,xpmem", "UCX_MEM_EVENTS=no"};
+  }
+
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = context_.starter.rank_variables(settings);
     const std::string& devices = value_of(variables, "UCX_NET_DEVICES");

@@ -133,6 +133,21 @@ std::string parameter_in(const std::string& variable) {
 
 bool steers_remote_shell(const std::string& parameter) { return is_among(names::remote_shells, parameter); }
 
+bool steers_launch(const std::string& variable) {
+  return lower(variable) != variable && is_among(names::of_the_launch, lower(variable));
+}
+
+bool chooses_hosts_or_logins(const std::string& setting) {
+  const std::string name = lower(parameter_in(setting).empty() ? setting : parameter_in(setting));
+  return is_among(names::hosts_and_logins, name) || is_among(names::remote_shells, name);
+}
+
+bool may_be_secret(const std::string& setting) { return is_among(names::secrets, lower(setting)); }
+
+bool may_save_value_of(const std::string& variable) {
+  return (steers_launch(variable) || variable == "PATH") && !may_be_secret(variable);
+}
+
 std::string wanted_value_of(const std::string& variable) {
   const std::string own = environment(variable);
   return own.empty() ? environment(withheld_prefix + variable) : own;

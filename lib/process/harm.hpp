@@ -25,6 +25,14 @@ std::string parameter_in(const std::string& variable);
 // Whether the parameter sets the agent or the arguments of Open MPI's remote shell.
 bool steers_remote_shell(const std::string& parameter);
 
+// Whether an MPI, its launcher or Slurm takes the variable for a setting of the user's.
+bool steers_launch(const std::string& variable);
+// Takes a variable or a parameter.
+bool chooses_hosts_or_logins(const std::string& setting);
+bool may_be_secret(const std::string& setting);
+// Whether a report may give the variable's value, once an experiment has shown that the value matters.
+bool may_save_value_of(const std::string& variable);
+
 // A withheld variable travels on under this prefix, where it does nothing.
 constexpr const char* withheld_prefix = "CLUSTERCHECK_WITHHELD_";
 // The variable's value, also if it has been withheld from this process.

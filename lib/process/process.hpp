@@ -32,6 +32,7 @@ enum class Role {
   system_tool,     // getent and its like, named by clustercheck itself
   own_program,     // one of our helpers
   launcher,        // mpirun and its like, perhaps behind taskset or numactl
+  daemon,          // the one that Open MPI's launcher asks an experiment's stand-in to start
   launcher_tool,   // ompi_info and its like
   listing,         // the loader, to list a program's libraries
   python,          // the program's interpreter, on our own script

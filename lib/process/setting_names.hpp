@@ -80,4 +80,20 @@ constexpr const char* tuning_families =
     "rtc scoll sharedfp shmem smsc spml sshmem threads topo vprotocol "
     "fi hcoll hfi i mpich mpir mv2 mvp psm psm2 psm3 slurm srun ucc ucx";
 
+// The variables that experiments may leave out. Of Slurm's, only those that stand for an option of srun:
+// without the ones that describe the job, a launch would submit another.
+constexpr const char* of_the_launch =
+    "ompi_* opal_* orte_* prte_* pmix_* pmi_* hydra_* mpiexec_* i_mpi_* mpich_* mpir_* mv2_* mvp_* ucx_* "
+    "ucc_* "
+    "hcoll_* fi_* psm_* psm2_* psm3_* hfi_* hwloc_* rdmav_* ibv_* mlx5_* ld_library_path tmpdir display "
+    "srun_* slurm_export_env slurm_cpu_bind* slurm_cpus_per_* slurm_mem_* slurm_distribution slurm_hint "
+    "slurm_mpi_type slurm_gres* slurm_gpu_* slurm_gpus slurm_gpus_per_* slurm_tres_* slurm_threads* "
+    "slurm_ntasks_per_* slurm_constraint slurm_exact slurm_exclusive slurm_network slurm_pmix_* slurm_pmi_* "
+    "slurm_working_dir slurm_remote_cwd slurm_timelimit slurm_resv_ports slurm_umask slurm_wait";
+// Besides remote_shells, these choose the hosts or how their daemons are started.
+constexpr const char* hosts_and_logins =
+    "plm ras ras_* *hostfile *host_file *rankfile *_dash_host ompi_prterun hydra_launcher* hydra_bootstrap* "
+    "hydra_rmk i_mpi_hydra_bootstrap* i_mpi_hydra_rmk i_mpi_hydra_branch_count i_mpi_hydra_hosts_group";
+constexpr const char* secrets = "*key* *token* *secret* *passw* *auth* *cred* *jwt* *cookie* *licen* *_uri*";
+
 }  // namespace cc::setting_names

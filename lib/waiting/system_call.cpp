@@ -90,7 +90,8 @@ std::optional<int> SystemCall::awaited_descriptor() const {
 }
 
 std::string SystemCall::awaited_socket() const {
-  const std::string target = target_of_descriptor(process_, std::to_string(awaited_descriptor().value_or(-1)));
+  const std::string target =
+      target_of_descriptor(process_, std::to_string(awaited_descriptor().value_or(-1)));
   return before(after(target, "socket:["), "]");
 }
 

@@ -7,7 +7,9 @@
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
 #include "collect/trial_stage.hpp"
+#include "experiments/investigation.hpp"
 #include "launchers/detect.hpp"
+#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"
@@ -50,7 +52,7 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   if (job.listed.empty()) throw Error("no hosts are left to check");
   for (HostId host = 1; host < job.host_count(); ++host)
     if (is_unwanted(host)) snapshot.evidence.logins[host].reach = Reach::not_needed;
-  snapshot.evidence.trials.clear();
+  snapshot.evidence.forget_trials();
 }
 
 // Loads the snapshot of --from. `is_as_saved` becomes false under -x or another --mpi, since such a run would
@@ -65,7 +67,7 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
     job.launcher = {
         .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
     is_as_saved = false;
-    snapshot.evidence.trials.clear();
+    snapshot.evidence.forget_trials();
     job.launch.foreign_options.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
@@ -145,21 +147,58 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   }
 }
 
-// Tries the line as it was given, and then the corrected line, while the hosts' sessions are still open. When
-// a corrected line fails, the checks may have another cure to offer.
-void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
+// Tries corrected lines until one passes or none is left: when one fails, the checks may have another cure.
+Outcome try_cures(TrialStage& stage, Outcome outcome, Snapshot& snapshot, const Starter& starter,
                   const Criteria& criteria) {
   constexpr int most_cures = 5;
-  TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
-  stage.launch(trial_line(snapshot.job, starter));
   for (int cures = 0; cures < most_cures; ++cures) {
-    const Outcome outcome = evaluate(snapshot, starter, criteria);
-    if (!outcome.cure || outcome.trials.empty() || outcome.correction_trial) return;
+    if (!outcome.cure || outcome.trials.empty() || outcome.correction_trial) break;
     stage.launch(trial_line(snapshot.job, starter, *outcome.cure));
+    outcome = evaluate(snapshot, starter, criteria);
   }
+  return outcome;
 }
 
-Snapshot gather(const Criteria& criteria, Clock::time_point began) {
+// The trial's failure, if it is still a finding that no rule explains and no waiver covers.
+const Finding* unexplained_failure(const Outcome& outcome) {
+  for (const Finding& finding : outcome.findings)
+    if (finding.code == "trial.failed" && finding.waiver.empty()) return &finding;
+  return nullptr;
+}
+
+// Tries the line as it was given, experiments if that fails for no known reason, and tries the corrected
+// line, all while the hosts' sessions are still open.
+void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
+                  const Criteria& criteria) {
+  TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
+  stage.launch(trial_line(snapshot.job, starter));
+  Outcome outcome = evaluate(snapshot, starter, criteria);
+  // The cures for a container's options name their cause, and so may spare the experiments.
+  if (outcome.cure && !runtime_change_in(outcome.cure->settings).empty())
+    outcome = try_cures(stage, outcome, snapshot, starter, criteria);
+  if (const Finding* failure = unexplained_failure(outcome)) {
+    investigate(*failure, snapshot, starter, std::bind_front(&Collection::try_afterwards, &collection));
+    const InquiryEnding ending = snapshot.evidence.inquiry.ending;
+    if (ending == InquiryEnding::interrupted || ending == InquiryEnding::past_deadline) return;
+    outcome = evaluate(snapshot, starter, criteria);
+  }
+  try_cures(stage, outcome, snapshot, starter, criteria);
+}
+
+// A signal that ends the experiments leaves something to report, and is returned instead of being thrown.
+std::optional<Interrupted> close_sessions(Collection& collection, Snapshot& snapshot) {
+  std::optional<Interrupted> interruption;
+  try {
+    collection.close();
+  } catch (const Interrupted& interrupted) {
+    if (snapshot.evidence.inquiry.empty()) throw;
+    interruption = interrupted;
+  }
+  forget_answers_to_experiments(snapshot.evidence);
+  return interruption;
+}
+
+Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
   const Options& options = criteria.options;
   // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
@@ -178,7 +217,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began) {
   Collection collection(snapshot, *starter, how);
   if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
     try_launches(collection, snapshot, *starter, criteria);
-  collection.close();
+  interruption = close_sessions(collection, snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
 }
@@ -229,13 +268,16 @@ int exit_status(const Options& options, const Outcome& outcome) {
 int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
-  Snapshot snapshot = options.from.empty() ? gather(criteria, began) : reopen(options, criteria.is_as_saved);
+  std::optional<Interrupted> interruption;
+  Snapshot snapshot =
+      options.from.empty() ? gather(criteria, began, interruption) : reopen(options, criteria.is_as_saved);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 
   const bool is_all_written = options.redact
                                   ? publish_redacted(criteria, snapshot, outcome, began)
                                   : publish(options, {snapshot, outcome, criteria.baseline}, began);
+  if (interruption) throw Interrupted{interruption->signal};
   // A status from the findings takes precedence over an output that failed.
   const int status = exit_status(options, outcome);
   if (status != 0 || is_all_written || options.exec) return status;

@@ -101,7 +101,8 @@ class Collector {
         if (!finished) busy.push_back(all[index].check);
         entry = finished ? next_round.erase(entry) : std::next(entry);
       }
-      return busy.empty() ? "" : "checking: " + join(busy, " ");
+      if (busy.empty()) return std::string();
+      return all.front().activity.empty() ? "checking: " + join(busy, " ") : all.front().activity;
     };
     in_time_ = in_time_ && wait(plan_more);
     for (const auto& [index, round] : next_round)
@@ -116,6 +117,8 @@ class Collector {
     dismiss_helpers(cluster);
     run_side_by_side(more);
   }
+
+  bool is_in_time() const { return in_time_; }
 
   void close() {
     Clock::discount_gaps(false);
@@ -271,6 +274,11 @@ Collection::~Collection() = default;
 void Collection::run_afterwards(const std::vector<Rounds>& more) {
   if (collector_) collector_->run_afterwards(more);
   if (caught_signal != 0) close();
+}
+
+Collection::Cut Collection::try_afterwards(const Rounds& more) {
+  collector_->run_afterwards({more});
+  return caught_signal != 0 ? Cut::signal : collector_->is_in_time() ? Cut::none : Cut::deadline;
 }
 
 void Collection::close() {

@@ -25,7 +25,8 @@ struct Interrupted {
 struct Rounds {
   std::string check;
   std::function<Tasks(const Cluster&, int round)> plan;  // as Check::plan
-  bool must_finish = true;  // the check is incomplete if the deadline cuts these rounds short
+  bool must_finish = true;    // the check is incomplete if the deadline cuts these rounds short
+  std::string activity = {};  // for a terminal, in place of the check's name
 };
 
 // Plans one round. If the check throws, the snapshot records the error and the other checks go on.
@@ -43,6 +44,9 @@ class Collection {
 
   // Ends what earlier rounds left running on the hosts, and then runs these rounds.
   void run_afterwards(const std::vector<Rounds>& more);
+  // The same for rounds that may be cut short, even by a signal. Says what did so.
+  enum class Cut { none, deadline, signal };
+  Cut try_afterwards(const Rounds& more);
   // Throws Interrupted if a signal cut the run short.
   void close();
 

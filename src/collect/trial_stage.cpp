@@ -14,7 +14,7 @@ void TrialStage::launch(TrialLine line) {
     line.name += text("-{}", trials.size() + 1);
   trials.push_back(line);
   run_rounds_({trial_check,
-               [&](const Cluster& cluster, int) { return checks::trial::next_round_of(cluster, line); }});
+               [&](const Cluster& cluster, int) { return checks::trial::next_round_of(cluster, {line}); }});
 }
 
 TrialResult TrialStage::last_result() const {

@@ -56,6 +56,13 @@ LibraryQuestion library_question(const Job& job, const Starter& starter) {
   return question;
 }
 
+Settings ways_around(const Cluster& cluster) {
+  Settings ways = cluster.starter.ways_around();
+  for (const auto& assignment : cluster.data_plane().ways_around())
+    ways.push_back(cluster.starter.set_variable(before(assignment, "="), after(assignment, "=")));
+  return ways;
+}
+
 const Result* Evidence::result(const std::string& key, HostId host) const {
   const auto by_host = results.find(key);
   if (by_host == results.end()) return nullptr;

@@ -39,8 +39,9 @@ struct SnapshotFile {
   OwnWord<std::map<std::string, std::vector<SharedResult>>> results;
   AttributeTable attributes;
   OwnWord<Variables> failed_plans;
+  Inquiry inquiry;
   CC_FIELDS(format, schema, written_by, taken, duration_ms, job, checks, unfinished, logins, results,
-            attributes, failed_plans)
+            attributes, failed_plans, inquiry)
 };
 
 std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
@@ -55,6 +56,25 @@ std::vector<SharedResult> share(const Evidence::ResultsByHost& results) {
     shared[position].hosts.push_back(host);
   }
   return shared;
+}
+
+bool fits(const Inquiry& inquiry, const Job& job) {
+  const auto are_below = [](const std::vector<int>& positions, std::size_t count) {
+    return all_in(positions, [&](int position) { return position >= 0 && std::cmp_less(position, count); });
+  };
+  const auto suspect_fits = [&](const Suspect& suspect) {
+    return are_below(suspect.hosts, job.hosts.size()) &&
+           are_below({suspect.good_host.value_or(head_id)}, job.hosts.size()) &&
+           are_below(suspect.words, job.launch.argv.size()) &&
+           suspect.words.empty() == (suspect.kind != SuspectKind::option);
+  };
+  const auto experiment_fits = [&](const Experiment& experiment) {
+    return are_below(experiment.variation.hosts, job.hosts.size()) &&
+           are_below(experiment.variation.changes, inquiry.suspects.size());
+  };
+  return are_below(inquiry.hosts, job.hosts.size()) &&
+         are_below({inquiry.compared_with.value_or(head_id)}, job.hosts.size()) &&
+         all_in(inquiry.suspects, suspect_fits) && all_in(inquiry.experiments, experiment_fits);
 }
 
 void validate(const SnapshotFile& file) {
@@ -80,6 +100,7 @@ void validate(const SnapshotFile& file) {
       "the words of its launch line");
   require(job.has_launch_line() || !job.launch.launcher_is_unknown, "its launcher and launch line");
   for (const auto& trial : job.trials) require(all_known(trial.hosts), "its trials and hosts");
+  require(fits(file.inquiry, job), "its experiments and job");
   for (const auto& span : job.launch.spans)
     require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
             "the options of its launch line");
@@ -131,7 +152,8 @@ std::string write_snapshot(const Snapshot& snapshot, const Rewriting& rewriting)
                     snapshot.duration_ms, job,
                     snapshot.checks,      snapshot.unfinished,
                     evidence.logins,      {},
-                    snapshot.attributes,  snapshot.failed_plans};
+                    snapshot.attributes,  snapshot.failed_plans,
+                    evidence.inquiry};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   if (!rewriting.rewrite) return encode(file).dump() + "\n";
   return rewrite_strings(encode(file), shape_of_file(file, rewriting), rewriting.rewrite).dump() + "\n";
@@ -144,6 +166,7 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
                     file.failed_plans};
   snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
   snapshot.evidence.trials = file.job.trials;
+  snapshot.evidence.inquiry = std::move(file.inquiry);
   // Releases up to 0.2.0 made two launches at most, and did not save their names.
   for (TrialLine& line : snapshot.evidence.trials)
     if (line.name.empty()) line.name = line.cure.empty() ? "given" : "corrected";

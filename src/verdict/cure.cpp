@@ -116,8 +116,10 @@ std::string flaw_in(const Cluster& cluster, const TrialResult& trial, const Cure
 
 void spell_out_settings(const Cluster& cluster, Finding& finding) {
   const Job& job = cluster.job;
-  // The fix of a change to the container runtime's options says it all.
-  if (finding.settings.empty() || !runtime_change_in(finding.settings).empty()) return;
+  // The fix says it all where something is taken away, or the container runtime's options change.
+  if (finding.settings.empty() || finding.settings.front().takes_away() ||
+      !runtime_change_in(finding.settings).empty())
+    return;
   Strings words{job.has_launch_line() ? job.launch.launcher_word() : cluster.starter.habits.command};
   for (const auto& setting : finding.settings) {
     append(words, setting.arguments);

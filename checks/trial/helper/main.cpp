@@ -5,7 +5,8 @@
 // It appends a line to REPORT at each step. SIZE is the number of ranks that the launcher announced, or 0.
 // The ranks of one host find each other in NEIGHBOURS. It ends once RELEASE exists, since a launcher stops
 // the whole job when one rank leaves early. With GO, it sends nothing until that file exists.
-// CLUSTERCHECK_CALLS names the optional calls that the program imports.
+// CLUSTERCHECK_CALLS names the optional calls that the program imports, and CLUSTERCHECK_MAPS a file for the
+// list of what the rank has loaded.
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -69,6 +70,18 @@ void report_tcp_peers() {
   });
 }
 
+// MPI_Finalize unloads the plug-ins, so nobody else could see them.
+void list_libraries() {
+  const char* path = std::getenv("CLUSTERCHECK_MAPS");
+  const int list = path == nullptr ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  const int maps = list < 0 ? -1 : open("/proc/self/maps", O_RDONLY);
+  std::array<char, 4096> piece{};
+  for (off_t done = 0, count = 1; maps >= 0 && count > 0; done += count) {
+    count = pread(maps, piece.data(), piece.size(), done);
+    if (count > 0) count = write(list, piece.data(), static_cast<std::size_t>(count));
+  }
+}
+
 // Returns once all ranks have exchanged their messages. A rank that went into a blocking call any sooner
 // could not answer a neighbour that starts late.
 void exchange_messages(const char* neighbours) {
@@ -89,6 +102,7 @@ void work_together() {
   is_in_blocking_call = true;
   make_collective_calls(votes);
   report_tcp_peers();
+  list_libraries();
   dprintf(report, "optional begin\nstage done\n");
   make_optional_calls(votes);
   dprintf(report, "optional end\n");

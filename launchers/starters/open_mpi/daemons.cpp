@@ -133,6 +133,7 @@ TrialHabits OpenMpi::trial_habits() const {
   Strings shell_argument_names =
       split("OMPI_MCA_plm_rsh_args OMPI_MCA_plm_ssh_args PRTE_MCA_plm_rsh_args plm_rsh_args plm_ssh_args");
   if (major_ == 5) shell_argument_names.insert(shell_argument_names.begin(), "PRTE_MCA_plm_ssh_args");
+  const bool has_own_agent = !runtime_parameter({"orte_launch_agent", "prte_launch_agent"}).empty();
   return {.size_variable = "OMPI_COMM_WORLD_SIZE",
           .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
           .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
@@ -141,7 +142,17 @@ TrialHabits OpenMpi::trial_habits() const {
           .shell_argument_names = shell_argument_names,
           .cuts_shell_arguments_at_equals = major_ == 5,
           .login_variables = {"OMPI_MCA_", "PRTE_MCA_", "PMIX_MCA_"},
-          .reads_parameter_files = true};
+          .reads_parameter_files = true,
+          .agent_variable = has_own_agent ? ""
+                            : major_ == 4 ? "OMPI_MCA_orte_launch_agent"
+                                          : "PRTE_MCA_prte_launch_agent"};
+}
+
+Settings OpenMpi::ways_around() const {
+  return {remedy(Remedy::unbind).front(),
+          {"HWLOC_COMPONENTS", {}, {{"HWLOC_COMPONENTS", "-gl"}}},
+          {"PMIX_MCA_gds", {}, {{"PMIX_MCA_gds", "hash"}}},
+          mca("coll", "basic,libnbc,self")};
 }
 
 std::string OpenMpi::trial_obstacle() const {

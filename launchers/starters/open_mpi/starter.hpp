@@ -48,6 +48,7 @@ class OpenMpi final : public Starter {
 
   TrialHabits trial_habits() const override;
   std::string trial_obstacle() const override;
+  Settings ways_around() const override;
 
  private:
   // A parameter of the runtime (ORTE or PRRTE), under any of its names.

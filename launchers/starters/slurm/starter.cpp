@@ -88,7 +88,12 @@ TrialHabits Srun::trial_habits() const {
           .task_variable = "SLURM_PROCID",
           .hosts_option = "--nodelist",
           .reads_parameter_files = of_library_->trial_habits().reads_parameter_files,
-          .init_may_lack_barrier = true};
+          .init_may_lack_barrier = true,
+          .host_count_option = "--nodes"};
+}
+
+Settings Srun::ways_around() const {
+  return {{"cpu-bind", {"--cpu-bind=none"}}, set_variable("PMIX_MCA_gds", "hash")};
 }
 
 }  // namespace cc::starters::slurm

@@ -33,6 +33,7 @@ class Srun final : public Starter {
   std::string trial_obstacle() const override {
     return job_.scheduler == Scheduler::slurm ? "" : would_submit_a_job;
   }
+  Settings ways_around() const override;
 
  private:
   std::optional<int> task_count(const Program& program) const;

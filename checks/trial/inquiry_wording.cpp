@@ -1,0 +1,294 @@
+// Puts what the experiments have shown into the trial's finding. An experiment outranks a guess.
+#include "trial/conclusions.hpp"
+#include "trial/overview.hpp"
+
+namespace cc::checks::trial {
+namespace {
+
+constexpr std::size_t most_listed = 4;
+
+std::string list_of(Strings items) {
+  if (items.size() > most_listed) {
+    const std::string more = text("{} more", items.size() - most_listed + 1);
+    items.resize(most_listed);
+    items.back() = more;
+  }
+  const std::string last = items.empty() ? "" : items.back();
+  return items.size() < 2 ? last : join({items.begin(), items.end() - 1}, ", ") + " and " + last;
+}
+
+class InquiryWording {
+ public:
+  InquiryWording(const Overview& overview, Finding& failure)
+      : overview_(overview), failure_(failure), stage_(describe_stage(overview)) {}
+
+  void write() {
+    if (found_.ran_again) {
+      write_chance();
+    } else {
+      write_hosts();
+      if (!found_.changes_are_confirmed)
+        write_what_was_tried();
+      else if (changes_are_the_cause())
+        write_cause();
+      else
+        write_way_around();
+    }
+    write_ending();
+    failure_.details.insert(failure_.details.begin(), details_.begin(), details_.end());
+  }
+
+ private:
+  const Suspect& suspect(int position) const { return inquiry_.suspects[static_cast<std::size_t>(position)]; }
+  void tell(const char* label, const std::string& words) { details_.push_back({label, words}); }
+
+  void blame(const HostIds& hosts, bool may_be_dropped) {
+    failure_.hosts = hosts;
+    failure_.spared = {.all = !may_be_dropped};
+  }
+
+  void write_chance() {
+    blame({head_id}, false);
+    failure_.message = stage_ + " only now and then";
+    tell("shown", "it ran when it was launched again with nothing changed");
+    failure_.fix = "run the check again, and look in the hosts' logs for what happened at this time";
+  }
+
+  void write_hosts() {
+    if (!found_.culprits.empty()) return write_culprits();
+    if (!found_.cleared.empty() && !failure_.spared.all) {
+      const HostIds left = without(failure_.hosts, [&](HostId host) { return has(found_.cleared, host); });
+      blame(left.empty() ? HostIds{head_id} : left, !left.empty());
+      failure_.message = left.empty() ? stage_ : stage_ + " on " + the_culprits;
+    }
+    if (found_.changes_are_confirmed && changes_are_the_cause()) return;
+    if (found_.rest == inquiry_.hosts) {
+      tell("shown", "it runs with the same ranks on the same hosts, if a plain list names them");
+      failure_.fix = "look at the options and files that name the hosts and count the ranks";
+    } else if (found_.rest.size() > 1) {
+      tell("shown", "it runs on " + cluster_.names(found_.rest));
+    } else if (!found_.passed_alone.empty() || !found_.failed_alone.empty()) {
+      tell("shown", describe_single_hosts());
+    }
+  }
+
+  std::string describe_single_hosts() const {
+    Strings parts;
+    if (!found_.passed_alone.empty())
+      parts.push_back("it runs on one host alone: " + cluster_.names(found_.passed_alone));
+    if (!found_.failed_alone.empty())
+      parts.push_back("it fails on one host alone: " + cluster_.names(found_.failed_alone));
+    return join(parts, "; ");
+  }
+
+  void write_culprits() {
+    const bool guess_was_right = !failure_.spared.all && failure_.hosts == found_.culprits;
+    const std::string culprits = cluster_.names(found_.culprits);
+    blame(found_.culprits, true);
+    if (!guess_was_right) failure_.message = stage_ + " on " + the_culprits;
+    failure_.fix = "deal with what is quoted above, or leave the host out";
+    std::string shown =
+        text("it {} whenever {}{} takes part, and runs on {}", verb(),
+             found_.culprits.size() > 1 ? "one of " : "", culprits, cluster_.names(found_.rest));
+    if (!found_.partners.empty()) {
+      append(failure_.hosts, found_.partners);
+      sort_unique(failure_.hosts);
+      failure_.spared.hosts = found_.partners;
+      failure_.message = text("{} between {} and {}", stage_, cluster_.names(found_.partners), culprits);
+      failure_.fix = "look at the path between these hosts, or leave one of them out";
+      shown = text("each of them runs beside other hosts, and {} run together", cluster_.names(found_.rest));
+    } else if (has(found_.passed_alone, found_.culprits.front())) {
+      failure_.fix = "look at its firewall and its links to the other hosts, or leave it out";
+      shown += text("; {} runs by itself, so the fault shows only between hosts",
+                    cluster_.name(found_.culprits.front()));
+    }
+    tell("shown", shown);
+  }
+
+  const char* verb() const { return overview_.course() == Course::stalled ? "hangs" : "fails"; }
+
+  // A setting with which other nodes run is not what is wrong with a culprit.
+  bool changes_are_the_cause() const {
+    const bool a_node_runs = !found_.culprits.empty() && found_.rest != HostIds{head_id};
+    return all_in(found_.changes, [&](int position) {
+      const Suspect& one = suspect(position);
+      const HostIds holders = one.kind == SuspectKind::variable ? HostIds{head_id} : one.hosts;
+      const bool is_culprits_own = !holders.empty() && std::ranges::includes(found_.culprits, holders);
+      return one.kind != SuspectKind::way_around && (!a_node_runs || is_culprits_own);
+    });
+  }
+
+  bool is_on_all_hosts(const Suspect& one) const {
+    return !one.good_host && all_in(inquiry_.hosts, [&](HostId host) {
+      return has(one.hosts, host) ||
+             (host == head_id && one.kind == SuspectKind::login_variable && inquiry_.hosts.size() > 2);
+    });
+  }
+
+  std::string with_place(const Suspect& one) const {
+    if (!one.belongs_to_hosts()) return describe_suspect(one);
+    const bool is_everywhere = is_on_all_hosts(one) && one.kind == SuspectKind::parameter;
+    return text("{} on {}", describe_suspect(one), is_everywhere ? "all hosts" : cluster_.names(one.hosts));
+  }
+
+  Strings describe_all(const Changes& changes) const {
+    Strings words;
+    for (const int position : changes) words.push_back(with_place(suspect(position)));
+    return words;
+  }
+
+  // As in "runs without it".
+  std::string with_the_change() const {
+    const bool are_several = found_.changes.size() > 1;
+    const auto gets_good_value = [&](int position) { return suspect(position).good_value.has_value(); };
+    if (!any_in(found_.changes, gets_good_value)) return are_several ? "without them" : "without it";
+    const Suspect& first = suspect(*std::ranges::find_if(found_.changes, gets_good_value));
+    if (first.kind == SuspectKind::library)
+      return text("with {} from {}", are_several ? "copies" : "a copy",
+                  cluster_.name(first.good_host.value_or(head_id)));
+    return are_several ? "with the other hosts' values" : "with the other hosts' value";
+  }
+
+  std::string fix_for(const Suspect& one) const {
+    const std::string where = is_on_all_hosts(one) ? " on all hosts" : " on " + cluster_.names(one.hosts);
+    const std::string good = one.good_value.value_or("");
+    const std::string as_on = one.good_host ? ", as on " + cluster_.name(*one.good_host) : "";
+    const std::string value = good.empty() ? as_on : text(" to {}{}", shell_quote(good), as_on);
+    switch (one.kind) {
+      case SuspectKind::option:
+        return text("leave {} out of the launch line, or correct it", describe_suspect(one));
+      case SuspectKind::variable: return text("unset {}, or correct it where it is set", one.name);
+      case SuspectKind::parameter:
+        return one.good_value ? text("in {}{}, set {}{}", one.file, where, one.name, value)
+                              : text("remove {} from {}{}", one.name, one.file, where);
+      case SuspectKind::library:
+        return one.good_value ? text("install the package that has {} again{}", one.name, where)
+                              : text("remove {}{}", one.name, where);
+      case SuspectKind::limit:
+        return text("in the rc files or the limits of a login{}, set {}{}", where, one.name, value);
+      default:
+        return one.good_value ? text("in the rc files of a login{}, set {}{}", where, one.name, value)
+                              : text("remove {} from the rc files of a login{}", one.name, where);
+    }
+  }
+
+  Settings corrections() const {
+    const bool needs_hosts =
+        any_in(found_.changes, [&](int position) { return suspect(position).belongs_to_hosts(); });
+    return needs_hosts ? Settings{} : settings_for(found_.changes, inquiry_, ways_around(cluster_));
+  }
+
+  void write_cause() {
+    HostIds holders;
+    Strings fixes;
+    bool is_everywhere = false;
+    for (const int position : found_.changes) {
+      const Suspect& one = suspect(position);
+      is_everywhere |= is_on_all_hosts(one);
+      if (!is_on_all_hosts(one) || one.kind != SuspectKind::parameter) append(holders, one.hosts);
+      if (fixes.size() < most_listed) fixes.push_back(fix_for(suspect(position)));
+    }
+    sort_unique(holders);
+    if (holders.empty()) details_.clear();
+    details_.insert(details_.begin(), {"hence", stage_});
+    blame(holders.empty() ? HostIds{head_id} : holders, !holders.empty() && !is_everywhere);
+    failure_.message = text("the trial launch {} with {}, and runs {}", verb(),
+                            list_of(describe_all(found_.changes)), with_the_change());
+    failure_.fix = join(fixes, "\n");
+    failure_.settings = corrections();
+  }
+
+  std::string describe_changes(const Changes& changes) const {
+    const bool adds = suspect(changes.front()).kind == SuspectKind::way_around;
+    return text("{} {}", adds ? "with" : "without", list_of(describe_all(changes)));
+  }
+
+  void write_way_around() {
+    write_what_was_tried();
+    tell("way around",
+         text("it runs {}; that avoids the fault, and is not its cause", describe_changes(found_.changes)));
+    failure_.settings = corrections();
+  }
+
+  // The suspects that were changed in a launch that still failed, and never in one that passed.
+  Changes changed_in_vain() const {
+    std::set<int> in_failures;
+    std::set<int> in_passes;
+    for (const auto& [variation, ending, duration] : inquiry_.experiments)
+      if (ending != TrialEnding::undecided && ending != TrialEnding::not_run)
+        (ending == TrialEnding::passed ? in_passes : in_failures)
+            .insert(variation.changes.begin(), variation.changes.end());
+    return without(Changes(in_failures.begin(), in_failures.end()),
+                   [&](int one) { return in_passes.contains(one); });
+  }
+
+  void write_what_was_tried() {
+    write_differences();
+    Strings left_out;
+    Strings added;
+    for (const int position : changed_in_vain()) {
+      const Suspect& one = suspect(position);
+      if (one.kind == SuspectKind::way_around)
+        added.push_back(describe_suspect(one));
+      else if (!one.good_host)
+        add_once(left_out, name_without_value(one));
+    }
+    if (!left_out.empty()) tell("ruled out", "it also fails without " + list_of(left_out));
+    if (!added.empty()) tell("ruled out", "it also fails with " + list_of(added));
+    if (!found_.changes.empty() && !found_.changes_are_confirmed)
+      tell("unconfirmed", text("a launch ran {}", describe_changes(found_.changes)));
+  }
+
+  static std::string name_without_value(const Suspect& one) {
+    if (one.kind == SuspectKind::parameter) return "the parameters in " + one.file;
+    return replace_all(replace_all(one.name, " HIDDEN", ""), "=HIDDEN", "");
+  }
+
+  void write_differences() {
+    if (!inquiry_.compared_with) return;
+    const std::string& good = cluster_.name(*inquiry_.compared_with);
+    Strings differences;
+    for (const Suspect& one : inquiry_.suspects) {
+      if (!one.good_host) continue;
+      const std::string other = one.good_value.value_or("");
+      const std::string words = with_place(one) + (other.empty() ? "" : text(" ({} has {})", good, other));
+      // The kernel's settings and hard limits are beyond an experiment, and so are not ruled out.
+      const bool stays_open = !one.can_be_tried || one.kind == SuspectKind::limit;
+      differences.insert(stays_open ? differences.begin() : differences.end(), words);
+      if (stays_open) untried_.push_back(words);
+    }
+    if (differences.empty())
+      tell("ruled out",
+           text("the variables, limits, parameter files and libraries are the same as on {}", good));
+    else
+      tell("differs", list_of(differences));
+    if (!untried_.empty()) failure_.fix = "look first at what no experiment can change: " + list_of(untried_);
+  }
+
+  void write_ending() {
+    const std::string count = count_of(inquiry_.experiments.size(), "experiment");
+    if (inquiry_.ending == InquiryEnding::out_of_time && !found_.changes_are_confirmed)
+      tell("stopped", text("after {}, which may take three times --timeout", count));
+    if (inquiry_.ending == InquiryEnding::past_deadline)
+      tell("stopped", text("after {}, by --deadline", count));
+    if (inquiry_.ending == InquiryEnding::interrupted) tell("stopped", text("after {}, by a signal", count));
+  }
+
+  const Overview& overview_;
+  Finding& failure_;
+  std::string stage_;
+  const Cluster& cluster_ = overview_.cluster;
+  const Inquiry& inquiry_ = cluster_.evidence.inquiry;
+  const Conclusions found_ = conclusions_of(inquiry_);
+  std::vector<Detail> details_;
+  Strings untried_;
+};
+
+}  // namespace
+
+void add_conclusions(const Overview& overview, Finding& failure) {
+  if (!overview.cluster.evidence.inquiry.empty() && failure.code == "trial.failed")
+    InquiryWording(overview, failure).write();
+}
+
+}  // namespace cc::checks::trial
