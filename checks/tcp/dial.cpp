@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <list>
+#include <set>
 
 #include "tcp/facts.hpp"
 
@@ -14,6 +15,21 @@ constexpr Millis quick_patience = 400ms;
 constexpr Millis insistence_interval = 600ms;
 // An unanswered ARP request is reported after three seconds; a firewall's rejection comes at once.
 constexpr Millis arp_timeout = 2500ms;
+
+// Once a neighbour has answered ARP, only the kernels take part in a handshake, so silence soon means a drop.
+// In that short time, a dial that insists calls more often.
+constexpr Millis least_patience_with_neighbour = 1500ms;
+constexpr Millis interval_while_unheard = 150ms;
+
+std::set<IpAddress> known_neighbours() {
+  std::set<IpAddress> addresses;
+  for (const auto& line : Root().config_lines("/proc/net/arp")) {
+    const Strings columns = split(line);
+    const auto address = IpAddress::parse_v4(columns.front());
+    if (address && columns.size() > 2 && columns[2] != "0x0") addresses.insert(*address);
+  }
+  return addresses;
+}
 
 class Call {
  public:
@@ -30,6 +46,9 @@ class Call {
   // Another call for the same dial has succeeded.
   bool is_moot() const { return attempt_.fate == Fate::ok; }
   Clock::time_point deadline() const { return deadline_; }
+  const Attempt& attempt() const { return attempt_; }
+  bool has_connected() const { return has_connected_; }
+  void give_up() { finish(Fate::dropped); }
   pollfd stream() const {
     return {socket_.get(), static_cast<short>(to_send_.empty() ? POLLIN : POLLOUT), 0};
   }
@@ -88,6 +107,7 @@ class Call {
   void exchange() {
     if (!to_send_.empty()) {
       const auto sent = send(socket_.get(), to_send_.data(), to_send_.size(), MSG_NOSIGNAL);
+      has_connected_ |= sent >= 0;
       if (sent >= 0)
         to_send_.erase(0, static_cast<std::size_t>(sent));
       else if (errno != EAGAIN)
@@ -124,52 +144,101 @@ class Call {
   Clock::time_point began_ = Clock::now(), deadline_;
   IpAddress source_;
   std::string to_send_, received_;
-  bool greeted_ = false;
+  bool has_connected_ = false, greeted_ = false;
   int redials_ = 0;
 };
 
-// Waits for any of the calls, or for `wake`, and takes out those that have ended.
-void advance_calls(std::list<Call>& calls, Clock::time_point wake) {
-  std::vector<pollfd> streams;
-  for (const auto& call : calls) {
-    streams.push_back(call.stream());
-    wake = std::min(wake, call.deadline());
+// All the calls of one task.
+class Dialler {
+ public:
+  Dialler(const DialArguments& arguments, Millis limit)
+      : arguments_(arguments),
+        deadline_(began_ + std::max<Millis>(3250ms, limit - 750ms)),
+        neighbours_deadline_(began_ + std::max(least_patience_with_neighbour, limit * 3 / 8)) {
+    for (const auto& dial : arguments.dials)
+      result_.attempts.push_back(
+          {dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
   }
-  poll(streams.data(), streams.size(), millis_until(wake));
-  auto stream = streams.begin();
-  for (Call& call : calls) call.advance((stream++)->revents != 0);
-  calls.remove_if([](const Call& call) { return call.done() || call.is_moot(); });
-}
+
+  Attempts run() {
+    start_dials();
+    const std::size_t started_at_once = started_;
+    for (int turn = 1; !calls_.empty(); start_dials()) {
+      const auto next_turn = began_ + turn * interval_while_unheard;
+      advance_calls(std::min(deadline_, next_turn));
+      if (Clock::now() < next_turn) continue;
+      const bool is_late = next_turn >= neighbours_deadline_;
+      if (is_late) give_up_on_silent_neighbours(started_at_once);
+      insist(/*also_if_heard=*/turn % (insistence_interval / interval_while_unheard) == 0, !is_late);
+      turn = 1 + static_cast<int>((Clock::now() - began_) / interval_while_unheard);
+    }
+    return result_;
+  }
+
+ private:
+  // False if the descriptors have run out.
+  bool start_call(std::size_t index) {
+    Fd socket = tcp_socket();
+    if (!socket) return false;
+    calls_.emplace_back(arguments_.dials[index], arguments_.token, result_.attempts[index], std::move(socket),
+                        deadline_);
+    if (calls_.back().done()) calls_.pop_back();
+    return true;
+  }
+
+  void start_dials() {
+    while (started_ < arguments_.dials.size() && Clock::now() < deadline_ && start_call(started_)) ++started_;
+  }
+
+  // Waits for any of the calls, or for `wake`, and takes out those that have ended.
+  void advance_calls(Clock::time_point wake) {
+    std::vector<pollfd> streams;
+    for (const auto& call : calls_) {
+      streams.push_back(call.stream());
+      wake = std::min(wake, call.deadline());
+    }
+    poll(streams.data(), streams.size(), millis_until(wake));
+    auto stream = streams.begin();
+    for (Call& call : calls_) {
+      call.advance((stream++)->revents != 0);
+      if (call.has_connected()) heard_.insert(&call.attempt());
+    }
+    calls_.remove_if([](const Call& call) { return call.done() || call.is_moot(); });
+  }
+
+  // Only the first `dials` have had their full time.
+  void give_up_on_silent_neighbours(std::size_t dials) {
+    const std::set<IpAddress> neighbours = known_neighbours();
+    for (Call& call : calls_)
+      if (const Attempt& attempt = call.attempt(); &attempt < result_.attempts.data() + dials &&
+                                                   !heard_.contains(&attempt) &&
+                                                   neighbours.contains(attempt.to))
+        call.give_up();
+    calls_.remove_if([](const Call& call) { return call.done(); });
+  }
+
+  void insist(bool also_if_heard, bool if_unheard) {
+    if (Clock::now() + insistence_interval > deadline_) return;
+    for (std::size_t index = 0; index < started_; ++index) {
+      const Attempt& attempt = result_.attempts[index];
+      const bool is_due = also_if_heard || (if_unheard && !heard_.contains(&attempt));
+      if (arguments_.dials[index].insist && attempt.fate == Fate::untried && is_due) start_call(index);
+    }
+  }
+
+  const DialArguments& arguments_;
+  Clock::time_point began_ = Clock::now(), deadline_, neighbours_deadline_;
+  Attempts result_;
+  std::list<Call> calls_;
+  std::set<const Attempt*> heard_;  // a call of theirs has connected
+  std::size_t started_ = 0;
+};
 
 }  // namespace
 
 Attempts dial_all(const DialArguments& arguments, OperationContext& context) {
   raise_descriptor_limit();
-  const auto deadline = Clock::now() + std::max<Millis>(3250ms, context.limit - 750ms);
-  Attempts result;
-  for (const auto& dial : arguments.dials)
-    result.attempts.push_back(
-        {dial.peer, dial.purpose, dial.from, dial.to, dial.bulk, Fate::untried, {}, {}, {}});
-  std::list<Call> calls;
-  // False if the descriptors have run out.
-  const auto start_call = [&](std::size_t index) {
-    Fd socket = tcp_socket();
-    if (!socket) return false;
-    calls.emplace_back(arguments.dials[index], arguments.token, result.attempts[index], std::move(socket),
-                       deadline);
-    if (calls.back().done()) calls.pop_back();
-    return true;
-  };
-  auto next_insistence = Clock::now() + insistence_interval;
-  for (std::size_t next = 0;;) {
-    while (next < arguments.dials.size() && Clock::now() < deadline && start_call(next)) ++next;
-    if (calls.empty()) return result;
-    advance_calls(calls, std::min(deadline, next_insistence));
-    if (Clock::now() < next_insistence) continue;
-    next_insistence += insistence_interval;
-    for (std::size_t index = 0; index < next && next_insistence < deadline; ++index)
-      if (arguments.dials[index].insist && result.attempts[index].fate == Fate::untried) start_call(index);
-  }
+  return Dialler(arguments, context.limit).run();
 }
 
 }  // namespace cc::checks::tcp
