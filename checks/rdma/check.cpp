@@ -85,7 +85,8 @@ void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links,
 class RdmaCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "hosts exchange messages on the RDMA ports that MPI would use"};
+    return {.summary = "hosts exchange messages on the RDMA ports that MPI would use",
+            .awaits_all_logins = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

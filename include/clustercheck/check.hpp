@@ -90,6 +90,9 @@ struct CheckInfo {
   bool on_images = false;      // the check runs under --image
   bool on_hosts = true;        // the check is incomplete if a host was not reached
   Phase phase = Phase::gathering;
+  // Its rounds do not begin while logins are awaited, since its tasks build on what earlier ones left
+  // running.
+  bool awaits_all_logins = false;
 };
 
 // A check plans which facts to gather, and then judges them. A run calls plan, judge and attributes, in that
@@ -102,7 +105,8 @@ class Check {
   virtual CheckInfo info() const = 0;
   // Called for round 0 after the logins, and for the next round whenever a round's tasks have ended, until it
   // returns no task. To skip a round, return a task without hosts. --lint never calls it. --from replays the
-  // rounds, to see whether the snapshot has all their results.
+  // rounds, to see whether the snapshot has all their results. If some logins hang, the rounds begin without
+  // those hosts, and begin again when the logins have ended; a host is then not asked the same thing twice.
   virtual Tasks plan(const Cluster& /*cluster*/, int /*round*/) const { return {}; }
   // Called at any time. Describes the check's attributes, in the order in which they are compared.
   virtual std::vector<const Trait*> traits() const { return {}; }

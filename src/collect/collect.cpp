@@ -1,14 +1,15 @@
 #include "collect/collect.hpp"
 
-#include <sys/resource.h>
-
 #include "collect/dispatcher.hpp"
 #include "collect/probe/server.hpp"
+#include "collect/process_guard.hpp"
 
 namespace cc {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
+// The dispatcher's owner of the collector's own tasks. Each check's is its position in a list of Rounds, plus
+// one.
+constexpr std::size_t own_tasks = 0;
 
 std::vector<Rounds> rounds_of(Phase phase, const Snapshot& snapshot) {
   std::vector<Rounds> all;
@@ -16,6 +17,16 @@ std::vector<Rounds> rounds_of(Phase phase, const Snapshot& snapshot) {
     if (snapshot.checks.contains(name) && check.info().phase == phase)
       all.push_back(
           {name, std::bind_front(&Check::plan, &check), check.info().on_hosts || phase != Phase::gathering});
+  return all;
+}
+
+// Keeps the positions of the checks that await all logins, and gives them nothing to do.
+std::vector<Rounds> rounds_before_all_logins(const Snapshot& snapshot) {
+  std::vector<Rounds> all = rounds_of(Phase::gathering, snapshot);
+  for (Rounds& rounds : all)
+    for (const auto& [name, check] : all_checks())
+      if (name == rounds.check && check.info().awaits_all_logins)
+        rounds = {"", [](auto&&...) { return Tasks{}; }};
   return all;
 }
 
@@ -30,74 +41,38 @@ Tasks plan_safely(const Rounds& rounds, const Cluster& cluster, int round, Snaps
   }
 }
 
-// Catches the signals that end a run and may raise the descriptor limit. Undoes both, so that --exec
-// starts the launcher as if nothing had run before it.
-class ProcessGuard {
- public:
-  ProcessGuard() {
-    getrlimit(RLIMIT_NOFILE, &descriptors_);
-    for (std::size_t index = 0; index < signals.size(); ++index) {
-      sigaction(signals[index], nullptr, &saved_[index]);
-      struct sigaction action {};
-      if (signals[index] == SIGPIPE || saved_[index].sa_handler == SIG_IGN)
-        action.sa_handler = SIG_IGN;
-      else
-        action.sa_handler = [](int number) { caught_signal = number; };
-      sigaction(signals[index], &action, nullptr);
-    }
-  }
-  ProcessGuard(const ProcessGuard&) = delete;
-  ProcessGuard& operator=(const ProcessGuard&) = delete;
-  ~ProcessGuard() {
-    for (std::size_t index = 0; index < signals.size(); ++index)
-      sigaction(signals[index], &saved_[index], nullptr);
-    setrlimit(RLIMIT_NOFILE, &descriptors_);
-  }
-
-  void make_room_for_ssh(std::size_t hosts) const {
-    const rlimit wanted{3 * hosts + 32, descriptors_.rlim_max};
-    const char* advice =
-        "run it inside a Slurm job, where srun carries the probe, or check the hosts in parts";
-    if (hosts > most_ssh_hosts)
-      throw Error("{} hosts are more than the {} that ssh can carry; {}", hosts, most_ssh_hosts, advice);
-    if (wanted.rlim_cur > descriptors_.rlim_cur && setrlimit(RLIMIT_NOFILE, &wanted) != 0)
-      throw Error("{} hosts need {} open files over ssh, and the hard limit is {}; raise it, {}", hosts,
-                  wanted.rlim_cur, wanted.rlim_max, advice);
-  }
-
- private:
-  static constexpr std::array<int, 4> signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-  std::array<struct sigaction, signals.size()> saved_{};
-  rlimit descriptors_{};
-};
-
 class Collector {
  public:
   Collector(Snapshot& snapshot, const Starter& starter, const CollectOptions& options)
       : snapshot_(snapshot), starter_(starter), options_(options) {}
 
-  void start() {
+  void gather() {
     Clock::discount_gaps(true);
     open_transports();
-    log_in();
-    in_time_ = meet_machines();
+    await_logins(/*also_silent_hosts=*/false);
+    // The hosts that have logged in are checked meanwhile, so that their time limits do not add to the
+    // logins'.
+    if (pending_logins() > 0 && meet_machines(/*is_provisional=*/true)) {
+      run_side_by_side(rounds_before_all_logins(snapshot_), /*is_provisional=*/true);
+      snapshot_.failed_plans.clear();
+    }
+    await_logins(/*also_silent_hosts=*/true);
+    in_time_ = meet_machines(/*is_provisional=*/false);
+    run_side_by_side(rounds_of(Phase::gathering, snapshot_));
   }
 
   // Each check goes through its rounds on its own, so that the timeouts of several checks do not add up.
-  void run_side_by_side(const std::vector<Rounds>& all) {
+  // Provisional rounds are broken off when the logins have ended.
+  void run_side_by_side(const std::vector<Rounds>& all, bool is_provisional = false) {
     const Cluster cluster(snapshot_, starter_);
     std::map<std::size_t, int> next_round;  // by position in `all`, for the unfinished checks
     for (std::size_t index = 0; index < all.size(); ++index) next_round[index] = 0;
     const auto plan_more = [&] {
+      if (is_provisional && pending_logins() == 0) return std::string();
       Strings busy;
       for (auto entry = next_round.begin(); entry != next_round.end();) {
         auto& [index, round] = *entry;
-        bool finished = false;
-        while (!finished && !dispatcher_.is_busy(index)) {
-          Tasks tasks = plan_safely(all[index], cluster, round++, snapshot_);
-          finished = tasks.empty();
-          dispatcher_.submit(std::move(tasks), index);
-        }
+        const bool finished = advance_rounds(all[index], cluster, index + 1, round, is_provisional);
         if (!finished) busy.push_back(all[index].check);
         entry = finished ? next_round.erase(entry) : std::next(entry);
       }
@@ -106,7 +81,7 @@ class Collector {
     };
     in_time_ = in_time_ && wait(plan_more);
     for (const auto& [index, round] : next_round)
-      if (all[index].must_finish) add_once(snapshot_.unfinished, all[index].check);
+      if (all[index].must_finish && !is_provisional) add_once(snapshot_.unfinished, all[index].check);
   }
 
   void run_afterwards(std::vector<Rounds> more) {
@@ -134,6 +109,24 @@ class Collector {
   }
 
  private:
+  // Submits rounds until one has to be waited for. Returns whether the check has finished.
+  bool advance_rounds(const Rounds& rounds, const Cluster& cluster, std::size_t owner, int& round,
+                      bool is_provisional) {
+    while (!dispatcher_.is_busy(owner)) {
+      if (round == 0) {
+        dispatcher_.set_aside(owner);
+        std::erase(finished_checks_, rounds.check);
+      }
+      Tasks tasks = plan_safely(rounds, cluster, round++, snapshot_);
+      if (tasks.empty()) {
+        finished_checks_.push_back(rounds.check);
+        return true;
+      }
+      dispatcher_.submit(std::move(tasks), owner, is_provisional);
+    }
+    return false;
+  }
+
   // Hosts that the launcher would never contact cannot break the job.
   HostIds needed_remote_hosts() {
     std::vector<int> slots(job_.hosts.size());
@@ -176,11 +169,15 @@ class Collector {
     transports_.push_back(make_shell_transport(context, remote, options_.fanout));
   }
 
+  bool is_before_deadline(Millis reserve) const {
+    return !options_.deadline || Clock::steady_clock::now() < began_ + *options_.deadline - reserve;
+  }
+
   // Turns the loop until `remaining` returns "". False if the deadline or a signal came first.
-  bool wait(const std::function<std::string()>& remaining, Millis reserve = {}) {
-    while (caught_signal == 0 &&
-           (!options_.deadline || Clock::steady_clock::now() < began_ + *options_.deadline - reserve)) {
+  bool wait(const std::function<std::string()>& remaining) {
+    while (caught_signal == 0 && is_before_deadline(0ms)) {
       for (const auto& transport : transports_) transport->advance();
+      if (!is_before_deadline(time_for_checks()) && pending_logins() > 0) stop_logins();
       const std::string activity = remaining();
       if (activity.empty()) return true;
       dispatcher_.advance();
@@ -188,26 +185,50 @@ class Collector {
         for (const auto& transport : transports_) transport->heartbeat();
         next_heartbeat_ = Clock::now() + heartbeat_interval;
       }
-      if (options_.progress && Clock::now() > next_progress_) {
-        options_.progress(activity);
-        next_progress_ = Clock::now() + 200ms;
-      }
+      if (options_.progress && Clock::now() > next_progress_) show_progress(activity);
       loop_.turn(20ms);
     }
+    stop_logins();
     return false;
   }
 
-  // Logins leave part of the deadline, so that a host which hangs does not cost the others their checks.
-  void log_in() {
-    const auto remaining = [&] {
-      std::size_t pending = 0;
-      for (const auto& transport : transports_) pending += transport->pending();
-      return pending == 0 ? "" : text("logging in: {} to go", count_of(pending, "host"));
-    };
-    if (wait(remaining,
-             std::min(options_.deadline.value_or(0ms) * 2 / 5, 2 * snapshot_.options.round_limit())))
-      return;
+  // Judging a large cluster takes a while, so it gets a tenth of the time at most.
+  void show_progress(const std::string& activity) {
+    const Strings finished = without(finished_checks_, [](const std::string& check) {
+      return one_of(check, {"", "trial"});
+    });
+    const std::pair state{finished.size(), pending_logins()};
+    const auto began = Clock::now();
+    if (options_.on_news && began > next_news_ && std::exchange(state_in_news_, state) != state) {
+      options_.on_news(finished);
+      next_news_ = began + 10 * (Clock::now() - began);
+    }
+    options_.progress(activity);
+    next_progress_ = Clock::now() + 200ms;
+  }
+
+  // Logins leave this part of the deadline, so that a host which hangs does not cost the others their checks.
+  Millis time_for_checks() const {
+    return std::min(options_.deadline.value_or(0ms) * 2 / 5, 2 * snapshot_.options.round_limit());
+  }
+
+  std::size_t pending_logins() const {
+    std::size_t pending = 0;
+    for (const auto& transport : transports_) pending += transport->pending();
+    return pending;
+  }
+
+  void stop_logins() {
     for (const auto& transport : transports_) transport->stop_logins();
+  }
+
+  void await_logins(bool also_silent_hosts) {
+    wait([&] {
+      const bool are_silent =
+          all_in(transports_, [](const auto& one) { return one->awaits_only_silent_hosts(); });
+      const bool is_over = also_silent_hosts ? pending_logins() == 0 : are_silent;
+      return is_over ? "" : text("logging in: {} to go", count_of(pending_logins(), "host"));
+    });
   }
 
   // Asks the head and one node, since the program may be on only one of the two.
@@ -220,22 +241,24 @@ class Collector {
     return task(library_operation, job_.host_count() > 1 ? hosts : HostIds{}, question);
   }
 
-  bool meet_machines() {
+  bool meet_machines(bool is_provisional) {
     HostIds hosts;
     for (HostId host = 0; host < job_.host_count(); ++host) hosts.push_back(host);
+    dispatcher_.set_aside(own_tasks);
     dispatcher_.submit(
         {task(machine_operation, hosts),
          task(settings_operation, HostIds(hosts.begin() + 1, hosts.end()), options_.setting_sources),
          ask_for_library()},
-        0);
+        own_tasks, is_provisional);
     dispatcher_.advance();
-    return wait([&] { return dispatcher_.is_busy(0) ? "asking the hosts who they are" : ""; });
+    return wait([&] { return dispatcher_.is_busy(own_tasks) ? "asking the hosts who they are" : ""; });
   }
 
   void dismiss_helpers(const Cluster& cluster) {
     has_later_phase_ = true;
-    dispatcher_.submit({task(dismiss_operation, cluster.reached())}, 0);
-    in_time_ = in_time_ && wait([&] { return dispatcher_.is_busy(0) ? "closing the listeners" : ""; });
+    dispatcher_.submit({task(dismiss_operation, cluster.reached())}, own_tasks);
+    in_time_ =
+        in_time_ && wait([&] { return dispatcher_.is_busy(own_tasks) ? "closing the listeners" : ""; });
     evidence_.results.erase(dismiss_operation.name);
   }
 
@@ -250,7 +273,9 @@ class Collector {
   Transports transports_;
   Dispatcher dispatcher_{evidence_, transports_, snapshot_.options.round_limit()};
   Clock::time_point began_ = Clock::now(), next_heartbeat_ = began_ + heartbeat_interval,
-                    next_progress_ = began_ + 1s;
+                    next_progress_ = began_ + 1s, next_news_ = began_;
+  Strings finished_checks_;
+  std::pair<std::size_t, std::size_t> state_in_news_;  // the numbers of finished checks and of pending logins
 };
 
 Collection::Collection(Snapshot& snapshot, const Starter& starter, const CollectOptions& options) {
@@ -263,8 +288,7 @@ Collection::Collection(Snapshot& snapshot, const Starter& starter, const Collect
   snapshot.evidence.logins.resize(snapshot.job.hosts.size());
   if (mode == Mode::lint) return;
   collector_ = std::make_unique<Collector>(snapshot, starter, options);
-  collector_->start();
-  collector_->run_side_by_side(rounds_of(Phase::gathering, snapshot));
+  collector_->gather();
   if (caught_signal != 0) close();
   run_afterwards(rounds_of(Phase::measuring, snapshot));
 }

@@ -14,6 +14,9 @@ struct CollectOptions {
   int fanout = 0;
   std::optional<Millis> deadline;
   std::function<void(const std::string&)> progress;  // an empty text clears the line
+  // Called, while `progress` is, when checks have finished or logins have ended. Gets all the finished
+  // checks.
+  std::function<void(const Strings&)> on_news;
 };
 
 // Thrown after all probes have been ended.

@@ -1,5 +1,7 @@
 #include "collect/dispatcher.hpp"
 
+#include "lib/base/digest.hpp"
+
 namespace cc {
 namespace {
 
@@ -22,12 +24,31 @@ Dispatcher::Dispatcher(Evidence& evidence, const Transports& transports, Millis 
       window_(std::max<std::size_t>(96, evidence.logins.size() / 2)),
       last_heard_(evidence.logins.size()) {}
 
-void Dispatcher::submit(Tasks tasks, std::size_t owner) {
+void Dispatcher::submit(Tasks tasks, std::size_t owner, bool is_provisional) {
   open_.resize(std::max(open_.size(), owner + 1));
   for (auto& task : tasks) {
     sort_unique(task.hosts);
+    const std::string digest =
+        is_provisional || !set_aside_.empty() ? sha256(task.key + task.arguments.dump()) : "";
+    std::erase_if(task.hosts, [&](HostId host) {
+      auto known = set_aside_.extract({digest, host});
+      if (known) evidence_.results[task.key][host] = std::move(known.mapped());
+      return !known.empty();
+    });
     open_[owner] += task.hosts.size();
-    tasks_.push_back({std::move(task), owner});
+    tasks_.push_back({std::move(task), owner, 0, is_provisional ? digest : ""});
+  }
+}
+
+void Dispatcher::set_aside(std::size_t owner) {
+  for (Submitted& submitted : tasks_) {
+    const auto results = evidence_.results.find(submitted.task.key);
+    if (submitted.owner != owner || submitted.digest.empty() || results == evidence_.results.end()) continue;
+    for (const HostId host : submitted.task.hosts)
+      if (auto result = results->second.extract(host))
+        set_aside_[{submitted.digest, host}] = std::move(result.mapped());
+    if (results->second.empty()) evidence_.results.erase(results);
+    submitted.digest.clear();
   }
 }
 

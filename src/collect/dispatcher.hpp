@@ -10,8 +10,11 @@ class Dispatcher {
   Dispatcher(Evidence& evidence, const Transports& transports, Millis limit);
 
   // `owner` is a number that the caller picks, to ask is_busy about these tasks.
-  void submit(Tasks tasks, std::size_t owner);
+  void submit(Tasks tasks, std::size_t owner, bool is_provisional = false);
   bool is_busy(std::size_t owner) const { return owner < open_.size() && open_[owner] > 0; }
+  // Takes an owner's provisional results out of the evidence. If the same is then submitted for the same
+  // host, the result is put back, and nothing is sent. The owner must not be busy.
+  void set_aside(std::size_t owner);
   // Sends what the window allows, and gives up on hosts that have gone silent.
   void advance();
   // Throws Error for a reply that was not asked for or is malformed.
@@ -23,6 +26,7 @@ class Dispatcher {
     Task task;
     std::size_t owner;
     std::size_t hosts_sent = 0;
+    std::string digest = {};  // of a provisional task
   };
   struct Awaited {
     Clock::time_point sent;
@@ -44,6 +48,7 @@ class Dispatcher {
   std::size_t next_task_ = 0;
   std::vector<std::size_t> open_;  // by owner, the results still to come
   AwaitedMap awaited_;
+  std::map<std::pair<std::string, HostId>, Result> set_aside_;  // by the task's digest
   std::vector<Clock::time_point> last_heard_;
   Clock::time_point next_review_;
   std::unordered_map<std::string, Value> known_facts_;

@@ -63,6 +63,10 @@ class ShellTransport final : public Transport {
 
   std::size_t pending() const override { return queue_.size() + active_.size(); }
 
+  bool awaits_only_silent_hosts() const override {
+    return queue_.empty() && all_in(active_, [&](const Session* session) { return is_stalled(*session); });
+  }
+
   void send(const HostIds& hosts, const std::string& request) override {
     const auto line = std::make_shared<const std::string>("* " + request + "\n");
     for (const HostId host : hosts)

@@ -45,6 +45,8 @@ class Transport {
   virtual void advance() = 0;
   // The hosts whose login has not ended yet.
   virtual std::size_t pending() const = 0;
+  // Whether all those hosts have been silent for much longer than a login takes.
+  virtual bool awaits_only_silent_hosts() const { return pending() == 0; }
   // Hosts that are not this transport's are passed over.
   virtual void send(const HostIds& hosts, const std::string& request) = 0;
   virtual void heartbeat() = 0;
