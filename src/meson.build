@@ -33,7 +33,8 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/cli': {
-    'head': files('cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
+    'head': files('cli/launches.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp',
+                  'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': files('cli/options.cpp'),
   },
 }

@@ -39,7 +39,7 @@ class Failure {
     quote_launcher();
     if (const auto ended = overview_.on_head().launcher_status; ended && finding_.details.empty())
       finding_.evidence(text("the launcher ended with status {}, and gave no reason", *ended));
-    if (hung_)
+    if (hung_ && !overview_.waits_on_known_fault())
       finding_.evidence(text("nothing advanced on any host for {:.0f} s; --timeout sets that limit",
                              static_cast<double>(overview_.patience().count()) / 1000));
     finding_.fix = advice();
@@ -107,13 +107,7 @@ class Failure {
   }
 
   HostIds ends_of_missing_messages() {
-    const std::map<int, HostId> host_of = overview_.hosts_of_ranks();
-    std::set<HostPair> pairs;
-    overview_.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
-      for (const auto* peers : {&rank.awaits_small, &rank.awaits_large})
-        for (const int peer : *peers)
-          if (host_of.contains(peer)) pairs.insert(std::minmax(host, host_of.at(peer)));
-    });
+    const std::set<HostPair> pairs = overview_.pairs_that_lack_messages();
     // A launcher that aborts cuts off messages that would have arrived.
     if (!hung_ && overview_.on_head().launcher_status) return {};
     if (!pairs.empty())

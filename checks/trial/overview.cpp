@@ -8,6 +8,7 @@ constexpr int most_patiences = 12;
 // After one rank has failed, the others get this long to fail too, since that decides which hosts are at
 // fault.
 constexpr Millis moment_to_fail = 1s;
+constexpr Millis moment_to_answer = 150ms;
 
 bool has_timed_out(const Cluster& cluster, HostId host) {
   return any_in(cluster.evidence.results, [&](const auto& entry) {
@@ -107,6 +108,30 @@ std::map<int, HostId> Overview::hosts_of_ranks() const {
     if (rank.size > 0) found[rank.number] = host;
   });
   return found;
+}
+
+std::set<HostPair> Overview::pairs_that_lack_messages() const {
+  const std::map<int, HostId> host_of = hosts_of_ranks();
+  std::set<HostPair> pairs;
+  for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
+    for (const auto* peers : {&rank.awaits_small, &rank.awaits_large})
+      for (const int peer : *peers)
+        if (host_of.contains(peer)) pairs.insert(std::minmax(host, host_of.at(peer)));
+  });
+  return pairs;
+}
+
+// A connection that gets no answer is a sure sign. Messages may only be slow, so they get longer.
+bool Overview::waits_on_known_fault() const {
+  if (line.cut_off_hosts.empty() || !is_quiet_for(moment_to_answer)) return false;
+  const auto is_cut_off = [&](HostId host) { return std::ranges::binary_search(line.cut_off_hosts, host); };
+  for (const auto& [host, seen] : progress)
+    for (const IpAddress address : seen->unanswered)
+      if (is_cut_off(host) || any_in(owners_of(address), is_cut_off)) return true;
+  const std::set<HostPair> pairs = pairs_that_lack_messages();
+  return !pairs.empty() && is_quiet_for(patience() / 4) && all_in(pairs, [&](const HostPair& pair) {
+    return is_cut_off(pair.first) || is_cut_off(pair.second);
+  });
 }
 
 HostIds Overview::owners_of(IpAddress address) const {
@@ -214,7 +239,7 @@ Course Overview::course() const {
   if (progress.size() < hosts.size()) return line.is_called_off ? Course::too_slow : Course::running;
   if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
   if (may_run_alone() && started > 1 && is_quiet_for(moment_to_fail)) return Course::failed;
-  if (is_quiet_for(patience())) return Course::stalled;
+  if (is_quiet_for(patience()) || waits_on_known_fault()) return Course::stalled;
   const bool is_overdue =
       line.is_experiment ? line.is_called_off : Millis(on_head().age_ms) > most_patiences * patience();
   return is_overdue ? Course::too_slow : Course::running;

@@ -44,7 +44,9 @@ class Overview {
   // How long nothing may advance. It follows --timeout and the size of the job.
   Millis patience() const;
   // Whether the launch is likely to hang, so that frequent looks save time.
-  bool expects_trouble() const { return line.is_experiment; }
+  bool expects_trouble() const { return line.is_experiment || !line.cut_off_hosts.empty(); }
+  // Whether the launch has stopped, and waits on a path that the rules have found broken.
+  bool waits_on_known_fault() const;
   const Progress& on_head() const;
   HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;
   bool any_rank(const std::function<bool(const Rank&)>& property) const {
@@ -55,6 +57,8 @@ class Overview {
   void for_each_rank(const std::function<void(HostId, const Rank&, const Surroundings&)>& visit) const;
   // By the number of a rank.
   std::map<int, HostId> hosts_of_ranks() const;
+  // The pairs of hosts between which messages are missing, the lower first.
+  std::set<HostPair> pairs_that_lack_messages() const;
   // The hosts that have this address.
   HostIds owners_of(IpAddress address) const;
 

@@ -131,11 +131,9 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   });
   // The first look is short, since a launcher that refuses the line does so at once.
   constexpr int short_wait_ms = 150, longest_wait_ms = 1500;
-  const int least_wait_ms = overview.expects_trouble() ? short_wait_ms : 400;
-  const int wait_ms =
-      overview.progress.empty()
-          ? short_wait_ms
-          : std::min(least_wait_ms + 50 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
+  const int hosts = static_cast<int>(overview.hosts.size());
+  const int usual_wait_ms = overview.expects_trouble() ? short_wait_ms + 15 * hosts : 400 + 50 * hosts;
+  const int wait_ms = overview.progress.empty() ? short_wait_ms : std::min(usual_wait_ms, longest_wait_ms);
   arguments.wait_ms = busy.empty() ? short_wait_ms : 0;
   Tasks tasks{task(watch, others, arguments, overview.line.name)};
   arguments.wait_ms = wait_ms;
@@ -196,7 +194,8 @@ Step next_step_of(const Cluster& cluster, const TrialLine& line) {
   if (course == Course::running) return {Part::working, plan_watch(overview, attempt)};
   if (course == Course::failed && !line.is_experiment && !overview.has_had_last_look())
     return {Part::working, {plan_last_look(overview, attempt)}};
-  if (course == Course::stalled && !line.is_experiment && !was_asked(read_waits))
+  if (course == Course::stalled && !line.is_experiment && !overview.waits_on_known_fault() &&
+      !was_asked(read_waits))
     return {Part::working, {task(read_waits, overview.hosts, attempt, line.name)}};
   const bool passed = course == Course::passed;
   return {passed ? Part::working : Part::stopping, {plan_conclusion(overview, attempt, passed)}};

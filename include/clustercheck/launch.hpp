@@ -101,7 +101,9 @@ struct TrialLine {
   std::string name = {};      // its results are saved under this name, which is unique in the run
   OwnWord<Strings> setting_keys = {};  // of the corrections
   RuntimeChange runtime_change = {};   // among the corrections
-  CC_FIELDS(setting_keys, runtime_change, name, cure, obstacle, hosts, in_doubt, is_flattened)
+  HostIds cut_off_hosts =
+      {};  // the rules have found errors in their connections, which need not be waited out
+  CC_FIELDS(cut_off_hosts, setting_keys, runtime_change, name, cure, obstacle, hosts, in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};

@@ -4,12 +4,13 @@
 
 #include <ctime>
 
+#include "cli/launches.hpp"
+#include "cli/live_view.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
 #include "collect/trial_stage.hpp"
 #include "experiments/investigation.hpp"
 #include "launchers/detect.hpp"
-#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"
@@ -33,10 +34,6 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
   if (options.deadline > 0)
     how.deadline = Millis(static_cast<int>(options.deadline * 1000) -
                           std::chrono::duration_cast<Millis>(Clock::now() - began).count());
-  if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
-    how.progress = [shown = false](const std::string& activity) mutable {
-      if (std::exchange(shown, true) || !activity.empty()) write_all(STDERR_FILENO, "\r\033[K" + activity);
-    };
   return how;
 }
 
@@ -147,42 +144,22 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
   }
 }
 
-// Tries corrected lines until one passes or none is left: when one fails, the checks may have another cure.
-Outcome try_cures(TrialStage& stage, Outcome outcome, Snapshot& snapshot, const Starter& starter,
-                  const Criteria& criteria) {
-  constexpr int most_cures = 5;
-  for (int cures = 0; cures < most_cures; ++cures) {
-    if (!outcome.cure || outcome.trials.empty() || outcome.correction_trial) break;
-    stage.launch(trial_line(snapshot.job, starter, *outcome.cure));
-    outcome = evaluate(snapshot, starter, criteria);
-  }
+// A look at the run so far. Whatever needs all the facts, such as a baseline, is left out.
+Outcome evaluate_some(const Strings& checks, Snapshot& snapshot, const Starter& starter,
+                      const Criteria& criteria) {
+  const Options& options = criteria.options;
+  Outcome outcome = judge(snapshot, starter, checks, standards_for(options, criteria.config, snapshot.job),
+                          {.config = criteria.config, .ignored = options.ignore, .today = today()});
+  std::erase_if(outcome.findings, [&](const Finding& finding) { return !has(checks, finding.check()); });
   return outcome;
 }
 
-// The trial's failure, if it is still a finding that no rule explains and no waiver covers.
-const Finding* unexplained_failure(const Outcome& outcome) {
-  for (const Finding& finding : outcome.findings)
-    if (finding.code == "trial.failed" && finding.waiver.empty()) return &finding;
-  return nullptr;
-}
-
-// Tries the line as it was given, experiments if that fails for no known reason, and tries the corrected
-// line, all while the hosts' sessions are still open.
-void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter,
-                  const Criteria& criteria) {
-  TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
-  stage.launch(trial_line(snapshot.job, starter));
-  Outcome outcome = evaluate(snapshot, starter, criteria);
-  // The cures for a container's options name their cause, and so may spare the experiments.
-  if (outcome.cure && !runtime_change_in(outcome.cure->settings).empty())
-    outcome = try_cures(stage, outcome, snapshot, starter, criteria);
-  if (const Finding* failure = unexplained_failure(outcome)) {
-    investigate(*failure, snapshot, starter, std::bind_front(&Collection::try_afterwards, &collection));
-    const InquiryEnding ending = snapshot.evidence.inquiry.ending;
-    if (ending == InquiryEnding::interrupted || ending == InquiryEnding::past_deadline) return;
-    outcome = evaluate(snapshot, starter, criteria);
-  }
-  try_cures(stage, outcome, snapshot, starter, criteria);
+// A login that has failed is a fault before the check ssh has finished.
+void show_faults_so_far(const Strings& finished, const Judges& judges, LiveView& view) {
+  Strings checks = finished;
+  add_once(checks, "ssh");
+  for (const Finding& finding : judges.of_some(checks).findings)
+    if (has(finished, finding.check()) || has(finding.links.explains, Cause::login)) view.show_fault(finding);
 }
 
 // A signal that ends the experiments leaves something to report, and is returned instead of being thrown.
@@ -213,10 +190,21 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     note_site_rules(standards_for(options, criteria.config, snapshot.job), snapshot);
   });
   const auto starter = make_starter(snapshot.job);
-  const CollectOptions how = collect_options(options, snapshot.job, began);
+  CollectOptions how = collect_options(options, snapshot.job, began);
+  Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
+                [&](const Strings& checks) { return evaluate_some(checks, snapshot, *starter, criteria); },
+                [](const Finding&) {}};
+  LiveView view;
+  if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
+    how.progress = std::bind_front(&LiveView::show_activity, &view);
+  // These lines stay on the screen, and would have the real names.
+  if (how.progress && !options.redact) {
+    how.on_news = [&](const Strings& finished) { show_faults_so_far(finished, judges, view); };
+    judges.on_failure = std::bind_front(&LiveView::show_fault, &view);
+  }
   Collection collection(snapshot, *starter, how);
   if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
-    try_launches(collection, snapshot, *starter, criteria);
+    try_launches(collection, snapshot, *starter, judges);
   interruption = close_sessions(collection, snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
