@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from cluster import Cluster, launchers, shaping, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from cluster.openssh import use_openssh10
 from scenarios.host_faults import hang_login, hang_sshd
+from scenarios.network_faults import firewall_drop
 
 
 def seconds(host, command, status=0, **options):
@@ -22,6 +24,16 @@ def seconds(host, command, status=0, **options):
     ended = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
     assert ended.returncode == status, f"{command}: {ended}"
     return time.monotonic() - began
+
+
+def with_head_cpu(timer):
+    """The timer's seconds, and the CPU seconds of the command and its children, which all run on the head."""
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    return timer(), used() - before
 
 
 def medians(repeats, timers):
@@ -61,10 +73,13 @@ def healthy(count, repeats, openssh, peers):
             "same-kex": lambda: seconds(head, pdsh, env={"PDSH_SSH_ARGS_APPEND": "-o KexAlgorithms=curve25519-sha256"}),
             "clush": lambda: seconds(head, ["clush", "-S", "-t", "60", "-w", everyone, "true"]),
             "mpirun": lambda: seconds(head, ["mpirun", "--hostfile", "hosts", "hostname"])}
-        times = medians(repeats, {"first": first_run, "cached": lambda: seconds(head, check), "pdsh": lambda: seconds(head, pdsh)}
-                        | {peer: others[peer] for peer in peers})
+        timers = {"first": first_run, "cached": lambda: seconds(head, check), "pdsh": lambda: seconds(head, pdsh)}
+        timers |= {peer: others[peer] for peer in peers}
+        rounds = [{name: with_head_cpu(timer) for name, timer in timers.items()} for _ in range(repeats)]
+        times, cpu = ({name: statistics.median(one[name][part] for one in rounds) for name in timers} for part in (0, 1))
         cached = times["cached"]
-        cells = [openssh, count, f"{cached:.2f} s", f"{cached / times['pdsh']:.2f}", f"{times['first'] / times['pdsh']:.2f}",
+        cells = [openssh, count, f"{cached:.2f} s",
+                 *(f"{measure[run] / measure['pdsh']:.2f}" for measure in (cpu, times) for run in ("cached", "first")),
                  *(f"{cached / times[peer]:.2f}" for peer in peers), f"{peak_megabytes(cluster):.0f} MB"]
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
         return cached
@@ -116,19 +131,43 @@ def local(repeats):
 
 
 def faulty(repeats):
-    with Cluster(64) as cluster:
-        def timer(status):
-            return {"run": lambda: seconds(cluster.head, ["clustercheck", "hosts"], status)}
+    def pull_cable(host):
+        host.root("ip link set eth0 down")
 
-        timer(0)["run"]()
-        good = medians(repeats, timer(0))["run"]
-        for number in (1, 33):
-            cluster[f"node{number}"].root("ip link set eth0 down")
-            hang_sshd(cluster[f"node{number + 10}"])
-            cluster[f"node{number + 20}"].firewall("tcp dport 22 accept", "drop")
-            hang_login(cluster[f"node{number + 30}"])
-        extra = medians(repeats, timer(1))["run"] - good
-        print(f"| 64 hosts, 8 of them dead, hanging or firewalled | healthy time plus {extra:.1f} s |")
+    def firewall(host):
+        host.firewall("tcp dport 22 accept", "drop")
+
+    def firewall_for_ssh_too(host):
+        host.firewall("drop")
+
+    mix = [pull_cable, hang_sshd, firewall, hang_login]
+    for count, step, faults in [(64, 8, mix), (64, 2, [*mix, firewall_for_ssh_too]), (8, 1, mix)]:
+        with Cluster(count) as cluster:
+            def timed(status):
+                return medians(repeats, {"run": lambda: seconds(cluster.head, ["clustercheck", "hosts"], status)})["run"]
+
+            cluster.run("hosts")
+            good = timed(0)
+            victims = cluster.nodes[::step][:count // 2]
+            for victim, fault in zip(victims, itertools.cycle(faults)):
+                fault(victim)
+            print(f"| What {len(victims)} dead, hanging or firewalled hosts among {count} add | {timed(1) - good:.1f} s |",
+                  flush=True)
+
+
+def dropped_port(repeats):
+    for count, name in itertools.product((4, 16), ("openmpi4", "openmpi5", "mpich")):
+        with Cluster(count, launcher=name) as cluster:
+            launchers.install_program(cluster)
+            check = ["clustercheck", "--", *launchers.launch_line(cluster)]
+
+            def timed(status):
+                return medians(repeats, {"run": lambda: seconds(cluster.head, check, status, env=cluster.env)})["run"]
+
+            cluster.run("hosts")
+            good = timed(0)
+            firewall_drop(cluster)
+            print(f"| What a dropped port adds to a launch line: {name}, {count} hosts | {timed(1) - good:.1f} s |", flush=True)
 
 
 def snapshots(repeats):
@@ -154,7 +193,7 @@ def snapshots(repeats):
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
-MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, snapshots)}
+MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, dropped_port, snapshots)}
 
 
 def main():
@@ -169,7 +208,7 @@ def main():
         parser.error(reason)
     if neighbour_limit() < max(options.sizes, default=0) * 64:
         parser.error(f"raise net.ipv4.neigh.default.gc_thresh2 and gc_thresh3 to {max(options.sizes) * 64}")
-    titles = ["OpenSSH", "Hosts", "Time", "Cached / `pdsh true`", "First run / `pdsh true`",
+    titles = ["OpenSSH", "Hosts", "Time", "Head's CPU, cached", "Head's CPU, first run", "Total, cached", "Total, first run",
               *(f"Cached / {PEERS[peer]}" for peer in options.peers), "Head memory"]
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
     times = {(openssh, count): healthy(count, options.repeats, openssh, options.peers)
