@@ -97,8 +97,10 @@ probe = executable('clustercheck-probe', 'src/collect/probe/main.cpp', stubs, in
 
 commit = custom_target(output: 'commit', depfile: 'commit.d',
                        command: [find_program('scripts/note-commit'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
+packed_probe = custom_target(input: probe, output: 'clustercheck-probe.gz', capture: true,
+                             command: [find_program('gzip'), '-9', '--no-name', '--stdout', '@INPUT@'])
 embedded = []
-foreach name, input : {'embedded_probe': probe, 'embedded_commit': commit}
+foreach name, input : {'embedded_probe': probe, 'embedded_packed_probe': packed_probe, 'embedded_commit': commit}
   embedded += custom_target(input: input, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
 endforeach
 everything = declare_dependency(include_directories: includes, link_with: archives['head'] + archives['host'], sources: stubs,

@@ -18,7 +18,7 @@
 
 namespace cc {
 
-extern const std::string_view embedded_probe, embedded_probe_checksum;
+extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe;
 
 namespace {
 
@@ -28,8 +28,8 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
   CollectOptions how;
   how.checks = selected_checks(options);
   how.setting_sources = setting_sources(job.launcher);
-  how.delivery = {embedded_probe, std::string(embedded_probe_checksum), options.probe, !options.no_cache,
-                  "@" + random_token().substr(8)};
+  how.delivery = {embedded_probe, embedded_packed_probe, std::string(embedded_probe_checksum),
+                  options.probe,  !options.no_cache,     "@" + random_token().substr(8)};
   how.fanout = options.fanout;
   if (options.deadline > 0)
     how.deadline = Millis(static_cast<int>(options.deadline * 1000) -

@@ -9,7 +9,7 @@ namespace {
 // sshd copies its whole backlog for every packet that it adds, so it gets the probe a piece at a time.
 // A job step has one input for all its tasks, which cannot wait for each.
 std::size_t piece_size(const Delivery& delivery, bool broadcast) {
-  return broadcast ? delivery.program.size() : 512U << 10U;
+  return broadcast ? delivery.program.size() : 640U << 10U;
 }
 
 std::string on_one_line(std::string_view script) {
@@ -29,20 +29,24 @@ std::string on_one_line(std::string_view script) {
 std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
   const bool keep = delivery.cache || !delivery.installed_path.empty();
   return text(
-      "marker={}; size={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; all={:d}; "
+      "marker={}; size={}; packed={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; "
+      "all={:d}; "
       "patience={}; {}",
-      delivery.marker, delivery.program.size(), piece_size(delivery, broadcast), delivery.checksum,
-      join(split(delivery.checksum), "-"), shell_quote(delivery.installed_path), keep, broadcast,
-      broadcast ? 600 : 30, on_one_line(embedded_bootstrap));
+      delivery.marker, delivery.program.size(), delivery.packed.size(), piece_size(delivery, broadcast),
+      delivery.checksum, join(split(delivery.checksum), "-"), shell_quote(delivery.installed_path), keep,
+      broadcast, broadcast ? 600 : 30, on_one_line(embedded_bootstrap));
 }
 
-Upload upload_of(const Delivery& delivery, bool broadcast) {
+Uploads uploads_of(const Delivery& delivery, bool broadcast) {
   const std::size_t size = piece_size(delivery, broadcast);
-  Upload pieces;
-  for (std::size_t at = 0; at < delivery.program.size(); at += size)
-    pieces.push_back(std::make_shared<const std::string>((at == 0 ? "send\n" : "") +
-                                                         std::string(delivery.program.substr(at, size))));
-  return pieces;
+  const auto in_pieces = [&](std::string_view bytes, const std::string& form) {
+    Upload pieces;
+    for (std::size_t at = 0; at < bytes.size(); at += size)
+      pieces.push_back(
+          std::make_shared<const std::string>((broadcast ? form : "") + std::string(bytes.substr(at, size))));
+    return pieces;
+  };
+  return {in_pieces(delivery.packed, "gzip\n"), in_pieces(delivery.program, "bare\n")};
 }
 
 }  // namespace cc

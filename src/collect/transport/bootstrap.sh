@@ -4,7 +4,9 @@
 # line unless its own ends in an operator.
 #
 #   marker            starts every line of ours
-#   size, sum, name   of the probe, which comes in pieces of `piece` bytes
+#   size, sum, name   of the probe
+#   packed            its size under gzip
+#   piece             the most bytes that come at once
 #   installed         the path of a probe that is already there, or nothing
 #   keep              1 to leave the probe in the cache
 #   patience          the seconds that a piece may take
@@ -52,7 +54,7 @@ find_a_place() {
     probe=$folder/$name
     [ -x "$probe" ] && is_whole "$probe" && return
     new=$(mktemp "$folder/new.XXXXXX" 2>/dev/null) || continue
-    head -c "$size" /dev/zero 2>/dev/null >"$new" && chmod 700 "$new" && [ -x "$new" ] && return
+    dd if=/dev/zero of="$new" bs="$size" count=1 2>/dev/null && chmod 700 "$new" && [ -x "$new" ] && return
     discard
     new=
   done
@@ -60,23 +62,34 @@ find_a_place() {
 }
 
 # Every read has a time limit, or this shell would stay for hours where large packets are lost.
-receive() {
-  say NEED "$SLURMD_NODENAME"
-  answer=$(timeout "$patience" head -c 5)
-  left=$size
-  while [ "$answer" = send ] && [ "$left" -gt 0 ]; do
-    [ "$left" = "$size" ] || say MORE
-    timeout "$patience" head -c $((left < piece ? left : piece)) >&4 || break
+read_pieces() {
+  left=$1
+  while [ "$left" -gt 0 ]; do
+    [ "$left" = "$1" ] || say MORE >&5
+    timeout "$patience" head -c $((left < piece ? left : piece)) || break
     left=$((left - piece))
-  done 4<>"$new"
-  is_whole "$new" && mv -f "$new" "$probe" && return
+  done
+}
+
+# gzip verifies what it unpacks. Hosts that share an input get the same form, and are told which.
+receive() {
+  form=gzip
+  command -v gzip >/dev/null || form=bare
+  say "NEED-$form" "$SLURMD_NODENAME"
+  [ "$all" = 0 ] || form=$(timeout "$patience" head -c 5)
+  if [ "$form" = gzip ]; then
+    read_pieces "$packed" | GZIP='' gzip -d 2>/dev/null 1<>"$new"
+  else
+    [ "$form" = bare ] && read_pieces "$size" 1<>"$new" && is_whole "$new"
+  fi 5>&1 && mv -f "$new" "$probe" && return
   discard
   fail the probe arrived damaged
 }
 
 pass_over_upload() {
-  read -r answer || exit
-  [ "$answer" != send ] || head -c "$size" >/dev/null
+  read -r form || exit
+  [ "$form" != gzip ] || head -c "$packed" >/dev/null
+  [ "$form" != bare ] || head -c "$size" >/dev/null
 }
 
 umask 077

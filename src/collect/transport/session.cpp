@@ -28,10 +28,11 @@ bool Session::configured() {
   return true;
 }
 
-void Session::start(const Command& command, Upload upload) {
+void Session::start(const Command& command, Uploads uploads) {
   if (attempts_++ == 0) began_ = Clock::now();
   state_ = State::starting;
-  upload_ = std::move(upload);
+  uploads_ = std::move(uploads);
+  upload_.clear();
   lines_ = LineSplitter();
   frames_ = FrameReader(context_.delivery.marker);
   log_.clear();
@@ -72,7 +73,9 @@ void Session::read_control(const std::string& word, const std::string& content) 
   script_runs_ = true;
   if (uploaded_) context_.last_upload = Clock::now();
   if (word == "FAIL") throw Error("{}", trim(after(content, ":")));
-  if (one_of(word, {"NEED", "MORE"}) && !upload_.empty()) {
+  const bool asks_for_probe = word.starts_with("NEED-") && !uploaded_;
+  if (asks_for_probe) upload_ = word == "NEED-gzip" ? uploads_.packed : uploads_.bare;
+  if ((asks_for_probe || word == "MORE") && !upload_.empty()) {
     transferring_ = uploaded_ = true;
     context_.last_upload = Clock::now();
     channel_->send(upload_.front());

@@ -41,7 +41,7 @@ class ShellTransport final : public Transport {
         fanout_(static_cast<std::size_t>(fanout)),
         queue_(login_order(hosts)),
         remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
-        upload_(upload_of(context_.delivery, false)),
+        uploads_(uploads_of(context_.delivery, false)),
         ssh_(context_.options.remote_shell, context_.options.keep_key_exchange),
         setups_(ssh_.program(), 500ms),
         is_openssh_(is_openssh(context_.options.remote_shell)),
@@ -124,7 +124,7 @@ class ShellTransport final : public Transport {
       options = {"-o", "ProxyUseFdpass=yes", "-o",
                  text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address,
                       login.setup.port)};
-    session.start(ssh_.login(login.target, login.setup, remote_command_, options), upload_);
+    session.start(ssh_.login(login.target, login.setup, remote_command_, options), uploads_);
   }
 
   void begin(Session& session) {
@@ -133,7 +133,7 @@ class ShellTransport final : public Transport {
     if (!is_openssh_) {
       Strings argv = context_.options.remote_shell;
       append(argv, {login.target.destination(), remote_command_});
-      return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, upload_);
+      return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, uploads_);
     }
     const auto setup = setups_.infer(login.target);
     if (!setup) return session.configure(ssh_setup_command(ssh_.program(), login.target));
@@ -208,7 +208,7 @@ class ShellTransport final : public Transport {
   std::size_t fanout_;
   std::list<HostId> queue_;
   std::string remote_command_;
-  Upload upload_;
+  Uploads uploads_;
   SshClient ssh_;
   SshSetups setups_;
   bool is_openssh_, may_give_up_;

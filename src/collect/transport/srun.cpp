@@ -131,10 +131,12 @@ class Step final : public Transport {
   }
 
   void release() {
-    if (needs_upload_)
-      channel_->send(upload_of(context_.delivery, true).at(0));
-    else
+    if (needs_upload_) {
+      const Uploads uploads = uploads_of(context_.delivery, true);
+      channel_->send((lacks_gzip_ ? uploads.bare : uploads.packed).at(0));
+    } else {
       channel_->send("go\n");
+    }
     phase_ = Phase::greeting;
     deadline_ = Clock::now() + Millis(context_.options.timeout_ms);
   }
@@ -195,7 +197,8 @@ class Step final : public Transport {
       announced_[named->second] = number;
       last_announcement_ = Clock::now();
     }
-    needs_upload_ |= event.word == "NEED";
+    needs_upload_ |= event.word.starts_with("NEED-");
+    lacks_gzip_ |= event.word == "NEED-bare";
     if (event.word == "FAIL") throw Error("{}", trim(after(event.content, ":")));
     if (event.word != "READY" || !task.host || login(*task.host).reach != Reach::not_tried) return;
     if (to_integer(event.content) != protocol_version)
@@ -213,7 +216,7 @@ class Step final : public Transport {
   Clock::time_point deadline_, last_announcement_;
   std::string last_error_;
   int attempts_ = 0;
-  bool has_error_line_ = false, needs_upload_ = false, any_dropped_ = false;
+  bool has_error_line_ = false, needs_upload_ = false, lacks_gzip_ = false, any_dropped_ = false;
 };
 
 }  // namespace

@@ -10,19 +10,23 @@ namespace cc {
 // How the probe gets onto a host.
 struct Delivery {
   std::string_view program;    // the probe itself
+  std::string_view packed;     // the same under gzip
   std::string checksum;        // as cksum prints it
   std::string installed_path;  // of a probe that is already there; then nothing is sent
   bool cache = true;
   std::string marker;  // starts every line of ours
 };
 
-// The shell script that starts the probe. It prints the control line "NEED" or "HAVE" with the node's
-// Slurm name, or "FAIL" and a reason. After NEED, or always if `broadcast`, it reads one line;
-// "send" announces the probe's bytes. Unless `broadcast`, it asks for each further piece with "MORE".
+// The shell script that starts the probe. It prints the control line "NEED-gzip", "NEED-bare" or "HAVE" with
+// the node's Slurm name, or "FAIL" and a reason. It asks for each further piece of the probe with "MORE". If
+// `broadcast`, it first reads a line, in which "gzip" or "bare" announces the probe in one piece.
 std::string bootstrap_script(const Delivery& delivery, bool broadcast);
 // What to answer to NEED, and then to each MORE.
 using Upload = std::vector<std::shared_ptr<const std::string>>;
-Upload upload_of(const Delivery& delivery, bool broadcast);
+struct Uploads {
+  Upload packed, bare;
+};
+Uploads uploads_of(const Delivery& delivery, bool broadcast);
 
 class Transport {
  public:
