@@ -210,14 +210,16 @@ class InquiryWording {
     failure_.settings = corrections();
   }
 
-  // The suspects that were changed in a launch that still failed, and never in one that passed.
+  // The suspects that were changed in a launch that failed as before, and never in one that passed.
   Changes changed_in_vain() const {
     std::set<int> in_failures;
     std::set<int> in_passes;
-    for (const auto& [variation, ending, duration] : inquiry_.experiments)
-      if (ending != TrialEnding::undecided && ending != TrialEnding::not_run)
-        (ending == TrialEnding::passed ? in_passes : in_failures)
-            .insert(variation.changes.begin(), variation.changes.end());
+    for (const Experiment& experiment : inquiry_.experiments) {
+      const Changes& changes = experiment.variation.changes;
+      if (experiment.ending == TrialEnding::passed) in_passes.insert(changes.begin(), changes.end());
+      if (experiment.ending == TrialEnding::failed && experiment.failed_alike)
+        in_failures.insert(changes.begin(), changes.end());
+    }
     return without(Changes(in_failures.begin(), in_failures.end()),
                    [&](int one) { return in_passes.contains(one); });
   }

@@ -8,7 +8,7 @@ constexpr int most_patiences = 12;
 // After one rank has failed, the others get this long to fail too, since that decides which hosts are at
 // fault.
 constexpr Millis moment_to_fail = 1s;
-constexpr Millis moment_to_answer = 150ms;
+constexpr Millis moment_to_answer = 100ms, time_to_fall_back = 3200ms;
 
 bool has_timed_out(const Cluster& cluster, HostId host) {
   return any_in(cluster.evidence.results, [&](const auto& entry) {
@@ -121,17 +121,24 @@ std::set<HostPair> Overview::pairs_that_lack_messages() const {
   return pairs;
 }
 
-// A connection that gets no answer is a sure sign. Messages may only be slow, so they get longer.
+// A launch may get past most faults by itself, once the kernel has given up on a neighbour after three
+// seconds.
 bool Overview::waits_on_known_fault() const {
-  if (line.cut_off_hosts.empty() || !is_quiet_for(moment_to_answer)) return false;
-  const auto is_cut_off = [&](HostId host) { return std::ranges::binary_search(line.cut_off_hosts, host); };
-  for (const auto& [host, seen] : progress)
-    for (const IpAddress address : seen->unanswered)
-      if (is_cut_off(host) || any_in(owners_of(address), is_cut_off)) return true;
-  const std::set<HostPair> pairs = pairs_that_lack_messages();
-  return !pairs.empty() && is_quiet_for(patience() / 4) && all_in(pairs, [&](const HostPair& pair) {
-    return is_cut_off(pair.first) || is_cut_off(pair.second);
-  });
+  const bool had_time = is_quiet_for(std::max(time_to_fall_back, patience() / 3));
+  if (line.named_culprits.empty() || !(had_time || (line.are_firewalled && is_quiet_for(moment_to_answer))))
+    return false;
+  const auto is_named = [&](HostId host) { return std::ranges::binary_search(line.named_culprits, host); };
+  for (const auto& [host, seen] : progress) {
+    const auto leads_to_culprit = [&](IpAddress address) { return any_in(owners_of(address), is_named); };
+    if (any_in(seen->unanswered, leads_to_culprit) || (is_named(host) && !seen->unanswered.empty()))
+      return true;
+    const bool has_lost_daemon =
+        seen->processes == 0 && has(expected, host) && !on_head().launcher_lines.empty();
+    if (had_time && is_named(host) && has_lost_daemon) return true;
+  }
+  const std::set<HostPair> pairs = had_time ? pairs_that_lack_messages() : std::set<HostPair>{};
+  return !pairs.empty() &&
+         all_in(pairs, [&](const HostPair& pair) { return is_named(pair.first) || is_named(pair.second); });
 }
 
 HostIds Overview::owners_of(IpAddress address) const {

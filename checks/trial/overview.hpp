@@ -44,8 +44,8 @@ class Overview {
   // How long nothing may advance. It follows --timeout and the size of the job.
   Millis patience() const;
   // Whether the launch is likely to hang, so that frequent looks save time.
-  bool expects_trouble() const { return line.is_experiment || !line.cut_off_hosts.empty(); }
-  // Whether the launch has stopped, and waits on a path that the rules have found broken.
+  bool expects_trouble() const { return line.is_experiment || !line.named_culprits.empty(); }
+  // Whether the launch has stopped, and waits on a host that the rules have found at fault.
   bool waits_on_known_fault() const;
   const Progress& on_head() const;
   HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;

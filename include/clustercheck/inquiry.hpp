@@ -40,7 +40,8 @@ struct Experiment {
   Variation variation;
   TrialEnding ending = TrialEnding::undecided;
   std::int64_t duration_ms = 0;
-  CC_FIELDS(variation, ending, duration_ms)
+  bool failed_alike = false;  // in the same way as the launch that was given
+  CC_FIELDS(variation, ending, duration_ms, failed_alike)
 };
 
 CC_ENUM(InquiryEnding, not_made, finished, out_of_time, past_deadline, interrupted)

@@ -101,9 +101,12 @@ struct TrialLine {
   std::string name = {};      // its results are saved under this name, which is unique in the run
   OwnWord<Strings> setting_keys = {};  // of the corrections
   RuntimeChange runtime_change = {};   // among the corrections
-  HostIds cut_off_hosts =
-      {};  // the rules have found errors in their connections, which need not be waited out
-  CC_FIELDS(cut_off_hosts, setting_keys, runtime_change, name, cure, obstacle, hosts, in_doubt, is_flattened)
+  // The culprits of the rules' errors. A launch that waits on them need not be waited out, least of all if
+  // each error is a firewall that no pass would disprove.
+  HostIds named_culprits = {};
+  bool are_firewalled = false;
+  CC_FIELDS(named_culprits, are_firewalled, setting_keys, runtime_change, name, cure, obstacle, hosts,
+            in_doubt, is_flattened)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};

@@ -19,7 +19,9 @@ Suspect suspect_option(const LinePart& part, const Launch& launch, const Launch&
   };
   const bool is_parameter = base_name(launch.argv[part.first]).ends_with("mca");
   Suspect suspect{SuspectKind::option, words_in(without_secrets.argv)};
-  if (is_parameter ? may_show_value_of(part.key) : may_save_value_of(part.key))
+  const std::string& last_word = launch.argv[part.first + part.count - 1];
+  const std::string value = last_word.starts_with(part.key + "=") ? after(last_word, "=") : last_word;
+  if ((is_parameter ? may_show_value_of(part.key) : may_save_value_of(part.key)) && !may_hold_settings(value))
     suspect.value = words_in(launch.argv);
   suspect.words.resize(static_cast<std::size_t>(part.count));
   std::iota(suspect.words.begin(), suspect.words.end(), part.first);
@@ -43,7 +45,8 @@ std::vector<Suspect> suspects_in_launch(const Job& job, const Starter& starter, 
   for (const auto& [name, value] : whole_environment())
     if (!value.empty() && steers_launch(name) && !chooses_hosts_or_logins(name) &&
         !habits.variables.contains(name) && harm_of_variable(name, value) == Harm::none)
-      suspects.push_back({SuspectKind::variable, name, may_save_value_of(name) ? value : ""});
+      suspects.push_back(
+          {SuspectKind::variable, name, may_save_value_of(name) && !may_hold_settings(value) ? value : ""});
   return suspects;
 }
 

@@ -30,6 +30,8 @@ bool steers_launch(const std::string& variable);
 // Takes a variable or a parameter.
 bool chooses_hosts_or_logins(const std::string& setting);
 bool may_be_secret(const std::string& setting);
+// As in SLURM_EXPORT_ENV=TOKEN=x, whose inner value may be a secret.
+inline bool may_hold_settings(const std::string& value) { return contains(value, "="); }
 // Whether a report may give the variable's value, once an experiment has shown that the value matters.
 bool may_save_value_of(const std::string& variable);
 

@@ -92,7 +92,8 @@ constexpr const char* of_the_launch =
     "slurm_working_dir slurm_remote_cwd slurm_timelimit slurm_resv_ports slurm_umask slurm_wait";
 // Besides remote_shells, these choose the hosts or how their daemons are started.
 constexpr const char* hosts_and_logins =
-    "plm ras ras_* *hostfile *host_file *rankfile *_dash_host ompi_prterun hydra_launcher* hydra_bootstrap* "
+    "plm plm_*_no_tree_spawn routed* rml_base_radix ras ras_* *hostfile *host_file *rankfile *_dash_host "
+    "ompi_prterun hydra_launcher* hydra_bootstrap* "
     "hydra_rmk i_mpi_hydra_bootstrap* i_mpi_hydra_rmk i_mpi_hydra_branch_count i_mpi_hydra_hosts_group";
 constexpr const char* secrets = "*key* *token* *secret* *passw* *auth* *cred* *jwt* *cookie* *licen* *_uri*";
 

@@ -7,14 +7,17 @@
 namespace cc {
 namespace {
 
-HostIds hosts_that_rules_find_cut_off(const Judges& judges) {
-  HostIds hosts;
-  for (const Finding& finding : judges.of_some({"tcp"}).findings)
-    if (finding.severity == Severity::error && finding.waiver.empty() &&
-        finding.trial.bearing != Bearing::none)
-      append(hosts, finding.hosts);
-  sort_unique(hosts);
-  return hosts;
+void name_culprits_of_rules(const Outcome& so_far, TrialLine& line) {
+  line.are_firewalled = true;
+  for (const Finding& finding : so_far.findings) {
+    if (finding.severity != Severity::error || !finding.waiver.empty() ||
+        finding.trial.bearing == Bearing::none)
+      continue;
+    append(line.named_culprits, finding.hosts);
+    line.are_firewalled &= finding.code == "tcp.blocked" && finding.trial.bearing == Bearing::cause;
+  }
+  sort_unique(line.named_culprits);
+  line.are_firewalled &= !line.named_culprits.empty();
 }
 
 // The trial's failure, if it is still a finding that no rule explains and no waiver covers.
@@ -29,7 +32,7 @@ const Finding* unexplained_failure(const Outcome& outcome) {
 void try_launches(Collection& collection, Snapshot& snapshot, const Starter& starter, const Judges& judges) {
   TrialStage stage(snapshot, starter, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
   TrialLine given = trial_line(snapshot.job, starter);
-  given.cut_off_hosts = hosts_that_rules_find_cut_off(judges);
+  name_culprits_of_rules(judges.of_all(), given);
   stage.launch(given);
   Outcome outcome = judges.of_all();
   // When a corrected line fails, the checks may have another cure to offer.

@@ -20,7 +20,8 @@ void LiveView::show_activity(const std::string& activity) {
 void LiveView::show_fault(const Finding& finding) {
   if (finding.severity == Severity::note || finding.unchecked || !finding.waiver.empty()) return;
   bool is_news = false;
-  for (const HostId host : finding.hosts) is_news |= shown_.emplace(finding.code, host).second;
+  for (const HostId host : finding.hosts.empty() ? HostIds{head_id} : finding.hosts)
+    is_news |= shown_.emplace(finding.code, host).second;
   if (is_news) write(text("seen[{}]: {}", finding.code, finding.message), "\n");
 }
 

@@ -154,27 +154,21 @@ Outcome evaluate_some(const Strings& checks, Snapshot& snapshot, const Starter& 
   return outcome;
 }
 
-// A login that has failed is a fault before the check ssh has finished.
-void show_faults_so_far(const Strings& finished, const Judges& judges, LiveView& view) {
+// A login that has failed is a fault before the check ssh has finished. Which host is the odd one out is not
+// known until all have logged in.
+void show_faults_so_far(const Strings& finished, const Evidence& evidence, const Judges& judges,
+                        LiveView& view) {
+  const bool may_compare =
+      !any_in(evidence.logins, [](const Login& one) { return one.reach == Reach::not_tried; });
   Strings checks = finished;
   add_once(checks, "ssh");
   for (const Finding& finding : judges.of_some(checks).findings)
-    if (has(finished, finding.check()) || has(finding.links.explains, Cause::login)) view.show_fault(finding);
+    if (has(finding.links.explains, Cause::login) ||
+        (has(finished, finding.check()) && (may_compare || finding.attributes.empty())))
+      view.show_fault(finding);
 }
 
-// A signal that ends the experiments leaves something to report, and is returned instead of being thrown.
-std::optional<Interrupted> close_sessions(Collection& collection, Snapshot& snapshot) {
-  std::optional<Interrupted> interruption;
-  try {
-    collection.close();
-  } catch (const Interrupted& interrupted) {
-    if (snapshot.evidence.inquiry.empty()) throw;
-    interruption = interrupted;
-  }
-  forget_answers_to_experiments(snapshot.evidence);
-  return interruption;
-}
-
+// A signal that comes once experiments have begun leaves something to report, and goes into `interruption`.
 Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
   const Options& options = criteria.options;
   // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
@@ -199,13 +193,21 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     how.progress = std::bind_front(&LiveView::show_activity, &view);
   // These lines stay on the screen, and would have the real names.
   if (how.progress && !options.redact) {
-    how.on_news = [&](const Strings& finished) { show_faults_so_far(finished, judges, view); };
+    how.on_news = [&](const Strings& finished) {
+      show_faults_so_far(finished, snapshot.evidence, judges, view);
+    };
     judges.on_failure = std::bind_front(&LiveView::show_fault, &view);
   }
   Collection collection(snapshot, *starter, how);
-  if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
-    try_launches(collection, snapshot, *starter, judges);
-  interruption = close_sessions(collection, snapshot);
+  try {
+    if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
+      try_launches(collection, snapshot, *starter, judges);
+    collection.close();
+  } catch (const Interrupted& interrupted) {
+    if (snapshot.evidence.inquiry.empty()) throw;
+    interruption = interrupted;
+  }
+  forget_answers_to_experiments(snapshot.evidence);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
 }

@@ -59,6 +59,7 @@ class Collector {
     await_logins(/*also_silent_hosts=*/true);
     in_time_ = meet_machines(/*is_provisional=*/false);
     run_side_by_side(rounds_of(Phase::gathering, snapshot_));
+    if (!in_time_) dispatcher_.put_back();
   }
 
   // Each check goes through its rounds on its own, so that the timeouts of several checks do not add up.

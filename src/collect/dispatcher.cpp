@@ -32,7 +32,7 @@ void Dispatcher::submit(Tasks tasks, std::size_t owner, bool is_provisional) {
         is_provisional || !set_aside_.empty() ? sha256(task.key + task.arguments.dump()) : "";
     std::erase_if(task.hosts, [&](HostId host) {
       auto known = set_aside_.extract({digest, host});
-      if (known) evidence_.results[task.key][host] = std::move(known.mapped());
+      if (known) evidence_.results[task.key][host] = std::move(known.mapped().second);
       return !known.empty();
     });
     open_[owner] += task.hosts.size();
@@ -46,10 +46,15 @@ void Dispatcher::set_aside(std::size_t owner) {
     if (submitted.owner != owner || submitted.digest.empty() || results == evidence_.results.end()) continue;
     for (const HostId host : submitted.task.hosts)
       if (auto result = results->second.extract(host))
-        set_aside_[{submitted.digest, host}] = std::move(result.mapped());
+        set_aside_[{submitted.digest, host}] = {submitted.task.key, std::move(result.mapped())};
     if (results->second.empty()) evidence_.results.erase(results);
     submitted.digest.clear();
   }
+}
+
+void Dispatcher::put_back() {
+  for (const auto& [task_and_host, saved] : std::exchange(set_aside_, {}))
+    evidence_.results[saved.first].emplace(task_and_host.second, saved.second);
 }
 
 void Dispatcher::advance() {

@@ -15,6 +15,8 @@ class Dispatcher {
   // Takes an owner's provisional results out of the evidence. If the same is then submitted for the same
   // host, the result is put back, and nothing is sent. The owner must not be busy.
   void set_aside(std::size_t owner);
+  // For a run that is cut short: puts back all that was set aside and has no newer result.
+  void put_back();
   // Sends what the window allows, and gives up on hosts that have gone silent.
   void advance();
   // Throws Error for a reply that was not asked for or is malformed.
@@ -48,7 +50,8 @@ class Dispatcher {
   std::size_t next_task_ = 0;
   std::vector<std::size_t> open_;  // by owner, the results still to come
   AwaitedMap awaited_;
-  std::map<std::pair<std::string, HostId>, Result> set_aside_;  // by the task's digest
+  std::map<std::pair<std::string, HostId>, std::pair<std::string, Result>>
+      set_aside_;  // by the task's digest; with its key
   std::vector<Clock::time_point> last_heard_;
   Clock::time_point next_review_;
   std::unordered_map<std::string, Value> known_facts_;

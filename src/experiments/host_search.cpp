@@ -77,6 +77,12 @@ void HostSearch::find_good_pair(const HostIds& sample) {
 void HostSearch::find_culprits() {
   if (good.empty()) return;
   sift();
+  // Where hosts only disagree, the few are at fault, and they may have been the first to run together.
+  if (2 * culprits.size() > hosts_.size() && passes(culprits)) {
+    good = std::exchange(culprits, {});
+    partners_.clear();
+    sift();
+  }
   confirm();
 }
 
@@ -122,7 +128,7 @@ void HostSearch::confirm() {
   among_the_rest.find_good_hosts({});
   among_the_rest.find_culprits();
   good = among_the_rest.good;
-  if (among_the_rest.culprits.empty()) return;
+  if (among_the_rest.culprits.empty() || good.empty()) return;
   repeat_failures();
   culprits = joined(culprits, among_the_rest.culprits);
 }

@@ -41,6 +41,8 @@ void hide_value(Suspect& suspect) {
 }
 
 bool may_save_value(const Suspect& suspect, bool is_found) {
+  if (suspect.belongs_to_hosts() && may_hold_settings(suspect.value + suspect.good_value.value_or("")))
+    return false;
   switch (suspect.kind) {
     case SuspectKind::limit:
     case SuspectKind::kernel_setting:
@@ -80,10 +82,19 @@ class Investigation {
 
  private:
   bool try_differences() {
-    const HostIds culprits = hosts_.pass_only_alone ? HostIds{inquiry_.hosts.back()} : hosts_.culprits;
-    const HostIds good = hosts_.pass_only_alone ? HostIds{inquiry_.hosts.front()} : hosts_.good;
-    if (culprits.empty() || good.empty()) return false;
-    return !try_changing(differences_from(good.back(), culprits, laboratory_)).empty();
+    if (hosts_.pass_only_alone) return try_differences_of_pair(inquiry_.hosts.front(), inquiry_.hosts.back());
+    if (hosts_.culprits.empty() || hosts_.good.empty()) return false;
+    return !try_changing(differences_from(hosts_.good.back(), hosts_.culprits, laboratory_)).empty();
+  }
+
+  // Either host may be at fault. A setting that only the first has is more likely wrong than needed on both.
+  bool try_differences_of_pair(HostId first, HostId second) {
+    const Changes found = try_changing(differences_from(first, {second}, laboratory_));
+    const auto adds_setting = [&](int change) {
+      return inquiry_.suspects[change].is_absent && inquiry_.suspects[change].kind != SuspectKind::library;
+    };
+    if (!found.empty() && !any_in(found, adds_setting)) return true;
+    return !try_changing(differences_from(second, {first}, laboratory_)).empty() || !found.empty();
   }
 
   // What the system's files set on all hosts is seldom at fault, and often needed, so it has a turn of its

@@ -122,7 +122,8 @@ void Laboratory::pace(std::vector<TrialLine>& lines) {
   }
   const Millis timeout(cluster.options.timeout_ms);
   const Millis wanted = longest_pass_ ? *longest_pass_ * 3 / 2 : timeout * 3 / 10;
-  const Millis patience = std::max({wanted, given_.duration, 1500ms});
+  // A launch that failed early has not shown how slow the slowest login is.
+  const Millis patience = std::max({wanted, given_.duration, given_.has_hung ? 1500ms : timeout / 2});
   for (TrialLine& line : lines) {
     line.is_called_off = Clock::now() > end_;
     // It never grows, since a launch that has hung must stay so.
@@ -138,7 +139,11 @@ Observation Laboratory::record(const Variation& variation, const TrialLine& line
                                ? std::ranges::includes(sample.hosts_with_ranks, hosts_to_keep_)
                                : sample.hosts_with_ranks == variation.hosts;
   if (sample.ending == TrialEnding::passed && !is_in_place) sample.ending = TrialEnding::undecided;
-  inquiry.experiments.push_back({variation, sample.ending, sample.duration.count()});
+  const bool may_be_slow_login = sample.has_hung && !given_.has_hung && sample.launcher_lines.empty() &&
+                                 sample.hosts_with_ranks.size() < variation.hosts.size();
+  if (may_be_slow_login) sample.ending = TrialEnding::undecided;
+  inquiry.experiments.push_back(
+      {variation, sample.ending, sample.duration.count(), sample.symptom == given_.symptom});
   if (sample.ending != TrialEnding::passed) return {false, sample.symptom};
   for (const auto& printed : sample.launcher_lines)
     if (any_in(given_.launcher_lines,
@@ -156,10 +161,11 @@ std::string Laboratory::describe(const std::vector<Variation>& variations) const
   const Changes& changes = variations.front().changes;
   std::string change;
   if (!changes.empty()) {
+    // The value of a host's own setting may be a secret.
     const Suspect& first = inquiry.suspects[changes.front()];
-    change =
-        text(" {} {}{}", first.kind == SuspectKind::way_around ? "with" : "without", describe_suspect(first),
-             changes.size() > 1 ? text(" and {} more", changes.size() - 1) : "");
+    change = text(" {} {}{}", first.kind == SuspectKind::way_around ? "with" : "without",
+                  first.belongs_to_hosts() ? first.name : describe_suspect(first),
+                  changes.size() > 1 ? text(" and {} more", changes.size() - 1) : "");
   }
   return text("experiment {}: trying{} on {}", inquiry.experiments.size() + 1, change,
               join(places, " and on "));

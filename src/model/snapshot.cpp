@@ -100,7 +100,7 @@ void validate(const SnapshotFile& file) {
       "the words of its launch line");
   require(job.has_launch_line() || !job.launch.launcher_is_unknown, "its launcher and launch line");
   for (const auto& trial : job.trials)
-    require(all_known(trial.hosts) && all_known(trial.cut_off_hosts), "its trials and hosts");
+    require(all_known(trial.hosts) && all_known(trial.named_culprits), "its trials and hosts");
   require(fits(file.inquiry, job), "its experiments and job");
   for (const auto& span : job.launch.spans)
     require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
