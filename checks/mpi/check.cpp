@@ -89,11 +89,14 @@ void judge_launcher(const Job& job, Findings& findings) {
   Finding& finding = findings.add("mpi.launcher-cannot-run", Severity::error, {head_id},
                                   text("{} cannot run on {}", job.launcher.path, the_culprits));
   finding.detail("it says", job.launcher.failure.front());
-  for (std::size_t line = 1; line < job.launcher.failure.size(); ++line)
+  Strings variables;
+  for (std::size_t line = 1; line < job.launcher.failure.size(); ++line) {
     finding.evidence(job.launcher.failure[line]);
-  finding.fix = job.launcher.failure.size() > 1
-                    ? "unset that variable, or set it to the folder that this MPI is installed in"
-                    : "load the MPI's module, or install the MPI again";
+    variables.push_back(before(job.launcher.failure[line], " "));
+  }
+  finding.fix = variables.empty() ? "load the MPI's module, or install the MPI again"
+                                  : text("unset {}, or set it to the folder that this MPI is installed in",
+                                         join(variables, " or "));
   finding.spared.all = true;
 }
 
