@@ -139,6 +139,13 @@ class HostfileCheck final : public Check {
       finding.settings = {naming_the_allocation(cluster)};
     finding.spared.all = true;
     finding.trial.bearing = Bearing::cause;
+    if (!head.sees_first_part) return;
+    finding.message =
+        text("{} sees only the first part of this heterogeneous Slurm job, which has too few slots",
+             cluster.starter.title());
+    finding.settings.clear();
+    // Some launchers crowd the ranks into that part, and run.
+    finding.trial.bearing = Bearing::tested_by_line;
   }
 
   static void judge_localhost(const Cluster& cluster, Findings& findings) {

@@ -47,11 +47,13 @@ struct HeadFacts {
   HostNames outside_allocation;     // listed hosts that the scheduler has not given to the job
   bool ignores_allocation = false;  // the launcher would not find the scheduler's hosts
   bool is_heterogeneous = false;    // the reason for that: Slurm names them in variables that only srun reads
-  bool has_slurm = false;           // sbatch is installed, in a job or not
-  std::string slurm_problem;        // why Slurm's controller could not be asked
+  bool sees_first_part =
+      false;                  // the launcher finds that part's hosts, as in a batch job, and they are too few
+  bool has_slurm = false;     // sbatch is installed, in a job or not
+  std::string slurm_problem;  // why Slurm's controller could not be asked
   std::vector<SlurmNode> out_of_service;
   CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
-            is_heterogeneous, has_slurm, slurm_problem, out_of_service)
+            is_heterogeneous, sees_first_part, has_slurm, slurm_problem, out_of_service)
 };
 
 class Evidence {

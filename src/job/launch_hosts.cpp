@@ -101,12 +101,27 @@ class HostFinder {
     return within_limits(std::move(list));
   }
 
+  // Whether the line's ranks are too many for the first part of a heterogeneous job, and fit the whole.
+  bool needs_further_parts() const {
+    int ranks = 0;
+    int first_slots = 0;
+    int all_slots = 0;
+    for (const Program& program : line_.launch.programs) ranks += program.ranks.value_or(0);
+    for (const Host& host : allocation_.hosts.hosts()) {
+      all_slots += host.slots.value_or(1);
+      if (host.part == 0) first_slots += host.slots.value_or(1);
+    }
+    return !line_.launch.oversubscribe && ranks > first_slots && ranks <= all_slots;
+  }
+
   void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
     if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
                   starter_->habits.command);
+    const bool ignores_parts = job_.has_launch_line() && !starter_->habits.needs_allocation;
+    draft_.head.sees_first_part = ignores_parts && !allocation_.is_only_by_part && needs_further_parts();
     draft_.head.is_heterogeneous =
-        allocation_.is_only_by_part && job_.has_launch_line() && !starter_->habits.needs_allocation;
+        (ignores_parts && allocation_.is_only_by_part) || draft_.head.sees_first_part;
     draft_.head.ignores_allocation =
         draft_.head.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
     const auto& allocated = allocation_.hosts.hosts();

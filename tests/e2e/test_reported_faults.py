@@ -1,9 +1,12 @@
 """Faults that users have reported in public, each set up again and held against the real launch."""
+import json
 import shlex
 
 import pytest
 
-from cluster import hardware, launchers, slurm
+from cluster import HOME, hardware, launchers, slurm
+from cluster.cluster import PROGRAM
+from cluster.host import wait_until
 from real_launches import APP, assert_runs, check, really_launch, with_program
 from support import assert_refused, finding, loud
 
@@ -86,7 +89,7 @@ def test_opal_prefix_left_over(make_cluster, launcher):
     line = line_for_all_hosts(cluster)
     assert_fails(cluster, line, 2, "unknown option" if launcher == "openmpi4" else "prterun-exec-failed")
     found = assert_stopped(cluster, line, "mpi.launcher-cannot-run", ["head"])
-    assert "OPAL_PREFIX is set to /opt/other" in str(found["details"])
+    assert "OPAL_PREFIX is set to /opt/other" in str(found["details"]) and "unset OPAL_PREFIX" in found["fix"]
 
 
 def test_node_file_out_of_sight(make_cluster):
@@ -159,6 +162,20 @@ def test_job_of_two_parts(site):
     line = f"mpirun -n 3 {APP}"
     assert_fails(site, line, 3, "not enough slots")
     assert_stopped(site, line, "hostfile.allocation-ignored", ["head"])
+
+
+@pytest.mark.parametrize("launcher, severity", [("openmpi4", "error"), ("mpich", "warning")])
+def test_batch_job_of_two_parts(site, severity):
+    site["node1"].write("/usr/local/bin/clustercheck", PROGRAM.read_bytes(), 0o755)
+    site.head.write(f"{HOME}/job.sh", "#!/bin/sh\n#SBATCH -N1 -n1 -w node1 -o out\n#SBATCH hetjob\n#SBATCH -N1 -n2\n"
+                    f"mpirun -n 3 hostname >ran; clustercheck --report json=report -- mpirun -n 3 {APP}; touch done\n")
+    assert site.type(["sbatch", "job.sh"]).wait().status == 0
+    wait_until(site.head.path(f"{HOME}/done").exists, "the job", 90)
+    assert site.head.read(f"{HOME}/ran").split() == ["node1"] * 3 * (severity == "warning")
+    report = json.loads(site.head.read(f"{HOME}/report"))
+    assert [(one["severity"], one["code"]) for one in report["findings"] if one["severity"] != "note"] == [
+        (severity, "hostfile.allocation-ignored")]
+    assert "first part" in report["findings"][0]["message"] and report["suggested"]["command"] is None
 
 
 @pytest.mark.parametrize("launcher, assert_outcome, words", [
