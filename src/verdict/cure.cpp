@@ -99,11 +99,11 @@ std::string flaw_in(const Cluster& cluster, const TrialResult& trial, const Cure
   if (!strangers.empty())
     return text("it put ranks on {}, which the launch does not list", cluster.names(strangers));
   // Where the rules cannot place the ranks, the line as it was given would not show where they were meant
-  // either.
+  // either. But a line without one of its options must not lose a host by that.
   const Launch& launch = cluster.job.launch;
-  if (!launch.unread_options.empty() || !launch.unknown_options.empty() || launch.cores_per_rank > 1 ||
-      launch.asks_for_resources)
-    return "";
+  const bool is_placement_unknown = !launch.unread_options.empty() || !launch.unknown_options.empty() ||
+                                    launch.cores_per_rank > 1 || launch.asks_for_resources;
+  if (is_placement_unknown && !any_in(cure.settings, std::mem_fn(&Setting::takes_away))) return "";
   HostIds idle = without(cure.hosts, [&](HostId host) {
     return cluster.ranks(host) == 0 || trial.ranks_by_host.contains(cluster.first_alias(host));
   });
