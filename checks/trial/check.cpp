@@ -194,8 +194,7 @@ Sample sample_of(const Cluster& cluster, const TrialLine& line) {
                 .hosts_with_ranks = overview.hosts_with([](const Rank&) { return true; }),
                 .launcher_lines = overview.on_head().launcher_lines};
   for (const auto& [host, seen] : overview.progress)
-    sample.duration =
-        std::max(sample.duration, Millis(seen->age_ms - (sample.has_hung ? seen->quiet_ms : 0)));
+    sample.duration = std::max(sample.duration, Millis(sample.has_hung ? seen->advanced_ms : seen->age_ms));
   if (course == Course::passed) sample.ending = TrialEnding::passed;
   if (course != Course::failed && course != Course::stalled) return sample;
   sample.ending = TrialEnding::failed;

@@ -138,13 +138,14 @@ struct Progress {
   std::vector<Rank> ranks;
   int processes = 0;
   std::int64_t age_ms = 0, quiet_ms = 0;         // since the first look, and since anything advanced
+  std::int64_t advanced_ms = 0;                  // its age at the last sure sign of life
   std::vector<IpAddress> connected, unanswered;  // addresses of its TCP connections
   // On the head.
   std::optional<int> launcher_status;
   Marked<TextKind::quotation, Strings> launcher_lines;
   bool lacks_stand_in = false;  // the launcher went to a host that was not prepared
-  CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, connected, unanswered, launcher_status,
-            launcher_lines, lacks_stand_in)
+  CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, advanced_ms, connected, unanswered,
+            launcher_status, launcher_lines, lacks_stand_in)
 
   // Earlier releases did not save `crashed`, so it is read from the error's words.
   void complete() {
@@ -169,9 +170,10 @@ struct Waits {
 
 struct EndArguments {
   Attempt attempt;
-  bool passed = false;  // then the ranks are let go, instead of the launcher being stopped
-  int wait_ms = 0;      // for the launcher to end
-  CC_FIELDS(attempt, passed, wait_ms)
+  bool passed = false;      // then the ranks are let go, instead of the launcher being stopped
+  int wait_ms = 0;          // for the launcher to end
+  bool is_hurried = false;  // a launcher that is stopped gets less time before it is killed
+  CC_FIELDS(attempt, passed, wait_ms, is_hurried)
 };
 
 // The child that runs `prepare` stays as the keeper. When the session ends, it ends the trial's processes and

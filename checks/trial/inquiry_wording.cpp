@@ -1,21 +1,10 @@
 // Puts what the experiments have shown into the trial's finding. An experiment outranks a guess.
 #include "trial/conclusions.hpp"
 #include "trial/overview.hpp"
+#include "trial/suspect_wording.hpp"
 
 namespace cc::checks::trial {
 namespace {
-
-constexpr std::size_t most_listed = 4;
-
-std::string list_of(Strings items) {
-  if (items.size() > most_listed) {
-    const std::string more = text("{} more", items.size() - most_listed + 1);
-    items.resize(most_listed);
-    items.back() = more;
-  }
-  const std::string last = items.empty() ? "" : items.back();
-  return items.size() < 2 ? last : join({items.begin(), items.end() - 1}, ", ") + " and " + last;
-}
 
 class InquiryWording {
  public:
@@ -39,7 +28,7 @@ class InquiryWording {
   }
 
  private:
-  const Suspect& suspect(int position) const { return inquiry_.suspects[static_cast<std::size_t>(position)]; }
+  const Suspect& suspect(int position) const { return words_.suspect(position); }
   void tell(const char* label, const std::string& words) { details_.push_back({label, words}); }
 
   void blame(const HostIds& hosts, bool may_be_dropped) {
@@ -54,9 +43,20 @@ class InquiryWording {
     failure_.fix = "run the check again, and look in the hosts' logs for what happened at this time";
   }
 
+  // Two hosts that each run beside others may still fail with each other.
+  bool may_be_guessed_pair() const {
+    const HostIds& pair = failure_.hosts;
+    const auto has_run_both = [&](const Experiment& one) {
+      return one.ending == TrialEnding::passed && one.variation.changes.empty() &&
+             all_in(pair, [&](HostId host) { return has(one.variation.hosts, host); });
+    };
+    return pair.size() == 2 && std::ranges::includes(found_.cleared, pair) &&
+           !any_in(inquiry_.experiments, has_run_both);
+  }
+
   void write_hosts() {
     if (!found_.culprits.empty()) return write_culprits();
-    if (!found_.cleared.empty() && !failure_.spared.all) {
+    if (!found_.cleared.empty() && !failure_.spared.all && !may_be_guessed_pair()) {
       const HostIds left = without(failure_.hosts, [&](HostId host) { return has(found_.cleared, host); });
       blame(left.empty() ? HostIds{head_id} : left, !left.empty());
       failure_.message = left.empty() ? stage_ : stage_ + " on " + the_culprits;
@@ -86,7 +86,10 @@ class InquiryWording {
     const std::string culprits = cluster_.names(found_.culprits);
     blame(found_.culprits, true);
     if (!guess_was_right) failure_.message = stage_ + " on " + the_culprits;
-    failure_.fix = "deal with what is quoted above, or leave the host out";
+    const bool is_blocked =
+        any_in(failure_.details, [](const Detail& one) { return one.label == "blocked"; });
+    failure_.fix = text("deal with what {} above, or leave the host out",
+                        is_blocked ? "it waits for, as said" : "is quoted");
     std::string shown =
         text("it {} whenever {}{} takes part, and runs on {}", verb(),
              found_.culprits.size() > 1 ? "one of " : "", culprits, cluster_.names(found_.rest));
@@ -118,64 +121,16 @@ class InquiryWording {
     });
   }
 
-  bool is_on_all_hosts(const Suspect& one) const {
-    return !one.good_host && all_in(inquiry_.hosts, [&](HostId host) {
-      return has(one.hosts, host) ||
-             (host == head_id && one.kind == SuspectKind::login_variable && inquiry_.hosts.size() > 2);
-    });
-  }
-
-  std::string with_place(const Suspect& one) const {
-    if (!one.belongs_to_hosts()) return describe_suspect(one);
-    const bool is_everywhere = is_on_all_hosts(one) && one.kind == SuspectKind::parameter;
-    return text("{} on {}", describe_suspect(one), is_everywhere ? "all hosts" : cluster_.names(one.hosts));
-  }
-
-  Strings describe_all(const Changes& changes) const {
-    Strings words;
-    for (const int position : changes) words.push_back(with_place(suspect(position)));
-    return words;
-  }
-
-  // As in "runs without it".
-  std::string with_the_change() const {
-    const bool are_several = found_.changes.size() > 1;
-    const auto gets_good_value = [&](int position) { return suspect(position).good_value.has_value(); };
-    if (!any_in(found_.changes, gets_good_value)) return are_several ? "without them" : "without it";
-    const Suspect& first = suspect(*std::ranges::find_if(found_.changes, gets_good_value));
-    if (first.kind == SuspectKind::library)
-      return text("with {} from {}", are_several ? "copies" : "a copy",
-                  cluster_.name(first.good_host.value_or(head_id)));
-    return are_several ? "with the other hosts' values" : "with the other hosts' value";
-  }
-
-  std::string fix_for(const Suspect& one) const {
-    const std::string where = is_on_all_hosts(one) ? " on all hosts" : " on " + cluster_.names(one.hosts);
-    const std::string good = one.good_value.value_or("");
-    const std::string as_on = one.good_host ? ", as on " + cluster_.name(*one.good_host) : "";
-    const std::string value = good.empty() ? as_on : text(" to {}{}", shell_quote(good), as_on);
-    switch (one.kind) {
-      case SuspectKind::option:
-        return text("leave {} out of the launch line, or correct it", describe_suspect(one));
-      case SuspectKind::variable: return text("unset {}, or correct it where it is set", one.name);
-      case SuspectKind::parameter:
-        return one.good_value ? text("in {}{}, set {}{}", one.file, where, one.name, value)
-                              : text("remove {} from {}{}", one.name, one.file, where);
-      case SuspectKind::library:
-        return one.good_value ? text("install the package that has {} again{}", one.name, where)
-                              : text("remove {}{}", one.name, where);
-      case SuspectKind::limit:
-        return text("in the rc files or the limits of a login{}, set {}{}", where, one.name, value);
-      default:
-        return one.good_value ? text("in the rc files of a login{}, set {}{}", where, one.name, value)
-                              : text("remove {} from the rc files of a login{}", one.name, where);
-    }
-  }
-
+  // Another launcher's option with a value, such as -f hosts, has to be translated, and not just left out.
   Settings corrections() const {
-    const bool needs_hosts =
-        any_in(found_.changes, [&](int position) { return suspect(position).belongs_to_hosts(); });
-    return needs_hosts ? Settings{} : settings_for(found_.changes, inquiry_, ways_around(cluster_));
+    const auto has_no_correction = [&](int position) {
+      const Suspect& one = suspect(position);
+      return one.belongs_to_hosts() ||
+             (one.words.size() > 1 && cluster_.job.launch.foreign_options.contains(before(one.name, " ")));
+    };
+    return any_in(found_.changes, has_no_correction)
+               ? Settings{}
+               : settings_for(found_.changes, inquiry_, ways_around(cluster_));
   }
 
   void write_cause() {
@@ -184,29 +139,25 @@ class InquiryWording {
     bool is_everywhere = false;
     for (const int position : found_.changes) {
       const Suspect& one = suspect(position);
-      is_everywhere |= is_on_all_hosts(one);
-      if (!is_on_all_hosts(one) || one.kind != SuspectKind::parameter) append(holders, one.hosts);
-      if (fixes.size() < most_listed) fixes.push_back(fix_for(suspect(position)));
+      is_everywhere |= words_.is_on_all_hosts(one);
+      if (!words_.is_on_all_hosts(one) || one.kind != SuspectKind::parameter) append(holders, one.hosts);
+      if (fixes.size() < most_listed) fixes.push_back(words_.fix_for(suspect(position)));
     }
     sort_unique(holders);
     if (holders.empty()) details_.clear();
     details_.insert(details_.begin(), {"hence", stage_});
     blame(holders.empty() ? HostIds{head_id} : holders, !holders.empty() && !is_everywhere);
-    failure_.message = text("the trial launch {} with {}, and runs {}", verb(),
-                            list_of(describe_all(found_.changes)), with_the_change());
+    failure_.message =
+        text("the trial launch {} with {}, and runs {}", verb(), list_of(words_.describe_all(found_.changes)),
+             words_.with_the_change(found_.changes));
     failure_.fix = join(fixes, "\n");
     failure_.settings = corrections();
   }
 
-  std::string describe_changes(const Changes& changes) const {
-    const bool adds = suspect(changes.front()).kind == SuspectKind::way_around;
-    return text("{} {}", adds ? "with" : "without", list_of(describe_all(changes)));
-  }
-
   void write_way_around() {
     write_what_was_tried();
-    tell("way around",
-         text("it runs {}; that avoids the fault, and is not its cause", describe_changes(found_.changes)));
+    tell("way around", text("it runs {}; that avoids the fault, and is not its cause",
+                            words_.describe_changes(found_.changes)));
     failure_.settings = corrections();
   }
 
@@ -238,12 +189,7 @@ class InquiryWording {
     if (!left_out.empty()) tell("ruled out", "it also fails without " + list_of(left_out));
     if (!added.empty()) tell("ruled out", "it also fails with " + list_of(added));
     if (!found_.changes.empty() && !found_.changes_are_confirmed)
-      tell("unconfirmed", text("a launch ran {}", describe_changes(found_.changes)));
-  }
-
-  static std::string name_without_value(const Suspect& one) {
-    if (one.kind == SuspectKind::parameter) return "the parameters in " + one.file;
-    return replace_all(replace_all(one.name, " HIDDEN", ""), "=HIDDEN", "");
+      tell("unconfirmed", text("a launch ran {}", words_.describe_changes(found_.changes)));
   }
 
   void write_differences() {
@@ -253,7 +199,8 @@ class InquiryWording {
     for (const Suspect& one : inquiry_.suspects) {
       if (!one.good_host) continue;
       const std::string other = one.good_value.value_or("");
-      const std::string words = with_place(one) + (other.empty() ? "" : text(" ({} has {})", good, other));
+      const std::string words =
+          words_.with_place(one) + (other.empty() ? "" : text(" ({} has {})", good, other));
       // The kernel's settings and hard limits are beyond an experiment, and so are not ruled out.
       const bool stays_open = !one.can_be_tried || one.kind == SuspectKind::limit;
       differences.insert(stays_open ? differences.begin() : differences.end(), words);
@@ -282,6 +229,7 @@ class InquiryWording {
   const Cluster& cluster_ = overview_.cluster;
   const Inquiry& inquiry_ = cluster_.evidence.inquiry;
   const Conclusions found_ = conclusions_of(inquiry_);
+  const SuspectWording words_{cluster_};
   std::vector<Detail> details_;
   Strings untried_;
 };

@@ -70,7 +70,9 @@ NoArguments conclude_attempt(const EndArguments& arguments, OperationContext& /*
     end_helpers(folder, arguments.attempt.name);
     pause_for(head_start);
   }
-  await_launcher(attempt, true, std::min(time_to_stop, 3s - Millis(arguments.wait_ms)));
+  await_launcher(
+      attempt, true,
+      std::min(arguments.is_hurried ? time_to_stop / 4 : time_to_stop, 3s - Millis(arguments.wait_ms)));
   return {};
 }
 

@@ -24,16 +24,16 @@ bool is_labelled_value(const std::string& line) {
 }
 
 bool is_always_harmless(const std::string& line) {
-  return contains_any(
-      lower(line), {"permanently added", "authorization required", "no protocol specified", "setlocale",
-                    "x11 forwarding", "unable to find any relevant network interfaces", "is deprecated",
-                    "sent help message", "to see all help", "*** unknown error", "*** mpi_errors_are_fatal"});
+  return contains_any(lower(line),
+                      {"permanently added", "authorization required", "no protocol specified", "setlocale",
+                       "x11 forwarding", "warning: setpgid", "initializing an openfabrics device",
+                       "unable to find any relevant network interfaces", "is deprecated", "sent help message",
+                       "to see all help", "*** unknown error", "*** mpi_errors_are_fatal"});
 }
 
 bool is_mere_warning(const std::string& line) {
   const std::string lowered = lower(line);
-  return is_always_harmless(line) || lowered.starts_with("warning:") ||
-         contains_any(lowered, {"] warning:", ": warning:", " ucx warn "});
+  return lowered.starts_with("warning:") || contains_any(lowered, {"] warning:", ": warning:", " ucx warn "});
 }
 
 // A paragraph that tells the user what to do, and not just where to read or to complain.
@@ -75,11 +75,13 @@ class LineSorter {
  public:
   void add_box(const Strings& lines) {
     const Strings essence = essence_of_box(lines);
-    if (!essence.empty()) append(is_mere_warning(essence.front()) ? warnings_ : trouble_, essence);
+    if (essence.empty() || is_always_harmless(essence.front())) return;
+    append(is_mere_warning(essence.front()) ? warnings_ : trouble_, essence);
   }
 
   void add_line(const std::string& line) {
-    if (line.empty() || line.starts_with("INFO: ")) return;  // Apptainer's remarks sound like trouble
+    // Apptainer's remarks sound like trouble.
+    if (line.empty() || line.starts_with("INFO: ") || is_always_harmless(line)) return;
     const bool advises_on_trouble = !trouble_.empty() && is_advice(line);
     if (is_mere_warning(line))
       warnings_.push_back(line);
@@ -87,11 +89,13 @@ class LineSorter {
       (sounds_like_trouble(line) || advises_on_trouble ? trouble_ : plain_).push_back(line);
   }
 
-  // A warning may still be the cause, as when ranks warn of a stranger's connection and then hang.
+  // A warning may still be the cause, as when a parameter is ignored for its invalid value.
   Strings decisive() const {
-    if (!trouble_.empty()) return trouble_;
-    Strings lines(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
-    if (lines.empty()) lines = without(warnings_, is_always_harmless);
+    Strings lines = trouble_;
+    if (lines.empty()) lines.assign(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
+    const bool takes_any = lines.empty();
+    for (const auto& warning : warnings_)
+      if (takes_any || sounds_like_trouble(warning)) lines.push_back(warning);
     return lines;
   }
 

@@ -164,7 +164,10 @@ Task plan_conclusion(const Overview& overview, const Attempt& attempt, bool pass
   const int wait_ms = overview.cluster.job.launch.has_enclosure()
                           ? longest_wait_ms
                           : std::min(500 + 20 * static_cast<int>(overview.hosts.size()), longest_wait_ms);
-  return task(conclude, overview.hosts, {attempt, passed, passed ? wait_ms : 0}, overview.line.name);
+  const bool is_hurried =
+      !passed && overview.expects_trouble() && !overview.cluster.job.launch.has_enclosure();
+  return task(conclude, overview.hosts, {attempt, passed, passed ? wait_ms : 0, is_hurried},
+              overview.line.name);
 }
 
 // Stopping and sweeping end the processes of all attempts, so each waits until no attempt is at an earlier

@@ -10,14 +10,14 @@ namespace {
 // Signs of life, kept from look to look. A process that loads or sets up touches new pages, but waiting or
 // spinning does not. A slow transfer shows in its socket's queue, and a slow resolver in new look-ups.
 struct Pulse {
-  std::int64_t began_ms = 0, moved_ms = 0;
+  std::int64_t began_ms = 0, moved_ms = 0, surely_moved_ms = 0;
   std::int64_t page_faults = 0;
   std::string ranks = {}, sockets = {};  // digests
   Strings connections = {};              // their inodes, when they were last read
   std::vector<IpAddress> connected = {}, unanswered = {};
   bool reads_sockets = false;
-  CC_FIELDS(began_ms, moved_ms, page_faults, ranks, sockets, connections, connected, unanswered,
-            reads_sockets)
+  CC_FIELDS(began_ms, moved_ms, surely_moved_ms, page_faults, ranks, sockets, connections, connected,
+            unanswered, reads_sockets)
 };
 
 bool ranks_have_moved(const Progress& progress, Pulse& pulse) {
@@ -71,7 +71,7 @@ void note_addresses(const Sockets& sockets, Pulse& pulse) {
 
 Pulse load_pulse(const std::string& file, std::int64_t now) {
   const auto saved = Root().read(file);
-  return saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now};
+  return saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now, now};
 }
 
 void save_pulse(const std::string& file, const Pulse& pulse) {
@@ -99,7 +99,12 @@ void take_pulse(const std::string& file, const std::vector<TrialProcess>& proces
                 Progress& progress) {
   const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
   Pulse pulse = load_pulse(file, now);
-  if (has_advanced(progress, processes, all_is_quiet, pulse)) pulse.moved_ms = now;
+  const bool had_read_sockets = pulse.reads_sockets && !pulse.sockets.empty();
+  if (has_advanced(progress, processes, all_is_quiet, pulse)) {
+    pulse.moved_ms = now;
+    if (!pulse.reads_sockets || had_read_sockets) pulse.surely_moved_ms = now;
+  }
+  progress.advanced_ms = pulse.surely_moved_ms - pulse.began_ms;
   save_pulse(file, pulse);
   progress.age_ms = now - pulse.began_ms;
   progress.quiet_ms = now - pulse.moved_ms;

@@ -44,6 +44,7 @@ bool HostSearch::find_good_among(const std::vector<HostIds>& parts) {
 void HostSearch::find_good_hosts(const HostIds& guess) {
   if (hosts_.size() < 2) return;
   const HostIds rest = all_but(hosts_, guess);
+  if (rest.size() + 2 == hosts_.size()) guessed_pair_ = all_but(hosts_, rest);
   if (rest.size() >= 2 && rest != hosts_ && find_good_among({rest})) return;
   if (hosts_.size() >= 4 && find_good_among(cut_into(2, hosts_))) return;
   HostIds sample;
@@ -117,9 +118,10 @@ void HostSearch::sift() {
 void HostSearch::confirm() {
   good = all_but(hosts_, culprits);
   if (culprits.empty()) {
-    if (passes(good))
+    const bool is_guessed_pair = !guessed_pair_.empty() && blame_pair(guessed_pair_);
+    if (!is_guessed_pair && passes(good))
       failure_recurs = !launches_({Variation{}}).front().has_passed;
-    else if (find_failing_pair())
+    else if (is_guessed_pair || find_failing_pair())
       confirm();
     return;
   }
@@ -133,18 +135,21 @@ void HostSearch::confirm() {
   culprits = joined(culprits, among_the_rest.culprits);
 }
 
-// For hosts that all run beside some others, and not all together. The later of the two counts as the
-// culprit.
+// For hosts that all run beside some others, and not all together.
 bool HostSearch::find_failing_pair() {
   const std::size_t count =
       least_count(hosts_.size(), [&](std::size_t few) { return few > 1 && !passes(first_few(hosts_, few)); });
   const HostId later = hosts_[count - 1];
   const std::size_t others = least_count(
       count - 1, [&](std::size_t few) { return !passes(joined(first_few(hosts_, few), {later})); });
-  const HostId earlier = hosts_[others - 1];
-  if (passes(HostIds{earlier, later})) return false;
-  culprits = {later};
-  partners_[later] = earlier;
+  return blame_pair({hosts_[others - 1], later});
+}
+
+// Returns whether the pair fails. The later of the two then counts as the culprit.
+bool HostSearch::blame_pair(const HostIds& pair) {
+  if (passes(pair)) return false;
+  culprits = {pair.back()};
+  partners_[pair.back()] = pair.front();
   return true;
 }
 

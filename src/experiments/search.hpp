@@ -43,10 +43,12 @@ class HostSearch {
   void sift();
   void confirm();
   bool find_failing_pair();
+  bool blame_pair(const HostIds& pair);
   void repeat_failures();
 
   HostIds hosts_;
   Launches launches_;
+  HostIds guessed_pair_;
   std::set<HostIds> failed_;
   std::map<HostId, HostId> partners_;  // for each culprit, the good host beside which it failed
 };
