@@ -38,6 +38,21 @@ TEST_CASE("the decisive lines of a launcher's output") {
   CHECK_EQ(checks::trial::decisive_lines("a\nb\nc\nd"), Strings({"b", "c", "d"}));
 }
 
+TEST_CASE("a launcher's advice is quoted, and its harmless warnings are not") {
+  const std::string rule(74, '-');
+  const std::string known_host = "Warning: Permanently added 'node2' (ED25519) to the list of known hosts.\n";
+  const std::string warning = text("{0}\nWARNING: The page size is small.\n{0}\n", rule);
+  const std::string error =
+      text("{0}\nNo slots.\n\nA slot is a unit.\n\nYou can use --oversubscribe.\n{0}\n", rule);
+  CHECK_EQ(checks::trial::decisive_lines(known_host + warning + error),
+           Strings({"No slots.", "You can use --oversubscribe."}));
+  CHECK_EQ(checks::trial::decisive_lines(known_host + warning),
+           Strings({"WARNING: The page size is small."}));
+  CHECK_EQ(checks::trial::decisive_lines("WARNING: An invalid value is ignored.\n" + error).back(),
+           "WARNING: An invalid value is ignored.");
+  CHECK(checks::trial::decisive_lines(known_host).empty());
+}
+
 TEST_CASE("changes of the environment can be nested") {
   const Variables first = whole_environment();
   {
