@@ -6,6 +6,8 @@ from support import loud
 
 APP = "/opt/app/alltoall"
 HANG_SECONDS = 6
+# Experiments get three times this, and other tests share the processors.
+PATIENT = ("--timeout", "30")
 
 
 def really_launch(cluster, line, ranks, seconds):
@@ -37,7 +39,7 @@ def assert_breaks(cluster, line, ranks, code, cure=None):
     """The launch does not run, and `code` is the one error. A suggested command has the words `cure`, and runs."""
     ran, real = really_launch(cluster, line, ranks, HANG_SECONDS)
     assert not ran, real
-    result = check(cluster, line)
+    result = check(cluster, line, *(PATIENT if code == "trial.failed" and cure else ()))
     errors = [one["code"] for one in result.report["findings"] if one["severity"] == "error"]
     assert (result.status, errors) == (1, [code]), (result.report["findings"], real)
     command = result.report["suggested"]["command"]

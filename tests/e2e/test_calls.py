@@ -41,7 +41,7 @@ def test_one_host_chooses_another_algorithm(make_cluster, setting, call):
     result = check(cluster, line, "--timeout", "4")
     assert (result.status, loud(result)) == (1, [("trial.failed", ["node2"])]), result.report["findings"]
     failure = finding(result, "trial.failed")
-    assert failure["message"].endswith(call) and setting.splitlines()[-1] in str(failure["details"])
+    assert f"hangs in {call}" in str(failure) and setting.splitlines()[-1] in str(failure["details"])
 
 
 def test_same_choice_on_all_hosts_is_healthy(make_cluster):

@@ -129,5 +129,5 @@ def test_mvapich_is_called_by_its_name(make_cluster):
 
 def test_mpich_refuses_an_option_of_open_mpi(make_cluster):
     cluster = with_program(make_cluster(2, "mpich"))
-    result = assert_breaks(cluster, f"mpirun --oversubscribe -f hosts -n 2 {APP}", 2, "trial.failed")
+    result = assert_breaks(cluster, f"mpirun --oversubscribe -f hosts -n 2 {APP}", 2, "trial.failed", "mpirun -f")
     assert "oversubscribe" in str(finding(result, "trial.failed"))

@@ -30,7 +30,7 @@ def give_two_cores(cluster):
 def test_more_ranks_than_the_mapping_holds(pair):
     line = f"mpirun --hostfile hosts -np 4 --map-by ppr:1:node {APP}"
     assert_breaks(pair, line, 4, "mpi.more-ranks-than-slots")
-    result = assert_breaks(pair, line.replace("-np", "--oversubscribe -np"), 4, "trial.failed")
+    result = assert_breaks(pair, line.replace("-np", "--oversubscribe -np"), 4, "trial.failed", f"-np 4 {APP}")
     assert "ppr" in str(finding(result, "trial.failed"))
 
 
@@ -41,18 +41,20 @@ def test_binding_to_more_cores_than_there_are(pair):
     assert_breaks(pair, f"mpirun -H node1:2 -np 2 --cpus-per-proc 2 {APP}", 2, "mpi.more-ranks-than-cores")
 
 
-@pytest.mark.parametrize("launcher, options, word", [
-    ("openmpi5", "--map-by sockt", "sockt"), ("openmpi4", "--mca btl self,sm,tcp", "sm"), ("openmpi5", "-ppn 1", "-p"),
-    ("openmpi4", "-f hosts", "-f"), ("openmpi4", "--mca pml cm --mca mtl psm2", "PML"),
-    ("openmpi4", "--mca pml cm --mca mtl ofi -x FI_PROVIDER=verbs", "PML")])
-def test_refusal_is_quoted(pair, options, word):
-    result = assert_breaks(pair, f"mpirun {options} --hostfile hosts -np 2 {APP}", 2, "trial.failed")
+@pytest.mark.parametrize("launcher, options, word, cure", [
+    ("openmpi5", "--map-by sockt", "sockt", "mpirun --hostfile"),
+    ("openmpi4", "--mca btl self,sm,tcp", "sm", "mpirun --hostfile"),
+    ("openmpi5", "-ppn 1", "-p", None), ("openmpi4", "-f hosts", "-f", None),
+    ("openmpi4", "--mca pml cm --mca mtl psm2", "PML", "mpirun --mca mtl psm2"),
+    ("openmpi4", "--mca pml cm --mca mtl ofi -x FI_PROVIDER=verbs", "PML", "ofi --hostfile")])
+def test_refusal_is_quoted(pair, options, word, cure):
+    result = assert_breaks(pair, f"mpirun {options} --hostfile hosts -np 2 {APP}", 2, "trial.failed", cure)
     assert word.lower() in str(finding(result, "trial.failed")["details"]).lower()
 
 
 @only("intel")
 def test_forced_provider_that_is_absent(pair):
-    assert_breaks(pair, f"mpirun -genv FI_PROVIDER verbs -machinefile hosts -n 2 {APP}", 2, "trial.failed")
+    assert_breaks(pair, f"mpirun -genv FI_PROVIDER verbs -machinefile hosts -n 2 {APP}", 2, "trial.failed", "mpirun -machinefile")
 
 
 def line_with_two_hostfiles(cluster):

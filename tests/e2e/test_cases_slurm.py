@@ -41,11 +41,11 @@ def test_job_with_a_total_of_gpus(allocate):
     assert_runs(allocate("-N3 --gpus=6"), f"{SRUN} {APP}", 3)
 
 
-@pytest.mark.parametrize("options, step, ranks, words", [
-    ("-N3 -n6", "-n6 -c2", 6, "srun: error: Unable to create step"),
-    ("-N3", "-N4", 4, "srun: error: Only allocated 3 nodes")])
-def test_step_larger_than_the_job(allocate, options, step, ranks, words):
-    result = assert_breaks(allocate(options), f"{SRUN} {step} {APP}", ranks, "trial.failed")
+@pytest.mark.parametrize("options, step, ranks, words, cure", [
+    ("-N3 -n6", "-n6 -c2", 6, "srun: error: Unable to create step", f"-n6 {APP}"),
+    ("-N3", "-N4", 4, "srun: error: Only allocated 3 nodes", None)])
+def test_step_larger_than_the_job(allocate, options, step, ranks, words, cure):
+    result = assert_breaks(allocate(options), f"{SRUN} {step} {APP}", ranks, "trial.failed", cure)
     assert words in str(finding(result, "trial.failed"))
 
 

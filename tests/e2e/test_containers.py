@@ -122,7 +122,8 @@ def test_neighbours_in_namespaces_of_their_own(with_runtimes, container, cure):
 
 def test_runtimes_options_are_not_blamed_for_another_fault(with_runtimes):
     cluster = with_runtimes(slots={"head": 1, "node1": 2})
-    assert_breaks(cluster, line_of(cluster, f"--mca pml none {apptainer('--contain')}"), 3, "trial.failed")
+    line = line_of(cluster, f"--mca pml none {apptainer('--contain')}")
+    assert_breaks(cluster, line, 3, "trial.failed", "-n 3 apptainer exec --contain /")
 
 
 def test_faults_of_the_image(with_runtimes):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from cluster import launchers
-from scenarios import SCENARIOS
+from scenarios import SCENARIOS, unknown_faults
 
 
 def launchers_for(turn, scenario):
@@ -19,6 +19,10 @@ CASES = [(one.name, launcher) for turn, one in enumerate(SCENARIOS.values()) for
 def test_scenario(name, launcher):
     scenario = SCENARIOS[name]
     with scenario.cluster(launcher) as cluster:
-        result = cluster.check(*(["--", *launchers.launch_line(cluster)] if scenario.with_line else []))
+        # Experiments get three times --timeout, and other tests share the processors.
+        options = ["--timeout", "20"] if name in unknown_faults.CAUSES else []
+        result = cluster.check(*([*options, "--", *launchers.launch_line(cluster)] if scenario.with_line else []))
         assert result.report["launcher"]["name"] == cluster.launcher.kind
         scenario.verify(launcher, result)
+        if name in unknown_faults.CAUSES:
+            unknown_faults.verify_cause(name, result)
