@@ -10,7 +10,8 @@ from scenarios import SCENARIOS, kept
 from tools.troubleshooting import OTHER_FAULTS, PAGE, examples
 
 TEXT = PAGE.read_text()
-EXAMPLES = examples(TEXT) + examples((PAGE.parents[1] / "README.md").read_text())
+EXAMPLES = [example for page in (PAGE, PAGE.parents[1] / "README.md", PAGE.with_name("experiments.md"))
+            for example in examples(page.read_text())]
 
 
 def clustercheck(*arguments, content=b""):
