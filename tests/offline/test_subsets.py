@@ -7,6 +7,8 @@ import pytest
 from scenarios import kept
 
 NAMES = sorted(kept.expectations("current"))
+# A failure stands without its follow-up, and snapshots of earlier releases are whole without the libraries' digests.
+OPTIONAL = ("follow-up", "mpi.library")
 
 
 def remove_facts(snapshot, chance):
@@ -17,7 +19,7 @@ def remove_facts(snapshot, chance):
             kept_hosts = [host for host in shared["hosts"] if chance.random() < 0.4]
             was_reached = any(snapshot["logins"][host].get("reach") == "reached"
                               for host in set(shared["hosts"]) - set(kept_hosts))
-            if was_reached and not key.endswith("follow-up"):
+            if was_reached and not key.endswith(OPTIONAL):
                 robbed.add(key.split(".")[0])
             shared["hosts"] = kept_hosts
     return robbed - {"probe", "trial"} if "probe" not in robbed else set()
