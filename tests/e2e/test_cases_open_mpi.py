@@ -30,7 +30,9 @@ def give_two_cores(cluster):
 def test_more_ranks_than_the_mapping_holds(pair):
     line = f"mpirun --hostfile hosts -np 4 --map-by ppr:1:node {APP}"
     assert_breaks(pair, line, 4, "mpi.more-ranks-than-slots")
-    result = assert_breaks(pair, line.replace("-np", "--oversubscribe -np"), 4, "trial.failed", f"-np 4 {APP}")
+    # Without the mapping, version 5 puts all ranks on the head, which is no cure.
+    cure = f"-np 4 {APP}" if pair.launcher.name == "openmpi4" else None
+    result = assert_breaks(pair, line.replace("-np", "--oversubscribe -np"), 4, "trial.failed", cure)
     assert "ppr" in str(finding(result, "trial.failed"))
 
 
