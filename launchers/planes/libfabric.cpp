@@ -23,9 +23,9 @@ class Libfabric final : public DataPlane {
         is_intel_(context.library.family == Family::intel),
         interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 
-  // Each host picks one interface by itself: the fastest, and of equals the last.
   Strings ways_around() const override { return {"FI_MR_CACHE_MAX_COUNT=0", "FI_PROVIDER=tcp"}; }
 
+  // Each host picks one interface by itself: the fastest, and of equals the last.
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = starter_.rank_variables(settings);
     const std::string& wanted = value_of(variables, interface_variable_);
