@@ -112,11 +112,12 @@ void record_failure(const Overview& overview, TrialResult& result) {
 std::string symptom_of(const Overview& overview) {
   const Strings& printed = overview.on_head().launcher_lines;
   std::string words = printed.empty() || overview.course() == Course::stalled ? "" : printed.front();
+  const RankStage stage = overview.failed_stage();
   for (const auto& [host, seen] : overview.progress)
     for (const Rank& rank : seen->ranks)
-      if (rank.has_failed() && rank.stage == overview.failed_stage())
+      if (rank.has_failed() && rank.stage == stage)
         words = rank.said.empty() ? rank.error.plain() : rank.said.front();
-  return text("{} {}", name_of(overview.failed_stage()), gist_of(words));
+  return text("{} {}", name_of(stage), gist_of(words));
 }
 
 // This check plans nothing. The pipeline's trial stage makes the launches, and the check judges them.
