@@ -84,10 +84,11 @@ Tasks Laboratory::plan_patches(const Variation& variation, const std::string& na
              return !change.file.empty() && trial::family_of_parameter_file(change.file) == family;
            });
   });
+  const trial::PatchArguments common{
+      trial::attempt_named(cluster, name), {}, copied, {}, trial::vetting_for(cluster)};
   Tasks tasks;
   for (const HostId host : joined(variation.hosts.empty() ? inquiry.hosts : variation.hosts, {head_id})) {
-    trial::PatchArguments patch{
-        trial::attempt_named(cluster, name), {}, copied, {}, trial::vetting_for(cluster)};
+    trial::PatchArguments patch = common;
     patch.vetting.is_head = host == head_id;
     for (const Suspect& change : changes)
       if (std::ranges::binary_search(change.hosts, host)) patch.changes.emplace_back(change).hosts.clear();
