@@ -32,8 +32,9 @@ class Look {
     for (const pid_t id : ids) {
       const std::optional<ProcessEntry> process = read_process(id);
       if (!process) continue;
-      look_at_connections(*process);
-      look_at_call(*process);
+      const SystemCall call(process->id);
+      look_at_connections(*process, call);
+      look_at_call(*process, call);
     }
   }
 
@@ -58,8 +59,8 @@ class Look {
     return found == sockets_.end() ? nullptr : &*found;
   }
 
-  void look_at_connections(const ProcessEntry& process) {
-    const std::string awaited = SystemCall(process.id).awaited_socket();
+  void look_at_connections(const ProcessEntry& process, const SystemCall& call) {
+    const std::string awaited = call.awaited_socket();
     for (const SocketEntry& socket : sockets_) {
       if (!inodes_[process.id].contains(socket.inode)) continue;
       if (socket.is_dialling)
@@ -78,8 +79,7 @@ class Look {
     return !all_inodes_.contains(server->inode) && (is_in_call || is_unheard);
   }
 
-  void look_at_call(const ProcessEntry& process) {
-    const SystemCall call(process.id);
+  void look_at_call(const ProcessEntry& process, const SystemCall& call) {
     if (const auto what = awaited_in_kernel(process))
       return add(process, *what, *what == Awaited::continuation ? "" : call.file());
     const SystemCall::Server server = call.unix_server();
