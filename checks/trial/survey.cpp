@@ -49,9 +49,7 @@ void add_kernel_settings(Survey& found) {
              "vm.overcommit_memory vm.max_map_count net.core.somaxconn net.ipv4.ip_local_port_range "
              "net.ipv4.ip_local_reserved_ports net.ipv6.conf.all.disable_ipv6")) {
     const std::string value = join(split(Root().line("/proc/sys/" + replace_all(name, ".", "/"))), " ");
-    if (value.empty()) continue;
-    found.settings.push_back({SuspectKind::kernel_setting, name, value});
-    found.settings.back().can_be_tried = false;
+    if (!value.empty()) found.settings.push_back({SuspectKind::kernel_setting, name, value});
   }
 }
 
