@@ -54,6 +54,40 @@ void read_dynamic_section(std::string_view content, const std::vector<Elf64_Phdr
   }
 }
 
+// A section's content, with the strings that it refers to.
+struct Section {
+  std::string_view bytes, strings;
+};
+
+Section section_of_type(std::string_view content, std::uint32_t type) {
+  const auto file = read_at<Elf64_Ehdr>(content, 0);
+  if (!is_elf(content) || file.e_ident[EI_CLASS] != ELFCLASS64) return {};
+  const auto header_at = [&](std::size_t index) {
+    return read_at<Elf64_Shdr>(content, file.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const auto bytes_of = [&](const Elf64_Shdr& header) {
+    return lies_within(content, header.sh_offset, header.sh_size)
+               ? content.substr(header.sh_offset, header.sh_size)
+               : "";
+  };
+  for (std::size_t index = 0; index < file.e_shnum; ++index)
+    if (const auto header = header_at(index); header.sh_type == type)
+      return {bytes_of(header), bytes_of(header_at(header.sh_link))};
+  return {};
+}
+
+// Visits a chain of records, of which each says how far it is to the next.
+template <class Record, class Visit>
+void for_each_chained(std::string_view bytes, std::size_t at, Elf64_Word Record::*next, const Visit& visit) {
+  constexpr int most_records = 512;
+  for (int count = 0; count < most_records && lies_within(bytes, at, sizeof(Record)); ++count) {
+    const auto record = read_at<Record>(bytes, at);
+    visit(record, at);
+    if (record.*next == 0) return;
+    at += record.*next;
+  }
+}
+
 bool is_version(std::string_view word) {
   const Strings parts = split(word, ".");
   return parts.size() == 3 && std::count(word.begin(), word.end(), '.') == 2 && to_integer(parts[0]) &&
@@ -73,7 +107,7 @@ Elf read_elf(std::string_view content) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64) return elf;
   elf.foreign = header.e_machine != __ehdr_start.e_machine;
   elf.truncated = !lies_within(content, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-  if (elf.foreign || elf.truncated) return elf;
+  if (elf.truncated) return elf;
   std::vector<Elf64_Phdr> segments;
   for (std::size_t index = 0; index < header.e_phnum; ++index)
     segments.push_back(read_at<Elf64_Phdr>(content, header.e_phoff + index * sizeof(Elf64_Phdr)));
@@ -88,6 +122,52 @@ Elf read_elf(std::string_view content) {
                                     [](const Elf64_Phdr& segment) { return segment.p_type == PT_DYNAMIC; });
   if (dynamic != segments.end()) read_dynamic_section(content, segments, dynamic->p_offset, elf);
   return elf;
+}
+
+bool defines_symbol(std::string_view content, std::string_view name) {
+  const auto [symbols, strings] = section_of_type(content, SHT_DYNSYM);
+  const std::string terminated = std::string(name) + '\0';
+  if (!has_any_text(strings, {terminated})) return false;
+  for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
+    const auto symbol = read_at<Elf64_Sym>(symbols, at);
+    if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings.size() &&
+        strings.substr(symbol.st_name).starts_with(terminated))
+      return true;
+  }
+  return false;
+}
+
+std::vector<VersionNeed> needed_versions(std::string_view content) {
+  const Section section = section_of_type(content, SHT_GNU_verneed);
+  std::vector<VersionNeed> needs;
+  for_each_chained(section.bytes, 0, &Elf64_Verneed::vn_next,
+                   [&](const Elf64_Verneed& library, std::size_t at) {
+                     for_each_chained(section.bytes, at + library.vn_aux, &Elf64_Vernaux::vna_next,
+                                      [&](const Elf64_Vernaux& version, std::size_t) {
+                                        if ((version.vna_flags & VER_FLG_WEAK) == 0)
+                                          needs.push_back({string_at(section.strings, library.vn_file),
+                                                           string_at(section.strings, version.vna_name)});
+                                      });
+                   });
+  return needs;
+}
+
+Strings defined_versions(std::string_view content) {
+  const Section section = section_of_type(content, SHT_GNU_verdef);
+  Strings versions;
+  for_each_chained(
+      section.bytes, 0, &Elf64_Verdef::vd_next, [&](const Elf64_Verdef& version, std::size_t at) {
+        versions.push_back(
+            string_at(section.strings, read_at<Elf64_Verdaux>(section.bytes, at + version.vd_aux).vda_name));
+      });
+  return versions;
+}
+
+std::string built_in_path(std::string_view content, std::string_view ending) {
+  const std::size_t at = find_text(content, std::string(ending) + '\0');
+  if (at == std::string_view::npos) return "";
+  const std::size_t start = content.rfind('\0', at) + 1;
+  return content[start] == '/' ? std::string(content.substr(start, at + ending.size() - start)) : "";
 }
 
 Strings interpreter_line(std::string_view content) {

@@ -17,6 +17,19 @@ struct Elf {
   std::string rpath, runpath;      // with $ORIGIN as written
 };
 
+// A symbol version, such as GLIBC_2.34, that a file needs of one of its libraries.
+struct VersionNeed {
+  std::string library, version;
+};
+
+// These three read the table of sections, so they find nothing in a file that is stripped of it.
+bool defines_symbol(std::string_view content, std::string_view name);
+std::vector<VersionNeed> needed_versions(std::string_view content);  // without the weak ones
+Strings defined_versions(std::string_view content);
+
+// The first of a binary's texts that has this ending, if that text is an absolute path; or "".
+std::string built_in_path(std::string_view content, std::string_view ending);
+
 bool is_elf(std::string_view content);
 // `content` must be the whole file.
 Elf read_elf(std::string_view content);

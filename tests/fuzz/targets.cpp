@@ -95,6 +95,9 @@ void program(std::string_view input) {
   interpreter_line(input);
   read_elf(input);
   version_strings(input);
+  defines_symbol(input, "MPI_Init");
+  needed_versions(input);
+  defined_versions(input);
   const Strings words = split(input, " ");
   const Invocation invocation = look_through_wrappers(words);
   require(!invocation.is_tail_of_words || invocation.command.size() <= words.size(), "wrappers add no words");
