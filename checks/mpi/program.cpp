@@ -86,7 +86,8 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   const std::string& path = survey.path;
   const auto by_content = group_by(survey, [](const Binary& binary) { return binary.digest; });
   const auto by_library = group_by(survey, [](const Binary& binary) {
-    return binary.digest.empty() && binary.libraries.empty() ? "" : encode(binary.mpi_libraries).dump();
+    const bool is_unknown = binary.is_unlisted || (binary.digest.empty() && binary.libraries.empty());
+    return is_unknown ? "" : encode(binary.mpi_libraries).dump();
   });
   const bool contents_differ = by_content.size() > 1;
   const HostIds odd = odd_ones(contents_differ ? by_content : by_library);
@@ -110,6 +111,10 @@ void record_what_is_hidden(const ProgramSurvey& survey, Findings& findings) {
     if (!binary->hidden_by.empty()) {
       findings.hidden_by = binary->hidden_by;
       add_once(findings.unseen, unseen_behind(survey.program, binary->hidden_by));
+    } else if (binary->is_unlisted) {
+      add_once(findings.unseen,
+               text("The libraries of {} were not checked, since the loader may not list them.",
+                    survey.program.path));
     } else if (binary->presence == Presence::runnable && !shows_mpi && !starts_nothing(binary->path)) {
       add_once(findings.unseen, unseen_without_mpi(survey.program));
     }

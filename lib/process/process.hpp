@@ -61,6 +61,11 @@ std::string launcher_name_of(const std::string& word);
 // Whether the program, given as a path or found on the PATH, really lies in /usr/bin, /sbin or the like.
 bool is_system_program(const std::string& word);
 
+// Whether a message of the kernel's or the loader's says that a file may not be run or opened.
+inline bool says_refusal(std::string_view message) {
+  return contains_any(message, {"Operation not permitted", "Permission denied"});
+}
+
 // A running child with pipes on all three streams. Destruction kills and reaps it.
 class Process {
  public:

@@ -45,28 +45,40 @@ std::optional<Command> listing_command(const std::string& path, const Elf& elf) 
   return may_run(command) ? std::optional(command) : std::nullopt;
 }
 
-bool has_mpi_init(const std::string& library) {
-  return one_of(library_stem(library),
-                {"libmpi", "libmpich", "libmpi_abi", "libmpi_mt", "libmpi_cray", "libmpi_ibm"});
+// A profiler has MPI_Init too, and hands it on to the library that has PMPI_Init. Names decide only the order
+// of the search.
+std::string library_with_mpi_init(Strings paths) {
+  std::ranges::stable_partition(paths,
+                                [](const std::string& path) { return contains(base_name(path), "mpi"); });
+  std::string without_profiling;
+  for (const auto& path : paths) {
+    const MappedFile library = Root().map(path, whole_file);
+    if (!defines_symbol(library.bytes(), "MPI_Init")) continue;
+    if (defines_symbol(library.bytes(), "PMPI_Init")) return path;
+    if (without_profiling.empty()) without_profiling = path;
+  }
+  return without_profiling;
 }
 
 void read_listing(const Output& listing, Binary& binary) {
   Strings missing;
+  Strings paths;
   for (const auto& line : split(listing.out, "\n")) {
     const std::string entry(trim(before(line, " (0x")));
-    // A preloaded library is listed by its path alone.
+    // A library that is preloaded, or linked by its path, is listed by the path alone. So is the loader.
     const bool by_path = !contains(entry, " => ");
-    if (by_path && !has_mpi_init(entry)) continue;
+    if (by_path && (!contains(entry, "/") || starts_with_any(base_name(entry), {"ld-", "ld64."}))) continue;
     const std::string name = by_path ? base_name(entry) : before(entry, " => ");
     const std::string path = by_path ? entry : after(entry, " => ");
-    binary.libraries.push_back(name);
+    if (!by_path || contains(name, "mpi")) binary.libraries.push_back(name);
     if (path == "not found") {
       add_once(missing, name);
       continue;
     }
     binary.library_paths[name] = path;
-    if (binary.mpi_library.empty() && has_mpi_init(name)) binary.mpi_library = path;
+    paths.push_back(path);
   }
+  if (binary.mpi_library.empty()) binary.mpi_library = library_with_mpi_init(paths);
   sort_unique(binary.libraries);
   if (!missing.empty()) {
     binary.problem = join(missing, ", ") + " not found";
@@ -111,6 +123,14 @@ void ask_loader(Binary& binary, Millis limit, const std::string& plug_in) {
   if (auto command = binary.problem.empty() ? listing_command(path, elf) : std::nullopt) {
     if (!plug_in.empty()) command->variables["LD_PRELOAD"] = plug_in;
     const Output listing = run(*command, limit);
+    // fapolicyd does not let the loader open a program, and lets the kernel start it.
+    binary.is_unlisted =
+        listing.status == 127 && says_refusal(listing.err) && access(path.c_str(), R_OK) == 0 &&
+        (contains(listing.err, path + ": cannot open") || contains(listing.err, elf.loader + ": "));
+    if (binary.is_unlisted) {
+      binary.presence = Presence::runnable;
+      return;
+    }
     read_listing(listing, binary);
     if (binary.problem.empty() && listing.status.value_or(0) != 0)
       binary.problem = explain_crash(*command, *listing.status, limit);
