@@ -1,7 +1,8 @@
 # Shared code, which checks may use. meson.build at the top says what the keys mean.
 layers += {
   'lib/base': {
-    'host': files('base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp', 'base/root.cpp', 'base/text.cpp'),
+    'host': files('base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp',
+                  'base/root.cpp', 'base/text.cpp'),
     'host_apart': files('base/codec.cpp', 'base/format.cpp'),
     'head': files('base/host_range.cpp'),
   },
@@ -11,15 +12,17 @@ layers += {
                   'process/process_table.cpp', 'process/wrappers.cpp'),
   },
   'lib/net': {
-    'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp', 'net/sockets.cpp'),
+    'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp',
+                  'net/sockets.cpp'),
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
   'lib/waiting': {'host': files('waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/waiting.cpp')},
   'lib/slurm': {'head': files('slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
-    'host': files('program/arguments.cpp', 'program/digests.cpp', 'program/inspect.cpp', 'program/library.cpp',
-                  'program/linking.cpp', 'program/loader.cpp', 'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
+    'host': files('program/arguments.cpp', 'program/components.cpp', 'program/digests.cpp', 'program/inspect.cpp',
+                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/python.cpp',
+                  'program/scripts.cpp', 'program/settings.cpp'),
     'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                                 command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),
   },

@@ -4,6 +4,8 @@
 
 #include "lib/base/elf.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/program/components.hpp"
+#include "lib/program/linking.hpp"
 #include "lib/program/program.hpp"
 
 namespace cc {
@@ -28,6 +30,46 @@ void read_family(std::string_view content, Library& library) {
   library.family = has_any_text(elf.constants, {"Intel(R) MPI Library"}) ? Family::intel
                    : has_any_text(elf.constants, {"MVAPICH"})            ? Family::mvapich
                                                                          : Family::mpich;
+}
+
+std::string find_companion(const Binary& program, const std::string& mpi, const std::string& name) {
+  const std::string& linked = value_of(program.library_paths, name);
+  return linked.empty() ? find_library({dir_name(mpi) + "/" + name, name}) : linked;
+}
+
+bool carries_data(const std::string& component) {
+  return starts_with_any(component, {"pml_", "mtl_", "btl_"});
+}
+
+// Open MPI passes over a plug-in that it cannot load. That takes time to find out, and matters only with
+// RDMA.
+Strings loadable_plug_ins(const std::string& library) {
+  const std::string folder = dir_name(Root().resolve(library).value_or(library));
+  Strings files = without(plug_in_files(Root(), folder),
+                          [](const auto& file) { return !carries_data(component_of(file)); });
+  if (Root().list("/sys/class/infiniband").empty()) return files;
+  Strings folders = split(environment("LD_LIBRARY_PATH"), ":");
+  folders.push_back(folder);
+  Linker linker(Root(), folders);
+  return without(files, [&](const std::string& file) { return !linker.lacking(file).empty(); });
+}
+
+void read_open_mpi_build(const Binary& program, const std::string& path, Library& library) {
+  const MappedFile mpi = Root().map(path, whole_file);
+  Strings components = built_in_components(Root(), path);
+  for (const auto& name : read_elf(mpi.bytes()).needed) {
+    if (library_stem(name) != "libopen-pal") continue;
+    const std::string base = find_companion(program, path, name);
+    if (base.empty()) return;
+    library.lacks_ipv6 = !has_any_text(Root().map(base, whole_file).bytes(), {open_mpi_ipv6_mark});
+    append(components, built_in_components(Root(), base));
+  }
+  for (const auto& file : loadable_plug_ins(path)) components.push_back(component_of(file));
+  // Every build has ob1, so without it the plug-ins were not found.
+  const bool is_elsewhere =
+      !environment("OMPI_MCA_mca_base_component_path").empty() || !has(components, "pml_ob1");
+  if (!is_elsewhere) library.components = without(components, std::not_fn(carries_data));
+  sort_unique(library.components);
 }
 
 }  // namespace
@@ -74,6 +116,14 @@ Library read_library(const std::string& path) {
   return library;
 }
 
+bool has_known_abi(const std::string& path) {
+  if (library_stem(path) == "libmpi_abi" || read_library(path).family != Family::unknown) return true;
+  const MappedFile file = Root().map(path, whole_file);
+  // MPICH's ABI has MPIR_Dup_fn for MPI_DUP_FN.
+  return defines_symbol(file.bytes(), "ompi_mpi_comm_world") || defines_symbol(file.bytes(), "MPIR_Dup_fn") ||
+         has_any_text(file.bytes(), {"MPICH Version", "CRAY MPICH"});
+}
+
 Library identify_library(const LibraryQuestion& question, Millis limit) {
   enter_surroundings(question.program);
   const Binary binary = inspect_command(question.program.command, {question.program.search_directory, limit});
@@ -82,13 +132,10 @@ Library identify_library(const LibraryQuestion& question, Millis limit) {
   const std::string path = library.is_programs ? binary.mpi_library : find_library(question.otherwise);
   read_family(Root().map(path, whole_file).bytes(), library);
   if (library.family == Family::unknown) return library;
-  for (const auto& [name, mark] : question.marks) {
-    const auto linked = binary.library_paths.find(name);
-    const std::string companion = linked != binary.library_paths.end()
-                                      ? linked->second
-                                      : find_library({dir_name(path) + "/" + name, name});
-    if (has_any_text(Root().map(companion).bytes(), {mark})) library.features.push_back(mark);
-  }
+  for (const auto& [name, mark] : question.marks)
+    if (has_any_text(Root().map(find_companion(binary, path, name)).bytes(), {mark}))
+      library.features.push_back(mark);
+  if (library.family == Family::open_mpi) read_open_mpi_build(binary, path, library);
   return library;
 }
 

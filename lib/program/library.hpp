@@ -12,6 +12,9 @@ CC_ENUM(Family, unknown, open_mpi, mpich, intel, mvapich)
 inline constexpr char device_words[] = "ch3 ch4 ucx ofi nemesis sock mrail";
 using MpichDevice = OwnWord<std::string, device_words>;
 
+// libopen-pal has this text only if Open MPI was built with IPv6.
+inline constexpr const char* open_mpi_ipv6_mark = "/proc/net/if_inet6";
+
 struct Library {
   Family family = Family::unknown;
   Version version = {};      // of Open MPI, as far as it is known
@@ -19,7 +22,10 @@ struct Library {
   Strings needs = {};        // the stems of the libraries that it links, such as libpmix
   Strings features = {};     // the marks that were found
   bool is_programs = false;  // the program links it; otherwise it is merely the launcher's library
-  CC_FIELDS(family, version, device, needs, features, is_programs)
+  bool lacks_ipv6 = false;   // it is known to be an Open MPI that was built so
+  // Open MPI's pml, mtl and btl components that can be loaded, as in pml_ucx. None if that is not known.
+  Strings components = {};
+  CC_FIELDS(family, version, device, needs, features, is_programs, lacks_ipv6, components)
 };
 
 // Text that shows how a companion behaves: a library beside the MPI, such as UCX, with no version number.
@@ -52,6 +58,9 @@ void enter_surroundings(const Launching& launching);
 std::string find_library(const Strings& candidates);
 // The family and version of the library at that path, which a program links.
 Library read_library(const std::string& path);
+// Whether the library has the handles of Open MPI, of MPICH or of the standard ABI.
+bool has_known_abi(const std::string& path);
+
 // Changes this process as enter_surroundings does.
 Library identify_library(const LibraryQuestion& question, Millis limit);
 // The path of a library as the job's MPI would load it, or its bare name where the loader is to search.
