@@ -1,7 +1,7 @@
 # Shared code, which checks may use. meson.build at the top says what the keys mean.
 layers += {
   'lib/base': {
-    'host': files('base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp',
+    'host': files('base/adapters.cpp', 'base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp',
                   'base/root.cpp', 'base/text.cpp'),
     'host_apart': files('base/codec.cpp', 'base/format.cpp'),
     'head': files('base/host_range.cpp'),

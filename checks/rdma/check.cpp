@@ -56,7 +56,7 @@ void note_untested_ports(const Survey& survey, Findings& findings) {
     sort_unique(hosts);
     findings.add("rdma.not-tested", Severity::note, hosts, "RDMA traffic was not tested on " + the_culprits)
         .evidence(reason);
-    findings.caveats.push_back(
+    findings.unseen.push_back(
         text("RDMA traffic was not tested on {}: {}.", survey.rails.cluster.names(hosts), reason));
   }
 }
@@ -76,7 +76,7 @@ void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links,
   const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
   if (!missed.empty() && !any_in(findings.list, is_error))
     findings.incomplete = count_of(missed.size(), "pair") + " could not be tested";
-  else if (tested.empty() && !findings.caveats.empty())
+  else if (tested.empty() && !findings.unseen.empty())
     findings.skipped = "its traffic cannot be tested on these ports";
   else if (tested.empty())
     findings.coverage = "ports only; no traffic";

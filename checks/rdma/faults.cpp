@@ -111,6 +111,11 @@ Trouble describe_loss(const Cluster& cluster, const Graph& graph, const LostMess
   finding.spared.hosts = lost.largest_side;
   finding.spared.all = lost.is_everywhere;
   finding.trial.bearing = Bearing::cause;
+  // Slower ports that reach no peer may manage a board's own switches. Only root can read whether they do.
+  if (lost.is_everywhere && !any_in(lost.culprits, [](const Rail* rail) { return rail->is_preferred; })) {
+    finding.severity = Severity::note;
+    finding.fix = "nothing, unless these ports are meant to join hosts; MPI takes the faster ones";
+  }
   if (lost.is_everywhere && !wire.from->port->is_software) doubt_on_untested_fabric(finding);
   return trouble;
 }

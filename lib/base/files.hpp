@@ -85,6 +85,8 @@ class Root {
   bool is_live() const { return directory_.empty(); }
   // The path inside the tree with all links followed; nothing if it does not exist.
   std::optional<std::string> resolve(const std::string& path) const;
+  // What a symbolic link says, which need not exist; nothing for any other file.
+  std::optional<std::string> link_target(const std::string& path) const;
   // At most `limit` bytes of a regular file.
   std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
   MappedFile map(const std::string& path, std::size_t limit = 64U << 20U) const {

@@ -41,6 +41,14 @@ std::optional<std::string> Root::resolve(const std::string& path) const {
   return resolved.empty() ? "/" : resolved;
 }
 
+std::optional<std::string> Root::link_target(const std::string& path) const {
+  const std::string folder = outer_path(dir_name(path));
+  std::array<char, PATH_MAX> target;
+  const auto length = readlink((folder + "/" + base_name(path)).c_str(), target.data(), target.size());
+  if (folder.empty() || length < 0) return std::nullopt;
+  return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
 // Asks the kernel, which can follow a path through /proc/self/fd even where the folder has no name.
 bool Root::exists(const std::string& path) const { return access(outer_path(path).c_str(), F_OK) == 0; }
 

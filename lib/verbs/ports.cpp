@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "lib/base/adapters.hpp"
 #include "lib/verbs/verbs.hpp"
 
 namespace cc::verbs {
@@ -9,11 +10,10 @@ Fabric fabric_of(const Root& root, const std::string& adapter, const std::string
   const std::string type = root.line(adapter + "/node_type");
   const std::string layer = root.line(port + "/link_layer");
   if (contains(type, "RNIC")) return Fabric::iwarp;
-  if (base_name(adapter).starts_with("efa") ||
-      base_name(root.resolve(adapter + "/device/driver").value_or("")) == "efa")
-    return Fabric::efa;
+  const std::string driver = driver_of(root, adapter);
+  if (driver.starts_with("efa")) return Fabric::efa;
   // MPI drives these through PSM, and not through verbs.
-  if (base_name(adapter).starts_with("hfi") || base_name(adapter).starts_with("qib")) return Fabric::other;
+  if (starts_with_any(driver, {"hfi", "qib", "ib_qib"})) return Fabric::other;
   if (!type.empty() && !type.ends_with(" CA")) return Fabric::other;
   return layer == "InfiniBand" ? Fabric::infiniband : layer == "Ethernet" ? Fabric::roce : Fabric::other;
 }
@@ -38,9 +38,7 @@ std::vector<int> partition_keys_of(const Root& root, const std::string& port) {
 }
 
 void find_device_file(const Root& root, const std::string& adapter, Port& port) {
-  for (const auto& entry : root.glob("/sys/class/infiniband_verbs/uverbs*"))
-    if (root.line(entry + "/ibdev") == base_name(adapter))
-      port.device_file = "/dev/infiniband/" + base_name(entry);
+  port.device_file = verbs_file_of(root, adapter);
   if (port.device_file.empty())
     port.access_problem = "the kernel offers programs no device file for it";
   else if (root.is_live() && access(port.device_file.c_str(), R_OK | W_OK) != 0)
@@ -51,7 +49,7 @@ void find_device_file(const Root& root, const std::string& adapter, Port& port) 
 
 std::vector<Port> ports_in(const Root& root) {
   std::vector<Port> ports;
-  for (const auto& adapter : root.glob("/sys/class/infiniband/*")) {
+  for (const auto& adapter : data_adapters_in(root)) {
     for (const auto& folder : root.glob(adapter + "/ports/*")) {
       Port& port = ports.emplace_back();
       port.name = base_name(adapter) + ":" + base_name(folder);

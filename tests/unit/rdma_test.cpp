@@ -112,6 +112,14 @@ TEST_CASE("rails that are separate by design are no fault, however they are name
   CHECK(MadeUpFabric{.cabled_crosswise = 3}.findings().empty());
 }
 
+TEST_CASE("slower ports that reach no peer may manage a board, and are only a note") {
+  const auto slow_second_rail = [](HostId, std::vector<Port>& ports) { ports[1].megabits = 100'000; };
+  const auto second_rail = [](HostId, HostId, int rail) { return rail == 1; };
+  CHECK(MadeUpFabric{.blocks = second_rail, .equip = slow_second_rail}.findings().starts_with(
+      "note rdma.isolated-rail"));
+  CHECK_FALSE(MadeUpFabric{.blocks = second_rail}.findings().starts_with("note"));
+}
+
 TEST_CASE("a second rail may be a separate fabric for each half of the hosts") {
   const auto split_second_rail = [](HostId host, std::vector<Port>& ports) {
     ports[1].manager += host < 4 ? "a" : "b";
