@@ -61,12 +61,17 @@ find_a_place() {
   fail no folder has room for the probe and allows running it
 }
 
+# busybox's head -c reads more than it is asked for.
+take() {
+  timeout "$1" dd iflag=fullblock bs="$2" count=1 2>/dev/null
+}
+
 # Every read has a time limit, or this shell would stay for hours where large packets are lost.
 read_pieces() {
   left=$1
   while [ "$left" -gt 0 ]; do
     [ "$left" = "$1" ] || say MORE >&5
-    timeout "$patience" head -c $((left < piece ? left : piece)) || break
+    take "$patience" $((left < piece ? left : piece)) || break
     left=$((left - piece))
   done
 }
@@ -76,7 +81,7 @@ receive() {
   form=gzip
   command -v gzip >/dev/null || form=bare
   say "NEED-$form" "$SLURMD_NODENAME"
-  [ "$all" = 0 ] || form=$(timeout "$patience" head -c 5)
+  [ "$all" = 0 ] || form=$(take "$patience" 5)
   if [ "$form" = gzip ]; then
     read_pieces "$packed" | GZIP='' gzip -d 2>/dev/null 1<>"$new"
   else
@@ -88,8 +93,8 @@ receive() {
 
 pass_over_upload() {
   read -r form || exit
-  [ "$form" != gzip ] || head -c "$packed" >/dev/null
-  [ "$form" != bare ] || head -c "$size" >/dev/null
+  [ "$form" != gzip ] || take 600 "$packed" >/dev/null
+  [ "$form" != bare ] || take 600 "$size" >/dev/null
 }
 
 umask 077
