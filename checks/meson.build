@@ -34,7 +34,7 @@ foreach name : checks
     helper = custom_target(input: check['helper'], output: name + '-helper',
                            depend_files: helper_headers + check.get('helper_headers', []),
                            command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array()])
-    layer += {'head_apart': custom_target(input: helper, output: name + '_helper.cpp',
+    layer += {'host_apart': custom_target(input: helper, output: name + '_helper.cpp',
                                           command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])}
   endif
   folder = is_sanitized ? 'checks/all' : 'checks' / name

@@ -36,7 +36,7 @@ layers += {
   'lib/verbs': {
     'host': files('verbs/operations.cpp', 'verbs/ports.cpp'),
     'head': files('verbs/rails.cpp', 'verbs/wiring.cpp'),
-    'head_apart': custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
+    'host_apart': custom_target(input: verbs_helper, output: 'verbs_helper.cpp',
                                 command: [embed, 'embedded_verbs_helper', '@OUTPUT@', '@INPUT@']),
   },
 }

@@ -29,7 +29,7 @@ struct Vetting {
 
 struct PrepareArguments {
   std::string mark;    // random; in the name of the folder, and carried by the trial's processes
-  std::string helper;  // base64
+  std::string helper;  // in base64, for an installed probe that has none of its own
   Instructions instructions;
   std::string signature;  // words that mark a daemon's command line, where the mark itself cannot get there
   std::string temporary;  // the launcher's folder for session files, as the head knows it

@@ -8,6 +8,10 @@
 #include "lib/base/digest.hpp"
 #include "trial/host.hpp"
 
+namespace cc {
+extern const std::string_view embedded_trial_helper;
+}
+
 namespace cc::checks::trial {
 namespace {
 
@@ -51,6 +55,13 @@ bool install_stand_in(const std::string& path) {
          install(path, Root().map("/proc/self/exe", 1U << 30U).bytes());
 }
 
+// A policy such as fapolicyd's refuses files that have every permission, so only an attempt tells. Without
+// arguments, both programs end at once.
+bool is_refused(const std::string& program) {
+  const Output tried = run({.argv = {program}, .role = Role::own_program}, 1s);
+  return tried.status == 127 && says_refusal(tried.err);
+}
+
 // A keeper writes into the lock file once it holds the lock, so an empty file is not abandoned.
 bool is_lock_abandoned(const std::string& path) {
   if (Root().line(path).empty()) return false;
@@ -74,8 +85,9 @@ std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
     if (!is_private(path)) continue;
     const Folder folder(path);
     if (mkdir(folder.own_.c_str(), 0700) == 0 && install_stand_in(path + "/" + stand_in_file) &&
-        install(path + "/helper", from_base64(arguments.helper)) &&
-        install(path + "/instructions", encode(arguments.instructions).dump()))
+        install(path + "/helper", embedded_trial_helper) &&
+        install(path + "/instructions", encode(arguments.instructions).dump()) &&
+        !is_refused(path + "/" + stand_in_file) && !is_refused(path + "/helper"))
       return folder;
     folder.remove();
   }

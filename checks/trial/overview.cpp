@@ -65,7 +65,7 @@ Obstacle Overview::obstacle() const {
     else if (!cluster.is_reached(host))
       unfit["{} could not be checked"].push_back(host);
     else if (prepared != nullptr && (place == nullptr || place->folder.empty()))
-      unfit["the stand-in cannot be put on {}"].push_back(host);
+      unfit["no folder on {} has room for the stand-in and allows running it"].push_back(host);
     else if (place != nullptr && !place->is_vetted)
       unfit["the probe on {} is too old to tell whether a trial is safe there"].push_back(host);
     else if (briefed != nullptr && briefed->ending == Ending::failed)

@@ -39,7 +39,7 @@ Instructions instructions_for(const Cluster& cluster) {
 Tasks plan_preparation(const Cluster& cluster, const std::string& mark, HostIds hosts) {
   const Strings option = cluster.starter.trial_habits().mark_option;
   PrepareArguments arguments{mark,
-                             to_base64(embedded_trial_helper),
+                             cluster.options.has_installed_probe ? to_base64(embedded_trial_helper) : "",
                              instructions_for(cluster),
                              option.empty() ? "" : text("{} {} ", option.front(), number_of(mark)),
                              cluster.starter.temporary_directory(cluster.job.head_settings),

@@ -30,6 +30,8 @@ struct RunOptions {
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
             asks_slurm, image_root, expected_mounts, site_checks, unrunnable_site_checks)
 
+  // --probe names one. Those of releases up to 0.2.0 carry no helpers, and must be sent the head's.
+  bool has_installed_probe = false;
   std::string token;  // proves that a connection belongs to this run; never saved
 
   // The time limit of one task. It is above the three seconds that the kernel waits for an ARP answer.

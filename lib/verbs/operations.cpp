@@ -12,6 +12,10 @@
 #include "lib/verbs/messages.hpp"
 #include "lib/verbs/verbs.hpp"
 
+namespace cc {
+extern const std::string_view embedded_verbs_helper;
+}
+
 namespace cc::verbs {
 namespace {
 
@@ -59,7 +63,7 @@ OpenPort await_opening(Process& helper, const PortRequest& request, const std::s
 OpenPorts open_ports(const OpenArguments& arguments, OperationContext& context) {
   const auto deadline = Clock::now() + context.limit - time_to_answer;
   const std::string library = locate_companion(arguments.library, "libibverbs.so.1", context.limit / 2);
-  const MemoryProgram program("clustercheck-verbs", from_base64(arguments.helper));
+  const MemoryProgram program("clustercheck-verbs", embedded_verbs_helper);
   const auto helpers = std::make_shared<std::list<Process>>();
   for (const PortRequest& request : arguments.ports)
     helpers->emplace_back(

@@ -47,7 +47,7 @@ struct PortRequest {
   CC_FIELDS(port, gid_index, key_index, queues)
 };
 struct OpenArguments {
-  std::string helper;  // base64
+  std::string helper;  // in base64, for an installed probe that has none of its own
   LibraryQuestion library;
   int buffer_bytes = 0;
   std::vector<PortRequest> ports;

@@ -23,8 +23,11 @@ Wiring::Wiring(const Rails& rails, std::string label, std::vector<Wire> the_wire
 
 Tasks Wiring::open(int buffer_bytes) const {
   const LibraryQuestion library = library_question(rails_.cluster.job, rails_.cluster.starter);
-  OpenArguments arguments{to_base64(embedded_verbs_helper), library, buffer_bytes, {}};
-  // Hosts that are asked the same share a task, and so one copy of the helper.
+  OpenArguments arguments{rails_.cluster.options.has_installed_probe ? to_base64(embedded_verbs_helper) : "",
+                          library,
+                          buffer_bytes,
+                          {}};
+  // Hosts that are asked the same share a task.
   std::map<std::string, Task> tasks;
   for (const auto& [host, rails] : requested_) {
     arguments.ports.clear();
