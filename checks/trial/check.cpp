@@ -8,7 +8,7 @@ namespace {
 // What the ranks could see of the program.
 struct Insight {
   std::string hidden_by, borrowed_library;
-  bool lacks_library = false, lacks_setting = false;
+  bool has_unknown_library = false, lacks_library = false, lacks_setting = false;
 };
 
 Insight insight_of(const Overview& overview) {
@@ -19,6 +19,7 @@ Insight insight_of(const Overview& overview) {
       insight.hidden_by = "what stands before the program";
     if (!seen.library_is_programs) insight.borrowed_library = seen.library;
     insight.lacks_setting |= !seen.withheld.empty();
+    insight.has_unknown_library |= !seen.unknown_library.empty();
     insight.lacks_library |= seen.library.empty();
   });
   return insight;
@@ -37,6 +38,10 @@ Strings unseen_by(const Overview& overview) {
       add_once(unseen, unseen_behind(program, seen.hidden_by));
     else if (seen.shows_no_mpi && is_known)
       add_once(unseen, unseen_without_mpi(program));
+    if (!seen.unknown_library.empty())
+      add_once(unseen, text("{} is an MPI that clustercheck does not know, so the ranks were started and "
+                            "exchanged no messages.",
+                            seen.unknown_library));
     for (const auto& name : seen.withheld)
       add_once(unseen,
                text("The setting {} was not tried, since it may load other code or write files.", name));
@@ -54,7 +59,7 @@ Strings unseen_by(const Overview& overview) {
 Strings remarks_on(const Overview& overview) {
   const Insight insight = insight_of(overview);
   Strings remarks;
-  if (insight.lacks_library)
+  if (insight.lacks_library && !insight.has_unknown_library)
     remarks.emplace_back(
         "No MPI library was found for the ranks, so they were started and exchanged no messages.");
   else if (!insight.borrowed_library.empty())

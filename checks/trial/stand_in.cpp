@@ -145,6 +145,10 @@ class StandIn {
     found.shows_no_mpi = has_program && !found.library_is_programs && !starts_nothing(binary.path);
     found.library = found.library_is_programs ? binary.mpi_library : find_library(instructions_.libraries);
     if (found.library.empty() && found.shows_no_mpi) found.library = library_of_other_programs();
+    // A library with no "mpi" in its name may be the user's own, with an MPI linked into it.
+    if (!found.library.empty() &&
+        !(contains(base_name(found.library), "mpi") && has_known_abi(found.library)))
+      found.unknown_library = std::exchange(found.library, {});
     post_.say("surroundings " + encode(found).dump());
     const std::string problem = has_program ? problem_with(binary) : "";
     if (!problem.empty() || found.library.empty())

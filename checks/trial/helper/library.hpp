@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "lib/base/helper.hpp"
@@ -99,8 +100,20 @@ inline Abi abi_of(const char* path) {
           .universe_size = 6};
 }
 
+// One that fails is left to the loader's own search, which then says what is wrong.
+inline void load_each(char* paths, int visibility) {
+  while (paths != nullptr) {
+    char* end = std::strchr(paths, ':');
+    if (end != nullptr) *end++ = '\0';
+    dlopen(paths, RTLD_LAZY | visibility);
+    paths = end;
+  }
+}
+
 inline void load(const char* path) {
   dprintf(report, "stage loading\n");
+  load_each(std::getenv("CLUSTERCHECK_FIRST"), RTLD_LOCAL);
+  load_each(std::getenv("CLUSTERCHECK_BESIDE"), RTLD_GLOBAL);
   library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
   if (library == nullptr || address_of("MPI_Init") == 0) fail(dlerror());
   abi = abi_of(path);

@@ -6,7 +6,8 @@
 // The ranks of one host find each other in NEIGHBOURS. It ends once RELEASE exists, since a launcher stops
 // the whole job when one rank leaves early. With GO, it sends nothing until that file exists.
 // CLUSTERCHECK_CALLS names the optional calls that the program imports, and CLUSTERCHECK_MAPS a file for the
-// list of what the rank has loaded.
+// list of what the rank has loaded. CLUSTERCHECK_FIRST lists the libraries that LIBRARY needs, and
+// CLUSTERCHECK_BESIDE those in which it looks up symbols.
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
