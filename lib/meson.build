@@ -12,7 +12,7 @@ layers += {
                   'process/process_table.cpp', 'process/wrappers.cpp'),
   },
   'lib/net': {
-    'host': files('net/address.cpp', 'net/machine.cpp', 'net/resolver.cpp', 'net/routes.cpp',
+    'host': files('net/address.cpp', 'net/machine.cpp', 'net/netlink.cpp', 'net/resolver.cpp', 'net/routes.cpp',
                   'net/sockets.cpp'),
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },

@@ -131,6 +131,7 @@ class NameJudge {
     }
     for (auto& [subject, list] : witnesses) judge_name(subject.first, subject.second, list);
     for (auto& [key, fault] : faults_) report(fault, findings);
+    report_wrong_ipv6(findings);
     if (!slow_.empty()) {
       sort_unique(slow_);
       findings
@@ -229,6 +230,7 @@ class NameJudge {
       const Answer answer = classify(witness, owner, majority);
       by_answer[answer].push_back(witness);
       if (answer == Answer::right) right_addresses.insert(first_address(*witness.lookup));
+      if (answer == Answer::right && majority.empty()) note_wrong_ipv6(witness, owner);
       if (answer == Answer::too_slow) slow_.push_back(witness.host);
       if (lower(witness.lookup->canonical) == lower(name)) other_case_.insert(owner);
     }
@@ -236,6 +238,27 @@ class NameJudge {
     for (const Answer answer : {Answer::missing, Answer::loopback, Answer::wrong})
       if (!by_answer[answer].empty())
         note_fault({name, owner, majority, answer, by_answer[answer], by_answer[Answer::right]});
+  }
+
+  // Beside a right IPv4 address, which launchers take. ssh falls back on that, and has its own check.
+  void note_wrong_ipv6(const Witness& witness, HostId owner) {
+    if (!cluster_.is_reached(owner) || is_ipv6(first_address(*witness.lookup))) return;
+    for (const auto& address : witness.lookup->addresses) {
+      if (!is_ipv6(address) || !is_dialable(address) || is_loopback(address)) continue;
+      if (!cluster_.machine(owner).owns(address))
+        wrong_ipv6_.emplace(witness.host, text("on {}, {} gives {} for {}", cluster_.name(witness.host),
+                                               source_of(witness), address, witness.lookup->name));
+    }
+  }
+
+  void report_wrong_ipv6(Findings& findings) const {
+    if (wrong_ipv6_.empty()) return;
+    Finding& finding = findings.add(
+        "dns.wrong-address", Severity::note, {},
+        text("some names resolve to the right IPv4 address and a wrong IPv6 address on {}", the_culprits));
+    for (const auto& [host, evidence] : wrong_ipv6_) finding.hosts.push_back(host);
+    finding.evidence(wrong_ipv6_.begin()->second).subject = "IPv6";
+    finding.fix = "correct or remove the IPv6 entries";
   }
 
   // The head reached the owner by this very name, so the name is good somewhere.
@@ -294,11 +317,13 @@ class NameJudge {
 
   std::string true_address(HostId owner, const std::string& majority) const {
     if (!cluster_.is_reached(owner) || !majority.empty()) return majority;
-    if (const std::string& used = cluster_.evidence.login(owner).log.address; !used.empty()) return used;
+    if (const std::string& used = cluster_.evidence.login(owner).log.address;
+        !used.empty() && (!is_ipv6(used) || !cluster_.machine(owner).has_family(IpFamily::v4)))
+      return used;
     const auto& interfaces = cluster_.machine(owner).interfaces;
     for (const HostId other : {1, cluster_.job.host_count() - 1}) {
       if (other >= cluster_.job.host_count()) continue;
-      const auto peer = IpAddress::parse_v4(cluster_.evidence.login(other).log.address);
+      const auto peer = IpAddress::parse(cluster_.evidence.login(other).log.address);
       for (const auto& interface : interfaces)
         if (peer && interface.primary().holds(*peer)) return interface.primary().address.to_text();
     }
@@ -329,7 +354,7 @@ class NameJudge {
     if (fault.severity != Severity::error || fault.owners != HostIds{head_id} ||
         !cluster_.is_reached(head_id))
       return {};
-    const IpAddress address = IpAddress::parse_v4(fault.address).value_or(IpAddress{});
+    const IpAddress address = IpAddress::parse(fault.address).value_or(IpAddress{});
     const Interface* good = cluster_.machine(head_id).interface_with(address);
     return good == nullptr ? Settings{} : cluster_.starter.callback_remedy(*good);
   }
@@ -376,6 +401,7 @@ class NameJudge {
   std::map<std::string, HostId> owners_;
   std::map<std::tuple<Answer, Severity, Culprits>, Fault> faults_;
   std::map<HostId, Strings> to_explain_;
+  std::map<HostId, std::string> wrong_ipv6_;  // an example for each host that resolves so
   HostIds slow_;
   std::set<HostId> other_case_, split_;
 };

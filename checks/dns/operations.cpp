@@ -57,7 +57,7 @@ FileEntries file_entries(const Names& wanted, OperationContext& /*context*/) {
 // One question to one nameserver. c-ares skips NSS, so it explains answers but never gives the verdict.
 class Question {
  public:
-  Question(const std::string& server, const std::string& name)
+  Question(const std::string& server, const std::string& name, int family)
       : answer{server, name, ServerState::silent, {}} {
     std::string dns_only = "b";
     ares_options options{};
@@ -75,7 +75,7 @@ class Question {
       throw Error("cannot set up the DNS client");
     ares_set_servers_ports_csv(channel_, (is_ipv6(server) ? "[" + server + "]" : server).c_str());
     ares_addrinfo_hints hints{};
-    hints.ai_family = AF_INET;
+    hints.ai_family = family;
     hints.ai_flags = ARES_AI_NOSORT;
     ares_getaddrinfo(channel_, name.c_str(), nullptr, &hints, finish, this);
   }
@@ -101,10 +101,7 @@ class Question {
     else if (status != ARES_ECONNREFUSED && status != ARES_ETIMEOUT && status != ARES_EDESTRUCTION)
       self.answer.state = self.waited_ > slow_answer ? ServerState::slow : ServerState::answers;
     for (const auto* node = found == nullptr ? nullptr : found->nodes; node != nullptr; node = node->ai_next)
-      if (node->ai_family == AF_INET)
-        add_once(self.answer.addresses,
-                 IpAddress::v4(ntohl(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr.s_addr))
-                     .to_text());
+      add_once(self.answer.addresses, SocketAddress(node->ai_addr).address().to_text());
     if (found != nullptr) ares_freeaddrinfo(found);
   }
 
@@ -118,7 +115,8 @@ ServerAnswers server_answers(const Names& wanted, OperationContext& context) {
   std::list<Question> questions;
   for (const auto& server : setup_of(Root()).nameservers)
     for (const auto& name : wanted.names.empty() ? Strings{own_hostname()} : wanted.names)
-      if (is_address(server)) questions.emplace_back(server, name);
+      if (is_address(server))
+        questions.emplace_back(server, name, wanted.names.empty() ? AF_INET : AF_UNSPEC);
   while (Clock::now() < deadline && any_in(questions, [](const auto& one) { return !one.done; })) {
     std::vector<pollfd> streams;
     for (const auto& question : questions) streams.push_back(question.stream());

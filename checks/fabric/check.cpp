@@ -87,11 +87,6 @@ Attributes port_attributes(const RdmaUse& use, std::vector<RdmaPort> ports) {
   return attributes;
 }
 
-// Bridges for containers and virtual machines have the same subnet on every host without being one network.
-bool is_host_local(const std::string& device) {
-  return device.starts_with("docker") || device.starts_with("virbr") || device.starts_with("br-");
-}
-
 class FabricCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -118,7 +113,11 @@ class FabricCheck final : public Check {
     Strings subnets;
     for (const auto& interface : cluster.machine(host).interfaces) {
       const std::string subnet = interface.primary().network().to_text();
-      if (!interface.carrier || has(subnets, subnet) || is_host_local(interface.name)) continue;
+      if (!interface.carrier || has(subnets, subnet) || interface.is_host_local()) continue;
+      // A link is compared once, so by its IPv4 subnet if it has one.
+      if (interface.family() == IpFamily::v6 &&
+          cluster.machine(host).interface_named(interface.name, IpFamily::v4) != nullptr)
+        continue;
       subnets.push_back(subnet);
       attributes.push_back({&mtu, std::to_string(interface.mtu), "", subnet});
       for (const auto& link : devices->links)

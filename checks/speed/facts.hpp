@@ -8,7 +8,8 @@ namespace cc::checks::speed {
 struct SinkArguments {
   std::string token;
   PortRange ports;
-  CC_FIELDS(token, ports)
+  bool with_ipv6 = false;
+  CC_FIELDS(token, ports, with_ipv6)
 };
 struct Sink {
   int port = 0;  // zero if the range had no free port

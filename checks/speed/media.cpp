@@ -16,11 +16,12 @@ class TcpMedium final : public Medium {
 
   // The sinks take the ranks' own ports, which a firewall may be set up for.
   Tasks prepare() const override {
-    Groups<PortRange> alike;
-    for (const auto& [host, use] : uses_) alike[use.ports].push_back(host);
+    Groups<std::pair<PortRange, bool>> alike;
+    for (const auto& [host, use] : uses_)
+      alike[{use.ports, use.machine->has_family(IpFamily::v6)}].push_back(host);
     Tasks tasks;
-    for (const auto& [ports, hosts] : alike)
-      tasks.push_back(task(open_sink, hosts, {cluster_.options.token, ports}));
+    for (const auto& [sink, hosts] : alike)
+      tasks.push_back(task(open_sink, hosts, {cluster_.options.token, sink.first, sink.second}));
     return tasks;
   }
 

@@ -43,20 +43,18 @@ bool drain(Inflow& inflow, const std::string& token) {
 }
 
 Sink start_sink(const SinkArguments& arguments, OperationContext& context) {
-  const auto listener = std::make_shared<Listener>(listen_within(arguments.ports));
+  const auto listener = std::make_shared<Listener>(listen_within(arguments.ports, arguments.with_ipv6));
   context.afterwards = [listener, token = arguments.token] { discard_for_ever(*listener, token); };
   return {listener->port};
 }
 
 // The socket is closed if it could not connect.
 Fd connect_to_sink(const Stream& stream, const std::string& token, Clock::time_point deadline) {
-  Fd socket = tcp_socket();
-  const sockaddr_in local = socket_address(stream.from, 0);
-  const sockaddr_in remote = socket_address(stream.to, stream.port);
-  if (bind(socket.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0) return {};
-  if (connect(socket.get(), reinterpret_cast<const sockaddr*>(&remote), sizeof remote) != 0 &&
-      errno != EINPROGRESS)
-    return {};
+  Fd socket = tcp_socket(stream.to.family());
+  const SocketAddress local(stream.from, 0);
+  const SocketAddress remote(stream.to, stream.port);
+  if (!stream.from.empty() && bind(socket.get(), local.get(), local.length) != 0) return {};
+  if (connect(socket.get(), remote.get(), remote.length) != 0 && errno != EINPROGRESS) return {};
   pollfd writable{socket.get(), POLLOUT, 0};
   poll(&writable, 1, millis_until(deadline));
   return writable.revents == POLLOUT && write_all(socket.get(), token) ? std::move(socket) : Fd();

@@ -14,15 +14,13 @@ constexpr int patience_ms = 1200;
 
 // Empty if the server cannot be reached or libssh2 cannot negotiate with it.
 KnownKey fetch_key(IpAddress address, int port, const std::string& type) {
-  const Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Fd connection(socket(socket_family(address.family()), SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   const timeval patience{patience_ms / 1000, patience_ms % 1000 * 1000L};
   setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  const sockaddr_in peer = socket_address(address, port);
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 ||
-      libssh2_init(0) != 0)
-    return {};
+  const SocketAddress peer(address, port);
+  if (connect(connection.get(), peer.get(), peer.length) != 0 || libssh2_init(0) != 0) return {};
   const std::unique_ptr<LIBSSH2_SESSION, int (*)(LIBSSH2_SESSION*)> session(libssh2_session_init(),
                                                                             libssh2_session_free);
   if (!session) return {};
@@ -49,13 +47,12 @@ KeyAnswer inspect(const KeyQuestion& question, OperationContext& /*context*/) {
   if (setup.proxied || types.empty() || has(types, question.presented_type)) return answer;
   // ssh prefers Ed25519, so a baseline saved without a master holds that key.
   const std::string type = has(types, "ssh-ed25519") ? "ssh-ed25519" : types.front();
-  const auto found = resolve({setup.hostname}, 800ms);
-  for (const auto& address : found.front().addresses) {
-    if (const auto parsed = IpAddress::parse_v4(address)) {
-      answer.fetched = fetch_key(*parsed, setup.port, type);
-      break;
-    }
-  }
+  Strings addresses = resolve({setup.hostname}, 800ms).front().addresses;
+  std::erase_if(addresses, std::not_fn(is_dialable));
+  // One handshake must do, and where both families exist, IPv4 is the likelier to work.
+  std::ranges::stable_partition(addresses, std::not_fn(is_ipv6));
+  if (!addresses.empty())
+    answer.fetched = fetch_key(IpAddress::from_text(addresses.front()), setup.port, type);
   return answer;
 }
 

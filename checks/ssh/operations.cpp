@@ -60,11 +60,10 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
 
 // Starts to connect, and does not wait. Returns no descriptor if there is no address to dial.
 Fd dial_sshd(const PeerKey& key) {
-  const auto address = IpAddress::parse_v4(key.address);
-  if (!address) return {};
-  Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const sockaddr_in target = socket_address(*address, key.port);
-  static_cast<void>(connect(connection.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target));
+  if (!is_dialable(key.address)) return {};
+  const SocketAddress target(IpAddress::from_text(key.address), key.port);
+  Fd connection(socket(target.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  static_cast<void>(connect(connection.get(), target.get(), target.length));
   return connection;
 }
 

@@ -13,23 +13,14 @@ namespace {
 
 constexpr Millis quick_patience = 400ms;
 constexpr Millis insistence_interval = 600ms;
-// An unanswered ARP request is reported after three seconds; a firewall's rejection comes at once.
+// An unanswered ARP request or neighbour solicitation is reported after three seconds; a firewall's rejection
+// comes at once.
 constexpr Millis arp_timeout = 2500ms;
 
 // Once a neighbour has answered ARP, only the kernels take part in a handshake, so silence soon means a drop.
 // In that short time, a dial that insists calls more often.
 constexpr Millis least_patience_with_neighbour = 1500ms;
 constexpr Millis interval_while_unheard = 150ms;
-
-std::set<IpAddress> known_neighbours() {
-  std::set<IpAddress> addresses;
-  for (const auto& line : Root().config_lines("/proc/net/arp")) {
-    const Strings columns = split(line);
-    const auto address = IpAddress::parse_v4(columns.front());
-    if (address && columns.size() > 2 && columns[2] != "0x0") addresses.insert(*address);
-  }
-  return addresses;
-}
 
 class Call {
  public:
@@ -63,17 +54,16 @@ class Call {
 
  private:
   void connect_to_peer() {
-    sockaddr_in local = socket_address(dial_.from, 0);
-    const sockaddr_in remote = socket_address(dial_.to, dial_.port);
-    socklen_t length = sizeof local;
+    const SocketAddress bound(dial_.from, 0);
+    const SocketAddress remote(dial_.to, dial_.port);
     // Like Open MPI, bind the source address and leave the choice of device to the routing table.
-    if (!dial_.from.empty() && bind(socket_.get(), reinterpret_cast<const sockaddr*>(&local), length) != 0)
+    if (!dial_.from.empty() && bind(socket_.get(), bound.get(), bound.length) != 0)
       return finish(Fate::untried);
-    if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&remote), sizeof remote) != 0 &&
-        errno != EINPROGRESS)
+    if (connect(socket_.get(), remote.get(), remote.length) != 0 && errno != EINPROGRESS)
       return finish(errno == EHOSTUNREACH || errno == EINVAL ? Fate::no_route : fate_of(errno));
-    getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&local), &length);
-    source_ = IpAddress::v4(ntohl(local.sin_addr.s_addr));
+    SocketAddress local;
+    getsockname(socket_.get(), local.get(), &local.length);
+    source_ = local.address();
     if (dial_.from.empty()) attempt_.source = source_;
     to_send_ = token_;
   }
@@ -98,7 +88,7 @@ class Call {
     if (!was_connected) return finish(fate_of(error));
     if (++redials_ > 2) return finish(greeted_ ? Fate::bulk_stalled : Fate::wrong_host);
     socket_.close();
-    socket_ = tcp_socket();
+    socket_ = tcp_socket(dial_.to.family());
     received_.clear();
     greeted_ = false;
     connect_to_peer();
@@ -117,20 +107,20 @@ class Call {
     if (!read_some(socket_.get(), received_)) return hung_up(errno);
     if (greeted_ && received_.size() >= bulk_size)
       finish(Fate::ok);
-    else if (!greeted_ && received_.size() >= sizeof(Greeting))
+    else if (!greeted_ && received_.size() >= greeting_size(dial_.to))
       read_greeting();
   }
 
   void read_greeting() {
     Greeting greeting{};
-    std::memcpy(&greeting, received_.data(), sizeof greeting);
+    std::memcpy(&greeting, received_.data(), greeting_size(dial_.to));
     const auto host = static_cast<HostId>(ntohl(greeting.host));
     if (greeting.proof != proof_of(token_)) return finish(Fate::wrong_host);
     if (host != dial_.peer) {
       attempt_.answered_by = host;
       return finish(Fate::wrong_host);
     }
-    if (const auto seen = IpAddress::v4(ntohl(greeting.source)); seen != source_) attempt_.rewritten = seen;
+    if (const IpAddress seen{dial_.to.is_v6, greeting.source}; seen != source_) attempt_.rewritten = seen;
     if (!dial_.bulk) return finish(Fate::ok);
     greeted_ = true;
     received_.clear();
@@ -178,7 +168,7 @@ class Dialler {
  private:
   // False if the descriptors have run out.
   bool start_call(std::size_t index) {
-    Fd socket = tcp_socket();
+    Fd socket = tcp_socket(arguments_.dials[index].to.family());
     if (!socket) return false;
     calls_.emplace_back(arguments_.dials[index], arguments_.token, result_.attempts[index], std::move(socket),
                         deadline_);

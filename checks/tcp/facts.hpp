@@ -10,7 +10,8 @@ struct ListenArguments {
   std::string token;
   HostId self = 0;
   PortRange rank_ports, daemon_ports;
-  CC_FIELDS(token, self, rank_ports, daemon_ports)
+  bool with_ipv6 = false;
+  CC_FIELDS(token, self, rank_ports, daemon_ports, with_ipv6)
 };
 
 // What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
@@ -75,8 +76,12 @@ inline constexpr const char* follow_up = "follow-up";
 // The exchange: the dialler sends the token; the listener sends a Greeting; for a bulk test the
 // dialler then sends bulk_size bytes and gets as many back.
 struct Greeting {
-  std::uint32_t proof, host, source;  // network byte order
+  std::uint32_t proof, host;          // network byte order
+  decltype(IpAddress::bytes) source;  // the dialler's address; only as many bytes are sent as it has
 };
+inline std::size_t greeting_size(IpAddress address) {
+  return offsetof(Greeting, source) + static_cast<std::size_t>(address.bit_count() / 8);
+}
 constexpr std::size_t bulk_size = 32768;
 std::uint32_t proof_of(const std::string& token);
 

@@ -84,12 +84,19 @@ class FaultWriter {
       finding_.evidence(
           "the job may run all the same: whether MPI picks this path depends on its build and on the order "
           "of the devices");
-    if (fault_.need == Need::unused) finding_.message += " (no matter for this job)";
+    if (fault_.need == Need::unused)
+      finding_.message +=
+          is_only_ipv6() ? " (over IPv6, no matter for this job)" : " (no matter for this job)";
+    else if (is_only_ipv6())
+      finding_.message += " (over IPv6)";
     return finding_;
   }
 
  private:
   bool is_one_end() const { return fault_.shape == Shape::endpoint; }
+  bool is_only_ipv6() const {
+    return all_in(fault_.failures, [&](std::size_t link) { return survey_.links[link].attempt->to.is_v6; });
+  }
   std::string place() const { return text("{} on {}", the_culprits, finding_.subject); }
   std::string side(std::size_t index) const { return cluster_.names(hosts_of(survey_, fault_.sides[index])); }
 

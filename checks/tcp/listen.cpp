@@ -15,7 +15,7 @@ constexpr std::size_t most_strangers = 512;
 
 struct Caller {
   Fd socket;
-  std::uint32_t source;
+  IpAddress source;
   std::string received = {}, to_send = {};
   bool admitted = false;
 };
@@ -23,8 +23,8 @@ struct Caller {
 class Answerer {
  public:
   explicit Answerer(const ListenArguments& arguments)
-      : ranks(listen_within(arguments.rank_ports)),
-        daemon(listen_within(arguments.daemon_ports)),
+      : ranks(listen_within(arguments.rank_ports, arguments.with_ipv6)),
+        daemon(listen_within(arguments.daemon_ports, arguments.with_ipv6)),
         arguments_(arguments) {}
 
   Listener ranks, daemon;
@@ -45,13 +45,12 @@ class Answerer {
 
  private:
   void accept_from(int listening) {
-    sockaddr_in peer{};
-    socklen_t length = sizeof peer;
-    Fd socket(accept4(listening, reinterpret_cast<sockaddr*>(&peer), &length, SOCK_NONBLOCK));
+    SocketAddress peer;
+    Fd socket(accept4(listening, peer.get(), &peer.length, SOCK_NONBLOCK));
     const bool full = socket ? callers_.size() >= most_strangers : errno == EMFILE;
     const auto oldest = std::ranges::find(callers_, false, &Caller::admitted);
     if (full && oldest != callers_.end()) callers_.erase(oldest);
-    if (socket) callers_.push_back({std::move(socket), peer.sin_addr.s_addr});
+    if (socket) callers_.push_back({std::move(socket), peer.address()});
   }
 
   // Returns whether the connection stays open.
@@ -60,10 +59,10 @@ class Answerer {
     if (!caller.admitted && caller.received.size() >= arguments_.token.size()) {
       if (caller.received != arguments_.token) return false;
       const Greeting greeting{proof_of(arguments_.token), htonl(static_cast<std::uint32_t>(arguments_.self)),
-                              caller.source};
+                              caller.source.bytes};
       caller.admitted = true;
       caller.received.clear();
-      caller.to_send.assign(reinterpret_cast<const char*>(&greeting), sizeof greeting);
+      caller.to_send.assign(reinterpret_cast<const char*>(&greeting), greeting_size(caller.source));
     }
     if (caller.admitted && caller.received.size() >= bulk_size)
       caller.to_send = std::exchange(caller.received, {});

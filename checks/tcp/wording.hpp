@@ -35,15 +35,17 @@ inline std::string firewalld_command(const std::vector<Cidr>& sources) {
 
 // A packet must pass every chain on the input hook, so each gets the rule. With no such chain the step fails.
 inline std::string nftables_command(const Cidr& source) {
-  const char* input_chains =
-      "$1 == \"table\" { family = $2; table = $3 } $1 == \"chain\" { chain = $2 } "
-      "/type filter hook input/ && (family == \"ip\" || family == \"inet\") { print family, table, chain }";
+  const char* family = source.address.is_v6 ? "ip6" : "ip";
+  const std::string input_chains = text(
+      "$1 == \"table\" {{ family = $2; table = $3 }} $1 == \"chain\" {{ chain = $2 }} "
+      "/type filter hook input/ && (family == \"{}\" || family == \"inet\") {{ print family, table, chain }}",
+      family);
   return text(
       "chains=$(nft list chains | awk '{}'); "
       "echo \"${{chains:?no firewall was found on this host}}\" | while read -r chain; do "
-      "nft insert rule $chain ip saddr {} ip protocol tcp accept; done; "
+      "nft insert rule $chain {} saddr {} meta l4proto tcp accept; done; "
       "echo 'The nftables rule lasts until the next boot: add it to your ruleset file too'",
-      input_chains, source.to_text());
+      input_chains, family, source.to_text());
 }
 
 // Each command finds the active firewall. A firewall that is merely installed would take the rule in vain.

@@ -45,6 +45,8 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   if (word == "small") rank.large_peers.push_back(small_number(value));
   if (word == "address")
     progress.connected.push_back(IpAddress::v4(static_cast<std::uint32_t>(to_integer(value).value_or(0))));
+  if (const auto address = word == "address6" ? IpAddress::parse(value) : std::nullopt)
+    progress.connected.push_back(address->mapped_v4().value_or(*address));
   if (word == "tcp") rank.tcp_bytes = to_integer(value);
   if (word == "met") {
     const int peer = small_number(value);

@@ -54,8 +54,7 @@ bool sockets_have_moved(const Sockets& sockets, Pulse& pulse) {
 
 void keep_remote_ones(std::vector<IpAddress>& addresses) {
   constexpr std::size_t most_addresses = 2000;
-  std::erase_if(addresses,
-                [](IpAddress address) { return address.empty() || address.is_loopback() || address.is_v6; });
+  std::erase_if(addresses, [](IpAddress address) { return address.empty() || address.is_loopback(); });
   sort_unique(addresses);
   addresses.resize(std::min(addresses.size(), most_addresses));
 }

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <bit>
+#include <cstring>
 
 namespace cc {
 
@@ -69,8 +70,33 @@ std::string first_label(std::string_view name) {
   return is_address(name) ? std::string(name) : before(name, ".");
 }
 
-sockaddr_in socket_address(IpAddress address, int port) {
-  return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(address.v4_number())}, {}};
+SocketAddress::SocketAddress(IpAddress address, int port) {
+  const in_port_t wire_port = htons(static_cast<std::uint16_t>(port));
+  if (address.is_v6) {
+    storage_ = {AF_INET6, wire_port, 0, std::bit_cast<in6_addr>(address.bytes), 0};
+    return;
+  }
+  const sockaddr_in v4{AF_INET, wire_port, {htonl(address.v4_number())}, {}};
+  length = sizeof v4;
+  std::memcpy(&storage_, &v4, length);
 }
+
+SocketAddress::SocketAddress(const sockaddr* given)
+    : length(given->sa_family == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in)) {
+  std::memcpy(&storage_, given, length);
+}
+
+IpAddress SocketAddress::address() const {
+  if (storage_.sin6_family == AF_INET6) {
+    const IpAddress address{true, std::to_array(storage_.sin6_addr.s6_addr)};
+    return address.mapped_v4().value_or(address);
+  }
+  sockaddr_in v4{};
+  std::memcpy(&v4, &storage_, sizeof v4);
+  return IpAddress::v4(ntohl(v4.sin_addr.s_addr));
+}
+
+// Both families keep the port in the same place.
+int SocketAddress::port() const { return ntohs(storage_.sin6_port); }
 
 }  // namespace cc

@@ -105,8 +105,11 @@ std::vector<Lookup> resolve(const Strings& names, Millis limit) {
 
 std::vector<HostsLine> read_hosts_file() {
   std::vector<HostsLine> lines;
-  for (const auto& line : Root().config_lines("/etc/hosts"))
-    lines.push_back({before(line, " "), split(after(line, " "))});
+  for (const auto& line : Root().config_lines("/etc/hosts")) {
+    // An IPv6 address has many spellings.
+    const auto address = IpAddress::parse(before(line, " "));
+    lines.push_back({address ? address->to_text() : before(line, " "), split(after(line, " "))});
+  }
   return lines;
 }
 

@@ -13,8 +13,8 @@ PortRange parse_port_range(std::string_view written) {
   return {static_cast<int>(first), static_cast<int>(last)};
 }
 
-Fd tcp_socket() {
-  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+Fd tcp_socket(IpFamily family) {
+  Fd socket(::socket(socket_family(family), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) return socket;
   const linger reset{1, 0};
   const int on = 1;
@@ -23,15 +23,16 @@ Fd tcp_socket() {
   return socket;
 }
 
-Listener listen_within(PortRange range) {
+Listener listen_within(PortRange range, bool with_ipv6) {
+  const IpAddress any{.is_v6 = with_ipv6};
+  const int off = 0;
   for (int port = range.first; port <= range.last; ++port) {
-    Fd socket = tcp_socket();
-    sockaddr_in address = socket_address({}, port);
-    socklen_t length = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (socket && bind(socket.get(), generic, length) == 0 && listen(socket.get(), SOMAXCONN) == 0 &&
-        getsockname(socket.get(), generic, &length) == 0)
-      return {std::move(socket), ntohs(address.sin_port)};
+    Fd socket = tcp_socket(any.family());
+    if (socket && with_ipv6) setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    SocketAddress own(any, port);
+    if (socket && bind(socket.get(), own.get(), own.length) == 0 && listen(socket.get(), SOMAXCONN) == 0 &&
+        getsockname(socket.get(), own.get(), &own.length) == 0)
+      return {std::move(socket), own.port()};
     if (errno != EADDRINUSE && errno != EACCES) throw Error("cannot listen: {}", errno_text());
   }
   return {};

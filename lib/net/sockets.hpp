@@ -16,13 +16,13 @@ struct PortRange {
 PortRange parse_port_range(std::string_view written);
 
 // Non-blocking. Closing it drops what is unsent, and leaves no TIME_WAIT behind.
-Fd tcp_socket();
+Fd tcp_socket(IpFamily family);
 
 struct Listener {
   Fd socket;
   int port = 0;  // zero if the range had no free port
 };
 // Listens on the first free port of the range, as the launcher would. Throws Error.
-Listener listen_within(PortRange range);
+Listener listen_within(PortRange range, bool with_ipv6);
 
 }  // namespace cc

@@ -63,7 +63,7 @@ TEST_CASE("a process that waits for a file") {
 }
 
 TEST_CASE("a process that waits for a local server") {
-  sockaddr_in port = socket_address(IpAddress::from_text("127.0.0.1"), 0);
+  sockaddr_in port{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   const std::string by_port = wait_of_client(port, AF_INET);
   CHECK_EQ(by_port, text("waits for an answer from the local server on port {}", ntohs(port.sin_port)));
   const TemporaryPath socket_file;

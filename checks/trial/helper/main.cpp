@@ -64,10 +64,17 @@ void report_tcp_bytes() {
 // connection that is still being made.
 void report_tcp_peers() {
   for_each_tcp_socket([](int descriptor, const tcp_info&, socklen_t) {
+    // The call wants no more room than the address takes.
     sockaddr_in peer{};
     socklen_t length = sizeof peer;
     if (getsockopt(descriptor, SOL_SOCKET, SO_PEERNAME, &peer, &length) == 0 && peer.sin_family == AF_INET)
       dprintf(report, "address %u\n", ntohl(peer.sin_addr.s_addr));
+    sockaddr_in6 peer6{};
+    length = sizeof peer6;
+    if (getsockopt(descriptor, SOL_SOCKET, SO_PEERNAME, &peer6, &length) != 0) return;
+    const auto group = [&](int index) { return ntohs(peer6.sin6_addr.s6_addr16[index]); };
+    dprintf(report, "address6 %x:%x:%x:%x:%x:%x:%x:%x\n", group(0), group(1), group(2), group(3), group(4),
+            group(5), group(6), group(7));
   });
 }
 

@@ -147,7 +147,7 @@ class ShellTransport final : public Transport {
         session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets())
       return;
     login.log.address = session.dialled_address();
-    login.small_packets = IpAddress::parse_v4(login.log.address).has_value();
+    login.small_packets = is_dialable(login.log.address);
     if (login.small_packets) connect(session);
   }
 

@@ -12,11 +12,10 @@ namespace cc {
 
 int connect_with_small_packets(const std::string& address, const std::string& port) {
   const int segment = 1024;
-  const Fd connection(socket(AF_INET, SOCK_STREAM, 0));
+  const SocketAddress peer(IpAddress::from_text(address), static_cast<int>(to_integer(port).value_or(0)));
+  const Fd connection(socket(peer.get()->sa_family, SOCK_STREAM, 0));
   setsockopt(connection.get(), IPPROTO_TCP, TCP_MAXSEG, &segment, sizeof segment);
-  const sockaddr_in peer =
-      socket_address(IpAddress::from_text(address), static_cast<int>(to_integer(port).value_or(0)));
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) return 1;
+  if (connect(connection.get(), peer.get(), peer.length) != 0) return 1;
 
   char byte = 0;
   iovec data{&byte, 1};
