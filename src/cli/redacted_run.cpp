@@ -9,7 +9,7 @@ Variables redact_expected(const Variables& expected, const Redaction& redaction)
   Variables redacted;
   for (const auto& [name, value] : expected) {
     // Part of a name or address can be neither renamed nor shown.
-    if (one_of(name, {"hostname", "addresses", "host_key"}) && value != "*" &&
+    if (one_of(name, {"hostname", "addresses", "ipv6_addresses", "host_key"}) && value != "*" &&
         contains_any(value, {"*", "?", "["}))
       continue;
     redacted[redaction.of(name, {TextKind::word})] = redaction.of(value, shape_of_attribute(name));

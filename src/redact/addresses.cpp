@@ -32,6 +32,16 @@ int bits_with_meaning(const IpAddress& address) {
   return kept;
 }
 
+// `rest` is the text after the address, which may begin with a prefix length.
+Cidr with_prefix(const IpAddress& address, std::string_view rest) {
+  rest = rest.substr(0, 4);
+  const auto prefix = rest.starts_with('/')
+                          ? to_integer(rest.substr(1, rest.find_first_not_of("0123456789", 1) - 1))
+                          : std::nullopt;
+  const std::int64_t all = address.bit_count();
+  return {address, static_cast<int>(std::min(prefix.value_or(all), all))};
+}
+
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
 std::string_view hex_and_colons_at_start_of(std::string_view words) {
@@ -93,12 +103,7 @@ std::optional<std::string> AddressScrambler::replace_ipv4(std::string_view whole
   const auto known = known_.lower_bound({*address, 0});
   if (only_known && (known == known_.end() || known->first.address != *address)) return std::nullopt;
   at += written.size();
-  const std::string_view rest = whole.substr(at, 3);
-  const auto prefix = rest.starts_with('/')
-                          ? to_integer(rest.substr(1, rest.find_first_not_of("0123456789", 1) - 1))
-                          : std::nullopt;
-  return scramble({*address, static_cast<int>(std::clamp<std::int64_t>(prefix.value_or(32), 0, 32))})
-      .to_text();
+  return scramble(with_prefix(*address, whole.substr(at))).to_text();
 }
 
 std::optional<std::string> AddressScrambler::replace_ipv6(std::string_view whole, std::size_t& at) const {
@@ -113,7 +118,7 @@ std::optional<std::string> AddressScrambler::replace_ipv6(std::string_view whole
   if (const auto mapped = address.mapped_v4())
     address = IpAddress::from_text("::ffff:" + scramble({*mapped, 32}).to_text());
   else
-    address = scramble({address, 128});
+    address = scramble(with_prefix(address, whole.substr(at)));
   return written.size() == unshortened_size ? unshortened_text(address) : address.to_text();
 }
 
