@@ -126,4 +126,11 @@ SettingSources setting_sources(const Launcher& launcher) {
   return sources;
 }
 
+SettingSources setting_sources(const Job& job) {
+  SettingSources sources = setting_sources(job.launcher);
+  for (const PlaneKind& kind : all_planes())
+    if (kind.setting_files != nullptr) append(sources.files, kind.setting_files(job));
+  return sources;
+}
+
 }  // namespace cc

@@ -21,5 +21,7 @@ Detection detect_launcher(const std::string& command, const std::string& wanted,
 
 // The allow-list of settings, and the files that this launcher reads them from.
 SettingSources setting_sources(const Launcher& launcher);
+// With the files of the data planes too.
+SettingSources setting_sources(const Job& job);
 
 }  // namespace cc

@@ -100,12 +100,12 @@ RemoteShell Hydra::remote_shell() const {
   return shell;
 }
 
-bool Hydra::listens_on(const Interface& interface) const {
+bool Hydra::listens_on(const Machine& /*machine*/, const Interface& interface) const {
   return chosen_interface().empty() || interface.name == chosen_interface();
 }
 
 Settings Hydra::callback_remedy(const Interface& good) const {
-  return {set_variable("HYDRA_IFACE", good.name)};
+  return good.family() == IpFamily::v4 ? Settings{set_variable("HYDRA_IFACE", good.name)} : Settings{};
 }
 
 Daemon Hydra::daemon() const {

@@ -22,7 +22,8 @@ class Hydra : public Starter {
 
   bool uses_ssh() const override;
   RemoteShell remote_shell() const override;
-  bool listens_on(const Interface& interface) const override;
+  bool has_ipv6() const override { return false; }
+  bool listens_on(const Machine& machine, const Interface& interface) const override;
   Settings callback_remedy(const Interface& good) const override;
   Daemon daemon() const override;
 

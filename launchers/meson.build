@@ -17,7 +17,7 @@ planes = [
 
 # What several of them share.
 launcher_sources = files('detect.cpp', 'hydra.cpp', 'installation.cpp', 'matching.cpp', 'open_mpi_parameters.cpp', 'registry.cpp',
-                         'routing.cpp', 'starter.cpp')
+                         'routing.cpp', 'starter.cpp', 'ucx_settings.cpp')
 
 lists = {}
 foreach folder, names : {'starters': starters, 'planes': planes}

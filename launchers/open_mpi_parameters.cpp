@@ -24,16 +24,12 @@ Parameter OpenMpiParameters::find(const std::string& name, const HostSettings& h
 }
 
 bool OpenMpiParameters::allows(const std::string& framework, std::string_view component) const {
-  return list_allows(on_head(framework), component);
+  const bool exists = components_.empty() || has(components_, text("{}_{}", framework, component));
+  return exists && list_allows(on_head(framework), component);
 }
 
 bool OpenMpiParameters::names(const std::string& framework, std::string_view component) const {
-  return !on_head(framework).starts_with("^") && has(split(on_head(framework), ", "), component);
-}
-
-bool OpenMpiParameters::asks_for_tcp() const {
-  return names("btl", "tcp") && !names("btl", "openib") && allows("pml", "ob1") && !names("pml", "ucx") &&
-         !names("pml", "cm");
+  return allows(framework, component) && has(split(on_head(framework), ", "), component);
 }
 
 bool list_allows(const std::string& list, std::string_view name) {
@@ -43,10 +39,16 @@ bool list_allows(const std::string& list, std::string_view name) {
 bool lists_interface(const std::string& list, const Interface& interface, NameMatch how) {
   return any_in(split(list, ","), [&](const std::string& written) {
     const std::string_view item = trim(written);
-    if (const auto subnet = Cidr::parse(item))
+    if (const auto subnet = Cidr::parse(item); subnet && !subnet->address.is_v6)
       return any_in(interface.addresses, [&](const Cidr& own) { return subnet->holds(own.address); });
     return how == NameMatch::exact ? interface.name == item : interface.name.starts_with(item);
   });
+}
+
+bool lists_device(const std::string& list, const Machine& machine, const Interface& interface,
+                  NameMatch how) {
+  const Interface* of_ipv4 = machine.interface_named(interface.name, IpFamily::v4);
+  return lists_interface(list, of_ipv4 != nullptr ? *of_ipv4 : interface, how);
 }
 
 SettingSources open_mpi_settings(std::string_view parameters) {

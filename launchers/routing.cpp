@@ -21,12 +21,23 @@ std::optional<IpAddress> main_address(const NetworkUse& from, const NetworkUse& 
   return routed;
 }
 
-std::vector<const Interface*> live_interfaces(const Machine& machine,
-                                              const std::function<bool(const Interface&)>& wanted) {
+std::vector<const Interface*> one_for_each_device(const Machine& machine, const IpFamilies& families,
+                                                  const std::function<bool(const Interface&)>& wanted) {
   std::vector<const Interface*> found;
-  for (const Interface& interface : machine.interfaces)
-    if (interface.carrier && wanted(interface)) found.push_back(&interface);
+  for (const Interface& interface : machine.interfaces) {
+    const auto chosen = std::ranges::find_if(families, [&](IpFamily family) {
+      return machine.interface_named(interface.name, family) != nullptr;
+    });
+    if (chosen != families.end() && *chosen == interface.family() && wanted(interface))
+      found.push_back(&interface);
+  }
   return found;
+}
+
+std::vector<const Interface*> live_interfaces(const Machine& machine, const IpFamilies& families,
+                                              const std::function<bool(const Interface&)>& wanted) {
+  return one_for_each_device(
+      machine, families, [&](const Interface& interface) { return interface.carrier && wanted(interface); });
 }
 
 }  // namespace cc

@@ -10,8 +10,11 @@ bool is_neighbour(const NetworkUse& from, IpAddress address);
 bool has_route(const NetworkUse& from, IpAddress address);
 // The address that is most plainly the way from one host to the other.
 std::optional<IpAddress> main_address(const NetworkUse& from, const NetworkUse& to);
-// The interfaces that have a carrier and this property.
-std::vector<const Interface*> live_interfaces(const Machine& machine,
+// For each device, its interface of the first of `families` that it has, if that has this property.
+std::vector<const Interface*> one_for_each_device(const Machine& machine, const IpFamilies& families,
+                                                  const std::function<bool(const Interface&)>& wanted);
+// The same, of the devices that have a carrier.
+std::vector<const Interface*> live_interfaces(const Machine& machine, const IpFamilies& families,
                                               const std::function<bool(const Interface&)>& wanted);
 
 }  // namespace cc

@@ -75,7 +75,7 @@ void judge_pieces(const Workings& workings, Findings& findings) {
 
 void judge_parameters(const Workings& workings, Findings& findings) {
   for (const PlaneKind& plane : all_planes()) {
-    const std::string problem = plane.objection == nullptr ? "" : plane.objection(workings.settings);
+    const std::string problem = plane.objection == nullptr ? "" : plane.objection(workings.settings, {});
     if (problem.empty()) continue;
     findings
         .add("mpi.image-no-transport", Severity::error, {head_id},

@@ -75,9 +75,12 @@ void find_absent_names(const RdmaUse& use, const verbs::Adapters& adapters, cons
                        HostState& state) {
   Strings present;
   for (const verbs::Port& port : adapters.ports) present.push_back(port.name);
+  const auto is_taken = [&](const std::string& port) { return use.takes(port); };
+  // Prefixes only filter, so one that matches is enough.
+  if (use.by_prefix && any_in(present, is_taken)) return;
   for (const std::string& name : use.excludes ? Strings{} : use.named) {
     const bool is_interface = std::ranges::count(machine.interfaces, name, &Interface::name) > 0;
-    if (is_interface || any_in(present, [&](const std::string& port) { return RdmaUse::names(name, port); }))
+    if (is_interface || any_in(present, [&](const std::string& port) { return use.names(name, port); }))
       continue;
     state.defects.push_back({"rdma.bad-setting", name,
                              text("{} names {}, which is not there", use.setting, name),

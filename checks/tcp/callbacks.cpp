@@ -5,38 +5,39 @@
 namespace cc::checks::tcp {
 namespace {
 
-struct Family {
+// The hosts that call one parent back.
+struct Brood {
   HostIds failed, worked;
   const Attempt* example = nullptr;
   std::map<IpAddress, std::size_t> alternatives;  // other addresses of the parent, and how many reached them
 };
 
-void report(const Traffic& traffic, HostId parent, const Family& family, bool bulk, Findings& findings) {
+void report(const Traffic& traffic, HostId parent, const Brood& brood, bool bulk, Findings& findings) {
   const Cluster& cluster = traffic.cluster;
-  const bool parent_at_fault = family.worked.empty();
-  const HostIds culprits = parent_at_fault ? HostIds{parent} : family.failed;
-  const std::string failed = parent_at_fault ? cluster.names(family.failed) : the_culprits;
+  const bool parent_at_fault = brood.worked.empty();
+  const HostIds culprits = parent_at_fault ? HostIds{parent} : brood.failed;
+  const std::string failed = parent_at_fault ? cluster.names(brood.failed) : the_culprits;
   Finding& finding = findings.add(
       bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
       bulk ? text("large packets are lost between {} and {}", failed, cluster.name(parent))
            : text("the launcher's daemon on {} cannot connect back to {}", failed, cluster.name(parent)));
-  finding.seen_from = parent_at_fault ? family.failed : HostIds{};
-  finding.evidence(describe_attempt(cluster, family.failed.front(), *family.example));
+  finding.seen_from = parent_at_fault ? brood.failed : HostIds{};
+  finding.evidence(describe_attempt(cluster, brood.failed.front(), *brood.example));
   finding.subject = "launch";
   finding.trial.bearing = bulk ? Bearing::cause : Bearing::tested_by_traffic;
   finding.spared.all = culprits == HostIds{head_id};
   std::set<Cidr> sources;
-  for (const HostId host : family.failed)
-    if (const Interface* source = sending_interface(cluster.machine(host), family.example->source))
+  for (const HostId host : brood.failed)
+    if (const Interface* source = sending_interface(cluster.machine(host), *brood.example))
       sources.insert(source->subnet());
-  const bool filtered = family.example->fate == Fate::rejected || family.example->fate == Fate::dropped;
+  const bool filtered = brood.example->fate == Fate::rejected || brood.example->fate == Fate::dropped;
   finding.fix = bulk       ? "lower the MTU on both, or allow such frames on the switch"
                 : filtered ? firewall_fix(cluster.name(parent), sources)
-                           : text("give {} a route to {}", failed, family.example->to.to_text());
+                           : text("give {} a route to {}", failed, brood.example->to.to_text());
   if (filtered && parent_at_fault) finding.repairs = firewall_repairs(sources);
-  for (const auto& [address, count] : family.alternatives)
+  for (const auto& [address, count] : brood.alternatives)
     if (const Interface* good = cluster.machine(parent).interface_with(address);
-        good != nullptr && count == family.failed.size() && parent == head_id)
+        good != nullptr && count == brood.failed.size() && parent == head_id)
       finding.settings = cluster.starter.callback_remedy(*good);
 }
 
@@ -59,13 +60,15 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
     if (finding.severity == Severity::error && finding.settings.empty() && !finding.links.explains.empty() &&
         finding.code != "tcp.bad-setting")
       blamed.insert(finding.hosts.begin(), finding.hosts.end());
-  std::map<std::pair<HostId, bool>, Family> families;
+  std::map<std::pair<HostId, bool>, Brood> broods;
   HostIds no_address;
   for (const HostId host : traffic.callers()) {
     const HostId parent = traffic.cluster.parent(host);
     const Ports* ports = traffic.cluster.facts(open_listeners, parent);
-    if (traffic.daemon_interfaces(parent).empty() ? !traffic.cluster.machine(parent).interfaces.empty()
-                                                  : ports != nullptr && ports->daemon == 0)
+    const bool has_address = any_in(traffic.cluster.machine(parent).interfaces, [&](const Interface& one) {
+      return traffic.can_call_back(parent, one.family());
+    });
+    if (traffic.daemon_interfaces(parent).empty() ? has_address : ports != nullptr && ports->daemon == 0)
       add_once(no_address, parent);
     const auto usable = traffic.callback_addresses(host);
     const Attempt* best = nullptr;
@@ -74,22 +77,22 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
       if (has(usable, attempt->to) && (best == nullptr || (attempt->connected() && !best->connected())))
         best = attempt;
       if (!has(usable, attempt->to) && attempt->connected())
-        ++families[{parent, false}].alternatives[attempt->to];
+        ++broods[{parent, false}].alternatives[attempt->to];
     }
     for (const bool bulk : {false, true}) {
       if (best == nullptr || (bulk && !(best->bulk && best->connected()))) continue;
-      Family& family = families[{parent, bulk}];
+      Brood& brood = broods[{parent, bulk}];
       const bool works = bulk ? best->fate == Fate::ok : best->connected();
-      if (works) family.worked.push_back(host);
+      if (works) brood.worked.push_back(host);
       if (works || blamed.contains(host)) continue;
-      family.failed.push_back(host);
-      if (family.example == nullptr) family.example = best;
+      brood.failed.push_back(host);
+      if (brood.example == nullptr) brood.example = best;
     }
   }
-  for (const auto& [key, family] : families) {
-    if (family.failed.empty()) continue;
-    if (!blamed.contains(key.first) || !family.worked.empty())
-      report(traffic, key.first, family, key.second, findings);
+  for (const auto& [key, brood] : broods) {
+    if (brood.failed.empty()) continue;
+    if (!blamed.contains(key.first) || !brood.worked.empty())
+      report(traffic, key.first, brood, key.second, findings);
     else if (key.first == head_id)
       note_that_the_launch_fails(findings);
   }
@@ -99,7 +102,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
       text("the launcher's settings leave it no interface or port to listen on, on {}", the_culprits));
   Strings devices;
   for (const auto& interface : traffic.cluster.machine(no_address.front()).interfaces)
-    devices.push_back(interface.name);
+    add_once(devices, interface.name);
   finding.fix =
       text("name one of its interfaces ({}), or widen the daemons' port range", join(devices, ", "));
   finding.subject = "launch";

@@ -9,6 +9,11 @@ const Trait addresses{.name = "addresses",
                       .scope = Scope::identity,
                       .shape = shape_of<Marked<TextKind::sorted_lines>>};
 
+const Trait ipv6_addresses{.name = "ipv6_addresses",
+                           .label = "IPv6 addresses",
+                           .scope = Scope::identity,
+                           .shape = shape_of<Marked<TextKind::sorted_lines>>};
+
 // MTU faults belong to an interface, so a few peers per subnet show them.
 constexpr int bulk_dials_per_subnet = 4;
 
@@ -82,7 +87,8 @@ Tasks plan_listeners(const Traffic& traffic) {
   for (const HostId host : listeners)
     tasks.push_back(
         task(open_listeners, {host},
-             {cluster.options.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports}));
+             {cluster.options.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports,
+              cluster.machine(host).has_family(IpFamily::v6)}));
   for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
   return tasks;
 }
@@ -130,12 +136,22 @@ Tasks plan_follow_up(const Traffic& traffic) {
       if (attempt->purpose != Purpose::callback || attempt->connected()) continue;
       for (const auto& interface : traffic.cluster.machine(attempt->peer).interfaces) {
         const IpAddress address = interface.primary().address;
+        if (!traffic.can_call_back(host, interface.family())) continue;
         if (address != attempt->to && traffic.cluster.machine(host).interface_with(address) == nullptr)
           plan.add_callback(host, address, false);
       }
     }
   }
   return plan.tasks(follow_up);
+}
+
+std::string address_lines(const Machine& machine, IpFamily family) {
+  Strings lines;
+  for (const auto& interface : machine.interfaces)
+    for (const auto& address : interface.addresses)
+      if (interface.family() == family) lines.push_back(interface.name + " " + address.to_text());
+  sort_unique(lines);
+  return join(lines, "\n");
 }
 
 class TcpCheck final : public Check {
@@ -150,15 +166,11 @@ class TcpCheck final : public Check {
     return round == 0 ? plan_listeners(traffic) : round == 1 ? plan_dials(traffic) : plan_follow_up(traffic);
   }
 
-  std::vector<const Trait*> traits() const override { return {&addresses}; }
+  std::vector<const Trait*> traits() const override { return {&addresses, &ipv6_addresses}; }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
-    Strings lines;
-    for (const auto& interface : cluster.machine(host).interfaces)
-      for (const auto& address : interface.addresses)
-        lines.push_back(interface.name + " " + address.to_text());
-    sort_unique(lines);
-    return {{&addresses, join(lines, "\n")}};
+    return {{&addresses, address_lines(cluster.machine(host), IpFamily::v4)},
+            {&ipv6_addresses, address_lines(cluster.machine(host), IpFamily::v6)}};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {

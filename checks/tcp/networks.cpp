@@ -17,6 +17,63 @@ bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr
                 [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
 }
 
+// Subnets that every host is on are best; failing that, the good ones together, through routers.
+std::set<Cidr> good_subnets(const Traffic& traffic, const Survey& survey, IpFamily family,
+                            const std::set<Cidr>& bad_subnets) {
+  std::map<Cidr, std::size_t> members;
+  for (const Survey::Endpoint& endpoint : survey.endpoints)
+    if (endpoint.interface->family() == family && !bad_subnets.contains(endpoint.interface->subnet()))
+      ++members[endpoint.interface->subnet()];
+  std::set<Cidr> good;
+  for (const auto& [subnet, count] : members)
+    if (count >= traffic.workers.size() && joins_all(traffic, survey, {subnet})) good.insert(subnet);
+  if (good.empty())
+    for (const auto& [subnet, count] : members) good.insert(subnet);
+  return good;
+}
+
+NetworkChoice choice_of(IpFamily family, const std::set<Cidr>& good, const std::vector<NetworkUse>& uses) {
+  std::set<Cidr> others;
+  std::set<std::string> good_devices;
+  std::set<std::string> other_devices;
+  for (const NetworkUse& use : uses) {
+    for (const auto& interface : use.machine->interfaces) {
+      if (interface.family() != family) continue;
+      const bool is_good = good.contains(interface.subnet());
+      if (!is_good) others.insert(interface.subnet());
+      (is_good ? good_devices : other_devices).insert(interface.name);
+    }
+  }
+  // A device name that is good on one host and bad on another cannot select a network.
+  if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
+    good_devices.clear();
+  return {family,
+          {good.begin(), good.end()},
+          {others.begin(), others.end()},
+          {good_devices.begin(), good_devices.end()}};
+}
+
+// Whether the ranks on this host would take the other family, even on the good devices.
+bool prefers_other_family(const NetworkUse& use, const NetworkChoice& choice) {
+  if (use.families.front() == choice.family) return false;
+  return !has(use.families, choice.family) ||
+         any_in(use.machine->interfaces, [&](const Interface& interface) {
+           return has(choice.good_subnets, interface.subnet()) &&
+                  use.machine->interface_named(interface.name, use.families.front()) != nullptr;
+         });
+}
+
+Variables variables_for(const DataPlane& plane, const NetworkChoice& choice,
+                        const std::vector<NetworkUse>& uses) {
+  if (!any_in(uses, [&](const NetworkUse& use) { return prefers_other_family(use, choice); }))
+    return plane.cure(choice, uses);
+  Variables variables = plane.family_cure(choice.family);
+  const bool has_bad_setting = any_in(uses, [](const NetworkUse& use) { return !use.problem.empty(); });
+  if (!variables.empty() && (!choice.bad_subnets.empty() || has_bad_setting))
+    variables.merge(plane.cure(choice, uses));
+  return variables;
+}
+
 // Endpoints behave alike if they are blamed alike: for a split by side, else by the direction that fails.
 struct Behaviour {
   std::size_t side = 0;  // counted from 1; 0 for an endpoint that is not blamed
@@ -46,39 +103,21 @@ std::map<int, Behaviour> behaviour_on(const Survey& survey, const std::vector<st
 
 }  // namespace
 
+// The family that the ranks use now is tried first.
 Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets) {
-  std::map<Cidr, std::size_t> members;
-  for (std::size_t endpoint = 0; endpoint < survey.endpoints.size(); ++endpoint)
-    if (const Cidr subnet = subnet_of(survey, static_cast<int>(endpoint)); !bad_subnets.contains(subnet))
-      ++members[subnet];
-  // Subnets that every host is on are best; failing that, the good ones together, through routers.
-  std::set<Cidr> good;
-  for (const auto& [subnet, count] : members)
-    if (count >= traffic.workers.size() && joins_all(traffic, survey, {subnet})) good.insert(subnet);
-  if (good.empty())
-    for (const auto& [subnet, count] : members) good.insert(subnet);
-  if (!joins_all(traffic, survey, good)) return {};
-  std::set<Cidr> others;
-  std::set<std::string> good_devices;
-  std::set<std::string> other_devices;
   std::vector<NetworkUse> uses;
-  for (const HostId host : traffic.workers) {
-    uses.push_back(traffic.use(host));
-    for (const auto& interface : traffic.cluster.machine(host).interfaces) {
-      const bool is_good = good.contains(interface.subnet());
-      if (!is_good) others.insert(interface.subnet());
-      (is_good ? good_devices : other_devices).insert(interface.name);
-    }
+  for (const HostId host : traffic.workers) uses.push_back(traffic.use(host));
+  for (const IpFamily family :
+       uses.front().uses(IpFamily::v4) ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4}) {
+    const std::set<Cidr> good = good_subnets(traffic, survey, family, bad_subnets);
+    if (!joins_all(traffic, survey, good)) continue;
+    Settings settings;
+    for (const auto& [name, value] :
+         variables_for(traffic.cluster.data_plane(), choice_of(family, good, uses), uses))
+      settings.push_back(traffic.cluster.starter.set_variable(name, value));
+    if (!settings.empty()) return settings;
   }
-  NetworkChoice choice{
-      {good.begin(), good.end()}, {others.begin(), others.end()}, {good_devices.begin(), good_devices.end()}};
-  // A device name that is good on one host and bad on another cannot select a network.
-  if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
-    choice.good_devices.clear();
-  Settings settings;
-  for (const auto& [name, value] : traffic.cluster.data_plane().cure(choice, uses))
-    settings.push_back(traffic.cluster.starter.set_variable(name, value));
-  return settings;
+  return {};
 }
 
 Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network) {

@@ -10,9 +10,14 @@ bool repeats(const Attempt& later, const Attempt& first) {
 
 }  // namespace
 
-const Interface* sending_interface(const Machine& machine, IpAddress source) {
-  if (const Interface* found = machine.interface_with(source)) return found;
-  return machine.interfaces.empty() ? nullptr : &machine.interfaces.front();
+const Interface* sending_interface(const Machine& machine, const Attempt& attempt) {
+  if (const Interface* found = machine.interface_with(attempt.sender())) return found;
+  const Interface* first = nullptr;
+  for (const Interface& interface : machine.interfaces) {
+    if (interface.primary().holds(attempt.sender())) return &interface;
+    if (first == nullptr && interface.family() == attempt.to.family()) first = &interface;
+  }
+  return first;
 }
 
 Traffic::Traffic(const Cluster& the_cluster)
@@ -40,16 +45,30 @@ std::vector<Path> Traffic::rank_paths(HostId from, HostId to) const {
     return {};
   std::vector<Path> paths = cluster.data_plane().paths(use(from), use(to));
   // With no usable pair the job fails, and a dial shows the reason.
-  if (paths.empty()) paths.push_back({{}, use(to).interfaces.front()->primary().address});
+  for (const Interface* remote : use(to).interfaces)
+    if (paths.empty() && use(from).uses(remote->family())) paths.push_back({{}, remote->primary().address});
+  if (paths.empty()) return {};
   if (!any_in(paths, [](const Path& path) { return path.need == Need::certain; }))
     paths.front().need = Need::certain;
   return paths;
 }
 
+bool Traffic::are_of_other_families(HostId one, HostId other) const {
+  return !use(one).interfaces.empty() && !use(other).interfaces.empty() && rank_paths(one, other).empty();
+}
+
+bool Traffic::can_call_back(HostId host, IpFamily family) const {
+  const Machine& machine = cluster.machine(host);
+  if (family == IpFamily::v6) return cluster.starter.has_ipv6() && machine.has_family(family);
+  return machine.has_family(family) || machine.interfaces.empty();
+}
+
 std::vector<const Interface*> Traffic::daemon_interfaces(HostId host) const {
   std::vector<const Interface*> found;
   for (const Interface& interface : cluster.machine(host).interfaces)
-    if (cluster.starter.listens_on(interface)) found.push_back(&interface);
+    if (can_call_back(host, interface.family()) &&
+        cluster.starter.listens_on(cluster.machine(host), interface))
+      found.push_back(&interface);
   return found;
 }
 
@@ -101,12 +120,13 @@ std::vector<IpAddress> Traffic::callback_addresses(HostId host) const {
     for (const auto& written : is_address(name)   ? Strings{name}
                                : found != nullptr ? found->addresses
                                                   : Strings{})
-      if (const auto address = IpAddress::parse_v4(written))
+      if (const auto address = IpAddress::parse(written);
+          is_dialable(written) && can_call_back(host, address->family()))
         return cluster.machine(parent).owns(written) ? std::vector{*address} : addresses;
     return addresses;
   }
   for (const Interface* interface : daemon_interfaces(parent))
-    addresses.push_back(interface->primary().address);
+    if (can_call_back(host, interface->family())) addresses.push_back(interface->primary().address);
   const auto promise = [&](IpAddress address) {
     if (machine.interface_with(address) != nullptr) return -1;
     const Route* route = machine.route_to(address);
@@ -179,7 +199,7 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
         if (attempt->to != path.to || attempt->purpose != purpose) continue;
         tried = true;
         if (traffic.fails_for_shared_address(*attempt)) continue;
-        const Interface* source = sending_interface(machine, attempt->sender());
+        const Interface* source = sending_interface(machine, *attempt);
         if (source == nullptr) continue;
         const Interface* target = traffic.cluster.machine(peer).interface_with(path.to);
         links.push_back({endpoint_of(host, source), endpoint_of(peer, target), attempt, path.need});

@@ -6,8 +6,10 @@
 
 namespace cc::checks::tcp {
 
-// The interface with that address, else the first (without a route the kernel picks no source), else null.
-const Interface* sending_interface(const Machine& machine, IpAddress source);
+// The interface that has the attempt's source, or else its subnet, as for a temporary address. Without a
+// route the kernel picks no source, and the first interface of the target's family stands in. Null if there
+// is none.
+const Interface* sending_interface(const Machine& machine, const Attempt& attempt);
 
 class Traffic {
  public:
@@ -28,6 +30,9 @@ class Traffic {
   HostIds peers_of(std::size_t position) const;
   // The connections that ranks would open, and then one for each shared subnet that they would leave unused.
   std::vector<Wanted> between(HostId from, HostId to) const;
+  // Whether the ranks on both hosts have interfaces, and cannot pair them for lack of a common family.
+  bool are_of_other_families(HostId one, HostId other) const;
+  bool can_call_back(HostId host, IpFamily family) const;
   std::vector<const Interface*> daemon_interfaces(HostId host) const;
   // The hosts whose daemon's call back is tested: a bounded number for each parent.
   HostIds callers() const;
@@ -90,7 +95,9 @@ class Survey {
 std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& survey,
                                      std::set<Cidr>& bad_subnets);
 void judge_traffic(const Traffic& traffic, Findings& findings);
-// Call it after the ranks' traffic has been judged.
+std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic);
+// Call these two after the ranks' traffic has been judged.
+void judge_family_of_daemons(const Traffic& traffic, Findings& findings);
 void judge_callbacks(const Traffic& traffic, Findings& findings);
 // The settings that keep the job on networks that work. Empty if no choice of networks would do.
 Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets);

@@ -20,6 +20,7 @@ class RankJudge {
   void run() {
     judge_duplicates();
     judge_settings();
+    if (auto finding = find_ranks_of_other_family(traffic_)) add(*finding, Curable::yes);
     judge_aliases();
     judge_ports();
     for (Finding& finding : describe_faults(cluster_, survey_, bad_subnets_))
@@ -158,7 +159,8 @@ class RankJudge {
     } else if (!survey_.pairs_missed.empty()) {
       findings_.incomplete = count_of(survey_.pairs_missed.size(), "pair") + " could not be tested";
     } else if (survey_.pairs_tested == 0 && findings_.list.empty()) {
-      findings_.incomplete = "the hosts have no IPv4 network for MPI to use, and IPv6 is not tested";
+      findings_.incomplete =
+          "the hosts have no network for MPI to use; link-local IPv6 addresses do not count";
     }
   }
 
@@ -204,6 +206,7 @@ void judge_traffic(const Traffic& traffic, Findings& findings) {
     RankJudge(traffic, findings).run();
   else if (traffic.callers().empty())
     findings.skipped = "no two hosts need to connect";
+  judge_family_of_daemons(traffic, findings);
   judge_callbacks(traffic, findings);
   judge_slips(traffic, findings);
 }

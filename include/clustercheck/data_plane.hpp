@@ -36,6 +36,16 @@ struct NetworkUse {
   std::string setting = {};       // that setting's name, and where it is set
   bool problem_is_choice = true;  // choosing another network would mend the problem
   std::string exclude_list = {};  // the value of the plane's setting that excludes interfaces, if any
+  // Those that the ranks can use, the preferred one first. `interfaces` has one family for each device.
+  IpFamilies families = both_families;
+
+  bool uses(IpFamily family) const {
+    return any_in(interfaces, [&](const Interface* interface) { return interface->family() == family; });
+  }
+  bool has_only_other_family() const {
+    return !machine->interfaces.empty() &&
+           !any_in(families, [&](IpFamily family) { return machine->has_family(family); });
+  }
 };
 
 // Whether a job goes on over TCP when a host cannot use RDMA.
@@ -51,8 +61,10 @@ struct RdmaUse {
   Fallback fallback = Fallback::always;
   bool spreads = false;  // the plane is known to use several ports at once
 
-  static bool names(const std::string& item, const std::string& port) {
-    return item == port || item == before(port, ":");
+  bool by_prefix = false;  // an item names every device whose name begins with it
+
+  bool names(const std::string& item, const std::string& port) const {
+    return item == port || item == before(port, ":") || (by_prefix && port.starts_with(item));
   }
   bool takes(const std::string& port) const {
     return named.empty() ||
@@ -64,8 +76,9 @@ struct RdmaUse {
   }
 };
 
-// Which networks work for all ranks, and which do not.
+// Which networks of one family work for all ranks, and which do not.
 struct NetworkChoice {
+  IpFamily family = IpFamily::v4;
   std::vector<Cidr> good_subnets, bad_subnets;
   Strings good_devices;
 };
@@ -94,6 +107,8 @@ class DataPlane {
   // The variables that keep the ranks on the good networks; none if it cannot be done.
   virtual Variables cure(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) const = 0;
 
+  // The variables that make the ranks take this family on a device that has both; none if it cannot be done.
+  virtual Variables family_cure(IpFamily /*family*/) const { return {}; }
   virtual RdmaUse rdma_use(const HostSettings& /*settings*/) const { return {}; }
   // The variables that keep the ranks on these RDMA ports; none if it cannot be done.
   virtual Variables rdma_cure(const Strings& /*good_ports*/) const { return {}; }
@@ -117,8 +132,12 @@ struct PlaneKind {
   std::unique_ptr<DataPlane> (*claim)(const PlaneContext& context);  // returns null to decline the job
   SettingSources settings = {};                                      // the settings that the plane reads
   std::vector<FeatureMark> marks = {};  // to look for in the library's companions
-  // Why these parameter files let no job span hosts, whatever their hardware; or "".
-  std::string (*objection)(const HostSettings& installed) = nullptr;
+  // Why these parameter files let no job span hosts, whatever their hardware; or "". `components` are
+  // those that the MPI has, as in Library.
+  std::string (*objection)(const HostSettings& installed, const Strings& components) = nullptr;
+  // Asks the head where the plane's library has its files, and notes that in Launcher::facts.
+  void (*examine)(Job& job) = nullptr;
+  Strings (*setting_files)(const Job& job) = nullptr;  // in which the library finds its settings
 };
 
 // In the order of launchers/meson.build.

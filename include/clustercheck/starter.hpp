@@ -153,7 +153,9 @@ class Starter {
   // By host, the host that starts its daemon.
   virtual HostIds parents() const { return HostIds(job_.hosts.size(), head_id); }
   virtual Callback callback(HostId /*parent*/) const { return {}; }
-  virtual bool listens_on(const Interface& /*interface*/) const { return true; }
+  // Whether the daemons can call back over IPv6, as this launcher was built. All can over IPv4.
+  virtual bool has_ipv6() const { return true; }
+  virtual bool listens_on(const Machine& /*machine*/, const Interface& /*interface*/) const { return true; }
   virtual Settings callback_remedy(const Interface& /*good*/) const { return {}; }
   virtual Daemon daemon() const { return {}; }
   // Where the launcher keeps its session files on a host.

@@ -1,6 +1,7 @@
 // libfabric, under Intel MPI, MPICH's ofi netmod and Open MPI's cm.
 #include "open_mpi_parameters.hpp"
 #include "routing.hpp"
+#include "ucx_settings.hpp"
 
 namespace cc::planes::libfabric {
 namespace {
@@ -11,6 +12,13 @@ std::string named_provider(const Variables& variables) {
   return "";
 }
 
+// Intel MPI's provider for Mellanox's adapters is UCX underneath.
+bool is_ucx_underneath(const PlaneContext& context, const std::string& provider) {
+  if (context.library.family != Family::intel) return false;
+  return provider == "mlx" ||
+         (provider.empty() && context.with_port != nullptr && context.with_port->has_rdma_driver({"mlx*"}));
+}
+
 class Libfabric final : public DataPlane {
  public:
   Libfabric(const PlaneContext& context, const std::string& provider, bool rdma)
@@ -19,21 +27,24 @@ class Libfabric final : public DataPlane {
                    .rdma = rdma,
                    .source_address = provider == "sockets" ? Need::possible : Need::certain,
                    .small_shared_memory = Severity::error}),
-        starter_(context.starter),
-        is_intel_(context.library.family == Family::intel),
+        context_(context),
+        is_ucx_(is_ucx_underneath(context, provider)),
         interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 
   Strings ways_around() const override { return {"FI_MR_CACHE_MAX_COUNT=0", "FI_PROVIDER=tcp"}; }
 
   // Each host picks one interface by itself: the fastest, and of equals the last.
+  // Only a host without IPv4 uses IPv6. It takes the link-local address, for which the global one stands in.
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
-    const Variables variables = starter_.rank_variables(settings);
+    const Variables variables = context_.starter.rank_variables(settings);
     const std::string& wanted = value_of(variables, interface_variable_);
-    auto candidates =
-        live_interfaces(machine, [&](const Interface& interface) { return interface.name == wanted; });
+    const bool has_only_ipv6 = machine.has_family(IpFamily::v6) && !machine.has_family(IpFamily::v4);
+    NetworkUse use{.machine = &machine, .families = {has_only_ipv6 ? IpFamily::v6 : IpFamily::v4}};
+    auto candidates = live_interfaces(machine, use.families,
+                                      [&](const Interface& interface) { return interface.name == wanted; });
     // A name that matches nothing is ignored.
-    if (candidates.empty()) candidates = live_interfaces(machine, [](const Interface&) { return true; });
-    NetworkUse use{&machine};
+    if (candidates.empty())
+      candidates = live_interfaces(machine, use.families, [](const Interface&) { return true; });
     for (const Interface* candidate : candidates)
       if (use.interfaces.empty() || candidate->megabits >= use.interfaces.front()->megabits)
         use.interfaces = {candidate};
@@ -42,7 +53,8 @@ class Libfabric final : public DataPlane {
     return use;
   }
 
-  std::vector<Path> paths(const NetworkUse& /*from*/, const NetworkUse& to) const override {
+  std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
+    if (!from.uses(to.interfaces.front()->family())) return {};
     return {{{}, to.interfaces.front()->primary().address}};
   }
 
@@ -59,15 +71,15 @@ class Libfabric final : public DataPlane {
 
   // Each host picks a provider by itself, and the job runs only if all pick the same.
   RdmaUse rdma_use(const HostSettings& settings) const override {
-    const Variables variables = starter_.rank_variables(settings);
-    RdmaUse use;
-    const std::string& device = value_of(variables, "FI_VERBS_DEVICE_NAME");
-    if (!device.empty()) use.named = {device};
-    use.setting = "FI_VERBS_DEVICE_NAME=" + device;
-    // Intel MPI's provider for Mellanox's adapters is UCX underneath.
-    const std::string& ports = value_of(variables, "UCX_NET_DEVICES");
-    if (is_intel_ && one_of(named_provider(variables), {"", "mlx"}) && device.empty() && contains(ports, ":"))
-      use = {split(ports, "^, "), ports.starts_with("^"), "UCX_NET_DEVICES=" + ports};
+    const Variables variables = context_.starter.rank_variables(settings);
+    const std::string& devices = value_of(variables, "FI_VERBS_DEVICE_NAME");
+    RdmaUse use{
+        .named = split(devices, ", "), .setting = "FI_VERBS_DEVICE_NAME=" + devices, .by_prefix = true};
+    if (is_ucx_) {
+      const std::string ports = value_of(ucx_variables(context_, settings), "UCX_NET_DEVICES");
+      use = {contains(ports, ":") ? split(ports, "^, ") : Strings{}, ports.starts_with("^"),
+             "UCX_NET_DEVICES=" + ports};
+    }
     use.gid_index = to_integer(value_of(variables, "FI_VERBS_GID_IDX"));
     use.gid_setting = "FI_VERBS_GID_IDX";
     use.fallback = named_provider(variables).empty() ? Fallback::if_all_hosts_do : Fallback::never;
@@ -75,24 +87,23 @@ class Libfabric final : public DataPlane {
   }
 
   Variables rdma_cure(const Strings& good_ports) const override {
+    if (is_ucx_) return {{"UCX_NET_DEVICES", join(good_ports, ",")}};
     return {{"FI_VERBS_DEVICE_NAME", before(good_ports.front(), ":")}};
   }
 
  private:
-  const Starter& starter_;
-  bool is_intel_;
+  PlaneContext context_;
+  bool is_ucx_;
   std::string interface_variable_;
 };
 
 bool is_chosen_by_open_mpi(const PlaneContext& context) {
   const OpenMpiParameters parameters(context);
-  if (!parameters.allows("pml", "cm") || parameters.asks_for_tcp()) return false;
+  if (!parameters.allows("pml", "cm")) return false;
   if (!parameters.allows("pml", "ob1") || parameters.names("mtl", "ofi")) return true;
   // These adapters have a matching layer of their own, which outranks the others.
-  const auto has_own_matching = [](const std::string& device) {
-    return starts_with_any(device, {"hfi", "qib", "efa", "rdmap"});
-  };
-  return context.with_rdma != nullptr && any_in(context.with_rdma->rdma_devices, has_own_matching) &&
+  const Strings with_own_matching{"hfi*", "*qib*", "efa*"};
+  return context.with_rdma != nullptr && context.with_rdma->has_rdma_driver(with_own_matching) &&
          (parameters.allows("mtl", "ofi") || parameters.allows("mtl", "psm2"));
 }
 

@@ -21,9 +21,9 @@ class MpichTcp final : public DataPlane {
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = starter_.rank_variables(settings);
     const std::string wanted = chosen_interface(variables);
-    NetworkUse use{&machine, live_interfaces(machine, [&](const Interface& one) {
-                     return wanted.empty() || one.name == wanted;
-                   })};
+    NetworkUse use{.machine = &machine, .families = {IpFamily::v4}};
+    use.interfaces = live_interfaces(
+        machine, use.families, [&](const Interface& one) { return wanted.empty() || one.name == wanted; });
     for (const char* name : {"MPIEXEC_PORT_RANGE", "MPICH_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"})
       if (variables.contains(name)) use.ports = parse_port_range(variables.at(name));
     return use;

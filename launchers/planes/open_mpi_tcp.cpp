@@ -1,6 +1,7 @@
 // Open MPI's own transports: TCP, and in version 4 verbs.
 #include "matching.hpp"
 #include "open_mpi_parameters.hpp"
+#include "routing.hpp"
 
 namespace cc::planes::open_mpi_tcp {
 namespace {
@@ -17,6 +18,8 @@ std::string selection_problem(const std::string& include, const std::string& exc
   for (const auto& written : split(include, ",")) {
     const std::string_view item = trim(written);
     const bool is_ipv4_subnet = Cidr::parse(item) && !contains(item, ":");
+    if (Cidr::parse(item) && !is_ipv4_subnet)
+      return text("btl_tcp_if_include names {}, and takes only devices and IPv4 subnets", item);
     if (!is_ipv4_subnet &&
         !any_in(machine.interfaces, [&](const Interface& interface) { return interface.name == item; }))
       return text("btl_tcp_if_include names {}, which is not there or has no address", item);
@@ -24,14 +27,41 @@ std::string selection_problem(const std::string& include, const std::string& exc
   return "";
 }
 
-std::vector<const Interface*> select(const Machine& machine, const std::string& include,
+std::vector<const Interface*> select(const NetworkUse& use, const std::string& include,
                                      const std::string& exclude) {
-  std::vector<const Interface*> selected;
-  for (const auto& interface : machine.interfaces)
-    if (include.empty() ? !lists_interface(exclude, interface, NameMatch::prefix)
-                        : lists_interface(include, interface, NameMatch::exact))
-      selected.push_back(&interface);
-  return selected;
+  return one_for_each_device(*use.machine, use.families, [&](const Interface& interface) {
+    return include.empty() ? !lists_device(exclude, *use.machine, interface, NameMatch::prefix)
+                           : lists_device(include, *use.machine, interface, NameMatch::exact);
+  });
+}
+
+// The same devices by their IPv6 addresses, on which version 4 falls back if a peer has no IPv4.
+NetworkUse over_ipv6(NetworkUse use) {
+  for (const Interface*& interface : use.interfaces)
+    interface = use.machine->interface_named(interface->name, IpFamily::v6);
+  std::erase(use.interfaces, nullptr);
+  return use;
+}
+
+// The lists take no IPv6 subnets, so a device that has only such is given by its name.
+Strings items_for_bad_networks(const NetworkChoice& choice, const std::vector<NetworkUse>& uses) {
+  Strings items;
+  for (const Cidr& subnet : choice.bad_subnets)
+    if (!subnet.address.is_v6) items.push_back(subnet.to_text());
+  for (const NetworkUse& use : uses)
+    for (const Interface* interface : use.interfaces) {
+      const bool is_known_by_subnet = choice.family == IpFamily::v4 &&
+                                      use.machine->interface_named(interface->name, IpFamily::v4) != nullptr;
+      if (!is_known_by_subnet && !has(choice.good_devices, interface->name)) add_once(items, interface->name);
+    }
+  return items;
+}
+
+Strings items_for_good_networks(const NetworkChoice& choice) {
+  if (choice.family == IpFamily::v6) return choice.good_devices;
+  Strings items;
+  for (const Cidr& subnet : choice.good_subnets) items.push_back(subnet.to_text());
+  return items;
 }
 
 // Version 4 lets any two addresses pair, and prefers public ones and then a shared subnet.
@@ -65,7 +95,8 @@ class OpenMpiTcp final : public DataPlane {
                    .source_address = Need::certain,
                    .one_address_per_device = !rdma && is_older(context.library.version, "5")}),
         parameters_(context),
-        is_version_4_(is_older(context.library.version, "5")) {}
+        is_version_4_(is_older(context.library.version, "5")),
+        has_ipv6_(!context.library.lacks_ipv6) {}
 
   Strings ways_around() const override {
     return {is_version_4_ ? "OMPI_MCA_btl_vader_single_copy_mechanism=none" : "OMPI_MCA_smsc=^cma",
@@ -75,10 +106,12 @@ class OpenMpiTcp final : public DataPlane {
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Parameter include = parameters_.find("btl_tcp_if_include", settings);
     const Parameter exclude = parameters_.find("btl_tcp_if_exclude", settings);
-    NetworkUse use{&machine, select(machine, include.value, exclude.value), ports(settings)};
+    NetworkUse use{.machine = &machine, .families = families(settings)};
+    use.interfaces = select(use, include.value, exclude.value);
     // An include list of subnets that match nothing falls back to the default.
-    if (use.interfaces.empty() && contains(include.value, "/")) use.interfaces = select(machine, "", "");
-    if (traits.rdma) return use;
+    if (use.interfaces.empty() && contains(include.value, "/")) use.interfaces = select(use, "", "");
+    use.ports = ports(settings, use.uses(IpFamily::v6) && !use.uses(IpFamily::v4) ? "v6" : "v4");
+    if (traits.rdma || use.has_only_other_family()) return use;
     use.exclude_list = exclude.value;
     use.problem = selection_problem(include.value, exclude.value, machine);
     use.problem_is_choice = include.value.empty() || exclude.value.empty();
@@ -98,20 +131,10 @@ class OpenMpiTcp final : public DataPlane {
   }
 
   std::vector<Path> paths(const NetworkUse& from, const NetworkUse& to) const override {
-    std::vector<std::vector<int>> weights;
-    for (const Interface* local : from.interfaces) {
-      auto& row = weights.emplace_back();
-      for (const Interface* remote : to.interfaces)
-        row.push_back(is_version_4_ ? weight_by_class(*local, *remote)
-                                    : weight_by_route(*from.machine, *local, *remote));
-    }
-    std::vector<Path> found;
-    const std::vector<int> matching = best_matching(weights, to.interfaces.size());
-    for (std::size_t local = 0; local < matching.size(); ++local)
-      if (matching[local] >= 0)
-        found.push_back(
-            {from.interfaces[local]->primary().address, to.interfaces[matching[local]]->primary().address});
-    return found;
+    const std::vector<Path> found = pair_up(from, to);
+    const bool falls_back =
+        is_version_4_ && has(from.families, IpFamily::v6) && has(to.families, IpFamily::v6);
+    return found.empty() && falls_back ? pair_up(over_ipv6(from), over_ipv6(to)) : found;
   }
 
   // An include list cannot be added where an exclude list is in force, so the exclude list is extended.
@@ -121,9 +144,15 @@ class OpenMpiTcp final : public DataPlane {
       for (const auto& item : split(before(use.exclude_list, "#"), ", ")) add_once(items, item);
     const bool excludes = !items.empty();
     if (excludes && !lists_interface(join(items, ","), loopback, NameMatch::prefix)) items.emplace_back("lo");
-    for (const auto& subnet : excludes ? choice.bad_subnets : choice.good_subnets)
-      add_once(items, subnet.to_text());
+    if (choice.family == IpFamily::v6 && choice.good_devices.empty()) return {};
+    for (const auto& item : excludes ? items_for_bad_networks(choice, uses) : items_for_good_networks(choice))
+      add_once(items, item);
     return {{excludes ? "OMPI_MCA_btl_tcp_if_exclude" : "OMPI_MCA_btl_tcp_if_include", join(items, ",")}};
+  }
+
+  Variables family_cure(IpFamily family) const override {
+    if (!has_ipv6_) return {};
+    return {{"OMPI_MCA_btl_tcp_disable_family", family == IpFamily::v4 ? "6" : "4"}};
   }
 
   RdmaUse rdma_use(const HostSettings& settings) const override { return openib_use(parameters_, settings); }
@@ -134,22 +163,53 @@ class OpenMpiTcp final : public DataPlane {
   }
 
  private:
-  PortRange ports(const HostSettings& settings) const {
-    const auto number = [&](const char* name, std::int64_t otherwise) {
+  // Version 5 takes a device's first address, and lists those of IPv6 first.
+  IpFamilies families(const HostSettings& settings) const {
+    const std::string disabled = parameters_.find("btl_tcp_disable_family", settings).value;
+    if (!has_ipv6_ || disabled == "6") return {IpFamily::v4};
+    if (disabled == "4") return {IpFamily::v6};
+    return is_version_4_ ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4};
+  }
+
+  int weight(const Machine& machine, const Interface& local, const Interface& remote) const {
+    if (local.family() != remote.family()) return 0;
+    return is_version_4_ ? weight_by_class(local, remote) : weight_by_route(machine, local, remote);
+  }
+
+  std::vector<Path> pair_up(const NetworkUse& from, const NetworkUse& to) const {
+    std::vector<std::vector<int>> weights;
+    for (const Interface* local : from.interfaces) {
+      auto& row = weights.emplace_back();
+      for (const Interface* remote : to.interfaces) row.push_back(weight(*from.machine, *local, *remote));
+    }
+    std::vector<Path> found;
+    const std::vector<int> matching = best_matching(weights, to.interfaces.size());
+    for (std::size_t local = 0; local < matching.size(); ++local)
+      if (matching[local] >= 0)
+        found.push_back(
+            {from.interfaces[local]->primary().address, to.interfaces[matching[local]]->primary().address});
+    return found;
+  }
+
+  // `family` ends the parameters' names.
+  PortRange ports(const HostSettings& settings, const std::string& family) const {
+    const auto number = [&](const std::string& name, std::int64_t otherwise) {
       return to_integer(parameters_.find(name, settings).value).value_or(otherwise);
     };
-    const auto first = std::clamp<std::int64_t>(number("btl_tcp_port_min_v4", 1024), 1024, 65535);
-    const auto count = std::clamp<std::int64_t>(number("btl_tcp_port_range_v4", 65536), 1, 65536 - first);
+    const auto first = std::clamp<std::int64_t>(number("btl_tcp_port_min_" + family, 1024), 1024, 65535);
+    const auto count =
+        std::clamp<std::int64_t>(number("btl_tcp_port_range_" + family, 65536), 1, 65536 - first);
     return {static_cast<int>(first), static_cast<int>(first + count - 1)};
   }
 
   OpenMpiParameters parameters_;
-  bool is_version_4_;
+  bool is_version_4_, has_ipv6_;
 };
 
 bool uses_verbs(const PlaneContext& context) {
   const OpenMpiParameters parameters(context);
-  if (context.with_rdma == nullptr || parameters.asks_for_tcp()) return false;
+  if (context.with_rdma == nullptr || (parameters.names("btl", "tcp") && !parameters.names("btl", "openib")))
+    return false;
   if (parameters.names("btl", "ofi") || parameters.names("btl", "uct")) return true;
   if (openib_use(parameters, context.job.head_settings).leaves_out_all_of(*context.with_rdma)) return false;
   // openib leaves InfiniBand to UCX, unless it is told otherwise.
@@ -158,7 +218,7 @@ bool uses_verbs(const PlaneContext& context) {
   return is_older(context.library.version, "5") && parameters.allows("btl", "openib") && has_port_for_openib;
 }
 
-std::string object_to_files(const HostSettings& installed) {
+std::string object_to_files(const HostSettings& installed, const Strings& components) {
   // The file that overrides the other sorts first.
   const auto find = [&](const std::string& name) -> Parameter {
     for (const auto& [path, values] : installed.files)
@@ -176,8 +236,10 @@ std::string object_to_files(const HostSettings& installed) {
   if (!any_allowed(layers, "ob1 ucx cm")) return layers.origin;
   const bool has_fabric =
       !transports.value.starts_with("^") && any_allowed(transports, "openib ofi uct usnic ugni portals4");
-  const bool leaves_ucx = transports.value.starts_with("^") && any_allowed(layers, "ucx");
-  if (!any_allowed(transports, "self") || !(any_allowed(transports, "tcp") || has_fabric || leaves_ucx))
+  const bool leaves_ucx =
+      any_allowed(layers, "ucx") &&
+      (components.empty() ? transports.value.starts_with("^") : has(components, "pml_ucx"));
+  if (!leaves_ucx && !(any_allowed(transports, "self") && (any_allowed(transports, "tcp") || has_fabric)))
     return transports.origin;
   // The interface lists are only checked for mistakes that would be wrong on every machine.
   const std::string include = find("btl_tcp_if_include").value;
@@ -197,6 +259,7 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 PlaneKind kind() {
   const SettingSources settings = open_mpi_settings(
       "btl pml btl_tcp_if_include btl_tcp_if_exclude btl_tcp_port_min_v4 btl_tcp_port_range_v4 "
+      "btl_tcp_port_min_v6 btl_tcp_port_range_v6 btl_tcp_disable_family "
       "btl_openib_allow_ib btl_openib_if_include btl_openib_if_exclude");
   return {claim, settings, {}, object_to_files};
 }

@@ -1,6 +1,7 @@
 // UCX, under Open MPI, MPICH and MVAPICH.
 #include "open_mpi_parameters.hpp"
 #include "routing.hpp"
+#include "ucx_settings.hpp"
 
 namespace cc::planes::ucx {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 // UCX has no version string, so it is known by what its transport library mentions.
 constexpr const char* skips_bridges = "BRIDGE_ENABLE";
 constexpr const char* checks_routes = "ucs_netlink_";
+constexpr const char* has_ipv6 = "AF_PRIO";
+constexpr const char* is_ucx = "uct_md_open";
 
 // UCX's lists are "all", names, or "^" and the names to leave out.
 bool allows(const std::string& list, const std::string& name) {
@@ -53,6 +56,10 @@ bool takes_any(const OpenMpiParameters& parameters, const std::string& what) {
          parameters.on_head("opal_common_ucx_" + what) == "any";
 }
 
+bool has_several_devices(const NetworkUse& use, IpFamily family) {
+  return std::ranges::count(use.interfaces, family, &Interface::family) > 1;
+}
+
 class Ucx final : public DataPlane {
  public:
   Ucx(const PlaneContext& context, bool rdma)
@@ -69,23 +76,23 @@ class Ucx final : public DataPlane {
   }
 
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
-    const Variables variables = context_.starter.rank_variables(settings);
+    const Variables variables = ucx_variables(context_, settings);
     const std::string& devices = value_of(variables, "UCX_NET_DEVICES");
     const bool takes_bridges =
         !has(context_.library.features, skips_bridges) ||
         one_of(lower(value_of(variables, "UCX_TCP_BRIDGE_ENABLE")), {"y", "yes", "1", "on"});
     const auto is_listed = [&](const Interface& interface) { return allows(devices, interface.name); };
-    NetworkUse use{&machine};
-    use.interfaces = live_interfaces(machine, [&](const Interface& interface) {
+    NetworkUse use{.machine = &machine, .families = families_in(variables)};
+    use.interfaces = live_interfaces(machine, use.families, [&](const Interface& interface) {
       return is_listed(interface) && (takes_bridges || !interface.is_bridge);
     });
     use.ports = parse_port_range(value_of(variables, "UCX_TCP_PORT_RANGE"));
-    if (traits.rdma) return use;
-    if (use.interfaces.empty() && !live_interfaces(machine, is_listed).empty()) {
+    if (traits.rdma || use.has_only_other_family()) return use;
+    if (use.interfaces.empty() && !live_interfaces(machine, use.families, is_listed).empty()) {
       use.problem = "its only interfaces are bridges, which UCX skips";
     } else if (use.interfaces.empty() && !devices.empty()) {
       use.problem = text("UCX_NET_DEVICES={} names no interface with a carrier", devices);
-      use.setting = "UCX_NET_DEVICES";
+      use.setting = ucx_origin(context_, settings, "UCX_NET_DEVICES");
     }
     if (declines_without_rdma(machine)) {
       use.problem = "pml=ucx needs an RDMA device, or pml_ucx_tls=any and pml_ucx_devices=any";
@@ -99,12 +106,14 @@ class Ucx final : public DataPlane {
     std::vector<Path> found;
     for (const Interface* remote : to.interfaces) {
       const IpAddress address = remote->primary().address;
+      if (!from.uses(remote->family())) continue;
       // Up to 1.18, UCX ignores routes. With one local device, it dials the peer's device that sysfs happens
       // to list first. With several, it uses a second device as well.
       if (has_route(from, address))
         found.push_back({{}, address});
       else if (!has(context_.library.features, checks_routes))
-        found.push_back({{}, address, from.interfaces.size() > 1 ? Need::certain : Need::possible});
+        found.push_back(
+            {{}, address, has_several_devices(from, remote->family()) ? Need::certain : Need::possible});
     }
     return found;
   }
@@ -121,8 +130,13 @@ class Ucx final : public DataPlane {
     return variables;
   }
 
+  Variables family_cure(IpFamily family) const override {
+    if (!has(context_.library.features, has_ipv6)) return {};
+    return {{"UCX_TCP_AF_PRIO", family == IpFamily::v4 ? "inet" : "inet6"}};
+  }
+
   RdmaUse rdma_use(const HostSettings& settings) const override {
-    const Variables variables = context_.starter.rank_variables(settings);
+    const Variables variables = ucx_variables(context_, settings);
     RdmaUse use = devices_of(variables);
     use.gid_index = to_integer(value_of(variables, "UCX_IB_GID_INDEX"));
     use.gid_setting = "UCX_IB_GID_INDEX";
@@ -137,6 +151,16 @@ class Ucx final : public DataPlane {
   }
 
  private:
+  // Where no mark at all was found, UCX itself was not, and is taken to be recent.
+  IpFamilies families_in(const Variables& variables) const {
+    const Strings& marks = context_.library.features;
+    if (has(marks, is_ucx) && !has(marks, has_ipv6)) return {IpFamily::v4};
+    IpFamilies families;
+    for (const auto& name : split(lower(value_of(variables, "UCX_TCP_AF_PRIO")), ", "))
+      if (one_of(name, {"inet", "inet6"})) families.push_back(name == "inet" ? IpFamily::v4 : IpFamily::v6);
+    return families.empty() ? both_families : families;
+  }
+
   // Open MPI drops UCX on a host without RDMA, and then needs all hosts to do the same.
   Fallback fallback(bool ucx_has_tcp) const {
     if (context_.library.family != Family::open_mpi) return ucx_has_tcp ? Fallback::always : Fallback::never;
@@ -157,16 +181,21 @@ class Ucx final : public DataPlane {
   PlaneContext context_;
 };
 
-// Left to itself, Open MPI prefers UCX only on Mellanox's adapters.
+// Left to itself, Open MPI prefers UCX only on adapters with Mellanox's drivers. It chooses the pml first, so
+// a list of btls has no say.
 bool is_chosen_by_open_mpi(const PlaneContext& context, const Machine* on_rdma) {
   const bool rdma = on_rdma != nullptr;
   const OpenMpiParameters parameters(context);
   if (!parameters.allows("pml", "ucx")) return false;
   if (parameters.names("pml", "ucx") && !parameters.allows("pml", "ob1")) return true;
-  if (parameters.asks_for_tcp()) return false;
-  const auto is_mellanox = [](const std::string& device) { return device.starts_with("mlx"); };
+  // A name alone is too weak a sign to overrule a list that asks for TCP.
+  const bool is_guess = rdma && on_rdma->rdma_drivers.empty() && !takes_any(parameters, "devices");
+  if (is_guess && parameters.names("btl", "tcp")) return false;
+  const std::string drivers =
+      parameters.on_head("opal_common_ucx_devices") + "," + parameters.on_head("pml_ucx_devices");
   const bool likes_device =
-      takes_any(parameters, "devices") || (rdma && any_in(on_rdma->rdma_devices, is_mellanox));
+      takes_any(parameters, "devices") ||
+      (rdma && on_rdma->has_rdma_driver(drivers == "," ? Strings{"mlx*"} : split(drivers, ",")));
   return likes_device && (rdma || takes_any(parameters, "tls"));
 }
 
@@ -178,7 +207,7 @@ bool is_chosen_by_mpich(const PlaneContext& context, const Variables& variables)
 }
 
 std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
-  const Variables variables = context.starter.rank_variables(context.job.head_settings);
+  const Variables variables = ucx_variables(context, context.job.head_settings);
   const Machine* on_rdma = host_on_rdma(context, variables);
   const bool chosen = context.library.family == Family::open_mpi ? is_chosen_by_open_mpi(context, on_rdma)
                                                                  : is_chosen_by_mpich(context, variables);
@@ -190,9 +219,20 @@ std::unique_ptr<DataPlane> claim(const PlaneContext& context) {
 PlaneKind kind() {
   SettingSources settings =
       open_mpi_settings("pml btl pml_ucx_tls pml_ucx_devices opal_common_ucx_tls opal_common_ucx_devices");
-  append(settings.variables, split("UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE "
-                                   "UCX_IB_GID_INDEX UCX_IB_PKEY MPIR_CVAR_CH4_NETMOD"));
-  return {claim, settings, {{"libuct.so.0", skips_bridges}, {"libuct.so.0", checks_routes}}};
+  const Strings own = split(
+      "UCX_NET_DEVICES UCX_TLS UCX_TCP_PORT_RANGE UCX_TCP_BRIDGE_ENABLE UCX_TCP_AF_PRIO "
+      "UCX_IB_GID_INDEX UCX_IB_PKEY");
+  append(settings.parameters, own);
+  append(settings.variables, own);
+  append(settings.variables, {"UCX_CONFIG_DIR", "MPIR_CVAR_CH4_NETMOD"});
+  std::vector<FeatureMark> marks{{"libucs.so.0", ucx_takes_ranges}};
+  for (const char* mark : {skips_bridges, checks_routes, has_ipv6, is_ucx})
+    marks.push_back({"libuct.so.0", mark});
+  return {.claim = claim,
+          .settings = settings,
+          .marks = marks,
+          .examine = find_ucx_files,
+          .setting_files = ucx_files};
 }
 
 }  // namespace cc::planes::ucx

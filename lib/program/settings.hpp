@@ -18,7 +18,8 @@ struct HostSettings {
   CC_FIELDS(environment, files)
 };
 
-// Reads the settings on this machine. In a file's name, ~ is the home directory.
+// Reads the settings on this machine. In a file's name, ~ is the home directory, and $NAME at the start a
+// variable.
 HostSettings read_settings(const SettingSources& sources, const Root& root = Root());
 
 // The index of the first program whose list of tasks, such as "0,2-3" or "*", includes `task`.

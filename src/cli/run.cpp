@@ -27,7 +27,7 @@ Snapshot load_snapshot(const std::string& path) { return read_snapshot(read_inpu
 CollectOptions collect_options(const Options& options, const Job& job, Clock::time_point began) {
   CollectOptions how;
   how.checks = selected_checks(options);
-  how.setting_sources = setting_sources(job.launcher);
+  how.setting_sources = setting_sources(job);
   how.delivery = {embedded_probe, embedded_packed_probe, std::string(embedded_probe_checksum),
                   options.probe,  !options.no_cache,     "@" + random_token().substr(8)};
   how.fanout = options.fanout;

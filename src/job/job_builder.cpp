@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "clustercheck/starter.hpp"
+#include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/slurm/slurm.hpp"
@@ -14,16 +15,16 @@ namespace {
 
 // Picks the names that resolve to one of the head's addresses. One getent call answers for
 // all; only if it shows such an address is the list halved to find the names.
-Strings resolve_aliases(const Strings& names, const Machine& head) {
+Strings resolve_aliases(const Strings& names, const Machine& head, const std::string& database) {
   if (names.empty()) return {};
-  Strings argv{"getent", "ahostsv4", "--"};
+  Strings argv{"getent", database, "--"};
   append(argv, names);
   const Strings lines = split(run({argv}, 1s, 16U << 20U).out, "\n");
   if (!any_in(lines, [&](const auto& line) { return head.owns(before(line, " ")); })) return {};
   if (names.size() == 1) return names;
   const auto middle = names.begin() + std::ssize(names) / 2;
-  Strings aliases = resolve_aliases({names.begin(), middle}, head);
-  append(aliases, resolve_aliases({middle, names.end()}, head));
+  Strings aliases = resolve_aliases({names.begin(), middle}, head, database);
+  append(aliases, resolve_aliases({middle, names.end()}, head, database));
   return aliases;
 }
 
@@ -145,6 +146,9 @@ class JobBuilder {
     if (const auto shown = environment("PWD");
         shown.starts_with("/") && Root().resolve(shown) == job_.launch.directory)
       job_.launch.directory = shown;
+    for (const PlaneKind& plane : all_planes())
+      if (plane.examine != nullptr && job_.mode != Mode::image) plane.examine(job_);
+    job_.head_settings = read_settings(setting_sources(job_));
     if (make_starter(job_)->daemon().prefix_applies) {
       const std::string account(trim(run({{"getent", "passwd", std::to_string(getuid())}}, 2s).out));
       draft_.head.head_shell = account.empty() ? head_.shell : account.substr(account.rfind(':') + 1);
@@ -166,7 +170,9 @@ class JobBuilder {
     }
     if (starter.habits.resolves_aliases && starter.uses_ssh() && job_.mode == Mode::cluster &&
         others.size() <= 4096)
-      append(aliases, resolve_aliases(others, head_));
+      append(aliases,
+             resolve_aliases(others, head_,
+                             starter.has_ipv6() && head_.has_family(IpFamily::v6) ? "ahosts" : "ahostsv4"));
     return aliases;
   }
 

@@ -27,7 +27,7 @@ std::string write_rewritten(const Snapshot& snapshot, Rewrite rewrite) {
 }
 
 std::set<std::string> own_words() {
-  const SettingSources settings = setting_sources({});
+  const SettingSources settings = setting_sources(Job{});
   Strings words{machine_operation.name, settings_operation.name, library_operation.name};
   for (const Strings& more : {settings.variables, settings.parameters, names_of<Scheduler>()})
     append(words, more);

@@ -64,15 +64,17 @@ Callback OpenMpi::callback(HostId /*parent*/) const {
               runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
 }
 
-bool OpenMpi::listens_on(const Interface& interface) const {
+bool OpenMpi::listens_on(const Machine& machine, const Interface& interface) const {
   const std::string include = runtime_parameter({"prte_if_include", "oob_tcp_if_include"});
   const std::string exclude = runtime_parameter({"prte_if_exclude", "oob_tcp_if_exclude"});
-  return include.empty() ? !lists_interface(exclude.empty() ? "vir" : exclude, interface, NameMatch::prefix)
-                         : lists_interface(include, interface, NameMatch::exact);
+  return include.empty()
+             ? !lists_device(exclude.empty() ? "vir" : exclude, machine, interface, NameMatch::prefix)
+             : lists_device(include, machine, interface, NameMatch::exact);
 }
 
 Settings OpenMpi::callback_remedy(const Interface& good) const {
-  return {runtime_mca("oob_tcp_if_include", "prte_if_include", good.primary().network().to_text())};
+  return {runtime_mca("oob_tcp_if_include", "prte_if_include",
+                      good.family() == IpFamily::v4 ? good.subnet().to_text() : good.name)};
 }
 
 Daemon OpenMpi::daemon() const {

@@ -56,6 +56,16 @@ void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   if (has_component("ras: gridengine")) launcher.schedulers->push_back(name_of(Scheduler::grid_engine));
 }
 
+void read_runtime_library(Launcher& launcher, int major) {
+  const std::string name = major == 4 ? "libopen-pal.so.40" : "libprrte.so.3";
+  const MappedFile library = Root().map(find_library(libraries_near(launcher, {name})));
+  if (library.bytes().empty()) return;
+  if (!has_any_text(library.bytes(), {major == 4 ? open_mpi_ipv6_mark : "static_ipv6_ports"}))
+    launcher.facts[built_without_ipv6] = "yes";
+  if (const Strings versions = major == 5 ? version_strings(library.bytes()) : Strings{}; !versions.empty())
+    launcher.facts[runtime_version] = versions.front();
+}
+
 template <int major>
 void examine(Launcher& launcher, Scheduler scheduler) {
   launcher.home = find_daemon_folder(launcher, daemon_name(major));
@@ -63,11 +73,7 @@ void examine(Launcher& launcher, Scheduler scheduler) {
   const std::string hostfile =
       launcher.system_parameters + (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
   if (!Root().config_lines(hostfile).empty()) launcher.facts[system_hostfile] = hostfile;
-  if (major == 5) {
-    const Strings versions =
-        version_strings(Root().map(find_library(libraries_near(launcher, {"libprrte.so.3"}))).bytes());
-    if (!versions.empty()) launcher.facts[runtime_version] = versions.front();
-  }
+  read_runtime_library(launcher, major);
   if (const Strings withheld = search_paths_withheld_by_srun();
       scheduler == Scheduler::slurm && !withheld.empty())
     launcher.facts[withheld_by_srun] = join(withheld, " ");

@@ -7,6 +7,7 @@ namespace cc::starters::open_mpi {
 
 // Keys of Launcher::facts.
 constexpr const char* runtime_version = "prrte-version";
+constexpr const char* built_without_ipv6 = "without-ipv6";
 constexpr const char* system_hostfile = "default-hostfile";  // if it lists any host
 constexpr const char* reads_this_allocation = "reads-allocation";
 
@@ -37,7 +38,8 @@ class OpenMpi final : public Starter {
   SshTarget login_target(HostId host, HostId from) const override;
   HostIds parents() const override;
   Callback callback(HostId parent) const override;
-  bool listens_on(const Interface& interface) const override;
+  bool has_ipv6() const override { return !job_.launcher.facts.contains(built_without_ipv6); }
+  bool listens_on(const Machine& machine, const Interface& interface) const override;
   Settings callback_remedy(const Interface& good) const override;
   Daemon daemon() const override;
   std::string temporary_directory(const HostSettings& host) const override;
