@@ -88,7 +88,7 @@ bool Starter::uses_ssh() const {
 
 SshTarget Starter::login_target(HostId host, HostId /*from*/) const {
   const Host& entry = job_.host(host);
-  return {entry.name, entry.user, entry.port};
+  return {entry.login_name(), entry.user, entry.port};
 }
 
 Variables Starter::program_environment() const {

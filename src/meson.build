@@ -3,8 +3,9 @@ layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/inquiry.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
-    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp', 'job/job_files.cpp',
-                  'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/program_guesser.cpp'),
+    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp',
+                  'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/program_guesser.cpp',
+                  'job/slurm_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {
@@ -33,8 +34,8 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/cli': {
-    'head': files('cli/launches.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp',
-                  'cli/run.cpp', 'cli/usage.cpp'),
+    'head': files('cli/launches.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp',
+                  'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': files('cli/options.cpp'),
   },
 }

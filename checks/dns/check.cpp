@@ -139,6 +139,7 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
   for (const HostId host : cluster.job.listed) {
     const std::string& name = cluster.name(host);
     const Login& login = cluster.evidence.login(host);
+    if (!cluster.job.host(host).address.empty()) continue;
     const bool ssh_alias = login.setup.proxied || (!login.setup.hostname.empty() &&
                                                    lower(login.setup.hostname) != lower(login.target.name));
     if (!is_address(name) && lower(name) != "localhost" && !ssh_alias && login.reach != Reach::not_needed)
@@ -151,7 +152,8 @@ std::map<std::string, HostId> names_to_resolve(const Cluster& cluster) {
 }
 
 Strings own_concerns(const Cluster& cluster, HostId host) {
-  Strings names{cluster.machine(host).hostname};
+  Strings names;
+  if (cluster.job.host(host).address.empty()) names.push_back(cluster.machine(host).hostname);
   for (const auto& name :
        {cluster.job.head_hostname.plain(), cluster.starter.callback(cluster.parent(host)).name})
     if (!name.empty() && !is_address(name) && lower(name) != "localhost") add_once(names, name);

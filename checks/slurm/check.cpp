@@ -8,8 +8,9 @@ namespace {
 constexpr const char* second_look = "again";
 
 HostIds slurm_nodes(const Cluster& cluster) {
-  return without(cluster.distinct(cluster.reached()),
-                 [&](HostId host) { return !cluster.job.host(host).slurm; });
+  return without(cluster.distinct(cluster.reached()), [&](HostId host) {
+    return !cluster.job.host(host).slurm || !cluster.job.host(host).slurm->has_slurmd();
+  });
 }
 
 // A busy daemon may miss one question, so the second look counts.
@@ -95,7 +96,10 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
     return std::pair{cluster.machine(host).threads, believed(host).cpus};
   };
   const auto memory = [&](HostId host) {
-    return std::pair{found(host).memory_mib, believed(host).memory_mib};
+    const bool is_accepted =
+        found(host).memory_mib + believed(host).spare_memory_mib >= believed(host).memory_mib;
+    return std::pair{is_accepted ? believed(host).memory_mib : found(host).memory_mib,
+                     believed(host).memory_mib};
   };
   const auto gpus = [&](HostId host) { return std::pair{found(host).gpus, believed(host).gpus}; };
   judge_resource(cluster, hosts, {"cores", "CPUs", Cause::fewer_cpus, cpus}, findings);
@@ -140,6 +144,13 @@ class SlurmCheck final : public Check {
       findings.caveats.push_back(text("Slurm has no node {}.", cluster.names(unknown)));
     if (unknown.size() == job.listed.size() && cluster.evidence.head.slurm_problem.empty())
       findings.skipped = "no host is one of Slurm's nodes";
+    const HostIds by_address =
+        without(job.listed, [&](HostId host) { return job.host(host).address.empty(); });
+    if (!by_address.empty())
+      findings.caveats.push_back(
+          text("The names {} do not resolve, so Slurm's NodeAddr was used. Outside Slurm, mpirun could not "
+               "reach them by name.",
+               cluster.names(by_address)));
     judge_services(cluster, findings);
     judge_hardware(cluster, findings);
   }

@@ -19,7 +19,10 @@ struct Host {
   int part = 0;                 // which part of a heterogeneous job the host belongs to
   std::string node_class = {};  // its class in the configuration file
   std::optional<SlurmNode> slurm = {};
-  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm)
+  HostName address = {};  // where to log in, if the name does not resolve and Slurm has an address
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm, address)
+
+  const std::string& login_name() const { return address.empty() ? name : address; }
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.

@@ -18,6 +18,17 @@ Gpus gpus_in(const Root& root) {
   return gpus;
 }
 
+int further_gpu_slices(const Root& root) {
+  int further = 0;
+  for (const auto& card : root.glob("/proc/driver/nvidia/capabilities/gpu*")) {
+    std::size_t slices = 0;
+    for (const auto& instance : root.glob(card + "/mig/gi*"))
+      slices += std::max<std::size_t>(root.glob(instance + "/ci*").size(), 1);
+    if (slices > 0) further += static_cast<int>(slices) - 1;
+  }
+  return further;
+}
+
 bool has_gpu_on_bus(const Root& root) {
   return any_in(root.glob("/sys/bus/pci/devices/*"), [&](const std::string& device) {
     const bool is_display_or_accelerator = starts_with_any(root.line(device + "/class"), {"0x03", "0x12"});

@@ -1,4 +1,6 @@
 #include "lib/slurm/nodes.hpp"
+#include <unistd.h>
+
 #include "lib/base/host_range.hpp"
 
 namespace cc {
@@ -24,7 +26,7 @@ std::string reason_in(const std::string& line) {
   return shorten(trim(reason), 200);
 }
 
-// As in "gpu:a100:4(S:0-1),shard:8". Slices of a card, such as 1g.5gb, cannot be counted from outside.
+// As in "gpu:a100:4(S:0-1),shard:8". A type such as 1g.5gb shows slices of a card, which are not counted.
 int gpus_in(const std::string& resources) {
   int count = 0;
   for (const auto& item : split(resources, ",")) {
@@ -52,6 +54,8 @@ std::vector<SlurmNode> parse_slurm_nodes(std::string_view printed, const Strings
     nodes.push_back({name, hostname.empty() ? name : hostname, field_of(line, "State"), reason_in(line),
                      count_in(line, "CPUTot"), gpus_in(field_of(line, "Gres")),
                      to_integer(field_of(line, "RealMemory")).value_or(0)});
+    if (const std::string address = field_of(line, "NodeAddr"); address != nodes.back().hostname)
+      nodes.back().address = address;
   }
   for (const auto& partition : partitions)
     if (!has(known, partition))
@@ -70,8 +74,41 @@ std::vector<SlurmNode> read_slurm_nodes(const Strings& partitions, Millis limit)
                                    : shorten(complaints.back(), 200));
 }
 
+void allow_less_memory(std::string_view configuration, std::vector<SlurmNode>& nodes) {
+  const double chosen = std::strtod(after(lower(configuration), "node_reg_mem_percent=").c_str(), nullptr);
+  const bool is_chosen =
+      contains(lower(configuration), "node_reg_mem_percent=") && chosen >= 0 && chosen <= 100;
+  for (SlurmNode& node : nodes) {
+    const double percent = is_chosen ? chosen : node.has_state("CLOUD") ? 90 : 100;
+    node.spare_memory_mib =
+        static_cast<std::int64_t>(static_cast<double>(node.memory_mib) * (100 - percent) / 100);
+  }
+}
+
+std::vector<SlurmNode> read_settled_slurm_nodes(const Strings& partitions, Millis limit) {
+  constexpr useconds_t pause_us = 300'000;
+  const auto awaits_ping = [](const SlurmNode& node) {
+    return node.is_silent() && !node.is_out_of_service() && node.has_slurmd();
+  };
+  const auto deadline = Clock::now() + limit * 2 / 5;
+  std::vector<SlurmNode> nodes = read_slurm_nodes(partitions, limit);
+  while (any_in(nodes, awaits_ping) && Clock::now() < deadline) {
+    usleep(pause_us);
+    nodes = read_slurm_nodes(partitions, limit);
+  }
+  allow_less_memory(run({{"scontrol", "show", "config"}}, limit).out, nodes);
+  return nodes;
+}
+
 bool SlurmNode::is_silent() const {
   return (has_state("NOT_RESPONDING") || contains(state, "*")) && !has_state("DOWN") && !has_state("DRAIN");
+}
+
+bool SlurmNode::is_held_in_reserve() const {
+  const bool has_fault =
+      contains(state, "$") || any_in(split("DOWN DRAIN FAIL MAINT MAINTENANCE INVALID_REG"),
+                                     [&](const std::string& flag) { return has_state(flag); });
+  return !has_fault && (contains_any(state, {"POWER", "~", "#", "%"}) || has_state("FUTURE"));
 }
 
 bool SlurmNode::is_out_of_service() const {

@@ -45,6 +45,10 @@ void add_shares(const std::string& list, const std::string& suffix, int part,
 std::string slurm_job_id() { return environment(first_set({"SLURM_JOB_ID", "SLURM_JOBID"})); }
 std::string slurm_node_name() { return environment("SLURMD_NODENAME"); }
 
+bool is_in_slurm_prolog() {
+  return one_of(after(environment("SLURM_SCRIPT_CONTEXT"), "_"), {"slurmctld", "slurmd"});
+}
+
 std::string slurm_node_list_variable() {
   return first_set({"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0"});
 }

@@ -9,6 +9,9 @@ namespace cc {
 std::string slurm_job_id();
 std::string slurm_node_name();           // of this host
 std::string slurm_node_list_variable();  // the name of the variable that lists the job's nodes
+// A daemon's prolog or epilog has a job's variables, and cannot start a step in that job.
+bool is_in_slurm_prolog();
+
 // In a heterogeneous job from salloc, no variable lists all the nodes.
 inline bool names_only_one_part(const std::string& variable) { return contains(variable, "HET_GROUP"); }
 

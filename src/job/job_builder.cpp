@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "clustercheck/starter.hpp"
+#include "job/slurm_nodes.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
@@ -63,7 +64,7 @@ class JobBuilder {
     leave_out_excluded(list);
     number_hosts(list);
     match_allocation();
-    match_slurm_nodes();
+    ask_slurm();
     choose_transport();
     draft_.options.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
     draft_.options.keep_key_exchange = options_.keep_kex;
@@ -75,6 +76,7 @@ class JobBuilder {
     draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
       job_.launch.forbid_trial("the hostfile can be read only once");
+    if (is_in_slurm_prolog()) job_.launch.forbid_trial("a prolog cannot start a step in its job");
     note_job_files();
     return std::move(draft_);
   }
@@ -101,7 +103,7 @@ class JobBuilder {
   }
 
   HostList partition_hosts() {
-    slurm_nodes_ = read_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
+    slurm_nodes_ = read_settled_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
     HostList list;
     for (const SlurmNode& node : slurm_nodes_) {
       if (node.is_out_of_service())
@@ -234,31 +236,25 @@ class JobBuilder {
   }
 
   // A launch, or a job's own srun, shows by itself whether Slurm works.
-  void match_slurm_nodes() {
+  void ask_slurm() {
     const bool is_for_slurm =
         options_.mpi != "auto" && make_starter(job_)->habits.needs_allocation && !job_.has_launch_line();
     draft_.options.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
                                 (job_.mode == Mode::cluster || job_.mode == Mode::local);
     if (!draft_.options.asks_slurm) return;
     try {
-      if (slurm_nodes_.empty()) slurm_nodes_ = read_slurm_nodes({}, Millis(draft_.options.timeout_ms));
+      if (slurm_nodes_.empty())
+        slurm_nodes_ = read_settled_slurm_nodes({}, Millis(draft_.options.timeout_ms));
     } catch (const Error& error) {
       draft_.head.slurm_problem = error.what();
     }
-    std::map<std::string, const SlurmNode*> by_name;
-    for (const SlurmNode& node : slurm_nodes_) by_name[lower(first_label(node.hostname))] = &node;
-    for (const SlurmNode& node : slurm_nodes_) by_name[node.name] = by_name[node.hostname] = &node;
-    for (const HostId id : job_.listed) {
-      Host& host = job_.hosts[id];
-      for (const auto& name :
-           {host.name.plain(), lower(first_label(id == head_id ? head_.hostname : host.name))})
-        if (!host.slurm && by_name.contains(name)) host.slurm = *by_name[name];
-    }
+    match_slurm_nodes(slurm_nodes_, job_);
   }
 
   void choose_transport() {
     const auto starter = make_starter(job_);
-    const bool in_slurm_job = job_.scheduler == Scheduler::slurm && !slurm_job_id().empty();
+    const bool in_slurm_job =
+        job_.scheduler == Scheduler::slurm && !slurm_job_id().empty() && !is_in_slurm_prolog();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
       throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
     const bool by_default =

@@ -29,7 +29,7 @@ bool OpenMpi::shares_first_label(const std::string& name) const {
 SshTarget OpenMpi::login_target(HostId host, HostId from) const {
   // Logins below the first level of the tree lose the user, the port and the domain.
   SshTarget target =
-      from == head_id ? Starter::login_target(host, from) : SshTarget{job_.host(host).name, "", 0};
+      from == head_id ? Starter::login_target(host, from) : SshTarget{job_.host(host).login_name(), "", 0};
   // Names that collide once shortened are a finding already; as written, the hosts can still be checked.
   if ((major_ == 4 || from != head_id) && contains(target.name, ".") && !keeps_domains() &&
       !shares_first_label(target.name))
