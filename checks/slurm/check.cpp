@@ -7,6 +7,8 @@ namespace {
 
 constexpr const char* second_look = "again";
 
+const Trait munge_state{.name = "munge", .label = "munge's daemon", .may_appear = true};
+
 HostIds slurm_nodes(const Cluster& cluster) {
   return without(cluster.distinct(cluster.reached()), [&](HostId host) {
     return !cluster.job.host(host).slurm || !cluster.job.host(host).slurm->has_slurmd();
@@ -114,6 +116,20 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
              cluster.names(hosts)));
 }
 
+bool checks_only_munge(const Cluster& cluster) {
+  return cluster.job.mode == Mode::local && !cluster.options.asks_slurm;
+}
+
+bool is_needed_and_down(const Munge& munge) { return munge.is_needed && !munge.problem.empty(); }
+
+void judge_own_munge(const Cluster& cluster, Findings& findings) {
+  const Munge* munge = cluster.facts(try_munge, head_id);
+  if (munge == nullptr || !munge->is_needed) return;
+  findings.skipped.clear();
+  findings.coverage = "munge only";
+  if (is_needed_and_down(*munge)) report_obstacle(Obstacle::munge, munge->problem, {head_id}, findings);
+}
+
 class SlurmCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -121,6 +137,11 @@ class SlurmCheck final : public Check {
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {
+    if (round == 0 && checks_only_munge(cluster)) {
+      Task own = task(try_munge, {head_id});
+      own.is_optional = true;  // snapshots of earlier releases lack it
+      return {own};
+    }
     HostIds hosts = slurm_nodes(cluster);
     if (hosts.empty() || round > 1) return {};
     const SearchPath path{value_of(cluster.job.head_settings.environment, "PATH")};
@@ -132,11 +153,20 @@ class SlurmCheck final : public Check {
     return {task(ask_services, hosts, path, second_look)};
   }
 
+  std::vector<const Trait*> traits() const override { return {&munge_state}; }
+
+  // Where no slurmd shows that munge is needed, a baseline can.
+  Attributes attributes(const Cluster& cluster, HostId host) const override {
+    const Munge* munge = cluster.facts(try_munge, host);
+    if (munge == nullptr || !munge->is_installed || is_needed_and_down(*munge)) return {};
+    return {{&munge_state, munge->problem.empty() ? "running" : absent_value}};
+  }
+
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Job& job = cluster.job;
     if (!cluster.options.asks_slurm) {
       findings.skipped = "there is no --partition, and no --mpi slurm";
-      return;
+      return judge_own_munge(cluster, findings);
     }
     findings.incomplete = cluster.evidence.head.slurm_problem;
     HostIds unknown = without(job.listed, [&](HostId host) { return job.host(host).slurm.has_value(); });

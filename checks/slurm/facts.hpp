@@ -13,6 +13,14 @@ struct Services {
   CC_FIELDS(obstacle, said)
 };
 
+// For a node that checks itself.
+struct Munge {
+  bool is_installed = false;
+  bool is_needed = false;  // slurmd runs here, and does not answer without it
+  Quotation problem;
+  CC_FIELDS(is_installed, is_needed, problem)
+};
+
 struct Hardware {
   std::int64_t memory_mib = 0;
   int gpus = 0;
@@ -26,6 +34,7 @@ struct SearchPath {
 };
 
 inline constexpr Operation<SearchPath, Services> ask_services{"slurm.services"};
+inline constexpr Operation<NoArguments, Munge> try_munge{"slurm.munge"};
 inline constexpr Operation<NoArguments, Hardware> count_hardware{"slurm.hardware"};
 
 }  // namespace cc::checks::slurm

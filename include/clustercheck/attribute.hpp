@@ -43,6 +43,7 @@ struct Trait {
   void (*reword)(const Difference&, Finding&) = nullptr;
   std::vector<Cause> follows = {};
   Form form = Form::plain;
+  bool may_appear = false;  // it is no drift if the baseline has absent_value
   // For redaction. If the value comes from a fact of a marked type, name the type, as in shape_of<HostName>.
   Shape (*shape)() = form == Form::version || form == Form::inventory ? shape_of<Version>
                                                                       : shape_of<std::string>;

@@ -52,6 +52,7 @@ class BaselineComparison {
       for (const HostId host : entry.hosts) {
         const Column::Entry* old = saved_entry(saved, host);
         compared |= old != nullptr;
+        if (old != nullptr && old->value == absent_value && column.trait->may_appear) continue;
         if (old != nullptr && !same_value(column, entry.value, old->value))
           changes[{old->value, entry.value}].push_back(host);
       }
