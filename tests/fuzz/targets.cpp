@@ -11,6 +11,7 @@
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
 #include "lib/slurm/nodes.hpp"
+#include "mpi/modulefiles.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "trial/host.hpp"
@@ -112,6 +113,8 @@ void site(std::string_view input) {
   const std::string first = before(input, " ");
   const std::string rest = after(input, " ");
   parse_slurm_nodes("NodeName=" + std::string(input), {});
+  checks::mpi::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
+  checks::mpi::parse_modulefile("/m/a/1.lua", input);
   checks::paths::mount_of("/home", input);
   for (const Form form : {Form::plain, Form::version, Form::options}) {
     const Trait trait{.name = "x", .label = "x", .form = form};
