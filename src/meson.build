@@ -3,7 +3,7 @@ layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/inquiry.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
-    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/job_builder.cpp',
+    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/program_guesser.cpp',
                   'job/slurm_nodes.cpp'),
   },

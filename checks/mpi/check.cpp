@@ -8,10 +8,6 @@ const Trait version{
     .name = "mpi_version", .label = "MPI version", .scope = Scope::image, .form = Form::version};
 const Trait launcher_path{.name = "mpi_path", .label = "mpirun", .scope = Scope::image};
 const Trait files{.name = "mpi_files", .label = "MPI programs and libraries", .scope = Scope::image};
-const Trait plug_ins{.name = "mpi_plug_ins",
-                     .label = "the list of MPI plug-ins",
-                     .scope = Scope::image,
-                     .form = Form::inventory};
 
 void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   const Job& job = cluster.job;
@@ -163,12 +159,17 @@ class MpiCheck final : public Check {
     append(tasks, plan_programs(cluster, round));
     if (round == 0) append(tasks, plan_installation(cluster));
     if (round == 0 && cluster.options.keeps_record)
-      tasks.push_back(task(read_installation, cluster.reached(),
-                           {cluster.options.image_root, cluster.job.launcher.path}));
+      tasks.push_back(
+          task(read_installation, cluster.reached(),
+               {cluster.options.image_root, primary_launcher(cluster), cluster.job.mode == Mode::image}));
     return tasks;
   }
 
-  std::vector<const Trait*> traits() const override { return {&version, &launcher_path, &files, &plug_ins}; }
+  std::vector<const Trait*> traits() const override {
+    std::vector<const Trait*> all{&version, &launcher_path, &files};
+    append(all, image_traits());
+    return all;
+  }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Installation* found = cluster.facts(read_installation, host);
@@ -176,7 +177,7 @@ class MpiCheck final : public Check {
     Attributes attributes{
         {&version, found->version}, {&launcher_path, found->path}, {&files, join(found->files, "\n")}};
     if (const Workings* workings = cluster.facts(examine_image, host))
-      attributes.push_back({&plug_ins, join(workings->plug_ins, "\n")});
+      append(attributes, image_attributes(*workings));
     return attributes;
   }
 

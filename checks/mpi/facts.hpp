@@ -23,7 +23,8 @@ struct PrefixDefault {
 
 struct InstallationArguments {
   std::string root, launcher;
-  CC_FIELDS(root, launcher)
+  bool is_gate = false;  // the PATH then has no say
+  CC_FIELDS(root, launcher, is_gate)
 };
 // Read from files alone, so that a running node and an unpacked image give the same answer.
 struct Installation {
@@ -44,23 +45,62 @@ struct LibraryFile {
 
 struct ImageArguments {
   std::string root;
-  Strings parameters;  // to read from the installation's files
-  CC_FIELDS(root, parameters)
+  Strings parameters;    // to read from the installation's files
+  std::string launcher;  // as in InstallationArguments
+  bool is_gate = false;  // then also look for broken pieces
+  CC_FIELDS(root, parameters, launcher, is_gate)
 };
 CC_ENUM(Piece, launcher, daemon, library, plug_in)
 struct BrokenPiece {
   Piece piece = Piece::launcher;
   std::string path;
-  Strings lacking;  // libraries; none if the piece itself is missing
-  CC_FIELDS(piece, path, lacking)
+  Strings lacking;        // libraries; none if the piece itself is missing
+  bool is_spare = false;  // a launch does without it, and its makers expect that it may not load
+  CC_FIELDS(piece, path, lacking, is_spare)
 };
-// Whether an installation would work, as far as its files tell.
-struct Workings {
-  std::vector<BrokenPiece> broken;
+// The first four are the names of --mpi. An MPI that is `library_only` is started by a scheduler.
+CC_ENUM(MpiKind, openmpi4, openmpi5, mpich, intel, library_only, unknown)
+
+// One MPI of an image, and whether it would work, as far as its files tell.
+struct FoundMpi {
+  MpiKind kind = MpiKind::unknown;
+  Version title;
+  FilePath folder;  // of its programs
+  std::string module;
+  bool is_primary = false;  // read_installation describes it too
+  Strings files;            // each a name and a digest
   Marked<TextKind::version, Strings> plug_ins;
+  Strings components;  // of Open MPI, as in Library
+  std::vector<BrokenPiece> broken;
   HostSettings settings;
+  bool has_hidden_libraries = false;  // its modules add folders that lie outside the image, or are computed
+  CC_FIELDS(has_hidden_libraries, kind, title, folder, module, is_primary, files, plug_ins, components,
+            broken, settings)
+};
+
+// Releases up to 0.2.0 looked only on the PATH.
+CC_ENUM(Searched, on_path, in_part, everywhere)
+
+struct Workings {
+  Searched search = Searched::on_path;
+  std::vector<FoundMpi> installations;
+  FilePath unlisted_folder;                        // of an installation that the search itself did not find
+  Marked<TextKind::path, Variables> lost_modules;  // by modulefile, the folder that should have an MPI
+  std::vector<FilePath> unfollowed_modules;        // of MPIs that lie outside the image, or cannot be found
+  Marked<TextKind::version, Strings> plug_ins;     // of the primary MPI, if that is Open MPI up to version 4
   bool has_mpi = false;
-  CC_FIELDS(broken, plug_ins, settings, has_mpi)
+  // Only releases up to 0.2.0 give these two, for their one MPI.
+  std::vector<BrokenPiece> broken;
+  HostSettings settings;
+  CC_FIELDS(search, installations, unlisted_folder, lost_modules, unfollowed_modules, plug_ins, has_mpi,
+            broken, settings)
+
+  void complete() {
+    if (search != Searched::on_path || !has_mpi) return;
+    FoundMpi& only = installations.emplace_back();
+    only.broken = broken;
+    only.settings = settings;
+  }
 };
 
 // The file or folder that a container runtime would start from.
@@ -80,13 +120,25 @@ inline constexpr Operation<Prefix, PrefixDefault> ask_prefix_default{"mpi.prefix
 inline constexpr Operation<InstallationArguments, Installation> read_installation{"mpi.installation"};
 
 // The launcher's path inside the root, with links followed. `wanted` is tried before the usual names.
-std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted);
+std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted,
+                                                   bool ignores_path);
 Strings library_folders_of(const Root& root, const std::string& prefix);
 Workings examine_workings(const ImageArguments& arguments, OperationContext& context);
+
+// The launcher that the attributes mpi_version, mpi_path and mpi_files describe.
+inline std::string primary_launcher(const Cluster& cluster) {
+  return cluster.job.mode == Mode::image ? cluster.options.baselines_launcher
+                                         : cluster.job.launcher.path.plain();
+}
 
 Tasks plan_installation(const Cluster& cluster);
 // Call this after judge_daemon: it passes over the hosts whose daemon is already blamed.
 void judge_installation(const Cluster& cluster, Findings& findings);
+// image_verdict.cpp
+std::vector<const Trait*> image_traits();
+Attributes image_attributes(const Workings& workings);
+void judge_image(const Cluster& cluster, const Workings& workings, Findings& findings);
+
 Tasks plan_daemon(const Cluster& cluster, int round);
 void judge_daemon(const Cluster& cluster, Findings& findings);
 Tasks plan_programs(const Cluster& cluster, int round);

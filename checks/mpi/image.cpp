@@ -1,139 +1,143 @@
-// Whether the MPI in an image has all its pieces. Nothing in the image is run.
+// All the MPIs of an image, each with the modulefiles that lead to it.
+#include "mpi/image.hpp"
+
 #include "lib/base/elf.hpp"
-#include "lib/program/linking.hpp"
-#include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
 namespace {
 
-// A GPU's driver comes with the node, and often not with the image.
-bool comes_with_the_node(const std::string& library) {
-  return one_of(library_stem(library), {"libcuda", "libnvidia-ml"});
-}
-
-Strings folders_under(const Root& root, const std::string& prefix) {
-  Strings folders = library_folders_of(root, prefix);
-  folders.push_back(prefix + "/lib/release");
-  return folders;
-}
-
-class ImageInspector {
+class ImageSurvey {
  public:
-  ImageInspector(const Root& root, const std::string& launcher)
-      : root_(root),
-        launcher_(launcher),
-        prefix_(dir_name(dir_name(launcher))),
-        folders_(folders_under(root, prefix_)),
-        linker_(root, folders_) {}
+  ImageSurvey(const ImageArguments& arguments, Millis limit)
+      : arguments_(arguments),
+        root_(arguments.root),
+        layout_(search_image(root_, Clock::now() + limit / 3)) {}
 
-  Workings inspect(const Strings& parameters) {
-    found_.has_mpi = true;
-    require(Piece::launcher, launcher_);
-    const MappedFile content = root_.map(launcher_, whole_file);
-    const Strings needed = read_elf(content.bytes()).needed;
-    const auto links = [&](const char* stem) {
-      return any_in(needed, [&](const std::string& name) { return library_stem(name) == stem; });
-    };
-    if (links("libopen-rte") || links("libopen-pal")) {
-      inspect_open_mpi(links("libopen-rte") ? "orted" : "prted");
-      read_parameters(parameters);
-    } else if (contains(content.bytes(), "hydra") || contains(content.bytes(), "HYDRA")) {
-      require(Piece::daemon, program_named("hydra_pmi_proxy"));
-      require(Piece::library, library_named({"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"}));
+  Workings run() {
+    const auto primary = find_installed_launcher(root_, arguments_.launcher, arguments_.is_gate);
+    find_sites(primary);
+    for (const Modulefile& module : layout_.modules)
+      if (module.is_mpi) look_behind(module);
+    for (auto& [place, site] : sites_) {
+      const std::string module = equip(site);
+      FoundMpi& found = workings_.installations.emplace_back(inspect_site(root_, site, arguments_));
+      found.module = module;
+      found.has_hidden_libraries = site.has_hidden_libraries;
+      found.is_primary =
+          primary && dir_name(*primary) == site.folder && kind_of_launcher(root_, *primary) == site.kind;
+      // Released baselines have this list, and an empty one for any other MPI.
+      if (found.is_primary && links_open_mpi(*primary)) workings_.plug_ins = found.plug_ins;
     }
-    return std::move(found_);
+    workings_.has_mpi = !workings_.installations.empty();
+    workings_.search = layout_.is_partial ? Searched::in_part : Searched::everywhere;
+    return std::move(workings_);
   }
 
  private:
-  void require(Piece piece, const std::string& path) {
-    const auto real = root_.resolve(path);
-    const bool is_there = real && is_usable(piece, *real);
-    Strings lacking = without(is_there ? linker_.lacking(*real) : Strings{}, comes_with_the_node);
-    if (!is_there || !lacking.empty()) found_.broken.push_back({piece, path, lacking});
+  void add_site(const std::string& folder, MpiKind kind) {
+    sites_.try_emplace({folder, kind}, Site{kind, folder});
   }
 
-  // A program may be a script.
-  bool is_usable(Piece piece, const std::string& path) const {
-    const std::string start = root_.read(path, 4).value_or("");
-    if (piece == Piece::library || piece == Piece::plug_in) return start == "\177ELF";
-    return !start.empty() && root_.is_executable(path);
-  }
-
-  // Any plug-in of the framework will do, and a build may have the component inside the library.
-  void require_component(const std::string& framework, const std::string& usual, const std::string& library) {
-    const std::string component = framework + usual;
-    if (any_in(found_.plug_ins, [&](const std::string& name) { return name.starts_with(framework); })) return;
-    const MappedFile content = root_.map(library, whole_file);
-    if (!content.bytes().empty() && find_text(content.bytes(), component) == std::string_view::npos)
-      found_.broken.push_back({Piece::plug_in, component + ".so", {}});
-  }
-
-  // If there is no such file, program_named and library_named return its likeliest path.
-  std::string program_named(const std::string& name) const {
-    return root_.which(name, text("{0}/bin:{0}/libexec:/usr/bin", prefix_))
-        .value_or(text("{}/bin/{}", prefix_, name));
-  }
-  std::string library_named(const Strings& names) const {
-    for (const auto& name : names)
-      for (const auto& folder : folders_)
-        if (root_.exists(folder + "/" + name)) return folder + "/" + name;
-    return folders_.front() + "/" + names.front();
-  }
-
-  Strings plug_in_files() const {
-    Strings files;
-    for (const auto& folder : folders_)
-      for (const auto& below : {Strings{folder + "/openmpi"}, root_.glob(folder + "/openmpi/lib/openmpi*")})
-        for (const auto& place : below) append(files, root_.glob(place + "/mca_*.so"));
-    return files;
-  }
-
-  void inspect_open_mpi(const std::string& daemon) {
-    // Distributions keep the daemon of version 5 in a folder of its own.
-    Strings daemons{program_named(daemon)};
-    for (const auto& folder : folders_)
-      for (const auto& runtime : root_.glob(folder + "/prrte*"))
-        append(daemons, root_.glob(runtime + "/bin/" + daemon));
-    require(Piece::daemon, root_.exists(daemons.front()) ? daemons.front() : daemons.back());
-    const std::string library = library_named({"libmpi.so.40", "libmpi.so.20"});
-    require(Piece::library, library);
-    for (const auto& file : plug_in_files()) {
-      add_once(found_.plug_ins, before(base_name(file), ".so"));
-      require(Piece::plug_in, file);
+  void find_sites(const std::optional<std::string>& primary) {
+    std::set<std::string> folders;
+    for (const auto& [written, folder] : layout_.program_folders) {
+      folders.insert(folder);
+      if (const auto linked = root_.resolve(folder + "/mpirun")) folders.insert(dir_name(*linked));
     }
-    require_component("mca_pml_", "ob1", library);
-    if (daemon == "orted" && !found_.plug_ins.empty())
-      require_component("mca_plm_", "rsh", library_named({"libopen-rte.so.40", "libopen-rte.so.20"}));
-  }
-
-  void read_parameters(const Strings& parameters) {
-    Strings folders = root_.glob("/etc/openmpi*");
-    if (!prefix_.starts_with("/usr") || root_.exists(prefix_ + "/etc/openmpi-mca-params.conf"))
-      folders = {prefix_ + "/etc"};
-    SettingSources sources{{}, parameters, {}};
     for (const auto& folder : folders)
-      append(sources.files, root_.glob(folder + "/openmpi-mca-params*.conf"));
-    found_.settings = read_settings(sources, root_);
+      for (const MpiKind kind : kinds_in(root_, folder)) add_site(folder, kind);
+    // Open MPI's help files show an installation whose programs have all gone.
+    for (const auto& folder : layout_.library_folders) {
+      const std::string prefix = root_.resolve(dir_name(folder)).value_or("");
+      if (!root_.exists(folder + "/libmpi.so.40") || !root_.exists(prefix + "/share/openmpi")) continue;
+      if (kinds_in(root_, prefix + "/bin").empty())
+        add_site(prefix + "/bin",
+                 root_.exists(folder + "/libopen-rte.so.40") ? MpiKind::openmpi4 : MpiKind::openmpi5);
+    }
+    if (!primary || folders.contains(dir_name(*primary))) return;
+    // Only a PATH or a baseline leads to this one, so it is no part of the list that a baseline keeps.
+    workings_.unlisted_folder = dir_name(*primary);
+    for (const MpiKind kind : kinds_in(root_, dir_name(*primary))) add_site(dir_name(*primary), kind);
   }
 
-  const Root& root_;
-  std::string launcher_, prefix_;
-  Strings folders_;
-  Linker linker_;
-  Workings found_;
+  bool leads_to(const Modulefile& module, const std::string& folder) const {
+    return any_in(module.programs,
+                  [&](const std::string& own) { return value_of(layout_.program_folders, own) == folder; });
+  }
+
+  // A module that calls itself an MPI must lead to one.
+  void look_behind(const Modulefile& module) {
+    for (const Modulefile* loaded : loaded_with(module, layout_.modules))
+      if (any_in(sites_, [&](const auto& entry) { return leads_to(*loaded, entry.second.folder); })) return;
+    const auto is_elsewhere = [&](const std::string& folder) { return is_mounted_later(root_, folder); };
+    if (!module.is_understood || any_in(module.programs, is_elsewhere)) {
+      workings_.unfollowed_modules.push_back(module.path);
+      return;
+    }
+    for (const auto& folder : module.programs) {
+      const auto library = find_any_library(root_, folder);
+      if (!library) continue;
+      const bool is_open_mpi = links_open_mpi(*library);
+      return add_site(root_.resolve(folder).value_or(folder),
+                      is_open_mpi ? MpiKind::openmpi5 : MpiKind::library_only);
+    }
+    // Other software, such as a profiler, may lie in a folder that is called mpi.
+    if (!module.programs.empty() && all_in(module.programs, [&](const auto& folder) {
+          return root_.list(folder).empty() || root_.exists(folder + "/mpicc");
+        }))
+      workings_.lost_modules[module.path] = module.programs.front();
+  }
+
+  bool links_open_mpi(const std::string& path) const {
+    return any_in(read_elf(root_.map(path, whole_file).bytes()).needed, [](const std::string& name) {
+      return one_of(library_stem(name), {"libopen-rte", "libopen-pal"});
+    });
+  }
+
+  // Gives the site the search paths of its modules. Returns the name of one of them, or "".
+  std::string equip(Site& site) const {
+    std::string name;
+    bool is_told = false;
+    for (const Modulefile& module : layout_.modules) {
+      if (!leads_to(module, site.folder) || (!module.is_mpi && site.folder.starts_with("/usr/bin"))) continue;
+      if (name.empty() || module.is_mpi) name = module.name();
+      is_told = true;
+      site.hides_load_errors |= module.hides_load_errors;
+      for (const Modulefile* loaded : loaded_with(module, layout_.modules)) {
+        append(site.programs, loaded->programs);
+        append(site.libraries, loaded->libraries);
+        is_told &= loaded->is_understood;
+        site.has_hidden_libraries |=
+            !loaded->is_understood || any_in(loaded->libraries, [&](const std::string& folder) {
+              return is_mounted_later(root_, folder);
+            });
+      }
+    }
+    if (!is_told) site.nearby_libraries = libraries_beside(site);
+    return name;
+  }
+
+  // Those in the same folder of /opt that belong to no other MPI, as UCX in a bundle such as HPC-X.
+  Strings libraries_beside(const Site& site) const {
+    const std::string bundle = text("/opt/{}/", before(after(site.folder, "/opt/"), "/"));
+    return without(layout_.library_folders, [&](const std::string& folder) {
+      return !folder.starts_with(bundle) || any_in(sites_, [&](const auto& other) {
+        return dir_name(other.second.folder) == dir_name(folder);
+      });
+    });
+  }
+
+  const ImageArguments& arguments_;
+  const Root root_;
+  const Layout layout_;
+  std::map<std::pair<std::string, MpiKind>, Site> sites_;
+  Workings workings_;
 };
 
 }  // namespace
 
-Workings examine_workings(const ImageArguments& arguments, OperationContext& /*context*/) {
-  const Root root(arguments.root);
-  if (const auto launcher = find_installed_launcher(root, ""))
-    return ImageInspector(root, *launcher).inspect(arguments.parameters);
-  // These daemons are never installed without their launcher, so mpirun has gone missing.
-  for (const char* name : {"orted", "hydra_pmi_proxy"})
-    if (const auto daemon = find_installed_launcher(root, name))
-      return {{{Piece::launcher, dir_name(*daemon) + "/mpirun", {}}}, {}, {}, true};
-  return {};
+Workings examine_workings(const ImageArguments& arguments, OperationContext& context) {
+  return ImageSurvey(arguments, context.limit).run();
 }
 
 }  // namespace cc::checks::mpi

@@ -1,4 +1,4 @@
-// The installation as a whole: the same library on all hosts, and in an image all its pieces.
+// The installation as a whole: the same library on all hosts, and what to ask about an image.
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
@@ -43,48 +43,6 @@ void judge_libraries(const Cluster& cluster, Findings& findings) {
   for (const auto& [name, hosts] : classes) judge_library_copies(cluster, hosts, findings);
 }
 
-void judge_pieces(const Workings& workings, Findings& findings) {
-  const std::map<Piece, const char*> names{{Piece::launcher, "the launcher,"},
-                                           {Piece::daemon, "the launcher's daemon,"},
-                                           {Piece::library, "the MPI library,"},
-                                           {Piece::plug_in, "MPI's plug-ins, such as"}};
-  // One library that is gone breaks many pieces, and is one finding.
-  std::map<std::string, Strings> users;
-  for (const BrokenPiece& broken : workings.broken) {
-    for (const auto& library : broken.lacking) users[library].push_back(base_name(broken.path));
-    if (!broken.lacking.empty()) continue;
-    Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
-                                    text("the image lacks {} {}", names.at(broken.piece), broken.path));
-    finding.evidence("it is missing or empty, or cannot be run or loaded");
-    finding.subject = base_name(broken.path);
-    finding.fix = "install the MPI's packages in the image again";
-  }
-  for (auto& [library, pieces] : users) {
-    if (any_in(findings.list,
-               [&, &name = library](const Finding& finding) { return finding.subject == name; }))
-      continue;
-    const std::size_t more = pieces.size() - std::min<std::size_t>(pieces.size(), 3);
-    pieces.resize(pieces.size() - more);
-    Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
-                                    text("the image lacks {}, which {}{} cannot load without", library,
-                                         join(pieces, ", "), more > 0 ? text(" and {} more", more) : ""));
-    finding.subject = library;
-    finding.fix = "install the package that has it, or name its folder in /etc/ld.so.conf.d";
-  }
-}
-
-void judge_parameters(const Workings& workings, Findings& findings) {
-  for (const PlaneKind& plane : all_planes()) {
-    const std::string problem = plane.objection == nullptr ? "" : plane.objection(workings.settings, {});
-    if (problem.empty()) continue;
-    findings
-        .add("mpi.image-no-transport", Severity::error, {head_id},
-             "the image's parameter files leave MPI no way between hosts")
-        .evidence(problem)
-        .fix = "correct or remove that line";
-  }
-}
-
 }  // namespace
 
 // Snapshots of earlier releases lack these facts, and are whole all the same.
@@ -96,7 +54,8 @@ Tasks plan_installation(const Cluster& cluster) {
     tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
                          {cluster.starter.trial_habits().libraries}));
   if (cluster.records_image()) {
-    ImageArguments arguments{cluster.options.image_root, {}};
+    ImageArguments arguments{
+        cluster.options.image_root, {}, primary_launcher(cluster), job.mode == Mode::image};
     for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
     tasks.push_back(task(examine_image, {head_id}, arguments));
   }
@@ -107,13 +66,7 @@ Tasks plan_installation(const Cluster& cluster) {
 void judge_installation(const Cluster& cluster, Findings& findings) {
   judge_libraries(cluster, findings);
   const Workings* workings = cluster.facts(examine_image, head_id);
-  if (cluster.job.mode != Mode::image || workings == nullptr) return;
-  findings.skipped = workings->has_mpi ? "" : "the image has no mpirun";
-  if (!workings->has_mpi)
-    findings.unseen.emplace_back(
-        "No mpirun was found in the image, on your PATH or in the usual folders, so no MPI was checked.");
-  judge_pieces(*workings, findings);
-  judge_parameters(*workings, findings);
+  if (cluster.job.mode == Mode::image && workings != nullptr) judge_image(cluster, *workings, findings);
 }
 
 }  // namespace cc::checks::mpi

@@ -1,5 +1,5 @@
 check = {
-  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'installation.cpp', 'program.cpp',
+  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'image_verdict.cpp', 'installation.cpp', 'program.cpp',
                  'unrunnable.cpp'),
-  'operations': files('image.cpp', 'modulefiles.cpp', 'operations.cpp'),
+  'operations': files('image.cpp', 'image_pieces.cpp', 'image_search.cpp', 'modulefiles.cpp', 'operations.cpp'),
 }

@@ -55,7 +55,7 @@ std::string installed_version(const std::string& path, std::string_view content,
 
 Installation installation(const InstallationArguments& arguments, OperationContext& /*context*/) {
   const Root root(arguments.root);
-  const auto launcher = find_installed_launcher(root, arguments.launcher);
+  const auto launcher = find_installed_launcher(root, arguments.launcher, arguments.is_gate);
   if (!launcher) return {"none", "", {}};
   Installation found{"", *launcher, {}};
   const std::string prefix = dir_name(dir_name(found.path));
@@ -106,9 +106,10 @@ ContainerImage container_image(const Launching& launching, OperationContext& /*c
 
 }  // namespace
 
-std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted) {
-  const std::string path =
-      search_path() + ":/usr/local/bin:/usr/bin:/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin";
+std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted,
+                                                   bool ignores_path) {
+  const std::string path = (ignores_path ? "" : search_path()) +
+                           ":/usr/local/bin:/usr/bin:/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin";
   for (const std::string& name : {wanted, std::string("mpirun"), std::string("mpiexec")})
     if (const auto found = name.empty() ? std::nullopt : root.which(name, path)) return root.resolve(*found);
   return std::nullopt;

@@ -24,11 +24,14 @@ struct RunOptions {
   bool keeps_record = false;  // also gather the attributes that no check compares
   bool asks_slurm = false;    // also check that the hosts work as Slurm's nodes
   std::string image_root;
+  OwnWord<> wanted_mpi;         // for an image, what --mpi says
+  FilePath baselines_launcher;  // for an image, the mpirun that the baseline describes
   Strings expected_mounts;
   std::vector<SiteCheck> site_checks;
   Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
-            asks_slurm, image_root, expected_mounts, site_checks, unrunnable_site_checks)
+            asks_slurm, image_root, wanted_mpi, baselines_launcher, expected_mounts, site_checks,
+            unrunnable_site_checks)
 
   // --probe names one. Those of releases up to 0.2.0 carry no helpers, and must be sent the head's.
   bool has_installed_probe = false;

@@ -59,6 +59,7 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
   is_as_saved = options.excluded.empty();
   leave_out(expand_host_lists(options.excluded), snapshot);
   Job& job = snapshot.job;
+  if (options.mpi != "auto") snapshot.options.wanted_mpi = options.mpi;
   if (options.mpi != "auto" && options.mpi != job.launcher.kind) {
     // What was seen of one launcher and its library says nothing about another.
     job.launcher = {
@@ -168,6 +169,13 @@ void show_faults_so_far(const Strings& finished, const Evidence& evidence, const
       view.show_fault(finding);
 }
 
+std::string launcher_of(const Snapshot& baseline) {
+  const auto paths = std::ranges::find(baseline.attributes, "mpi_path", &Column::name);
+  const Column::Entry* usual =
+      paths == baseline.attributes.end() ? nullptr : usual_entry(*paths, baseline.job.listed);
+  return usual == nullptr ? "" : usual->value;
+}
+
 // A signal that comes once experiments have begun leaves something to report, and goes into `interruption`.
 Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
   const Options& options = criteria.options;
@@ -177,6 +185,8 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   const Draft draft = build_job(options);
   Snapshot snapshot{.taken = now, .job = draft.job, .options = draft.options};
   snapshot.evidence.head = draft.head;
+  if (options.image && criteria.baseline)
+    snapshot.options.baselines_launcher = launcher_of(*criteria.baseline);
   snapshot.options.site_checks = criteria.site_checks.runnable;
   snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
   as_bad_usage([&] {

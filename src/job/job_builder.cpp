@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "clustercheck/starter.hpp"
+#include "job/image_root.hpp"
 #include "job/slurm_nodes.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
@@ -32,6 +33,8 @@ Strings resolve_aliases(const Strings& names, const Machine& head, const std::st
 bool is_a_stream(const std::string& hostfile) {
   return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
 }
+
+constexpr int patience_with_images = 30;
 
 class JobBuilder {
  public:
@@ -72,7 +75,12 @@ class JobBuilder {
     draft_.options.token = random_token();
     draft_.options.keeps_record =
         !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
-    if (!options_.root.empty()) draft_.options.image_root = image_root();
+    if (job_.mode == Mode::image) {
+      draft_.options.wanted_mpi = options_.mpi;
+      // There is no login to wait for, and an image may be large and on a slow disk.
+      draft_.options.timeout_ms *= patience_with_images;
+    }
+    if (!options_.root.empty()) draft_.options.image_root = find_image_root(options_.root);
     draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
       job_.launch.forbid_trial("the hostfile can be read only once");
@@ -86,13 +94,6 @@ class JobBuilder {
     job_.files.has_arguments =
         any_in(job_.launch.programs, [](const Program& program) { return !program.arguments.empty(); });
     append(draft_.inputs, needs_named_like_outputs(options_, job_));
-  }
-
-  std::string image_root() const {
-    const auto root = Root().resolve(options_.root);
-    if (!root || !Root(*root).exists("/etc"))
-      throw Error("{}: not the root of an image: it has no etc", options_.root);
-    return *root;
   }
 
   HostList only_the_head() {

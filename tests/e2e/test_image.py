@@ -77,6 +77,9 @@ def test_golden_image_and_a_rebuild_pass(builder):
     ("rm usr/bin/orterun", "mpi.image-incomplete", "the launcher,"),
     ("truncate -s 0 usr/lib/*/openmpi/lib/openmpi3/mca_pml_ob1.so", "mpi.image-incomplete", "mca_pml_ob1"),
     ("rm usr/lib/*/openmpi/lib/openmpi3/mca_plm_*", "mpi.image-incomplete", "mca_plm_rsh"),
+    ("rm usr/lib/*/openmpi/lib/openmpi3/mca_btl_tcp.so", "mpi.image-incomplete", "mca_btl_tcp"),
+    ("rm usr/lib/*/openmpi/lib/openmpi3/mca_routed_*", "mpi.image-incomplete", "mca_routed_*"),
+    ("rm usr/lib/*/openmpi/lib/openmpi3/mca_pmix_ext*", "mpi.image-incomplete", "mca_pmix_ext"),
     ("rm -r usr/lib/*/openmpi/lib/openmpi3", "mpi.image-incomplete", "plug-ins"),
     ("echo '\nbtl = self' >> etc/openmpi/openmpi-mca-params.conf", "mpi.image-no-transport", "btl = self"),
     ("echo '\nbtl_tcp_if_exclude = docker0' >> etc/openmpi/openmpi-mca-params.conf", "mpi.image-no-transport", "excludes lo"),
@@ -94,14 +97,14 @@ def test_choice_of_a_fabric_is_no_fault(builder):
 
 def test_lost_programs_and_changed_packages_are_drift(builder):
     head = builder.head
-    head.root("cd /image; rm usr/sbin/sshd usr/lib/*/openmpi/lib/openmpi3/mca_btl_tcp.so")
+    head.root("cd /image; rm usr/sbin/sshd usr/lib/*/openmpi/lib/openmpi3/mca_btl_ofi.so")
     assert loud(builder.check(*GATE)) == []
     head.root("chroot /image dpkg --force-all --remove sed")
     head.replace("/image/var/lib/dpkg/status", "Package: tar\n", "Package: gtar\n")
     head.root("sed -i '/^Package: bash$/,/^$/s/^Version: .*/Version: 9/' /image/var/lib/dpkg/status")
     changes = {subject: {line["label"]: line["text"] for line in one["details"]}
                for subject, one in drift(builder.check(*WITH_BASELINE)).items()}
-    assert (changes["ssh_programs"], changes["mpi_plug_ins"]) == ({"removed": "sshd"}, {"removed": "mca_btl_tcp"})
+    assert (changes["ssh_programs"], changes["mpi_plug_ins"]) == ({"removed": "sshd"}, {"removed": "mca_btl_ofi"})
     packages = changes["installed_packages"]
     assert packages["added"].startswith("gtar ") and packages["removed"].startswith("sed ")
     assert packages["changed"].endswith(" to 9")

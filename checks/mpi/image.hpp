@@ -1,0 +1,43 @@
+// Finding the MPIs in an image, and their pieces. Nothing in the image is run.
+#pragma once
+
+#include "mpi/facts.hpp"
+#include "mpi/modulefiles.hpp"
+
+namespace cc::checks::mpi {
+
+// The folders of an image that may belong to an MPI.
+struct Layout {
+  Variables program_folders;  // each with the path that its links lead to
+  Strings library_folders;    // under /opt and /usr/local
+  std::vector<Modulefile> modules;
+  bool is_partial = false;  // the time ran out
+};
+
+// On a running host, it does not enter network file systems, which are no part of the image and may hang.
+Layout search_image(const Root& root, Clock::time_point deadline);
+
+// Whether the path lies where the running nodes mount something, so that an image need not have it.
+bool is_mounted_later(const Root& root, const std::string& path);
+
+// One MPI, and where its modules let it find programs and libraries.
+struct Site {
+  MpiKind kind = MpiKind::unknown;
+  std::string folder;  // of its programs
+  Strings programs = {}, libraries = {};
+  bool hides_load_errors = false;
+  bool has_hidden_libraries = false;  // as in FoundMpi
+  Strings nearby_libraries = {};      // where no module tells, those that a script of its makers may add
+};
+
+// The kind of MPI that this file launches, by its content.
+MpiKind kind_of_launcher(const Root& root, const std::string& path);
+// The MPIs that have a launcher, a daemon or a tool in this folder.
+std::set<MpiKind> kinds_in(const Root& root, const std::string& folder);
+// The library of an MPI that may have no programs of its own.
+std::optional<std::string> find_any_library(const Root& root, const std::string& folder);
+
+// Looks for broken pieces only if `arguments` ask for that.
+FoundMpi inspect_site(const Root& root, const Site& site, const ImageArguments& arguments);
+
+}  // namespace cc::checks::mpi

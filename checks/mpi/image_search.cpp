@@ -1,0 +1,146 @@
+// Where an image may have MPIs: in the system's folders, under /opt, and wherever modulefiles point.
+#include <filesystem>
+
+#include "mpi/image.hpp"
+
+namespace cc::checks::mpi {
+namespace {
+
+constexpr int deepest_folder = 16;
+
+bool lies_in(const std::string& path, const std::string& folder) {
+  return path == folder || path.starts_with(folder + "/");
+}
+
+// By the kernel's own list of the file systems that need a device. An overlay or tmpfs holds a diskless
+// image.
+Strings remote_mount_points() {
+  Strings local_types{"overlay", "tmpfs", "ramfs", "rootfs", "zfs"};
+  for (const auto& line : Root().config_lines("/proc/filesystems"))
+    if (!line.starts_with("nodev")) local_types.push_back(line);
+  Strings points;
+  for (const auto& line : Root().config_lines("/proc/self/mounts"))
+    if (const Strings fields = split(line);
+        fields.size() > 2 && fields[1] != "/" && !has(local_types, fields[2]))
+      points.push_back(replace_all(fields[1], "\\040", " "));
+  return points;
+}
+
+// `beside` has all the names in the same folder. conda's pkgs are unpacked, and not installed.
+bool holds_no_installation(const std::string& name, const Strings& beside) {
+  if (name == "pkgs") return has(beside, "conda-meta");
+  if (name == "share") return has(beside, "bin") && has(beside, "lib");
+  return name.starts_with(".") ||
+         one_of(name, {"include", "doc", "man", "src", "node_modules", "conda-meta"});
+}
+
+// Where fstab, systemd and autofs mount something.
+Strings planned_mount_points(const Root& root) {
+  Strings points;
+  for (const auto& line : root.config_lines("/etc/fstab"))
+    if (const Strings fields = split(line); fields.size() > 2) points.push_back(fields[1]);
+  for (const auto& unit : root.glob("/etc/systemd/system/*mount"))
+    for (const auto& line : root.config_lines(unit))
+      if (line.starts_with("Where=")) points.push_back(after(line, "="));
+  for (const char* maps : {"/etc/auto.*", "/etc/auto.master.d/*"})
+    for (const auto& map : root.glob(maps))
+      for (const auto& line : root.config_lines(map)) points.push_back(before(line, " "));
+  return without(points, [](const std::string& point) { return !point.starts_with("/"); });
+}
+
+class Search {
+ public:
+  Search(const Root& root, Clock::time_point deadline)
+      : root_(root), deadline_(deadline), remote_(root.is_live() ? remote_mount_points() : Strings{}) {}
+
+  Layout run() {
+    for (const char* folder : {"/usr/bin", "/bin"}) add_programs(folder);
+    for (const char* parent : {"/usr/lib64/*", "/usr/lib/*"})
+      for (const auto& prefix : root_.glob(parent))
+        if (!is_remote(prefix) && root_.exists(prefix + "/bin")) add_programs(prefix + "/bin");
+    for (const char* tree : {"/opt", "/usr/local", "/usr/mpi", "/usr/lib64/mpi"}) walk(tree, 0);
+    for (const auto& folder : system_module_folders(root_)) read_modules(folder, 0);
+    // The list grows while it is read.
+    for (std::size_t next = 0; next < layout_.modules.size(); ++next) {
+      const Modulefile module = layout_.modules[next];
+      for (const auto& folder : module.modules) read_modules(folder, 0);
+      for (const auto& folder : module.programs) add_programs(folder);
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  bool is_remote(const std::string& path) const {
+    return any_in(remote_, [&](const std::string& point) { return lies_in(path, point); });
+  }
+
+  bool may_enter(const std::string& path, int depth) {
+    layout_.is_partial |= Clock::now() > deadline_;
+    return !layout_.is_partial && depth <= deepest_folder && !is_remote(path);
+  }
+
+  void add_programs(const std::string& folder) {
+    if (const auto real = is_remote(folder) ? std::nullopt : root_.resolve(folder))
+      layout_.program_folders[folder] = *real;
+  }
+
+  // A tree such as /opt/ohpc may be a link. Deeper links lead to what is found anyway.
+  bool follows(const std::string& path, int depth) const {
+    const auto target = root_.link_target(path);
+    if (!target) return true;
+    return depth <= 1 && *target != "/" &&
+           !is_remote(std::filesystem::path(dir_name(path)).append(*target).lexically_normal());
+  }
+
+  void walk(const std::string& folder, int depth) {
+    if (!may_enter(folder, depth) || !follows(folder, depth)) return;
+    const Strings names = root_.list(folder);
+    const bool is_another_image = has(names, "etc") && has(names, "usr") && has(names, "proc");
+    for (const auto& name : is_another_image ? Strings{} : names) {
+      const std::string path = folder + "/" + name;
+      if (name == "bin")
+        add_programs(path);
+      else if (one_of(name, {"lib", "lib64"}))
+        layout_.library_folders.push_back(path);
+      else if (one_of(name, {"modulefiles", "moduledeps"}))
+        read_modules(path, 0);
+      else if (!holds_no_installation(name, names))
+        walk(path, depth + 1);
+    }
+  }
+
+  void read_modules(const std::string& path, int depth) {
+    constexpr std::size_t largest_modulefile = 256U << 10U;
+    if (!may_enter(path, depth) || !seen_.insert(root_.resolve(path).value_or("")).second) return;
+    if (const auto content = root_.read(path, largest_modulefile)) {
+      if (auto module = parse_modulefile(path, *content)) layout_.modules.push_back(std::move(*module));
+      return;
+    }
+    for (const auto& entry : root_.glob(path + "/*")) read_modules(entry, depth + 1);
+  }
+
+  const Root& root_;
+  Clock::time_point deadline_;
+  Strings remote_;
+  std::set<std::string> seen_;
+  Layout layout_;
+};
+
+}  // namespace
+
+Layout search_image(const Root& root, Clock::time_point deadline) { return Search(root, deadline).run(); }
+
+bool is_mounted_later(const Root& root, const std::string& path) {
+  const auto holds_path = [&](const std::string& point) { return lies_in(path, point); };
+  if (root.is_live() && any_in(remote_mount_points(), holds_path)) return true;
+  if (any_in(planned_mount_points(root),
+             [&](const std::string& point) { return holds_path(point) && root.list(point).empty(); }))
+    return true;
+  // A site's own tree, such as /sw or /cm/shared, has no package that could have been removed.
+  if (holds_path("/usr") || holds_path("/opt") || root.exists(path)) return false;
+  std::string existing = path;
+  while (existing.size() > 1 && !root.exists(existing)) existing = dir_name(existing);
+  return existing.size() <= 1 || root.list(existing).empty();
+}
+
+}  // namespace cc::checks::mpi
