@@ -17,7 +17,24 @@ const Trait programs{.name = "ssh_programs",
                      .scope = Scope::image,
                      .form = Form::inventory};
 
+void judge_programs_of_image(const UnloadablePrograms& programs_found, Findings& findings) {
+  if (programs_found.lacking.empty()) return;
+  Strings paths;
+  Strings lacking;
+  for (const auto& [path, items] : programs_found.lacking) {
+    paths.push_back(path);
+    for (const auto& item : items) add_once(lacking, item);
+  }
+  findings
+      .add("ssh.image-incomplete", Severity::error, {head_id},
+           text("the image lacks {}, which {} cannot load without", shorten(join(lacking, ", "), 200),
+                join(paths, " and ")))
+      .fix = "install OpenSSH's packages and their libraries in the image again";
+}
+
 void judge_image(const Cluster& cluster, Findings& findings) {
+  if (const UnloadablePrograms* found = cluster.facts(link_programs, head_id))
+    judge_programs_of_image(*found, findings);
   const Setup* setup = cluster.facts(read_setup, head_id);
   if (setup == nullptr || setup->host_key_files.empty()) return;
   findings
@@ -40,6 +57,8 @@ class SshCheck final : public Check {
     if (round > 3) return {};
     Tasks tasks = plan_key_questions(cluster);
     tasks.push_back(task(read_setup, cluster.reached(), {cluster.options.image_root}));
+    if (cluster.job.mode == Mode::image)
+      tasks.emplace_back(task(link_programs, {head_id}, {cluster.options.image_root})).is_optional = true;
     return tasks;
   }
 

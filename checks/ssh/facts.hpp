@@ -17,6 +17,13 @@ struct Setup {
             lacks_key, has_rsh)
 };
 
+struct UnloadablePrograms {
+  Marked<TextKind::path, std::map<std::string, Strings>> lacking;  // by program, as Linker::lacking says it
+  CC_FIELDS(lacking)
+};
+
+inline constexpr Operation<RootArguments, UnloadablePrograms> link_programs{"ssh.image"};
+
 struct KnownKey {
   std::string type, fingerprint, file;
   int line = 0;

@@ -5,6 +5,7 @@
 
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
+#include "lib/program/linking.hpp"
 #include "ssh/known_hosts.hpp"
 
 namespace cc::checks::ssh {
@@ -31,6 +32,22 @@ std::string describe_file(const std::string& path) {
   return text("{} {:o} {}\n", base_name(path), status.st_mode, short_digest(Root().read(path).value_or("")));
 }
 
+constexpr const char* program_folders = "/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:/usr/local/sbin";
+
+// Since OpenSSH 9.8, sshd hands each connection to programs of its own.
+UnloadablePrograms find_unloadable(const RootArguments& where, OperationContext& /*context*/) {
+  const Root root(where.root);
+  Linker linker(root, {});
+  UnloadablePrograms found;
+  for (const char* name : {"ssh", "sshd", "sshd-session", "sshd-auth"}) {
+    const auto path = root.which(name, text("{}:/usr/libexec/openssh:/usr/lib/openssh", program_folders));
+    if (const Strings lacking = path ? linker.lacking(root.resolve(*path).value_or(*path)) : Strings{};
+        !lacking.empty())
+      found.lacking[*path] = lacking;
+  }
+  return found;
+}
+
 Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   const Root root(where.root);
   Setup setup;
@@ -39,8 +56,7 @@ Setup setup_of(const RootArguments& where, OperationContext& /*context*/) {
   setup.host_key_files = root.glob("/etc/ssh/ssh_host_*key");
   setup.programs.emplace();
   for (const char* program : {"ssh", "sshd"})
-    if (root.which(program, "/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:/usr/local/sbin"))
-      setup.programs->emplace_back(program);
+    if (root.which(program, program_folders)) setup.programs->emplace_back(program);
   if (!root.is_live()) return setup;
   setup.has_client = root.which("ssh", search_path()).has_value();
   setup.has_rsh = root.which("rsh", search_path()).has_value();
@@ -160,8 +176,8 @@ PeerLogin log_in_sparingly(const PeerLoginArguments& arguments, OperationContext
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_setup, setup_of), implement(screen_keys, screen),
-          implement(try_login, log_in_sparingly)};
+  return {implement(link_programs, find_unloadable), implement(read_setup, setup_of),
+          implement(screen_keys, screen), implement(try_login, log_in_sparingly)};
 }
 
 }  // namespace cc::checks::ssh
