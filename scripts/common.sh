@@ -11,7 +11,7 @@ cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps o
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)
 test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
-  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core
+  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core rpm environment-modules squashfs-tools umoci
   "${offline_test_packages[@]}")
 
 # What Debian lacks, by the folder that it gets.

@@ -24,6 +24,9 @@ const Trait package_list{.name = "installed_packages",
                          .label = "the package list",
                          .scope = Scope::image,
                          .form = Form::inventory};
+// For a system that has rpm's database beside another.
+const Trait rpm_list{
+    .name = "rpm_packages", .label = "rpm's package list", .scope = Scope::image, .form = Form::inventory};
 // A container runs on its host's kernel, so the kernel counts as hardware, not as part of the image.
 const Trait kernel{.name = "kernel",
                    .label = "kernel",
@@ -109,16 +112,19 @@ class SystemCheck final : public Check {
   }
 
   std::vector<const Trait*> traits() const override {
-    return {&os, &glibc, &package_list, &kernel, &memory, &governor, &huge_pages, &user_ids};
+    return {&os, &glibc, &package_list, &rpm_list, &kernel, &memory, &governor, &huge_pages, &user_ids};
   }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
     if (const Image* image = cluster.facts(read_image, host))
       attributes = {{&os, image->os}, {&glibc, image->glibc}};
-    if (const Software* software = cluster.facts(read_software, host);
-        software != nullptr && software->packages)
-      attributes.push_back({&package_list, join(*software->packages, "\n")});
+    if (const Software* software = cluster.facts(read_software, host)) {
+      if (software->packages) attributes.push_back({&package_list, join(*software->packages, "\n")});
+      if (software->rpm_packages)
+        attributes.push_back(
+            {software->packages ? &rpm_list : &package_list, join(*software->rpm_packages, "\n")});
+    }
     const Kernel* running = cluster.facts(read_kernel, host);
     if (running == nullptr) return attributes;
     append(attributes, {{&kernel, running->release},
@@ -145,6 +151,8 @@ class SystemCheck final : public Check {
           .add("system.tool-missing", Severity::error, {head_id},
                "the image lacks " + join(software->missing_tools, " and "))
           .fix = "install a shell as /bin/sh, and getent from the C library's tools";
+    if (software != nullptr && !software->rpm_problem.empty())
+      findings.unseen.push_back(text("rpm's list of packages was not read: {}.", software->rpm_problem));
     judge_clocks(cluster, findings);
   }
 };

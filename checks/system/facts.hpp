@@ -14,8 +14,12 @@ struct Software {
   Strings missing_tools;
   // Each is a name and a version. Unset if there is no database of dpkg or apk.
   std::optional<Marked<TextKind::version, Strings>> packages;
-  CC_FIELDS(missing_tools, packages)
+  std::optional<Marked<TextKind::version, Strings>> rpm_packages;
+  Quotation rpm_problem;  // why a database of rpm could not be read
+  CC_FIELDS(missing_tools, packages, rpm_packages, rpm_problem)
 };
+
+void read_rpm_packages(const Root& root, Millis limit, Software& software);
 
 struct Kernel {
   Version release;

@@ -1,1 +1,1 @@
-check = {'judge': files('check.cpp'), 'operations': files('operations.cpp')}
+check = {'judge': files('check.cpp'), 'operations': files('operations.cpp', 'rpm.cpp')}

@@ -54,7 +54,7 @@ Strings packages_in(std::string_view database, const std::string& name_field,
   return packages;
 }
 
-Software software(const RootArguments& where, OperationContext& /*context*/) {
+Software software(const RootArguments& where, OperationContext& context) {
   const Root root(where.root);
   Software found;
   for (const char* tool : {"sh", "getent"})
@@ -63,6 +63,7 @@ Software software(const RootArguments& where, OperationContext& /*context*/) {
     found.packages = packages_in(*dpkg, "Package:", "Version:");
   else if (const auto apk = root.read("/lib/apk/db/installed"))
     found.packages = packages_in(*apk, "P:", "V:");
+  read_rpm_packages(root, context.limit * 3 / 4, found);
   return found;
 }
 

@@ -65,7 +65,8 @@ bool may_run(const Command& command) {
   const Strings& argv = command.argv;
   if (argv.empty()) return false;
   switch (command.role) {
-    case Role::system_tool: return one_of(base_name(argv[0]), {"getent", "munge", "scontrol", "srun", "ssh"});
+    case Role::system_tool:
+      return one_of(base_name(argv[0]), {"getent", "munge", "rpm", "scontrol", "srun", "ssh"});
     case Role::launcher_tool: return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "mpichversion"});
     case Role::daemon: return one_of(base_name(argv[0]), {"orted", "prted"});
     case Role::own_program:
