@@ -151,10 +151,8 @@ Tasks plan_places(const Cluster& cluster) {
 Hangs hanging_places(const Cluster& cluster) {
   Hangs hangs;
   for (const HostId host : cluster.reached())
-    for (const auto& place : places_on(cluster, host)) {
-      const Result* result = cluster.evidence.result(result_key(examine_directory.name, place.label), host);
-      if (result != nullptr && result->ending == Ending::timed_out) add_once(hangs[host], place.path);
-    }
+    for (const auto& place : places_on(cluster, host))
+      if (directory_hangs(cluster, host, place.label)) add_once(hangs[host], place.path);
   return hangs;
 }
 
@@ -248,7 +246,9 @@ class PathsCheck final : public Check {
     judge_needs(cluster, findings);
     note_unseen_requirements(cluster, findings);
     judge_inputs(cluster, findings);
-    judge_hangs(hanging_places(cluster), {hanging_requirements(cluster), hanging_inputs(cluster)}, findings);
+    judge_hangs(hanging_places(cluster),
+                {hanging_requirements(cluster), hanging_inputs(cluster), hanging_expected_mounts(cluster)},
+                findings);
     remark_on_unshared(cluster, places_to_share(cluster, {Role::working}), findings);
   }
 };

@@ -7,7 +7,8 @@ namespace cc::checks::paths {
 struct PathArguments {
   std::string path;  // ~ is the home directory
   bool in_detail = false;
-  CC_FIELDS(path, in_detail)
+  bool with_space = false;
+  CC_FIELDS(path, in_detail, with_space)
 };
 
 // Redaction keeps these words, even if a server is named after its file system, such as "lustre".
@@ -43,6 +44,12 @@ struct FolderDetails {
   CC_FIELDS(local_identity, quota)
 };
 
+// Of a file system, as an ordinary user may use it. A total of zero means that there is no limit.
+struct Space {
+  std::int64_t free_mib = 0, total_mib = 0, free_inodes = 0, total_inodes = 0;
+  CC_FIELDS(free_mib, total_mib, free_inodes, total_inodes)
+};
+
 struct Directory {
   bool exists = false, enterable = false;
   // If the directory does not exist, the next three describe the nearest folder above it that does.
@@ -53,8 +60,9 @@ struct Directory {
   std::int64_t changed_ns = 0;
   bool is_mount_point = false;
   std::optional<FolderDetails> details = {};  // snapshots and probes up to 0.2.0 have none
-  CC_FIELDS(exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns, is_mount_point,
-            details)
+  std::optional<Space> space = {};            // only of a path that the site's rules name
+  CC_FIELDS(space, exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns,
+            is_mount_point, details)
 };
 
 // One path at a time, so that a mount that hangs costs one result.

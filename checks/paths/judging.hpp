@@ -10,6 +10,12 @@ using SharedPlaces = std::map<std::string, std::map<HostId, const Directory*>>;
 // By host, the paths that do not respond.
 using Hangs = std::map<HostId, Strings>;
 
+// Whether examine_directory, asked under this label, gave no answer in time.
+inline bool directory_hangs(const Cluster& cluster, HostId host, const std::string& label) {
+  const Result* result = cluster.evidence.result(result_key(examine_directory.name, label), host);
+  return result != nullptr && result->ending == Ending::timed_out;
+}
+
 // Who needs a folder. The trial launch says something only about the launcher's needs.
 enum class Asker { launcher, job };
 
@@ -48,6 +54,7 @@ inline bool is_network_type(const std::string& type) {
 void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& findings);
 void remark_on_unshared(const Cluster& cluster, const SharedPlaces& working, Findings& findings);
 Tasks plan_expected_mounts(const Cluster& cluster);
+Hangs hanging_expected_mounts(const Cluster& cluster);
 std::vector<const Trait*> mount_traits();
 Attributes mount_attributes(const Cluster& cluster, HostId host);
 

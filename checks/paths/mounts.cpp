@@ -8,6 +8,18 @@ const Trait mount_type{.name = "mount", .label = "the file system at", .shape = 
 const Trait mount_options{
     .name = "mount_options", .label = "the mount options of", .scope = Scope::session, .form = Form::options};
 
+const Trait free_space{
+    .name = "free_space", .label = "the free space at", .scope = Scope::session, .form = Form::amount};
+const Trait free_inodes{
+    .name = "free_inodes", .label = "the free inodes at", .scope = Scope::session, .form = Form::amount};
+
+std::string amount_text(std::int64_t free, std::int64_t total, std::string_view unit) {
+  if (total == 0) return "unlimited";
+  const auto per_mille =
+      static_cast<std::int64_t>(1000 * static_cast<double>(free) / static_cast<double>(total));
+  return text("{}{} ({}.{}%)", free, unit, per_mille / 10, per_mille % 10);
+}
+
 std::string label_of_mount(std::size_t index) { return text("mount{}", index); }
 
 // The roots of all local disks have the same inode, so the time must agree too.
@@ -104,11 +116,21 @@ void judge_mounts(const Cluster& cluster, const SharedPlaces& places, Findings& 
 Tasks plan_expected_mounts(const Cluster& cluster) {
   Tasks tasks;
   for (const std::string& point : cluster.options.expected_mounts)
-    tasks.push_back(task(examine_directory, cluster.reached(), {point}, label_of_mount(tasks.size())));
+    tasks.push_back(task(examine_directory, cluster.reached(), {.path = point, .with_space = true},
+                         label_of_mount(tasks.size())));
   return tasks;
 }
 
-std::vector<const Trait*> mount_traits() { return {&mount_type, &mount_options}; }
+Hangs hanging_expected_mounts(const Cluster& cluster) {
+  Hangs hangs;
+  for (const HostId host : cluster.reached())
+    for (std::size_t index = 0; index < cluster.options.expected_mounts.size(); ++index)
+      if (directory_hangs(cluster, host, label_of_mount(index)))
+        hangs[host].push_back(cluster.options.expected_mounts[index]);
+  return hangs;
+}
+
+std::vector<const Trait*> mount_traits() { return {&mount_type, &mount_options, &free_space, &free_inodes}; }
 
 Attributes mount_attributes(const Cluster& cluster, HostId host) {
   Attributes attributes;
@@ -119,6 +141,14 @@ Attributes mount_attributes(const Cluster& cluster, HostId host) {
     const bool is_mounted = found->is_mount_point && found->mount.type != "autofs";
     attributes.push_back({&mount_type, is_mounted ? found->mount.type : absent_value, "", point});
     attributes.push_back({&mount_options, is_mounted ? found->mount.options : absent_value, "", point});
+    if (!found->space && found->exists) continue;
+    const Space space = found->space.value_or(Space{});
+    attributes.push_back({&free_space,
+                          found->space ? amount_text(space.free_mib, space.total_mib, " MiB") : absent_value,
+                          "", point});
+    attributes.push_back(
+        {&free_inodes, found->space ? amount_text(space.free_inodes, space.total_inodes, "") : absent_value,
+         "", point});
   }
   return attributes;
 }

@@ -12,11 +12,24 @@ namespace {
 // Every host with ranks is asked for each input.
 constexpr std::size_t most_inputs = 200;
 
+std::optional<Space> space_at(const std::string& path) {
+  struct statvfs space {};
+  if (statvfs(path.c_str(), &space) != 0) return std::nullopt;
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  const auto mebibytes = [&](std::uint64_t blocks) { return capped(blocks * space.f_frsize >> 20U, most); };
+  // As df counts it, without the blocks that are reserved for root.
+  const std::uint64_t usable = space.f_blocks - space.f_bfree + space.f_bavail;
+  const std::int64_t total_mib = space.f_blocks == 0 ? 0 : std::max<std::int64_t>(mebibytes(usable), 1);
+  return Space{mebibytes(space.f_bavail), total_mib, capped(space.f_favail, most),
+               capped(space.f_files, most)};
+}
+
 Directory examine(const PathArguments& arguments, OperationContext& /*context*/) {
   constexpr std::int64_t plenty = 16LL << 30U;
   const std::string path = arguments.path == "~" ? environment("HOME") : arguments.path;
   Directory directory = describe_directory(path, plenty);
   if (arguments.in_detail) directory.details = details_of(path, directory, plenty);
+  if (arguments.with_space) directory.space = space_at(path);
   return directory;
 }
 

@@ -24,6 +24,7 @@ enum class Form {
   plain,
   version,    // 2.36 is more than 2.4
   options,    // separated by commas; a rule names the options that must be there
+  amount,     // as in "2048 MiB (12.5%)"; a rule bounds either figure, and the value changes by itself
   inventory,  // lines of a name and perhaps a version; changes are shown as added, removed and changed
 };
 

@@ -220,7 +220,7 @@ class Comparator {
 
   void describe(const Column& column, const std::string& expected, Finding& finding) const {
     set_attribute(column, finding);
-    if (column.trait->tolerance == 0)
+    if (column.trait->tolerance == 0 && column.trait->form != Form::amount)
       for (const HostId host : finding.hosts) finding.states[host] = column.at(host)->value;
     list_values(by_shown_value(column, finding.hosts, expected), finding);
   }

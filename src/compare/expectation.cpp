@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "compare/compare.hpp"
 
@@ -23,8 +24,27 @@ std::optional<double> to_decimal(std::string_view number) {
   return error == std::errc{} && end == number.data() + number.size() ? std::optional(parsed) : std::nullopt;
 }
 
+// What a bound's unit stands for, in the unit of the amount; nothing for a unit that is not known.
+std::optional<double> scale_of(const std::string& bound, bool is_size) {
+  const std::string unit = lower(trim(after(bound, first_number(bound))));
+  if (unit.empty()) return is_size ? std::nullopt : std::optional(1.0);
+  const std::size_t power = std::string_view("kmgtp").find(unit.front());
+  if (power == std::string_view::npos || !one_of(unit.substr(1), {"", "b", "ib"})) return std::nullopt;
+  return is_size ? std::pow(1024.0, static_cast<double>(power) - 1)
+                 : std::pow(1000.0, static_cast<double>(power) + 1);
+}
+
+std::partial_ordering order_of_amount(const std::string& value, const std::string& bound) {
+  const bool is_share = bound.ends_with("%");
+  const auto own = to_decimal(first_number(is_share ? after(value, "(") : value));
+  const auto limit = to_decimal(first_number(bound));
+  const auto scale = is_share ? 1 : limit == 0 ? 1 : scale_of(bound, contains(value, "MiB"));
+  return own && limit && scale ? *own <=> *limit * *scale : std::partial_ordering::unordered;
+}
+
 std::partial_ordering order_of(const std::string& value, const std::string& bound, Form form) {
   if (value == "unlimited") return std::partial_ordering::greater;
+  if (form == Form::amount) return order_of_amount(value, bound);
   const std::string number = first_number(value);
   if (number.empty() || first_number(bound).empty()) return std::partial_ordering::unordered;
   if (form != Form::version && to_decimal(number) && to_decimal(first_number(bound))) {
@@ -84,6 +104,15 @@ bool meets_expectation(const Column& column, const std::string& value, const std
 }
 
 std::string flaw_in_expectation(const Column& column, const std::string& expected) {
+  if (column.trait->form == Form::amount) {
+    const bool is_size =
+        any_in(column.values, [](const Column::Entry& entry) { return contains(entry.value, "MiB"); });
+    const std::string example = is_size ? "1 MiB (1%)" : "1 (1%)";
+    for (const auto& bound : split(expected, ","))
+      if (sign_of(trim(bound)).empty() ||
+          order_of_amount(example, std::string(trim(bound))) == std::partial_ordering::unordered)
+        return text("write a bound such as {} or >=10%", is_size ? ">=20G" : ">=100000");
+  }
   if (is_list(column.trait->form) || sign_of(trim(expected)).empty()) return "";
   for (const auto& written : split(expected, ",")) {
     const std::string_view bound = trim(written);

@@ -139,7 +139,7 @@ class Examination {
     if (is_judged) judged_.push_back(&check);
     if (result.lacks_facts || snapshot_.job.mode == Mode::image) return;
     for (const Trait* trait : check.traits())
-      if (trait->scope != Scope::session || trait->form == Form::options)
+      if (trait->scope != Scope::session || trait->form == Form::options || trait->form == Form::amount)
         gathered_[trait->name] = result.gaps;
   }
 

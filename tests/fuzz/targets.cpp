@@ -116,7 +116,7 @@ void site(std::string_view input) {
   checks::mpi::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
   checks::mpi::parse_modulefile("/m/a/1.lua", input);
   checks::paths::mount_of("/home", input);
-  for (const Form form : {Form::plain, Form::version, Form::options}) {
+  for (const Form form : {Form::plain, Form::version, Form::options, Form::amount}) {
     const Trait trait{.name = "x", .label = "x", .form = form};
     Column column;
     column.trait = &trait;
