@@ -21,7 +21,7 @@ layers += {
                   'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
   },
   'src/compare': {
-    'head': files('compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
+    'head': files('compare/accept.cpp', 'compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp'),
   },
   'src/verdict': {
     'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
@@ -34,7 +34,7 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/cli': {
-    'head': files('cli/launches.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp',
+    'head': files('cli/accept.cpp', 'cli/launches.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp',
                   'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': files('cli/options.cpp'),
   },

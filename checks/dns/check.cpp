@@ -99,7 +99,8 @@ void judge_servers(const Cluster& cluster, Findings& findings) {
 class DnsCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "hosts resolve each other's names, and agree", .on_images = true};
+    return {
+        .summary = "hosts resolve each other's names, and agree", .on_images = true, .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

@@ -213,8 +213,8 @@ Finding finding_for(const Cluster& cluster, const Problem& problem, const HostId
 class PathsCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary =
-                "the job's files, the working, home and temporary directories and /dev/shm are usable"};
+    return {.summary = "the job's files, the working, home and temporary directories and /dev/shm are usable",
+            .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

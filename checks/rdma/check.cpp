@@ -86,7 +86,8 @@ class RdmaCheck final : public Check {
  public:
   CheckInfo info() const override {
     return {.summary = "hosts exchange messages on the RDMA ports that MPI would use",
-            .awaits_all_logins = true};
+            .awaits_all_logins = true,
+            .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

@@ -32,7 +32,8 @@ class SpeedCheck final : public Check {
   CheckInfo info() const override {
     return {.summary = "with --measure: no link is slow or lossy, and no host is busy or short of memory",
             .on_hosts = false,
-            .phase = Phase::measuring};
+            .phase = Phase::measuring,
+            .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

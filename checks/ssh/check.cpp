@@ -47,7 +47,9 @@ void judge_image(const Cluster& cluster, Findings& findings) {
 class SshCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "the logins that the launcher makes work, between nodes too", .on_images = true};
+    return {.summary = "the logins that the launcher makes work, between nodes too",
+            .on_images = true,
+            .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

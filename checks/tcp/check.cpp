@@ -157,7 +157,8 @@ std::string address_lines(const Machine& machine, IpFamily family) {
 class TcpCheck final : public Check {
  public:
   CheckInfo info() const override {
-    return {.summary = "hosts connect to each other on the networks and ports that MPI would use"};
+    return {.summary = "hosts connect to each other on the networks and ports that MPI would use",
+            .relates_hosts = true};
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {

@@ -130,7 +130,8 @@ class TrialCheck final : public Check {
  public:
   CheckInfo info() const override {
     return {.summary = "the real launcher starts a stand-in for the program, whose ranks exchange messages",
-            .on_hosts = false};
+            .on_hosts = false,
+            .relates_hosts = true};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {

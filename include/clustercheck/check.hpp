@@ -93,6 +93,9 @@ struct CheckInfo {
   // Its rounds do not begin while logins are awaited, since its tasks build on what earlier ones left
   // running.
   bool awaits_all_logins = false;
+  // A host's answers name other hosts, or mean something only beside theirs of the same run. --accept, which
+  // mixes runs, then keeps the baseline's answers.
+  bool relates_hosts = false;
 };
 
 // A check plans which facts to gather, and then judges them. A run calls plan, judge and attributes, in that

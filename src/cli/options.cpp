@@ -24,9 +24,9 @@ constexpr const char* usage =
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts",       "partition", "local",   "image",
-                               "root",     "lint",        "exec",      "from",    "config",
-                               "explain",  "list-checks", "help",      "version", "program"};
+const Strings without_defaults{"hostfile", "hosts",   "partition", "local",  "image",   "root",
+                               "lint",     "exec",    "from",      "config", "explain", "list-checks",
+                               "help",     "version", "program",   "subset", "accept"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -91,6 +91,8 @@ void declare(CLI::App& app, Options& options) {
   choice("--fail-on", options.fail_on, "LEVEL", {"error", "warning", "never"}, "Lowest severity that fails");
   single("--reference", options.reference, "WHO", "Compare with: head, majority or a host");
   single("--baseline", options.baseline, "FILE", "Report drift from this snapshot");
+  flag("--subset", options.subset, "These are only some of the baseline's hosts");
+  flag("--accept", options.accept, "Write the checked hosts into the baseline");
   single("--config", options.config, "FILE", "Site policy");
   single("--checks-dir", options.checks_dir, "DIR", "Executables to run on every host");
 

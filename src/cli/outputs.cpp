@@ -84,7 +84,7 @@ std::string loss_to_baseline(const Snapshot& baseline, const Snapshot& snapshot,
     if (baseline.checks.contains(check.name) && check.lacks_facts && check.needs_hosts)
       return "the facts of the check " + check.name;
   if (const Strings lost = hosts_lost_to(baseline, snapshot); !lost.empty())
-    return text("{}; -x leaves hosts out on purpose", fold_briefly(lost));
+    return text("{}; --accept keeps their entries, and -x leaves hosts out on purpose", fold_briefly(lost));
   const bool is_one_machine = snapshot.job.mode != Mode::cluster;
   return is_one_machine && snapshot.job.mode != baseline.job.mode ? "what only a run of its own kind gathers"
                                                                   : "";
@@ -173,6 +173,9 @@ class Publisher {
                       options_.quiet, width_of(stream)};
     if (!write_all(stream, render(enum_named<Format>(options_.format), job_, outcome_, style)))
       throw Error("cannot write the report: {}", errno_text());
+    // The other formats have no place for it.
+    if (!one_of(options_.format, {"text", "json"}))
+      for (const auto& sentence : outcome_.accepted) complain(sentence);
   }
 
   const Options& options_;

@@ -4,11 +4,13 @@
 
 #include <ctime>
 
+#include "cli/accept.hpp"
 #include "cli/launches.hpp"
 #include "cli/live_view.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
 #include "collect/trial_stage.hpp"
+#include "compare/accept.hpp"
 #include "experiments/investigation.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
@@ -80,6 +82,8 @@ Standards standards_for(const Options& options, const Config& config, const Job&
     for (HostId host = 0; host < job.host_count(); ++host)
       if (rule.hosts.matches(job.host(host).name)) node_class.hosts.push_back(host);
   }
+  standards.is_subset = options.subset || options.accept;
+  standards.max_down = options.max_down;
   standards.by_majority = options.reference == "majority";
   for (HostId host = 0; host < job.host_count(); ++host)
     if (job.host(host).name == options.reference && options.reference != "head") standards.reference = host;
@@ -124,6 +128,10 @@ struct Criteria {
 Criteria load_criteria(const Options& options, const Config& config) {
   Criteria criteria{options, config};
   if (!options.baseline.empty()) criteria.baseline = load_snapshot(options.baseline);
+  if (options.accept && options.from.empty())
+    require_acceptable(*criteria.baseline, options.image   ? Mode::image
+                                           : options.local ? Mode::local
+                                                           : Mode::cluster);
   if (!options.checks_dir.empty() && options.from.empty())
     criteria.site_checks = load_site_checks(options.checks_dir);
   if (!options.state.empty()) load_state(options.state);
@@ -249,6 +257,21 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
   return publish(run.options, {run.snapshot, outcome, criteria.baseline}, began);
 }
 
+// The run is then judged against the new baseline, so what was accepted is no fault. Returns whether the
+// baseline was written.
+bool accept(Snapshot& snapshot, const Starter& starter, Criteria& criteria, Outcome& outcome) {
+  try {
+    Accepted accepted = accept_into_file(criteria.options.baseline, snapshot);
+    criteria.baseline = std::move(accepted.baseline);
+    outcome = evaluate(snapshot, starter, criteria);
+    outcome.accepted = accepted.account;
+    return true;
+  } catch (const Error& error) {
+    complain(error.what());
+    return false;
+  }
+}
+
 int exit_status(const Options& options, const Outcome& outcome) {
   const bool stopped = any_in(outcome.findings, [&](const Finding& finding) {
     return outcome.reaches_threshold(finding) && !(options.exec && finding.unchecked);
@@ -274,13 +297,15 @@ int check_and_report(const Options& options, const Config& config) {
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 
+  const bool is_accepted =
+      !options.accept || (!interruption && accept(snapshot, *starter, criteria, outcome));
   const bool is_all_written = options.redact
                                   ? publish_redacted(criteria, snapshot, outcome, began)
                                   : publish(options, {snapshot, outcome, criteria.baseline}, began);
   if (interruption) throw Interrupted{interruption->signal};
   // A status from the findings takes precedence over an output that failed.
   const int status = exit_status(options, outcome);
-  if (status != 0 || is_all_written || options.exec) return status;
+  if (status != 0 || (is_all_written && is_accepted) || options.exec) return status;
   return options.format == "nagios" ? exit_nagios_unknown : exit_usage;
 }
 

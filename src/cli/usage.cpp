@@ -62,10 +62,23 @@ void validate_sources(const Options& options) {
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
 }
 
+void validate_baseline(const Options& options) {
+  if ((options.subset || options.accept) && options.baseline.empty())
+    throw Error("{} needs --baseline", options.accept ? "--accept" : "--subset");
+  if (!options.accept) return;
+  if (options.redact) throw Error("--accept needs real names, so it cannot go with --redact");
+  if (options.lint) throw Error("--accept needs the hosts' facts, and --lint contacts no host");
+  if (options.baseline == "-") throw Error("--accept needs a file as the baseline, since it replaces it");
+  if (is_same_file(options.save, options.baseline))
+    throw Error("--accept keeps the other hosts' entries, and --save would drop them; give only one");
+  require_writable(options.baseline);
+}
+
 }  // namespace
 
 void validate(const Options& options) {
   validate_sources(options);
+  validate_baseline(options);
   validate_outputs(options);
   const Strings checks = check_names();
   for (const Strings* names : {&options.only, &options.skip})

@@ -6,28 +6,7 @@
 namespace cc {
 namespace {
 
-constexpr std::size_t most_changes_shown = 3;
-constexpr const char* accept_advice = "undo the change; if it is intended, save a new baseline with --save";
-
-void list_changed_items(const std::string& old, const std::string& now, Finding& finding) {
-  constexpr std::size_t most_items_shown = 12;
-  Variables remaining;
-  for (const auto& line : split(old, "\n")) remaining[before(line, " ")] = after(line, " ");
-  std::map<std::string, Strings> changes;
-  for (const auto& line : split(now, "\n")) {
-    const auto was = remaining.extract(before(line, " "));
-    if (!was) changes["added"].push_back(line);
-    if (was && was.mapped() != after(line, " "))
-      changes["changed"].push_back(text("{} {} to {}", was.key(), was.mapped(), after(line, " ")));
-  }
-  for (const auto& [name, version] : remaining)
-    changes["removed"].emplace_back(trim(text("{} {}", name, version)));
-  for (auto& [kind, items] : changes) {
-    const std::size_t more = items.size() - std::min(items.size(), most_items_shown);
-    items.resize(items.size() - more);
-    finding.detail(kind, join(items, ", ") + (more > 0 ? text(", and {} more", more) : ""));
-  }
-}
+constexpr const char* accept_advice = "undo the change; if it is intended, run again with --accept";
 
 class BaselineComparison {
  public:
@@ -38,11 +17,6 @@ class BaselineComparison {
   }
 
   bool is_one_machine() const { return job_.mode == Mode::local || job_.mode == Mode::image; }
-
-  bool applies(Scope scope) const {
-    if (job_.mode == Mode::image) return scope == Scope::image;
-    return scope != Scope::session && (scope != Scope::identity || !is_one_machine());
-  }
 
   // Returns whether any host could be compared.
   bool compare(const Column& column, const Column& saved) {
@@ -58,10 +32,21 @@ class BaselineComparison {
       }
     }
     if (!changes.empty()) report(column, changes);
+    note_hosts_left_behind(column, saved);
     return compared;
   }
 
-  void compare_host_lists() {
+  void report_hosts_left_behind() {
+    if (behind_.empty()) return;
+    Finding& finding =
+        findings_.add("baseline.left-behind", Severity::warning, {behind_.begin(), behind_.end()},
+                      text("a change that was accepted for most hosts has not reached {}", the_culprits));
+    for (const auto& [label, value] : missed_changes_)
+      if (finding.details.size() < most_changes_shown) finding.detail(label, value);
+    finding.fix = "upgrade those hosts too; if they are meant to stay as they are, run again with --accept";
+  }
+
+  void compare_host_lists(bool is_subset) {
     std::set<std::string> present(job_.excluded.begin(), job_.excluded.end());
     HostIds added;
     HostIds silent;
@@ -79,11 +64,11 @@ class BaselineComparison {
     }
     Strings gone = without(baseline_.job.names_of(baseline_.job.listed),
                            [&](const std::string& name) { return present.contains(name); });
-    if (!gone.empty()) {
+    if (!gone.empty() && !is_subset) {
       Finding& finding = findings_.add("baseline.host-gone", Severity::error, {},
                                        text("the baseline has {}, and this list does not", the_culprits));
       finding.absent_hosts = gone;
-      finding.fix = accept_advice;
+      finding.fix = "to check only some hosts, pass --subset; to drop hosts for good, --save with -x HOSTS";
     }
     if (!silent.empty()) {
       const std::string message = text("{} answered when the baseline was saved", the_culprits);
@@ -94,11 +79,17 @@ class BaselineComparison {
           text("the baseline was saved while {} could not be checked, so no drift can be found there",
                the_culprits);
       Finding& finding = findings_.add("baseline.new-host", Severity::warning, unrecorded, message);
-      finding.fix = "save a new baseline with --save";
+      finding.fix = "add its values to the baseline with --accept";
     }
-    if (!added.empty())
-      findings_.add("baseline.new-host", Severity::note, added,
-                    text("the baseline does not have {}, so no drift can be found there", the_culprits));
+    if (added.empty()) return;
+    const std::string message =
+        text("the baseline does not have {}, so no drift can be found there", the_culprits);
+    Finding& finding = findings_.add("baseline.new-host", Severity::note, added, message);
+    // The user has said that these hosts are in the baseline.
+    if (!is_subset || !any_in(added, [&](HostId host) { return has(job_.listed, host); })) return;
+    finding.severity = Severity::warning;
+    finding.unchecked = true;
+    finding.fix = "name the hosts as the baseline does, or add them with --accept";
   }
 
  private:
@@ -109,6 +100,23 @@ class BaselineComparison {
     const bool known =
         job_.mode == Mode::local && same_name != saved_ids_.end() && saved.at(same_name->second) != nullptr;
     return known ? saved.at(same_name->second) : usual_entry(saved, baseline_.job.listed);
+  }
+
+  // A host that was away during an upgrade still matches its own entry.
+  void note_hosts_left_behind(const Column& column, const Column& saved) {
+    for (const HostId host : job_.listed) {
+      const auto own = saved_ids_.find(cluster_.name(host));
+      const Column::Entry* old = own == saved_ids_.end() ? nullptr : saved.at(own->second);
+      if (old == nullptr || column.at(host) == nullptr || column.scope == Scope::identity) continue;
+      if (old->hosts_moved_on == 0) continue;
+      const auto stayed = std::ssize(old->hosts) - (has(old->hosts, head_id) && !is_head_listed_ ? 1 : 0);
+      if (old->hosts_moved_on <= stayed || !same_value(column, column.at(host)->value, old->value)) continue;
+      behind_.insert(host);
+      if (missed_changes_.contains(column.label)) continue;
+      const Column::Entry* usual = usual_entry(saved, baseline_.job.listed);
+      missed_changes_.emplace(column.label,
+                              "still " + display_value(old->value, usual == nullptr ? "" : usual->value));
+    }
   }
 
   void report(const Column& column, const Groups<std::pair<std::string, std::string>>& changes) {
@@ -146,23 +154,54 @@ class BaselineComparison {
   const Snapshot& baseline_;
   Findings& findings_;
   std::unordered_map<std::string, HostId> saved_ids_;
+  bool is_head_listed_ = has(baseline_.job.listed, head_id);
+  std::set<HostId> behind_;
+  Variables missed_changes_;  // by label
 };
 
 }  // namespace
 
-Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+void list_changed_items(const std::string& old, const std::string& now, Finding& finding) {
+  constexpr std::size_t most_items_shown = 12;
+  Variables remaining;
+  for (const auto& line : split(old, "\n")) remaining[before(line, " ")] = after(line, " ");
+  std::map<std::string, Strings> changes;
+  for (const auto& line : split(now, "\n")) {
+    const auto was = remaining.extract(before(line, " "));
+    if (!was) changes["added"].push_back(line);
+    if (was && was.mapped() != after(line, " "))
+      changes["changed"].push_back(text("{} {} to {}", was.key(), was.mapped(), after(line, " ")));
+  }
+  for (const auto& [name, version] : remaining)
+    changes["removed"].emplace_back(trim(text("{} {}", name, version)));
+  for (auto& [kind, items] : changes) {
+    const std::size_t more = items.size() - std::min(items.size(), most_items_shown);
+    items.resize(items.size() - more);
+    finding.detail(kind, join(items, ", ") + (more > 0 ? text(", and {} more", more) : ""));
+  }
+}
+
+bool is_compared(Scope scope, Mode mode) {
+  if (mode == Mode::image) return scope == Scope::image;
+  return scope != Scope::session && (scope != Scope::identity || mode != Mode::local);
+}
+
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
                               Findings& findings) {
+  const Snapshot& baseline = *standards.baseline;
   BaselineComparison comparison(cluster, baseline, findings);
   Strings left_out;
   std::size_t compared = 0;
   for (const auto& saved : baseline.attributes) {
     const auto column = std::ranges::find(table, saved.name, &Column::name);
-    if (column != table.end() && comparison.applies(saved.scope) && comparison.compare(*column, saved))
+    if (column != table.end() && is_compared(saved.scope, cluster.job.mode) &&
+        comparison.compare(*column, saved))
       ++compared;
     else
       left_out.push_back(saved.name);
   }
-  if (!comparison.is_one_machine()) comparison.compare_host_lists();
+  comparison.report_hosts_left_behind();
+  if (!comparison.is_one_machine()) comparison.compare_host_lists(standards.is_subset);
   findings.coverage = text("{} of {} attributes", compared, baseline.attributes.size());
   if (compared == 0 && !cluster.job.listed.empty())
     findings.incomplete = "the baseline has no host or attribute in common with this run";

@@ -17,9 +17,11 @@ struct NodeClass {
 struct Standards {
   std::vector<NodeClass> classes;  // a host belongs to the first class that lists it
   Variables expected;              // for every listed host, unless its class says otherwise
+  std::string max_down;            // as --max-down gives it
   bool by_majority = false;
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
+  bool is_subset = false;  // the baseline's other hosts were not asked for, so they are not gone
   bool is_as_saved =
       false;  // the snapshot is a file, judged for its own hosts and launcher, so it should be whole
 
@@ -39,16 +41,24 @@ void find_unverified_expectations(const Cluster& cluster, const AttributeTable& 
                                   const Standards& standards, const Groups<std::string>& gathered,
                                   Findings& findings);
 // Returns the baseline's attributes that could not be compared.
-Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Snapshot& baseline,
+Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
                               Findings& findings);
+void judge_capacity(const Cluster& cluster, const Standards& standards, Findings& findings);
+void compare_links(const Cluster& cluster, const Snapshot& baseline, Findings& findings);
+
 std::vector<HostGroup> group_hosts(const Cluster& cluster, const AttributeTable& table,
                                    const Standards& standards, const Outliers& outliers);
 
 // Shared by the comparisons.
+constexpr std::size_t most_changes_shown = 3;
 bool same_value(const Column& column, const std::string& value, const std::string& reference);
 bool meets_expectation(const Column& column, const std::string& value, const std::string& expected);
 // Why no value can meet these bounds, or "".
 std::string flaw_in_expectation(const Column& column, const std::string& expected);
+// Whether a run of this kind compares attributes of that scope with a baseline.
+bool is_compared(Scope scope, Mode mode);
+// Adds a detail each for the items of an inventory that were added, changed and removed.
+void list_changed_items(const std::string& old, const std::string& now, Finding& finding);
 // Makes the attribute the finding's subject.
 void set_attribute(const Column& column, Finding& finding);
 // The value that most of the hosts have, the earliest host's on a tie; null if none has one.

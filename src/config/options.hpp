@@ -30,6 +30,8 @@ struct Options {
   std::string mpi = "auto", reference = "head", mesh = "auto";
   Strings only, skip, ignore;
   std::string config, checks_dir, baseline;
+  std::string max_down;  // a count, or a share with %
+  bool subset = false, accept = false;
 
   std::string transport = "auto", ssh, probe;
   Strings ssh_words;  // the value of --ssh, split as a shell would

@@ -54,7 +54,8 @@ struct Outcome {
   Strings caveats;  // what else a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::vector<HostGroup> host_groups;
-  Strings left_out;  // baseline attributes that were not compared
+  bool is_subset = false;  // hosts that the job does not list may still exist
+  Strings left_out;        // baseline attributes that were not compared
   std::int64_t taken = 0, duration_ms = 0;
 
   // Set by the verdict's passes.
@@ -72,6 +73,7 @@ struct Outcome {
   int ranks_asked = 0, ranks_offered = 0;       // by the line as given, and by the corrected one
   int slots_listed = 0, slots_written = 0;      // in the list as given, and in the written one
   std::optional<std::vector<Change>> changes;
+  Strings accepted;  // what --accept has done to the baseline, in sentences
 
   // Waived findings never count.
   std::size_t count(Severity severity) const {

@@ -13,7 +13,8 @@ struct Column {
     std::string value;
     std::string shown;  // empty unless all its hosts show it alike
     HostIds hosts;
-    CC_FIELDS(value, shown, hosts)
+    int hosts_moved_on = 0;  // in a baseline: how many hosts had this value until --accept gave them another
+    CC_FIELDS(value, shown, hosts, hosts_moved_on)
   };
   OwnWord<> name, label;
   Scope scope = Scope::hardware;

@@ -91,6 +91,7 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"speeds", speeds_of(job, outcome)},
               {"unseen", outcome.unseen},
               {"caveats", caveats},
+              {"accepted", outcome.accepted},
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},
               {"left_out", outcome.left_out}};

@@ -195,7 +195,9 @@ class TextReport {
 
 std::string render_text(const Job& job, const Outcome& outcome, const Style& style) {
   TextReport report(job, outcome, style);
-  return outcome.changes ? report.news(*outcome.changes) : report.full();
+  std::string rendered = outcome.changes ? report.news(*outcome.changes) : report.full();
+  for (const auto& sentence : outcome.accepted) rendered += wrapped(printable(sentence), {style.width, 0, 2});
+  return rendered;
 }
 
 }  // namespace cc

@@ -152,7 +152,8 @@ class Examination {
     outcome_.host_groups = group_hosts(cluster_, table, standards_, outliers);
     if (standards_.baseline != nullptr) {
       Findings drift;
-      outcome_.left_out = compare_with_baseline(cluster_, table, *standards_.baseline, drift);
+      outcome_.left_out = compare_with_baseline(cluster_, table, standards_, drift);
+      outcome_.is_subset = standards_.is_subset;
       absorb("baseline", drift, true, outcome_);
     }
     if (snapshot_.job.mode == Mode::image) list_what_is_not_image(outcome_.left_out);
