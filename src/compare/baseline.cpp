@@ -201,6 +201,7 @@ Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& tabl
       left_out.push_back(saved.name);
   }
   comparison.report_hosts_left_behind();
+  compare_links(cluster, baseline, findings);
   if (!comparison.is_one_machine()) comparison.compare_host_lists(standards.is_subset);
   findings.coverage = text("{} of {} attributes", compared, baseline.attributes.size());
   if (compared == 0 && !cluster.job.listed.empty())
