@@ -21,7 +21,8 @@ layers += {
                   'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
   },
   'src/compare': {
-    'head': files('compare/accept.cpp', 'compare/attributes.cpp', 'compare/baseline.cpp', 'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp'),
+    'head': files('compare/accept.cpp', 'compare/attributes.cpp', 'compare/baseline.cpp', 'compare/capacity.cpp',
+                  'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp'),
   },
   'src/verdict': {
     'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',

@@ -36,6 +36,14 @@ std::string refuse_nan(const std::string& value) {
   return contains(lower(value), "nan") ? value + " is not a number" : "";
 }
 
+std::string refuse_bad_limit(const std::string& value) {
+  const bool is_share = value.ends_with("%");
+  const auto valid = is_share ? CLI::Range(0.0, 100.0) : CLI::Range(0, std::numeric_limits<int>::max());
+  const bool fits = !value.empty() && is_digit(value.front()) && valid(before(value, "%")).empty() &&
+                    after(value, "%").empty();
+  return fits ? "" : "expected a count such as 4, or a share such as 10%";
+}
+
 void declare(CLI::App& app, Options& options) {
   std::string group;
   const auto value = [&](const char* names, auto& target, const char* type, const char* help) {
@@ -93,6 +101,8 @@ void declare(CLI::App& app, Options& options) {
   single("--baseline", options.baseline, "FILE", "Report drift from this snapshot");
   flag("--subset", options.subset, "These are only some of the baseline's hosts");
   flag("--accept", options.accept, "Write the checked hosts into the baseline");
+  single("--max-down", options.max_down, "N|P%", "With --partition: most nodes out of service")
+      ->check(refuse_bad_limit);
   single("--config", options.config, "FILE", "Site policy");
   single("--checks-dir", options.checks_dir, "DIR", "Executables to run on every host");
 
@@ -199,6 +209,8 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (!options.from.empty() && !(options.needs.empty() && options.writes.empty()))
     throw Error("{} needs the hosts, and --from contacts none; give it to the run that saves the snapshot",
                 options.needs.empty() ? "--writes" : "--needs");
+  if (!options.max_down.empty() && options.partitions.empty() && options.from.empty())
+    throw Error("--max-down needs --partition");
   apply_defaults(app, config);
   options.ssh_words = CLI::detail::split_up(options.ssh);
   for (auto& word : options.ssh_words) CLI::detail::remove_quotes(word);

@@ -148,6 +148,7 @@ class Examination {
     Findings differences;
     const Outliers outliers = compare_hosts(cluster_, table, standards_, differences);
     find_unverified_expectations(cluster_, table, standards_, gathered_, differences);
+    judge_capacity(cluster_, standards_, differences);
     append(outcome_.findings, differences.list);
     outcome_.host_groups = group_hosts(cluster_, table, standards_, outliers);
     if (standards_.baseline != nullptr) {
