@@ -10,12 +10,15 @@ namespace {
 
 constexpr FileFormat state_format{"clustercheck-state", 1};
 
+// A finding that has come back this often comes and goes. It is then resolved only when it is forgotten.
+constexpr int returns_to_report = 2;
+constexpr int runs_to_forget = 10;
+
 using Identity = std::tuple<std::string, std::string, std::string>;
 
 // Not seeing a finding proves nothing where its host, its witnesses or its check were not looked at.
 bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
-                    const std::set<std::string>& unchecked_hosts) {
-  const auto unchecked = [&](const std::string& host) { return unchecked_hosts.contains(host); };
+                    const std::function<bool(const std::string&)>& unchecked) {
   const std::string name = before(entry.code, ".");
   if (unchecked(entry.host) || has(outcome.ignored, entry.code) || has(outcome.ignored, name)) return false;
   if (!entry.witnesses.empty() && all_in(entry.witnesses, unchecked)) return false;
@@ -38,25 +41,36 @@ class Tracker {
     const auto found = earlier_.find(identity);
     const State::Entry old = found == earlier_.end() ? State::Entry{} : found->second;
     const int runs = std::min(old.runs, settle_) + 1;
-    const bool reported = old.reported || runs >= settle_;
+    const int returns = std::min(old.returns, returns_to_report) + (old.runs_without > 0 ? 1 : 0);
+    const bool reported = old.reported || runs >= settle_ || returns >= returns_to_report;
     current_[identity] = {finding.code,    host, finding.subject, finding.severity, value,
-                          finding.message, runs, reported,        witnesses};
+                          finding.message, runs, reported,        witnesses,        0,
+                          returns};
     if (!reported) return std::nullopt;
     if (!old.reported) return ChangeKind::appeared;
     if (old.severity != finding.severity || old.value != value) return ChangeKind::changed;
     return std::nullopt;
   }
 
+  bool comes_and_goes(const Identity& identity) const {
+    return current_.at(identity).returns >= returns_to_report;
+  }
+
   void resolve_the_rest(const Job& job, const Outcome& outcome, std::vector<Change>& changes) {
     Strings unchecked = job.names_of(outcome.unreached);
     append(unchecked, job.excluded);
     const std::set<std::string> unchecked_hosts(unchecked.begin(), unchecked.end());
+    std::set<std::string> named{""};
+    for (const Host& host : job.hosts) named.insert(host.name);
+    const auto is_unchecked = [&](const std::string& host) {
+      return unchecked_hosts.contains(host) || (outcome.is_subset && !named.contains(host));
+    };
     std::map<Identity, Finding> resolved;
     for (const auto& [identity, entry] : earlier_) {
       if (current_.contains(identity)) continue;
-      if (!was_looked_for(entry, outcome, unchecked_hosts)) {
-        if (entry.reported) current_[identity] = entry;
-      } else if (entry.reported && !waived.contains(identity)) {
+      if (!was_looked_for(entry, outcome, is_unchecked)) {
+        if (entry.reported || entry.runs_without > 0) current_[identity] = entry;
+      } else if (!waived.contains(identity) && note_absence(identity, entry)) {
         const Finding as_reported{entry.code, entry.severity, {}, entry.message};
         const Identity wording{entry.code, entry.subject, entry.message};
         Finding& finding = resolved.try_emplace(wording, as_reported).first->second;
@@ -76,6 +90,17 @@ class Tracker {
   std::set<Identity> waived;  // silenced, which is not the same as repaired
 
  private:
+  // Returns whether the finding is now resolved.
+  bool note_absence(const Identity& identity, State::Entry entry) {
+    const bool was_reported = entry.reported;
+    if (entry.runs_without >= runs_to_forget - 1) return was_reported;
+    ++entry.runs_without;
+    entry.runs = 0;
+    entry.reported &= entry.returns >= returns_to_report;
+    current_[identity] = entry;
+    return was_reported && !entry.reported;
+  }
+
   int settle_;
   std::map<Identity, State::Entry> earlier_, current_;
 };
@@ -117,6 +142,11 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
       if (is_new) {
         part->second.hosts.clear();
         part->second.absent_hosts.clear();
+        if (*kind == ChangeKind::appeared &&
+            tracker.comes_and_goes({finding.code, names[index], finding.subject}))
+          part->second.detail(
+              "pattern", text("this fault comes and goes; it will count as resolved after {} runs without it",
+                              runs_to_forget));
       }
       if (index < finding.hosts.size())
         part->second.hosts.push_back(finding.hosts[index]);

@@ -13,7 +13,9 @@ struct State {
     int runs = 0;                // how many runs in a row saw it, counted until it is reported
     bool reported = false;
     Strings witnesses = {};  // a few of the hosts that saw it
-    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses)
+    // A finding that has gone is remembered for some runs, to see whether it comes back.
+    int runs_without = 0, returns = 0;
+    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses, runs_without, returns)
   };
   std::string format;
   int schema = 0;
@@ -25,7 +27,8 @@ struct State {
 State load_state(const std::string& path);
 // Held from loading to saving, so that overlapping runs take turns. It ends with the process.
 Fd lock_state(const std::string& path);
-// Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row.
+// Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row,
+// or once it has come back twice.
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle);
 
 }  // namespace cc

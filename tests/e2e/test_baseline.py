@@ -1,6 +1,8 @@
 """Drift and cron."""
 import signal
 
+import pytest
+
 from cluster import hardware
 from cluster.cluster import PROGRAM
 from support import finding, loud
@@ -98,6 +100,23 @@ def test_settling_and_changed_values(cluster):
     assert [release("Other"), release(original), release("Other")] == ["", "", ""]
     assert "new warning[system.os-mismatch]" in release("Other")
     assert "changed warning[system.os-mismatch]" in release("Third")
+
+
+@pytest.mark.parametrize("settle, reports", [(1, ["new", "resolved", "new", "resolved", "new"]), (2, ["", "", "", "", "new"])])
+def test_fault_that_comes_and_goes_is_reported_once(make_cluster, settle, reports):
+    cluster = make_cluster(2)
+    cluster.run("hosts", "--save", "good")
+    cluster["node1"].write("/etc/os-release", "PRETTY_NAME=Other\n")
+    cluster.run("hosts", "--save", "bad")
+
+    def nights(*runs):
+        return [cluster.check("--from", run, "--state", "state", "--settle", settle).report["changes"] for run in runs]
+
+    first = nights("bad", "good", "bad", "good", "bad")
+    assert ["".join(change["change"] for change in night) for night in first] == reports
+    assert "comes and goes" in str(first[-1])
+    assert not any(nights("good", "bad", "good", "good", "bad", *["good"] * 9))
+    assert [[change["change"] for change in night] for night in nights("good", "good")] == [["resolved"], []]
 
 
 def test_overlapping_and_killed_runs_keep_the_state_whole(cluster):
