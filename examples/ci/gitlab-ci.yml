@@ -1,11 +1,24 @@
-# The image gate for GitLab. The job runs inside the image that an earlier stage built. The repository
-# holds golden.json and the static program as tools/clustercheck.
-image-gate:
+# The image gate for GitLab, for an OCI image and for a squashfs that an earlier stage built. The repository
+# holds golden.json and the static program as tools/clustercheck. rpm reads the package list of a RHEL-family image.
+.gate:
   stage: test
-  image: $CI_REGISTRY_IMAGE/node:$CI_COMMIT_SHORT_SHA
-  script:
-    - tools/clustercheck --local --image --baseline golden.json --report junit=gate.xml
+  image: debian:12
+  before_script:
+    - apt-get update && apt-get install -y ca-certificates rpm skopeo squashfs-tools umoci
   artifacts:
     when: always
     reports:
       junit: gate.xml
+
+gate-of-an-oci-image:
+  extends: .gate
+  script:
+    - skopeo copy --src-creds "$CI_REGISTRY_USER:$CI_REGISTRY_PASSWORD" "docker://$CI_REGISTRY_IMAGE/node:$CI_COMMIT_SHORT_SHA" oci:image:latest
+    - umoci raw unpack --rootless --image image:latest rootfs
+    - tools/clustercheck --image --root rootfs --baseline golden.json --report junit=gate.xml
+
+gate-of-a-squashfs:
+  extends: .gate
+  script:
+    - unsquashfs -no-xattrs -d rootfs node.squashfs
+    - tools/clustercheck --image --root rootfs --baseline golden.json --report junit=gate.xml
