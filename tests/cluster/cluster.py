@@ -14,7 +14,7 @@ from . import launchers
 from .host import HOME, UID, USER, Host, wait_until
 
 PROGRAM = Path(os.environ.get("CLUSTERCHECK", Path(__file__).parents[2] / "build/clustercheck"))
-GATEWAY = "10.77.0.254"
+GATEWAY, GATEWAY6 = "10.77.0.254", "fd77::254"
 
 
 def unavailable():
@@ -153,6 +153,30 @@ class Cluster:
     def add_network(self, subnet, hosts=None, bridge="second", device="eth1"):
         for host in hosts or self.hosts:
             self.connect(host, device, f"{subnet}.{host.address.split('.')[3]}/24", bridge)
+
+    def add_ipv6(self, named=True, prefix="fd77:"):
+        """Gives each host's eth0 an IPv6 address too, and with `named` lists that in /etc/hosts."""
+        for host in self.hosts:
+            host.address6 = f"{prefix}:{host.address.split('.')[3]}"
+            host.root(f"ip address add {host.address6}/64 dev eth0 nodad")
+            host.start_sshd()
+        self.await_ipv6()
+        for host in self.hosts if named else []:
+            host.append("/etc/hosts", "".join(f"{one.address6} {one.name}\n" for one in self.hosts))
+
+    def await_ipv6(self):
+        """A new link's own link-local address cannot be bound for a second or two, and libfabric fails on that."""
+        wait_until(lambda: not any(host.root("ip -6 address show tentative") for host in self.hosts), "IPv6 addresses")
+
+    def use_only_ipv6(self):
+        self.add_ipv6(named=False)
+        table = "".join(f"{host.address6} {host.name}\n" for host in self.hosts)
+        self.switch.root(f"ip address add {GATEWAY6}/64 dev lan nodad")
+        self.serve_names(table)
+        for host in self.hosts:
+            host.root("ip -4 address flush dev eth0")
+            host.write("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n" + table)
+            host.write("/etc/resolv.conf", f"nameserver {GATEWAY6}\n")
 
     def order_devices(self, host, spare_first):
         """Renames eth1 until sysfs lists it before or after eth0. UCX goes by that order, which is

@@ -79,6 +79,7 @@ class Host:
         self.name, self.pid, self.address = name, pid, address
         self.sshd = None  # its port, while it runs
         self.sshd_program = "/usr/sbin/sshd"
+        self.address6 = None
         self.ports = {}  # by interface, the switch's port
 
     def argv(self, command, env=None, cwd=HOME, user=USER):
@@ -168,7 +169,8 @@ class Host:
     def start_sshd(self, *settings, port=22, wrapper=""):
         """(Re)starts sshd with further lines in its configuration; `wrapper` can set limits or affinity."""
         self.stop_sshd()
-        self.write("/etc/ssh/sshd_config", "\n".join([*settings, f"Port {port}", "AddressFamily inet", "UsePAM no",
+        family = "any" if self.address6 else "inet"
+        self.write("/etc/ssh/sshd_config", "\n".join([*settings, f"Port {port}", f"AddressFamily {family}", "UsePAM no",
                                                       "PasswordAuthentication no", "KbdInteractiveAuthentication no",
                                                       "PidFile /run/sshd.pid", ""]))
         self.root(f"mkdir -p /run/sshd; rm -f /run/sshd.pid; "

@@ -23,13 +23,15 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-def start_slurm(cluster, cpus=None, gpus=False, sshd=False, memory_mib=1):
+def start_slurm(cluster, cpus=None, gpus=False, sshd=False, memory_mib=1, settings="", by_address=False):
     """The head is the controller and the login node. sshd is stopped everywhere, unless `sshd`.
 
-    A node has two CPUs unless `cpus` names it, and with `gpus` two make-believe GPUs.
+    A node has two CPUs unless `cpus` names it, and with `gpus` two make-believe GPUs. `settings` are further lines of
+    slurm.conf. With `by_address`, Slurm needs no node's name to resolve.
     """
-    nodes = ["GresTypes=gpu"] * gpus + [f"NodeName={node.name} CPUs={(cpus or {}).get(node.name, 2)} RealMemory={memory_mib}"
-                                        + " Gres=gpu:2" * gpus for node in cluster.nodes]
+    nodes = [settings] + ["GresTypes=gpu"] * gpus
+    nodes += [f"NodeName={node.name} CPUs={(cpus or {}).get(node.name, 2)} RealMemory={memory_mib}"
+              + " Gres=gpu:2" * gpus + f" NodeAddr={node.address}" * by_address for node in cluster.nodes]
     key = os.urandom(128)
     for host in cluster.hosts:
         if not sshd:

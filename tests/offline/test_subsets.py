@@ -8,7 +8,8 @@ from scenarios import kept
 
 NAMES = sorted(kept.expectations("current"))
 # A failure stands without its follow-up, and snapshots of earlier releases are whole without the libraries' digests.
-OPTIONAL = ("follow-up", "mpi.library")
+# A folder's contents only choose the words of a fix.
+OPTIONAL = ("follow-up", "mpi.library", "paths.contents")
 
 
 def remove_facts(snapshot, chance):
@@ -19,7 +20,7 @@ def remove_facts(snapshot, chance):
             kept_hosts = [host for host in shared["hosts"] if chance.random() < 0.4]
             was_reached = any(snapshot["logins"][host].get("reach") == "reached"
                               for host in set(shared["hosts"]) - set(kept_hosts))
-            if was_reached and not key.endswith(OPTIONAL):
+            if was_reached and not any(part in key for part in OPTIONAL):
                 robbed.add(key.split(".")[0])
             shared["hosts"] = kept_hosts
     return robbed - {"probe", "trial"} if "probe" not in robbed else set()
