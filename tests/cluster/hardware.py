@@ -56,12 +56,20 @@ def set_cpu(host, cores, threads=1, packages=1, numa_nodes=1, model="Test CPU 90
     mount_file(host, "/proc/cpuinfo", info)
 
 
-def add_infiniband(host, state="4: ACTIVE", rate="200 Gb/sec (4X HDR)", firmware="20.39.1002"):
+def add_infiniband(host, state="4: ACTIVE", rate="200 Gb/sec (4X HDR)", firmware="20.39.1002", name="mlx5_0", driver=None,
+                   link_layer="InfiniBand", verbs_file=False):
     # sysfs takes no new folders, so /sys/class becomes a copy that keeps its links to the interfaces.
-    host.root("mkdir /run/class; cp -a /sys/class/net /run/class; mount --bind /run/class /sys/class")
-    for name, value in {"fw_ver": firmware, "ports/1/state": state, "ports/1/rate": rate,
-                        "ports/1/link_layer": "InfiniBand"}.items():
-        host.write(f"/sys/class/infiniband/mlx5_0/{name}", value + "\n")
+    if not host.path("/run/class").exists():
+        host.root("mkdir /run/class; cp -a /sys/class/net /run/class; mount --bind /run/class /sys/class")
+    adapter = f"/sys/class/infiniband/{name}"
+    for file, value in {"fw_ver": firmware, "ports/1/state": state, "ports/1/rate": rate,
+                        "ports/1/link_layer": link_layer}.items():
+        host.write(f"{adapter}/{file}", value + "\n")
+    if driver:
+        host.root(f"mkdir {adapter}/device; ln -s ../../../bus/pci/drivers/{driver} {adapter}/device/driver")
+    if verbs_file:
+        host.write("/sys/class/infiniband_verbs/uverbs0/ibdev", name + "\n")
+        host.write("/dev/infiniband/uverbs0", "", 0o666)
 
 
 def add_gpus(host, count, model="NVIDIA A100", driver="550.54.15"):
