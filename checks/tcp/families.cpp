@@ -34,10 +34,6 @@ bool resolves_parent_only_to_ipv6(const Traffic& traffic, HostId host) {
   return all_in(found->addresses, is_ipv6);
 }
 
-bool has_only_ipv6(const Machine& machine) {
-  return machine.has_family(IpFamily::v6) && !machine.has_family(IpFamily::v4);
-}
-
 void report_hosts_without_ipv4(const Cluster& cluster, HostIds hosts, Findings& findings) {
   // Every daemon calls the head, so the nodes would not help by having IPv4.
   if (has(hosts, head_id)) hosts = {head_id};
@@ -102,7 +98,7 @@ void judge_family_of_daemons(const Traffic& traffic, Findings& findings) {
   Groups<HostId> without_name;  // by parent
   for (const HostId host : traffic.callers()) {
     for (const HostId end : {host, cluster.parent(host)})
-      if (has_only_ipv6(cluster.machine(end))) without_ipv4.push_back(end);
+      if (cluster.machine(end).has_only_ipv6()) without_ipv4.push_back(end);
     if (resolves_parent_only_to_ipv6(traffic, host)) without_name[cluster.parent(host)].push_back(host);
   }
   sort_unique(without_ipv4);

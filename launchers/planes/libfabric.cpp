@@ -38,8 +38,7 @@ class Libfabric final : public DataPlane {
   NetworkUse use(const Machine& machine, const HostSettings& settings) const override {
     const Variables variables = context_.starter.rank_variables(settings);
     const std::string& wanted = value_of(variables, interface_variable_);
-    const bool has_only_ipv6 = machine.has_family(IpFamily::v6) && !machine.has_family(IpFamily::v4);
-    NetworkUse use{.machine = &machine, .families = {has_only_ipv6 ? IpFamily::v6 : IpFamily::v4}};
+    NetworkUse use{.machine = &machine, .families = {machine.has_only_ipv6() ? IpFamily::v6 : IpFamily::v4}};
     auto candidates = live_interfaces(machine, use.families,
                                       [&](const Interface& interface) { return interface.name == wanted; });
     // A name that matches nothing is ignored.

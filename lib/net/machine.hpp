@@ -55,6 +55,7 @@ struct Machine {
   const Interface* interface_with(IpAddress address) const;
   const Interface* interface_named(std::string_view device, IpFamily family) const;
   bool has_family(IpFamily family) const;
+  bool has_only_ipv6() const { return has_family(IpFamily::v6) && !has_family(IpFamily::v4); }
   // Whether the driver of an active RDMA device matches one of these patterns, such as mlx*. Where the
   // driver is not known, the device's name stands in.
   bool has_rdma_driver(const Strings& patterns) const;
