@@ -103,6 +103,20 @@ std::vector<Lookup> resolve(const Strings& names, Millis limit) {
   return lookups;
 }
 
+Strings pick_names(const Strings& names, const std::string& database, Millis limit,
+                   const std::function<Share(const Output&)>& share_in) {
+  if (names.empty()) return {};
+  Command command{{"getent", database, "--"}};
+  append(command.argv, names);
+  const Share share = share_in(run(command, limit, 16U << 20U));
+  if (share == Share::none) return {};
+  if (share == Share::all || names.size() == 1) return names;
+  const auto middle = names.begin() + std::ssize(names) / 2;
+  Strings picked = pick_names({names.begin(), middle}, database, limit, share_in);
+  append(picked, pick_names({middle, names.end()}, database, limit, share_in));
+  return picked;
+}
+
 std::vector<HostsLine> read_hosts_file() {
   std::vector<HostsLine> lines;
   for (const auto& line : Root().config_lines("/etc/hosts")) {

@@ -19,6 +19,14 @@ struct Lookup {
 // Looks the names up concurrently.
 std::vector<Lookup> resolve(const Strings& names, Millis limit);
 
+// How many names of one batch have some property, as far as getent's output tells.
+enum class Share { none, some, all };
+
+// The names that have the property. One call of getent answers for all, and the list is halved only where
+// some have it. `database` is getent's, such as ahosts.
+Strings pick_names(const Strings& names, const std::string& database, Millis limit,
+                   const std::function<Share(const Output&)>& share_in);
+
 struct HostsLine {
   std::string address;
   Strings names;

@@ -15,19 +15,12 @@
 namespace cc {
 namespace {
 
-// Picks the names that resolve to one of the head's addresses. One getent call answers for
-// all; only if it shows such an address is the list halved to find the names.
+// The names that resolve to one of the head's addresses.
 Strings resolve_aliases(const Strings& names, const Machine& head, const std::string& database) {
-  if (names.empty()) return {};
-  Strings argv{"getent", database, "--"};
-  append(argv, names);
-  const Strings lines = split(run({argv}, 1s, 16U << 20U).out, "\n");
-  if (!any_in(lines, [&](const auto& line) { return head.owns(before(line, " ")); })) return {};
-  if (names.size() == 1) return names;
-  const auto middle = names.begin() + std::ssize(names) / 2;
-  Strings aliases = resolve_aliases({names.begin(), middle}, head, database);
-  append(aliases, resolve_aliases({middle, names.end()}, head, database));
-  return aliases;
+  return pick_names(names, database, 1s, [&](const Output& found) {
+    const auto is_of_head = [&](const std::string& line) { return head.owns(before(line, " ")); };
+    return any_in(split(found.out, "\n"), is_of_head) ? Share::some : Share::none;
+  });
 }
 
 bool is_a_stream(const std::string& hostfile) {

@@ -1,22 +1,16 @@
 #include "job/slurm_nodes.hpp"
 
 #include "job/host_list.hpp"
+#include "lib/net/resolver.hpp"
 
 namespace cc {
 namespace {
 
-// One getent call answers for all. The list is halved only if some of its names resolve and others do not.
 Strings unresolvable(const Strings& names) {
-  if (names.empty()) return {};
-  Command command{{"getent", "ahosts", "--"}};
-  append(command.argv, names);
-  const Output found = run(command, 2s, 16U << 20U);
-  if (found.ok() || (!found.status && !found.out.empty())) return {};
-  if (found.out.empty()) return names;
-  const auto middle = names.begin() + std::ssize(names) / 2;
-  Strings lacking = unresolvable({names.begin(), middle});
-  append(lacking, unresolvable({middle, names.end()}));
-  return lacking;
+  return pick_names(names, "ahosts", 2s, [](const Output& found) {
+    if (found.ok() || (!found.status && !found.out.empty())) return Share::none;
+    return found.out.empty() ? Share::all : Share::some;
+  });
 }
 
 // Slurm dials NodeAddr, so a site need not make its host names resolve.
