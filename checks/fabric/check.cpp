@@ -41,7 +41,8 @@ const Trait firmware{.name = "rdma_firmware",
 const Trait speed{.name = "link_speed",
                   .label = "link speed (Mbit/s) in",
                   .code = "fabric.speed-mismatch",
-                  .fix = "run ethtool there; check the cable and the switch port"};
+                  .fix = "run ethtool there; check the cable and the switch port",
+                  .has_keys_of_host = true};
 // The device in that subnet may have another name on each host.
 void word_mtu(const Difference& difference, Finding& finding) {
   finding.fix =
@@ -52,7 +53,8 @@ const Trait mtu{.name = "mtu",
                 .label = "the MTU in",
                 .code = "fabric.mtu-mismatch",
                 .across_classes = true,
-                .reword = word_mtu};
+                .reword = word_mtu,
+                .has_keys_of_host = true};
 
 std::string distinct_values(Strings values) {
   sort_unique(values);

@@ -12,7 +12,11 @@ const Trait plug_ins{.name = "mpi_plug_ins",
                      .form = Form::inventory};
 const Trait installations{
     .name = "mpi_installations", .label = "the list of MPIs", .scope = Scope::image, .form = Form::inventory};
-const Trait pieces{.name = "mpi_pieces", .label = "the MPI", .scope = Scope::image, .form = Form::inventory};
+const Trait pieces{.name = "mpi_pieces",
+                   .label = "the MPI",
+                   .scope = Scope::image,
+                   .form = Form::inventory,
+                   .has_keys_of_host = true};
 
 // As in "/usr/bin:mpich". Several MPIs may share a folder.
 std::string key_of(const FoundMpi& mpi) {

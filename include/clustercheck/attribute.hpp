@@ -45,6 +45,9 @@ struct Trait {
   std::vector<Cause> follows = {};
   Form form = Form::plain;
   bool may_appear = false;  // it is no drift if the baseline has absent_value
+  // The host alone decides which keys there are, and no option does. --accept then drops those that have
+  // gone.
+  bool has_keys_of_host = false;
   // For redaction. If the value comes from a fact of a marked type, name the type, as in shape_of<HostName>.
   Shape (*shape)() = form == Form::version || form == Form::inventory ? shape_of<Version>
                                                                       : shape_of<std::string>;

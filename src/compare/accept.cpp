@@ -26,6 +26,8 @@ class Acceptance {
     match_hosts();
     for (const auto& [own, saved] : saved_ids_) replace_evidence(own, saved, checks_of_own_facts);
     for (Column& column : baseline_.attributes) column.index_hosts(baseline_.job.hosts.size());
+    for (Column& column : baseline_.attributes) drop_what_has_gone(column);
+    std::erase_if(baseline_.attributes, [](const Column& column) { return column.values.empty(); });
     const bool replaces_all = leaves_nothing();
     for (const Column& column : run_.attributes) accept_column(column);
     account_for_hosts();
@@ -80,6 +82,26 @@ class Acceptance {
     std::erase(baseline_.job.excluded, name);
     std::erase_if(baseline_.evidence.head.out_of_service,
                   [&](const SlurmNode& node) { return node.hostname == name; });
+  }
+
+  // As for a network or an MPI that was removed. The trait's other keys show that the run has looked.
+  bool has_lost(HostId own, const std::string& name) const {
+    bool has_looked = false;
+    for (const Column& column : run_.attributes) {
+      if (!column.trait->has_keys_of_host || column.at(own) == nullptr) continue;
+      if (column.name == name) return false;
+      has_looked |= name.starts_with(column.trait->name + ".");
+    }
+    return has_looked;
+  }
+
+  void drop_what_has_gone(Column& saved) {
+    for (const auto& [own, host] : saved_ids_) {
+      if (saved.at(host) == nullptr || !has_lost(own, saved.name)) continue;
+      saved.entry_of[host] = -1;
+      add_once(lost_attributes_, saved.name);
+    }
+    regroup({}, saved);
   }
 
   // Whether the run has a new value for every value of the baseline, and can simply take its place.
@@ -169,6 +191,8 @@ class Acceptance {
     if (!added_.empty()) account_.push_back(text("Added: {}.", fold_briefly(added_)));
     if (!new_attributes_.empty())
       account_.push_back(text("Newly recorded: {}.", shorten(join(new_attributes_, ", "), 300)));
+    if (!lost_attributes_.empty())
+      account_.push_back(text("No longer there: {}.", shorten(join(lost_attributes_, ", "), 300)));
     if (account_.empty()) account_.emplace_back("No value has changed.");
     std::set<HostId> kept(baseline_.job.listed.begin(), baseline_.job.listed.end());
     for (const auto& [own, saved] : saved_ids_) kept.erase(saved);
@@ -180,7 +204,7 @@ class Acceptance {
   const Snapshot& run_;
   Snapshot& baseline_;
   std::map<HostId, HostId> saved_ids_;  // of the accepted hosts, by their ids in the run
-  Strings added_, new_attributes_, account_;
+  Strings added_, new_attributes_, lost_attributes_, account_;
 };
 
 }  // namespace

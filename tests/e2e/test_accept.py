@@ -92,6 +92,20 @@ def test_some_checks_accept_only_their_own_values(site):
     assert saved(site, "memory_mib") == before
 
 
+def test_network_that_was_removed_leaves_the_baseline(cluster):
+    cluster.add_network("10.88.0")
+    cluster.run("hosts", "--save", "golden.json")
+    for host in cluster.hosts:
+        host.root("ip link set eth1 down")
+    assert "No longer there: " in cluster.run("-w", "node1", *BASELINE, "--accept").out
+    assert sorted(saved(cluster, "mtu.10.88.0.0/24")) == ["node2", "node3"]
+    cluster.run("hosts", *BASELINE, "--accept", "--only", "cpu")
+    assert sorted(saved(cluster, "mtu.10.88.0.0/24")) == ["node2", "node3"]
+    cluster.run("hosts", *BASELINE, "--accept")
+    assert "10.88.0.0/24" not in str(cluster.check("hosts", *BASELINE).report["left_out"])
+    assert len(saved(cluster, "mtu.10.77.0.0/24")) == 4
+
+
 def test_new_host_is_added(cluster):
     cluster.run("-w", "head,node1", "--save", "golden.json")
     assert "Added: node3." in cluster.run("-w", "node3", *BASELINE, "--accept").out

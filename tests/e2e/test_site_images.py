@@ -79,6 +79,14 @@ def test_deleted_mpi_is_an_error_and_drift(builder):
     assert loud(builder.check(*GATE, "--mpi", "mpich")) == [("mpi.image-no-mpi", ["head"])]
 
 
+def test_accepted_image_keeps_nothing_of_a_removed_mpi(builder):
+    builder.head.root(f"rm -r /image{MPICH} /image{PUBLIC}/moduledeps/gnu13/mpich; "
+                      "clustercheck --image --root /image --baseline /opt/golden.json --accept")
+    assert MPICH not in builder.head.read("/opt/golden.json")
+    result = builder.check(*WITH_BASELINE)
+    assert loud(result) == [] and "mpi_pieces" not in str(result.report["left_out"])
+
+
 def test_image_without_an_mpi_fails_unless_that_is_meant(builder):
     builder.head.root("rm -r /image/opt/ohpc")
     result = builder.check(*GATE)
