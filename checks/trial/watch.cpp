@@ -86,7 +86,8 @@ bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& pro
   // The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
   const bool was_reading = pulse.reads_sockets;
   pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
-  if (!pulse.reads_sockets || progress.is_settled()) return ranks_moved || setting_up;
+  if (!pulse.reads_sockets) return ranks_moved || setting_up;
+  // A host whose ranks are done is read too: their last messages may still be in its sockets.
   const Sockets sockets = sockets_of(processes);
   note_addresses(sockets, pulse);
   const bool sockets_moved = sockets_have_moved(sockets, pulse);

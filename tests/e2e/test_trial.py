@@ -150,7 +150,10 @@ def test_cure_that_fails_is_not_offered(cluster):
 def test_slow_trial_that_advances_passes(make_cluster):
     cluster = make_cluster(2)
     assert cluster.run("hosts").status == 0
-    cluster["node1"].root("tc qdisc add dev eth0 root tbf rate 1mbit burst 16kb latency 300ms")
+    cluster["node1"].root("tc qdisc add dev eth0 root tbf rate 750kbit burst 16kb latency 300ms")
+    # node1's rank hands each message to its kernel whole, and so is done 5 s before the last one has arrived.
+    cluster["node1"].root("sysctl -q net.ipv4.tcp_wmem='4096 4194304 4194304'")
+    cluster.env["OMPI_MCA_btl_tcp_eager_limit"] = "2097152"
     result = cluster.check("--timeout", "3", *line_of(cluster))
     assert (result.report["trial"]["result"], loud(result)) == ("passed", [])
 
