@@ -21,8 +21,8 @@ layers += {
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
     'host': files('program/arguments.cpp', 'program/components.cpp', 'program/digests.cpp', 'program/inspect.cpp',
-                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/python.cpp',
-                  'program/scripts.cpp', 'program/settings.cpp'),
+                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/output.cpp',
+                  'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
     'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                                 command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),
   },

@@ -2,6 +2,7 @@
 
 #include "clustercheck/operation.hpp"
 #include "lib/process/parameter_files.hpp"
+#include "lib/program/output.hpp"
 #include "lib/program/program.hpp"
 #include "lib/waiting/waiting.hpp"
 
@@ -211,12 +212,6 @@ inline constexpr const char* mark_variable = "CLUSTERCHECK_TRIAL";
 // The optional calls that are judged by more than what the library answers.
 inline constexpr const char* spawn_call = "MPI_Comm_spawn";
 inline constexpr const char* file_call = "MPI_File_open";
-
-// Lines of several ranks that differ only in their numbers are one message.
-inline std::string gist_of(std::string line) {
-  std::erase_if(line, is_digit);
-  return line;
-}
 
 inline bool counts_threads(std::string_view variable) { return variable.ends_with("_NUM_THREADS"); }
 inline bool steers_threads(std::string_view variable) {

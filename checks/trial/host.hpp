@@ -102,8 +102,6 @@ Surroundings look_around(const Binary& binary);
 
 // Fills in the ranks, their surroundings, and the addresses to which the ranks that are done are connected.
 Progress read_reports(const std::string& attempt_folder);
-// The few lines of a launcher's or a rank's output that say what went wrong.
-Strings decisive_lines(std::string_view output);
 
 Progress watch_host(const WatchArguments& arguments, OperationContext& context);
 NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContext& context);

@@ -3,7 +3,7 @@ check = {
                  'inquiry_wording.cpp', 'overview.cpp', 'plan.cpp', 'runtime_cures.cpp', 'settings.cpp',
                  'suspect_wording.cpp', 'waits.cpp'),
   'operations': files('enclosure.cpp', 'folder.cpp', 'helper_start.cpp', 'launch.cpp', 'leftovers.cpp', 'operations.cpp',
-                      'output.cpp', 'patch.cpp', 'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp',
+                      'patch.cpp', 'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp',
                       'surroundings.cpp', 'survey.cpp', 'vetting.cpp', 'watch.cpp'),
   'helper': files('helper/main.cpp'),
   'helper_headers': files('helper/collectives.hpp', 'helper/library.hpp', 'helper/messages.hpp'),

@@ -148,7 +148,7 @@ Observation Laboratory::record(const Variation& variation, const TrialLine& line
   if (sample.ending != TrialEnding::passed) return {false, sample.symptom};
   for (const auto& printed : sample.launcher_lines)
     if (sample.hosts_with_ranks.size() > 1 && any_in(given_.launcher_lines, [&](const auto& given) {
-          return trial::gist_of(given) == trial::gist_of(printed);
+          return gist_of(given) == gist_of(printed);
         }))
       add_once<std::string>(inquiry.harmless_lines, printed);
   if (variation.changes.empty())

@@ -80,7 +80,7 @@ void launch_line(std::string_view input) {
 // Everything that comes from a host.
 void protocol(std::string_view input) {
   parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
-  checks::trial::decisive_lines(input);
+  decisive_lines(input);
   require(printable(printable(input)) == printable(input), "printable text stays as it is");
   LineSplitter lines(64);
   FrameReader frames("@m");

@@ -33,9 +33,9 @@ TEST_CASE("the decisive lines of a launcher's output") {
   const std::string rule(74, '-');
   const std::string box =
       text("{0}\nA component was\nnot found.\n\nLong advice\nfollows.\n\n  Host:  node2\n{0}\n", rule);
-  CHECK_EQ(checks::trial::decisive_lines("Welcome\n" + box + "[n1:10] error 1\n[n2:11] error 1\n"),
+  CHECK_EQ(decisive_lines("Welcome\n" + box + "[n1:10] error 1\n[n2:11] error 1\n"),
            Strings({"A component was not found.", "Host: node2", "[n1:10] error 1"}));
-  CHECK_EQ(checks::trial::decisive_lines("a\nb\nc\nd"), Strings({"b", "c", "d"}));
+  CHECK_EQ(decisive_lines("a\nb\nc\nd"), Strings({"b", "c", "d"}));
 }
 
 TEST_CASE("a launcher's advice is quoted, and its harmless warnings are not") {
@@ -44,13 +44,13 @@ TEST_CASE("a launcher's advice is quoted, and its harmless warnings are not") {
   const std::string warning = text("{0}\nWARNING: The page size is small.\n{0}\n", rule);
   const std::string error =
       text("{0}\nNo slots.\n\nA slot is a unit.\n\nYou can use --oversubscribe.\n{0}\n", rule);
-  CHECK_EQ(checks::trial::decisive_lines(known_host + warning + error),
+  CHECK_EQ(decisive_lines(known_host + warning + error),
            Strings({"No slots.", "You can use --oversubscribe."}));
-  CHECK_EQ(checks::trial::decisive_lines(known_host + warning),
+  CHECK_EQ(decisive_lines(known_host + warning),
            Strings({"WARNING: The page size is small."}));
-  CHECK_EQ(checks::trial::decisive_lines("WARNING: An invalid value is ignored.\n" + error).back(),
+  CHECK_EQ(decisive_lines("WARNING: An invalid value is ignored.\n" + error).back(),
            "WARNING: An invalid value is ignored.");
-  CHECK(checks::trial::decisive_lines(known_host).empty());
+  CHECK(decisive_lines(known_host).empty());
 }
 
 TEST_CASE("changes of the environment can be nested") {

@@ -1,7 +1,8 @@
-// Picking the lines that matter out of what a launcher or an MPI library printed.
-#include "trial/host.hpp"
+#include "lib/program/output.hpp"
 
-namespace cc::checks::trial {
+#include <set>
+
+namespace cc {
 namespace {
 
 constexpr std::size_t most_lines = 6, longest_line = 320;
@@ -90,9 +91,9 @@ class LineSorter {
   }
 
   // A warning may still be the cause, as when a parameter is ignored for its invalid value.
-  Strings decisive() const {
+  Strings decisive(LastWords last_words) const {
     Strings lines = trouble_;
-    if (lines.empty()) lines.assign(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
+    if (lines.empty() && last_words == LastWords::count) lines.assign(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
     const bool takes_any = lines.empty();
     for (const auto& warning : warnings_)
       if (takes_any || sounds_like_trouble(warning)) lines.push_back(warning);
@@ -105,7 +106,7 @@ class LineSorter {
 
 }  // namespace
 
-Strings decisive_lines(std::string_view output) {
+Strings decisive_lines(std::string_view output, LastWords last_words) {
   LineSorter sorter;
   std::optional<Strings> box;
   for (std::size_t start = 0, end = 0; start < output.size(); start = end + 1) {
@@ -123,10 +124,10 @@ Strings decisive_lines(std::string_view output) {
   if (box) sorter.add_box(*box);
   Strings lines;
   std::set<std::string> gists;
-  for (const auto& line : sorter.decisive())
+  for (const auto& line : sorter.decisive(last_words))
     if (lines.size() < most_lines && gists.insert(gist_of(line)).second)
       lines.push_back(shorten(line, longest_line));
   return lines;
 }
 
-}  // namespace cc::checks::trial
+}  // namespace cc
