@@ -2,42 +2,14 @@
 
 #include <unistd.h>
 
-#include <ctime>
-
 #include "cli/accept.hpp"
-#include "cli/launches.hpp"
-#include "cli/live_view.hpp"
+#include "cli/gather.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
-#include "collect/trial_stage.hpp"
-#include "compare/accept.hpp"
-#include "experiments/investigation.hpp"
-#include "launchers/detect.hpp"
-#include "lib/base/digest.hpp"
 #include "report/report.hpp"
-#include "report/state.hpp"
-#include "verdict/judge.hpp"
 
 namespace cc {
-
-extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe;
-
 namespace {
-
-Snapshot load_snapshot(const std::string& path) { return read_snapshot(read_input(path, 1U << 30U), path); }
-
-CollectOptions collect_options(const Options& options, const Job& job, Clock::time_point began) {
-  CollectOptions how;
-  how.checks = selected_checks(options);
-  how.setting_sources = setting_sources(job);
-  how.delivery = {embedded_probe, embedded_packed_probe, std::string(embedded_probe_checksum),
-                  options.probe,  !options.no_cache,     "@" + random_token().substr(8)};
-  how.fanout = options.fanout;
-  if (options.deadline > 0)
-    how.deadline = Millis(static_cast<int>(options.deadline * 1000) -
-                          std::chrono::duration_cast<Millis>(Clock::now() - began).count());
-  return how;
-}
 
 // Takes hosts out of a saved run, as if it had never contacted them.
 void leave_out(const Strings& names, Snapshot& snapshot) {
@@ -71,162 +43,6 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
     job.launch.foreign_options.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
-  return snapshot;
-}
-
-Standards standards_for(const Options& options, const Config& config, const Job& job) {
-  Standards standards;
-  standards.expected = config.expected;
-  for (const auto& rule : config.classes) {
-    NodeClass& node_class = standards.classes.emplace_back(NodeClass{rule.name, {}, rule.expected});
-    for (HostId host = 0; host < job.host_count(); ++host)
-      if (rule.hosts.matches(job.host(host).name)) node_class.hosts.push_back(host);
-  }
-  standards.is_subset = options.subset || options.accept;
-  standards.max_down = options.max_down;
-  standards.by_majority = options.reference == "majority";
-  for (HostId host = 0; host < job.host_count(); ++host)
-    if (job.host(host).name == options.reference && options.reference != "head") standards.reference = host;
-  if (!standards.reference && !one_of(options.reference, {"head", "majority"}) && job.mode == Mode::cluster)
-    throw Error("--reference {}: expected head, majority or one of the hosts", options.reference);
-  return standards;
-}
-
-// What the checks must know of the configuration to plan their tasks.
-void note_site_rules(const Standards& standards, Snapshot& snapshot) {
-  Job& job = snapshot.job;
-  const auto classes = standards.classes_by_host(job.hosts.size());
-  for (HostId host = 0; host < job.host_count(); ++host)
-    if (classes[host] != nullptr) job.hosts[host].node_class = classes[host]->name;
-  std::vector<Variables> rules{standards.expected};
-  for (const NodeClass& node_class : standards.classes) rules.push_back(node_class.expected);
-  for (const Variables& rule : rules)
-    for (const auto& [name, value] : rule)
-      if (const std::string key = after(name, "."); key.starts_with("/"))
-        add_once(snapshot.options.expected_mounts, key);
-}
-
-std::string today() {
-  std::array<char, 16> date{};
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::strftime(date.data(), date.size(), "%Y-%m-%d", localtime_r(&now, &parts));
-  return date.data();
-}
-
-// What a run is judged by.
-struct Criteria {
-  const Options& options;
-  const Config& config;
-  std::optional<Snapshot> baseline = {};
-  SiteChecks site_checks = {};
-  bool is_as_saved =
-      false;  // the snapshot is a file, judged for its own hosts and launcher, so it should be whole
-};
-
-// Damaged inputs are refused before any host is contacted.
-Criteria load_criteria(const Options& options, const Config& config) {
-  Criteria criteria{options, config};
-  if (!options.baseline.empty()) criteria.baseline = load_snapshot(options.baseline);
-  if (options.accept && options.from.empty())
-    require_acceptable(*criteria.baseline, options.image   ? Mode::image
-                                           : options.local ? Mode::local
-                                                           : Mode::cluster);
-  if (!options.checks_dir.empty() && options.from.empty())
-    criteria.site_checks = load_site_checks(options.checks_dir);
-  if (!options.state.empty()) load_state(options.state);
-  return criteria;
-}
-
-Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& criteria) {
-  const Options& options = criteria.options;
-  Standards standards = standards_for(options, criteria.config, snapshot.job);
-  if (criteria.baseline && snapshot.job.mode != Mode::lint) standards.baseline = &*criteria.baseline;
-  const Policy policy{criteria.config, options.ignore, enum_named<Threshold>(options.fail_on), today(),
-                      options.write_hostfile};
-  standards.is_as_saved = criteria.is_as_saved;
-  try {
-    return judge(snapshot, starter, selected_checks(options), standards, policy);
-  } catch (const Error& error) {
-    if (options.from.empty()) throw;
-    throw Error("{}: damaged facts: {}", options.from, error.what());
-  }
-}
-
-// A look at the run so far. Whatever needs all the facts, such as a baseline, is left out.
-Outcome evaluate_some(const Strings& checks, Snapshot& snapshot, const Starter& starter,
-                      const Criteria& criteria) {
-  const Options& options = criteria.options;
-  Outcome outcome = judge(snapshot, starter, checks, standards_for(options, criteria.config, snapshot.job),
-                          {.config = criteria.config, .ignored = options.ignore, .today = today()});
-  std::erase_if(outcome.findings, [&](const Finding& finding) { return !has(checks, finding.check()); });
-  return outcome;
-}
-
-// A login that has failed is a fault before the check ssh has finished. Which host is the odd one out is not
-// known until all have logged in.
-void show_faults_so_far(const Strings& finished, const Evidence& evidence, const Judges& judges,
-                        LiveView& view) {
-  const bool may_compare =
-      !any_in(evidence.logins, [](const Login& one) { return one.reach == Reach::not_tried; });
-  Strings checks = finished;
-  add_once(checks, "ssh");
-  for (const Finding& finding : judges.of_some(checks).findings)
-    if (has(finding.links.explains, Cause::login) ||
-        (has(finished, finding.check()) && (may_compare || finding.attributes.empty())))
-      view.show_fault(finding);
-}
-
-std::string launcher_of(const Snapshot& baseline) {
-  const auto paths = std::ranges::find(baseline.attributes, "mpi_path", &Column::name);
-  const Column::Entry* usual =
-      paths == baseline.attributes.end() ? nullptr : usual_entry(*paths, baseline.job.listed);
-  return usual == nullptr ? "" : usual->value;
-}
-
-// A signal that comes once experiments have begun leaves something to report, and goes into `interruption`.
-Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
-  const Options& options = criteria.options;
-  // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
-  const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
-  const std::time_t now = std::time(nullptr);
-  const Draft draft = build_job(options);
-  Snapshot snapshot{.taken = now, .job = draft.job, .options = draft.options};
-  snapshot.evidence.head = draft.head;
-  if (options.image && criteria.baseline)
-    snapshot.options.baselines_launcher = launcher_of(*criteria.baseline);
-  snapshot.options.site_checks = criteria.site_checks.runnable;
-  snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
-  as_bad_usage([&] {
-    protect_inputs(options, draft);
-    note_site_rules(standards_for(options, criteria.config, snapshot.job), snapshot);
-  });
-  const auto starter = make_starter(snapshot.job);
-  CollectOptions how = collect_options(options, snapshot.job, began);
-  Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
-                [&](const Strings& checks) { return evaluate_some(checks, snapshot, *starter, criteria); },
-                [](const Finding&) {}};
-  LiveView view;
-  if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
-    how.progress = std::bind_front(&LiveView::show_activity, &view);
-  // These lines stay on the screen, and would have the real names.
-  if (how.progress && !options.redact) {
-    how.on_news = [&](const Strings& finished) {
-      show_faults_so_far(finished, snapshot.evidence, judges, view);
-    };
-    judges.on_failure = std::bind_front(&LiveView::show_fault, &view);
-  }
-  Collection collection(snapshot, *starter, how);
-  try {
-    if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
-      try_launches(collection, snapshot, *starter, judges);
-    collection.close();
-  } catch (const Interrupted& interrupted) {
-    if (snapshot.evidence.inquiry.empty()) throw;
-    interruption = interrupted;
-  }
-  forget_answers_to_experiments(snapshot.evidence);
-  snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
 }
 

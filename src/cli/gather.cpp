@@ -1,0 +1,104 @@
+#include "cli/gather.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "cli/launches.hpp"
+#include "cli/live_view.hpp"
+#include "cli/outputs.hpp"
+#include "cli/run.hpp"
+#include "collect/trial_stage.hpp"
+#include "compare/compare.hpp"
+#include "experiments/investigation.hpp"
+#include "launchers/detect.hpp"
+#include "lib/base/digest.hpp"
+
+namespace cc {
+
+extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe;
+
+namespace {
+
+CollectOptions collect_options(const Options& options, const Job& job, Clock::time_point began) {
+  CollectOptions how;
+  how.checks = selected_checks(options);
+  how.setting_sources = setting_sources(job);
+  how.delivery = {embedded_probe, embedded_packed_probe, std::string(embedded_probe_checksum),
+                  options.probe,  !options.no_cache,     "@" + random_token().substr(8)};
+  how.fanout = options.fanout;
+  if (options.deadline > 0)
+    how.deadline = Millis(static_cast<int>(options.deadline * 1000) -
+                          std::chrono::duration_cast<Millis>(Clock::now() - began).count());
+  return how;
+}
+
+// A login that has failed is a fault before the check ssh has finished. Which host is the odd one out is not
+// known until all have logged in.
+void show_faults_so_far(const Strings& finished, const Evidence& evidence, const Judges& judges,
+                        LiveView& view) {
+  const bool may_compare =
+      !any_in(evidence.logins, [](const Login& one) { return one.reach == Reach::not_tried; });
+  Strings checks = finished;
+  add_once(checks, "ssh");
+  for (const Finding& finding : judges.of_some(checks).findings)
+    if (has(finding.links.explains, Cause::login) ||
+        (has(finished, finding.check()) && (may_compare || finding.attributes.empty())))
+      view.show_fault(finding);
+}
+
+std::string launcher_of(const Snapshot& baseline) {
+  const auto paths = std::ranges::find(baseline.attributes, "mpi_path", &Column::name);
+  const Column::Entry* usual =
+      paths == baseline.attributes.end() ? nullptr : usual_entry(*paths, baseline.job.listed);
+  return usual == nullptr ? "" : usual->value;
+}
+
+}  // namespace
+
+Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
+  const Options& options = criteria.options;
+  // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
+  const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
+  const std::time_t now = std::time(nullptr);
+  const Draft draft = build_job(options);
+  Snapshot snapshot{.taken = now, .job = draft.job, .options = draft.options};
+  snapshot.evidence.head = draft.head;
+  if (options.image && criteria.baseline)
+    snapshot.options.baselines_launcher = launcher_of(*criteria.baseline);
+  snapshot.options.site_checks = criteria.site_checks.runnable;
+  snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
+  as_bad_usage([&] {
+    protect_inputs(options, draft);
+    note_site_rules(criteria, snapshot);
+  });
+  const auto starter = make_starter(snapshot.job);
+  CollectOptions how = collect_options(options, snapshot.job, began);
+  Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
+                [&](const Strings& checks) { return evaluate_some(checks, snapshot, *starter, criteria); },
+                [](const Finding&) {}};
+  LiveView view;
+  if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
+    how.progress = std::bind_front(&LiveView::show_activity, &view);
+  // These lines stay on the screen, and would have the real names.
+  if (how.progress && !options.redact) {
+    how.on_news = [&](const Strings& finished) {
+      show_faults_so_far(finished, snapshot.evidence, judges, view);
+    };
+    judges.on_failure = std::bind_front(&LiveView::show_fault, &view);
+  }
+  Collection collection(snapshot, *starter, how);
+  try {
+    if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
+      try_launches(collection, snapshot, *starter, judges);
+    collection.close();
+  } catch (const Interrupted& interrupted) {
+    if (snapshot.evidence.inquiry.empty()) throw;
+    interruption = interrupted;
+  }
+  forget_answers_to_experiments(snapshot.evidence);
+  snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
+  return snapshot;
+}
+
+}  // namespace cc
