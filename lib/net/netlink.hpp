@@ -1,4 +1,4 @@
-// Asking the kernel about routes, rules and neighbours. It sends no packet.
+// Asking the kernel about routes, rules, neighbours and sockets. It sends no packet.
 #pragma once
 
 #include <linux/rtnetlink.h>
@@ -16,6 +16,11 @@ Record record_at(std::string_view bytes) {
   std::memcpy(&record, bytes.data(), std::min(sizeof record, bytes.size()));
   return record;
 }
+
+// Sends the request that begins with this header, and returns the answers without their headers.
+Strings exchange(int protocol, const nlmsghdr& request);
+// By their type, the attributes that follow the record at the start of an answer.
+std::map<int, std::string> attributes_behind(std::size_t record_size, std::string_view body);
 
 struct Message {
   std::string header;  // an rtmsg, or a record of the same size
