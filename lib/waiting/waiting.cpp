@@ -21,10 +21,17 @@ std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
   return std::nullopt;
 }
 
+// A process that makes one slow call after another is in the same place at each look, and yet advances.
+std::string times_asleep(const ProcessEntry& process) {
+  if (process.is_stopped) return "";
+  return before(after(Root().read(process.file("status")).value_or(""), "\nvoluntary_ctxt_switches:"), "\n");
+}
+
 // One look at all the processes.
 class Look {
  public:
   explicit Look(const std::vector<pid_t>& ids) : ids_(ids) {
+    for (const SocketEntry& socket : sockets_) by_inode_[socket.inode] = &socket;
     for (const pid_t id : ids) {
       inodes_[id] = socket_inodes_of(id);
       all_inodes_.insert(inodes_[id].begin(), inodes_[id].end());
@@ -48,7 +55,7 @@ class Look {
   }
 
   void add(const ProcessEntry& process, Awaited what, const std::string& path) {
-    waits.emplace_back(Wait{process.id, process.name, what, {}, 0, path}, "");
+    waits.emplace_back(Wait{process.id, process.name, what, {}, 0, path}, times_asleep(process));
   }
 
   // The server's end of a connection within this host, or null.
@@ -61,8 +68,9 @@ class Look {
 
   void look_at_connections(const ProcessEntry& process, const SystemCall& call) {
     const std::string awaited = call.awaited_socket();
-    for (const SocketEntry& socket : sockets_) {
-      if (!inodes_[process.id].contains(socket.inode)) continue;
+    for (const auto& inode : inodes_[process.id]) {
+      if (!by_inode_.contains(inode)) continue;
+      const SocketEntry& socket = *by_inode_[inode];
       if (socket.is_dialling)
         add(process, Awaited::connection, socket);
       else if (socket.is_established && socket.unacknowledged > 0 && socket.is_resending)
@@ -88,6 +96,7 @@ class Look {
 
   const std::vector<pid_t>& ids_;
   std::vector<SocketEntry> sockets_ = tcp_sockets();
+  std::map<std::string, const SocketEntry*> by_inode_;
   std::map<pid_t, std::set<std::string>> inodes_;
   std::set<std::string> all_inodes_;
 };
