@@ -16,7 +16,9 @@ layers += {
                   'net/sockets.cpp'),
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
-  'lib/waiting': {'host': files('waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/waiting.cpp')},
+  'lib/waiting': {
+    'host': files('waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp', 'waiting/waiting.cpp'),
+  },
   'lib/slurm': {'head': files('slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
