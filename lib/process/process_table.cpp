@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <set>
+
 namespace cc {
 
 std::optional<ProcessEntry> read_process(pid_t id) {
@@ -35,10 +37,44 @@ std::optional<ProcessEntry> read_process(pid_t id) {
                       .is_runnable = fields[state] == "R",
                       .is_stopped = fields[state] == "T",
                       .is_kernel_thread = number(virtual_size) == 0,
+                      .is_held_by_debugger = fields[state] == "t",
                       .started = number(start_time),
                       .cpu_time = number(user_time) + number(system_time),
                       .page_faults = number(minor_faults) + number(major_faults),
                       .resident_pages = number(resident)};
+}
+
+// An empty word counts too.
+Strings ProcessEntry::words() const {
+  const std::string line = Root().read(file("cmdline")).value_or("");
+  Strings found;
+  for (std::size_t start = 0; start < line.size(); start += found.back().size() + 1)
+    found.emplace_back(line.c_str() + start);
+  return found;
+}
+
+Variables ProcessEntry::environment() const {
+  Variables variables;
+  for (const auto& entry : split(Root().read(file("environ")).value_or(""), {"\0", 1}))
+    variables.emplace(before(entry, "="), after(entry, "="));
+  return variables;
+}
+
+std::vector<ProcessEntry> families_of(std::vector<ProcessEntry> roots, const std::vector<ProcessEntry>& all) {
+  std::multimap<pid_t, const ProcessEntry*> children;
+  for (const ProcessEntry& process : all) children.emplace(process.parent, &process);
+  // A root may be another root's descendant, which then began earlier.
+  std::ranges::stable_sort(roots, {}, &ProcessEntry::started);
+  std::vector<ProcessEntry> members;
+  std::set<pid_t> met;
+  for (const ProcessEntry& root : roots) {
+    std::size_t next = members.size();
+    if (met.insert(root.id).second) members.push_back(root);
+    for (; next < members.size(); ++next)
+      for (auto [child, end] = children.equal_range(members[next].id); child != end; ++child)
+        if (met.insert(child->second->id).second) members.push_back(*child->second);
+  }
+  return members;
 }
 
 bool is_ssh_master(pid_t id) {

@@ -12,15 +12,21 @@ struct ProcessEntry {
   uid_t uid = 0;
   std::string name;
   bool has_ended = false, is_runnable = false, is_stopped = false, is_kernel_thread = false;
+  bool is_held_by_debugger = false;
   std::int64_t started = 0, cpu_time = 0;  // in clock ticks; `started` counts from the boot
   std::int64_t page_faults = 0, resident_pages = 0;
 
   std::string file(std::string_view part) const { return text("/proc/{}/{}", id, part); }
+  // As they are in its memory, and empty where they may not be read.
+  Strings words() const;
+  Variables environment() const;
 };
 
 // Nothing if the process is gone.
 std::optional<ProcessEntry> read_process(pid_t id);
 std::vector<ProcessEntry> list_processes();
+// These processes with all their descendants, each parent before its children.
+std::vector<ProcessEntry> families_of(std::vector<ProcessEntry> roots, const std::vector<ProcessEntry>& all);
 // Whether the process is an ssh master in the background. Another job may share it, so it is never killed.
 bool is_ssh_master(pid_t id);
 

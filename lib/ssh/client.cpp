@@ -140,4 +140,15 @@ Command SshClient::login(const SshTarget& target, const SshSetup& setup, const s
   return command;
 }
 
+std::string destination_of_login(const Strings& words) {
+  constexpr const char* options_with_values = "BbcDEeFIiJLlmOoPpQRSWw";
+  if (words.empty() || !one_of(base_name(words.front()), {"ssh", "rsh"})) return "";
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    if (!word.starts_with("-")) return word.substr(word.rfind('@') + 1);
+    if (word.find_first_of(options_with_values) == word.size() - 1) ++at;
+  }
+  return "";
+}
+
 }  // namespace cc

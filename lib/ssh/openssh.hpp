@@ -69,6 +69,9 @@ class SshClient {
   std::map<std::string, std::string> jump_commands_;
 };
 
+// The host that a command of ssh or rsh logs in to, without its user; "" for any other command.
+std::string destination_of_login(const Strings& words);
+
 // How far a login got.
 CC_ENUM(SshStage, starting, connecting, connected, exchanging_keys, authenticating, authenticated)
 CC_ENUM(SshFailure, none, unresolvable, down, refused, no_banner, stalled, unknown_key, changed_key,
