@@ -1,0 +1,135 @@
+// stack-helper PID: prints a few samples of a process's call stack, which elfutils unwinds from a copy.
+// checks/hung/frames.cpp reads the lines. The helper is static, and is sent to the hosts only for --stacks.
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <string_view>
+
+#include "hung/helper/capture.hpp"
+
+namespace cc::stacks {
+namespace {
+
+constexpr int samples = 4, most_frames = 128;
+constexpr useconds_t between_samples_us = 400'000;
+
+struct Target {
+  pid_t process = 0;
+  Dwfl* session = nullptr;
+  Capture capture = {};
+  int frames = 0;
+};
+Target target;  // elfutils gives no argument of ours to the function that finds files
+
+// The process may be in a container, and its program may have been replaced since it started.
+int find_file(Dwfl_Module* module, void** user, const char* name, Dwarf_Addr base, char** found, Elf** elf) {
+  const std::string folder = "/proc/" + std::to_string(target.process);
+  std::array<char, 4096> program{};
+  const bool is_program = readlink((folder + "/exe").c_str(), program.data(), program.size() - 1) > 0 &&
+                          std::string_view(program.data()) == name;
+  const std::string path = is_program ? folder + "/exe" : folder + "/root" + name;
+  struct stat status {};
+  if (name[0] != '/' || stat(path.c_str(), &status) != 0)
+    return dwfl_linux_proc_find_elf(module, user, name, base, found, elf);
+  return S_ISREG(status.st_mode) ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+}
+
+// Looking for separate files of debugging symbols could ask a server.
+int find_no_symbols(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word, char**) {
+  return -1;
+}
+
+pid_t next_thread(Dwfl* /*session*/, void* /*argument*/, void** thread) {
+  const bool is_first = *thread == nullptr;
+  *thread = &target;
+  return is_first ? target.process : 0;
+}
+
+// Frames beyond the copy are read from the running process. They are the outermost, which seldom change.
+bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* /*argument*/) {
+  const Capture& capture = target.capture;
+  const std::uint64_t offset = address - capture.stack_start;
+  const bool is_copied = offset < capture.stack.size() && offset + sizeof *word <= capture.stack.size();
+  const std::string bytes = is_copied ? capture.stack.substr(offset, sizeof *word)
+                                      : read_memory(target.process, address, sizeof *word);
+  std::memcpy(word, bytes.data(), bytes.size());
+  return bytes.size() == sizeof *word;
+}
+
+bool set_registers(Dwfl_Thread* thread, void* /*argument*/) {
+  for (const auto& [number, value] : target.capture.registers)
+    dwfl_thread_state_registers(thread, number, 1, &value);
+  dwfl_thread_state_register_pc(thread, target.capture.instruction);
+  return true;
+}
+
+// A loop's counter is in a preserved register or on the stack. So this digest tells a caller that waits in one
+// call from a caller that makes the same call again and again.
+std::size_t state_of(Dwfl_Frame* frame) {
+  const Capture& capture = target.capture;
+  Dwarf_Word value = 0;
+  std::string state;
+  if (dwfl_frame_reg(frame, stack_register, &value) == 0 && value - capture.stack_start < capture.stack.size())
+    state = capture.stack.substr(value - capture.stack_start);
+  for (const int number : preserved_registers)
+    if (dwfl_frame_reg(frame, number, &value) == 0) state += " " + std::to_string(value);
+  return std::hash<std::string>()(state);
+}
+
+int print_frame(Dwfl_Frame* frame, void* /*argument*/) {
+  Dwarf_Addr address = 0;
+  bool is_innermost = false;
+  if (!dwfl_frame_pc(frame, &address, &is_innermost)) return DWARF_CB_ABORT;
+  // A return address may lie just beyond its function.
+  const Dwarf_Addr inside = is_innermost ? address : address - 1;
+  Dwfl_Module* module = dwfl_addrmodule(target.session, inside);
+  if (module == nullptr) return DWARF_CB_ABORT;
+  Dwarf_Addr start = 0;
+  const char* file = dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+  GElf_Off offset = 0;
+  GElf_Sym symbol{};
+  const char* name = dwfl_module_addrinfo(module, inside, &offset, &symbol, nullptr, nullptr, nullptr);
+  const bool is_named = name != nullptr && *name != '\0' && offset < symbol.st_size;
+  std::printf("frame\t%zx\t0x%llx\t%s\t%s\n", state_of(frame), static_cast<unsigned long long>(address - start),
+              is_named ? name : "?", file);
+  return ++target.frames < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+void open_session() {
+  static const Dwfl_Callbacks finders{find_file, find_no_symbols, nullptr, nullptr};
+  static const Dwfl_Thread_Callbacks readers{next_thread, nullptr, read_word, set_registers, nullptr, nullptr};
+  target.session = dwfl_begin(&finders);
+  if (target.session == nullptr || dwfl_linux_proc_report(target.session, target.process) != 0 ||
+      dwfl_report_end(target.session, nullptr, nullptr) != 0 ||
+      !dwfl_attach_state(target.session, nullptr, target.process, &readers, nullptr))
+    throw Obstacle{"the rank's program and libraries cannot be read"};
+}
+
+void print_samples() {
+  for (int sample = 0; sample < samples; ++sample) {
+    if (sample > 0) usleep(between_samples_us);
+    target.capture = capture_thread(target.process);
+    if (target.session == nullptr) open_session();
+    target.frames = 0;
+    dwfl_getthread_frames(target.session, target.process, print_frame, nullptr);
+    std::puts("end");
+    std::fflush(stdout);
+  }
+}
+
+}  // namespace
+}  // namespace cc::stacks
+
+int main(int argc, char** argv) {
+  using namespace cc::stacks;
+  if (argc != 2) return 2;
+  target.process = std::atoi(argv[1]);
+  try {
+    print_samples();
+    return 0;
+  } catch (const Obstacle& obstacle) {
+    std::printf("obstacle\t%s\n", obstacle.words.c_str());
+    return 1;
+  }
+}
