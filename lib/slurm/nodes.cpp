@@ -2,18 +2,14 @@
 #include <unistd.h>
 
 #include "lib/base/host_range.hpp"
+#include "lib/slurm/jobs.hpp"
 
 namespace cc {
 namespace {
 
-// Free text comes last in a line, so the first mention is the real one.
-std::string field_of(const std::string& line, std::string_view name) {
-  return before(after(" " + line, text(" {}=", name)), " ");
-}
-
 int count_in(const std::string& line, std::string_view name) {
   return static_cast<int>(
-      std::clamp<std::int64_t>(to_integer(field_of(line, name)).value_or(0), 0, most_slots));
+      std::clamp<std::int64_t>(to_integer(scontrol_field(line, name)).value_or(0), 0, most_slots));
 }
 
 // The node's reason, without the "[who@when]" that Slurm adds.
@@ -45,16 +41,16 @@ std::vector<SlurmNode> parse_slurm_nodes(std::string_view printed, const Strings
   Strings known;
   for (const auto& line : split(printed, "\n")) {
     if (!line.starts_with("NodeName=")) continue;
-    const Strings own = split(field_of(line, "Partitions"), ",");
+    const Strings own = split(scontrol_field(line, "Partitions"), ",");
     for (const auto& partition : own) add_once(known, partition);
     if (!partitions.empty() && !any_in(own, [&](const std::string& one) { return has(partitions, one); }))
       continue;
-    const std::string name = field_of(line, "NodeName");
-    const std::string hostname = field_of(line, "NodeHostName");
-    nodes.push_back({name, hostname.empty() ? name : hostname, field_of(line, "State"), reason_in(line),
-                     count_in(line, "CPUTot"), gpus_in(field_of(line, "Gres")),
-                     to_integer(field_of(line, "RealMemory")).value_or(0)});
-    if (const std::string address = field_of(line, "NodeAddr"); address != nodes.back().hostname)
+    const std::string name = scontrol_field(line, "NodeName");
+    const std::string hostname = scontrol_field(line, "NodeHostName");
+    nodes.push_back({name, hostname.empty() ? name : hostname, scontrol_field(line, "State"), reason_in(line),
+                     count_in(line, "CPUTot"), gpus_in(scontrol_field(line, "Gres")),
+                     to_integer(scontrol_field(line, "RealMemory")).value_or(0)});
+    if (const std::string address = scontrol_field(line, "NodeAddr"); address != nodes.back().hostname)
       nodes.back().address = address;
   }
   for (const auto& partition : partitions)
