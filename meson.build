@@ -34,6 +34,9 @@ foreach package : ['fmt', 'nlohmann_json', 'CLI11', 'tomlplusplus']
   built_with += package + ' ' + found.version()
   header_libraries += found.partial_dependency(compile_args: true, includes: true)
 endforeach
+# Only for the helper of --stacks. Version 0.188 is the first that gives a frame's registers.
+unwinder = dependency('libdw', version: '>=0.188', static: static)
+built_with += 'libdw ' + unwinder.version()
 # Only its header: the helper loads the library that the job would.
 verbs = dependency('libibverbs')
 built_with += ['libibverbs ' + verbs.version(), 'glibc @0@.@1@'.format(compiler.get_define('__GLIBC__', prefix: '#include <features.h>'),
@@ -99,8 +102,12 @@ commit = custom_target(output: 'commit', depfile: 'commit.d',
                        command: [find_program('scripts/note-commit'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 packed_probe = custom_target(input: probe, output: 'clustercheck-probe.gz', capture: true,
                              command: [find_program('gzip'), '-9', '--no-name', '--stdout', '@INPUT@'])
+stack_helper = executable('stack-helper', 'checks/hung/helper/main.cpp', stubs, include_directories: includes,
+                          dependencies: unwinder, link_args: link_args + ['-s'], override_options: ['unity=off'],
+                          build_by_default: false)
 embedded = []
-foreach name, input : {'embedded_probe': probe, 'embedded_packed_probe': packed_probe, 'embedded_commit': commit}
+foreach name, input : {'embedded_probe': probe, 'embedded_packed_probe': packed_probe, 'embedded_commit': commit,
+                       'embedded_stack_helper': stack_helper}
   embedded += custom_target(input: input, output: name + '.cpp', command: [embed, name, '@OUTPUT@', '@INPUT@'])
 endforeach
 everything = declare_dependency(include_directories: includes, link_with: archives['head'] + archives['host'], sources: stubs,

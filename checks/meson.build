@@ -16,6 +16,7 @@ checks = [
   'site',
   'speed',
   'trial',
+  'hung',
 ]
 
 check_host_libraries = []

@@ -6,7 +6,7 @@ build=$project/build
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 
 build_packages=(g++ meson ninja-build pkgconf libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
-  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libibverbs-dev openssh-client)
+  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libibverbs-dev libdw-dev libbz2-dev openssh-client)
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)

@@ -4,8 +4,8 @@ layers += {
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
-                  'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/program_guesser.cpp',
-                  'job/slurm_nodes.cpp'),
+                  'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
+                  'job/program_guesser.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {
@@ -26,8 +26,8 @@ layers += {
   },
   'src/verdict': {
     'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
-                  'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/statuses.cpp', 'verdict/trial.cpp', 'verdict/unseen.cpp',
-                  'verdict/waivers.cpp'),
+                  'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
+                  'verdict/trial.cpp', 'verdict/unseen.cpp', 'verdict/waivers.cpp'),
   },
   'src/redact': {'head': files('redact/addresses.cpp', 'redact/names.cpp', 'redact/redaction.cpp')},
   'src/report': {
@@ -36,7 +36,9 @@ layers += {
   },
   'src/cli': {
     'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/launches.cpp', 'cli/live_view.cpp',
-                  'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
-    'head_apart': files('cli/options.cpp'),
+                  'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
+    'head_apart': [files('cli/options.cpp'),
+                   custom_target(input: 'cli/relay.sh', output: 'embedded_relay_script.cpp',
+                                 command: [embed, 'embedded_relay_script', '@OUTPUT@', '@INPUT@'])],
   },
 }

@@ -96,6 +96,7 @@ struct CheckInfo {
   // A host's answers name other hosts, or mean something only beside theirs of the same run. --accept, which
   // mixes runs, then keeps the baseline's answers.
   bool relates_hosts = false;
+  bool needs_running_job = false;  // the check runs only under --hung
 };
 
 // A check plans which facts to gather, and then judges them. A run calls plan, judge and attributes, in that

@@ -74,6 +74,8 @@ struct Links {
   std::vector<Cause> explains = {}, follows = {};
   HostIds affected = {};    // further hosts, besides the culprits, whose findings this finding explains
   bool either_end = false;  // fold this finding even if only one of its hosts is explained
+  // It shows where a running job is stuck, and not why. Any fault that would stop a launch there explains it.
+  bool is_symptom = false;
 };
 
 // --write-hostfile, and the advice to exclude hosts, drop a finding's culprits. These are the exceptions.
@@ -190,6 +192,30 @@ struct TrialResult {
   std::set<IpAddress> addresses = {};              // at either end of the ranks' connections
 };
 
+CC_ENUM(JobState, starting, advancing, quiet, stuck, ended)
+
+// Processes of a running job that do the same.
+struct ProcessGroup {
+  std::string sentence;  // as in "rank 2 on node2 waits to open /scratch/results.fifo"
+  HostIds hosts = {};
+  std::vector<int> ranks = {};
+  std::string call = {}, function = {};  // with --stacks
+};
+
+// What --hung saw of the job.
+struct JobPicture {
+  JobState state = JobState::quiet;
+  bool exchanges_messages = false;
+  bool has_all_ranks = false;
+  int ranks = 0, expected_ranks = 0;
+  HostIds with_daemon, with_ranks;
+  std::string title;                 // as in "mpirun (process 812 on head) has been running for 12 min"
+  std::vector<Detail> progress;      // how far the launch got
+  std::vector<ProcessGroup> groups;  // the odd ones first, and the largest last
+  std::string output_file;
+  Strings decisive_lines;  // of that file
+};
+
 // Counts pairs of hosts. A to B and B to A are two pairs.
 struct PairCount {
   std::size_t all = 0, tested = 0, failed = 0;
@@ -207,6 +233,7 @@ struct Findings {
   Strings unseen;   // a sentence for each part of the user's launch or image that could not be looked at
   Strings caveats;  // other sentences for the summary
   std::vector<TrialResult> trials;
+  std::optional<JobPicture> running_job;
   std::vector<LinkSpeed> speeds;
   std::vector<Cause> settled;  // this check has looked into these, so other checks' notes on them are dropped
 

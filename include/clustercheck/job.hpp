@@ -63,6 +63,20 @@ struct JobFiles {
   CC_FIELDS(needs, writes, has_arguments)
 };
 
+// For --hung: the live process on the head from which the job's line, directory and environment come.
+struct RunningJob {
+  int process = 0;
+  std::int64_t started = 0;  // as in ProcessEntry; it tells the process from a later one with that number
+  std::int64_t age_s = 0;
+  std::string name;
+  std::vector<int> ports;  // on which the launcher awaits its daemons
+  HostNames head_names;    // by which the daemons may know the head
+  std::string slurm_job;
+  std::string slurm_step;  // only if the launcher is srun
+  bool is_script = false;  // the process is a batch job's script, which runs no launcher at the moment
+  CC_FIELDS(process, started, age_s, name, ports, head_names, slurm_job, slurm_step, is_script)
+};
+
 CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
 CC_ENUM(Mode, cluster, lint, local, image)
 
@@ -76,12 +90,13 @@ struct Job {
   Launcher launcher;
   Launch launch;
   JobFiles files;
+  std::optional<RunningJob> running;
   // The shell from which the job would be launched.
   UserName user;
   HostName head_hostname;
   HostNames head_spellings;  // the entries that the launcher takes for the head
   HostSettings head_settings;
-  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, files, user, head_hostname,
+  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, files, running, user, head_hostname,
             head_spellings, head_settings)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }

@@ -8,11 +8,6 @@
 namespace cc {
 namespace {
 
-bool is_launcher_name(const std::string& name) {
-  return one_of(name, {"mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.openmpi", "mpirun.mpich",
-                       "mpiexec.mpich", "mpiexec.hydra", "orterun", "prterun", "oshrun", "shmemrun", "srun"});
-}
-
 bool is_own_program(const std::string& path) {
   return path.starts_with("/proc/self/fd/") || base_name(dir_name(path)).starts_with(".clustercheck-trial-");
 }
@@ -49,6 +44,11 @@ bool are_harmless(const std::vector<WrapperStep>& steps) {
 }
 
 }  // namespace
+
+bool is_launcher_name(const std::string& name) {
+  return one_of(name, {"mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.openmpi", "mpirun.mpich",
+                       "mpiexec.mpich", "mpiexec.hydra", "orterun", "prterun", "oshrun", "shmemrun", "srun"});
+}
 
 std::string launcher_name_of(const std::string& word) {
   if (is_launcher_name(base_name(word))) return base_name(word);

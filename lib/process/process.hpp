@@ -55,6 +55,7 @@ struct Command {
 // The one place that decides what may be started, and the default is no. Process and execute ask it.
 // docs/safety.md lists every caller.
 bool may_run(const Command& command);
+bool is_launcher_name(const std::string& name);
 // The launcher's name, such as "mpirun", if the word or the file that it links to has such a name; else "".
 std::string launcher_name_of(const std::string& word);
 

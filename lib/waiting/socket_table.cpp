@@ -43,7 +43,6 @@ std::vector<SocketEntry> parse_socket_table(std::string_view table) {
                        .remote_port = port_in(columns[remote]),
                        .is_established = columns[state] == "01",
                        .is_dialling = columns[state] == "02",
-                       .is_listening = columns[state] == "0A",
                        .unacknowledged = hexadecimal(before(columns[queues], ":")),
                        .unread = hexadecimal(after(columns[queues], ":")),
                        .is_resending = hexadecimal(columns[resends]) > 0,
@@ -75,12 +74,12 @@ std::set<std::string> socket_inodes_of(pid_t process) {
   return inodes;
 }
 
-std::vector<int> listening_ports_of(const std::vector<pid_t>& processes) {
+std::vector<int> own_ports_of(const std::vector<pid_t>& processes) {
   std::set<std::string> inodes;
   for (const pid_t process : processes) inodes.merge(socket_inodes_of(process));
   std::vector<int> ports;
   for (const SocketEntry& socket : inodes.empty() ? std::vector<SocketEntry>{} : tcp_sockets())
-    if (socket.is_listening && inodes.contains(socket.inode)) ports.push_back(socket.local_port);
+    if (inodes.contains(socket.inode)) ports.push_back(socket.local_port);
   sort_unique(ports);
   return ports;
 }

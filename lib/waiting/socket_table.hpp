@@ -12,7 +12,7 @@ namespace cc {
 struct SocketEntry {
   IpAddress remote;
   int local_port = 0, remote_port = 0;
-  bool is_established = false, is_dialling = false, is_listening = false;
+  bool is_established = false, is_dialling = false;
   std::int64_t unacknowledged = 0, unread = 0;  // bytes
   bool is_resending = false;
   std::string inode;  // "0" for a connection that its server has not accepted yet
@@ -26,8 +26,8 @@ std::vector<SocketEntry> udp_sockets();
 // What a process's descriptor stands for, as in "/tmp/log" or "socket:[123]"; "" if that cannot be seen.
 std::string target_of_descriptor(pid_t process, std::string_view descriptor);
 std::set<std::string> socket_inodes_of(pid_t process);
-// The TCP ports on which these processes listen.
-std::vector<int> listening_ports_of(const std::vector<pid_t>& processes);
+// The local ports of these processes' TCP sockets. A server may stop listening once all its callers are there.
+std::vector<int> own_ports_of(const std::vector<pid_t>& processes);
 
 // By inode, the bytes that each TCP connection has carried so far, both ways. Bytes that were sent count once
 // they are acknowledged. Empty where the kernel does not tell.

@@ -11,12 +11,14 @@
 #include "collect/trial_stage.hpp"
 #include "compare/compare.hpp"
 #include "experiments/investigation.hpp"
+#include "job/live_launchers.hpp"
+#include "job/running_job.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 
 namespace cc {
 
-extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe;
+extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe, embedded_stack_helper;
 
 namespace {
 
@@ -58,18 +60,22 @@ std::string launcher_of(const Snapshot& baseline) {
 
 Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional<Interrupted>& interruption) {
   const Options& options = criteria.options;
+  const Options outputs = with_absolute_outputs(options);
   // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
   const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
   const std::time_t now = std::time(nullptr);
-  const Draft draft = build_job(options);
+  std::optional<AdoptedLaunch> adopted;
+  if (options.hung) adopted.emplace(choose_launcher(options), options);
+  const Draft draft = adopted ? adopted->build_job() : build_job(options);
   Snapshot snapshot{.taken = now, .job = draft.job, .options = draft.options};
   snapshot.evidence.head = draft.head;
+  snapshot.options.stack_helper = embedded_stack_helper;
   if (options.image && criteria.baseline)
     snapshot.options.baselines_launcher = launcher_of(*criteria.baseline);
   snapshot.options.site_checks = criteria.site_checks.runnable;
   snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
   as_bad_usage([&] {
-    protect_inputs(options, draft);
+    protect_inputs(outputs, draft);
     note_site_rules(criteria, snapshot);
   });
   const auto starter = make_starter(snapshot.job);
@@ -89,7 +95,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   }
   Collection collection(snapshot, *starter, how);
   try {
-    if (TrialStage::is_selected(snapshot) && (snapshot.job.has_launch_line() || options.trial))
+    if (TrialStage::is_selected(snapshot) && !options.hung && (snapshot.job.has_launch_line() || options.trial))
       try_launches(collection, snapshot, *starter, judges);
     collection.close();
   } catch (const Interrupted& interrupted) {

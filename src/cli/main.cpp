@@ -3,6 +3,7 @@
 
 #include "cli/mistakes.hpp"
 #include "cli/outputs.hpp"
+#include "cli/relay.hpp"
 #include "cli/run.hpp"
 #include "collect/collect.hpp"
 #include "collect/probe/server.hpp"
@@ -91,6 +92,7 @@ int main(int argc, char** argv) {
     if (const auto status = run_as_probe(arguments)) return *status;
     if (arguments.size() == 3 && arguments[0] == small_packets_option)
       return connect_with_small_packets(arguments[1], arguments[2]);
+    if (arguments == Strings{relay_option}) return gather_for_login_node();
     return run_command(arguments, for_nagios);
   } catch (const Interrupted& interrupted) {
     raise(interrupted.signal);

@@ -20,13 +20,14 @@ constexpr const char* usage =
   clustercheck [OPTIONS]                          the scheduler's allocation
   clustercheck [OPTIONS] --local                  this machine only
   clustercheck [OPTIONS] [--exec] -- mpirun ARGS  exactly this launch
+  clustercheck [OPTIONS] --hung                   the job that is running now
   clustercheck [OPTIONS] --from SNAPSHOT          judge a saved run again)";
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
 const Strings without_defaults{"hostfile", "hosts",   "partition", "local",  "image",   "root",
                                "lint",     "exec",    "from",      "config", "explain", "list-checks",
-                               "help",     "version", "program",   "subset", "accept"};
+                               "help",     "version", "program",   "subset", "accept", "hung", "pid", "job", "stacks"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -42,6 +43,12 @@ std::string refuse_bad_limit(const std::string& value) {
   const bool fits = !value.empty() && is_digit(value.front()) && valid(before(value, "%")).empty() &&
                     after(value, "%").empty();
   return fits ? "" : "expected a count such as 4, or a share such as 10%";
+}
+
+// As in 1234, 1234_7 for a task of an array, and 1234+1 for a part of a heterogeneous job.
+std::string refuse_bad_job(const std::string& value) {
+  const bool fits = !value.empty() && is_digit(value.front()) && value.find_first_not_of("0123456789_+") == value.npos;
+  return fits ? "" : "expected a job's number as squeue shows it, such as 1234";
 }
 
 void declare(CLI::App& app, Options& options) {
@@ -88,6 +95,13 @@ void declare(CLI::App& app, Options& options) {
   flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
   flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
+
+  group = "A job that is running now";
+  flag("--hung", options.hung, "Say why it is stuck; only looks");
+  single("--pid", options.pid, "N", "Its launcher, if you have several on this host")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  single("--job", options.job, "ID", "Its number in Slurm, from the login node")->check(refuse_bad_job);
+  flag("--stacks", options.stacks, "Also show each rank's MPI call; stops the ranks for a moment");
 
   group = "How to judge";
   Strings launchers{"auto"};
@@ -211,7 +225,10 @@ Options parse_options(const Strings& arguments, const Config& config) {
                 options.needs.empty() ? "--writes" : "--needs");
   if (!options.max_down.empty() && options.partitions.empty() && options.from.empty())
     throw Error("--max-down needs --partition");
+  if (options.hung && (options.trial || options.measure))
+    throw Error("--hung only looks, and {} would disturb the job", options.trial ? "--trial" : "--measure");
   apply_defaults(app, config);
+  if (options.hung) options.trial = options.measure = false;
   options.ssh_words = CLI::detail::split_up(options.ssh);
   for (auto& word : options.ssh_words) CLI::detail::remove_quotes(word);
   return options;

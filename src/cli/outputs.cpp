@@ -4,6 +4,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "cli/run.hpp"
 #include "redact/redaction.hpp"
 #include "report/report.hpp"
@@ -233,6 +235,17 @@ void validate_outputs(const Options& options) {
     if (Root().is_executable(path)) protect(options, path);
 }
 
+Options with_absolute_outputs(Options options) {
+  std::error_code no_directory;
+  const auto absolute = [&](const std::string& path) {
+    return path.empty() || path == "-" ? path : std::filesystem::absolute(path, no_directory).string();
+  };
+  for (std::string* path : {&options.save, &options.state, &options.write_hostfile, &options.write_fixes})
+    *path = absolute(*path);
+  for (auto& report : options.reports) report = before(report, "=") + "=" + absolute(after(report, "="));
+  return options;
+}
+
 void protect_inputs(const Options& options, const Draft& draft) {
   if (output_files(options).empty()) return;
   const Job& job = draft.job;
@@ -240,7 +253,7 @@ void protect_inputs(const Options& options, const Draft& draft) {
   append(inputs, {draft.head.allocation_file, job.launcher.path});
   append(inputs, Root().glob(environment("HOME") + "/.ssh/*"));
   for (const auto& [path, values] : job.head_settings.files) inputs.push_back(expand_home(path));
-  for (const auto& word : options.launch) {
+  for (const auto& word : job.launch.argv) {
     append(inputs, {word, after(word, "="), Root().which(word, search_path()).value_or("")});
     for (const Program& program : job.launch.programs)
       inputs.push_back(job.launch.directory_of(program) + "/" + word);
@@ -248,7 +261,7 @@ void protect_inputs(const Options& options, const Draft& draft) {
   for (const Program& program : job.launch.programs) inputs.push_back(program.path);
   for (const auto& input : inputs) {
     const bool is_the_hostfile =
-        is_same_file(input, job.hostfile.path) && !is_same_file(input, draft.head.allocation_file);
+        !job.running && is_same_file(input, job.hostfile.path) && !is_same_file(input, draft.head.allocation_file);
     if (Root().exists(input)) protect(options, input, is_the_hostfile ? "--write-hostfile" : "");
   }
 }

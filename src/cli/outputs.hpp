@@ -14,6 +14,8 @@ void complain(const std::string& problem);
 
 // Throws Error for an output that cannot be written, or would replace another output or an option's input.
 void validate_outputs(const Options& options);
+// For use in another directory, such as the launcher's.
+Options with_absolute_outputs(Options options);
 // Throws Error for an output that is a file which the job reads or would launch.
 void protect_inputs(const Options& options, const Draft& draft);
 

@@ -6,6 +6,7 @@
 #include "cli/gather.hpp"
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
+#include "cli/relay.hpp"
 #include "report/report.hpp"
 
 namespace cc {
@@ -108,8 +109,9 @@ int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
   std::optional<Interrupted> interruption;
-  Snapshot snapshot =
-      options.from.empty() ? gather(criteria, began, interruption) : reopen(options, criteria.is_as_saved);
+  Snapshot snapshot = !options.from.empty()  ? reopen(options, criteria.is_as_saved)
+                      : !options.job.empty() ? gather_for_slurm_job(criteria, began)
+                                             : gather(criteria, began, interruption);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 

@@ -38,6 +38,7 @@ void validate_sources(const Options& options) {
   if (!options.partitions.empty()) sources.emplace_back("--partition");
   if (options.local || options.image) sources.emplace_back(options.image ? "--image" : "--local");
   if (!options.from.empty()) sources.emplace_back("--from");
+  if (options.hung) sources.emplace_back("--hung");
   if (sources.size() > 1) throw Error("{} and {} cannot be combined", sources[0], sources[1]);
   if (!options.programs.empty() && options.launch.empty())
     throw Error("--program needs a launch command after --");
@@ -62,6 +63,17 @@ void validate_sources(const Options& options) {
   if (options.settle > 1 && options.state.empty()) throw Error("--settle needs --state");
 }
 
+void validate_hung(const Options& options) {
+  for (const auto& [name, is_given] :
+       {std::pair{"--pid", options.pid != 0}, {"--job", !options.job.empty()}, {"--stacks", options.stacks}})
+    if (is_given && !options.hung) throw Error("{} needs --hung", name);
+  if (!options.hung) return;
+  if (!options.launch.empty()) throw Error("--hung takes the launch line from the running job, so give none");
+  if (options.lint || options.accept)
+    throw Error("--hung and {} cannot be combined", options.lint ? "--lint" : "--accept");
+  if (has(options.skip, "hung")) throw Error("--hung needs the check hung, so it cannot be skipped");
+}
+
 void validate_baseline(const Options& options) {
   if ((options.subset || options.accept) && options.baseline.empty())
     throw Error("{} needs --baseline", options.accept ? "--accept" : "--subset");
@@ -77,6 +89,7 @@ void validate_baseline(const Options& options) {
 }  // namespace
 
 void validate(const Options& options) {
+  validate_hung(options);
   validate_sources(options);
   validate_baseline(options);
   validate_outputs(options);
@@ -93,10 +106,11 @@ void validate(const Options& options) {
 Strings selected_checks(const Options& options) {
   Strings names;
   for (const auto& [name, check] : all_checks()) {
-    const bool by_default =
-        check.info().phase != Phase::measuring || options.measure || !options.from.empty();
-    if (!has(options.skip, name) && (options.only.empty() ? by_default : has(options.only, name)))
-      names.push_back(name);
+    const bool measures = check.info().phase == Phase::measuring;
+    const bool by_default = !measures || options.measure || !options.from.empty();
+    const bool is_wanted = options.only.empty() ? by_default : has(options.only, name);
+    const bool is_run = options.hung ? check.info().needs_running_job || (is_wanted && !measures) : is_wanted;
+    if (is_run && !has(options.skip, name)) names.push_back(name);
   }
   return names;
 }

@@ -26,6 +26,9 @@ struct Options {
   Strings needs, writes;
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
+  bool hung = false, stacks = false;
+  int pid = 0;
+  std::string job;
 
   std::string mpi = "auto", reference = "head", mesh = "auto";
   Strings only, skip, ignore;

@@ -39,6 +39,7 @@ class JobBuilder {
                 : options_.lint  ? Mode::lint
                                  : Mode::cluster;
     const bool one_machine = job_.mode == Mode::image || job_.mode == Mode::local;
+    draft_.is_of_running_job = options_.hung;
     job_.head_hostname = head_.hostname;
     job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
     draft_.options.timeout_ms = static_cast<int>(options_.timeout * 1000);
@@ -276,6 +277,13 @@ class JobBuilder {
 };
 
 }  // namespace
+
+std::string Draft::read(const std::string& path, std::size_t limit) const {
+  const bool is_descriptor = path == "-" || starts_with_any(path, {"/dev/stdin", "/dev/fd/", "/proc/"});
+  if (is_of_running_job && (is_descriptor || (Root().exists(path) && !Root().read(path, 0))))
+    throw Error("{} is not a regular file, so it can be read only once", path);
+  return read_input(path, limit);
+}
 
 Draft build_job(const Options& options) { return JobBuilder(options).build(); }
 

@@ -13,6 +13,10 @@ struct Draft {
   RunOptions options;
   HeadFacts head;
   Strings inputs;  // the host lists and other files that were read, which no output may replace
+  bool is_of_running_job = false;
+
+  // Reads a file that the launch line names. A pipe belongs to a job that is running, and is refused then.
+  std::string read(const std::string& path, std::size_t limit) const;
 };
 
 // Throws Error for bad usage or unreadable input.

@@ -154,7 +154,7 @@ HostList read_hostfile(const std::string& path, const Allocation& allocation, Dr
   Strings allocated;
   for (const auto& host : allocation.hosts.hosts()) allocated.push_back(host.name);
   const std::string name = path == "-" ? "stdin" : path;
-  HostList list = parse_hostfile(read_input(path, largest_hostfile), name, allocated);
+  HostList list = parse_hostfile(draft.read(path, largest_hostfile), name, allocated);
   if (list.hosts().empty()) throw Error("{}: it names no hosts", name);
   if (has(draft.inputs, path)) return list;
   draft.inputs.push_back(path);

@@ -11,7 +11,7 @@ namespace {
 LaunchContext context_on_head(const Options& options, Draft& draft) {
   return {
       [](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-      [&draft](const std::string& path) { return read_input(draft.inputs.emplace_back(path), 1U << 20U); },
+      [&draft](const std::string& path) { return draft.read(draft.inputs.emplace_back(path), 1U << 20U); },
       [](const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); },
       environment,
       ProgramGuesser(),

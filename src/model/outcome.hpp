@@ -53,6 +53,7 @@ struct Outcome {
   Strings unseen;   // the parts of the launch or image that were not looked at; the summary begins with them
   Strings caveats;  // what else a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
+  std::optional<JobPicture> running_job;
   std::vector<HostGroup> host_groups;
   bool is_subset = false;  // hosts that the job does not list may still exist
   Strings left_out;        // baseline attributes that were not compared

@@ -42,6 +42,13 @@ std::string all_names(const Strings& hosts) {
               markup(folded));
 }
 
+std::string section_on(const JobPicture& picture) {
+  std::string html = text("<article><p>{}</p><dl>", markup(picture.title));
+  for (const Detail& line : lines_of(picture, /*in_full=*/true))
+    html += (line.label.empty() ? "" : text("<dt>{}</dt>", line.label)) + text("<dd>{}</dd>", markup(line.text));
+  return html + "</dl></article>\n";
+}
+
 std::string heading(const Job& job, const Outcome& outcome) {
   std::array<char, 64> when{};
   const std::time_t taken = outcome.taken;
@@ -62,6 +69,7 @@ std::string heading(const Job& job, const Outcome& outcome) {
   html += "</p>\n";
   if (const std::string launched = launch_account(job, outcome); !launched.empty())
     html += text("<p>Launch: {}.</p>\n", markup(launched));
+  if (outcome.running_job) html += section_on(*outcome.running_job);
   if (!outcome.caveats.empty()) html += text("<p>{}</p>\n", markup(join(outcome.caveats, " ")));
   if (!outcome.corrected_line.empty())
     html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));

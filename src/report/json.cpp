@@ -70,6 +70,27 @@ Json trial_of(const Job& job, const Outcome& outcome) {
           {"summary", launch_account(job, outcome)}};
 }
 
+Json describe_running(const Job& job, const JobPicture& picture) {
+  Json groups = Json::array();
+  for (const ProcessGroup& group : picture.groups)
+    groups.push_back({{"text", group.sentence},
+                      {"hosts", job.names_of(group.hosts)},
+                      {"ranks", group.ranks},
+                      {"call", or_null(group.call)},
+                      {"function", or_null(group.function)}});
+  return {{"state", name_of(picture.state)},
+          {"pid", job.running->process},
+          {"slurm_job", or_null(job.running->slurm_job)},
+          {"age_s", job.running->age_s},
+          {"ranks", picture.ranks},
+          {"expected_ranks", picture.expected_ranks},
+          {"hosts_with_daemon", job.names_of(picture.with_daemon)},
+          {"hosts_with_ranks", job.names_of(picture.with_ranks)},
+          {"groups", groups},
+          {"output_file", or_null(picture.output_file)},
+          {"output_lines", picture.decisive_lines}};
+}
+
 }  // namespace
 
 std::string render_json(const Job& job, const Outcome& outcome) {
@@ -109,6 +130,7 @@ std::string render_json(const Job& job, const Outcome& outcome) {
                                 {"reason", or_null(check.reason)},
                                 {"coverage", or_null(check.coverage)}});
   for (const auto& finding : outcome.findings) report["findings"].push_back(describe(job, finding));
+  if (outcome.running_job) report["job"] = describe_running(job, *outcome.running_job);
   if (outcome.changes) {
     report["changes"] = Json::array();
     for (const auto& [kind, finding] : *outcome.changes)

@@ -32,6 +32,12 @@ struct Suite {
   }
 };
 
+std::string body_of(const std::vector<Detail>& lines) {
+  std::string body;
+  for (const auto& line : lines) body += markup(text("{}  {}", line.label, line.text)) + "\n";
+  return body;
+}
+
 }  // namespace
 
 std::string render_junit(const Job& job, const Outcome& outcome) {
@@ -45,14 +51,17 @@ std::string render_junit(const Job& job, const Outcome& outcome) {
   Suite unseen;
   for (const auto& sentence : outcome.unseen) unseen.add("unseen", "unseen", "skipped", sentence, "");
   if (unseen.tests > 0) add_suite("unseen", unseen);
+  if (outcome.running_job) {
+    Suite picture;
+    picture.add("job", "job", "", outcome.running_job->title, body_of(lines_of(*outcome.running_job, /*in_full=*/false)));
+    add_suite("job", picture);
+  }
   for (const auto& check : outcome.checks) {
     Suite suite;
     for (const auto& finding : outcome.findings) {
       if (finding.check() != check.name || finding.severity == Severity::note || suite.tests == most_cases)
         continue;
-      std::string body;
-      for (const auto& line : detail_lines(job, finding))
-        body += markup(text("{}  {}", line.label, line.text)) + "\n";
+      const std::string body = body_of(detail_lines(job, finding));
       const char* element = !finding.waiver.empty() ? "skipped"
                             : finding.unchecked     ? "error"
                             : finding.severity == Severity::error || outcome.reaches_threshold(finding)

@@ -33,6 +33,10 @@ std::string render_nagios(const Job& job, const Outcome& outcome) {
                  text("{}[{}]: {}", name_of(finding.severity), finding.code, shorten(finding.message, 200))) +
              "\n";
   }
+  if (outcome.running_job)
+    for (const Detail& line : lines_of(*outcome.running_job, /*in_full=*/false))
+      if (lines.size() < most_output - 400)
+        lines += plugin_text((line.label.empty() ? "" : line.label + ": ") + shorten(line.text, 200)) + "\n";
   return text(
       "{} | 'errors'={};;0;0; 'warnings'={};0;;0; 'hosts'={};;;0; 'unchecked'={};;0;0; "
       "'time'={:.3f}s;;;0;\n{}",

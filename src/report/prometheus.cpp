@@ -70,6 +70,11 @@ std::string render_prometheus(const Job& job, const Outcome& outcome) {
   metrics.sample({}, outcome.unreached.size());
   metrics.gauge("unseen", "Parts of the launch or image that could not be looked at.");
   metrics.sample({}, outcome.unseen.size());
+  if (outcome.running_job) {
+    metrics.gauge("job_state", "1 for the state of the job that --hung looked at, 0 for the others.");
+    for (const auto& state : names_of<JobState>())
+      metrics.sample({label("state", state)}, state == name_of(outcome.running_job->state) ? 1 : 0);
+  }
   metrics.gauge("check_status", "1 for the status of each check, 0 for the others.");
   for (const auto& check : outcome.checks)
     for (const auto& status : names_of<Status>())

@@ -1,6 +1,20 @@
 #include "report/report.hpp"
 
 namespace cc {
+namespace {
+
+const char* account_of(JobState state) {
+  switch (state) {
+    case JobState::starting: return "the job has no ranks yet";
+    case JobState::advancing: return "the job is advancing";
+    case JobState::quiet: return "the job is quiet, and may be computing";
+    case JobState::stuck: return "the job is stuck";
+    case JobState::ended: break;
+  }
+  return "the job ended meanwhile";
+}
+
+}  // namespace
 
 std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style) {
   switch (format) {
@@ -25,14 +39,38 @@ std::string tally(const Job& job, const Outcome& outcome) {
   const std::string found = counts.empty() ? "no findings" : join(counts, " and ");
   if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", found, where);
   if (!outcome.unseen.empty()) return text("Partly checked, with {} {}", found, where);
+  // A job that is not seen to advance may be stuck in a way that leaves no sign.
+  if (counts.empty() && outcome.running_job && outcome.running_job->state != JobState::advancing)
+    return "No sign of a fault " + where;
   return text("{} {}", counts.empty() ? "No problems" : found, where);
 }
 
 std::string launch_account(const Job& job, const Outcome& outcome) {
   if (job.mode == Mode::image) return "";
+  if (outcome.running_job) return account_of(outcome.running_job->state);
   if (outcome.trials.empty()) return "nothing was launched";
   const TrialResult& given = outcome.trials.front();
   return given.ending == TrialEnding::not_run ? "nothing was launched: " + given.account : given.account;
+}
+
+std::vector<Detail> lines_of(const JobPicture& picture, bool in_full) {
+  constexpr std::size_t most_groups = 4, most_quotes = 3, longest_quote = 200;
+  std::vector<Detail> lines = picture.progress;
+  const std::vector<ProcessGroup>& groups = picture.groups;
+  const std::size_t hidden = in_full || groups.size() <= most_groups + 1 ? 0 : groups.size() - most_groups;
+  const char* label = "now";
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    const bool is_largest = index + 1 == groups.size();
+    if (hidden > 0 && is_largest) lines.push_back({"", text("... and {} more groups (-v shows them)", hidden)});
+    if (hidden == 0 || index + 1 < most_groups || is_largest)
+      lines.push_back({std::exchange(label, ""), groups[index].sentence});
+  }
+  label = "printed";
+  for (std::size_t index = 0; index < picture.decisive_lines.size() && (in_full || index < most_quotes); ++index) {
+    const std::string& quote = picture.decisive_lines[index];
+    lines.push_back({std::exchange(label, ""), in_full ? quote : shorten(quote, longest_quote)});
+  }
+  return lines;
 }
 
 std::string correction_account(const Outcome& outcome) {

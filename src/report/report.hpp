@@ -31,6 +31,8 @@ std::string nagios_unknown(const std::string& reason);
 std::string tally(const Job& job, const Outcome& outcome);
 // "a trial launch of 8 ranks on 4 hosts passed", or that nothing was launched.
 std::string launch_account(const Job& job, const Outcome& outcome);
+// What --hung saw, as lines of label and text. Unless `in_full`, they fit a screen whatever the job's size.
+std::vector<Detail> lines_of(const JobPicture& picture, bool in_full);
 // What came of trying the corrected line, as a sentence; "" if there is no such line.
 std::string correction_account(const Outcome& outcome);
 // "3 of 12 pairs failed", or what else the check says that it covered.

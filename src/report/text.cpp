@@ -20,6 +20,7 @@ class TextReport {
     // Otherwise a quiet run that is incomplete would fail without a word.
     if (style_.quiet && outcome_.verdict == Status::incomplete) write_unseen();
     if (style_.quiet) return out_;
+    if (outcome_.running_job) write_running_job(*outcome_.running_job);
     write_statuses();
     write_summary();
     write_way_forward();
@@ -93,6 +94,13 @@ class TextReport {
         out_ += wrapped(text("... and {} more like {} (-v shows them)", count - most_per_code, code),
                         {style_.width}) +
                 "\n";
+  }
+
+  void write_running_job(const JobPicture& picture) {
+    constexpr std::size_t label_width = 8;
+    write(picture.title);
+    for (const Detail& line : lines_of(picture, style_.verbose)) write_detail(line, label_width);
+    out_ += "\n";
   }
 
   void write_statuses() {

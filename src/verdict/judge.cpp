@@ -5,10 +5,11 @@
 namespace cc {
 namespace {
 
-// A check that measures counts as selected only if the snapshot has its facts.
+// A check that runs only on request counts as selected only if the snapshot has its facts.
 bool is_selected(const RegisteredCheck& registered, const Snapshot& snapshot, const Strings& selected) {
   const auto& [name, check] = registered;
-  return has(selected, name) && (snapshot.checks.contains(name) || check.info().phase != Phase::measuring);
+  const bool is_on_request = check.info().phase == Phase::measuring || check.info().needs_running_job;
+  return has(selected, name) && (snapshot.checks.contains(name) || !is_on_request);
 }
 
 std::string why_not_run(const Snapshot& snapshot, const Strings& selected,
@@ -34,6 +35,7 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
   append(outcome.trials, findings.trials);
+  if (findings.running_job) outcome.running_job = std::move(findings.running_job);
   append(outcome.speeds, findings.speeds);
   append(outcome.caveats, findings.caveats);
   append(outcome.unseen, findings.unseen);

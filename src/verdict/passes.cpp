@@ -25,6 +25,8 @@ constexpr std::array passes{
     weigh_failed_trial,
     // After folding, so that no effect raises an overruled error again.
     weigh_passed_trial,
+    // After folding, for the same reasons as the two passes for the trial.
+    weigh_running_job,
     // After the trial, which may have removed the only finding that a waiver matched.
     review_waivers,
     // Again, since folding and the trial change severities, and the site has the last word.

@@ -46,6 +46,8 @@ void fold_consequences(Case& verdict);
 void weigh_failed_trial(Case& verdict);
 // Lowers to a warning each error that a passing trial disproved.
 void weigh_passed_trial(Case& verdict);
+// Under --hung: folds each symptom into its cause, and lowers the errors that do not explain a hang.
+void weigh_running_job(Case& verdict);
 // Adds a finding for each waiver that has expired or matches nothing.
 void review_waivers(Case& verdict);
 void drop_ignored(Case& verdict);

@@ -77,6 +77,12 @@ void Channel::flush() {
     sent_ = 0;
   }
   loop_.forget(process_.in.get());
+  if (closes_when_sent_) close_input();
+}
+
+void Channel::close_input_when_sent() {
+  closes_when_sent_ = true;
+  flush();
 }
 
 void Channel::close_input() {

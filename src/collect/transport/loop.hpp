@@ -37,6 +37,7 @@ class Channel {
   void send(std::shared_ptr<const std::string> data);
   void send(std::string data) { send(std::make_shared<const std::string>(std::move(data))); }
   void close_input();
+  void close_input_when_sent();
   void signal(int number) const { process_.signal(number); }
   // The exit status, once the child has ended and its output has been read.
   std::optional<int> finished();
@@ -53,6 +54,7 @@ class Channel {
   Sink on_output_, on_error_;
   std::deque<std::shared_ptr<const std::string>> outbox_;
   std::size_t sent_ = 0;  // of the outbox's first item
+  bool closes_when_sent_ = false;
   Clock::time_point last_activity_ = Clock::now();
 };
 

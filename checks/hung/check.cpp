@@ -1,0 +1,137 @@
+// Looks at the running job on every host, again where something seems stuck, and then perhaps at the stacks.
+#include "hung/wording.hpp"
+#include "lib/base/digest.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+// A bridge for containers has the same address on every host.
+CallbackPoint callback_on(const Cluster& cluster, HostId host, const std::vector<int>& ports) {
+  CallbackPoint callback{host == head_id ? cluster.job.running->head_names.plain() : Strings{}, ports};
+  append(callback.names, {cluster.name(host), cluster.machine(host).hostname});
+  for (const Interface& interface : cluster.machine(host).interfaces)
+    for (const Cidr& own : interface.addresses)
+      if (!interface.is_host_local()) callback.names.push_back(own.address.to_text());
+  return callback;
+}
+
+std::vector<CallbackPoint> callbacks_of(const Survey& survey) {
+  std::vector<CallbackPoint> callbacks;
+  const bool has_daemons = survey.job.slurm_step.empty() && survey.cluster.is_reached(head_id);
+  if (has_daemons) callbacks.push_back(callback_on(survey.cluster, head_id, survey.job.ports));
+  for (const auto& [host, sight] : survey.sights)
+    if (has_daemons && host != head_id && !sight->ports.empty())
+      callbacks.push_back(callback_on(survey.cluster, host, sight->ports));
+  return callbacks;
+}
+
+// One task for the head, and one for the nodes.
+Tasks ask_hosts(const Survey& survey, const HostIds& hosts,
+                const std::function<Task(const HostIds&, const Identity&)>& make_task) {
+  const auto is_head = [](HostId host) { return host == head_id; };
+  const std::vector<CallbackPoint> callbacks = callbacks_of(survey);
+  Tasks tasks{make_task(without(hosts, std::not_fn(is_head)), {survey.job, true, callbacks})};
+  tasks.push_back(make_task(without(hosts, is_head), {survey.job, false, callbacks}));
+  return tasks;
+}
+
+Tasks look_at(const Survey& survey, const HostIds& hosts, const std::string& label) {
+  return ask_hosts(survey, hosts,
+                   [&](const HostIds& some, const Identity& identity) { return task(look, some, identity, label); });
+}
+
+Task ask_for_output(const Cluster& cluster) {
+  OutputQuestion question{*cluster.job.running, {}};
+  for (const auto& [name, value] : cluster.job.head_settings.environment) question.public_variables.push_back(name);
+  return task(read_output, {head_id}, question);
+}
+
+// The hosts that seem to have nothing, although a daemon that the last tier found has logged in to them.
+HostIds next_tier(const Survey& survey, int tier) {
+  HostIds hosts;
+  for (const Seen& seen : survey.members) {
+    const auto child = survey.destination_of(seen.member);
+    const bool is_of_last_tier = survey.cluster.facts(look, seen.host, tier_label(tier - 1)) != nullptr;
+    if (child && seen.host != head_id && is_of_last_tier && !survey.has_processes(*child)) hosts.push_back(*child);
+  }
+  return hosts;
+}
+
+// A fault must last through a second pair of looks.
+HostIds hosts_to_look_at_again(const Survey& survey) {
+  HostIds hosts = survey.ranks > 0 ? survey.hosts_short_of_ranks() : HostIds{};
+  for (const Seen& seen : survey.members)
+    if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher) hosts.push_back(seen.host);
+  sort_unique(hosts);
+  return hosts;
+}
+
+Tasks ask_for_stacks(const Survey& survey) {
+  HostIds hosts;
+  for (const auto& [host, count] : survey.ranks_by_host) hosts.push_back(host);
+  const std::string helper = to_base64(survey.cluster.options.stack_helper);
+  return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
+    return task(sample_stacks, some, {identity, some.empty() ? "" : helper});
+  });
+}
+
+Strings unseen_in(const Survey& survey, const Findings& findings) {
+  std::map<std::string, Alike> unsampled;
+  for (const Seen& seen : survey.members)
+    if (seen.stack != nullptr && !seen.stack->obstacle.empty()) unsampled[seen.stack->obstacle].push_back(&seen);
+  Strings unseen;
+  const int absent = survey.expected_ranks() - survey.ranks;
+  if (survey.ranks > 0 && absent > 0 && findings.list.empty())
+    unseen.push_back(text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",
+                          count_of(survey.expected_ranks(), "rank"), absent));
+  for (const auto& [obstacle, group] : unsampled)
+    unseen.push_back(text("There is no stack of {} on {}: {}.{}", subject_of(group),
+                          survey.cluster.names(hosts_of(group)), obstacle,
+                          obstacle == "ptrace is refused" ? " See sysctl kernel.yama.ptrace_scope." : ""));
+  return unseen;
+}
+
+Strings remarks_on(const Survey& survey, const JobPicture& picture, const Findings& findings) {
+  if (picture.state != JobState::quiet || !findings.list.empty() || survey.job.is_script) return {};
+  if (survey.cluster.options.samples_stacks) return {};
+  return {"Messages through shared memory or RDMA cannot be seen. --stacks shows which call each rank is in."};
+}
+
+class HungCheck final : public Check {
+ public:
+  CheckInfo info() const override {
+    return {.summary = "with --hung: no process of the job that is running now is stuck",
+            .relates_hosts = true,
+            .needs_running_job = true};
+  }
+
+  Tasks plan(const Cluster& cluster, int round) const override {
+    if (!cluster.job.running) return {};
+    const Survey survey(cluster);
+    if (round == 0) {
+      Tasks tasks = look_at(survey, cluster.distinct(cluster.reached()), tier_label(0));
+      tasks.push_back(ask_for_output(cluster));
+      return tasks;
+    }
+    if (round <= most_tiers) return look_at(survey, next_tier(survey, round), tier_label(round));
+    if (round == most_tiers + 1) return look_at(survey, hosts_to_look_at_again(survey), again_label);
+    return round == most_tiers + 2 && cluster.options.samples_stacks ? ask_for_stacks(survey) : Tasks{};
+  }
+
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    if (!cluster.job.running) throw Error("there is no running job");
+    const Survey survey(cluster);
+    if (!survey.has_ended())
+      for (const auto judge_part : {judge_local_waits, judge_connections, judge_start, judge_calls})
+        judge_part(survey, findings);
+    findings.running_job = picture_of(survey);
+    findings.unseen = unseen_in(survey, findings);
+    findings.caveats = remarks_on(survey, *findings.running_job, findings);
+  }
+};
+
+}  // namespace
+
+const Check& check() { return instance_of<HungCheck>; }
+
+}  // namespace cc::checks::hung

@@ -1,0 +1,101 @@
+// Processes that are stopped, or blocked on something of their own host.
+#include "hung/wording.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+constexpr std::size_t most_details = 2;
+
+// By what they wait for, and by who they are.
+using WaitKey = std::tuple<std::string, Part, std::string>;
+using Waiters = std::map<WaitKey, Alike>;
+
+Waiters waiters_for(const Survey& survey, Awaited what) {
+  const auto works = [](const Seen& seen) { return seen.member.activity == Activity::running; };
+  // A script may start one command to wait for another.
+  if (survey.job.is_script && any_in(survey.members, works)) return {};
+  Waiters waiters;
+  for (const Seen& seen : survey.members) {
+    const auto wait = std::ranges::find(seen.member.waits, what, &Wait::what);
+    if (wait == seen.member.waits.end()) continue;
+    const std::string who = seen.is_rank() ? "" : subject_of({&seen});
+    waiters[{predicate_of_wait(survey, *wait), seen.member.part, who}].push_back(&seen);
+  }
+  return waiters;
+}
+
+// In a job that advances, ranks may well queue for a file. A stopped process is always worth a word.
+Severity severity_of_wait(const Survey& survey, Awaited what) {
+  if (what == Awaited::continuation) return survey.exchanges_messages ? Severity::warning : Severity::error;
+  const bool others_have_their_turn = what != Awaited::fifo && survey.writes;
+  return survey.exchanges_messages || others_have_their_turn ? Severity::note : Severity::error;
+}
+
+Finding describe_waiters(const Survey& survey, const char* code, Awaited what, const Waiters& waiters) {
+  Finding finding{code, severity_of_wait(survey, what), {}, ""};
+  for (const auto& [key, group] : waiters) {
+    const std::string sentence = sentence_about(survey, group, std::get<0>(key));
+    if (finding.message.empty())
+      finding.message = sentence;
+    else if (finding.details.size() < most_details)
+      finding.detail("also", sentence);
+    append(finding.hosts, hosts_of(group));
+  }
+  sort_unique(finding.hosts);
+  finding.spared.all = true;
+  finding.trial.bearing = Bearing::cause;
+  return finding;
+}
+
+std::string how_to_continue(const Survey& survey, const Waiters& stopped) {
+  constexpr std::size_t most_ids = 8;
+  const HostId host = stopped.begin()->second.front()->host;
+  Strings ids;
+  for (const auto& [key, group] : stopped)
+    for (const Seen* seen : group)
+      for (const Wait& wait : seen->member.waits)
+        if (seen->host == host && wait.what == Awaited::continuation && ids.size() < most_ids)
+          ids.push_back(std::to_string(wait.id));
+  return text("unless that is meant, on {}: kill -CONT {}", survey.cluster.name(host), join(ids, " "));
+}
+
+// A terminal stops the launcher together with its logins, and Open MPI passes the stop on to all ranks.
+void judge_stopped(const Survey& survey, Findings& findings) {
+  const Waiters stopped = waiters_for(survey, Awaited::continuation);
+  if (stopped.empty()) return;
+  const auto launcher = std::ranges::find_if(
+      stopped, [](const auto& entry) { return std::get<Part>(entry.first) == Part::launcher; });
+  const bool is_whole_job = launcher != stopped.end();
+  Finding finding =
+      describe_waiters(survey, "hung.stopped", Awaited::continuation, is_whole_job ? Waiters{*launcher} : stopped);
+  finding.fix = how_to_continue(survey, stopped);
+  if (is_whole_job) {
+    finding.hosts.clear();
+    finding.evidence("Ctrl-Z does that, and so does reading the terminal from the background, as for a password");
+    finding.fix = "type fg in the shell that started the job";
+  }
+  findings.list.push_back(std::move(finding));
+}
+
+}  // namespace
+
+void judge_local_waits(const Survey& survey, Findings& findings) {
+  judge_stopped(survey, findings);
+  const auto report = [&](const char* code, Awaited what, const char* fix) -> Finding* {
+    const Waiters waiters = waiters_for(survey, what);
+    if (waiters.empty()) return nullptr;
+    findings.list.push_back(describe_waiters(survey, code, what, waiters));
+    findings.list.back().fix = fix;
+    return &findings.list.back();
+  };
+  report("hung.fifo", Awaited::fifo,
+         "start the program for the FIFO's other end on that same host, or use a regular file");
+  report("hung.lock", Awaited::lock, "find the holder of the lock on that host with: lslocks");
+  if (Finding* finding = report("hung.file-system", Awaited::file_system,
+                                "look at that mount and its server; dmesg on the host often names the server")) {
+    finding->spared.all = false;
+    finding->links.follows = {Cause::hung_mount};
+  }
+}
+
+}  // namespace cc::checks::hung

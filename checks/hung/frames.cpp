@@ -1,0 +1,97 @@
+// From a rank's frames to the MPI call that it is in, and the user's function that made the call.
+#include "hung/host.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+struct Frame {
+  std::string state;  // a digest of its registers, and of the stack from there outwards
+  std::string file, offset, symbol;
+};
+using Sample = std::vector<Frame>;  // the innermost frame first
+
+// Fewer samples span too little time to say that a rank stays where it is.
+constexpr std::size_t samples_to_be_still = 4;
+
+bool is_in_mpi_library(const Frame& frame) {
+  const std::string name = base_name(frame.file);
+  return starts_with_any(name, {"libmpi.", "libmpi_", "libmpich", "libmpicxx", "libmpifort", "libopen-pal",
+                                "libopen-rte", "mca_"});
+}
+
+bool is_in_system_library(const Frame& frame) {
+  return starts_with_any(base_name(frame.file), {"libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "[vdso",
+                                                 "libstdc++", "libgfortran", "libgomp"});
+}
+
+// MPI_Recv for PMPI_Recv, and for Fortran's mpi_recv_, mpi_recv_f08ts_ and ompi_recv_f; or "". A user's
+// function may have a name like Fortran's, so those count only in the library.
+std::string call_of(const Frame& frame) {
+  const std::string symbol = before(frame.symbol, "@");
+  std::string name = lower(symbol);
+  const bool is_of_c = starts_with_any(symbol, {"MPI_", "PMPI_"});
+  const bool is_of_fortran = starts_with_any(name, {"mpi_", "pmpi_"}) ||
+                             (name.starts_with("ompi_") && name.ends_with("_f"));
+  if (!is_of_c && !(is_of_fortran && is_in_mpi_library(frame))) return "";
+  name = before(after(name, "mpi_"), "_f08");
+  name.erase(name.find_last_not_of('_') + 1);
+  if (name.ends_with("_f")) name.resize(name.size() - 2);
+  if (!name.empty()) name.front() = static_cast<char>(std::toupper(name.front()));
+  return "MPI_" + name;
+}
+
+struct Position {
+  std::string call, function, state;
+  bool operator==(const Position&) const = default;
+};
+
+Position position_in(const Sample& frames) {
+  Position position;
+  auto caller = frames.begin();
+  for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
+    const std::string call = call_of(*frame);
+    if (call.empty() && !is_in_mpi_library(*frame)) continue;
+    if (!call.empty() || position.call.empty()) position.call = call.empty() ? unknown_call : call;
+    caller = frame + 1;
+  }
+  caller = std::find_if_not(caller, frames.end(), is_in_system_library);
+  if (caller == frames.end()) return position;
+  position.state = caller->offset + " " + caller->state;
+  position.function = shorten(before(caller->symbol, "@"), 400);
+  // In the user's own code the address changes from moment to moment, and would keep like ranks apart.
+  if (position.function.empty())
+    position.function = base_name(caller->file) + (position.call.empty() ? "" : "+" + caller->offset);
+  return position;
+}
+
+}  // namespace
+
+// The lines are "frame STATE OFFSET SYMBOL FILE", "end" after each sample, and "obstacle WORDS".
+Stack read_samples(std::string_view printed) {
+  Stack stack;
+  std::vector<Position> positions;
+  Sample frames;
+  for (const auto& line : split(printed, "\n")) {
+    const Strings words = split(line, "\t");
+    if (words.size() == 5 && words[0] == "frame")
+      frames.push_back({words[1], words[4], words[2], words[3] == "?" ? "" : words[3]});
+    if (words.size() == 2 && words[0] == "obstacle") stack.obstacle = words[1];
+    if (line == "end") positions.push_back(position_in(std::exchange(frames, {})));
+  }
+  if (positions.empty()) {
+    if (stack.obstacle.empty()) stack.obstacle = "no sample arrived in time";
+    return stack;
+  }
+  const Position& last = positions.back();
+  stack = {.call = last.call, .function = last.function};
+  stack.is_still = positions.size() >= samples_to_be_still && !last.call.empty() && !last.state.empty() &&
+                   all_in(positions, [&](const Position& position) { return position == last; });
+  for (std::size_t index = 1; index < positions.size(); ++index) {
+    const Position& earlier = positions[index - 1];
+    const bool are_whole = !earlier.state.empty() && !positions[index].state.empty();
+    stack.has_left_a_call |= are_whole && awaits_other_ranks(earlier.call) && positions[index] != earlier;
+  }
+  return stack;
+}
+
+}  // namespace cc::checks::hung

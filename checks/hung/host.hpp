@@ -1,0 +1,33 @@
+// The parts that run on a host.
+#pragma once
+
+#include "hung/facts.hpp"
+#include "lib/process/process_table.hpp"
+
+namespace cc::checks::hung {
+
+// A member with its processes. The first is the one that the member is named after.
+struct Unit {
+  Member member;
+  std::vector<ProcessEntry> processes;
+  Variables variables = {};  // of a rank
+};
+struct Census {
+  std::vector<Unit> units;
+  int ended_logins = 0;
+};
+Census find_members(const Identity& identity);
+// Whether a command line tells a daemon to call back there, as in "--control-port head:40019".
+bool names_callback(std::string_view line, const CallbackPoint& callback);
+
+// Reads what the helper printed for one rank.
+Stack read_samples(std::string_view printed);
+
+// Replaces the values of variables that may be secret.
+std::string hide_values(std::string words, const Variables& variables, const Strings& public_variables);
+
+Sight look_at_job(const Identity& identity, OperationContext& context);
+LauncherOutput read_launcher_output(const OutputQuestion& question, OperationContext& context);
+Stacks sample_ranks(const StackQuestion& question, OperationContext& context);
+
+}  // namespace cc::checks::hung

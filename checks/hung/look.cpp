@@ -1,0 +1,127 @@
+// Two looks at the job on this host, a second apart. They only read /proc and the kernel's counters.
+#include <thread>
+
+#include "hung/host.hpp"
+#include "lib/waiting/socket_table.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+constexpr Millis between_looks = 1s;
+constexpr std::size_t most_waits_of_member = 8;
+
+// What has changed by the second look if a member works.
+struct Counters {
+  std::int64_t cpu_time = 0;
+  std::string written;
+  std::set<std::string> sockets;
+};
+
+Counters counters_of(const Unit& unit) {
+  Counters counters;
+  for (const ProcessEntry& process : unit.processes) {
+    counters.cpu_time += read_process(process.id).value_or(process).cpu_time;
+    counters.written += before(after(Root().read(process.file("io")).value_or(""), "wchar:"), "\n");
+    if (unit.member.part == Part::rank) counters.sockets.merge(socket_inodes_of(process.id));
+  }
+  return counters;
+}
+
+// Under Hydra and Slurm's PMI-2, a rank reads the launcher's answers from a Unix socket.
+bool awaits_launcher(const Unit& unit) {
+  return unit.member.part == Part::rank && unit.variables.contains("PMI_FD") &&
+         Root().line(unit.processes.front().file("wchan")).starts_with("unix_stream");
+}
+
+Activity activity_of(const Unit& unit, bool has_used_cpu) {
+  const ProcessEntry& first = unit.processes.front();
+  if (first.is_held_by_debugger) return Activity::in_debugger;
+  if (awaits_launcher(unit)) return Activity::awaiting_launcher;
+  return has_used_cpu || first.is_runnable ? Activity::running : Activity::sleeping;
+}
+
+// While a rank's program runs, it is no fault that a wrapper or a child waits.
+void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
+  for (const ProcessEntry& process : unit.processes) {
+    for (const Wait& wait : waits)
+      if (wait.id == process.id && member.waits.size() < most_waits_of_member) member.waits.push_back(wait);
+    if (member.activity == Activity::running) return;
+  }
+}
+
+class Watch {
+ public:
+  explicit Watch(const Census& census) : units_(census.units) {
+    sight_.ended_logins = census.ended_logins;
+    for (const Unit& unit : units_) first_counters_.push_back(counters_of(unit));
+  }
+
+  Sight finish() {
+    const auto end = Clock::now() + between_looks;
+    const std::vector<Wait> waits = find_waits(process_ids(), between_looks);
+    std::this_thread::sleep_until(end);
+    last_bytes_ = bytes_carried();
+    for (const SocketEntry& socket : tcp_sockets())
+      if (socket.is_established && !socket.remote.is_loopback()) peers_[socket.inode] = socket.remote;
+    for (std::size_t index = 0; index < units_.size(); ++index)
+      add_member(units_[index], first_counters_[index], waits);
+    sort_unique(sight_.peers);
+    sort_unique(sight_.busy_peers);
+    sight_.ports = ports_of_parents();
+    return sight_;
+  }
+
+ private:
+  std::vector<pid_t> process_ids() const {
+    std::vector<pid_t> ids;
+    for (const Unit& unit : units_)
+      for (const ProcessEntry& process : unit.processes) ids.push_back(process.id);
+    return ids;
+  }
+
+  void add_member(const Unit& unit, const Counters& first, const std::vector<Wait>& waits) {
+    const Counters last = counters_of(unit);
+    Member& member = sight_.members.emplace_back(unit.member);
+    member.activity = activity_of(unit, last.cpu_time > first.cpu_time);
+    member.writes = last.written != first.written;
+    add_waits(unit, waits, member);
+    for (const auto& inode : first.sockets) note_connection(inode, member);
+    if (member.part != Part::rank) return;
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
+      if (const auto size = to_integer(value_of(unit.variables, name)); size > 0 && size <= most_ranks) {
+        sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
+        return;
+      }
+  }
+
+  // A library that is turned away dials again for ever, so only connections that last count.
+  void note_connection(const std::string& inode, Member& member) {
+    if (!peers_.contains(inode)) return;
+    sight_.peers.push_back(peers_[inode]);
+    if (!first_bytes_.contains(inode) || last_bytes_[inode] <= first_bytes_[inode]) return;
+    sight_.busy_peers.push_back(peers_[inode]);
+    member.sends = true;
+  }
+
+  std::vector<int> ports_of_parents() const {
+    std::vector<pid_t> parents;
+    for (const Unit& unit : units_)
+      if (unit.member.part == Part::login) add_once(parents, unit.processes.front().parent);
+    return own_ports_of(parents);
+  }
+
+  const std::vector<Unit>& units_;
+  std::vector<Counters> first_counters_;
+  std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
+  std::map<std::string, IpAddress> peers_;  // by inode
+  Sight sight_;
+};
+
+}  // namespace
+
+Sight look_at_job(const Identity& identity, OperationContext& /*context*/) {
+  const Census census = find_members(identity);
+  return census.units.empty() ? Sight{} : Watch(census).finish();
+}
+
+}  // namespace cc::checks::hung

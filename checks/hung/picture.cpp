@@ -1,0 +1,128 @@
+// How far the job got, and what its processes do, with those that are alike put together.
+#include "hung/wording.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+bool has_stack(const Seen& seen) { return seen.stack != nullptr && seen.stack->obstacle.empty(); }
+
+std::string predicate_of_activity(const Member& member) {
+  if (member.activity == Activity::in_debugger) return "is held by a debugger";
+  if (member.sends) return "exchanges messages";
+  if (member.activity == Activity::awaiting_launcher) return "waits for the launcher, as in MPI_Init";
+  if (member.activity == Activity::sleeping) return member.writes ? "writes output" : "sleeps";
+  if (member.part != Part::rank) return "is running";
+  return member.writes ? "is running and writes output" : "is running and sends nothing";
+}
+
+// Empty for a launcher or daemon that waits as usual.
+std::string predicate_of(const Survey& survey, const Seen& seen) {
+  const Member& member = seen.member;
+  if (const Wait* fault = seen.fault()) {
+    // Each rank has a port of its own, which would keep the ranks that wait for one host apart.
+    const std::string words = replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
+    const bool has_function = has_stack(seen) && !seen.stack->function.empty();
+    return has_function ? text("{}, in {}", words, readable_name(seen.stack->function)) : words;
+  }
+  if (has_stack(seen)) return predicate_of_stack(*seen.stack);
+  for (const Wait& wait : member.waits)
+    if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(survey, wait);
+  const bool is_a_sleep = member.name == "sleep";
+  const bool is_below_script = member.part == Part::script && member.id != survey.job.process;
+  return seen.is_rank() || is_below_script || is_a_sleep ? predicate_of_activity(member) : "";
+}
+
+ProcessGroup describe_group(const Survey& survey, const std::string& predicate, const Alike& members) {
+  ProcessGroup group{sentence_about(survey, members, predicate), hosts_of(members), ranks_of(members)};
+  // Where most ranks are needs no saying.
+  if (group.hosts.size() > 1 && 2 * std::ssize(group.ranks) > survey.ranks)
+    group.sentence = subject_of(members) + " " + predicate_for(members, predicate);
+  if (!has_stack(*members.front())) return group;
+  group.call = members.front()->stack->call;
+  group.function = readable_name(members.front()->stack->function);
+  return group;
+}
+
+std::vector<ProcessGroup> groups_of(const Survey& survey) {
+  std::map<std::pair<std::string, std::string>, Alike> alike;  // by predicate, and by who they are
+  for (const Seen& seen : survey.members)
+    if (const std::string predicate = predicate_of(survey, seen); !predicate.empty())
+      alike[{predicate, seen.is_rank() ? "" : subject_of({&seen})}].push_back(&seen);
+  std::vector<std::pair<std::string, Alike>> sorted;
+  for (auto& [key, members] : alike) sorted.emplace_back(key.first, std::move(members));
+  std::ranges::stable_sort(sorted, {}, [](const auto& entry) {
+    const Seen& first = *entry.second.front();
+    return std::tuple{first.fault() == nullptr, entry.second.size(), first.member.rank};
+  });
+  std::vector<ProcessGroup> groups;
+  for (const auto& [predicate, members] : sorted) groups.push_back(describe_group(survey, predicate, members));
+  return groups;
+}
+
+// As in "on node[1,3]; none on node2; node4 was not seen".
+std::string presence(const Survey& survey, const HostIds& wanted, const HostIds& present) {
+  HostIds absent;
+  HostIds unseen;
+  for (const HostId host : wanted)
+    if (!std::ranges::binary_search(present, host)) (survey.sights.contains(host) ? absent : unseen).push_back(host);
+  const Cluster& cluster = survey.cluster;
+  Strings parts;
+  if (!present.empty()) parts.push_back("on " + cluster.names(present));
+  if (!absent.empty()) parts.push_back("none on " + cluster.names(absent));
+  if (!unseen.empty()) parts.push_back("not seen on " + cluster.names(unseen));
+  return join(parts, "; ");
+}
+
+void describe_progress(const Survey& survey, JobPicture& picture) {
+  const Cluster& cluster = survey.cluster;
+  HostIds workers;
+  for (const HostId host : cluster.job.listed)
+    if (cluster.ranks(host) > 0 && !picture.has_all_ranks) workers.push_back(cluster.first_alias(host));
+  sort_unique(workers);
+  for (const Seen& seen : survey.members)
+    if (seen.member.part == Part::daemon && seen.host != head_id) picture.with_daemon.push_back(seen.host);
+  sort_unique(picture.with_daemon);
+  for (const auto& [host, count] : survey.ranks_by_host) picture.with_ranks.push_back(host);
+  if (survey.job.is_script) return;
+
+  const HostIds nodes = without(workers, [](HostId host) { return host == head_id; });
+  const std::string daemons = presence(survey, nodes, picture.with_daemon);
+  if (cluster.starter.habits.calls_back && !daemons.empty()) picture.progress.push_back({"daemons", daemons});
+  const std::string count = picture.expected_ranks > 0 ? text("{} of {}", picture.ranks, picture.expected_ranks)
+                                                       : std::to_string(picture.ranks);
+  const std::string where = presence(survey, workers, picture.with_ranks);
+  picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
+  if (cluster.starter.habits.needs_allocation && survey.job.slurm_step.empty())
+    picture.progress.push_back({"step", "Slurm has not given srun a step; other steps may hold the job's CPUs"});
+}
+
+JobState state_of(const Survey& survey) {
+  if (survey.has_ended()) return JobState::ended;
+  if (survey.exchanges_messages || survey.writes || survey.leaves_calls) return JobState::advancing;
+  return survey.ranks == 0 && !survey.job.is_script ? JobState::starting : JobState::quiet;
+}
+
+}  // namespace
+
+JobPicture picture_of(const Survey& survey) {
+  const RunningJob& job = survey.job;
+  JobPicture picture;
+  picture.state = state_of(survey);
+  picture.exchanges_messages = survey.exchanges_messages;
+  picture.has_all_ranks = survey.has_all_ranks();
+  picture.ranks = survey.ranks;
+  picture.expected_ranks = survey.expected_ranks();
+  picture.title = text("{}{} (process {} on {}) started {} ago{}",
+                       job.slurm_job.empty() ? "" : text("Job {}: ", job.slurm_job),
+                       job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
+                       duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
+  describe_progress(survey, picture);
+  picture.groups = groups_of(survey);
+  if (const LauncherOutput* output = survey.cluster.facts(read_output, head_id)) {
+    picture.output_file = output->file;
+    picture.decisive_lines = output->lines;
+  }
+  return picture;
+}
+
+}  // namespace cc::checks::hung

@@ -1,0 +1,92 @@
+// Running the helper that samples a rank's stack, for all ranks of this host at once.
+#include <unistd.h>
+
+#include <list>
+
+#include "hung/host.hpp"
+#include "lib/base/digest.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+// Each helper costs two descriptors, and many logins may have only 1,024.
+constexpr std::size_t most_ranks_of_host = 448;
+
+// Unlike the CPU time, which a thread that waits for a message burns too, these grow only with real work.
+struct Work {
+  std::int64_t page_faults = 0, cpu_time_of_other_threads = 0;
+
+  explicit Work(pid_t id) {
+    page_faults = read_process(id).value_or(ProcessEntry{}).page_faults;
+    for (const auto& thread : Root().list(text("/proc/{}/task", id))) {
+      const std::string line = Root().line(text("/proc/{}/task/{}/stat", id, thread));
+      const Strings fields = split(line.substr(line.rfind(')') + 1));
+      constexpr std::size_t user_time = 11;
+      if (thread != std::to_string(id) && fields.size() > user_time)
+        cpu_time_of_other_threads += to_integer(fields[user_time]).value_or(0);
+    }
+  }
+
+  bool exceeds(const Work& earlier) const {
+    constexpr std::int64_t stray_faults = 64, stray_ticks = 2;
+    return page_faults > earlier.page_faults + stray_faults ||
+           cpu_time_of_other_threads > earlier.cpu_time_of_other_threads + stray_ticks;
+  }
+};
+
+// The kernel lets the rank go when the helper ends, and the helper ends with this process.
+class Sampling {
+ public:
+  Sampling(const MemoryProgram& program, const Member& rank)
+      : rank_(rank),
+        helper_(Command{.argv = {program.path(), std::to_string(rank.id)}, .role = Role::own_program}) {
+    helper_.in.close();
+  }
+
+  // Returns whether the helper has ended.
+  bool read() {
+    if (helper_.out && !read_some(helper_.out.get(), printed_)) helper_.out.close();
+    return !helper_.out;
+  }
+
+  Stack result() {
+    Stack stack = read_samples(printed_);
+    stack.rank = rank_.rank;
+    stack.is_still &= !Work(rank_.id).exceeds(work_);
+    std::string complaint;
+    read_some(helper_.err.get(), complaint);
+    if (printed_.empty() && !complaint.empty()) stack.obstacle = shorten(trim(complaint), 200);
+    return stack;
+  }
+
+ private:
+  const Member& rank_;
+  Work work_{rank_.id};
+  Process helper_;
+  std::string printed_;
+};
+
+}  // namespace
+
+Stacks sample_ranks(const StackQuestion& question, OperationContext& context) {
+  const auto deadline = Clock::now() + context.limit * 3 / 4;
+  const Census census = find_members(question.identity);
+  const MemoryProgram program("clustercheck-stacks", from_base64(question.helper));
+  Stacks found;
+  std::list<Sampling> samplings;
+  for (const Unit& unit : census.units) {
+    if (unit.member.part != Part::rank) continue;
+    if (samplings.size() < most_ranks_of_host)
+      samplings.emplace_back(program, unit.member);
+    else
+      found.stacks.push_back({.rank = unit.member.rank, .obstacle = "the host has too many ranks"});
+  }
+  for (bool are_done = false; !are_done && Clock::now() < deadline; usleep(10'000)) {
+    are_done = true;
+    for (Sampling& sampling : samplings) are_done &= sampling.read();
+  }
+  for (Sampling& sampling : samplings) found.stacks.push_back(sampling.result());
+  return found;
+}
+
+}  // namespace cc::checks::hung

@@ -1,0 +1,67 @@
+// Hosts whose daemon or ranks are not there. A job may still be starting, and ranks may have finished early,
+// so being absent is a fault only if something is seen to wait for them.
+#include "hung/wording.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+// A launch that has taken this many times the limit for one login is no longer merely slow.
+constexpr int logins_until_overdue = 6;
+
+bool is_overdue(const Survey& survey) {
+  return survey.job.age_s * 1000 > logins_until_overdue * std::int64_t{survey.cluster.options.timeout_ms};
+}
+
+bool ranks_wait_for_the_absent(const Survey& survey) {
+  const auto awaits_launcher = [](const Seen& seen) { return seen.member.activity == Activity::awaiting_launcher; };
+  const auto is_finishing = [](const Seen& seen) { return seen.stack != nullptr && seen.stack->call == "MPI_Finalize"; };
+  return any_in(survey.members, awaits_launcher) ||
+         (all_ranks_await_others(survey) && !any_in(survey.members, is_finishing));
+}
+
+void report_absence(const HostIds& hosts, const std::string& message, const std::string& fix, Findings& findings) {
+  if (hosts.empty()) return;
+  Finding& finding = findings.add("hung.not-started", Severity::error, hosts, message);
+  finding.fix = fix;
+  finding.links.is_symptom = true;
+  finding.trial.bearing = Bearing::cause;
+}
+
+// The hosts where a process is blocked have a finding of their own.
+std::set<HostId> hosts_with_faults(const Survey& survey) {
+  std::set<HostId> hosts;
+  for (const Seen& seen : survey.members)
+    if (seen.fault() != nullptr) hosts.insert(survey.destination_of(seen.member).value_or(seen.host));
+  return hosts;
+}
+
+}  // namespace
+
+void judge_start(const Survey& survey, Findings& findings) {
+  if (survey.has_all_ranks() || survey.exchanges_messages) return;
+  const std::set<HostId> with_login = survey.hosts_with_login();
+  const std::set<HostId> explained = hosts_with_faults(survey);
+  const bool are_awaited = ranks_wait_for_the_absent(survey);
+  HostIds not_logged_in;
+  HostIds without_ranks;
+  for (const HostId host : survey.hosts_short_of_ranks()) {
+    if (explained.contains(host)) continue;
+    const bool has_login_ended = survey.ended_logins > 0 && !with_login.contains(host);
+    const bool has_had_its_time = has_login_ended || is_overdue(survey) || survey.ranks_by_host.contains(host);
+    if (!survey.has_processes(host) && with_login.contains(host)) {
+      if (is_overdue(survey) && (survey.ranks == 0 || are_awaited)) not_logged_in.push_back(host);
+    } else if (are_awaited && has_had_its_time) {
+      without_ranks.push_back(host);
+    }
+  }
+  report_absence(not_logged_in,
+                 text("after {}, the launcher's login to {} has started no daemon",
+                      duration_text(survey.job.age_s), the_culprits),
+                 "see whether the launcher's terminal asks for a password or about a host key; then start the job again",
+                 findings);
+  report_absence(without_ranks,
+                 text("ranks on {} have ended or never started, and the others wait for them", the_culprits),
+                 "end the job, and let a trial find the cause: clustercheck -- YOUR LAUNCH LINE", findings);
+}
+
+}  // namespace cc::checks::hung

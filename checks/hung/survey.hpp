@@ -1,0 +1,75 @@
+// The hosts' sights of the job, put together.
+#pragma once
+
+#include "clustercheck/check.hpp"
+#include "hung/facts.hpp"
+
+namespace cc::checks::hung {
+
+// A launch tree is followed this many levels down, where a daemon names only its parent.
+constexpr int most_tiers = 3;
+inline std::string tier_label(int tier) { return tier == 0 ? "" : text("tier{}", tier); }
+constexpr const char* again_label = "again";
+
+// A member, with only the waits that lasted through all looks.
+struct Seen {
+  HostId host = 0;
+  Member member;
+  const Stack* stack = nullptr;
+
+  bool is_rank() const { return member.part == Part::rank; }
+  // The first wait that is a sign of a fault, or null.
+  const Wait* fault() const;
+};
+
+// Other waits, as for an answer or a timer, are common in healthy jobs.
+inline bool is_sign_of_fault(const Wait& wait) {
+  return wait.what != Awaited::answer && wait.what != Awaited::local_server && wait.what != Awaited::timer;
+}
+inline bool is_about_connection(const Wait& wait) {
+  return wait.what == Awaited::connection || wait.what == Awaited::acknowledgement;
+}
+
+class Survey {
+ public:
+  explicit Survey(const Cluster& the_cluster);
+
+  const Cluster& cluster;
+  const RunningJob& job;
+  std::map<HostId, const Sight*> sights;  // the first of each machine that answered
+  std::vector<Seen> members;
+  std::map<HostId, int> ranks_by_host;  // without the hosts that have none
+  int ranks = 0, announced_size = 0, ended_logins = 0;
+  bool exchanges_messages = false, writes = false, leaves_calls = false;
+
+  bool has_processes(HostId host) const { return sights.contains(host) && !sights.at(host)->members.empty(); }
+  bool has_ended() const;
+  bool has_all_ranks() const { return ranks > 0 && ranks >= expected_ranks(); }
+  int expected_ranks() const;
+  // The hosts that were seen, and have fewer ranks than the line gives them. None if that does not add up.
+  HostIds hosts_short_of_ranks() const;
+  // The hosts to which a login of the launcher's is still open.
+  std::set<HostId> hosts_with_login() const;
+
+  // The one host that has the address, or to which a login goes.
+  std::optional<HostId> owner_of(IpAddress address) const;
+  std::optional<HostId> destination_of(const Member& login) const;
+
+ private:
+  void add_host(HostId host, const Sight& sight);
+
+  std::map<IpAddress, std::set<HostId>> owners_;
+  std::map<std::string, HostId> by_name_;
+};
+
+// The parts of the judge. Each adds findings.
+void judge_local_waits(const Survey& survey, Findings& findings);
+void judge_connections(const Survey& survey, Findings& findings);
+void judge_start(const Survey& survey, Findings& findings);
+void judge_calls(const Survey& survey, Findings& findings);
+// Whether no rank has left a call in which it needs another rank.
+bool all_ranks_await_others(const Survey& survey);
+
+JobPicture picture_of(const Survey& survey);
+
+}  // namespace cc::checks::hung

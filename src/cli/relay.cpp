@@ -1,0 +1,150 @@
+#include "cli/relay.hpp"
+
+#include <unistd.h>
+
+#include "cli/outputs.hpp"
+#include "cli/run.hpp"
+#include "job/live_launchers.hpp"
+#include "lib/base/digest.hpp"
+#include "lib/slurm/jobs.hpp"
+#include "lib/slurm/slurm.hpp"
+#include "redact/redaction.hpp"
+
+namespace cc {
+
+extern const std::string_view embedded_relay_script;
+
+namespace {
+
+// The node reads no configuration of its own, since that could make it write reports too.
+struct RelayRequest {
+  Strings arguments;
+  Variables expected;     // the site's rules, by which the checks know what to gather
+  Variables site_checks;  // by name, in base64
+  Strings unrunnable_site_checks;
+  CC_FIELDS(arguments, expected, site_checks, unrunnable_site_checks)
+};
+
+Strings arguments_for_gathering(const Options& options) {
+  Strings words{"--hung", "--job", options.job, "--only", join(selected_checks(options), ",")};
+  const auto add = [&](const char* name, const Strings& values) {
+    for (const auto& value : values)
+      if (!value.empty() && value != "0") append(words, {name, value});
+  };
+  add("--pid", {std::to_string(options.pid)});
+  add("--timeout", {text("{}", options.timeout)});
+  add("--deadline", {text("{}", options.deadline)});
+  add("--fanout", {std::to_string(options.fanout)});
+  add("--mpi", {options.mpi});
+  add("--mesh", {options.mesh});
+  add("--transport", {options.transport});
+  add("--ssh", {options.ssh});
+  add("--probe", {options.probe});
+  add("--user", {options.user});
+  add("--exclude", options.excluded);
+  add("--needs", options.needs);
+  add("--writes", options.writes);
+  for (const auto& [name, is_given] : {std::pair{"--stacks", options.stacks},
+                                       {"--no-cache", options.no_cache},
+                                       {"--keep-kex", options.keep_kex}})
+    if (is_given) words.emplace_back(name);
+  return words;
+}
+
+RelayRequest request_for(const Options& options, const Criteria& criteria) {
+  RelayRequest request{arguments_for_gathering(options), criteria.config.expected, {}, criteria.site_checks.not_executable};
+  for (const ClassRule& rule : criteria.config.classes) request.expected.insert(rule.expected.begin(), rule.expected.end());
+  for (const SiteCheck& check : criteria.site_checks.runnable) request.site_checks[check.name] = to_base64(check.content);
+  return request;
+}
+
+SlurmJob running_job_named(const std::string& id, Millis limit) {
+  const std::vector<SlurmJob> jobs = read_slurm_jobs(id, limit);
+  if (jobs.empty()) throw Error("Slurm knows no job {}", id);
+  const auto running = without(jobs, [](const SlurmJob& job) { return job.state != "RUNNING"; });
+  if (running.empty())
+    throw Error("job {} is not running: Slurm has it as {}{}", id, jobs.front().state,
+                jobs.front().reason == "None" ? "" : text(" ({})", jobs.front().reason));
+  if (running.size() > 1 && running.front().is_of_array)
+    throw Error("job {} is an array with {} running tasks; name one as squeue shows it", id, running.size());
+  const SlurmJob& job = running.front();
+  if (job.uid != geteuid()) throw Error("job {} belongs to {}; run this as that user", id, job.user);
+  return job;
+}
+
+// Our own complaint if there is one, or else srun's.
+std::string reason_in(const std::string& errors) {
+  const Strings lines = split(errors, "\n");
+  for (const auto& line : lines)
+    if (line.starts_with("clustercheck: ")) return after(line, ": ");
+  for (const auto& line : lines)
+    if (kind_of_srun_line(line) != SrunLine::notice) return line;
+  return lines.empty() ? "srun gave no reason" : lines.back();
+}
+
+// The node gives up on its own hosts in time, so this limit matters only if the node itself hangs.
+Millis patience_with_node(const Options& options) {
+  constexpr double logins = 30;
+  const double seconds = options.deadline > 0 ? options.deadline + options.timeout : logins * options.timeout;
+  return Millis(static_cast<std::int64_t>(seconds * 1000));
+}
+
+// Returns the last line that the step has printed.
+std::string run_on_node(const SlurmJob& job, const Options& options, const std::string& request) {
+  const std::string program = read_input("/proc/self/exe", 1U << 30U);
+  const Strings task{"/bin/sh", "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()), relay_option};
+  Loop loop;
+  std::string printed;
+  std::string errors;
+  Command srun = slurm_step_in(job.id, job.batch_host, task);
+  srun.variables["COLUMNS"] = "";  // a complaint then comes as one line
+  Channel step(loop, srun,
+               [&](std::string_view data) { printed += data; }, [&](std::string_view data) { errors += data; });
+  step.send(program + request);
+  step.close_input_when_sent();
+  const auto began = Clock::now();
+  const Millis to_start(static_cast<int>(options.timeout * 1000));
+  while (!step.finished()) {
+    if (Clock::now() > began + (printed.empty() ? to_start : patience_with_node(options))) {
+      step.signal(SIGTERM);
+      throw Error("the first node of job {}, {}, does not answer srun; look at that node, or raise --timeout",
+                  job.id, job.batch_host);
+    }
+    loop.turn(20ms);
+  }
+  if (step.finished() != 0) throw Error("on {}: {}", job.batch_host, shorten(reason_in(errors), 4000));
+  return printed.substr(printed.rfind('\n', printed.size() - 2) + 1);
+}
+
+}  // namespace
+
+Snapshot gather_for_slurm_job(const Criteria& criteria, Clock::time_point began) {
+  const Millis limit(static_cast<int>(criteria.options.timeout * 1000));
+  const SlurmJob job = running_job_named(criteria.options.job, limit);
+  Options options = criteria.options;
+  options.job = job.id;
+  // Under salloc, the launcher is on the login node.
+  if (std::optional<Interrupted> unused; !find_launchers(job.id, limit).empty())
+    return gather({options, criteria.config, criteria.baseline, criteria.site_checks}, began, unused);
+  protect_inputs(options, {.job = {}, .options = {}, .head = {}, .inputs = job.output_files});
+  const std::string printed = run_on_node(job, options, encode(request_for(options, criteria)).dump());
+  Snapshot snapshot = read_snapshot(printed, "the answer of " + job.batch_host);
+  note_site_rules(criteria, snapshot);
+  snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
+  return snapshot;
+}
+
+int gather_for_login_node() {
+  const auto request = decode<RelayRequest>(Value::parse(read_input("-", 1U << 30U)));
+  Options options = parse_options(request.arguments);
+  options.save = "-";
+  Config config;
+  config.expected = request.expected;
+  Criteria criteria{options, config};
+  for (const auto& [name, content] : request.site_checks) criteria.site_checks.runnable.push_back({name, from_base64(content)});
+  criteria.site_checks.not_executable = request.unrunnable_site_checks;
+  std::optional<Interrupted> unused;
+  return write_all(STDOUT_FILENO, write_without_secrets(gather(criteria, Clock::now(), unused))) ? 0 : exit_usage;
+}
+
+}  // namespace cc

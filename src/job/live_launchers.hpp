@@ -1,0 +1,20 @@
+// For --hung: finding the user's launcher among this host's processes.
+#pragma once
+
+#include "config/options.hpp"
+#include "lib/process/process_table.hpp"
+
+namespace cc {
+
+// The user's launchers on this host, without those that a launcher or clustercheck has started. With a
+// `slurm_job`, only those of that job.
+std::vector<ProcessEntry> find_launchers(const std::string& slurm_job, Millis limit);
+
+// The one that the options mean. For a Slurm job that runs no launcher, it is the job's script. Throws
+// BadUsage, which lists the launchers if there are several.
+ProcessEntry choose_launcher(const Options& options);
+
+bool is_launcher(const ProcessEntry& process);
+std::int64_t age_in_seconds(const ProcessEntry& process);
+
+}  // namespace cc

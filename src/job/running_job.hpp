@@ -1,0 +1,33 @@
+// For --hung: from a live launcher to the Job that it runs.
+#pragma once
+
+#include "job/job_builder.hpp"
+#include "launchers/line/live_line.hpp"
+#include "lib/process/process_table.hpp"
+
+namespace cc {
+
+// The Slurm job that a launcher belongs to, or "".
+std::string slurm_job_of(const ProcessEntry& launcher, Millis limit);
+
+// While it exists, this process has the launcher's directory and environment, and so checks what the launcher saw.
+class AdoptedLaunch {
+ public:
+  AdoptedLaunch(const ProcessEntry& launcher, const Options& options);  // throws Error
+
+  Draft build_job() const;
+
+ private:
+  void join_slurm_step(const ProcessEntry& launcher);
+  void enter_directory(const ProcessEntry& launcher);
+  Draft build_without_line(const std::string& reason) const;
+
+  const Options& options_;
+  RunningJob job_;
+  LiveLine line_;
+  Strings logins_;  // the hosts that the launcher has logged in to
+  Strings streams_, unseen_;
+  std::optional<ChangedEnvironment> directory_, variables_;
+};
+
+}  // namespace cc

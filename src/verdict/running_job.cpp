@@ -1,0 +1,75 @@
+// Under --hung, an error is something that keeps this job from advancing. The rules only say why.
+#include "verdict/passes.hpp"
+
+namespace cc {
+namespace {
+
+bool is_of_live_job(const Finding& finding) { return finding.check() == "hung"; }
+
+bool touches(const Finding& finding, const HostIds& hosts) {
+  const std::set<HostId> wanted(hosts.begin(), hosts.end());
+  const auto is_wanted = [&](HostId host) { return wanted.contains(host); };
+  return any_in(finding.hosts, is_wanted) || any_in(finding.links.affected, is_wanted);
+}
+
+// 0 if the finding does not explain the symptom, and more the better it does.
+int fitness_as_cause(const Finding& finding, const Finding& symptom) {
+  if (is_of_live_job(finding) || finding.trial.bearing == Bearing::none || finding.severity == Severity::note)
+    return 0;
+  const bool shares_culprit = touches(finding, symptom.hosts);
+  // A warning is only a suspicion, so it must be about the very host.
+  if (finding.severity != Severity::error) return shares_culprit ? 1 : 0;
+  if (shares_culprit) return 3;
+  const bool reaches_all = finding.spared.all || has(finding.hosts, head_id) || symptom.hosts.empty();
+  return reaches_all || touches(finding, symptom.seen_from) ? 2 : 0;
+}
+
+// Returns whether the symptom has a cause among the findings.
+bool fold_symptom(const Job& job, const Finding& symptom, std::vector<Finding>& findings) {
+  const auto fitness = [&](const Finding& finding) { return fitness_as_cause(finding, symptom); };
+  Finding& cause = *std::ranges::max_element(findings, {}, fitness);
+  if (fitness(cause) == 0) return false;
+  cause.severity = std::max(cause.severity, symptom.severity);
+  cause.detail("hence", message_of(job, symptom));
+  cause.trial.bearing = Bearing::cause;
+  return true;
+}
+
+void fold_symptoms(const Job& job, std::vector<Finding>& findings) {
+  for (std::size_t index = findings.size(); index-- > 0;) {
+    const Finding finding = findings[index];
+    if (finding.links.is_symptom && finding.trial.bearing != Bearing::none && fold_symptom(job, finding, findings))
+      findings.erase(findings.begin() + static_cast<long>(index));
+  }
+}
+
+// As when the program was deleted after it had started, or the job itself has taken its ports.
+void drop_disproved_forecast(const JobPicture& picture, Finding& finding) {
+  if (!picture.has_all_ranks || finding.trial.bearing != Bearing::tested_by_line) return;
+  finding.severity = Severity::note;
+  finding.settings.clear();
+  finding.detail("overruled", "all ranks of the job have started all the same");
+}
+
+void lower_unless_it_explains(const JobPicture& picture, Finding& finding) {
+  if (finding.severity != Severity::error || is_of_live_job(finding)) return;
+  const bool is_moving = picture.exchanges_messages || picture.state == JobState::ended;
+  if (!is_moving && finding.trial.bearing != Bearing::none) return;
+  finding.severity = Severity::warning;
+  finding.settings.clear();
+  finding.detail("but", is_moving ? "the job is not stuck" : "that does not make a job hang");
+}
+
+}  // namespace
+
+void weigh_running_job(Case& verdict) {
+  Outcome& outcome = verdict.outcome;
+  if (!outcome.running_job) return;
+  JobPicture& picture = *outcome.running_job;
+  for (Finding& finding : outcome.findings) drop_disproved_forecast(picture, finding);
+  fold_symptoms(verdict.job, outcome.findings);
+  for (Finding& finding : outcome.findings) lower_unless_it_explains(picture, finding);
+  if (outcome.count(Severity::error) > 0) picture.state = JobState::stuck;
+}
+
+}  // namespace cc
