@@ -34,8 +34,8 @@ foreach package : ['fmt', 'nlohmann_json', 'CLI11', 'tomlplusplus']
   built_with += package + ' ' + found.version()
   header_libraries += found.partial_dependency(compile_args: true, includes: true)
 endforeach
-# Only for the helper of --stacks. Version 0.188 is the first that gives a frame's registers.
-unwinder = dependency('libdw', version: '>=0.188', static: static)
+# Only for the helper of --stacks.
+unwinder = dependency('libdw', static: static)
 built_with += 'libdw ' + unwinder.version()
 # Only its header: the helper loads the library that the job would.
 verbs = dependency('libibverbs')

@@ -6,7 +6,9 @@ namespace {
 
 constexpr std::size_t most_further_calls = 3;
 
-bool is_receive(const std::string& call) { return starts_with_any(call, {"MPI_Recv", "MPI_Probe", "MPI_Mprobe"}); }
+bool is_receive(const std::string& call) {
+  return starts_with_any(call, {"MPI_Recv", "MPI_Probe", "MPI_Mprobe"});
+}
 bool is_send(const std::string& call) { return one_of(call, {"MPI_Send", "MPI_Ssend"}); }
 // Such a call may stand for either end of a transfer, or for a collective call.
 bool is_two_way(const std::string& call) { return starts_with_any(call, {"MPI_Wait", "MPI_Sendrecv"}); }
@@ -29,11 +31,15 @@ bool may_be_a_long_transfer(const std::map<std::string, Alike>& by_call) {
 bool are_at_two_steps(const std::map<std::string, Alike>& by_call) {
   const auto is_group_at_work = [](const auto& entry) {
     const auto& [call, group] = entry;
-    return group.size() > 1 && !is_receive(call) && !is_send(call) && !one_of(call, {"MPI_Barrier", "MPI_Finalize"});
+    return group.size() > 1 && !is_receive(call) && !is_send(call) &&
+           !one_of(call, {"MPI_Barrier", "MPI_Finalize"});
   };
-  const auto is_point_to_point = [](const auto& entry) { return is_receive(entry.first) || is_send(entry.first); };
+  const auto is_point_to_point = [](const auto& entry) {
+    return is_receive(entry.first) || is_send(entry.first);
+  };
   const auto is_alone = [](const auto& entry) { return entry.second.size() == 1; };
-  return any_in(by_call, is_group_at_work) && !any_in(by_call, is_point_to_point) && !any_in(by_call, is_alone);
+  return any_in(by_call, is_group_at_work) && !any_in(by_call, is_point_to_point) &&
+         !any_in(by_call, is_alone);
 }
 
 // The smallest first.
@@ -46,7 +52,8 @@ std::vector<Alike> groups_by_size(const std::map<std::string, Alike>& by_call) {
 
 std::string sentence_about_call(const Survey& survey, const Alike& group) {
   Stack shared = *group.front()->stack;
-  if (any_in(group, [&](const Seen* seen) { return seen->stack->function != shared.function; })) shared.function = "";
+  if (any_in(group, [&](const Seen* seen) { return seen->stack->function != shared.function; }))
+    shared.function = "";
   return sentence_about(survey, group, predicate_of_stack(shared));
 }
 
@@ -54,8 +61,9 @@ std::string sentence_about_call(const Survey& survey, const Alike& group) {
 
 bool all_ranks_await_others(const Survey& survey) {
   return survey.ranks > 0 && !survey.exchanges_messages && all_in(survey.members, [](const Seen& seen) {
-    return !seen.is_rank() || (seen.stack != nullptr && seen.stack->is_still && awaits_other_ranks(seen.stack->call));
-  });
+           return !seen.is_rank() ||
+                  (seen.stack != nullptr && seen.stack->is_still && awaits_other_ranks(seen.stack->call));
+         });
 }
 
 void judge_calls(const Survey& survey, Findings& findings) {
@@ -69,15 +77,19 @@ void judge_calls(const Survey& survey, Findings& findings) {
   if (!calls_differ || may_be_a_long_transfer(by_call) || are_at_two_steps(by_call)) return;
 
   const std::vector<Alike> groups = groups_by_size(by_call);
-  Finding& finding = findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(survey, groups.front()));
-  finding.message += groups.size() == 1 ? ", and no rank is left to answer"
-                                        : text(", while {} in {}", subject_of(groups.back()) + " " + predicate_for(groups.back(), "is"),
-                                               groups.back().front()->stack->call);
+  Finding& finding =
+      findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(survey, groups.front()));
+  finding.message +=
+      groups.size() == 1
+          ? ", and no rank is left to answer"
+          : text(", while {} in {}", subject_of(groups.back()) + " " + predicate_for(groups.back(), "is"),
+                 groups.back().front()->stack->call);
   // Only a majority shows which ranks are the odd ones.
   const bool has_majority = 2 * std::ssize(groups.back()) > survey.ranks;
   for (std::size_t index = 0; index + 1 < groups.size(); ++index) {
     if (has_majority) append(finding.hosts, hosts_of(groups[index]));
-    if (index > 0 && index <= most_further_calls) finding.detail("also", sentence_about_call(survey, groups[index]));
+    if (index > 0 && index <= most_further_calls)
+      finding.detail("also", sentence_about_call(survey, groups[index]));
   }
   sort_unique(finding.hosts);
   finding.evidence("every rank waits for another, and none left its call while it was sampled");

@@ -36,13 +36,15 @@ Tasks ask_hosts(const Survey& survey, const HostIds& hosts,
 }
 
 Tasks look_at(const Survey& survey, const HostIds& hosts, const std::string& label) {
-  return ask_hosts(survey, hosts,
-                   [&](const HostIds& some, const Identity& identity) { return task(look, some, identity, label); });
+  return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
+    return task(look, some, identity, label);
+  });
 }
 
 Task ask_for_output(const Cluster& cluster) {
   OutputQuestion question{*cluster.job.running, {}};
-  for (const auto& [name, value] : cluster.job.head_settings.environment) question.public_variables.push_back(name);
+  for (const auto& [name, value] : cluster.job.head_settings.environment)
+    question.public_variables.push_back(name);
   return task(read_output, {head_id}, question);
 }
 
@@ -52,7 +54,8 @@ HostIds next_tier(const Survey& survey, int tier) {
   for (const Seen& seen : survey.members) {
     const auto child = survey.destination_of(seen.member);
     const bool is_of_last_tier = survey.cluster.facts(look, seen.host, tier_label(tier - 1)) != nullptr;
-    if (child && seen.host != head_id && is_of_last_tier && !survey.has_processes(*child)) hosts.push_back(*child);
+    if (child && seen.host != head_id && is_of_last_tier && !survey.has_processes(*child))
+      hosts.push_back(*child);
   }
   return hosts;
 }
@@ -61,7 +64,8 @@ HostIds next_tier(const Survey& survey, int tier) {
 HostIds hosts_to_look_at_again(const Survey& survey) {
   HostIds hosts = survey.ranks > 0 ? survey.hosts_short_of_ranks() : HostIds{};
   for (const Seen& seen : survey.members)
-    if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher) hosts.push_back(seen.host);
+    if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher)
+      hosts.push_back(seen.host);
   sort_unique(hosts);
   return hosts;
 }
@@ -73,28 +77,6 @@ Tasks ask_for_stacks(const Survey& survey) {
   return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
     return task(sample_stacks, some, {identity, some.empty() ? "" : helper});
   });
-}
-
-Strings unseen_in(const Survey& survey, const Findings& findings) {
-  std::map<std::string, Alike> unsampled;
-  for (const Seen& seen : survey.members)
-    if (seen.stack != nullptr && !seen.stack->obstacle.empty()) unsampled[seen.stack->obstacle].push_back(&seen);
-  Strings unseen;
-  const int absent = survey.expected_ranks() - survey.ranks;
-  if (survey.ranks > 0 && absent > 0 && findings.list.empty())
-    unseen.push_back(text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",
-                          count_of(survey.expected_ranks(), "rank"), absent));
-  for (const auto& [obstacle, group] : unsampled)
-    unseen.push_back(text("There is no stack of {} on {}: {}.{}", subject_of(group),
-                          survey.cluster.names(hosts_of(group)), obstacle,
-                          obstacle == "ptrace is refused" ? " See sysctl kernel.yama.ptrace_scope." : ""));
-  return unseen;
-}
-
-Strings remarks_on(const Survey& survey, const JobPicture& picture, const Findings& findings) {
-  if (picture.state != JobState::quiet || !findings.list.empty() || survey.job.is_script) return {};
-  if (survey.cluster.options.samples_stacks) return {};
-  return {"Messages through shared memory or RDMA cannot be seen. --stacks shows which call each rank is in."};
 }
 
 class HungCheck final : public Check {
@@ -125,8 +107,7 @@ class HungCheck final : public Check {
       for (const auto judge_part : {judge_local_waits, judge_connections, judge_start, judge_calls})
         judge_part(survey, findings);
     findings.running_job = picture_of(survey);
-    findings.unseen = unseen_in(survey, findings);
-    findings.caveats = remarks_on(survey, *findings.running_job, findings);
+    findings.unseen = unseen_in(survey, /*is_explained=*/!findings.list.empty());
   }
 };
 

@@ -17,14 +17,16 @@ StuckConnections stuck_connections(const Survey& survey, Awaited what) {
   for (const Seen& seen : survey.members) {
     for (const Wait& wait : seen.member.waits) {
       if (wait.what != what) continue;
-      const auto to = seen.member.part == Part::login ? survey.destination_of(seen.member) : survey.owner_of(wait.peer);
+      const auto to =
+          seen.member.part == Part::login ? survey.destination_of(seen.member) : survey.owner_of(wait.peer);
       stuck.push_back({&seen, &wait, to == seen.host ? std::nullopt : to});
     }
   }
   return stuck;
 }
 
-// That a connection was made says nothing about whether it carries much data, nor in which way it was dialled.
+// That a connection was made says nothing about whether it carries much data, nor in which way it was
+// dialled.
 std::vector<Edge> edges_of(const Survey& survey, const StuckConnections& stuck) {
   std::set<std::pair<HostId, HostId>> failed;
   for (const StuckConnection& connection : stuck) failed.insert({connection.from->host, *connection.to});
@@ -52,18 +54,20 @@ HostIds blame_ends(const Survey& survey, const StuckConnections& stuck) {
 Finding describe_stuck(const Survey& survey, const StuckConnections& stuck, HostIds culprits) {
   sort_unique(culprits);
   const StuckConnection& example = stuck.front();
-  Finding finding{"hung.connection", survey.exchanges_messages ? Severity::warning : Severity::error, culprits,
-                  sentence_about(survey, {example.from}, predicate_of_wait(survey, *example.wait))};
+  Finding finding{"hung.connection", survey.exchanges_messages ? Severity::warning : Severity::error,
+                  culprits, sentence_about(survey, {example.from}, predicate_of_wait(survey, *example.wait))};
   std::set<HostId> witnesses;
   for (const StuckConnection& connection : stuck)
     witnesses.insert({connection.from->host, connection.to.value_or(connection.from->host)});
   for (const HostId culprit : culprits) witnesses.erase(culprit);
   finding.seen_from.assign(witnesses.begin(), witnesses.end());
-  if (stuck.size() > 1) finding.evidence(text("{} are stuck in this way", count_of(stuck.size(), "connection")));
+  if (stuck.size() > 1)
+    finding.evidence(text("{} are stuck in this way", count_of(stuck.size(), "connection")));
   finding.subject = name_of(example.wait->what);
   finding.fix = example.wait->what == Awaited::connection
                     ? text("look for a firewall or a wrong route on {}", the_culprits)
-                    : text("look for what drops packets at {}: a filter, or a switch port with a small MTU", the_culprits);
+                    : text("look for what drops packets at {}: a filter, or a switch port with a small MTU",
+                           the_culprits);
   finding.links.is_symptom = true;
   finding.trial.bearing = Bearing::cause;
   return finding;
@@ -71,7 +75,9 @@ Finding describe_stuck(const Survey& survey, const StuckConnections& stuck, Host
 
 // Either end is known to be waited for, or else the dialling end is all that can be named.
 void report_stuck(const Survey& survey, const StuckConnections& all, Findings& findings) {
-  const auto is_login = [](const StuckConnection& one) { return one.to && one.from->member.part == Part::login; };
+  const auto is_login = [](const StuckConnection& one) {
+    return one.to && one.from->member.part == Part::login;
+  };
   const auto is_to_stranger = [](const StuckConnection& one) { return !one.to; };
   HostIds culprits;
   for (const StuckConnection& connection : all) {

@@ -35,7 +35,8 @@ struct Member {
   Activity activity = Activity::sleeping;
   bool sends = false, writes = false;  // between the two looks; it sends if any of its connections is busy
   std::vector<Wait> waits = {};
-  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, waits)
+  bool is_closed = false;  // the kernel does not show its variables, so it may be a rank too
+  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, waits, is_closed)
 };
 
 // The job on one host.
@@ -71,7 +72,7 @@ struct Stack {
   int rank = 0;
   std::string call = {};      // as in MPI_Recv; empty outside the MPI library
   std::string function = {};  // the user's, as the linker names it
-  bool is_still = false;  // in all samples it was in one and the same call, and no other thread worked
+  bool is_still = false;      // in all samples it was in one and the same call, and no other thread worked
   bool has_left_a_call = false;
   std::string obstacle = {};  // why there is no sample
   CC_FIELDS(rank, call, function, is_still, has_left_a_call, obstacle)
@@ -90,10 +91,12 @@ inline constexpr Operation<StackQuestion, Stacks> sample_stacks{"hung.stacks"};
 
 // The calls that return only when another rank takes part.
 inline bool awaits_other_ranks(std::string_view call) {
-  return starts_with_any(call, {"MPI_Recv", "MPI_Send", "MPI_Ssend", "MPI_Wait", "MPI_Probe", "MPI_Mprobe",
-                                "MPI_Barrier", "MPI_Bcast", "MPI_Reduce", "MPI_All", "MPI_Gather", "MPI_Scatter",
-                                "MPI_Scan", "MPI_Exscan", "MPI_Neighbor_", "MPI_Comm_split", "MPI_Comm_dup",
-                                "MPI_Comm_create", "MPI_Win_fence", "MPI_Init", "MPI_Finalize"}) &&
+  return starts_with_any(
+             call, {"MPI_Recv",       "MPI_Send",     "MPI_Ssend",       "MPI_Wait",      "MPI_Probe",
+                    "MPI_Mprobe",     "MPI_Barrier",  "MPI_Bcast",       "MPI_Reduce",    "MPI_All",
+                    "MPI_Gather",     "MPI_Scatter",  "MPI_Scan",        "MPI_Exscan",    "MPI_Neighbor_",
+                    "MPI_Comm_split", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Win_fence", "MPI_Init",
+                    "MPI_Finalize"}) &&
          !one_of(call, {"MPI_Reduce_local", "MPI_Alloc_mem", "MPI_Initialized", "MPI_Finalized"});
 }
 

@@ -66,12 +66,13 @@ void judge_stopped(const Survey& survey, Findings& findings) {
   const auto launcher = std::ranges::find_if(
       stopped, [](const auto& entry) { return std::get<Part>(entry.first) == Part::launcher; });
   const bool is_whole_job = launcher != stopped.end();
-  Finding finding =
-      describe_waiters(survey, "hung.stopped", Awaited::continuation, is_whole_job ? Waiters{*launcher} : stopped);
+  Finding finding = describe_waiters(survey, "hung.stopped", Awaited::continuation,
+                                     is_whole_job ? Waiters{*launcher} : stopped);
   finding.fix = how_to_continue(survey, stopped);
   if (is_whole_job) {
     finding.hosts.clear();
-    finding.evidence("Ctrl-Z does that, and so does reading the terminal from the background, as for a password");
+    finding.evidence(
+        "Ctrl-Z does that, and so does reading the terminal from the background, as for a password");
     finding.fix = "type fg in the shell that started the job";
   }
   findings.list.push_back(std::move(finding));
@@ -91,8 +92,9 @@ void judge_local_waits(const Survey& survey, Findings& findings) {
   report("hung.fifo", Awaited::fifo,
          "start the program for the FIFO's other end on that same host, or use a regular file");
   report("hung.lock", Awaited::lock, "find the holder of the lock on that host with: lslocks");
-  if (Finding* finding = report("hung.file-system", Awaited::file_system,
-                                "look at that mount and its server; dmesg on the host often names the server")) {
+  if (Finding* finding =
+          report("hung.file-system", Awaited::file_system,
+                 "look at that mount and its server; dmesg on the host often names the server")) {
     finding->spared.all = false;
     finding->links.follows = {Cause::hung_mount};
   }

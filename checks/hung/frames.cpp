@@ -20,8 +20,8 @@ bool is_in_mpi_library(const Frame& frame) {
 }
 
 bool is_in_system_library(const Frame& frame) {
-  return starts_with_any(base_name(frame.file), {"libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "[vdso",
-                                                 "libstdc++", "libgfortran", "libgomp"});
+  return starts_with_any(base_name(frame.file), {"libc.", "libc-", "libm.", "libm-", "libpthread", "ld-",
+                                                 "[vdso", "libstdc++", "libgfortran", "libgomp"});
 }
 
 // MPI_Recv for PMPI_Recv, and for Fortran's mpi_recv_, mpi_recv_f08ts_ and ompi_recv_f; or "". A user's
@@ -30,8 +30,8 @@ std::string call_of(const Frame& frame) {
   const std::string symbol = before(frame.symbol, "@");
   std::string name = lower(symbol);
   const bool is_of_c = starts_with_any(symbol, {"MPI_", "PMPI_"});
-  const bool is_of_fortran = starts_with_any(name, {"mpi_", "pmpi_"}) ||
-                             (name.starts_with("ompi_") && name.ends_with("_f"));
+  const bool is_of_fortran =
+      starts_with_any(name, {"mpi_", "pmpi_"}) || (name.starts_with("ompi_") && name.ends_with("_f"));
   if (!is_of_c && !(is_of_fortran && is_in_mpi_library(frame))) return "";
   name = before(after(name, "mpi_"), "_f08");
   name.erase(name.find_last_not_of('_') + 1);
@@ -56,7 +56,7 @@ Position position_in(const Sample& frames) {
   }
   caller = std::find_if_not(caller, frames.end(), is_in_system_library);
   if (caller == frames.end()) return position;
-  position.state = caller->offset + " " + caller->state;
+  if (caller->state != "?") position.state = caller->offset + " " + caller->state;
   position.function = shorten(before(caller->symbol, "@"), 400);
   // In the user's own code the address changes from moment to moment, and would keep like ranks apart.
   if (position.function.empty())

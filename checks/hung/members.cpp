@@ -50,7 +50,8 @@ Processes find_roots(const Identity& identity, const Processes& all) {
 // variables differ from its parent's.
 std::string rank_marks_in(const Variables& variables) {
   std::string marks;
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PMI_FD", "PMIX_NAMESPACE"})
+  for (const char* name :
+       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PMI_FD", "PMIX_NAMESPACE"})
     if (variables.contains(name)) marks += text("{}={} ", name, variables.at(name));
   return marks;
 }
@@ -96,6 +97,7 @@ class Sorter {
     }
     Unit unit{{.id = process.id, .name = process.name}, {process}, process.environment()};
     unit.member.destination = destination_of_login(process.words());
+    unit.member.is_closed = access(process.file("environ").c_str(), R_OK) != 0 && errno == EACCES;
     unit.member.part = part_of(unit, above);
     if (unit.member.part == Part::rank) unit.member.rank = rank_number_in(unit.variables, job_);
     unit_of_[process.id] = census.units.size();

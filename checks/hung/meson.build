@@ -1,5 +1,5 @@
 check = {
   'judge': files('calls.cpp', 'check.cpp', 'connections.cpp', 'faults.cpp', 'picture.cpp', 'start.cpp', 'survey.cpp',
-                 'wording.cpp'),
+                 'unseen.cpp', 'wording.cpp'),
   'operations': files('frames.cpp', 'look.cpp', 'members.cpp', 'operations.cpp', 'output.cpp', 'stacks.cpp'),
 }

@@ -20,7 +20,8 @@ std::string predicate_of(const Survey& survey, const Seen& seen) {
   const Member& member = seen.member;
   if (const Wait* fault = seen.fault()) {
     // Each rank has a port of its own, which would keep the ranks that wait for one host apart.
-    const std::string words = replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
+    const std::string words =
+        replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
     const bool has_function = has_stack(seen) && !seen.stack->function.empty();
     return has_function ? text("{}, in {}", words, readable_name(seen.stack->function)) : words;
   }
@@ -55,7 +56,8 @@ std::vector<ProcessGroup> groups_of(const Survey& survey) {
     return std::tuple{first.fault() == nullptr, entry.second.size(), first.member.rank};
   });
   std::vector<ProcessGroup> groups;
-  for (const auto& [predicate, members] : sorted) groups.push_back(describe_group(survey, predicate, members));
+  for (const auto& [predicate, members] : sorted)
+    groups.push_back(describe_group(survey, predicate, members));
   return groups;
 }
 
@@ -64,7 +66,8 @@ std::string presence(const Survey& survey, const HostIds& wanted, const HostIds&
   HostIds absent;
   HostIds unseen;
   for (const HostId host : wanted)
-    if (!std::ranges::binary_search(present, host)) (survey.sights.contains(host) ? absent : unseen).push_back(host);
+    if (!std::ranges::binary_search(present, host))
+      (survey.sights.contains(host) ? absent : unseen).push_back(host);
   const Cluster& cluster = survey.cluster;
   Strings parts;
   if (!present.empty()) parts.push_back("on " + cluster.names(present));
@@ -88,18 +91,22 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
   const HostIds nodes = without(workers, [](HostId host) { return host == head_id; });
   const std::string daemons = presence(survey, nodes, picture.with_daemon);
   if (cluster.starter.habits.calls_back && !daemons.empty()) picture.progress.push_back({"daemons", daemons});
-  const std::string count = picture.expected_ranks > 0 ? text("{} of {}", picture.ranks, picture.expected_ranks)
-                                                       : std::to_string(picture.ranks);
+  const std::string count = picture.expected_ranks > 0
+                                ? text("{} of {}", picture.ranks, picture.expected_ranks)
+                                : std::to_string(picture.ranks);
   const std::string where = presence(survey, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
   if (cluster.starter.habits.needs_allocation && survey.job.slurm_step.empty())
-    picture.progress.push_back({"step", "Slurm has not given srun a step; other steps may hold the job's CPUs"});
+    picture.progress.push_back(
+        {"step", "Slurm has not given srun a step; other steps may hold the job's CPUs"});
 }
 
 JobState state_of(const Survey& survey) {
   if (survey.has_ended()) return JobState::ended;
   if (survey.exchanges_messages || survey.writes || survey.leaves_calls) return JobState::advancing;
-  return survey.ranks == 0 && !survey.job.is_script ? JobState::starting : JobState::quiet;
+  const bool may_have_ranks =
+      any_in(survey.members, [](const Seen& seen) { return seen.is_rank() || seen.member.is_closed; });
+  return may_have_ranks || survey.job.is_script ? JobState::quiet : JobState::starting;
 }
 
 }  // namespace
@@ -110,6 +117,7 @@ JobPicture picture_of(const Survey& survey) {
   picture.state = state_of(survey);
   picture.exchanges_messages = survey.exchanges_messages;
   picture.has_all_ranks = survey.has_all_ranks();
+  picture.is_past_start = survey.ranks > 0 && !survey.awaits_launcher;
   picture.ranks = survey.ranks;
   picture.expected_ranks = survey.expected_ranks();
   picture.title = text("{}{} (process {} on {}) started {} ago{}",

@@ -13,18 +13,45 @@ bool is_overdue(const Survey& survey) {
 }
 
 bool ranks_wait_for_the_absent(const Survey& survey) {
-  const auto awaits_launcher = [](const Seen& seen) { return seen.member.activity == Activity::awaiting_launcher; };
-  const auto is_finishing = [](const Seen& seen) { return seen.stack != nullptr && seen.stack->call == "MPI_Finalize"; };
-  return any_in(survey.members, awaits_launcher) ||
-         (all_ranks_await_others(survey) && !any_in(survey.members, is_finishing));
+  const auto is_finishing = [](const Seen& seen) {
+    return seen.stack != nullptr && seen.stack->call == "MPI_Finalize";
+  };
+  return survey.awaits_launcher || (all_ranks_await_others(survey) && !any_in(survey.members, is_finishing));
 }
 
-void report_absence(const HostIds& hosts, const std::string& message, const std::string& fix, Findings& findings) {
-  if (hosts.empty()) return;
-  Finding& finding = findings.add("hung.not-started", Severity::error, hosts, message);
-  finding.fix = fix;
+Finding& report_absence(const HostIds& culprits, const std::string& message, Findings& findings) {
+  Finding& finding = findings.add("hung.not-started", Severity::error, culprits, message);
   finding.links.is_symptom = true;
   finding.trial.bearing = Bearing::cause;
+  return finding;
+}
+
+// When a rank fails, the launcher may end the ranks of some other hosts before it hangs. So among several
+// hosts, only those are blamed that its output names. The head's name is in many lines, as their author.
+HostIds culprits_among(const Survey& survey, const HostIds& hosts) {
+  const Cluster& cluster = survey.cluster;
+  if (hosts.size() == 1) return hosts;
+  std::set<std::string> words;
+  if (const LauncherOutput* output = cluster.facts(read_output, head_id))
+    for (const auto& word : split(join(output->lines, " "), " :;,@[]()'\"")) words.insert(first_label(word));
+  return without(hosts, [&](HostId host) {
+    return host == head_id || !words.contains(first_label(cluster.machine(host).hostname));
+  });
+}
+
+void report_missing_ranks(const Survey& survey, const HostIds& hosts, Findings& findings) {
+  constexpr std::size_t longest_line = 150;
+  const HostIds culprits = culprits_among(survey, hosts);
+  Finding& finding =
+      report_absence(culprits,
+                     text("ranks on {} have ended or never started, and the others wait for them",
+                          culprits.empty() ? survey.cluster.names(hosts) : the_culprits),
+                     findings);
+  const std::string line = shell_join(survey.cluster.job.launch.argv);
+  finding.fix =
+      line.empty() || line.size() > longest_line
+          ? "end the job, and put clustercheck -- before its launch line, so that a trial finds the cause"
+          : "end the job, and let a trial find the cause: clustercheck -- " + line;
 }
 
 // The hosts where a process is blocked have a finding of their own.
@@ -47,21 +74,22 @@ void judge_start(const Survey& survey, Findings& findings) {
   for (const HostId host : survey.hosts_short_of_ranks()) {
     if (explained.contains(host)) continue;
     const bool has_login_ended = survey.ended_logins > 0 && !with_login.contains(host);
-    const bool has_had_its_time = has_login_ended || is_overdue(survey) || survey.ranks_by_host.contains(host);
+    const bool has_had_its_time =
+        has_login_ended || is_overdue(survey) || survey.ranks_by_host.contains(host);
     if (!survey.has_processes(host) && with_login.contains(host)) {
       if (is_overdue(survey) && (survey.ranks == 0 || are_awaited)) not_logged_in.push_back(host);
     } else if (are_awaited && has_had_its_time) {
       without_ranks.push_back(host);
     }
   }
+  if (!without_ranks.empty()) report_missing_ranks(survey, without_ranks, findings);
+  if (not_logged_in.empty()) return;
+  const std::string age = duration_text(survey.job.age_s);
   report_absence(not_logged_in,
-                 text("after {}, the launcher's login to {} has started no daemon",
-                      duration_text(survey.job.age_s), the_culprits),
-                 "see whether the launcher's terminal asks for a password or about a host key; then start the job again",
-                 findings);
-  report_absence(without_ranks,
-                 text("ranks on {} have ended or never started, and the others wait for them", the_culprits),
-                 "end the job, and let a trial find the cause: clustercheck -- YOUR LAUNCH LINE", findings);
+                 text("after {}, the launcher's login to {} has started no daemon", age, the_culprits),
+                 findings)
+      .fix =
+      "see whether the launcher's terminal asks for a password or about a host key, or an rc file waits";
 }
 
 }  // namespace cc::checks::hung

@@ -64,6 +64,7 @@ void Survey::add_host(HostId host, const Sight& sight) {
     if (!seen.is_rank()) continue;
     seen.stack = stacks[member.rank];
     leaves_calls |= seen.stack != nullptr && seen.stack->has_left_a_call;
+    awaits_launcher |= seen.member.activity == Activity::awaiting_launcher;
     ++ranks;
     ++ranks_by_host[host];
   }

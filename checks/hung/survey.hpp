@@ -40,7 +40,7 @@ class Survey {
   std::vector<Seen> members;
   std::map<HostId, int> ranks_by_host;  // without the hosts that have none
   int ranks = 0, announced_size = 0, ended_logins = 0;
-  bool exchanges_messages = false, writes = false, leaves_calls = false;
+  bool exchanges_messages = false, writes = false, leaves_calls = false, awaits_launcher = false;
 
   bool has_processes(HostId host) const { return sights.contains(host) && !sights.at(host)->members.empty(); }
   bool has_ended() const;
@@ -71,5 +71,7 @@ void judge_calls(const Survey& survey, Findings& findings);
 bool all_ranks_await_others(const Survey& survey);
 
 JobPicture picture_of(const Survey& survey);
+// Sentences for Findings::unseen. Absent ranks need none if a finding explains the hang.
+Strings unseen_in(const Survey& survey, bool is_explained);
 
 }  // namespace cc::checks::hung

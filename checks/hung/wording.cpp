@@ -26,7 +26,8 @@ std::string fold_ranks(const std::vector<int>& ranks) {
   while (next < ranks.size() && join(ranges, ",").size() < width) {
     const std::size_t first = next++;
     while (next < ranks.size() && ranks[next] == ranks[next - 1] + 1) ++next;
-    ranges.push_back(next - first == 1 ? text("{}", ranks[first]) : text("{}-{}", ranks[first], ranks[next - 1]));
+    ranges.push_back(next - first == 1 ? text("{}", ranks[first])
+                                       : text("{}-{}", ranks[first], ranks[next - 1]));
   }
   return join(ranges, ",") + (next == ranks.size() ? "" : text(" and {} more", ranks.size() - next));
 }
@@ -44,13 +45,15 @@ std::string predicate_for(const Alike& group, const std::string& predicate) {
                                  {"sleeps", "sleep"}, {"writes", "write"}, {"exchanges", "exchange"}};
   if (ranks_of(group).size() <= 1) return predicate;
   std::string words = " and " + predicate + " ";
-  for (const auto& [one, many] : plurals) words = replace_all(words, " and " + one + " ", " and " + many + " ");
+  for (const auto& [one, many] : plurals)
+    words = replace_all(words, " and " + one + " ", " and " + many + " ");
   return std::string(trim(after(words, " and ")));
 }
 
 std::string sentence_about(const Survey& survey, const Alike& group, const std::string& predicate) {
   constexpr std::size_t width = 30;
-  return text("{} on {} {}", subject_of(group), fold_briefly(survey.cluster.job.names_of(hosts_of(group)), width),
+  return text("{} on {} {}", subject_of(group),
+              fold_briefly(survey.cluster.job.names_of(hosts_of(group)), width),
               predicate_for(group, predicate));
 }
 
@@ -72,7 +75,8 @@ std::string readable_name(const std::string& symbol) {
 
 std::string predicate_of_stack(const Stack& stack) {
   const std::string function = readable_name(stack.function);
-  if (stack.call.empty()) return function.empty() ? "is outside MPI" : text("is in {}, outside MPI", function);
+  if (stack.call.empty())
+    return function.empty() ? "is outside MPI" : text("is in {}, outside MPI", function);
   return function.empty() ? "is in " + stack.call : text("is in {}, called from {}", stack.call, function);
 }
 

@@ -183,6 +183,9 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
     finding.evidence(
         "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
   if (failure == SshFailure::changed_key) finding.attributes = {"host_key"};
+  if (failure == SshFailure::down || failure == SshFailure::no_banner || failure == SshFailure::stalled ||
+      failure == SshFailure::hangs)
+    finding.links.explains.push_back(Cause::silent_host);
   if (failure <= SshFailure::changed_key) finding.links.follows = {Cause::head_lookup};
   if (failure == SshFailure::needs_allocation) {
     for (HostId host = 1; host < cluster.job.host_count(); ++host)

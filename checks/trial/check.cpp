@@ -136,7 +136,8 @@ class TrialCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     if (cluster.evidence.trials.empty()) {
-      findings.skipped = cluster.job.running ? "--hung looks at the job itself" : "there is no launch line, and no --trial";
+      findings.skipped =
+          cluster.job.running ? "--hung looks at the job itself" : "there is no launch line, and no --trial";
       return;
     }
     for (const TrialLine& line : cluster.evidence.trials) findings.trials.push_back(result_of(cluster, line));

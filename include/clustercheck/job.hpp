@@ -96,8 +96,8 @@ struct Job {
   HostName head_hostname;
   HostNames head_spellings;  // the entries that the launcher takes for the head
   HostSettings head_settings;
-  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, files, running, user, head_hostname,
-            head_spellings, head_settings)
+  CC_FIELDS(mode, hosts, listed, excluded, hostfile, scheduler, launcher, launch, files, running, user,
+            head_hostname, head_spellings, head_settings)
 
   const Host& host(HostId id) const { return hosts[static_cast<std::size_t>(id)]; }
   Strings names_of(const HostIds& ids) const {

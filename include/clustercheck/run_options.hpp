@@ -31,12 +31,12 @@ struct RunOptions {
   std::vector<SiteCheck> site_checks;
   Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
-            asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts, site_checks,
-            unrunnable_site_checks)
+            asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
+            site_checks, unrunnable_site_checks)
 
   // --probe names one. Those of releases up to 0.2.0 carry no helpers, and must be sent the head's.
   bool has_installed_probe = false;
-  std::string token;  // proves that a connection belongs to this run; never saved
+  std::string token;              // proves that a connection belongs to this run; never saved
   std::string_view stack_helper;  // the program that --stacks sends to the hosts
 
   // The time limit of one task. It is above the three seconds that the kernel waits for an ARP answer.

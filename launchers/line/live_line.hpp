@@ -11,7 +11,8 @@ struct LiveLine {
 };
 
 // Undoes what launchers do to their own words and environment. `program` is the file that the process
-// executes. The process's directory and PATH must be this one's. `known_hosts` are names that are surely hosts.
+// executes. The process's directory and PATH must be this one's. `known_hosts` are names that are surely
+// hosts.
 LiveLine restore_line(LiveLine live, const std::string& program, const Strings& known_hosts);
 
 }  // namespace cc

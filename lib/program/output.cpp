@@ -93,7 +93,8 @@ class LineSorter {
   // A warning may still be the cause, as when a parameter is ignored for its invalid value.
   Strings decisive(LastWords last_words) const {
     Strings lines = trouble_;
-    if (lines.empty() && last_words == LastWords::count) lines.assign(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
+    if (lines.empty() && last_words == LastWords::count)
+      lines.assign(plain_.end() - std::min<long>(3, std::ssize(plain_)), plain_.end());
     const bool takes_any = lines.empty();
     for (const auto& warning : warnings_)
       if (takes_any || sounds_like_trouble(warning)) lines.push_back(warning);

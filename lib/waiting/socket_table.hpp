@@ -26,7 +26,8 @@ std::vector<SocketEntry> udp_sockets();
 // What a process's descriptor stands for, as in "/tmp/log" or "socket:[123]"; "" if that cannot be seen.
 std::string target_of_descriptor(pid_t process, std::string_view descriptor);
 std::set<std::string> socket_inodes_of(pid_t process);
-// The local ports of these processes' TCP sockets. A server may stop listening once all its callers are there.
+// The local ports of these processes' TCP sockets. A server may stop listening once all its callers are
+// there.
 std::vector<int> own_ports_of(const std::vector<pid_t>& processes);
 
 // By inode, the bytes that each TCP connection has carried so far, both ways. Bytes that were sent count once

@@ -15,8 +15,8 @@ using ByteCounts = std::map<std::string, std::uint64_t>;
 
 void count_connection(std::string_view message, ByteCounts& counts) {
   const std::string inode = std::to_string(netlink::record_at<inet_diag_msg>(message).idiag_inode);
-  const auto info =
-      netlink::record_at<tcp_info>(netlink::attributes_behind(sizeof(inet_diag_msg), message)[INET_DIAG_INFO]);
+  const auto info = netlink::record_at<tcp_info>(
+      netlink::attributes_behind(sizeof(inet_diag_msg), message)[INET_DIAG_INFO]);
   counts[inode] = info.tcpi_bytes_acked + info.tcpi_bytes_received;
 }
 

@@ -18,7 +18,8 @@
 
 namespace cc {
 
-extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe, embedded_stack_helper;
+extern const std::string_view embedded_probe, embedded_probe_checksum, embedded_packed_probe,
+    embedded_stack_helper;
 
 namespace {
 
@@ -95,7 +96,8 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   }
   Collection collection(snapshot, *starter, how);
   try {
-    if (TrialStage::is_selected(snapshot) && !options.hung && (snapshot.job.has_launch_line() || options.trial))
+    if (TrialStage::is_selected(snapshot) && !options.hung &&
+        (snapshot.job.has_launch_line() || options.trial))
       try_launches(collection, snapshot, *starter, judges);
     collection.close();
   } catch (const Interrupted& interrupted) {

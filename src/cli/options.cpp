@@ -25,9 +25,9 @@ constexpr const char* usage =
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts",   "partition", "local",  "image",   "root",
-                               "lint",     "exec",    "from",      "config", "explain", "list-checks",
-                               "help",     "version", "program",   "subset", "accept", "hung", "pid", "job", "stacks"};
+const Strings without_defaults{"hostfile", "hosts",  "partition", "local",   "image",       "root", "lint",
+                               "exec",     "from",   "config",    "explain", "list-checks", "help", "version",
+                               "program",  "subset", "accept",    "hung",    "pid",         "job",  "stacks"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -47,7 +47,8 @@ std::string refuse_bad_limit(const std::string& value) {
 
 // As in 1234, 1234_7 for a task of an array, and 1234+1 for a part of a heterogeneous job.
 std::string refuse_bad_job(const std::string& value) {
-  const bool fits = !value.empty() && is_digit(value.front()) && value.find_first_not_of("0123456789_+") == value.npos;
+  const bool fits =
+      !value.empty() && is_digit(value.front()) && value.find_first_not_of("0123456789_+") == value.npos;
   return fits ? "" : "expected a job's number as squeue shows it, such as 1234";
 }
 

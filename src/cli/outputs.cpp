@@ -260,8 +260,8 @@ void protect_inputs(const Options& options, const Draft& draft) {
   }
   for (const Program& program : job.launch.programs) inputs.push_back(program.path);
   for (const auto& input : inputs) {
-    const bool is_the_hostfile =
-        !job.running && is_same_file(input, job.hostfile.path) && !is_same_file(input, draft.head.allocation_file);
+    const bool is_the_hostfile = !job.running && is_same_file(input, job.hostfile.path) &&
+                                 !is_same_file(input, draft.head.allocation_file);
     if (Root().exists(input)) protect(options, input, is_the_hostfile ? "--write-hostfile" : "");
   }
 }

@@ -52,9 +52,12 @@ Strings arguments_for_gathering(const Options& options) {
 }
 
 RelayRequest request_for(const Options& options, const Criteria& criteria) {
-  RelayRequest request{arguments_for_gathering(options), criteria.config.expected, {}, criteria.site_checks.not_executable};
-  for (const ClassRule& rule : criteria.config.classes) request.expected.insert(rule.expected.begin(), rule.expected.end());
-  for (const SiteCheck& check : criteria.site_checks.runnable) request.site_checks[check.name] = to_base64(check.content);
+  RelayRequest request{
+      arguments_for_gathering(options), criteria.config.expected, {}, criteria.site_checks.not_executable};
+  for (const ClassRule& rule : criteria.config.classes)
+    request.expected.insert(rule.expected.begin(), rule.expected.end());
+  for (const SiteCheck& check : criteria.site_checks.runnable)
+    request.site_checks[check.name] = to_base64(check.content);
   return request;
 }
 
@@ -92,14 +95,17 @@ Millis patience_with_node(const Options& options) {
 // Returns the last line that the step has printed.
 std::string run_on_node(const SlurmJob& job, const Options& options, const std::string& request) {
   const std::string program = read_input("/proc/self/exe", 1U << 30U);
-  const Strings task{"/bin/sh", "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()), relay_option};
+  const Strings task{
+      "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
+      relay_option};
   Loop loop;
   std::string printed;
   std::string errors;
   Command srun = slurm_step_in(job.id, job.batch_host, task);
   srun.variables["COLUMNS"] = "";  // a complaint then comes as one line
-  Channel step(loop, srun,
-               [&](std::string_view data) { printed += data; }, [&](std::string_view data) { errors += data; });
+  Channel step(
+      loop, srun, [&](std::string_view data) { printed += data; },
+      [&](std::string_view data) { errors += data; });
   step.send(program + request);
   step.close_input_when_sent();
   const auto began = Clock::now();
@@ -141,10 +147,12 @@ int gather_for_login_node() {
   Config config;
   config.expected = request.expected;
   Criteria criteria{options, config};
-  for (const auto& [name, content] : request.site_checks) criteria.site_checks.runnable.push_back({name, from_base64(content)});
+  for (const auto& [name, content] : request.site_checks)
+    criteria.site_checks.runnable.push_back({name, from_base64(content)});
   criteria.site_checks.not_executable = request.unrunnable_site_checks;
   std::optional<Interrupted> unused;
-  return write_all(STDOUT_FILENO, write_without_secrets(gather(criteria, Clock::now(), unused))) ? 0 : exit_usage;
+  return write_all(STDOUT_FILENO, write_without_secrets(gather(criteria, Clock::now(), unused))) ? 0
+                                                                                                 : exit_usage;
 }
 
 }  // namespace cc

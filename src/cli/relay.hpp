@@ -1,5 +1,5 @@
-// --hung --job: a batch job's launcher runs on the job's first node, so that node is the head of the run. This
-// program goes there through srun, gathers, and sends the snapshot back to be judged here.
+// --hung --job: a batch job's launcher runs on the job's first node, so that node is the head of the run.
+// This program goes there through srun, gathers, and sends the snapshot back to be judged here.
 #pragma once
 
 #include "cli/gather.hpp"

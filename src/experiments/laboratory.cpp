@@ -147,9 +147,8 @@ Observation Laboratory::record(const Variation& variation, const TrialLine& line
       {variation, sample.ending, sample.duration.count(), sample.symptom == given_.symptom});
   if (sample.ending != TrialEnding::passed) return {false, sample.symptom};
   for (const auto& printed : sample.launcher_lines)
-    if (sample.hosts_with_ranks.size() > 1 && any_in(given_.launcher_lines, [&](const auto& given) {
-          return gist_of(given) == gist_of(printed);
-        }))
+    if (sample.hosts_with_ranks.size() > 1 &&
+        any_in(given_.launcher_lines, [&](const auto& given) { return gist_of(given) == gist_of(printed); }))
       add_once<std::string>(inquiry.harmless_lines, printed);
   if (variation.changes.empty())
     for (const HostId host : sample.hosts_with_ranks) passing_attempts_[host] = line.name;

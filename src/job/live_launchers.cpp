@@ -33,7 +33,8 @@ Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
   const Processes all = list_processes();
   const std::set<pid_t> ancestors = own_ancestors();
   const Processes found = without(all, [&](const ProcessEntry& process) {
-    return process.uid != geteuid() || process.has_ended || ancestors.contains(process.id) || !property(process);
+    return process.uid != geteuid() || process.has_ended || ancestors.contains(process.id) ||
+           !property(process);
   });
   std::set<pid_t> members;
   for (const ProcessEntry& member : families_of(found, all)) members.insert(member.id);
@@ -51,11 +52,12 @@ std::optional<ProcessEntry> find_script(const std::string& slurm_job) {
 }
 
 std::string list_of(const Processes& launchers) {
-  constexpr std::size_t most_listed = 20, longest_command = 100;
+  constexpr std::size_t most_listed = 20, longest_command = 200;
   Strings entries;
   for (const ProcessEntry& launcher : launchers)
     if (entries.size() < most_listed)
-      entries.push_back(text("--pid {} ({})", launcher.id, shorten(join(launcher.words(), " "), longest_command)));
+      entries.push_back(
+          text("--pid {} ({})", launcher.id, shorten(join(launcher.words(), " "), longest_command)));
   if (launchers.size() > most_listed) entries.push_back(text("{} more", launchers.size() - most_listed));
   return join(entries, "; ");
 }
@@ -64,7 +66,8 @@ std::string list_of(const Processes& launchers) {
 ProcessEntry chosen_by_number(pid_t id, const Processes& launchers) {
   const auto process = read_process(id);
   if (!process || process->has_ended) throw BadUsage("--pid {}: this host has no such process", id);
-  if (process->uid != geteuid()) throw BadUsage("--pid {}: that process is another user's; run this as that user", id);
+  if (process->uid != geteuid())
+    throw BadUsage("--pid {}: that process is another user's; run this as that user", id);
   const Processes all = list_processes();
   const Processes family = families_of({*process}, all);
   // The number may be that of a script around the launcher, or of the launcher's own child.
@@ -99,14 +102,18 @@ ProcessEntry choose_launcher(const Options& options) {
   if (options.pid != 0) return chosen_by_number(options.pid, launchers);
   if (launchers.size() == 1) return launchers.front();
   if (launchers.size() > 1)
-    throw BadUsage("{} launchers of yours are running; choose one with: {}", launchers.size(), list_of(launchers));
+    throw BadUsage("{} launchers of yours are running; choose one with: {}", launchers.size(),
+                   list_of(launchers));
   if (options.job.empty())
     throw BadUsage(
-        "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the job, "
+        "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "
+        "job, "
         "or name a Slurm job with --job ID");
   if (const auto script = find_script(options.job)) return *script;
-  throw BadUsage("job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "
-                 "login node, run this there", options.job);
+  throw BadUsage(
+      "job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "
+      "login node, run this there",
+      options.job);
 }
 
 }  // namespace cc

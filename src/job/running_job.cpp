@@ -118,9 +118,10 @@ Draft AdoptedLaunch::build_without_line(const std::string& reason) const {
   }
   Draft draft = cc::build_job(options);
   if (!reason.empty())
-    draft.job.launch.unseen = {
-        text("The launch line was not checked, and the hosts are those of the allocation or the launcher's open "
-             "logins: {}.", reason)};
+    draft.job.launch.unseen = {text(
+        "The launch line was not checked, and the hosts are those of the allocation or the launcher's open "
+        "logins: {}.",
+        reason)};
   return draft;
 }
 

@@ -10,7 +10,8 @@ namespace cc {
 // The Slurm job that a launcher belongs to, or "".
 std::string slurm_job_of(const ProcessEntry& launcher, Millis limit);
 
-// While it exists, this process has the launcher's directory and environment, and so checks what the launcher saw.
+// While it exists, this process has the launcher's directory and environment, and so checks what the launcher
+// saw.
 class AdoptedLaunch {
  public:
   AdoptedLaunch(const ProcessEntry& launcher, const Options& options);  // throws Error

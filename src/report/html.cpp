@@ -45,7 +45,8 @@ std::string all_names(const Strings& hosts) {
 std::string section_on(const JobPicture& picture) {
   std::string html = text("<article><p>{}</p><dl>", markup(picture.title));
   for (const Detail& line : lines_of(picture, /*in_full=*/true))
-    html += (line.label.empty() ? "" : text("<dt>{}</dt>", line.label)) + text("<dd>{}</dd>", markup(line.text));
+    html +=
+        (line.label.empty() ? "" : text("<dt>{}</dt>", line.label)) + text("<dd>{}</dd>", markup(line.text));
   return html + "</dl></article>\n";
 }
 

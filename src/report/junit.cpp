@@ -53,7 +53,8 @@ std::string render_junit(const Job& job, const Outcome& outcome) {
   if (unseen.tests > 0) add_suite("unseen", unseen);
   if (outcome.running_job) {
     Suite picture;
-    picture.add("job", "job", "", outcome.running_job->title, body_of(lines_of(*outcome.running_job, /*in_full=*/false)));
+    picture.add("job", "job", "", outcome.running_job->title,
+                body_of(lines_of(*outcome.running_job, /*in_full=*/false)));
     add_suite("job", picture);
   }
   for (const auto& check : outcome.checks) {

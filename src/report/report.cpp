@@ -61,12 +61,14 @@ std::vector<Detail> lines_of(const JobPicture& picture, bool in_full) {
   const char* label = "now";
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const bool is_largest = index + 1 == groups.size();
-    if (hidden > 0 && is_largest) lines.push_back({"", text("... and {} more groups (-v shows them)", hidden)});
+    if (hidden > 0 && is_largest)
+      lines.push_back({"", text("... and {} more groups (-v shows them)", hidden)});
     if (hidden == 0 || index + 1 < most_groups || is_largest)
       lines.push_back({std::exchange(label, ""), groups[index].sentence});
   }
   label = "printed";
-  for (std::size_t index = 0; index < picture.decisive_lines.size() && (in_full || index < most_quotes); ++index) {
+  for (std::size_t index = 0; index < picture.decisive_lines.size() && (in_full || index < most_quotes);
+       ++index) {
     const std::string& quote = picture.decisive_lines[index];
     lines.push_back({std::exchange(label, ""), in_full ? quote : shorten(quote, longest_quote)});
   }

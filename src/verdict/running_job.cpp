@@ -14,7 +14,10 @@ bool touches(const Finding& finding, const HostIds& hosts) {
 
 // 0 if the finding does not explain the symptom, and more the better it does.
 int fitness_as_cause(const Finding& finding, const Finding& symptom) {
-  if (is_of_live_job(finding) || finding.trial.bearing == Bearing::none || finding.severity == Severity::note)
+  const bool bears_on_launch =
+      finding.trial.bearing != Bearing::none || has(finding.links.explains, Cause::login);
+  if (is_of_live_job(finding) || !bears_on_launch || finding.severity == Severity::note ||
+      !finding.waiver.empty())
     return 0;
   const bool shares_culprit = touches(finding, symptom.hosts);
   // A warning is only a suspicion, so it must be about the very host.
@@ -38,7 +41,8 @@ bool fold_symptom(const Job& job, const Finding& symptom, std::vector<Finding>& 
 void fold_symptoms(const Job& job, std::vector<Finding>& findings) {
   for (std::size_t index = findings.size(); index-- > 0;) {
     const Finding finding = findings[index];
-    if (finding.links.is_symptom && finding.trial.bearing != Bearing::none && fold_symptom(job, finding, findings))
+    if (finding.links.is_symptom && finding.trial.bearing != Bearing::none &&
+        fold_symptom(job, finding, findings))
       findings.erase(findings.begin() + static_cast<long>(index));
   }
 }
@@ -51,13 +55,27 @@ void drop_disproved_forecast(const JobPicture& picture, Finding& finding) {
   finding.detail("overruled", "all ranks of the job have started all the same");
 }
 
+// Why an error of the rules is not what the job waits for, or "".
+std::string why_beside_the_point(const JobPicture& picture, const Finding& finding) {
+  if (picture.exchanges_messages || picture.state == JobState::ended) return "the job is not stuck";
+  if (finding.trial.bearing != Bearing::none || has(finding.links.explains, Cause::silent_host)) return "";
+  if (!has(finding.links.explains, Cause::login)) return "that does not make a job hang";
+  return picture.is_past_start ? "the job has started, and needs no further login" : "";
+}
+
 void lower_unless_it_explains(const JobPicture& picture, Finding& finding) {
   if (finding.severity != Severity::error || is_of_live_job(finding)) return;
-  const bool is_moving = picture.exchanges_messages || picture.state == JobState::ended;
-  if (!is_moving && finding.trial.bearing != Bearing::none) return;
+  const std::string reason = why_beside_the_point(picture, finding);
+  if (reason.empty()) return;
   finding.severity = Severity::warning;
   finding.settings.clear();
-  finding.detail("but", is_moving ? "the job is not stuck" : "that does not make a job hang");
+  finding.detail("but", reason);
+}
+
+// A job that advances passes. What kept a host from being looked at must still be said.
+void make_note_of(Finding& finding) {
+  if (is_of_live_job(finding) || finding.unchecked || has(finding.links.explains, Cause::login)) return;
+  finding.severity = Severity::note;
 }
 
 }  // namespace
@@ -70,6 +88,10 @@ void weigh_running_job(Case& verdict) {
   fold_symptoms(verdict.job, outcome.findings);
   for (Finding& finding : outcome.findings) lower_unless_it_explains(picture, finding);
   if (outcome.count(Severity::error) > 0) picture.state = JobState::stuck;
+  if (picture.state == JobState::advancing) std::ranges::for_each(outcome.findings, make_note_of);
+  if (picture.state == JobState::quiet && picture.ranks > 0 && !verdict.cluster.options.samples_stacks)
+    outcome.caveats.emplace_back(
+        "Messages through shared memory or RDMA cannot be seen. --stacks shows which call each rank is in.");
 }
 
 }  // namespace cc

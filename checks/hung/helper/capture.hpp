@@ -21,7 +21,8 @@
 
 namespace cc::stacks {
 
-// Why no sample can be taken. The helper must then end, since only that releases a thread that has not stopped.
+// Why no sample can be taken. The helper must then end, since only that releases a thread that has not
+// stopped.
 struct Obstacle {
   std::string words;
 };
@@ -39,8 +40,8 @@ constexpr std::array preserved_registers{3, 6, 12, 13, 14, 15};
 inline void take_registers(const user_regs_struct& all, Capture& capture) {
   capture.instruction = all.rip;
   int number = 0;
-  for (const std::uint64_t value : {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8,
-                                    all.r9, all.r10, all.r11, all.r12, all.r13, all.r14, all.r15})
+  for (const std::uint64_t value : {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp,
+                                    all.r8, all.r9, all.r10, all.r11, all.r12, all.r13, all.r14, all.r15})
     capture.registers[number++] = value;
 }
 #elif defined(__aarch64__)
@@ -108,8 +109,8 @@ inline Capture capture_asleep(pid_t process, const std::string& call) {
   return capture;
 }
 
-// Returns the signal that the thread was about to take, if any. With WNOWAIT the kernel remembers that signal,
-// and delivers it even if this process is killed.
+// Returns the signal that the thread was about to take, if any. With WNOWAIT the kernel remembers that
+// signal, and delivers it even if this process is killed.
 inline long await_stop(pid_t process) {
   constexpr int pause_us = 200, most_pauses = 5000;
   for (int pauses = 0; pauses < most_pauses; ++pauses, usleep(pause_us)) {
@@ -148,7 +149,8 @@ inline Capture capture_thread(pid_t process) {
     throw Obstacle{"the rank has ended"};
   if (call.empty()) throw Obstacle{"ptrace is refused"};
   const bool is_stopped = read_proc(process, "status").find("State:\tT") != std::string::npos;
-  const bool may_stop = call.starts_with("running") || (!is_stopped && survives_a_stop(std::atol(call.c_str())));
+  const bool may_stop =
+      call.starts_with("running") || (!is_stopped && survives_a_stop(std::atol(call.c_str())));
   Capture capture = may_stop ? capture_stopped(process) : capture_asleep(process, call);
   if (capture.stack.empty()) throw Obstacle{"ptrace is refused"};
   return capture;

@@ -1,6 +1,7 @@
 // stack-helper PID: prints a few samples of a process's call stack, which elfutils unwinds from a copy.
 // checks/hung/frames.cpp reads the lines. The helper is static, and is sent to the hosts only for --stacks.
 #include <elfutils/libdwfl.h>
+#include <elfutils/version.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -36,7 +37,8 @@ int find_file(Dwfl_Module* module, void** user, const char* name, Dwarf_Addr bas
 }
 
 // Looking for separate files of debugging symbols could ask a server.
-int find_no_symbols(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word, char**) {
+int find_no_symbols(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
+                    char**) {
   return -1;
 }
 
@@ -64,17 +66,23 @@ bool set_registers(Dwfl_Thread* thread, void* /*argument*/) {
   return true;
 }
 
-// A loop's counter is in a preserved register or on the stack. So this digest tells a caller that waits in one
-// call from a caller that makes the same call again and again.
-std::size_t state_of(Dwfl_Frame* frame) {
+// A loop's counter is in a preserved register or on the stack. So this digest tells a caller that waits in
+// one call from a caller that makes the same call again and again. Before version 0.188, elfutils does not
+// give a frame's registers.
+std::string state_of([[maybe_unused]] Dwfl_Frame* frame) {
+#if _ELFUTILS_PREREQ(0, 188)
   const Capture& capture = target.capture;
   Dwarf_Word value = 0;
   std::string state;
-  if (dwfl_frame_reg(frame, stack_register, &value) == 0 && value - capture.stack_start < capture.stack.size())
+  if (dwfl_frame_reg(frame, stack_register, &value) == 0 &&
+      value - capture.stack_start < capture.stack.size())
     state = capture.stack.substr(value - capture.stack_start);
   for (const int number : preserved_registers)
     if (dwfl_frame_reg(frame, number, &value) == 0) state += " " + std::to_string(value);
-  return std::hash<std::string>()(state);
+  return std::to_string(std::hash<std::string>()(state));
+#else
+  return "?";
+#endif
 }
 
 int print_frame(Dwfl_Frame* frame, void* /*argument*/) {
@@ -91,14 +99,15 @@ int print_frame(Dwfl_Frame* frame, void* /*argument*/) {
   GElf_Sym symbol{};
   const char* name = dwfl_module_addrinfo(module, inside, &offset, &symbol, nullptr, nullptr, nullptr);
   const bool is_named = name != nullptr && *name != '\0' && offset < symbol.st_size;
-  std::printf("frame\t%zx\t0x%llx\t%s\t%s\n", state_of(frame), static_cast<unsigned long long>(address - start),
-              is_named ? name : "?", file);
+  std::printf("frame\t%s\t0x%llx\t%s\t%s\n", state_of(frame).c_str(),
+              static_cast<unsigned long long>(address - start), is_named ? name : "?", file);
   return ++target.frames < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 void open_session() {
   static const Dwfl_Callbacks finders{find_file, find_no_symbols, nullptr, nullptr};
-  static const Dwfl_Thread_Callbacks readers{next_thread, nullptr, read_word, set_registers, nullptr, nullptr};
+  static const Dwfl_Thread_Callbacks readers{next_thread,   nullptr, read_word,
+                                             set_registers, nullptr, nullptr};
   target.session = dwfl_begin(&finders);
   if (target.session == nullptr || dwfl_linux_proc_report(target.session, target.process) != 0 ||
       dwfl_report_end(target.session, nullptr, nullptr) != 0 ||

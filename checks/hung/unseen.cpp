@@ -1,0 +1,55 @@
+// The parts of the job that could not be looked at.
+#include "hung/wording.hpp"
+
+namespace cc::checks::hung {
+namespace {
+
+void note_closed_processes(const Survey& survey, Strings& unseen) {
+  Alike closed;
+  for (const Seen& seen : survey.members)
+    if (seen.member.is_closed) closed.push_back(&seen);
+  if (closed.empty()) return;
+  unseen.push_back(
+      text("The kernel shows nothing of {} on {}, as with a program that is setuid or may not be read.",
+           closed.front()->member.name, survey.cluster.names(hosts_of(closed))));
+}
+
+// A host that was not reached is reported by itself.
+void note_absent_ranks(const Survey& survey, Strings& unseen) {
+  const Cluster& cluster = survey.cluster;
+  const auto is_accounted_for = [&](HostId host) {
+    return cluster.is_reached(host) || cluster.evidence.login(host).reach == Reach::not_needed;
+  };
+  const int absent = survey.expected_ranks() - survey.ranks;
+  const bool may_be_starting = survey.ranks == 0 && survey.job.slurm_step.empty();
+  if (may_be_starting || absent <= 0 || !all_in(cluster.job.listed, is_accounted_for)) return;
+  unseen.push_back(
+      text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",
+           count_of(survey.expected_ranks(), "rank"), absent));
+}
+
+void note_missing_stacks(const Survey& survey, Strings& unseen) {
+  constexpr std::size_t most_obstacles = 3;
+  std::map<std::string, Alike> by_obstacle;
+  for (const Seen& seen : survey.members) {
+    if (seen.stack == nullptr || seen.stack->obstacle.empty()) continue;
+    const bool has_room = by_obstacle.size() < most_obstacles || by_obstacle.contains(seen.stack->obstacle);
+    by_obstacle[has_room ? seen.stack->obstacle : "there are further reasons"].push_back(&seen);
+  }
+  for (const auto& [obstacle, group] : by_obstacle)
+    unseen.push_back(text("There is no stack of {} on {}: {}.{}", subject_of(group),
+                          survey.cluster.names(hosts_of(group)), obstacle,
+                          obstacle == "ptrace is refused" ? " See sysctl kernel.yama.ptrace_scope." : ""));
+}
+
+}  // namespace
+
+Strings unseen_in(const Survey& survey, bool is_explained) {
+  Strings unseen;
+  note_closed_processes(survey, unseen);
+  if (!is_explained) note_absent_ranks(survey, unseen);
+  note_missing_stacks(survey, unseen);
+  return unseen;
+}
+
+}  // namespace cc::checks::hung
