@@ -7,9 +7,10 @@ import pytest
 
 from cluster import launchers
 from cluster.guests import lacks_boot_files
+from cluster.host import wait_until
 from scenarios.rdma_faults import MPIS, RDMA_FAULTS, booted_guests, check, line_for
 from scenarios.speed_faults import verify_slow_rdma_link
-from support import loud, status_of
+from support import finding, loud, status_of
 
 pytestmark = pytest.mark.spinning
 SOAK = bool(os.environ.get("CLUSTERCHECK_SOAK"))
@@ -63,3 +64,18 @@ def test_trial_tells_what_carried_the_messages(guests):
 def test_speed_is_measured_over_rdma(guests):
     with RDMA_FAULTS["link_with_delay"].planted(guests):
         verify_slow_rdma_link(check(guests, "--only", "speed", "--", *line_for("mpich", {})))
+
+
+def test_hung_job_under_yama(guests):
+    """Only the guests' kernel has Yama. The job is a plain command, since ranks need long to start there."""
+    guest = guests.guests[0]
+    guest.root("echo 1 >/proc/sys/kernel/yama/ptrace_scope; mkfifo -m 666 /tmp/results.fifo")
+    try:
+        guests.type("mpirun.mpich -hosts node1 cat /tmp/results.fifo".split())
+        wait_until(lambda: "wait_for_partner" in guest.root("ps -o wchan:30= -u mpi || true"), "the rank", 120)
+        result = check(guests, "--hung", "--stacks", "--only", "hung")
+    finally:
+        guests.end_user_processes()
+        guest.root("echo 0 >/proc/sys/kernel/yama/ptrace_scope")
+    assert finding(result, "hung.fifo")["message"].startswith("rank 0 on node1 waits to open a FIFO")
+    assert "ptrace is refused" in result.report["unseen"][0]

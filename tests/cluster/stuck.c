@@ -1,0 +1,82 @@
+// stuck MODE RANK [PATH]: after a barrier, that rank does something else than the others, which wait for it.
+// Once the file "stop" exists, the healthy modes end, and rank 0 prints a sum that shows whether all went
+// right.
+#include <errno.h>
+#include <fcntl.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+static int rank, size, odd;
+static long disturbances;
+
+static int may_stop(void) { return access("stop", F_OK) == 0; }
+
+__attribute__((noinline)) void receive_halo(void) {
+  int value;
+  MPI_Recv(&value, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  printf("%d\n", value);
+}
+
+__attribute__((noinline)) void compute(void) {
+  while (!may_stop())
+    for (volatile int step = 0; step < 10000000; ++step) {
+    }
+}
+
+// A stop would make this call fail.
+__attribute__((noinline)) void await_events(void) {
+  struct epoll_event event;
+  const int events = epoll_create1(0);
+  while (!may_stop()) disturbances += epoll_wait(events, &event, 1, 1000) < 0 && errno == EINTR;
+}
+
+// The odd rank serves the others in turn, so every rank is nearly always in one and the same call.
+__attribute__((noinline)) void serve(void) {
+  int stop = 0;
+  for (long round = 0; !stop; ++round) {
+    if (rank == odd && round % 16 == 0) stop = may_stop();
+    if (rank != odd) MPI_Ssend(&round, 1, MPI_LONG, odd, 0, MPI_COMM_WORLD);
+    long heard = round;
+    for (int left = size - 1; rank == odd && left > 0; --left)
+      MPI_Recv(&heard, 1, MPI_LONG, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    disturbances += heard != round;
+    MPI_Bcast(&stop, 1, MPI_INT, odd, MPI_COMM_WORLD);
+  }
+}
+
+__attribute__((noinline)) void end_step(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  fflush(stdout);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  // Slurm's PMIx plugin lets ranks out of MPI_Init one by one, and an early message crashes Open MPI.
+  if (getenv("SLURM_PMIX_MAPPING_SERV") != NULL) usleep(500000);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const char* mode = argv[1];
+  odd = atoi(argv[2]);
+  MPI_Barrier(MPI_COMM_WORLD);
+  printf("rank %d is process %d\n", rank, getpid());
+  fflush(stdout);
+  if (rank == odd && strcmp(mode, "open") == 0) close(open(argv[3], O_WRONLY));
+  if (rank == odd && strcmp(mode, "lock") == 0) flock(open(argv[3], O_RDONLY), LOCK_EX);
+  if (rank == odd && strcmp(mode, "receive") == 0) receive_halo();
+  if (rank == odd && strcmp(mode, "compute") == 0) compute();
+  if (rank == odd && strcmp(mode, "events") == 0) await_events();
+  if (strcmp(mode, "serve") == 0) serve();
+  end_step();
+  long sum = 0, share = rank + 1000 * disturbances;
+  MPI_Reduce(&share, &sum, 1, MPI_LONG, MPI_SUM, 0, MPI_COMM_WORLD);
+  if (rank == 0) printf("the sum is %ld\n", sum);
+  fflush(stdout);
+  usleep(200000);  // without it, MPICH 4.0 sometimes hangs in MPI_Finalize
+  MPI_Finalize();
+  return 0;
+}
