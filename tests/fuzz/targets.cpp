@@ -4,12 +4,14 @@
 #include "collect/probe/protocol.hpp"
 #include "compare/compare.hpp"
 #include "config/config.hpp"
+#include "hung/host.hpp"
 #include "job/host_list.hpp"
 #include "launchers/line/launch_line.hpp"
 #include "launchers/line/trial_line.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/slurm/jobs.hpp"
 #include "lib/slurm/nodes.hpp"
 #include "mpi/modulefiles.hpp"
 #include "paths/facts.hpp"
@@ -81,6 +83,10 @@ void launch_line(std::string_view input) {
 void protocol(std::string_view input) {
   parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
   decisive_lines(input);
+  checks::hung::read_samples(input);
+  checks::hung::names_callback(input, {{"head"}, {1024}});
+  parse_slurm_jobs(input);
+  parse_slurm_steps(input);
   require(printable(printable(input)) == printable(input), "printable text stays as it is");
   LineSplitter lines(64);
   FrameReader frames("@m");

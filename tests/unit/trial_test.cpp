@@ -46,8 +46,7 @@ TEST_CASE("a launcher's advice is quoted, and its harmless warnings are not") {
       text("{0}\nNo slots.\n\nA slot is a unit.\n\nYou can use --oversubscribe.\n{0}\n", rule);
   CHECK_EQ(decisive_lines(known_host + warning + error),
            Strings({"No slots.", "You can use --oversubscribe."}));
-  CHECK_EQ(decisive_lines(known_host + warning),
-           Strings({"WARNING: The page size is small."}));
+  CHECK_EQ(decisive_lines(known_host + warning), Strings({"WARNING: The page size is small."}));
   CHECK_EQ(decisive_lines("WARNING: An invalid value is ignored.\n" + error).back(),
            "WARNING: An invalid value is ignored.");
   CHECK(decisive_lines(known_host).empty());
