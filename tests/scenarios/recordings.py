@@ -4,7 +4,8 @@ from functools import partial
 from typing import Callable
 
 from cluster import HOME, Cluster, launchers
-from support import status_of
+from cluster.live_jobs import install_stuck, start_stuck
+from support import loud, status_of
 
 from . import SCENARIOS, hostile_text, rdma_faults, speed_faults
 from .rdma_faults import RDMA_FAULTS
@@ -42,6 +43,21 @@ def measure(faults):
         return saved(cluster, Cluster.check, "hosts", "--measure")
 
 
+def look_at_job(arguments, *options):
+    with Cluster() as cluster:
+        cluster["node2"].root("mkdir /scratch; mkfifo -m 666 /scratch/results.fifo")
+        start_stuck(install_stuck(cluster), *arguments)
+        return saved(cluster, Cluster.check, "--hung", *options)
+
+
+def verify_job(state, findings, result):
+    assert (result.report["job"]["state"], loud(result)) == (state, findings), result.report
+
+
+def with_job(arguments, options, state, *findings):
+    return Recording(partial(look_at_job, arguments.split(), *options.split()), partial(verify_job, state, list(findings)))
+
+
 def run_on_guests(fault, mpi, options, guests):
     with RDMA_FAULTS[fault].planted(guests) as variables:
         return saved(guests, rdma_faults.check, *options.split(), "--", *rdma_faults.line_for(mpi, variables))
@@ -71,6 +87,9 @@ OF_SCENARIOS = {f"{name}.{launcher}": Recording(partial(run_scenario, name, laun
                 for name, scenario in SCENARIOS.items() for launcher in scenario.demands}
 ONE_AT_A_TIME = {
     "hostile_text.openmpi4": Recording(run_hostile, hostile_text.verify),
+    "hung_on_a_fifo.openmpi4": with_job("open 2 /scratch/results.fifo", "", "stuck", ("hung.fifo", ["node2"])),
+    "hung_in_the_wrong_call.openmpi4": with_job("receive 2", "--stacks", "stuck", ("hung.deadlock", ["node2"])),
+    "hung_but_computing.openmpi4": with_job("compute 2", "--stacks", "quiet"),
     "speed_healthy.openmpi4": Recording(partial(measure, {}), partial(speed_faults.verify_even_links, 6)),
     "speed_slow_link.openmpi4": with_bad_links(node2="half"),
     "speed_loss_and_delay.openmpi4": with_bad_links(node2="loss", node4="delay")}
