@@ -13,6 +13,7 @@ from pathlib import Path
 
 from cluster import Cluster, launchers, shaping, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
+from cluster.live_jobs import install_stuck, start_stuck
 from cluster.openssh import use_openssh10
 from scenarios.host_faults import hang_login, hang_sshd
 from scenarios.network_faults import firewall_drop
@@ -170,6 +171,20 @@ def dropped_port(repeats):
             print(f"| What a dropped port adds to a launch line: {name}, {count} hosts | {timed(1) - good:.1f} s |", flush=True)
 
 
+def hung(repeats):
+    """Beside a job whose ranks spin while they wait for one on a FIFO, which needs both pairs of looks."""
+    for name in ("openmpi4", "openmpi5", "mpich"):
+        with Cluster(16, launcher=name) as cluster:
+            cluster["node2"].root("mkfifo -m 666 /tmp/results.fifo")
+            cluster.run("hosts")
+            start_stuck(install_stuck(cluster), "open", "2", "/tmp/results.fifo")
+            commands = {"plain": (["hosts"], 0), "hung": (["--hung"], 1), "stacks": (["--hung", "--stacks"], 1)}
+            times = medians(repeats, {key: functools.partial(seconds, cluster.head, ["clustercheck", *words], status, env=cluster.env)
+                                      for key, (words, status) in commands.items()})
+            print(f"| What `--hung` adds to {times['plain']:.1f} s beside the same job, without and with `--stacks`: {name}, 16 hosts | "
+                  f"{times['hung'] - times['plain']:.1f} s, {times['stacks'] - times['plain']:.1f} s |", flush=True)
+
+
 def snapshots(repeats):
     def judge(path):
         ended = subprocess.run(["/usr/bin/time", "-qf", "%M", PROGRAM, "--config", "/dev/null", "--from", path],
@@ -193,7 +208,7 @@ def snapshots(repeats):
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
-MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, dropped_port, snapshots)}
+MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, dropped_port, hung, snapshots)}
 
 
 def main():
