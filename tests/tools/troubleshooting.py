@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cluster import HOME, Cluster, hardware, launchers, shaping, slurm, unavailable
 from cluster.cluster import PROGRAM
+from cluster.live_jobs import install_stuck, start_stuck
 from scenarios import SCENARIOS
 from scenarios.launch_faults import link_with_solver
 
@@ -62,7 +63,17 @@ def two_cores_each(cluster):
         hardware.set_cpu(host, cores=2)
 
 
-OTHER_FAULTS = {plant.__name__: plant for plant in (in_a_slurm_job, batch_job_exports_nothing, one_slow_link, two_cores_each)}
+def rank_on_a_fifo(cluster):
+    cluster["node2"].root("mkdir /scratch; mkfifo -m 666 /scratch/results.fifo")
+    start_stuck(install_stuck(cluster), "open", "2", "/scratch/results.fifo")
+
+
+def rank_in_the_wrong_call(cluster):
+    start_stuck(install_stuck(cluster), "receive", "2")
+
+
+OTHER_FAULTS = {plant.__name__: plant for plant in (in_a_slurm_job, batch_job_exports_nothing, one_slow_link, two_cores_each,
+                                                    rank_on_a_fifo, rank_in_the_wrong_call)}
 
 
 @contextlib.contextmanager
@@ -75,7 +86,7 @@ def cluster_with(fault, launcher):
 
 def type_again(fault, launcher, commands):
     with cluster_with(fault, launcher) as cluster:
-        spared = {host.name: set(host.processes()) for host in cluster.hosts}  # an allocation's shell
+        spared = {host.name: set(host.processes()) for host in cluster.hosts}  # an allocation's shell, or a running job
         for command in commands:
             seconds = 120 if command.startswith(("clustercheck", "sbatch")) else HANG_SECONDS
             result = cluster.type(["sh", "-c", f"exec 2>&1; {command}"]).wait(seconds)
