@@ -49,6 +49,19 @@ __attribute__((noinline)) void serve(void) {
   }
 }
 
+// Spins in code whose frame is found as that of a linker's stub is: by a rule that reads the instruction pointer.
+#ifdef __x86_64__
+void MPI_Stub(void);
+__asm__(".text\n.type MPI_Stub, @function\nMPI_Stub: .cfi_startproc\n"
+        ".cfi_escape 0x0f, 5, 0x77, 8, 0x80, 0, 0x13\n"
+        "1: jmp 1b\n.cfi_endproc\n.size MPI_Stub, . - MPI_Stub");
+#else
+__attribute__((noinline)) void MPI_Stub(void) {
+  for (volatile int spins = 1; spins;) {
+  }
+}
+#endif
+
 __attribute__((noinline)) void end_step(void) {
   MPI_Barrier(MPI_COMM_WORLD);
   fflush(stdout);
@@ -70,6 +83,7 @@ int main(int argc, char** argv) {
   if (rank == odd && strcmp(mode, "receive") == 0) receive_halo();
   if (rank == odd && strcmp(mode, "compute") == 0) compute();
   if (rank == odd && strcmp(mode, "events") == 0) await_events();
+  if (rank == odd && strcmp(mode, "stub") == 0) MPI_Stub();
   if (strcmp(mode, "serve") == 0) serve();
   end_step();
   long sum = 0, share = rank + 1000 * disturbances;

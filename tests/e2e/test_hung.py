@@ -84,6 +84,11 @@ def test_rank_in_the_wrong_call(make_cluster, launcher):
     assert groups == [([2], "MPI_Recv", "receive_halo"), ([0, 1, 3], "MPI_Barrier", "end_step")]
 
 
+def test_stack_that_is_sampled_in_a_linkers_stub(machine):
+    start_stuck(install_stuck(machine), "stub", "0")
+    assert sentences(machine.check("--hung", "--stacks")) == ["rank 0 on head is in MPI_Stub, called from main"]
+
+
 @pytest.mark.parametrize("launcher", ["openmpi4", "openmpi5", "mpich", "intel"])
 def test_two_jobs_on_the_same_hosts_are_kept_apart(make_cluster, launcher):
     cluster = with_fifo(install_stuck(make_cluster(2, launcher=launcher)))
