@@ -5,7 +5,7 @@ namespace cc::checks::hung {
 namespace {
 
 struct Frame {
-  std::string state;  // a digest of its registers, and of the stack from there outwards
+  std::string state;  // STACK/REGISTERS: digests of the stack from there outwards, and of its registers
   std::string file, offset, symbol;
 };
 using Sample = std::vector<Frame>;  // the innermost frame first
@@ -41,8 +41,14 @@ std::string call_of(const Frame& frame) {
 }
 
 struct Position {
-  std::string call, function, state;
-  bool operator==(const Position&) const = default;
+  std::string call, function;
+  std::string state;      // the caller's address, and the digest of its stack
+  std::string registers;  // their digest; a sample of a thread that was not stopped has none
+
+  bool operator==(const Position& other) const {
+    return call == other.call && function == other.function && state == other.state &&
+           (registers.empty() || other.registers.empty() || registers == other.registers);
+  }
 };
 
 Position position_in(const Sample& frames) {
@@ -56,7 +62,8 @@ Position position_in(const Sample& frames) {
   }
   caller = std::find_if_not(caller, frames.end(), is_in_system_library);
   if (caller == frames.end()) return position;
-  if (caller->state != "?") position.state = caller->offset + " " + caller->state;
+  if (caller->state != "?") position.state = caller->offset + " " + before(caller->state, "/");
+  position.registers = after(caller->state, "/");
   position.function = shorten(before(caller->symbol, "@"), 400);
   // In the user's own code the address changes from moment to moment, and would keep like ranks apart.
   if (position.function.empty())
@@ -66,7 +73,7 @@ Position position_in(const Sample& frames) {
 
 }  // namespace
 
-// The lines are "frame STATE OFFSET SYMBOL FILE", "end" after each sample, and "obstacle WORDS".
+// The lines are "frame STATE OFFSET SYMBOL FILE", "end" or "discard" after each sample, and "obstacle WORDS".
 Stack read_samples(std::string_view printed) {
   Stack stack;
   std::vector<Position> positions;
@@ -76,6 +83,7 @@ Stack read_samples(std::string_view printed) {
     if (words.size() == 5 && words[0] == "frame")
       frames.push_back({words[1], words[4], words[2], words[3] == "?" ? "" : words[3]});
     if (words.size() == 2 && words[0] == "obstacle") stack.obstacle = words[1];
+    if (line == "discard") frames.clear();
     if (line == "end") positions.push_back(position_in(std::exchange(frames, {})));
   }
   if (positions.empty()) {

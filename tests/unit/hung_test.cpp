@@ -135,6 +135,8 @@ TEST_CASE("hung: a rank is still only if its caller's state stays") {
   const std::string three = frames("1", stack) + frames("1", stack) + frames("1", stack);
   CHECK(hung::read_samples(three + frames("1", stack)).is_still);
   CHECK_FALSE(hung::read_samples(three).is_still);
+  CHECK(hung::read_samples(three + "frame\t7\t0x1\t?\t/lib/libucs.so\ndiscard\n" + frames("1/5", stack)).is_still);
+  CHECK(hung::read_samples(frames("1/4", stack) + frames("1/5", stack)).has_left_a_call);
   const hung::Stack looping = hung::read_samples(three + frames("2", stack));
   CHECK((!looping.is_still && looping.has_left_a_call));
   CHECK_EQ(hung::read_samples("obstacle\tptrace is refused\n").obstacle, "ptrace is refused");

@@ -73,13 +73,16 @@ std::string state_of([[maybe_unused]] Dwfl_Frame* frame) {
 #if _ELFUTILS_PREREQ(0, 188)
   const Capture& capture = target.capture;
   Dwarf_Word value = 0;
-  std::string state;
+  std::string stack;
+  std::string registers;
   if (dwfl_frame_reg(frame, stack_register, &value) == 0 &&
       value - capture.stack_start < capture.stack.size())
-    state = capture.stack.substr(value - capture.stack_start);
+    stack = capture.stack.substr(value - capture.stack_start);
   for (const int number : preserved_registers)
-    if (dwfl_frame_reg(frame, number, &value) == 0) state += " " + std::to_string(value);
-  return std::to_string(std::hash<std::string>()(state));
+    if (dwfl_frame_reg(frame, number, &value) == 0) registers += " " + std::to_string(value);
+  const auto digest = [](const std::string& bytes) { return std::to_string(std::hash<std::string>()(bytes)); };
+  const bool has_all_registers = capture.registers.size() > 1;
+  return digest(stack) + "/" + (has_all_registers ? digest(registers) : "");
 #else
   return "?";
 #endif
@@ -115,15 +118,27 @@ void open_session() {
     throw Obstacle{"the rank's program and libraries cannot be read"};
 }
 
-void print_samples() {
-  for (int sample = 0; sample < samples; ++sample) {
-    if (sample > 0) usleep(between_samples_us);
+// Some instructions, as in hand-written code, have no rule for finding the caller. Among thousands of ranks one
+// is always at such a place, so the sample is then taken again.
+void print_sample() {
+  constexpr int most_tries = 3, fewest_frames = 4;
+  for (int tries = 1;; ++tries) {
     target.capture = capture_thread(target.process);
     if (target.session == nullptr) open_session();
     target.frames = 0;
-    dwfl_getthread_frames(target.session, target.process, print_frame, nullptr);
-    std::puts("end");
-    std::fflush(stdout);
+    const bool is_whole = dwfl_getthread_frames(target.session, target.process, print_frame, nullptr) == 0;
+    if (is_whole || target.frames >= fewest_frames || tries == most_tries) break;
+    std::puts("discard");
+    usleep(1000);
+  }
+  std::puts("end");
+  std::fflush(stdout);
+}
+
+void print_samples() {
+  for (int sample = 0; sample < samples; ++sample) {
+    if (sample > 0) usleep(between_samples_us);
+    print_sample();
   }
 }
 
