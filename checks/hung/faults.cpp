@@ -4,8 +4,6 @@
 namespace cc::checks::hung {
 namespace {
 
-constexpr std::size_t most_details = 2;
-
 // By what they wait for, and by who they are.
 using WaitKey = std::tuple<std::string, Part, std::string>;
 using Waiters = std::map<WaitKey, Alike>;
@@ -32,16 +30,19 @@ Severity severity_of_wait(const Survey& survey, Awaited what) {
 }
 
 Finding describe_waiters(const Survey& survey, const char* code, Awaited what, const Waiters& waiters) {
-  Finding finding{code, severity_of_wait(survey, what), {}, ""};
+  const auto first =
+      std::ranges::min_element(waiters, {}, [](const auto& entry) { return entry.second.front(); });
+  Finding finding{code,
+                  severity_of_wait(survey, what),
+                  {},
+                  sentence_about(survey, first->second, std::get<0>(first->first))};
+  std::size_t others = 0;
   for (const auto& [key, group] : waiters) {
-    const std::string sentence = sentence_about(survey, group, std::get<0>(key));
-    if (finding.message.empty())
-      finding.message = sentence;
-    else if (finding.details.size() < most_details)
-      finding.detail("also", sentence);
     append(finding.hosts, hosts_of(group));
+    others += key == first->first ? 0 : group.size();
   }
   sort_unique(finding.hosts);
+  if (others > 0) finding.detail("also", text("{} more in the same way, on {}", others, the_culprits));
   finding.spared.all = true;
   finding.trial.bearing = Bearing::cause;
   return finding;

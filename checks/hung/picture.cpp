@@ -20,8 +20,8 @@ std::string predicate_of(const Survey& survey, const Seen& seen) {
   const Member& member = seen.member;
   if (const Wait* fault = seen.fault()) {
     // Each rank has a port of its own, which would keep the ranks that wait for one host apart.
-    const std::string words =
-        replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
+    std::string words = replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
+    if (fault->what == Awaited::fifo && !fault->path.empty()) words = "waits to open " + fault->path;
     const bool has_function = has_stack(seen) && !seen.stack->function.empty();
     return has_function ? text("{}, in {}", words, readable_name(seen.stack->function)) : words;
   }

@@ -54,7 +54,7 @@ std::string launch_account(const Job& job, const Outcome& outcome) {
 }
 
 std::vector<Detail> lines_of(const JobPicture& picture, bool in_full) {
-  constexpr std::size_t most_groups = 4, most_quotes = 3, longest_quote = 200;
+  constexpr std::size_t most_groups = 3, most_quotes = 3, longest_quote = 200;
   std::vector<Detail> lines = picture.progress;
   const std::vector<ProcessGroup>& groups = picture.groups;
   const std::size_t hidden = in_full || groups.size() <= most_groups + 1 ? 0 : groups.size() - most_groups;

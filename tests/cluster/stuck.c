@@ -49,12 +49,14 @@ __attribute__((noinline)) void serve(void) {
   }
 }
 
-// Spins in code whose frame is found as that of a linker's stub is: by a rule that reads the instruction pointer.
+// Spins in code whose frame is found as that of a linker's stub is: by a rule that reads the instruction
+// pointer.
 #ifdef __x86_64__
 void MPI_Stub(void);
-__asm__(".text\n.type MPI_Stub, @function\nMPI_Stub: .cfi_startproc\n"
-        ".cfi_escape 0x0f, 5, 0x77, 8, 0x80, 0, 0x13\n"
-        "1: jmp 1b\n.cfi_endproc\n.size MPI_Stub, . - MPI_Stub");
+__asm__(
+    ".text\n.type MPI_Stub, @function\nMPI_Stub: .cfi_startproc\n"
+    ".cfi_escape 0x0f, 5, 0x77, 8, 0x80, 0, 0x13\n"
+    "1: jmp 1b\n.cfi_endproc\n.size MPI_Stub, . - MPI_Stub");
 #else
 __attribute__((noinline)) void MPI_Stub(void) {
   for (volatile int spins = 1; spins;) {

@@ -33,8 +33,7 @@ def test_rank_on_a_fifo(make_cluster, launcher):
     job = start_stuck(cluster, "open", "2", FIFO)
     result = cluster.check("--hung")
     assert (result.status, loud(result), result.report["unseen"]) == (1, [("hung.fifo", ["node2"])], [])
-    assert sentences(result) == [f"rank 2 on node2 waits to open {FIFO}, whose other end nobody opens",
-                                 "ranks 0-1,3 are running and send nothing"]
+    assert sentences(result) == [f"rank 2 on node2 waits to open {FIFO}", "ranks 0-1,3 are running and send nothing"]
     seen = result.report["job"]
     assert (seen["state"], seen["ranks"], seen["hosts_with_daemon"]) == ("stuck", 4, ["node1", "node2", "node3"])
     assert result.report["launcher"]["name"] == cluster.launcher.kind

@@ -75,7 +75,8 @@ def test_ranks_that_make_the_same_calls_again_and_again(make_cluster):
 def test_call_that_a_stop_would_break_goes_on(make_cluster):
     cluster = install_stuck(make_cluster(2))
     job = start_stuck(cluster, "events", "1")
-    assert [group["function"] for group in cluster.check("--hung", "--stacks").report["job"]["groups"]] == ["end_step", "await_events"]
+    groups = cluster.check("--hung", "--stacks").report["job"]["groups"]
+    assert [group["function"] for group in groups] == ["end_step", "await_events"]
     assert job.finish() == 1
 
 

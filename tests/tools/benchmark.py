@@ -179,10 +179,11 @@ def hung(repeats):
             cluster.run("hosts")
             start_stuck(install_stuck(cluster), "open", "2", "/tmp/results.fifo")
             commands = {"plain": (["hosts"], 0), "hung": (["--hung"], 1), "stacks": (["--hung", "--stacks"], 1)}
-            times = medians(repeats, {key: functools.partial(seconds, cluster.head, ["clustercheck", *words], status, env=cluster.env)
-                                      for key, (words, status) in commands.items()})
-            print(f"| What `--hung` adds to {times['plain']:.1f} s beside the same job, without and with `--stacks`: {name}, 16 hosts | "
-                  f"{times['hung'] - times['plain']:.1f} s, {times['stacks'] - times['plain']:.1f} s |", flush=True)
+            timers = {key: functools.partial(seconds, cluster.head, ["clustercheck", *words], status, env=cluster.env)
+                      for key, (words, status) in commands.items()}
+            plain, looking, sampling = medians(repeats, timers).values()
+            print(f"| What `--hung` adds to {plain:.1f} s, without and with `--stacks`: {name}, 16 hosts | "
+                  f"{looking - plain:.1f} s, {sampling - plain:.1f} s |", flush=True)
 
 
 def snapshots(repeats):

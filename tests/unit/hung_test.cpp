@@ -135,7 +135,8 @@ TEST_CASE("hung: a rank is still only if its caller's state stays") {
   const std::string three = frames("1", stack) + frames("1", stack) + frames("1", stack);
   CHECK(hung::read_samples(three + frames("1", stack)).is_still);
   CHECK_FALSE(hung::read_samples(three).is_still);
-  CHECK(hung::read_samples(three + "frame\t7\t0x1\t?\t/lib/libucs.so\ndiscard\n" + frames("1/5", stack)).is_still);
+  CHECK(hung::read_samples(three + "frame\t7\t0x1\t?\t/lib/libucs.so\ndiscard\n" + frames("1/5", stack))
+            .is_still);
   CHECK(hung::read_samples(frames("1/4", stack) + frames("1/5", stack)).has_left_a_call);
   const hung::Stack looping = hung::read_samples(three + frames("2", stack));
   CHECK((!looping.is_still && looping.has_left_a_call));
@@ -243,14 +244,16 @@ TEST_CASE("hung: calls that cannot match are a deadlock, and others are only des
 
 TEST_CASE("hung: the report on 10,000 ranks fits one screen") {
   SimulatedJob job(2500);
+  job.simulation.snapshot.job.launch.argv.clear();
   job.change_rank = [](hung::Member& member, bool) {
     if (member.rank % 1000 == 17)
       member.waits = {{member.id, "app", Awaited::fifo, {}, 0, text("/scratch/{}.fifo", member.rank)}};
   };
   job.sample([](int rank) { return rank % 1000 == 17 ? "" : rank % 7 == 0 ? "MPI_Recv" : "MPI_Barrier"; });
-  const std::string report = render_text(job.simulation.snapshot.job, job.simulation.run(), {.width = 100});
+  const std::string report = render_text(job.simulation.snapshot.job, job.simulation.run(), {.width = 80});
   CAPTURE(report);
   CHECK(contains(report, "now       rank 17 on node00004 waits to open /scratch/17.fifo"));
-  CHECK(contains(report, "more are in MPI_Barrier, called from solver::step"));
+  CHECK(contains(report, "more are in MPI_Barrier, called"));
+  CHECK(contains(report, "solver::step"));
   CHECK_LE(std::ranges::count(report, '\n'), 24);
 }

@@ -40,8 +40,9 @@ constexpr std::array preserved_registers{3, 6, 12, 13, 14, 15};
 inline void take_registers(const user_regs_struct& all, Capture& capture) {
   capture.instruction = all.rip;
   int number = 0;
-  for (const std::uint64_t value : {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp,
-                                    all.r8, all.r9, all.r10, all.r11, all.r12, all.r13, all.r14, all.r15, all.rip})
+  for (const std::uint64_t value :
+       {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8, all.r9, all.r10,
+        all.r11, all.r12, all.r13, all.r14, all.r15, all.rip})
     capture.registers[number++] = value;
 }
 #elif defined(__aarch64__)

@@ -80,7 +80,9 @@ std::string state_of([[maybe_unused]] Dwfl_Frame* frame) {
     stack = capture.stack.substr(value - capture.stack_start);
   for (const int number : preserved_registers)
     if (dwfl_frame_reg(frame, number, &value) == 0) registers += " " + std::to_string(value);
-  const auto digest = [](const std::string& bytes) { return std::to_string(std::hash<std::string>()(bytes)); };
+  const auto digest = [](const std::string& bytes) {
+    return std::to_string(std::hash<std::string>()(bytes));
+  };
   const bool has_all_registers = capture.registers.size() > 1;
   return digest(stack) + "/" + (has_all_registers ? digest(registers) : "");
 #else
@@ -118,8 +120,8 @@ void open_session() {
     throw Obstacle{"the rank's program and libraries cannot be read"};
 }
 
-// Some instructions, as in hand-written code, have no rule for finding the caller. Among thousands of ranks one
-// is always at such a place, so the sample is then taken again.
+// Some instructions, as in hand-written code, have no rule for finding the caller. Among thousands of ranks
+// one is always at such a place, so the sample is then taken again.
 void print_sample() {
   constexpr int most_tries = 3, fewest_frames = 4;
   for (int tries = 1;; ++tries) {
