@@ -40,6 +40,16 @@ Strings rejoin_hydras_lists(const Strings& words, const Strings& known_hosts) {
 
 }  // namespace
 
+// Open MPI 4's launcher itself moves to the ranks' directory.
+std::string starting_directory(const LiveLine& live, const std::string& program, const std::string& current) {
+  const auto sets_directory = [](const std::string& word) {
+    return one_of(word, {"-wdir", "--wdir", "-wd", "--wd"});
+  };
+  const std::string& of_shell = value_of(live.variables, "PWD");
+  const bool has_moved = base_name(program) == "orterun" && any_in(live.words, sets_directory);
+  return has_moved && of_shell.starts_with("/") ? of_shell : current;
+}
+
 LiveLine restore_line(LiveLine live, const std::string& program, const Strings& known_hosts) {
   // Intel's mpirun is a script.
   const bool is_script = live.words.size() > 1 && is_shell(live.words.front());

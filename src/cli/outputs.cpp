@@ -36,6 +36,13 @@ void protect(const Options& options, const std::string& input, const std::string
       throw Error("{} is an input of this run, and would be overwritten by {}", path, option);
 }
 
+bool is_named_like_output(const Options& options, const std::string& input) {
+  return any_in(output_files(options), [&](const RunOutput& output) {
+    return one_of(base_name(input),
+                  {base_name(output.path), base_name(Root().resolve(output.path).value_or(output.path))});
+  });
+}
+
 // From the deadline on, it interrupts whatever blocks: a lock that is held, or a pipe that nobody reads.
 class DeadlineAlarm {
  public:
@@ -254,11 +261,15 @@ void protect_inputs(const Options& options, const Draft& draft) {
   append(inputs, Root().glob(environment("HOME") + "/.ssh/*"));
   for (const auto& [path, values] : job.head_settings.files) inputs.push_back(expand_home(path));
   for (const auto& word : job.launch.argv) {
-    append(inputs, {word, after(word, "="), Root().which(word, search_path()).value_or("")});
+    append(inputs, {word, after(word, "=")});
+    if (!contains(word, "/")) inputs.push_back(Root().which(word, search_path()).value_or(""));
     for (const Program& program : job.launch.programs)
       inputs.push_back(job.launch.directory_of(program) + "/" + word);
   }
   for (const Program& program : job.launch.programs) inputs.push_back(program.path);
+  // Any path of a running job's may be on a mount that hangs.
+  if (job.running)
+    std::erase_if(inputs, [&](const auto& input) { return !is_named_like_output(options, input); });
   for (const auto& input : inputs) {
     const bool is_the_hostfile = !job.running && is_same_file(input, job.hostfile.path) &&
                                  !is_same_file(input, draft.head.allocation_file);

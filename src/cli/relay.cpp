@@ -109,9 +109,8 @@ std::string run_on_node(const SlurmJob& job, const Options& options, const std::
   step.send(program + request);
   step.close_input_when_sent();
   const auto began = Clock::now();
-  const Millis to_start(static_cast<int>(options.timeout * 1000));
   while (!step.finished()) {
-    if (Clock::now() > began + (printed.empty() ? to_start : patience_with_node(options))) {
+    if (Clock::now() > began + (printed.empty() ? options.login_limit() : patience_with_node(options))) {
       step.signal(SIGTERM);
       throw Error("the first node of job {}, {}, does not answer srun; look at that node, or raise --timeout",
                   job.id, job.batch_host);
@@ -125,7 +124,7 @@ std::string run_on_node(const SlurmJob& job, const Options& options, const std::
 }  // namespace
 
 Snapshot gather_for_slurm_job(const Criteria& criteria, Clock::time_point began) {
-  const Millis limit(static_cast<int>(criteria.options.timeout * 1000));
+  const Millis limit = criteria.options.login_limit();
   const SlurmJob job = running_job_named(criteria.options.job, limit);
   Options options = criteria.options;
   options.job = job.id;

@@ -52,6 +52,8 @@ struct Options {
   bool list_checks = false;
   bool version = false;
   std::string message;  // for --help: print it and stop
+
+  Millis login_limit() const { return Millis(static_cast<int>(timeout * 1000)); }
 };
 
 }  // namespace cc

@@ -98,7 +98,7 @@ Processes find_launchers(const std::string& slurm_job, Millis limit) {
 }
 
 ProcessEntry choose_launcher(const Options& options) {
-  const Processes launchers = find_launchers(options.job, Millis(static_cast<int>(options.timeout * 1000)));
+  const Processes launchers = find_launchers(options.job, options.login_limit());
   if (options.pid != 0) return chosen_by_number(options.pid, launchers);
   if (launchers.size() == 1) return launchers.front();
   if (launchers.size() > 1)

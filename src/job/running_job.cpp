@@ -35,6 +35,22 @@ Variables with_own_session(Variables variables) {
   return variables;
 }
 
+constexpr Millis time_for_a_folder = 2s;
+
+// Any path of the job's may be on the very mount that makes the job hang.
+Output try_in_child(const std::function<bool()>& step, Millis limit) {
+  return run({.argv = {}, .body = [&] { return step() ? 0 : 1; }}, limit);
+}
+
+bool lists_all(const Job& job, const Strings& hosts) {
+  Strings names = job.excluded;
+  append(names, job.head_spellings.plain());
+  for (const Host& host : job.hosts) names.push_back(host.name);
+  std::set<std::string> listed;
+  for (const auto& name : names) listed.insert(lower(first_label(name)));
+  return all_in(hosts, [&](const std::string& host) { return listed.contains(lower(first_label(host))); });
+}
+
 // What is said about a trial, or about helping one, has no place in this run.
 void forget_trial(Launch& launch) {
   launch.unseen.clear();
@@ -71,21 +87,15 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
           .is_script = !is_launcher(launcher)};
   for (const char* stream : {"0", "1", "2"}) streams_.push_back(target_of_descriptor(launcher.id, stream));
   if (launcher.name == "srun") join_slurm_step(launcher);
-  enter_directory(launcher);
-
-  Strings known_hosts = logins_;
-  append(known_hosts, job_.head_names.plain());
-  {
-    const ChangedEnvironment as_launcher({true, {}, line_.variables, ""});
-    line_ = restore_line(line_, Root().link_target(launcher.file("exe")).value_or(""), known_hosts);
-  }
-  job_.name = base_name(line_.words.front());
+  program_ = Root().link_target(launcher.file("exe")).value_or("");
+  enter_directory(starting_directory(line_, program_, Root().link_target(launcher.file("cwd")).value_or("")));
+  for (const char* search_path : {"PATH", "LD_LIBRARY_PATH"}) drop_folders_that_hang(search_path);
   variables_.emplace(EnvironmentChange{true, {}, with_own_session(line_.variables), ""});
 }
 
 // Slurm chooses a step's nodes, so the line does not show them.
 void AdoptedLaunch::join_slurm_step(const ProcessEntry& launcher) {
-  const auto step = step_of(launcher, Millis(static_cast<int>(options_.timeout * 1000)));
+  const auto step = step_of(launcher, options_.login_limit());
   if (!step && job_.slurm_job.empty())
     throw Error("srun (process {}) has started nothing, and is waiting for Slurm; see why with: squeue --me",
                 launcher.id);
@@ -98,47 +108,89 @@ void AdoptedLaunch::join_slurm_step(const ProcessEntry& launcher) {
     variables.erase(name);
 }
 
-// A child tries first, since the directory may be on the very mount that makes the job hang.
-void AdoptedLaunch::enter_directory(const ProcessEntry& launcher) {
-  const std::string path = Root().link_target(launcher.file("cwd")).value_or("");
-  const auto try_it = [&] { return chdir(path.c_str()) == 0 && Root().exists(".") ? 0 : 1; };
-  const Output tried = run({.argv = {}, .body = try_it}, 2s);
+void AdoptedLaunch::enter_directory(const std::string& path) {
+  const Output tried =
+      try_in_child([&] { return chdir(path.c_str()) == 0 && Root().exists("."); }, time_for_a_folder);
   if (!tried.ok())
-    unseen_.push_back(text("The launcher's directory, {}, {}, so its files were not checked.", path,
-                           tried.status ? "cannot be entered" : "does not answer"));
+    obstacle_ = text("the launcher's directory, {}, {}", path,
+                     tried.status ? "cannot be entered" : "does not answer");
   directory_.emplace(EnvironmentChange{false, {}, {}, tried.ok() ? path : "/"});
 }
 
-// As when a tool has removed its temporary hostfile.
-Draft AdoptedLaunch::build_without_line(const std::string& reason) const {
-  Options options = options_;
-  if (read_allocation().scheduler == Scheduler::none) {
-    options.host_lists = {"localhost"};
-    append(options.host_lists, logins_);
+// The child names each folder before it looks there. Others on the same mount most likely begin alike.
+void AdoptedLaunch::drop_folders_that_hang(const std::string& variable) {
+  Strings folders = split(value_of(line_.variables, variable), ":");
+  const auto look_at_all = [&] {
+    for (const auto& folder : folders) {
+      write_all(STDOUT_FILENO, folder + "\n");
+      Root().exists(folder + "/clustercheck");
+    }
+    return true;
+  };
+  for (Output tried; !(tried = try_in_child(look_at_all, time_for_a_folder)).status && !tried.out.empty();) {
+    const std::string hanging = split(tried.out, "\n").back();
+    const std::string top = hanging.substr(0, hanging.find('/', 1)) + "/";
+    const bool is_system = one_of(top, {"/usr/", "/bin/"});
+    if (std::erase_if(folders, [&](const auto& one) {
+          return one == hanging || (!is_system && one.starts_with(top));
+        }) == 0)
+      return;
+    line_.variables[variable] = join(folders, ":");
+    unseen_.push_back(
+        text("{} in the job's {} does not answer on this host, and was left out. Is its mount hung?", hanging,
+             variable));
   }
+}
+
+// Throws Error if the line cannot be read, or no longer says what the launcher has read.
+Draft AdoptedLaunch::build_with_line() const {
+  Strings known_hosts = logins_;
+  append(known_hosts, job_.head_names.plain());
+  const LiveLine typed = restore_line({line_.words, whole_environment()}, program_, known_hosts);
+  apply({true, {}, typed.variables, ""});
+  Options options = options_;
+  options.launch = typed.words;
   Draft draft = cc::build_job(options);
-  if (!reason.empty())
-    draft.job.launch.unseen = {text(
-        "The launch line was not checked, and the hosts are those of the allocation or the launcher's open "
-        "logins: {}.",
-        reason)};
+  if (!lists_all(draft.job, logins_)) throw Error("its host list has been changed since the launch");
+  forget_trial(draft.job.launch);
   return draft;
 }
 
-Draft AdoptedLaunch::build_job() const {
+Draft AdoptedLaunch::build_without_line() const {
   Options options = options_;
-  options.launch = line_.words;
-  Draft draft;
-  try {
-    if (!unseen_.empty()) throw Error("its paths may start from that directory");
-    draft = job_.is_script ? build_without_line("") : cc::build_job(options);
-    forget_trial(draft.job.launch);
-  } catch (const Error& error) {
-    draft = build_without_line(error.what());
+  if (read_allocation().scheduler == Scheduler::none) {
+    options.host_lists = {describe_this_machine().hostname};
+    append(options.host_lists, logins_);
   }
-  draft.job.launch.unseen.insert(draft.job.launch.unseen.begin(), unseen_.begin(), unseen_.end());
+  return cc::build_job(options);
+}
+
+Draft AdoptedLaunch::build_job() {
+  const auto dry_run = [&] {
+    try {
+      build_with_line();
+    } catch (const Error& error) {
+      write_all(STDOUT_FILENO, error.what());
+    }
+    return true;
+  };
+  if (!job_.is_script && obstacle_.empty()) {
+    const Output tried = try_in_child(dry_run, options_.login_limit() / 2);
+    obstacle_ = tried.status
+                    ? tried.out
+                    : "the launcher or a file that the line names does not answer, as on a hung mount";
+  }
+  const bool has_line = !job_.is_script && obstacle_.empty();
+  Draft draft = has_line ? build_with_line() : build_without_line();
+  if (has_line) job_.name = base_name(draft.job.launch.launcher_word());
+  if (!obstacle_.empty())
+    unseen_.push_back(
+        text("The launch line was not checked: {}. The hosts are those of the allocation, or of the "
+             "launcher's open logins.",
+             obstacle_));
+  append(draft.job.launch.unseen, unseen_);
   draft.job.running = job_;
-  draft.options.samples_stacks = options.stacks;
+  draft.options.samples_stacks = options_.stacks;
   append(draft.inputs, streams_);
   return draft;
 }

@@ -16,17 +16,22 @@ class AdoptedLaunch {
  public:
   AdoptedLaunch(const ProcessEntry& launcher, const Options& options);  // throws Error
 
-  Draft build_job() const;
+  // Where the line cannot be used, the job has none, and says why among what is unseen.
+  Draft build_job();
 
  private:
   void join_slurm_step(const ProcessEntry& launcher);
-  void enter_directory(const ProcessEntry& launcher);
-  Draft build_without_line(const std::string& reason) const;
+  void enter_directory(const std::string& path);
+  void drop_folders_that_hang(const std::string& variable);
+  Draft build_with_line() const;
+  Draft build_without_line() const;
 
   const Options& options_;
   RunningJob job_;
   LiveLine line_;
-  Strings logins_;  // the hosts that the launcher has logged in to
+  std::string program_;
+  std::string obstacle_;  // why the line cannot be used
+  Strings logins_;        // the hosts that the launcher has logged in to
   Strings streams_, unseen_;
   std::optional<ChangedEnvironment> directory_, variables_;
 };

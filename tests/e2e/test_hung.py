@@ -178,3 +178,32 @@ def test_no_launcher(machine):
     machine.head.start(["sleep", "600"])
     wait_until(machine.head.processes, "the process")
     assert_refused(machine.run("--hung", "--pid", str(min(machine.head.processes()))), "is not a launcher")
+
+
+def test_launchers_own_files_on_a_stalled_mount(cluster):
+    cluster.head.root(f"mkdir -m 777 /scratch; cp {HOME}/hosts /scratch/hosts")
+    line = ["mpirun", "--hostfile", "/scratch/hosts", cluster.program, "open", "1", FIFO, "/scratch/input"]
+    cluster.env["PATH"] = f"/scratch/bin:/scratch/more:{launchers.USER_PATH}"
+    LiveJob(with_fifo(cluster)).start(line).await_ranks(4)
+    cluster.env = {}
+    hardware.hang_mount(cluster.head, "/scratch")
+    result = cluster.check("--hung", "--save", "run.json")
+    assert loud(result) == [("hung.fifo", ["node1"])]
+    of_path, of_line = result.report["unseen"]
+    assert of_path.startswith("/scratch/bin in the job's PATH does not answer") and "hung mount" in of_line
+
+
+def test_hostfile_that_has_been_changed_blames_no_host(cluster):
+    cluster.list_hosts(["head", "node1", "node2"])
+    start_stuck(cluster, "compute", "2")
+    cluster.list_hosts(["head", "node1", "node3"])
+    result = cluster.check("--hung", "--stacks")
+    assert (loud(result), result.report["job"]["hosts_with_ranks"]) == ([], ["head", "node1", "node2"])
+    assert "has been changed" in result.report["unseen"][0]
+
+
+def test_launcher_that_has_moved_to_the_ranks_directory(cluster):
+    line = ["mpirun", "-wdir", "/var/tmp", "--hostfile", "hosts", cluster.program, "compute", "0"]
+    LiveJob(cluster).start(line).await_ranks(4)
+    result = cluster.check("--hung")
+    assert (loud(result), result.report["unseen"], result.report["job"]["ranks"]) == ([], [], 4)
