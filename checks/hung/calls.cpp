@@ -68,7 +68,10 @@ bool all_ranks_await_others(const Survey& survey) {
 
 void judge_calls(const Survey& survey, Findings& findings) {
   const auto has_fault = [](const Seen& seen) { return seen.fault() != nullptr; };
-  if (!survey.has_all_ranks() || !all_ranks_await_others(survey) || any_in(survey.members, has_fault)) return;
+  // Further ranks were spawned, and others of those may be on hosts that the line does not show.
+  if (survey.ranks != survey.expected_ranks() || !all_ranks_await_others(survey) ||
+      any_in(survey.members, has_fault))
+    return;
   std::map<std::string, Alike> by_call;
   for (const Seen& seen : survey.members)
     if (seen.is_rank()) by_call[seen.stack->call].push_back(&seen);

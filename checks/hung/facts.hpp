@@ -69,13 +69,13 @@ struct StackQuestion {
 
 // Where a rank's main thread was, over several samples.
 struct Stack {
-  int rank = 0;
+  pid_t id = 0;               // as in Member; a spawned process has the same number as one of the ranks
   std::string call = {};      // as in MPI_Recv; empty outside the MPI library
   std::string function = {};  // the user's, as the linker names it
   bool is_still = false;      // in all samples it was in one and the same call, and no other thread worked
   bool has_left_a_call = false;
   std::string obstacle = {};  // why there is no sample
-  CC_FIELDS(rank, call, function, is_still, has_left_a_call, obstacle)
+  CC_FIELDS(id, call, function, is_still, has_left_a_call, obstacle)
 };
 struct Stacks {
   std::vector<Stack> stacks;

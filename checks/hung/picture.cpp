@@ -91,7 +91,7 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
   const HostIds nodes = without(workers, [](HostId host) { return host == head_id; });
   const std::string daemons = presence(survey, nodes, picture.with_daemon);
   if (cluster.starter.habits.calls_back && !daemons.empty()) picture.progress.push_back({"daemons", daemons});
-  const std::string count = picture.expected_ranks > 0
+  const std::string count = picture.expected_ranks >= std::max(picture.ranks, 1)
                                 ? text("{} of {}", picture.ranks, picture.expected_ranks)
                                 : std::to_string(picture.ranks);
   const std::string where = presence(survey, workers, picture.with_ranks);

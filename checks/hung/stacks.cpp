@@ -51,7 +51,7 @@ class Sampling {
 
   Stack result() {
     Stack stack = read_samples(printed_);
-    stack.rank = rank_.rank;
+    stack.id = rank_.id;
     stack.is_still &= !Work(rank_.id).exceeds(work_);
     std::string complaint;
     read_some(helper_.err.get(), complaint);
@@ -79,7 +79,7 @@ Stacks sample_ranks(const StackQuestion& question, OperationContext& context) {
     if (samplings.size() < most_ranks_of_host)
       samplings.emplace_back(program, unit.member);
     else
-      found.stacks.push_back({.rank = unit.member.rank, .obstacle = "the host has too many ranks"});
+      found.stacks.push_back({.id = unit.member.id, .obstacle = "the host has too many ranks"});
   }
   for (bool are_done = false; !are_done && Clock::now() < deadline; usleep(10'000)) {
     are_done = true;

@@ -54,15 +54,15 @@ void Survey::add_host(HostId host, const Sight& sight) {
   ended_logins += current.ended_logins;
   for (const Sight* one : {&sight, later != nullptr ? later : &sight})
     exchanges_messages |= any_in(one->busy_peers, [&](IpAddress peer) { return owners_.contains(peer); });
-  std::map<int, const Stack*> stacks;
+  std::map<pid_t, const Stack*> stacks;
   if (const Stacks* sampled = cluster.facts(sample_stacks, host))
-    for (const Stack& stack : sampled->stacks) stacks[stack.rank] = &stack;
+    for (const Stack& stack : sampled->stacks) stacks[stack.id] = &stack;
   for (const Member& member : current.members) {
     Seen& seen = members.emplace_back(Seen{host, member});
     if (later != nullptr) keep_what_lasted(is_outdated ? sight : *later, seen.member);
     writes |= seen.member.writes && (seen.is_rank() || job.is_script);
     if (!seen.is_rank()) continue;
-    seen.stack = stacks[member.rank];
+    seen.stack = stacks[member.id];
     leaves_calls |= seen.stack != nullptr && seen.stack->has_left_a_call;
     awaits_launcher |= seen.member.activity == Activity::awaiting_launcher;
     ++ranks;

@@ -61,7 +61,7 @@ class SimulatedJob {
                                .activity = hung::Activity::running});
       change_rank(sight.members.back(), task.key.ends_with("again"));
       if (call_of_)
-        stacks.stacks.push_back({rank, call_of_(rank), "_ZN6solver4stepEi", !call_of_(rank).empty()});
+        stacks.stacks.push_back({100 + rank, call_of_(rank), "_ZN6solver4stepEi", !call_of_(rank).empty()});
     }
     change_sight(host, sight);
     if (task.operation == hung::look.name) return encode(sight);
@@ -240,6 +240,13 @@ TEST_CASE("hung: calls that cannot match are a deadlock, and others are only des
   CHECK_EQ(verdict_on_calls({"MPI_File_write"}, "MPI_Barrier"), "");
   CHECK_EQ(verdict_on_calls({"MPI_Send", "MPI_Recv"}, "MPI_Barrier"), "");
   CHECK_EQ(verdict_on_calls({"MPI_Allreduce", "MPI_Allreduce"}, "MPI_Barrier"), "");
+}
+
+TEST_CASE("hung: a spawned process does not lend its stack to the rank of the same number") {
+  SimulatedJob job(1);
+  job.sample([](int rank) { return rank == 0 ? "" : "MPI_Recv"; });
+  job.change_rank = [](hung::Member& member, bool) { member.rank = 0; };
+  CHECK_EQ(job.verdict(), "");
 }
 
 TEST_CASE("hung: the report on 10,000 ranks fits one screen") {
