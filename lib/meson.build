@@ -17,7 +17,8 @@ layers += {
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
   'lib/waiting': {
-    'host': files('waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp', 'waiting/waiting.cpp'),
+    'host': files('waiting/locks.cpp', 'waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp',
+                  'waiting/waiting.cpp'),
   },
   'lib/slurm': {'head': files('slurm/jobs.cpp', 'slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},

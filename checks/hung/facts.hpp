@@ -35,8 +35,11 @@ struct Member {
   Activity activity = Activity::sleeping;
   bool sends = false, writes = false;  // between the two looks; it sends if any of its connections is busy
   std::vector<Wait> waits = {};
-  bool is_closed = false;  // the kernel does not show its variables, so it may be a rank too
-  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, waits, is_closed)
+  bool is_closed = false;              // the kernel does not show its variables, so it may be a rank too
+  bool awaits_outsiders_lock = false;  // the lock is held on this host, by a process that is not the job's
+  FilePath input = {};                 // the pipe or terminal on which it is blocked, or "standard input"
+  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, waits, is_closed,
+            awaits_outsiders_lock, input)
 };
 
 // The job on one host.

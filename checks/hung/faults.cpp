@@ -25,6 +25,8 @@ Waiters waiters_for(const Survey& survey, Awaited what) {
 // In a job that advances, ranks may well queue for a file. A stopped process is always worth a word.
 Severity severity_of_wait(const Survey& survey, Awaited what) {
   if (what == Awaited::continuation) return survey.exchanges_messages ? Severity::warning : Severity::error;
+  const auto awaits_outsider = [](const Seen& seen) { return seen.member.awaits_outsiders_lock; };
+  if (what == Awaited::lock && !any_in(survey.members, awaits_outsider)) return Severity::note;
   const bool others_have_their_turn = what != Awaited::fifo && survey.writes;
   return survey.exchanges_messages || others_have_their_turn ? Severity::note : Severity::error;
 }

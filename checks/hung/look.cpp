@@ -3,6 +3,7 @@
 
 #include "hung/host.hpp"
 #include "lib/waiting/socket_table.hpp"
+#include "lib/waiting/system_call.hpp"
 
 namespace cc::checks::hung {
 namespace {
@@ -38,6 +39,14 @@ Activity activity_of(const Unit& unit, bool has_used_cpu) {
   if (first.is_held_by_debugger) return Activity::in_debugger;
   if (awaits_launcher(unit)) return Activity::awaiting_launcher;
   return has_used_cpu || first.is_runnable ? Activity::running : Activity::sleeping;
+}
+
+// A slow writer at the other end looks the same as none, so this is only described.
+std::string input_of(const ProcessEntry& process) {
+  if (!contains_any(Root().line(process.file("wchan")), {"pipe_read", "n_tty_read"})) return "";
+  const std::string file = SystemCall(process.id).file();
+  if (!file.empty() && file == target_of_descriptor(process.id, "0")) return "standard input";
+  return file.starts_with("/") ? file : "a pipe";
 }
 
 // While a rank's program runs, it is no fault that a wrapper or a child waits.
@@ -85,6 +94,10 @@ class Watch {
     member.activity = activity_of(unit, last.cpu_time > first.cpu_time);
     member.writes = last.written != first.written;
     add_waits(unit, waits, member);
+    member.awaits_outsiders_lock =
+        any_in(member.waits, [&](const Wait& wait) { return is_for_outsiders_lock(wait); });
+    if (member.part == Part::rank && member.activity == Activity::sleeping)
+      member.input = input_of(unit.processes.front());
     for (const auto& inode : first.sockets) note_connection(inode, member);
     if (member.part != Part::rank) return;
     for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
@@ -92,6 +105,12 @@ class Watch {
         sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
         return;
       }
+  }
+
+  bool is_for_outsiders_lock(const Wait& wait) const {
+    if (wait.what != Awaited::lock) return false;
+    const auto holder = holder_of_awaited_lock(Root().read("/proc/locks").value_or(""), wait.id);
+    return holder && !has(process_ids(), *holder);
   }
 
   // A library that is turned away dials again for ever, so only connections that last count.

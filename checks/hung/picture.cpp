@@ -15,6 +15,11 @@ std::string predicate_of_activity(const Member& member) {
   return member.writes ? "is running and writes output" : "is running and sends nothing";
 }
 
+std::string place_of(const Seen& seen) {
+  return has_stack(seen) && !seen.stack->function.empty() ? ", in " + readable_name(seen.stack->function)
+                                                          : "";
+}
+
 // Empty for a launcher or daemon that waits as usual.
 std::string predicate_of(const Survey& survey, const Seen& seen) {
   const Member& member = seen.member;
@@ -22,9 +27,11 @@ std::string predicate_of(const Survey& survey, const Seen& seen) {
     // Each rank has a port of its own, which would keep the ranks that wait for one host apart.
     std::string words = replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
     if (fault->what == Awaited::fifo && !fault->path.empty()) words = "waits to open " + fault->path;
-    const bool has_function = has_stack(seen) && !seen.stack->function.empty();
-    return has_function ? text("{}, in {}", words, readable_name(seen.stack->function)) : words;
+    return words + place_of(seen);
   }
+  if (!member.input.empty()) return "waits for data from " + member.input + place_of(seen);
+  if (has_stack(seen) && seen.stack->call.empty() && member.activity == Activity::sleeping)
+    return "sleeps" + place_of(seen);
   if (has_stack(seen)) return predicate_of_stack(*seen.stack);
   for (const Wait& wait : member.waits)
     if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(survey, wait);

@@ -13,25 +13,33 @@ namespace {
 constexpr std::size_t most_ranks_of_host = 448;
 
 // Unlike the CPU time, which a thread that waits for a message burns too, these grow only with real work.
-struct Work {
-  std::int64_t page_faults = 0, cpu_time_of_other_threads = 0;
-
-  explicit Work(pid_t id) {
-    page_faults = read_process(id).value_or(ProcessEntry{}).page_faults;
-    for (const auto& thread : Root().list(text("/proc/{}/task", id))) {
-      const std::string line = Root().line(text("/proc/{}/task/{}/stat", id, thread));
-      const Strings fields = split(line.substr(line.rfind(')') + 1));
-      constexpr std::size_t user_time = 11;
-      if (thread != std::to_string(id) && fields.size() > user_time)
-        cpu_time_of_other_threads += to_integer(fields[user_time]).value_or(0);
-    }
+class Work {
+ public:
+  explicit Work(pid_t id) : page_faults_(read_process(id).value_or(ProcessEntry{}).page_faults) {
+    for (const auto& thread : Root().list(text("/proc/{}/task", id)))
+      if (thread != std::to_string(id)) add_thread(text("/proc/{}/task/{}", id, thread));
   }
 
   bool exceeds(const Work& earlier) const {
     constexpr std::int64_t stray_faults = 64, stray_ticks = 2;
-    return page_faults > earlier.page_faults + stray_faults ||
-           cpu_time_of_other_threads > earlier.cpu_time_of_other_threads + stray_ticks;
+    return has_thread_with_a_task_ || earlier.has_thread_with_a_task_ ||
+           page_faults_ > earlier.page_faults_ + stray_faults ||
+           cpu_time_of_other_threads_ > earlier.cpu_time_of_other_threads_ + stray_ticks;
   }
+
+ private:
+  // The idle threads of MPI and OpenMP poll, or wait on a futex. Any other may yet send what is awaited.
+  void add_thread(const std::string& folder) {
+    constexpr std::size_t user_time = 11;
+    const std::string line = Root().line(folder + "/stat");
+    const Strings fields = split(line.substr(line.rfind(')') + 1));
+    if (fields.size() > user_time) cpu_time_of_other_threads_ += to_integer(fields[user_time]).value_or(0);
+    const std::string function = Root().line(folder + "/wchan");
+    has_thread_with_a_task_ |= function != "0" && !contains_any(function, {"poll", "select", "futex"});
+  }
+
+  std::int64_t page_faults_, cpu_time_of_other_threads_ = 0;
+  bool has_thread_with_a_task_ = false;
 };
 
 // The kernel lets the rank go when the helper ends, and the helper ends with this process.

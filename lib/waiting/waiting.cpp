@@ -14,7 +14,9 @@ std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
   if (process.is_stopped) return Awaited::continuation;
   const std::string function = Root().line(process.file("wchan"));
   if (contains_any(function, {"wait_for_partner", "fifo_open"})) return Awaited::fifo;
-  if (contains_any(function, {"locks_lock", "flock_lock", "fcntl_setlk"})) return Awaited::lock;
+  if (contains_any(function, {"locks_lock", "flock_lock", "fcntl_setlk", "nfs4_proc_lock", "nfs4_retry_setlk",
+                              "nlmclnt"}))
+    return Awaited::lock;
   if (contains_any(function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs", "ptlrpc", "autofs"}))
     return Awaited::file_system;
   if (contains(function, "nanosleep")) return Awaited::timer;

@@ -28,6 +28,9 @@ struct Wait {
 // out.
 std::vector<Wait> find_waits(const std::vector<pid_t>& processes, Millis between_looks);
 
+// Takes the text of /proc/locks. Nothing if the holder is not known, as when it is on another host.
+std::optional<pid_t> holder_of_awaited_lock(std::string_view table, pid_t waiter);
+
 // Completes "The process ...", as in "waits to open /tmp/results". `peer` is the name to use for Wait::peer.
 std::string describe_wait(const Wait& wait, const std::string& peer);
 

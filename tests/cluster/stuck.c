@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,26 @@ __attribute__((noinline)) void serve(void) {
   }
 }
 
+static void take_turn(const char* path) {
+  const int file = open(path, O_RDONLY);
+  flock(file, LOCK_EX);
+  compute();
+  close(file);
+}
+
+static void* send_late(void* unused) {
+  while (!may_stop()) sleep(1);
+  MPI_Send(&rank, 1, MPI_INT, (rank + size - 1) % size, 0, MPI_COMM_WORLD);
+  return unused;
+}
+
+// The odd rank waits for a message that its neighbour's second thread sends after a long sleep.
+static void await_thread(void) {
+  pthread_t thread;
+  if (rank == (odd + 1) % size) pthread_create(&thread, NULL, send_late, NULL);
+  if (rank == odd) receive_halo();
+}
+
 // Spins in code whose frame is found as that of a linker's stub is: by a rule that reads the instruction
 // pointer.
 #ifdef __x86_64__
@@ -70,7 +91,9 @@ __attribute__((noinline)) void end_step(void) {
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int level;
+  MPI_Init_thread(&argc, &argv, strcmp(argv[1], "thread") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                  &level);
   // Slurm's PMIx plugin lets ranks out of MPI_Init one by one, and an early message crashes Open MPI.
   if (getenv("SLURM_PMIX_MAPPING_SERV") != NULL) usleep(500000);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -82,6 +105,9 @@ int main(int argc, char** argv) {
   fflush(stdout);
   if (rank == odd && strcmp(mode, "open") == 0) close(open(argv[3], O_WRONLY));
   if (rank == odd && strcmp(mode, "lock") == 0) flock(open(argv[3], O_RDONLY), LOCK_EX);
+  if (rank == odd && strcmp(mode, "read") == 0) disturbances += read(open(argv[3], O_RDWR), &size, 1);
+  if (strcmp(mode, "turns") == 0) take_turn(argv[3]);
+  if (strcmp(mode, "thread") == 0) await_thread();
   if (rank == odd && strcmp(mode, "receive") == 0) receive_halo();
   if (rank == odd && strcmp(mode, "compute") == 0) compute();
   if (rank == odd && strcmp(mode, "events") == 0) await_events();

@@ -61,6 +61,12 @@ def test_rank_that_waits_for_a_lock(cluster):
     assert finding(cluster.check("--hung"), "hung.lock")["message"] == "rank 3 on node3 waits for a lock on /var/tmp/lock"
 
 
+def test_rank_that_waits_for_data_is_only_described(cluster):
+    start_stuck(with_fifo(cluster), "read", "1", FIFO)
+    result = cluster.check("--hung")
+    assert (loud(result), sentences(result)[0]) == ([], f"rank 1 on node1 waits for data from {FIFO}")
+
+
 def test_stopped_rank_stays_stopped_and_the_fix_works(cluster):
     job = start_stuck(cluster, "compute", "1")
     pid = job.process_of(1)

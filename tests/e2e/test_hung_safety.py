@@ -72,6 +72,15 @@ def test_ranks_that_make_the_same_calls_again_and_again(make_cluster):
     assert job.finish() == 3
 
 
+@pytest.mark.parametrize("mode", ["turns", "thread"])
+def test_waits_that_end_by_themselves(make_cluster, mode):
+    cluster = install_stuck(make_cluster(1))
+    cluster.list_hosts(["head"], {"head": 2})
+    job = start_stuck(cluster, mode, "0", "hosts")
+    assert look_often(cluster, 1) == {"quiet"}
+    assert job.finish() == 1
+
+
 def test_call_that_a_stop_would_break_goes_on(make_cluster):
     cluster = install_stuck(make_cluster(2))
     job = start_stuck(cluster, "events", "1")

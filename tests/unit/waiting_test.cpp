@@ -77,6 +77,14 @@ TEST_CASE("a stopped process waits, and a running one does not") {
   CHECK(find_waits({getpid()}, 1ms).empty());
 }
 
+TEST_CASE("the holder of a lock") {
+  const char* table =
+      "1: FLOCK  ADVISORY  WRITE 812 00:1f:7 0 EOF\n1: -> FLOCK  ADVISORY  WRITE 813 00:1f:7 0 EOF\n"
+      "2: OFDLCK ADVISORY  WRITE -1 00:1f:9 0 EOF\n2: -> POSIX  ADVISORY  WRITE 814 00:1f:9 0 EOF\n";
+  CHECK(holder_of_awaited_lock(table, 813) == 812);
+  CHECK_FALSE(holder_of_awaited_lock(table, 814));
+}
+
 TEST_CASE("the kernel's table of sockets") {
   const auto sockets = parse_socket_table(
       "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n"
