@@ -9,7 +9,8 @@ bool has_stack(const Seen& seen) { return seen.stack != nullptr && seen.stack->o
 std::string predicate_of_activity(const Member& member) {
   if (member.activity == Activity::in_debugger) return "is held by a debugger";
   if (member.sends) return "exchanges messages";
-  if (member.activity == Activity::awaiting_launcher) return "waits for the launcher, as in MPI_Init";
+  if (member.activity == Activity::awaiting_launcher)
+    return "waits for the launcher, as in MPI_Init or MPI_Finalize";
   if (member.activity == Activity::sleeping) return member.writes ? "writes output" : "sleeps";
   if (member.part != Part::rank) return "is running";
   return member.writes ? "is running and writes output" : "is running and sends nothing";
@@ -103,9 +104,9 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
                                 : std::to_string(picture.ranks);
   const std::string where = presence(survey, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
-  if (cluster.starter.habits.needs_allocation && survey.job.slurm_step.empty())
-    picture.progress.push_back(
-        {"step", "Slurm has not given srun a step; other steps may hold the job's CPUs"});
+  const bool has_srun = any_in(survey.members, [](const Seen& seen) { return seen.member.name == "srun"; });
+  if (has_srun && survey.job.slurm_step.empty() && survey.ranks == 0 && picture.with_daemon.empty())
+    picture.progress.push_back({"step", "srun has started nothing; other steps may hold the job's CPUs"});
 }
 
 JobState state_of(const Survey& survey) {
@@ -124,7 +125,7 @@ JobPicture picture_of(const Survey& survey) {
   picture.state = state_of(survey);
   picture.exchanges_messages = survey.exchanges_messages;
   picture.has_all_ranks = survey.has_all_ranks();
-  picture.is_past_start = survey.ranks > 0 && !survey.awaits_launcher;
+  picture.is_past_start = survey.has_all_ranks() || (survey.ranks > 0 && !survey.awaits_launcher);
   picture.ranks = survey.ranks;
   picture.expected_ranks = survey.expected_ranks();
   picture.title = text("{}{} (process {} on {}) started {} ago{}",

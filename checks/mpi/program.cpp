@@ -154,7 +154,10 @@ void judge_inside(const ProgramSurvey& survey, Findings& findings) {
     if (!sighting->obstacle.empty())
       add_once(findings.unseen, unseen_in_enclosure(program, sighting->obstacle));
   if (survey.sightings.empty())
-    add_once(findings.unseen, text("{} was not checked, since no trial got past {}.", survey.path, opener));
+    add_once(findings.unseen,
+             survey.cluster.job.running
+                 ? text("The files of {} were not checked behind {}.", survey.path, opener)
+                 : text("{} was not checked, since no trial got past {}.", survey.path, opener));
 }
 
 // Where the program does not start, or not as on the head, the head's search paths may be what is missing.

@@ -208,7 +208,7 @@ struct JobPicture {
   JobState state = JobState::quiet;
   bool exchanges_messages = false;
   bool has_all_ranks = false;
-  bool is_past_start = false;  // it has ranks, and none of them waits for the launcher
+  bool is_past_start = false;  // it has all its ranks, or some of which none waits for the launcher
   int ranks = 0, expected_ranks = 0;
   HostIds with_daemon, with_ranks;
   std::string title;                 // as in "mpirun (process 812 on head) has been running for 12 min"
