@@ -14,10 +14,11 @@ using Processes = std::vector<ProcessEntry>;
 
 // Ours, or one that only gives the user a shell on a node.
 bool starts_no_job(const ProcessEntry& launcher) {
-  const auto is_telling = [](const std::string& word) {
-    return one_of(word, {"--job-name=clustercheck", "--pty", "--interactive"});
-  };
-  return (launcher.name == "srun" && any_in(launcher.words(), is_telling)) ||
+  const Strings words = launcher.words();
+  const auto shell = std::ranges::find_if(words, is_shell);
+  const bool gives_shell =
+      has(words, "--pty") && shell != words.end() && std::find(shell, words.end(), "-c") == words.end();
+  return (launcher.name == "srun" && (gives_shell || has(words, "--job-name=clustercheck"))) ||
          launcher.environment().contains("CLUSTERCHECK_TRIAL");
 }
 
