@@ -21,9 +21,26 @@ std::string end_of(const std::string& path, off_t size) {
 
 // Such values are in many a message, and a snapshot has them anyway.
 bool names_place_or_user(const std::string& name) {
-  return one_of(name, {"HOME", "PWD", "OLDPWD", "USER", "LOGNAME", "HOSTNAME", "_", "SLURMD_NODENAME",
-                       "SLURM_NODELIST", "SLURM_JOB_NODELIST", "SLURM_TOPOLOGY_ADDR", "SLURM_JOB_USER",
-                       "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
+  return one_of(
+      name, {"HOME", "PWD", "OLDPWD", "USER", "LOGNAME", "HOSTNAME", "_", "SLURMD_NODENAME", "SLURM_NODELIST",
+             "SLURM_JOB_NODELIST", "SLURM_TOPOLOGY_ADDR", "SLURM_JOB_USER", "SLURM_JOB_ID", "SLURM_JOBID",
+             "SLURM_JOB_NAME", "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
+}
+
+// A short value such as "normal" is hidden only where it is a word by itself.
+std::string hide_value(std::string words, const std::string& secret) {
+  constexpr std::size_t longest_word = 12;
+  constexpr std::string_view mark = "HIDDEN";
+  const auto is_in_word = [&](std::size_t at) {
+    return at < words.size() && std::isalnum(static_cast<unsigned char>(words[at])) != 0;
+  };
+  for (std::size_t at = words.find(secret); at != std::string::npos; at = words.find(secret, at)) {
+    const bool is_hidden =
+        secret.size() > longest_word || !(is_in_word(at - 1) || is_in_word(at + secret.size()));
+    if (is_hidden) words.replace(at, secret.size(), mark);
+    at += is_hidden ? mark.size() : 1;
+  }
+  return words;
 }
 
 }  // namespace
@@ -36,7 +53,7 @@ std::string hide_values(std::string words, const Variables& variables, const Str
   // A value may be part of a longer one.
   std::ranges::sort(secrets, std::greater(), &std::string::size);
   for (const auto& secret : secrets)
-    if (secret.size() >= shortest_secret) words = replace_all(words, secret, "HIDDEN");
+    if (secret.size() >= shortest_secret) words = hide_value(words, secret);
   return words;
 }
 

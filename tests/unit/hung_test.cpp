@@ -148,6 +148,8 @@ TEST_CASE("hung: values of the job's variables are hidden in its output") {
       {"TOKEN", "hunter2"}, {"LONGER", "hunter2-more"}, {"UCX_TLS", "rc,self"}, {"N", "1"}};
   CHECK_EQ(hung::hide_values("error 1: hunter2-more hunter2 rc,self", variables, {"UCX_TLS"}),
            "error 1: HIDDEN HIDDEN rc,self");
+  CHECK_EQ(hung::hide_values("normal ended abnormally", {{"SLURM_JOB_QOS", "normal"}}, {}),
+           "HIDDEN ended abnormally");
 }
 
 TEST_CASE("hung: Hydra's lists are joined again") {
