@@ -75,7 +75,9 @@ Tasks ask_for_stacks(const Survey& survey) {
   for (const auto& [host, count] : survey.ranks_by_host) hosts.push_back(host);
   const std::string helper = to_base64(survey.cluster.options.stack_helper);
   return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
-    return task(sample_stacks, some, {identity, some.empty() ? "" : helper});
+    Task sampling = task(sample_stacks, some, {identity, some.empty() ? "" : helper});
+    sampling.patience = 4;  // ranks that spin leave the helpers little of the CPU
+    return sampling;
   });
 }
 

@@ -87,6 +87,7 @@ struct Task {
   void (*validate)(const Value&) = nullptr;
   bool timed = false;        // record when it was asked and answered
   bool is_optional = false;  // a snapshot that lacks this result still counts as complete
+  int patience = 1;          // how many times the usual limit the operation gets
 };
 using Tasks = std::vector<Task>;
 

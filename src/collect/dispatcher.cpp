@@ -81,7 +81,7 @@ void Dispatcher::send_more() {
       ++in_window_;
     }
     const Request request{static_cast<int>(next_task_), task.operation, task.arguments,
-                          static_cast<int>(limit_.count())};
+                          static_cast<int>(limit_.count()) * task.patience};
     const std::string json = encode(request).dump();
     for (const auto& transport : transports_) transport->send(batch, json);
     if (submitted.hosts_sent < task.hosts.size()) continue;
@@ -101,8 +101,9 @@ void Dispatcher::give_up_on_silent_hosts() {
   for (auto entry = awaited_.begin(); entry != awaited_.end();) {
     const HostId host = entry->first.first;
     Awaited& awaited = entry->second;
+    const Millis limit = limit_ * tasks_[entry->first.second].task.patience;
     if (now > awaited.sent + time_in_window && std::exchange(awaited.in_window, false)) --in_window_;
-    if (now > std::max(awaited.sent, last_heard_[host]) + limit_ + grace)
+    if (now > std::max(awaited.sent, last_heard_[host]) + limit + grace)
       for (const auto& transport : transports_) transport->drop(host, "it stopped answering");
     entry = evidence_.login(host).reach == Reach::reached ? std::next(entry) : finish(entry);
   }
