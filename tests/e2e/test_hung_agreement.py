@@ -15,7 +15,7 @@ from tools.hung_table import hanging_cases
 
 RESULTS = os.environ.get("CLUSTERCHECK_HANGS")
 SAVED = "/var/tmp/run.json"
-QUICK = [("firewall_drop", "openmpi5"), ("sshd_hangs", "openmpi4"), ("program_missing", "mpich"),
+QUICK = [("firewall_drop", "openmpi5"), ("sshd_hangs", "openmpi4"), ("host_key_changed", "mpich"),
          ("long_transfers_cut_off", "openmpi4"), ("topology_from_a_fifo", "openmpi4"), ("daemons_killed_by_a_watchdog", "mpich")]
 
 
