@@ -36,8 +36,9 @@ Tasks ask_hosts(const Survey& survey, const HostIds& hosts,
 }
 
 Tasks look_at(const Survey& survey, const HostIds& hosts, const std::string& label) {
+  const int pause_ms = label == again_label ? 500 : 1000;
   return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
-    return task(look, some, identity, label);
+    return task(look, some, {identity, pause_ms}, label);
   });
 }
 

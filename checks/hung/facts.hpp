@@ -20,6 +20,12 @@ struct Identity {
   CC_FIELDS(job, is_head, callbacks)
 };
 
+struct LookQuestion {
+  Identity identity;
+  int pause_ms = 0;  // between the two looks
+  CC_FIELDS(identity, pause_ms)
+};
+
 // `daemon` is also whatever runs before a daemon does, such as a login's shell. `script` is a process of a
 // batch job that runs no launcher.
 CC_ENUM(Part, launcher, daemon, login, rank, script)
@@ -88,7 +94,7 @@ struct Stacks {
 // Stack::call, where the stack does not show which call it is.
 inline constexpr const char* unknown_call = "the MPI library";
 
-inline constexpr Operation<Identity, Sight> look{"hung.look", "tier again"};
+inline constexpr Operation<LookQuestion, Sight> look{"hung.look", "tier again"};
 inline constexpr Operation<OutputQuestion, LauncherOutput> read_output{"hung.output"};
 inline constexpr Operation<StackQuestion, Stacks> sample_stacks{"hung.stacks"};
 

@@ -1,4 +1,4 @@
-// Two looks at the job on this host, a second apart. They only read /proc and the kernel's counters.
+// Two looks at the job on this host. They only read /proc and the kernel's counters.
 #include <thread>
 
 #include "hung/host.hpp"
@@ -8,7 +8,6 @@
 namespace cc::checks::hung {
 namespace {
 
-constexpr Millis between_looks = 1s;
 constexpr std::size_t most_waits_of_member = 8;
 
 // What has changed by the second look if a member works.
@@ -65,7 +64,7 @@ class Watch {
     for (const Unit& unit : units_) first_counters_.push_back(counters_of(unit));
   }
 
-  Sight finish() {
+  Sight finish(Millis between_looks) {
     const auto end = Clock::now() + between_looks;
     const std::vector<Wait> waits = find_waits(process_ids(), between_looks);
     std::this_thread::sleep_until(end);
@@ -138,9 +137,9 @@ class Watch {
 
 }  // namespace
 
-Sight look_at_job(const Identity& identity, OperationContext& /*context*/) {
-  const Census census = find_members(identity);
-  return census.units.empty() ? Sight{} : Watch(census).finish();
+Sight look_at_job(const LookQuestion& question, OperationContext& /*context*/) {
+  const Census census = find_members(question.identity);
+  return census.units.empty() ? Sight{} : Watch(census).finish(Millis(question.pause_ms));
 }
 
 }  // namespace cc::checks::hung
