@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "hung/host.hpp"
+#include "lib/slurm/variables.hpp"
 #include "lib/waiting/socket_table.hpp"
 #include "lib/waiting/system_call.hpp"
 
@@ -99,7 +100,7 @@ class Watch {
       member.input = input_of(unit.processes.front());
     for (const auto& inode : first.sockets) note_connection(inode, member);
     if (member.part != Part::rank) return;
-    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", slurm_task_count_variable})
       if (const auto size = to_integer(value_of(unit.variables, name)); size > 0 && size <= most_ranks) {
         sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
         return;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "hung/host.hpp"
+#include "lib/slurm/variables.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "lib/waiting/socket_table.hpp"
 
@@ -22,8 +23,8 @@ std::set<std::string> connections_to(const std::vector<CallbackPoint>& callbacks
 
 bool is_in_step(const ProcessEntry& process, const RunningJob& job) {
   const Variables variables = process.environment();
-  return value_of(variables, "SLURM_JOB_ID") == job.slurm_job &&
-         value_of(variables, "SLURM_STEP_ID") == job.slurm_step;
+  return value_of(variables, slurm_job_variable) == job.slurm_job &&
+         value_of(variables, slurm_step_variable) == job.slurm_step;
 }
 
 // The processes from which all others of the job descend on this host.
@@ -58,7 +59,7 @@ std::string rank_marks_in(const Variables& variables) {
 
 int rank_number_in(const Variables& variables, const RunningJob& job) {
   const Strings names = job.slurm_step.empty() ? split("OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID PMIX_RANK")
-                                               : Strings{"SLURM_PROCID"};
+                                               : Strings{slurm_task_variable};
   for (const auto& name : names)
     if (const auto number = to_integer(value_of(variables, name)); number >= 0 && number < most_ranks)
       return static_cast<int>(*number);

@@ -5,6 +5,7 @@
 
 #include "hung/host.hpp"
 #include "lib/program/output.hpp"
+#include "lib/slurm/variables.hpp"
 #include "lib/waiting/socket_table.hpp"
 
 namespace cc::checks::hung {
@@ -21,10 +22,7 @@ std::string end_of(const std::string& path, off_t size) {
 
 // Such values are in many a message, and a snapshot has them anyway.
 bool names_place_or_user(const std::string& name) {
-  return one_of(
-      name, {"HOME", "PWD", "OLDPWD", "USER", "LOGNAME", "HOSTNAME", "_", "SLURMD_NODENAME", "SLURM_NODELIST",
-             "SLURM_JOB_NODELIST", "SLURM_TOPOLOGY_ADDR", "SLURM_JOB_USER", "SLURM_JOB_ID", "SLURM_JOBID",
-             "SLURM_JOB_NAME", "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
+  return one_of(name, {"HOME", "PWD", "OLDPWD", "USER", "LOGNAME", "HOSTNAME", "_"}) || names_slurm_job(name);
 }
 
 // A short value such as "normal" is hidden only where it is a word by itself.

@@ -6,6 +6,7 @@
 
 #include "job/running_job.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/slurm/variables.hpp"
 
 namespace cc {
 namespace {
@@ -46,7 +47,7 @@ Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
 std::optional<ProcessEntry> find_script(const std::string& slurm_job) {
   const Processes found = outermost([&](const ProcessEntry& process) {
     const Variables variables = process.environment();
-    return value_of(variables, "SLURM_JOB_ID") == slurm_job && !variables.contains("SLURM_STEP_ID");
+    return value_of(variables, slurm_job_variable) == slurm_job && !variables.contains(slurm_step_variable);
   });
   if (found.empty()) return std::nullopt;
   return *std::ranges::min_element(found, {}, &ProcessEntry::started);

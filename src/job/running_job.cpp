@@ -5,6 +5,7 @@
 #include "job/live_launchers.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/slurm/jobs.hpp"
+#include "lib/slurm/variables.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "lib/waiting/socket_table.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 // An srun that has made its own allocation has no variable that names it.
 std::optional<SlurmStep> step_of(const ProcessEntry& srun, Millis limit) {
   const std::string host = first_label(describe_this_machine().hostname);
-  for (const SlurmStep& step : read_slurm_steps(value_of(srun.environment(), "SLURM_JOB_ID"), limit))
+  for (const SlurmStep& step : read_slurm_steps(value_of(srun.environment(), slurm_job_variable), limit))
     if (step.srun_process == srun.id && first_label(step.srun_host) == host) return step;
   return std::nullopt;
 }
@@ -61,7 +62,7 @@ void forget_trial(Launch& launch) {
 }  // namespace
 
 std::string slurm_job_of(const ProcessEntry& launcher, Millis limit) {
-  std::string id = value_of(launcher.environment(), "SLURM_JOB_ID");
+  std::string id = value_of(launcher.environment(), slurm_job_variable);
   return id.empty() && launcher.name == "srun" ? step_of(launcher, limit).value_or(SlurmStep{}).job : id;
 }
 
@@ -82,7 +83,7 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
           .name = launcher.name,
           .ports = own_ports_of(listeners),
           .head_names = names_of_this_host(),
-          .slurm_job = value_of(line_.variables, "SLURM_JOB_ID"),
+          .slurm_job = value_of(line_.variables, slurm_job_variable),
           .slurm_step = "",
           .is_script = !is_launcher(launcher)};
   for (const char* stream : {"0", "1", "2"}) streams_.push_back(target_of_descriptor(launcher.id, stream));
@@ -101,11 +102,9 @@ void AdoptedLaunch::join_slurm_step(const ProcessEntry& launcher) {
                 launcher.id);
   if (!step) return;
   Variables& variables = line_.variables;
-  if (job_.slurm_job.empty()) job_.slurm_job = variables["SLURM_JOB_ID"] = step->job;
+  if (job_.slurm_job.empty()) job_.slurm_job = variables[slurm_job_variable] = step->job;
   job_.slurm_step = step->step;
-  if (std::exchange(variables["SLURM_JOB_NODELIST"], step->nodes) == step->nodes) return;
-  for (const char* name : {"SLURM_NODELIST", "SLURM_JOB_CPUS_PER_NODE", "SLURM_TASKS_PER_NODE"})
-    variables.erase(name);
+  narrow_allocation(step->nodes, variables);
 }
 
 void AdoptedLaunch::enter_directory(const std::string& path) {

@@ -1,0 +1,28 @@
+// What Slurm has put into the environment of another process.
+#pragma once
+
+#include "lib/base/text.hpp"
+
+namespace cc {
+
+constexpr const char* slurm_job_variable = "SLURM_JOB_ID";
+constexpr const char* slurm_step_variable = "SLURM_STEP_ID";  // a batch script has none
+constexpr const char* slurm_task_variable = "SLURM_PROCID";
+constexpr const char* slurm_task_count_variable = "SLURM_STEP_NUM_TASKS";
+
+// Whether the variable only names the job, its user, its folder or its nodes.
+inline bool names_slurm_job(std::string_view variable) {
+  return one_of(variable, {"SLURMD_NODENAME", "SLURM_NODELIST", "SLURM_JOB_NODELIST", "SLURM_TOPOLOGY_ADDR",
+                           "SLURM_JOB_USER", "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NAME",
+                           "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
+}
+
+// Makes the variables describe an allocation of just these nodes.
+inline void narrow_allocation(const std::string& nodes, Variables& variables) {
+  if (value_of(variables, "SLURM_JOB_NODELIST") == nodes) return;
+  variables["SLURM_JOB_NODELIST"] = nodes;
+  for (const char* name : {"SLURM_NODELIST", "SLURM_JOB_CPUS_PER_NODE", "SLURM_TASKS_PER_NODE"})
+    variables.erase(name);
+}
+
+}  // namespace cc
