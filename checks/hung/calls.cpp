@@ -10,6 +10,7 @@ bool is_receive(const std::string& call) {
   return starts_with_any(call, {"MPI_Recv", "MPI_Probe", "MPI_Mprobe"});
 }
 bool is_send(const std::string& call) { return one_of(call, {"MPI_Send", "MPI_Ssend"}); }
+bool is_point_to_point(const std::string& call) { return is_receive(call) || is_send(call); }
 // Such a call may stand for either end of a transfer, or for a collective call.
 bool is_two_way(const std::string& call) { return starts_with_any(call, {"MPI_Wait", "MPI_Sendrecv"}); }
 
@@ -31,22 +32,23 @@ bool may_be_a_long_transfer(const std::map<std::string, Alike>& by_call) {
 bool are_at_two_steps(const std::map<std::string, Alike>& by_call) {
   const auto is_group_at_work = [](const auto& entry) {
     const auto& [call, group] = entry;
-    return group.size() > 1 && !is_receive(call) && !is_send(call) &&
-           !one_of(call, {"MPI_Barrier", "MPI_Finalize"});
+    return group.size() > 1 && !is_point_to_point(call) && !one_of(call, {"MPI_Barrier", "MPI_Finalize"});
   };
-  const auto is_point_to_point = [](const auto& entry) {
-    return is_receive(entry.first) || is_send(entry.first);
-  };
+  const auto has_one_partner = [](const auto& entry) { return is_point_to_point(entry.first); };
   const auto is_alone = [](const auto& entry) { return entry.second.size() == 1; };
-  return any_in(by_call, is_group_at_work) && !any_in(by_call, is_point_to_point) &&
-         !any_in(by_call, is_alone);
+  return any_in(by_call, is_group_at_work) && !any_in(by_call, has_one_partner) && !any_in(by_call, is_alone);
 }
 
-// The smallest first.
-std::vector<Alike> groups_by_size(const std::map<std::string, Alike>& by_call) {
+// Of two groups of one size, the odd one is that which stays away from the other's collective call.
+std::pair<std::size_t, bool> usualness_of(const Alike& group) {
+  return {group.size(), !is_point_to_point(group.front()->stack->call)};
+}
+
+// The oddest first.
+std::vector<Alike> groups_by_usualness(const std::map<std::string, Alike>& by_call) {
   std::vector<Alike> groups;
   for (const auto& [call, group] : by_call) groups.push_back(group);
-  std::ranges::stable_sort(groups, {}, &Alike::size);
+  std::ranges::stable_sort(groups, {}, usualness_of);
   return groups;
 }
 
@@ -76,21 +78,21 @@ void judge_calls(const Survey& survey, Findings& findings) {
   for (const Seen& seen : survey.members)
     if (seen.is_rank()) by_call[seen.stack->call].push_back(&seen);
   const std::string& any_call = by_call.begin()->first;
-  const bool calls_differ = by_call.size() > 1 || is_receive(any_call) || is_send(any_call);
+  const bool calls_differ = by_call.size() > 1 || is_point_to_point(any_call);
   if (!calls_differ || may_be_a_long_transfer(by_call) || are_at_two_steps(by_call)) return;
 
-  const std::vector<Alike> groups = groups_by_size(by_call);
+  const std::vector<Alike> groups = groups_by_usualness(by_call);
   Finding& finding =
       findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(survey, groups.front()));
-  finding.message +=
-      groups.size() == 1
-          ? ", and no rank is left to answer"
-          : text(", while {} in {}", subject_of(groups.back()) + " " + predicate_for(groups.back(), "is"),
-                 groups.back().front()->stack->call);
-  // Only a majority shows which ranks are the odd ones.
-  const bool has_majority = 2 * std::ssize(groups.back()) > survey.ranks;
+  const Alike& usual = groups.back();
+  if (groups.size() == 1) finding.message += ", and no rank is left to answer";
+  if (groups.size() > 1)
+    finding.message +=
+        text(", while {} {}", subject_of(usual), predicate_for(usual, "is in " + usual.front()->stack->call));
+  const bool has_odd_ones =
+      groups.size() > 1 && usualness_of(groups[groups.size() - 2]) < usualness_of(usual);
   for (std::size_t index = 0; index + 1 < groups.size(); ++index) {
-    if (has_majority) append(finding.hosts, hosts_of(groups[index]));
+    if (has_odd_ones) append(finding.hosts, hosts_of(groups[index]));
     if (index > 0 && index <= most_further_calls)
       finding.detail("also", sentence_about_call(survey, groups[index]));
   }

@@ -236,6 +236,7 @@ TEST_CASE("hung: absent ranks are a fault only if they are waited for") {
 TEST_CASE("hung: calls that cannot match are a deadlock, and others are only described") {
   CHECK_EQ(verdict_on_calls({"MPI_Recv"}, "MPI_Barrier"), "error hung.deadlock head");
   CHECK_EQ(verdict_on_calls({"MPI_Bcast"}, "MPI_Allreduce"), "error hung.deadlock head");
+  CHECK_EQ(verdict_on_calls(Strings(8, "MPI_Recv"), "MPI_Barrier"), "error hung.deadlock head,node00001");
   CHECK_EQ(verdict_on_calls({}, "MPI_Recv"), "error hung.deadlock");
   CHECK_EQ(verdict_on_calls({}, "MPI_Alltoall"), "");
   CHECK_EQ(verdict_on_calls({""}, "MPI_Barrier"), "");
