@@ -78,4 +78,4 @@ def test_hung_job_under_yama(guests):
         guests.end_user_processes()
         guest.root("echo 0 >/proc/sys/kernel/yama/ptrace_scope")
     assert finding(result, "hung.fifo")["message"].startswith("rank 0 on node1 waits to open a FIFO")
-    assert "ptrace is refused" in result.report["unseen"][0]
+    assert "ptrace is refused" in result.report["unseen"][-1]
