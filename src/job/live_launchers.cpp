@@ -30,14 +30,15 @@ std::set<pid_t> own_ancestors() {
   return ancestors;
 }
 
-// Those of the user's processes that have the property, and have no ancestor that has it.
+// Those of the user's processes that have the property, and have no ancestor that has it. The oldest first.
 Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
   const Processes all = list_processes();
   const std::set<pid_t> ancestors = own_ancestors();
-  const Processes found = without(all, [&](const ProcessEntry& process) {
+  Processes found = without(all, [&](const ProcessEntry& process) {
     return process.uid != geteuid() || process.has_ended || ancestors.contains(process.id) ||
            !property(process);
   });
+  std::ranges::stable_sort(found, {}, &ProcessEntry::started);
   std::set<pid_t> members;
   for (const ProcessEntry& member : families_of(found, all)) members.insert(member.id);
   return without(found, [&](const ProcessEntry& process) { return members.contains(process.parent); });
@@ -50,7 +51,7 @@ std::optional<ProcessEntry> find_script(const std::string& slurm_job) {
     return value_of(variables, slurm_job_variable) == slurm_job && !variables.contains(slurm_step_variable);
   });
   if (found.empty()) return std::nullopt;
-  return *std::ranges::min_element(found, {}, &ProcessEntry::started);
+  return found.front();
 }
 
 std::string list_of(const Processes& launchers) {
