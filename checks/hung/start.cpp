@@ -31,9 +31,9 @@ Finding& report_absence(const HostIds& culprits, const std::string& message, Fin
 HostIds culprits_among(const Survey& survey, const HostIds& hosts) {
   const Cluster& cluster = survey.cluster;
   if (hosts.size() == 1) return hosts;
-  std::set<std::string> words;
-  if (const LauncherOutput* output = cluster.facts(read_output, head_id))
-    for (const auto& word : split(join(output->lines, " "), " :;,@[]()'\"")) words.insert(first_label(word));
+  const LauncherOutput* output = cluster.facts(read_output, head_id);
+  if (output == nullptr) return {};
+  const std::set<std::string> words = first_labels_in(output->lines);
   return without(hosts, [&](HostId host) {
     return host == head_id || !words.contains(first_label(cluster.machine(host).hostname));
   });

@@ -126,9 +126,7 @@ class Failure {
 
   // The head's name is in many of the launcher's lines, as their author.
   HostIds hosts_named_by_launcher() const {
-    std::set<std::string> words;
-    for (const auto& line : overview_.on_head().launcher_lines)
-      for (const auto& word : split(line, " :;,@[]()'\"")) words.insert(first_label(word));
+    const std::set<std::string> words = first_labels_in(overview_.on_head().launcher_lines);
     HostIds named;
     for (const HostId host : overview_.hosts)
       if (host != head_id && cluster_.is_reached(host) &&

@@ -70,6 +70,13 @@ std::string first_label(std::string_view name) {
   return is_address(name) ? std::string(name) : before(name, ".");
 }
 
+std::set<std::string> first_labels_in(const Strings& lines) {
+  std::set<std::string> labels;
+  for (const auto& line : lines)
+    for (const auto& word : split(line, " :;,@[]()'\"")) labels.insert(first_label(word));
+  return labels;
+}
+
 SocketAddress::SocketAddress(IpAddress address, int port) {
   const in_port_t wire_port = htons(static_cast<std::uint16_t>(port));
   if (address.is_v6) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <compare>
+#include <set>
 
 #include "lib/base/text.hpp"
 
@@ -69,6 +70,8 @@ inline bool is_loopback(std::string_view name) {
 inline bool is_localhost(std::string_view name) { return lower(name) == "localhost" || is_loopback(name); }
 // A host name up to its first dot; an address stays whole.
 std::string first_label(std::string_view name);
+// The first label of every word that could name a host in a program's messages.
+std::set<std::string> first_labels_in(const Strings& lines);
 
 // An address and a port, as the socket calls take them.
 class SocketAddress {
