@@ -15,7 +15,6 @@ constexpr std::size_t most_waits_of_member = 8;
 struct Counters {
   std::int64_t cpu_time = 0;
   std::string written;
-  std::set<std::string> sockets;
 };
 
 Counters counters_of(const Unit& unit) {
@@ -23,9 +22,21 @@ Counters counters_of(const Unit& unit) {
   for (const ProcessEntry& process : unit.processes) {
     counters.cpu_time += read_process(process.id).value_or(process).cpu_time;
     counters.written += before(after(Root().read(process.file("io")).value_or(""), "wchar:"), "\n");
-    if (unit.member.part == Part::rank) counters.sockets.merge(socket_inodes_of(process.id));
   }
   return counters;
+}
+
+// What the second look compares with.
+struct FirstLook {
+  Counters counters;
+  std::set<std::string> sockets;  // only of a rank
+};
+
+FirstLook first_look_at(const Unit& unit) {
+  FirstLook look{counters_of(unit), {}};
+  if (unit.member.part != Part::rank) return look;
+  for (const ProcessEntry& process : unit.processes) look.sockets.merge(socket_inodes_of(process.id));
+  return look;
 }
 
 // Under Hydra and Slurm's PMI-2, a rank reads the launcher's answers from a Unix socket.
@@ -62,7 +73,7 @@ class Watch {
  public:
   explicit Watch(const Census& census) : units_(census.units) {
     sight_.ended_logins = census.ended_logins;
-    for (const Unit& unit : units_) first_counters_.push_back(counters_of(unit));
+    for (const Unit& unit : units_) first_looks_.push_back(first_look_at(unit));
   }
 
   Sight finish(Millis between_looks) {
@@ -73,7 +84,7 @@ class Watch {
     for (const SocketEntry& socket : tcp_sockets())
       if (socket.is_established && !socket.remote.is_loopback()) peers_[socket.inode] = socket.remote;
     for (std::size_t index = 0; index < units_.size(); ++index)
-      add_member(units_[index], first_counters_[index], waits);
+      add_member(units_[index], first_looks_[index], waits);
     sort_unique(sight_.peers);
     sort_unique(sight_.busy_peers);
     sight_.ports = ports_of_parents();
@@ -88,11 +99,11 @@ class Watch {
     return ids;
   }
 
-  void add_member(const Unit& unit, const Counters& first, const std::vector<Wait>& waits) {
+  void add_member(const Unit& unit, const FirstLook& first, const std::vector<Wait>& waits) {
     const Counters last = counters_of(unit);
     Member& member = sight_.members.emplace_back(unit.member);
-    member.activity = activity_of(unit, last.cpu_time > first.cpu_time);
-    member.writes = last.written != first.written;
+    member.activity = activity_of(unit, last.cpu_time > first.counters.cpu_time);
+    member.writes = last.written != first.counters.written;
     add_waits(unit, waits, member);
     member.awaits_outsiders_lock =
         any_in(member.waits, [&](const Wait& wait) { return is_for_outsiders_lock(wait); });
@@ -130,7 +141,7 @@ class Watch {
   }
 
   const std::vector<Unit>& units_;
-  std::vector<Counters> first_counters_;
+  std::vector<FirstLook> first_looks_;
   std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
   std::map<std::string, IpAddress> peers_;  // by inode
   Sight sight_;
