@@ -42,7 +42,7 @@ class JobBuilder {
     draft_.is_of_running_job = options_.hung;
     job_.head_hostname = head_.hostname;
     job_.user = environment("USER").empty() ? environment("LOGNAME") : environment("USER");
-    draft_.options.timeout_ms = static_cast<int>(options_.timeout * 1000);
+    draft_.options.timeout_ms = static_cast<int>(options_.login_limit().count());
     if (!options_.user.empty()) as_bad_usage([&] { require_plain(options_.user, "user name"); });
     job_.files = read_job_files(options_);
     if (!one_machine && options_.partitions.empty()) allocation_ = read_allocation();
