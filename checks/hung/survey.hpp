@@ -26,9 +26,6 @@ struct Seen {
 inline bool is_sign_of_fault(const Wait& wait) {
   return wait.what != Awaited::answer && wait.what != Awaited::local_server && wait.what != Awaited::timer;
 }
-inline bool is_about_connection(const Wait& wait) {
-  return wait.what == Awaited::connection || wait.what == Awaited::acknowledgement;
-}
 
 class Survey {
  public:

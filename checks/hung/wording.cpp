@@ -3,6 +3,23 @@
 #include <cxxabi.h>
 
 namespace cc::checks::hung {
+namespace {
+
+// As in "0-1,3", and cut short if long.
+std::string fold_ranks(const std::vector<int>& ranks) {
+  constexpr std::size_t width = 20;
+  Strings ranges;
+  std::size_t next = 0;
+  while (next < ranks.size() && join(ranges, ",").size() < width) {
+    const std::size_t first = next++;
+    while (next < ranks.size() && ranks[next] == ranks[next - 1] + 1) ++next;
+    ranges.push_back(next - first == 1 ? text("{}", ranks[first])
+                                       : text("{}-{}", ranks[first], ranks[next - 1]));
+  }
+  return join(ranges, ",") + (next == ranks.size() ? "" : text(" and {} more", ranks.size() - next));
+}
+
+}  // namespace
 
 HostIds hosts_of(const Alike& group) {
   HostIds hosts;
@@ -17,19 +34,6 @@ std::vector<int> ranks_of(const Alike& group) {
     if (seen->is_rank()) ranks.push_back(seen->member.rank);
   sort_unique(ranks);
   return ranks;
-}
-
-std::string fold_ranks(const std::vector<int>& ranks) {
-  constexpr std::size_t width = 20;
-  Strings ranges;
-  std::size_t next = 0;
-  while (next < ranks.size() && join(ranges, ",").size() < width) {
-    const std::size_t first = next++;
-    while (next < ranks.size() && ranks[next] == ranks[next - 1] + 1) ++next;
-    ranges.push_back(next - first == 1 ? text("{}", ranks[first])
-                                       : text("{}-{}", ranks[first], ranks[next - 1]));
-  }
-  return join(ranges, ",") + (next == ranks.size() ? "" : text(" and {} more", ranks.size() - next));
 }
 
 std::string subject_of(const Alike& group) {

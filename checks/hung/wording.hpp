@@ -9,9 +9,7 @@ using Alike = std::vector<const Seen*>;
 
 HostIds hosts_of(const Alike& group);
 std::vector<int> ranks_of(const Alike& group);
-// As in "0-1,3", and cut short if long.
-std::string fold_ranks(const std::vector<int>& ranks);
-// As in "ranks 0-1,3", "orted" or "the login to node2".
+// As in "ranks 0-1,3", "orted" or "the ssh to node2".
 std::string subject_of(const Alike& group);
 // As in "rank 2 on node2 waits to open /tmp/results". The predicate is in the singular.
 std::string sentence_about(const Survey& survey, const Alike& group, const std::string& predicate);

@@ -4,7 +4,6 @@
 #include <linux/tcp.h>
 #include <sys/socket.h>
 
-#include "lib/base/files.hpp"
 #include "lib/net/netlink.hpp"
 #include "lib/waiting/socket_table.hpp"
 
