@@ -10,7 +10,7 @@ namespace cc::checks::hung {
 struct Unit {
   Member member;
   std::vector<ProcessEntry> processes;
-  Variables variables = {};  // of a rank
+  Variables variables = {};  // of the first process
 };
 struct Census {
   std::vector<Unit> units;

@@ -211,7 +211,7 @@ struct JobPicture {
   bool is_past_start = false;  // it has all its ranks, or some of which none waits for the launcher
   int ranks = 0, expected_ranks = 0;
   HostIds with_daemon, with_ranks;
-  std::string title;                 // as in "mpirun (process 812 on head) has been running for 12 min"
+  std::string title;                 // as in "mpirun (process 812 on head) started 12 min ago"
   std::vector<Detail> progress;      // how far the launch got
   std::vector<ProcessGroup> groups;  // the odd ones first, and the largest last
   std::string output_file;

@@ -110,8 +110,7 @@ ProcessEntry choose_launcher(const Options& options) {
   if (options.job.empty())
     throw BadUsage(
         "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "
-        "job, "
-        "or name a Slurm job with --job ID");
+        "job, or name a Slurm job with --job ID");
   if (const auto script = find_script(options.job)) return *script;
   throw BadUsage(
       "job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "
