@@ -8,7 +8,7 @@ FOLDERS = sorted((folder.name for folder in kept.KEPT.iterdir()), key=lambda nam
 
 
 def distinct_cases():
-    """A release's folder starts as a copy of `current`, and the same snapshot with the same expectation is judged once."""
+    """A release's folder starts with copies from `current`, and the same snapshot with the same expectation is judged once."""
     cases = {}
     for folder in FOLDERS:
         for name, expected in kept.expectations(folder).items():

@@ -11,7 +11,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/upgrade"
 
 @pytest.mark.parametrize("name, findings", [
     ("healthy", []), ("with-findings", ["system.kernel-mismatch", "tcp.blocked"]),
-    *((f"{release}-dual-stack", ["fabric.mtu-mismatch", "tcp.blocked"]) for release in ("1833f55", "04291d1"))])
+    *((f"{release}-dual-stack", ["fabric.mtu-mismatch", "tcp.blocked"]) for release in ("1833f55", "04291d1")),
+    ("fdfd609-dual-stack", ["tcp.blocked"])])
 def test_upgrading_is_quiet(name, findings, tmp_path):
     shutil.copy(FIXTURES / f"{name}.state.json", tmp_path / "state")
     report = kept.replay((FIXTURES / f"{name}.later.json").read_bytes(), "--baseline", FIXTURES / f"{name}.baseline.json",
