@@ -1,4 +1,4 @@
-project('clustercheck', 'cpp', version: '0.2.0', meson_version: '>=0.61',
+project('clustercheck', 'cpp', version: '0.3.0', meson_version: '>=0.61',
         default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false', 'b_staticpic=false',
                           'unity=on', 'unity_size=1000'])
 

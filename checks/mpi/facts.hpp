@@ -7,9 +7,7 @@ namespace cc::checks::mpi {
 
 struct InspectArguments : Launching {
   bool is_daemon = false;
-  // An installed probe of release 0.1 reads only this member.
-  std::string program = command.empty() ? "" : command.front();
-  CC_FIELDS(command, directory, variables, prefix, search_directory, library_path, is_daemon, program)
+  CC_FIELDS(command, directory, variables, prefix, search_directory, library_path, is_daemon)
 };
 
 struct Prefix {

@@ -29,18 +29,17 @@ struct Vetting {
 };
 
 struct PrepareArguments {
-  std::string mark;    // random; in the name of the folder, and carried by the trial's processes
-  std::string helper;  // in base64, for an installed probe that has none of its own
+  std::string mark;  // random; in the name of the folder, and carried by the trial's processes
   Instructions instructions;
   std::string signature;  // words that mark a daemon's command line, where the mark itself cannot get there
   std::string temporary;  // the launcher's folder for session files, as the head knows it
   Vetting vetting;
-  CC_FIELDS(mark, helper, instructions, signature, temporary, vetting)
+  CC_FIELDS(mark, instructions, signature, temporary, vetting)
 };
 struct Place {
   std::string folder;      // empty if there is nowhere to run the stand-in
   std::string objection;   // why a trial could do harm on this host
-  bool is_vetted = false;  // false from an installed probe of release 0.1, which does not vet
+  bool is_vetted = false;  // false only in old snapshots, from a probe that did not vet
   CC_FIELDS(folder, objection, is_vetted)
 };
 

@@ -69,7 +69,7 @@ Obstacle Overview::obstacle() const {
     else if (place != nullptr && !place->is_vetted)
       unfit["the probe on {} is too old to tell whether a trial is safe there"].push_back(host);
     else if (briefed != nullptr && briefed->ending == Ending::failed)
-      unfit["the probe on {} cannot enter a container or run a wrapper; it may be too old"].push_back(host);
+      unfit["the probe on {} cannot prepare to enter a container or run a wrapper"].push_back(host);
     else if (has_timed_out(cluster, host))
       unfit["something hangs on {}, and a process that is stuck there could not be ended"].push_back(host);
   }

@@ -3,10 +3,6 @@
 #include "trial/launches.hpp"
 #include "trial/overview.hpp"
 
-namespace cc {
-extern const std::string_view embedded_trial_helper;
-}
-
 namespace cc::checks::trial {
 namespace {
 
@@ -38,12 +34,9 @@ Instructions instructions_for(const Cluster& cluster) {
 
 Tasks plan_preparation(const Cluster& cluster, const std::string& mark, HostIds hosts) {
   const Strings option = cluster.starter.trial_habits().mark_option;
-  PrepareArguments arguments{mark,
-                             cluster.options.has_installed_probe ? to_base64(embedded_trial_helper) : "",
-                             instructions_for(cluster),
-                             option.empty() ? "" : text("{} {} ", option.front(), number_of(mark)),
-                             cluster.starter.temporary_directory(cluster.job.head_settings),
-                             vetting_for(cluster)};
+  PrepareArguments arguments{
+      mark, instructions_for(cluster), option.empty() ? "" : text("{} {} ", option.front(), number_of(mark)),
+      cluster.starter.temporary_directory(cluster.job.head_settings), vetting_for(cluster)};
   const bool has_head = std::erase(hosts, head_id) > 0;
   Tasks tasks{task(prepare, hosts, arguments)};
   arguments.vetting.is_head = true;

@@ -65,7 +65,7 @@ Implementation implement(Operation<Arguments, Facts> operation, Function functio
 }
 
 // Throws Error unless the value is a well-formed Facts. The type may have a `validate` of its own, and a
-// `complete` that fills in the members which the snapshot or the installed probe of an earlier release lacks.
+// `complete` that fills in the members which the snapshot of an earlier release lacks.
 template <class Facts>
 Facts decode_facts(const Value& value) {
   auto facts = decode<Facts>(value);

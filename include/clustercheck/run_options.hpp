@@ -34,8 +34,6 @@ struct RunOptions {
             asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
             site_checks, unrunnable_site_checks)
 
-  // --probe names one. Those of releases up to 0.2.0 carry no helpers, and must be sent the head's.
-  bool has_installed_probe = false;
   std::string token;              // proves that a connection belongs to this run; never saved
   std::string_view stack_helper;  // the program that --stacks sends to the hosts
 

@@ -47,11 +47,10 @@ struct PortRequest {
   CC_FIELDS(port, gid_index, key_index, queues)
 };
 struct OpenArguments {
-  std::string helper;  // in base64, for an installed probe that has none of its own
   LibraryQuestion library;
   int buffer_bytes = 0;
   std::vector<PortRequest> ports;
-  CC_FIELDS(helper, library, buffer_bytes, ports)
+  CC_FIELDS(library, buffer_bytes, ports)
 };
 
 // What a peer must know of a port.

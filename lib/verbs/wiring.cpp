@@ -1,9 +1,4 @@
-#include "lib/base/digest.hpp"
 #include "lib/verbs/rails.hpp"
-
-namespace cc {
-extern const std::string_view embedded_verbs_helper;
-}
 
 namespace cc::verbs {
 
@@ -23,10 +18,7 @@ Wiring::Wiring(const Rails& rails, std::string label, std::vector<Wire> the_wire
 
 Tasks Wiring::open(int buffer_bytes) const {
   const LibraryQuestion library = library_question(rails_.cluster.job, rails_.cluster.starter);
-  OpenArguments arguments{rails_.cluster.options.has_installed_probe ? to_base64(embedded_verbs_helper) : "",
-                          library,
-                          buffer_bytes,
-                          {}};
+  OpenArguments arguments{library, buffer_bytes, {}};
   // Hosts that are asked the same share a task.
   std::map<std::string, Task> tasks;
   for (const auto& [host, rails] : requested_) {

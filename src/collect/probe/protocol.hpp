@@ -13,7 +13,8 @@
 
 namespace cc {
 
-constexpr int protocol_version = 1;
+// Raise it when an installed probe of an earlier release would break a promise of this one.
+constexpr int protocol_version = 2;
 constexpr Millis heartbeat_interval = 4s;
 // A probe that hears nothing for this long ends itself.
 constexpr unsigned probe_patience_seconds = 20;
