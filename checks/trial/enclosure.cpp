@@ -25,6 +25,8 @@ class EnclosureRun {
     if (entrance.by_consent) post.folder.write_script_for(inner_);
   }
 
+  std::string objection() const { return objection_to_final_words(command_for(path())); }
+
   // Returns false if the enclosure could not find or execute the inner stand-in by this route.
   bool run(Route route) {
     unlink(post_.output_file().c_str());
@@ -54,18 +56,27 @@ class EnclosureRun {
     if (process != 0) return process;
     setsid();
     append_to(post_.folder.own("sessions"), text("{} {}\n", getpid(), own_start_time()));
-    Command command{.argv = entrance_.opening,
-                    .role = entrance_.by_consent ? Role::before_program : Role::container};
-    const std::string path = entrance_.by_consent ? script_for(inner_) : inner_;
-    command.argv.push_back(route == Route::path ? path : path_through_descriptor());
-    if (entrance_.by_consent)
-      command.argv.insert(command.argv.end(), entrance_.command.begin() + 1, entrance_.command.end());
+    const Command command = command_for(route == Route::path ? path() : path_through_descriptor());
     post_.capture_output();
     withhold_variables(Withheld::from_rank);
     execute(command);
     write_all(STDERR_FILENO, text("{}{}: {}\n", start_failure_mark, command.argv.front(), errno_text()));
     _exit(127);
   }
+
+  // Behind an interpreter, the stand-in takes the place of the named script too.
+  Command command_for(const std::string& stand_in) const {
+    Command command{.argv = entrance_.opening,
+                    .role = entrance_.by_consent ? Role::before_program : Role::container,
+                    .named_programs = entrance_.named_programs};
+    command.argv.push_back(stand_in);
+    if (!entrance_.by_consent) return command;
+    for (auto word = entrance_.command.begin() + 1; word != entrance_.command.end(); ++word)
+      command.argv.push_back(has(entrance_.named_programs, *word) ? stand_in : *word);
+    return command;
+  }
+
+  std::string path() const { return entrance_.by_consent ? script_for(inner_) : inner_; }
 
   std::string path_through_descriptor() const {
     const int descriptor = open(post_.folder.path().c_str(), O_RDONLY | O_DIRECTORY);
@@ -89,8 +100,9 @@ class EnclosureRun {
 }  // namespace
 
 std::string run_enclosure(const Post& post, int program, const Entrance& entrance) {
-  post.say(text("entering {}", program));
   EnclosureRun enclosure(post, program, entrance);
+  if (std::string objection = enclosure.objection(); !objection.empty()) return objection;
+  post.say(text("entering {}", program));
   const bool is_container = any_in(
       entrance.opening, [](const std::string& word) { return read_container_call({word}).has_value(); });
   if (enclosure.run(is_container ? Route::descriptor : Route::path) ||

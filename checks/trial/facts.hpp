@@ -49,7 +49,8 @@ struct Entrance {
   Strings command;  // the program inside; empty if there is no enclosure
   bool by_consent = false;
   std::string directory = {};  // in which the launch starts
-  CC_FIELDS(opening, command, by_consent, directory)
+  Strings named_programs = {};
+  CC_FIELDS(opening, command, by_consent, directory, named_programs)
 };
 // What the stand-in needs to know of one attempt, if the line has an enclosure.
 struct Briefing {
@@ -65,7 +66,12 @@ struct LaunchArguments {
   Variables variables;
   std::string directory, hostfile;
   bool by_consent = false;
-  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent)
+  Strings named_programs = {};
+  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent, named_programs)
+};
+struct Start {
+  std::string refusal;  // why the launcher was not started
+  CC_FIELDS(refusal)
 };
 
 // In order. A rank that has no MPI library to load goes from `inspecting` to `done`.
@@ -181,7 +187,7 @@ struct EndArguments {
 // removes the folder.
 inline constexpr Operation<PrepareArguments, Place> prepare{"trial.prepare"};
 inline constexpr Operation<Briefing, NoArguments> brief{"trial.brief"};
-inline constexpr Operation<LaunchArguments, NoArguments> start_launcher{"trial.launch"};
+inline constexpr Operation<LaunchArguments, Start> start_launcher{"trial.launch"};
 inline constexpr Operation<WatchArguments, Progress> watch{"trial.watch"};
 inline constexpr Operation<Attempt, Waits> read_waits{"trial.waits"};
 inline constexpr Operation<EndArguments, NoArguments> conclude{"trial.conclude"};

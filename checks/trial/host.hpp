@@ -83,6 +83,8 @@ void remove_leftovers(const Folder& folder);
 
 // Why a trial could run a command or write a file on this host, or "".
 std::string objection_on_this_host(const Vetting& vetting);
+// Why the command must not be started here and now, or "".
+std::string objection_to_final_words(const Command& command);
 // Overrides the settings in ucx.conf files that would make this process write files.
 void silence_library_files(const std::string& mpi_library);
 
@@ -104,7 +106,7 @@ Surroundings look_around(const Binary& binary);
 Progress read_reports(const std::string& attempt_folder);
 
 Progress watch_host(const WatchArguments& arguments, OperationContext& context);
-NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContext& context);
+Start supervise_launcher(const LaunchArguments& arguments, OperationContext& context);
 // Waits until the launcher of an attempt has ended, after a SIGTERM if `stop`. Does nothing on a node.
 void await_launcher(const std::string& attempt_folder, bool stop, Millis limit);
 

@@ -30,16 +30,18 @@ void relay(Process& launcher, const std::string& folder) {
 
 }  // namespace
 
-NoArguments supervise_launcher(const LaunchArguments& arguments, OperationContext& context) {
+Start supervise_launcher(const LaunchArguments& arguments, OperationContext& context) {
   const Folder folder = Folder::of(arguments.attempt.mark);
   const std::string attempt = folder.of_attempt(arguments.attempt.name);
   Command command{arguments.argv, arguments.variables, true, SIGTERM};
   command.role = Role::launcher;
   if (arguments.by_consent) command.role = Role::before_program;
+  command.named_programs = arguments.named_programs;
   if (!arguments.hostfile.empty()) append_to(attempt + "/hosts", arguments.hostfile);
   std::replace(command.argv.begin(), command.argv.end(), std::string(hostfile_word), attempt + "/hosts");
   if (chdir(arguments.directory.c_str()) != 0)
     throw Error("cannot enter {}: {}", arguments.directory, errno_text());
+  if (std::string refusal = objection_to_final_words(command); !refusal.empty()) return {refusal};
   apply_patch(attempt, Patched::launcher);
   command.variables["PATH"] = install_ssh_shim(folder);
   unlink(folder.own("swept").c_str());

@@ -43,6 +43,7 @@ Obstacle Overview::obstacle() const {
   // Snapshots of release 0.1 do not say which obstacles were doubts.
   if (!line.obstacle.empty())
     return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};
+  if (const Start* start = cluster.facts(start_launcher, head_id, line.name)) return {start->refusal, true};
   if (cluster.evidence.result(result_key(start_launcher.name, line.name), head_id) != nullptr) return {};
   Groups<std::string> objections;
   for (const HostId host : hosts)

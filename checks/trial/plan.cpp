@@ -56,8 +56,8 @@ Task plan_briefing(const Overview& overview, const Attempt& attempt) {
     opening.emplace_back(stand_in_file);
     opening = with_runtime_change(opening, overview.line.runtime_change);
     opening.pop_back();
-    briefing.entrances.push_back(
-        {opening, enclosure.command, enclosure.by_consent, job.launch.directory_of(program)});
+    briefing.entrances.push_back({opening, enclosure.command, enclosure.by_consent,
+                                  job.launch.directory_of(program), overview.cluster.options.named_programs});
   }
   for (const StarterKind& kind : all_starters())
     if (job.launch.is_verbatim)
@@ -94,6 +94,7 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
   LaunchArguments arguments{
       attempt, {}, overview.line.variables, overview.cluster.job.launch.directory, overview.line.hostfile};
   arguments.by_consent = overview.cluster.job.launch.starts_by_consent;
+  arguments.named_programs = overview.cluster.options.named_programs;
   for (const auto& word : overview.line.argv) append(arguments.argv, spell_out(word, overview));
   std::ranges::replace(arguments.argv, std::string(mark_number_word), number_of(attempt.mark));
   arguments.variables[mark_variable] = attempt.mark;

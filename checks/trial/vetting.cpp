@@ -19,6 +19,13 @@ std::string objection_on_this_host(const Vetting& vetting) {
                                  : "";
 }
 
+std::string objection_to_final_words(const Command& command) {
+  const std::string program = program_named_in(command.argv, command.named_programs);
+  if (program.empty()) return "";
+  return text("the line names {} in a further place, from which the trial might start it",
+              shorten(program, 100));
+}
+
 // A variable outranks the files, even if it is empty.
 void silence_library_files(const std::string& mpi_library) {
   for (const std::string& folder :

@@ -90,10 +90,8 @@ std::optional<std::size_t> find_named_program(const Strings& words, const Launch
   const auto named = std::find_if(words.begin(), words.end(), is_named);
   if (named == words.end()) return std::nullopt;
   if (named != words.begin() && std::find(named + 1, words.end(), *named) != words.end())
-    throw Error(
-        "--program {}: the line has that word twice; write the program there in another way, as by its full "
-        "path",
-        shorten(*named, 100));
+    throw Error("--program {}: the line has that word twice, so it is not certain which is the program",
+                shorten(*named, 100));
   if (has_runscript({words.begin(), named}))
     throw Error(
         "--program {}: the image's runscript may start the real program; write apptainer exec IMAGE PROGRAM",
@@ -138,7 +136,9 @@ Strings enclose_in_unknown_words(const Strings& words, std::size_t number, const
   program.command = words_from(words, command_at);
   put_inside(program.command, program);
   Strings for_trial = words;
-  for_trial[command_at] = named_stand_in_word + std::to_string(number);
+  for (std::size_t at = command_at; at < words.size(); ++at)
+    if (at == command_at || has(context.named_programs, words[at]))
+      for_trial[at] = named_stand_in_word + std::to_string(number);
   return for_trial;
 }
 

@@ -43,7 +43,36 @@ bool are_harmless(const std::vector<WrapperStep>& steps) {
   });
 }
 
+// A path that a shell has yet to expand may lead anywhere, so its last part decides.
+bool may_lead_to(const std::string& path, const std::string& program, const std::string& programs_file) {
+  if (base_name(path) != base_name(program)) return is_same_file(path, programs_file);
+  return is_same_file(path, program) || contains_any(path, {"$", "~"}) ||
+         is_same_file(Root().which(path, search_path()).value_or(path), programs_file);
+}
+
+// The word, and all that a shell or a launcher might take out of it.
+Strings pieces_of(const std::string& word) {
+  const std::string unquoted = join(split(word, "\"'\\"), "");
+  Strings pieces = split(replace_all(unquoted, ")/", " $/"), " \t\r\n`;&|()<>=,:");
+  add_once(pieces, word);
+  return pieces;
+}
+
 }  // namespace
+
+std::string program_named_in(const Strings& words, const Strings& programs) {
+  for (const auto& program : programs) {
+    const std::string file = Root().which(program, search_path()).value_or(program);
+    const auto leads_there = [&](const std::string& piece) {
+      return piece == program || may_lead_to(piece, program, file);
+    };
+    const bool is_several_pieces = pieces_of(program).size() > 1;
+    for (const auto& word : words)
+      if (any_in(pieces_of(word), leads_there) || (is_several_pieces && contains(word, program)))
+        return program;
+  }
+  return "";
+}
 
 bool is_launcher_name(const std::string& name) {
   return one_of(name, {"mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.openmpi", "mpirun.mpich",
@@ -63,7 +92,7 @@ bool is_system_program(const std::string& word) {
 
 bool may_run(const Command& command) {
   const Strings& argv = command.argv;
-  if (argv.empty()) return false;
+  if (argv.empty() || !program_named_in(argv, command.named_programs).empty()) return false;
   switch (command.role) {
     case Role::system_tool:
       return one_of(base_name(argv[0]), {"getent", "munge", "rpm", "scontrol", "srun", "ssh"});

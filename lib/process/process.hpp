@@ -50,11 +50,15 @@ struct Command {
   int stop_signal = SIGKILL;       // what it gets when the parent dies
   std::function<int()> body = {};  // runs in the child in place of argv
   Role role = Role::system_tool;
+  Strings named_programs = {};  // by --program; the command is refused if it could start one of them
 };
 
 // The one place that decides what may be started, and the default is no. Process and execute ask it.
 // docs/safety.md lists every caller.
 bool may_run(const Command& command);
+// The first of the programs that the words still name, also inside a quoted command or by another path; or
+// "". It knows nothing of how a launch line is read, so that no mistake there can start the user's program.
+std::string program_named_in(const Strings& words, const Strings& programs);
 bool is_launcher_name(const std::string& name);
 // The launcher's name, such as "mpirun", if the word or the file that it links to has such a name; else "".
 std::string launcher_name_of(const std::string& word);
