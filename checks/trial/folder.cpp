@@ -127,9 +127,12 @@ void Folder::link_stand_in(const std::string& name) const {
     throw Error("cannot make {}: {}", name, errno_text());
 }
 
+// A wrapper may hand the script to an interpreter of its own. That then quotes the last line as a syntax
+// error, which shows that the stand-in did not run, and not that the job would fail.
 void Folder::write_script_for(const std::string& link) const {
-  const std::string content =
-      text("#!{}\n# This is not your program, but the stand-in of a trial by clustercheck.\n", link);
+  const std::string content = text(
+      "#!{}\n# This is not your program, but the stand-in of a trial by clustercheck.\n) cannot execute {}\n",
+      link, base_name(link));
   if (script_for(link) != link && !install(script_for(link), content))
     throw Error("cannot write to {}: {}", path_, errno_text());
 }

@@ -176,7 +176,7 @@ int act_as_daemon(const Strings& arguments);
 
 // The three ways in which the stand-in is started.
 int act_as_rank(const Strings& arguments);
-int act_as_named_program(const Strings& paths);
-int act_within_enclosure(const Strings& paths);
+int act_as_named_program(const Strings& words);
+int act_within_enclosure(const Strings& words);
 
 }  // namespace cc::checks::trial

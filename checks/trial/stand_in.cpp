@@ -33,12 +33,26 @@ Content read_json(const std::string& path) {
   return decode<Content>(Value::parse(read_input(path, 1U << 26U)));
 }
 
+// What the stand-in can tell from how a wrapper has started it.
+struct Arrival {
+  bool is_moved = false;  // the wrapper has made another path of the stand-in's, as with realpath or cp
+  bool is_last_stand_in = false;  // no argument is a stand-in too, so it does not stand for an interpreter
+};
+
+// Takes the stand-in's own path, the executed one, and the arguments.
+Arrival arrival_by(const Strings& words) {
+  const auto is_stand_in = [](const std::string& word) {
+    return contains_any(word, {named_stand_in_prefix, inner_stand_in_prefix});
+  };
+  return {.is_moved = words[1] != words[0] && !contains(words[1], "/./"),
+          .is_last_stand_in = std::none_of(words.begin() + 2, words.end(), is_stand_in)};
+}
+
 class StandIn {
  public:
-  // `is_moved` means that a wrapper has made another path of the stand-in's, as with realpath or cp.
-  StandIn(const Post& post, int program, bool is_moved = false)
+  StandIn(const Post& post, int program, Arrival arrival = {})
       : post_(post),
-        is_moved_(is_moved),
+        arrival_(arrival),
         instructions_(read_json<Instructions>(post.folder.path() + "/instructions")),
         program_(program) {
     if (Root().exists(post.attempt + "/briefing"))
@@ -118,9 +132,12 @@ class StandIn {
   // A launcher may look for the program in the working directory, but a runtime or a wrapper does not.
   void work_within() {
     Entrance way_in = entrance();
-    // Such a wrapper would have found the program before it changed the directory.
+    const auto named = std::ranges::find_first_of(way_in.command, way_in.named_programs);
+    if (arrival_.is_last_stand_in && named != way_in.command.end())
+      way_in.command.erase(way_in.command.begin(), named);
+    // A wrapper that moves the program would have found it before it changed the directory.
     std::string& word = way_in.command.front();
-    if (is_moved_ && !word.starts_with("/") && !Root().exists(word) &&
+    if (arrival_.is_moved && !word.starts_with("/") && !Root().exists(word) &&
         Root().exists(way_in.directory + "/" + word))
       word = way_in.directory + "/" + word;
     Binary binary = inspect(way_in.command, way_in.opening.empty() && instructions_.in_working_directory);
@@ -169,18 +186,13 @@ class StandIn {
   }
 
   const Post& post_;
-  bool is_moved_;
+  Arrival arrival_;
   Instructions instructions_;
   Briefing briefing_;
   int program_;
 };
 
 int number_in(std::string_view word) { return static_cast<int>(to_integer(word).value_or(0)); }
-
-// For the stand-in's own path and the executed one.
-bool is_moved(const Strings& paths) {
-  return paths.back() != paths.front() && !contains(paths.back(), "/./");
-}
 
 int reporting_failure(const std::function<int()>& act) {
   try {
@@ -200,21 +212,21 @@ int act_as_rank(const Strings& arguments) {
   });
 }
 
-int act_as_named_program(const Strings& paths) {
+int act_as_named_program(const Strings& words) {
   return reporting_failure([&] {
-    const std::string name = after(base_name(paths.front()), named_stand_in_prefix);
-    const Post post(Folder(dir_name(paths.front())), before(name, "."));
-    return StandIn(post, number_in(after(name, ".")), is_moved(paths)).run();
+    const std::string name = after(base_name(words.front()), named_stand_in_prefix);
+    const Post post(Folder(dir_name(words.front())), before(name, "."));
+    return StandIn(post, number_in(after(name, ".")), arrival_by(words)).run();
   });
 }
 
-int act_within_enclosure(const Strings& paths) {
+int act_within_enclosure(const Strings& words) {
   return reporting_failure([&] {
-    const std::string name = after(base_name(paths.front()), inner_stand_in_prefix);
-    const std::string attempt = dir_name(paths.front());
+    const std::string name = after(base_name(words.front()), inner_stand_in_prefix);
+    const std::string attempt = dir_name(words.front());
     const Post post(Folder(dir_name(dir_name(attempt)), dir_name(attempt)), base_name(attempt),
                     before(name, "."));
-    return StandIn(post, number_in(after(name, ".")), is_moved(paths)).run_within();
+    return StandIn(post, number_in(after(name, ".")), arrival_by(words)).run_within();
   });
 }
 

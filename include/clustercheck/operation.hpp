@@ -41,8 +41,8 @@ struct Implementation {
   Blocking blocking;
   std::function<Value(const Value&, OperationContext&)> run;
   // Instead of `run`: acts as main when the probe's first argument is `name`, or when the probe is
-  // started through a file whose name begins with `name`. It gets the further arguments, or else that file's
-  // path and the path that was executed. Returns the exit status.
+  // started through a file whose name begins with `name`. It gets the further arguments; in the second case,
+  // that file's path and the path that was executed come first. Returns the exit status.
   int (*main)(const Strings& arguments) = nullptr;
   // Also instead of `run`: what every probe does when it starts, asked or not. It must be quick.
   void (*at_start)() = nullptr;

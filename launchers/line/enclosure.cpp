@@ -14,15 +14,30 @@ Strings words_before(const Strings& words, std::size_t end) {
   return {words.begin(), words.begin() + static_cast<long>(end)};
 }
 
-// In "python3 -u -m mpi4py train.py", the stand-in must take the place of python3 too.
+// As -c and -lc do.
+bool takes_a_command(const std::string& option) {
+  return option.starts_with("-") && !option.starts_with("--") && contains(option, "c");
+}
+
+// In "bash -c 'exec "$@"' bash ./app", the second bash is only the name that the command gets as $0.
+bool is_only_a_name(const Strings& words, std::size_t at) {
+  return at > 2 && takes_a_command(words[at - 2]) && any_in(words_before(words, at - 2), is_shell) &&
+         contains_any(words[at - 1], {"$@", "$*", "$1", "${"}) && !contains_any(words[at - 1], {"$0", "${0"});
+}
+
+// In "python3 -u -m mpi4py train.py", the stand-in must take the place of python3 too. Where that is a wrong
+// guess, the stand-in finds out which of the two places it was started from.
 std::size_t start_of_command(const Strings& words, std::size_t program_at) {
   // Before a script with such a name, any word up to the interpreter may be an option's value.
   const auto is_script = [](const std::string& word) {
     return word.ends_with(".py") || word.ends_with(".R") || word.ends_with(".jl");
   };
   for (std::size_t at = program_at; at-- > 0;) {
-    if (is_interpreter(words[at]))
-      return has(words_from(words_before(words, program_at), at), "-c") ? program_at : at;
+    if (is_interpreter(words[at])) {
+      const Strings options = words_from(words_before(words, program_at), at);
+      const bool runs_command = is_shell(words[at]) ? any_in(options, takes_a_command) : has(options, "-c");
+      return runs_command || is_only_a_name(words, at) ? program_at : at;
+    }
     const bool may_be_value =
         is_script(words[program_at]) && !is_script(words[at]) && at > 0 && words[at - 1].starts_with("-");
     if (!words[at].starts_with("-") && !words[at].starts_with("mpi4py") && !may_be_value) break;

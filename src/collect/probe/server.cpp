@@ -216,8 +216,12 @@ std::optional<int> run_as_probe(const Strings& arguments) {
       reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
   for (const auto& operation : host_operations())
     for (const std::string& own_path : {executed, std::string(program_invocation_name)})
-      if (operation.main != nullptr && base_name(own_path).starts_with(operation.name))
-        return operation.main({own_path, executed});
+      if (operation.main != nullptr && base_name(own_path).starts_with(operation.name)) {
+        Strings words{own_path, executed};
+        const bool is_behind_script = own_path != executed && !arguments.empty();
+        words.insert(words.end(), arguments.begin() + (is_behind_script ? 1 : 0), arguments.end());
+        return operation.main(words);
+      }
   if (arguments.size() == 3 && arguments[0] == "--serve") {
     tidy_cache();
     return serve(arguments[1], arguments[2], host_operations());
