@@ -39,7 +39,7 @@ Processes find_roots(const Identity& identity, const Processes& all) {
   };
   Processes roots;
   for (const ProcessEntry& process : all) {
-    if (process.uid != geteuid() || process.has_ended || is_ssh_master(process.id)) continue;
+    if (!process.is_wholly_ours() || process.has_ended || is_ssh_master(process.id)) continue;
     const bool is_launcher = identity.is_head && process.id == job.process && process.started == job.started;
     if (is_launcher || (job.slurm_step.empty() ? calls_back(process) : is_in_step(process, job)))
       roots.push_back(process);
@@ -96,9 +96,15 @@ class Sorter {
       census.units[unit_of_[process.id] = parent->second].processes.push_back(process);
       return;
     }
-    Unit unit{{.id = process.id, .name = process.name}, {process}, process.environment()};
-    unit.member.destination = destination_of_login(process.words());
-    unit.member.is_closed = access(process.file("environ").c_str(), R_OK) != 0 && errno == EACCES;
+    Unit unit{{.id = process.id, .name = process.name}, {process}};
+    const bool is_ours = process.is_wholly_ours();
+    if (is_ours) {
+      unit.variables = process.environment();
+      unit.member.destination = destination_of_login(process.words());
+    }
+    // A process that has just ended has no ids either.
+    const bool is_readable = access(process.file("environ").c_str(), R_OK) == 0;
+    unit.member.is_closed = is_readable ? !is_ours : errno == EACCES;
     unit.member.part = part_of(unit, above);
     if (unit.member.part == Part::rank) unit.member.rank = rank_number_in(unit.variables, job_);
     unit_of_[process.id] = census.units.size();

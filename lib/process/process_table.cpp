@@ -1,10 +1,32 @@
 #include "lib/process/process_table.hpp"
 
+#include <elf.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <cstring>
 #include <set>
 
 namespace cc {
+namespace {
+
+// The kernel sets this flag if the program got privileges that its caller lacked. A set-uid program can make
+// all its ids root's, but keeps the flag.
+bool has_gained_privileges(const ProcessEntry& process) {
+  const std::string vector = Root().read(process.file("auxv")).value_or("");
+  // The entries of a 32-bit program are half as wide.
+  const auto has_flag = [&]<class Word>(Word) {
+    std::array<Word, 2> entry{};
+    for (std::size_t at = 0; at + sizeof entry <= vector.size(); at += sizeof entry) {
+      std::memcpy(entry.data(), &vector[at], sizeof entry);
+      if (entry[0] == AT_SECURE && entry[1] == 1) return true;
+    }
+    return false;
+  };
+  return has_flag(std::uint64_t{}) || has_flag(std::uint32_t{});
+}
+
+}  // namespace
 
 std::optional<ProcessEntry> read_process(pid_t id) {
   // The fields of /proc/PID/stat, counted from the one after the command's name.
@@ -58,6 +80,12 @@ Variables ProcessEntry::environment() const {
   for (const auto& entry : split(Root().read(file("environ")).value_or(""), {"\0", 1}))
     variables.emplace(before(entry, "="), after(entry, "="));
   return variables;
+}
+
+bool ProcessEntry::is_wholly_ours() const {
+  if (uid != geteuid()) return false;
+  const Strings ids = split(before(after(Root().read(file("status")).value_or(""), "\nUid:"), "\n"));
+  return ids == Strings(4, std::to_string(uid)) && !has_gained_privileges(*this);
 }
 
 std::vector<ProcessEntry> families_of(std::vector<ProcessEntry> roots, const std::vector<ProcessEntry>& all) {

@@ -9,7 +9,7 @@ namespace cc {
 
 struct ProcessEntry {
   pid_t id = 0, parent = 0, session = 0;
-  uid_t uid = 0;
+  uid_t uid = 0;  // the effective one, which does not say who chose the process's words and variables
   std::string name;
   bool has_ended = false, is_runnable = false, is_stopped = false, is_kernel_thread = false;
   bool is_held_by_debugger = false;
@@ -20,6 +20,9 @@ struct ProcessEntry {
   // As they are in its memory, and empty where they may not be read.
   Strings words() const;
   Variables environment() const;
+  // Whether it has all our user ids, and did not get them from a set-uid program. Only then may its words,
+  // variables or directory steer what clustercheck runs.
+  bool is_wholly_ours() const;
 };
 
 // Nothing if the process is gone.

@@ -35,7 +35,7 @@ Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
   const Processes all = list_processes();
   const std::set<pid_t> ancestors = own_ancestors();
   Processes found = without(all, [&](const ProcessEntry& process) {
-    return process.uid != geteuid() || process.has_ended || ancestors.contains(process.id) ||
+    return process.has_ended || ancestors.contains(process.id) || !process.is_wholly_ours() ||
            !property(process);
   });
   std::ranges::stable_sort(found, {}, &ProcessEntry::started);
@@ -69,8 +69,8 @@ std::string list_of(const Processes& launchers) {
 ProcessEntry chosen_by_number(pid_t id, const Processes& launchers) {
   const auto process = read_process(id);
   if (!process || process->has_ended) throw BadUsage("--pid {}: this host has no such process", id);
-  if (process->uid != geteuid())
-    throw BadUsage("--pid {}: that process is another user's; run this as that user", id);
+  if (!process->is_wholly_ours())
+    throw BadUsage("--pid {}: that process is another user's, or is set-uid; run this as its user", id);
   const Processes all = list_processes();
   const Processes family = families_of({*process}, all);
   // The number may be that of a script around the launcher, or of the launcher's own child.

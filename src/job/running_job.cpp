@@ -71,6 +71,7 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
   if (line_.words.empty()) throw Error("process {} has just ended", launcher.id);
   std::vector<pid_t> listeners;
   for (const ProcessEntry& process : families_of({launcher}, list_processes())) {
+    if (!process.is_wholly_ours()) continue;
     if (is_launcher(process)) listeners.push_back(process.id);
     const std::string host = destination_of_login(process.words());
     if (host.empty()) continue;
@@ -89,7 +90,12 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
   for (const char* stream : {"0", "1", "2"}) streams_.push_back(target_of_descriptor(launcher.id, stream));
   if (launcher.name == "srun") join_slurm_step(launcher);
   program_ = Root().link_target(launcher.file("exe")).value_or("");
-  enter_directory(starting_directory(line_, program_, Root().link_target(launcher.file("cwd")).value_or("")));
+  const std::string directory = Root().link_target(launcher.file("cwd")).value_or("");
+  // Its number may have gone to another process while all this was read.
+  if (const auto now = read_process(launcher.id);
+      !now || now->started != launcher.started || !now->is_wholly_ours())
+    throw Error("process {} has just ended", launcher.id);
+  enter_directory(starting_directory(line_, program_, directory));
   for (const char* search_path : {"PATH", "LD_LIBRARY_PATH"}) drop_folders_that_hang(search_path);
   variables_.emplace(EnvironmentChange{true, {}, with_own_session(line_.variables), ""});
 }
