@@ -25,7 +25,7 @@ std::string problem_of_munge(const std::string& program, Millis limit) {
 
 // Slurm can run without munge, though it is installed. Its slurmd then answers all the same.
 Munge look_at_munge(const NoArguments& /*none*/, OperationContext& context) {
-  const auto program = Root().which("munge", search_path());
+  const auto program = Root().which("munge", search_path_of_tools());
   if (!program) return {};
   Munge munge{true, sees_slurmd(), problem_of_munge(*program, context.limit / 3)};
   if (munge.is_needed && !munge.problem.empty())
@@ -34,7 +34,7 @@ Munge look_at_munge(const NoArguments& /*none*/, OperationContext& context) {
 }
 
 Services ask_daemons(const SearchPath& head, OperationContext& context) {
-  const std::string path = search_path() + ":" + head.path;
+  const std::string path = search_path_of_tools() + ":" + head.path;
   const auto deadline = Clock::now() + context.limit - 300ms;
   const auto time_left = [&] { return Millis(millis_until(deadline)); };
   // Slurm can run without munge, so munge is blamed only if Slurm fails too.

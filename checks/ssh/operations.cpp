@@ -105,7 +105,7 @@ Screening screen(const ScreenArguments& arguments, OperationContext& /*context*/
 
 // The head's ssh command may name files that only the head has.
 Strings without_missing_files(const Strings& command) {
-  Strings kept{Root().which(command.at(0), search_path()).value_or("ssh")};
+  Strings kept{Root().which(command.at(0), search_path_of_tools()).value_or("ssh")};
   for (std::size_t at = 1; at < command.size(); ++at) {
     if (one_of(command[at], {"-F", "-i"}) && at + 1 < command.size() && !Root().exists(command[at + 1]))
       ++at;

@@ -71,7 +71,7 @@ void ask_rpm(const std::string& database, Millis limit, Software& software) {
 void read_rpm_packages(const Root& root, Millis limit, Software& software) {
   const std::string database = database_in(root);
   if (database.empty()) return;
-  if (!Root().which("rpm", search_path())) {
+  if (!Root().which("rpm", search_path_of_tools())) {
     software.rpm_problem = "rpm is not installed on this machine";
   } else if (root.is_live()) {
     ask_rpm(database, limit, software);

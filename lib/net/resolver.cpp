@@ -74,7 +74,7 @@ void mark_answers_from_file(std::vector<Lookup>& lookups) {
 
 std::vector<Lookup> resolve(const Strings& names, Millis limit) {
   if (names.empty()) return {};
-  if (!Root().which("getent", search_path())) throw Error("getent is not on the PATH");
+  if (!Root().which("getent", search_path_of_tools())) throw Error("getent is not on the PATH");
   const auto deadline = Clock::now() + limit;
   std::vector<Lookup> lookups(names.size());
   std::list<Query> queries;

@@ -28,6 +28,24 @@ Fd connect_stream(Fd& ours, bool parent_writes) {
   return std::move(parent_writes ? pipe.reading : pipe.writing);
 }
 
+constexpr const char* own_path_variable = "CLUSTERCHECK_OWN_PATH";
+constexpr const char* own_libraries_variable = "CLUSTERCHECK_OWN_LIBRARY_PATH";
+
+// A relative folder would lie in the job's directory.
+std::string absolute_folders_in(const std::string& path) {
+  return join(without(split(path, ":"), [](const std::string& folder) { return !folder.starts_with("/"); }),
+              ":");
+}
+
+void restore_own_search_paths(const Command& command) {
+  const bool is_tool = command.role == Role::system_tool ||
+                       (command.role == Role::remote_shell && base_name(command.argv.front()) == "ssh");
+  if (!is_tool || environment(own_path_variable).empty()) return;
+  setenv("PATH", environment(own_path_variable).c_str(), 1);
+  setenv("LD_LIBRARY_PATH", environment(own_libraries_variable).c_str(), 1);
+  if (environment(own_libraries_variable).empty()) unsetenv("LD_LIBRARY_PATH");
+}
+
 [[noreturn]] void become(const Command& command) {
   if (command.detached) setsid();
   for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGXFSZ}) std::signal(number, SIG_DFL);
@@ -37,6 +55,7 @@ Fd connect_stream(Fd& ours, bool parent_writes) {
     _exit(command.body());
   }
   if (command.role != Role::asked_for) withhold_variables(Withheld::all);
+  restore_own_search_paths(command);
   execute(command);
   write_all(STDERR_FILENO, text("{}{}: {}\n", start_failure_mark, command.argv.front(), errno_text()));
   _exit(127);
@@ -132,6 +151,17 @@ void execute(const Command& command, const std::string& name) {
     execvp(command.argv.front().c_str(), words.data());
   else
     errno = EPERM;
+}
+
+Variables with_own_search_paths(Variables of_job) {
+  of_job[own_path_variable] = absolute_folders_in(search_path() + ":/usr/bin:/bin");
+  of_job[own_libraries_variable] = absolute_folders_in(environment("LD_LIBRARY_PATH"));
+  return of_job;
+}
+
+std::string search_path_of_tools() {
+  const std::string own = environment(own_path_variable);
+  return own.empty() ? search_path() : own;
 }
 
 std::optional<std::int64_t> soft_limit(int resource) {

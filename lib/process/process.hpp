@@ -109,6 +109,12 @@ Output run(const Command& command, Millis limit, std::size_t most_output = 1U <<
 // the reason in errno. The environment is this process's, with the command's variables.
 void execute(const Command& command, const std::string& name = "");
 
+// Under --hung this process takes on a job's variables, and hands them on to the probes. Returns the job's
+// variables, with a note of our own search paths, by which system tools and their libraries are still found.
+Variables with_own_search_paths(Variables of_job);
+// Where system tools are looked for.
+std::string search_path_of_tools();
+
 // This process's limit for a resource; nothing means unlimited.
 std::optional<std::int64_t> soft_limit(int resource);
 

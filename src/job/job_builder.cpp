@@ -252,8 +252,8 @@ class JobBuilder {
         job_.scheduler == Scheduler::slurm && !slurm_job_id().empty() && !is_in_slurm_prolog();
     if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
       throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
-    const bool by_default =
-        in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() && Root().which("srun", search_path());
+    const bool by_default = in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() &&
+                            Root().which("srun", search_path_of_tools());
     draft_.options.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
                                    ? TransportKind::srun
                                    : TransportKind::ssh;

@@ -97,7 +97,8 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
     throw Error("process {} has just ended", launcher.id);
   enter_directory(starting_directory(line_, program_, directory));
   for (const char* search_path : {"PATH", "LD_LIBRARY_PATH"}) drop_folders_that_hang(search_path);
-  variables_.emplace(EnvironmentChange{true, {}, with_own_session(line_.variables), ""});
+  variables_.emplace(
+      EnvironmentChange{true, {}, with_own_search_paths(with_own_session(line_.variables)), ""});
 }
 
 // Slurm chooses a step's nodes, so the line does not show them.
