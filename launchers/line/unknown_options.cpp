@@ -59,14 +59,13 @@ class UnknownOption {
     return looks_like_data || context_.is_plain_file(word);
   }
 
-  // The launcher will most likely refuse an unknown option, and the trial then quotes the refusal. But a
-  // newer release may know the option and act on it.
+  // A newer release of the launcher may know the option, and do anything with it. So only an option whose
+  // meaning is known from another launcher goes into a trial, which then quotes this launcher's refusal.
   bool is_harmless_unknown(const std::string& name, const std::string& written, Strings values) const {
+    if (!launch_.foreign_options.contains(written) || !is_harmless_to_all_launchers(name)) return false;
     // Another launcher's host list, as in -f hosts, is a file that would only be read.
-    if (launch_.foreign_options.contains(written) && one_of(name, {"f", "machine", "nodefile"}))
-      std::erase_if(values, context_.is_plain_file);
-    return !contains(written, "/") && !options_.may_hide_known_options(written) &&
-           is_harmless_option(name, values);
+    if (one_of(name, {"f", "machine", "nodefile"})) std::erase_if(values, context_.is_plain_file);
+    return !options_.may_hide_known_options(written) && is_harmless_option(name, values);
   }
 
   // Words after an unknown option are its values unless they can be the program. Where more than

@@ -44,7 +44,7 @@ bool may_name_a_program(const std::string& value) {
 bool are_harmless_for_srun(const std::string& arguments) {
   return all_in(split(arguments), [](const std::string& word) {
     const std::string name = after(before(word, "="), "--");
-    return word.starts_with("--") && !one_of(name, {"error", "input", "bcast", "multi-prog", "container"}) &&
+    return word.starts_with("--") && is_among(names::srun_arguments, name) &&
            is_harmless_option(name, {after(word, "=")});
   });
 }

@@ -17,7 +17,7 @@ enum class Harm {
 // Both functions look at this host's PATH and files, to see what the value could name.
 Harm harm_of_parameter(const std::string& name, const std::string& value);
 Harm harm_of_variable(const std::string& name, const std::string& value);
-// For an option that no grammar knows.
+// For an option that this launcher's grammar lacks: whether neither its name nor its values hint at harm.
 bool is_harmless_option(const std::string& name, const Strings& values);
 
 // "btl" for OMPI_MCA_btl, PRTE_MCA_btl and PMIX_MCA_btl; else "".

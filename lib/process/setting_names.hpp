@@ -27,6 +27,13 @@ constexpr const char* other_agents =
 // These go to srun inside a Slurm job, and else to the remote shell.
 constexpr const char* agent_arguments = "hydra_launcher_extra_args i_mpi_hydra_bootstrap_exec_extra_args";
 
+// The options that those settings may give to srun.
+constexpr const char* srun_arguments =
+    "cpu-bind cpu_bind cpus-per-task distribution exact exclusive export external-launcher gpu-bind gpus* "
+    "gres "
+    "hint kill-on-bad-exit label mem mem-bind mem-per-* mpi network no-kill nodes ntasks* overcommit overlap "
+    "oversubscribe propagate quiet threads-per-core unbuffered verbose wait whole";
+
 constexpr const char* noise =
     "mpiexec_timeout* mpiexec_prefix_* hydra_debug hydra_topo_debug i_mpi_hydra_debug i_mpi_job_*timeout* "
     "i_mpi_mpiexec_timeout i_mpi_job_*_libs ucx_handle_errors ucx_gdb_command";

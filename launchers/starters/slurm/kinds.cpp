@@ -38,7 +38,7 @@ Grammar grammar() {
                none, 1},
               {"contiguous exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
                "preserve-env quit-on-interrupt resv-ports I immediate nice spread-job use-min-nodes X "
-               "disable-status",
+               "disable-status external-launcher wait-for-children whole",
                none, 0},
               {"l label Q quiet u unbuffered v verbose", cosmetic, 0},
               {"e error o output", output_pattern, 1},
@@ -49,7 +49,7 @@ Grammar grammar() {
               {"task-prolog", prolog, 1},
               {"container container-id container-image container-name", container, 1},
               {"M clusters uid gid", no_trial, 1},
-              {"test-only H hold Z no-allocate h help usage V version", no_trial, 0},
+              {"async test-only H hold Z no-allocate h help usage V version", no_trial, 0},
           },
       .owner = "srun",
       .like_getopt = true,
