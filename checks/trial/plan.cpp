@@ -212,7 +212,12 @@ Vetting vetting_for(const Cluster& cluster) {
   Strings folders{job.launcher.system_parameters, dir_name(job.launcher.home) + "/etc",
                   cluster.starter.daemon().prefix + "/etc"};
   std::erase(folders, "");
-  vetting.parameter_files = ParameterSources{folders, job.launch.file_parameters, job.launch.directory};
+  Strings program_folders{job.launcher.home};
+  if (!job.launcher.path.empty()) program_folders.push_back(dir_name(job.launcher.path));
+  if (!job.launch.prefix.empty()) program_folders.push_back(job.launch.prefix + "/bin");
+  std::erase(program_folders, "");
+  vetting.parameter_files =
+      ParameterSources{folders, job.launch.file_parameters, job.launch.directory, program_folders};
   return vetting;
 }
 

@@ -36,18 +36,40 @@ Strings folders_from_variables() {
   for (const std::string project : {"OPAL", "PRTE", "PMIX"})
     append(folders, {environment(project + "_SYSCONFDIR"), environment(project + "_PREFIX") + "/etc"});
   append(folders, {environment("OMPIHOME") + "/etc", environment("PMIX_INSTALL_PREFIX") + "/etc"});
+  return folders;
+}
+
+// A node's login may lead to another installation than the head's.
+Strings folders_of_daemons() {
+  Strings folders;
   for (const char* daemon : {"orted", "prted"})
     if (const std::string found = real_program_path(daemon); !found.empty())
-      folders.push_back(dir_name(dir_name(found)) + "/etc");
+      add_once(folders, dir_name(found));
   return folders;
+}
+
+// By the program that was asked, the folder that it names, or "".
+Variables ask_installations_in(const Strings& program_folders) {
+  Variables answers;
+  for (const auto& folder : program_folders)
+    for (const char* name : {"/ompi_info", "/prte_info"})
+      if (const std::string teller = Root().resolve(folder + name).value_or("");
+          !teller.empty() && !answers.contains(teller))
+        answers[teller] = ask_for_parameter_folder(folder + name);
+  return answers;
 }
 
 class FileWalk {
  public:
-  FileWalk(const ParameterSources& sources, bool is_head) : directory_(sources.directory), is_head_(is_head) {
+  FileWalk(const ParameterSources& sources, const Strings& told_folders, bool is_head)
+      : directory_(sources.directory), is_head_(is_head) {
     Strings folders = sources.folders;
+    append(folders, told_folders);
     append(folders, folders_from_variables());
+    for (const auto& folder : folders_of_daemons()) folders.push_back(dir_name(folder) + "/etc");
     append(folders, Root().glob("/etc/openmpi*"));
+    // A PMIx that was installed by itself seldom comes with a program to ask.
+    append(folders, {"/etc", "/etc/pmix"});
     for (const auto& folder : folders) {
       append(usual_files_, Root().glob(folder + "/*mca-params*.conf"));
       search_path_.push_back(dir_name(folder) + "/share/openmpi/amca-param-sets");
@@ -141,8 +163,35 @@ std::vector<FileSetting> settings_in(std::string_view content) {
   return settings;
 }
 
+std::string ask_for_parameter_folder(const std::string& teller) {
+  // Without its plug-ins and UCX's memory hooks, the program answers in a hundredth of a second, and not in
+  // half.
+  const Variables quickly{{"OMPI_MCA_mca_base_component_path", "/dev/null"}, {"UCX_MEM_EVENTS", "no"}};
+  const Output told = run({.argv = {teller, "--path", "sysconfdir"},
+                           .variables = quickly,
+                           .detached = true,
+                           .role = Role::launcher_tool},
+                          3s);
+  // As in "Sysconfdir: /etc/openmpi".
+  const std::string folder(trim(before(after(told.out, "ysconfdir:"), "\n")));
+  return folder.starts_with("/") ? folder : "";
+}
+
 std::string objection_to_parameter_files(const ParameterSources& sources, bool is_head) {
-  return FileWalk(sources, is_head).objection();
+  Strings program_folders = sources.program_folders;
+  // A launcher on the PATH may be a link into its installation, and PRRTE may be installed apart.
+  for (const auto& folder : sources.program_folders)
+    if (const auto launcher = Root().resolve(folder + "/mpirun"))
+      add_once(program_folders, dir_name(*launcher));
+  if (!is_head) append(program_folders, folders_of_daemons());
+  Strings told_folders;
+  for (const auto& [teller, folder] : ask_installations_in(program_folders)) {
+    if (is_head && folder.empty()) return text("{} does not say where the parameter files are", teller);
+    if (!folder.empty()) told_folders.push_back(folder);
+  }
+  if (is_head && told_folders.empty())
+    return "there is no ompi_info beside the launcher, to say where the parameter files are";
+  return FileWalk(sources, told_folders, is_head).objection();
 }
 
 }  // namespace cc

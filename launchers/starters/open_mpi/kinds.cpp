@@ -1,6 +1,7 @@
 // Recognising Open MPI, and looking at its installation.
 #include "installation.hpp"
 #include "lib/base/elf.hpp"
+#include "lib/process/parameter_files.hpp"
 #include "lib/slurm/slurm.hpp"
 #include "starters/open_mpi/starter.hpp"
 
@@ -23,7 +24,7 @@ SettingSources settings() {
 }
 
 // Open MPI's own files are in its prefix even where PRRTE has another. Debian and Red Hat move them to /etc.
-std::string find_parameter_folder(const Launcher& launcher) {
+std::string guess_parameter_folder(const Launcher& launcher) {
   Strings prefixes;
   if (const auto real = Root().resolve(launcher.path)) prefixes.push_back(dir_name(dir_name(*real)));
   if (!launcher.home.empty()) prefixes.push_back(dir_name(launcher.home));
@@ -35,6 +36,15 @@ std::string find_parameter_folder(const Launcher& launcher) {
       if (Root().exists(folder + "/openmpi-mca-params.conf")) return folder;
   }
   return launcher.home.empty() ? "/etc/openmpi" : prefixes.back() + "/etc";
+}
+
+std::string find_parameter_folder(const Launcher& launcher) {
+  for (const std::string& program : {launcher.path.plain(), Root().resolve(launcher.path).value_or("")}) {
+    const std::string teller = dir_name(program) + "/ompi_info";
+    if (program.empty() || !Root().is_executable(teller)) continue;
+    if (std::string folder = ask_for_parameter_folder(teller); !folder.empty()) return folder;
+  }
+  return guess_parameter_folder(launcher);
 }
 
 // Listing the components takes a quarter of a second, so it is only done where they may be missing.
