@@ -63,8 +63,8 @@ struct TrialProcess {
   std::string command_line;  // with single blanks, and without quotes
   pid_t session = 0;
 };
-// The user's processes that began after the trial did and carry its mark or a signature, or are in the
-// session of one of its enclosures, with their descendants.
+// The user's processes that began after the trial did and have its variable or a daemon's signature, run
+// one of its programs, or are in the session of one of its enclosures, with their descendants.
 std::vector<TrialProcess> processes_of(const Folder& folder);
 void end_processes(const Folder& folder);
 // Ends the processes of an enclosure's session, once they have had a moment to end by themselves.

@@ -47,6 +47,17 @@ void let_enclosures_end(const std::set<pid_t>& sessions, Millis limit) {
     usleep(20'000);
 }
 
+// Anyone can name the folder, as in "du FOLDER" or "cd FOLDER". So the mark counts only as the value of a
+// variable of ours, or in the path of the program that the process executes.
+bool carries_mark(pid_t id, const Folder& folder) {
+  const ProcessEntry process{.id = id, .name = ""};
+  const auto is_mark = [&](const auto& entry) {
+    return entry.second == folder.mark() && lower(entry.first).ends_with(lower(mark_variable));
+  };
+  return any_in(process.environment(), is_mark) ||
+         contains(Root().link_target(process.file("exe")).value_or(""), base_name(folder.path()) + "/");
+}
+
 // In a container, the helper's path may not show the trial's folder.
 bool is_helper(const TrialProcess& process) {
   return contains(process.command_line, "/helper ") && contains(process.command_line, "/neighbours ");
@@ -68,16 +79,19 @@ std::string own_start_time() {
 
 std::vector<TrialProcess> processes_of(const Folder& folder) {
   std::vector<TrialProcess> others = recent_processes(folder);
-  Strings marks = split(Root().read(folder.own("signatures")).value_or(""), "\n");
-  marks.push_back(folder.mark());
+  Strings signatures = split(Root().read(folder.own("signatures")).value_or(""), "\n");
+  // Open MPI writes the variable into its daemons' command lines, as a parameter.
+  signatures.push_back(text("mca {} {} ", lower(mark_variable), folder.mark()));
   std::set<pid_t> ancestors;
   for (const auto& id : split(Root().line(folder.own("supervisors"))))
     ancestors.insert(static_cast<pid_t>(to_integer(id).value_or(0)));
   const std::set<pid_t> sessions = sessions_of(folder);
   const auto is_marked = [&](const TrialProcess& process) {
-    return sessions.contains(process.session) ||
-           any_in(marks, [&](const std::string& mark) { return contains(process.command_line, mark); }) ||
-           contains(Root().read(text("/proc/{}/environ", process.id)).value_or(""), folder.mark());
+    const auto has_signature = [&](const std::string& words) {
+      return contains(process.command_line, words);
+    };
+    return sessions.contains(process.session) || any_in(signatures, has_signature) ||
+           carries_mark(process.id, folder);
   };
   std::vector<TrialProcess> own;
   for (bool first_pass = true, grew = true; grew; first_pass = false) {
