@@ -1,6 +1,7 @@
 // What each trial launch showed, and what it could not.
 #include "trial/launches.hpp"
 #include "trial/overview.hpp"
+#include "trial/precautions.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -53,6 +54,9 @@ Strings unseen_by(const Overview& overview) {
   if (overview.line.is_flattened)
     unseen.emplace_back(
         "The launcher's logins from node to node were not tried, since they would become ssh masters.");
+  if (core_guard_of(overview.cluster, overview.line) == CoreGuard::flat_own_ssh)
+    unseen.emplace_back(
+        "The launcher's logins from node to node were not tried, since their daemons could dump core.");
   return unseen;
 }
 
@@ -79,6 +83,8 @@ void record_pass(const Overview& overview, TrialResult& result) {
   result.account = text("a trial launch of {} on {} passed", count_of(result.ranks, "rank"),
                         count_of(result.hosts, "host"));
   result.warnings = judge_optional_calls(overview);
+  result.was_flattened =
+      overview.line.is_flattened || core_guard_of(overview.cluster, overview.line) == CoreGuard::flat_own_ssh;
   result.exchanged_messages = !insight_of(overview).lacks_library;
   const std::map<int, HostId> host_of = overview.hosts_of_ranks();
   overview.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {

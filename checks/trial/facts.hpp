@@ -37,10 +37,11 @@ struct PrepareArguments {
   CC_FIELDS(mark, instructions, signature, temporary, vetting)
 };
 struct Place {
-  std::string folder;      // empty if there is nowhere to run the stand-in
-  std::string objection;   // why a trial could do harm on this host
-  bool is_vetted = false;  // false only in old snapshots, from a probe that did not vet
-  CC_FIELDS(folder, objection, is_vetted)
+  std::string folder;       // empty if there is nowhere to run the stand-in
+  std::string objection;    // why a trial could do harm on this host
+  bool is_vetted = false;   // false only in old snapshots, from a probe that did not vet
+  bool dumps_core = false;  // a daemon that is started as the probe was would leave a core file
+  CC_FIELDS(folder, objection, is_vetted, dumps_core)
 };
 
 // How a rank gets to a program that has an enclosure.
@@ -60,6 +61,13 @@ struct Briefing {
   CC_FIELDS(attempt, entrances, size_variables)
 };
 
+// What the trial's own ssh adds to each login of the launcher's.
+struct LoginGuard {
+  Strings options;
+  std::string first_command;  // for the remote shell, ending in a semicolon
+  CC_FIELDS(options, first_command)
+};
+
 struct LaunchArguments {
   Attempt attempt;
   Strings argv;
@@ -67,7 +75,8 @@ struct LaunchArguments {
   std::string directory, hostfile;
   bool by_consent = false;
   Strings named_programs = {};
-  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent, named_programs)
+  LoginGuard login_guard = {};
+  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent, named_programs, login_guard)
 };
 struct Start {
   std::string refusal;  // why the launcher was not started

@@ -89,7 +89,7 @@ std::string objection_to_final_words(const Command& command);
 void silence_library_files(const std::string& mpi_library);
 
 // Returns the PATH for the launcher.
-std::string install_ssh_shim(const Folder& folder);
+std::string install_ssh_shim(const Folder& folder, const LoginGuard& guard);
 int act_as_ssh(const Strings& arguments);
 
 struct Sockets {
@@ -131,7 +131,7 @@ class Post {
   }
   // Returns false if the session's keeper is gone first, in which case nobody else would end this rank.
   bool wait_until(const std::function<bool()>& condition, Millis between_looks = 100ms) const;
-  // Sends this process's output to output_file, and keeps it from leaving a core file.
+  // Sends this process's output to output_file.
   void capture_output() const;
 
  private:

@@ -43,7 +43,7 @@ Start supervise_launcher(const LaunchArguments& arguments, OperationContext& con
     throw Error("cannot enter {}: {}", arguments.directory, errno_text());
   if (std::string refusal = objection_to_final_words(command); !refusal.empty()) return {refusal};
   apply_patch(attempt, Patched::launcher);
-  command.variables["PATH"] = install_ssh_shim(folder);
+  command.variables["PATH"] = install_ssh_shim(folder, arguments.login_guard);
   unlink(folder.own("swept").c_str());
   // Whatever the launcher orphans stays a descendant of this process, and so is known to be the trial's.
   prctl(PR_SET_CHILD_SUBREAPER, 1);

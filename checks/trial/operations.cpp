@@ -57,7 +57,7 @@ Place prepare_host(const PrepareArguments& arguments, OperationContext& context)
     while (sigwaitinfo(&ending, nullptr) < 0) continue;
     tidy_up(*folder);
   };
-  return {folder->path(), "", true};
+  return {folder->path(), "", true, !arguments.vetting.is_head && soft_limit(RLIMIT_CORE) != 0};
 }
 
 NoArguments conclude_attempt(const EndArguments& arguments, OperationContext& /*context*/) {

@@ -1,5 +1,7 @@
 #include "trial/overview.hpp"
 
+#include "trial/precautions.hpp"
+
 namespace cc::checks::trial {
 namespace {
 
@@ -51,6 +53,12 @@ Obstacle Overview::obstacle() const {
       objections[place->objection].push_back(host);
   if (!objections.empty())
     return {text("on {}, {}", cluster.names(objections.begin()->second), objections.begin()->first), true};
+  if (core_guard_of(cluster, line) == CoreGuard::none)
+    return {text("a daemon that crashed on {} would overwrite a core file, and the remote shell cannot be "
+                 "told not "
+                 "to; put ulimit -S -c 0 into your rc file there",
+                 cluster.names(hosts_that_dump_core(cluster))),
+            true};
   HostIds needed = line.hosts;
   needed.push_back(head_id);
   Groups<std::string> unfit;

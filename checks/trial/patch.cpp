@@ -184,6 +184,7 @@ std::optional<int> apply_patch(const std::string& attempt_folder, Patched proces
 int act_as_daemon(const Strings& arguments) {
   const Folder folder(dir_name(Root().resolve("/proc/self/exe").value_or("")));
   apply_patch(folder.own(arguments.at(0)), Patched::daemon_or_rank);
+  forbid_core_files();
   execute({.argv = {arguments.begin() + 1, arguments.end()}, .role = Role::daemon});
   write_all(STDERR_FILENO, text("cannot run {}: {}\n", arguments.at(1), errno_text()));
   return 127;

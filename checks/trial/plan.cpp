@@ -2,6 +2,7 @@
 #include "lib/base/digest.hpp"
 #include "trial/launches.hpp"
 #include "trial/overview.hpp"
+#include "trial/precautions.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -100,8 +101,11 @@ Task plan_launch(const Overview& overview, const Attempt& attempt) {
   arguments.variables[mark_variable] = attempt.mark;
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
+  take_precautions(overview.cluster, overview.line, arguments);
+  const bool needs_agent = overview.line.patches_daemons ||
+                           core_guard_of(overview.cluster, overview.line) == CoreGuard::launch_agent;
   if (const Strings stand_in = stand_in_words(overview);
-      overview.line.patches_daemons && base_name(stand_in.front()) == stand_in_file)
+      needs_agent && base_name(stand_in.front()) == stand_in_file)
     arguments.variables[overview.cluster.starter.trial_habits().agent_variable] =
         join({stand_in.front(), daemon_option, attempt.name, overview.cluster.starter.daemon().name}, " ");
   Task launch = task(start_launcher, {head_id}, arguments, overview.line.name);

@@ -1,7 +1,6 @@
 // The files through which the head instructs a rank's stand-in, and the stand-in reports back.
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/base/digest.hpp"
@@ -52,8 +51,6 @@ bool Post::wait_until(const std::function<bool()>& condition, Millis between_loo
 }
 
 void Post::capture_output() const {
-  const rlimit no_core_file{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_file);
   const int output = open(output_file().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
 }

@@ -194,7 +194,8 @@ class StandIn {
 
 int number_in(std::string_view word) { return static_cast<int>(to_integer(word).value_or(0)); }
 
-int reporting_failure(const std::function<int()>& act) {
+int act_as_stand_in(const std::function<int()>& act) {
+  forbid_core_files();
   try {
     return act();
   } catch (const std::exception& error) {
@@ -206,14 +207,14 @@ int reporting_failure(const std::function<int()>& act) {
 }  // namespace
 
 int act_as_rank(const Strings& arguments) {
-  return reporting_failure([&] {
+  return act_as_stand_in([&] {
     const Post post(Folder(dir_name(Root().resolve("/proc/self/exe").value_or(""))), arguments.at(0));
     return StandIn(post, number_in(arguments.at(1))).run();
   });
 }
 
 int act_as_named_program(const Strings& words) {
-  return reporting_failure([&] {
+  return act_as_stand_in([&] {
     const std::string name = after(base_name(words.front()), named_stand_in_prefix);
     const Post post(Folder(dir_name(words.front())), before(name, "."));
     return StandIn(post, number_in(after(name, ".")), arrival_by(words)).run();
@@ -221,7 +222,7 @@ int act_as_named_program(const Strings& words) {
 }
 
 int act_within_enclosure(const Strings& words) {
-  return reporting_failure([&] {
+  return act_as_stand_in([&] {
     const std::string name = after(base_name(words.front()), inner_stand_in_prefix);
     const std::string attempt = dir_name(words.front());
     const Post post(Folder(dir_name(dir_name(attempt)), dir_name(attempt)), base_name(attempt),

@@ -150,6 +150,8 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   const std::vector<TrialProcess> processes = processes_of(folder);
   progress.processes = static_cast<int>(processes.size());
   note_process_ids(folder, processes);
+  // A wrapper may have raised the limit again.
+  for (const TrialProcess& process : processes) forbid_core_files(process.id);
   take_pulse(attempt + "/pulse", processes, arguments.all_is_quiet, progress);
   return progress;
 }

@@ -188,7 +188,8 @@ struct TrialResult {
   int ranks = 0, hosts = 0;
   std::map<HostId, int> ranks_by_host = {};
   bool exchanged_messages = false;
-  std::string carrier = {};  // of the large messages between hosts: TCP, RDMA, both, or empty if not known
+  bool was_flattened = false;  // the head started every daemon, although the real launch would use a tree
+  std::string carrier = {};    // of the large messages between hosts: TCP, RDMA, both, or empty if not known
   std::set<std::pair<HostId, HostId>> pairs = {};  // hosts that exchanged large messages, both ways round
   std::set<IpAddress> addresses = {};              // at either end of the ranks' connections
 };

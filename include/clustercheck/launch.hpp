@@ -98,6 +98,7 @@ struct TrialLine {
   HostIds hosts;              // the hosts that the line lists
   bool in_doubt = false;      // the obstacle is a doubt about the line, which leaves the run incomplete
   bool is_flattened = false;  // the head starts every daemon, although the real launch would use a tree
+  bool uses_own_ssh = false;  // the launcher logs in through the ssh that the trial puts on its PATH
   std::string name = {};      // its results are saved under this name, which is unique in the run
   OwnWord<Strings> setting_keys = {};  // of the corrections
   RuntimeChange runtime_change = {};   // among the corrections
@@ -106,7 +107,7 @@ struct TrialLine {
   HostIds named_culprits = {};
   bool are_firewalled = false;
   CC_FIELDS(named_culprits, are_firewalled, setting_keys, runtime_change, name, cure, obstacle, hosts,
-            in_doubt, is_flattened)
+            in_doubt, is_flattened, uses_own_ssh)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};

@@ -96,6 +96,8 @@ void screen_output_pattern(const WrittenOption& written, Launch& launch) {
                 launch);
 }
 
+bool raises_core_limit(const std::string& word_of_wrapper) { return word_of_wrapper.starts_with("--core="); }
+
 }  // namespace
 
 Strings screen_option(const WrittenOption& written, const LaunchContext& context, Launch& launch) {
@@ -165,7 +167,7 @@ void screen_wrappers_of_launcher(const Invocation& invocation, bool has_consent,
     else if (complaint && !complaint->empty())
       launch.failed_wrappers[name] = *complaint;
     else if (needs_consent || step.use == WrapperUse::shaping)
-      append(launch.shaping_wrappers, step.words);
+      append(launch.shaping_wrappers, without(step.words, raises_core_limit));
   }
 }
 

@@ -82,6 +82,7 @@ Strings guard_against_ssh_masters(const Job& job, const Starter& starter, TrialL
   if (!starter.uses_ssh() || job.host_count() < 2 || habits.shell_argument_names.empty()) return {};
   const LaunchShell shell(job, starter);
   if (!shell.uses_ssh()) return {};
+  line.uses_own_ssh = shell.finds_ssh_on_path();
   const bool tree_goes_unguarded = shell.has_tree() && !habits.shell_arguments_reach_tree;
   const bool is_plain = shell.is_openssh_itself() && shell.finds_ssh_on_path() && !tree_goes_unguarded;
   const bool needs_proof = shell.asks_for_master_itself() || (!is_plain && shell.is_configured_for_masters());

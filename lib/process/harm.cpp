@@ -66,6 +66,7 @@ std::optional<Harm> harm_of_compound(const std::string& name, const std::string&
   if (is_among(names::agent_arguments, name))
     return unless(first_set({"SLURM_JOB_ID", "SLURM_JOBID"}).empty() || are_harmless_for_srun(value));
   if (name == "plm_slurm_args") return unless(are_harmless_for_srun(value));
+  if (name.ends_with("_set_max_sys_limits")) return contains(value, "core") ? Harm::writes : Harm::none;
   if (name == "plm") return unless(!may_name_a_file(value));
   if (name == "ompi_prterun") return unless(!launcher_name_of(value).empty());
   if (name.starts_with("mca_base_env_list") && !would_be_expanded(value)) return harm_of_variable_list(value);

@@ -54,7 +54,10 @@ void restore_own_search_paths(const Command& command) {
     close_inherited_descriptors();
     _exit(command.body());
   }
-  if (command.role != Role::asked_for) withhold_variables(Withheld::all);
+  if (command.role != Role::asked_for) {
+    withhold_variables(Withheld::all);
+    forbid_core_files();
+  }
   restore_own_search_paths(command);
   execute(command);
   write_all(STDERR_FILENO, text("{}{}: {}\n", start_failure_mark, command.argv.front(), errno_text()));
@@ -168,6 +171,13 @@ std::optional<std::int64_t> soft_limit(int resource) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
   return static_cast<std::int64_t>(limit.rlim_cur);
+}
+
+void forbid_core_files(pid_t process) {
+  rlimit limit{};
+  if (prlimit(process, RLIMIT_CORE, nullptr, &limit) != 0 || limit.rlim_cur == 0) return;
+  limit.rlim_cur = 0;
+  prlimit(process, RLIMIT_CORE, &limit, nullptr);
 }
 
 std::string cached_probe_path() {

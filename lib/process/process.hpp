@@ -118,6 +118,9 @@ std::string search_path_of_tools();
 // This process's limit for a resource; nothing means unlimited.
 std::optional<std::int64_t> soft_limit(int resource);
 
+// For this process and its children. The hard limit stays, or a wrapper's "ulimit -c unlimited" would fail.
+void forbid_core_files(pid_t process = 0);
+
 // This program's path if it is a probe in the cache, or else "".
 std::string cached_probe_path();
 

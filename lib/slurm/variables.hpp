@@ -17,6 +17,9 @@ inline bool names_slurm_job(std::string_view variable) {
                            "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
 }
 
+// This is how srun --propagate tells the nodes a limit. The U makes them take it, whatever slurm.conf says.
+inline void forbid_core_files_in_steps(Variables& variables) { variables["SLURM_RLIMIT_CORE"] = "U0"; }
+
 // Makes the variables describe an allocation of just these nodes.
 inline void narrow_allocation(const std::string& nodes, Variables& variables) {
   if (value_of(variables, "SLURM_JOB_NODELIST") == nodes) return;

@@ -36,6 +36,14 @@ Strings without_muting_flags(Strings ssh) {
   return ssh;
 }
 
+// The first word from `at` on that is neither an option nor its value, or the count of words.
+std::size_t next_operand(const Strings& words, std::size_t at) {
+  constexpr const char* options_with_values = "BbcDEeFIiJLlmOoPpQRSWw";
+  for (; at < words.size() && words[at].starts_with("-"); ++at)
+    if (words[at].find_first_of(options_with_values) == words[at].size() - 1) ++at;
+  return std::min(at, words.size());
+}
+
 std::string escape_percent(std::string_view value) { return replace_all(value, "%", "%%"); }
 
 }  // namespace
@@ -67,6 +75,8 @@ SshSetup parse_ssh_setup(std::string_view printed) {
     if (key == "proxycommand") setup.proxy_command = value;
     if (key == "userknownhostsfile") setup.user_known_hosts = split(value);
     if (key == "globalknownhostsfile") setup.global_known_hosts = split(value);
+    if (key == "stricthostkeychecking") setup.adds_keys |= one_of(value, {"false", "no", "accept-new"});
+    if (key == "checkhostip") setup.adds_keys |= value == "yes";
     if (key == "kexalgorithms") setup.key_exchange = value;
   }
   if (setup.key_name.empty()) setup.key_name = known_hosts_name(setup.hostname, setup.port);
@@ -141,14 +151,14 @@ Command SshClient::login(const SshTarget& target, const SshSetup& setup, const s
 }
 
 std::string destination_of_login(const Strings& words) {
-  constexpr const char* options_with_values = "BbcDEeFIiJLlmOoPpQRSWw";
   if (words.empty() || !one_of(base_name(words.front()), {"ssh", "rsh"})) return "";
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    const std::string& word = words[at];
-    if (!word.starts_with("-")) return word.substr(word.rfind('@') + 1);
-    if (word.find_first_of(options_with_values) == word.size() - 1) ++at;
-  }
-  return "";
+  const std::size_t at = next_operand(words, 1);
+  return at == words.size() ? "" : words[at].substr(words[at].rfind('@') + 1);
+}
+
+// ssh takes options after the destination too.
+std::size_t position_of_remote_command(const Strings& words) {
+  return next_operand(words, next_operand(words, 1) + 1);
 }
 
 }  // namespace cc

@@ -28,6 +28,7 @@ struct SshSetup {
   // proxy_command and key_exchange only serve to start ssh, and are not saved: the command may hold a secret.
   CC_FIELDS(hostname, key_name, port, jump, user_known_hosts, global_known_hosts, proxied)
   bool proxied = false;
+  bool adds_keys = false;  // to known_hosts, without asking; not saved
   bool operator==(const SshSetup&) const = default;
 };
 
@@ -71,6 +72,9 @@ class SshClient {
 
 // The host that a command of ssh or rsh logs in to, without its user; "" for any other command.
 std::string destination_of_login(const Strings& words);
+
+// Among the words of an ssh command; their count if it has no remote command.
+std::size_t position_of_remote_command(const Strings& words);
 
 // How far a login got.
 CC_ENUM(SshStage, starting, connecting, connected, exchanging_keys, authenticating, authenticated)

@@ -14,7 +14,7 @@ bool avoided(const SuspectPaths& paths, const TrialResult& trial) {
 
 bool is_overruled(const Cluster& cluster, const Finding& finding, const TrialResult& trial) {
   if (finding.trial.bearing == Bearing::tested_by_line) return cluster.job.has_launch_line();
-  if (finding.check() == "ssh" && cluster.evidence.trials.front().is_flattened) return false;
+  if (finding.check() == "ssh" && trial.was_flattened) return false;
   return trial.exchanged_messages &&
          (finding.trial.bearing == Bearing::tested_by_traffic || avoided(finding.trial.suspect_paths, trial));
 }
