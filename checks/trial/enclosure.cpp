@@ -59,6 +59,7 @@ class EnclosureRun {
     const Command command = command_for(route == Route::path ? path() : path_through_descriptor());
     post_.capture_output();
     withhold_variables(Withheld::from_rank);
+    keep_apptainer_out_of_home();
     execute(command);
     write_all(STDERR_FILENO, text("{}{}: {}\n", start_failure_mark, command.argv.front(), errno_text()));
     _exit(127);
@@ -74,6 +75,15 @@ class EnclosureRun {
     for (auto word = entrance_.command.begin() + 1; word != entrance_.command.end(); ++word)
       command.argv.push_back(has(entrance_.named_programs, *word) ? stand_in : *word);
     return command;
+  }
+
+  // At its first use, Apptainer makes folders for its settings and its cache in the home.
+  void keep_apptainer_out_of_home() const {
+    if (entrance_.by_consent || Root().exists(expand_home("~/.apptainer")) ||
+        Root().exists(expand_home("~/.singularity")))
+      return;
+    for (const char* name : {"APPTAINER_CONFIGDIR", "APPTAINER_CACHEDIR"})
+      setenv(name, post_.folder.own("apptainer").c_str(), 0);
   }
 
   std::string path() const { return entrance_.by_consent ? script_for(inner_) : inner_; }

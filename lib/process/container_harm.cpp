@@ -3,6 +3,7 @@
 #include "lib/process/containers.hpp"
 #include "lib/process/harm.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/process/mount_points.hpp"
 #include "lib/process/runtime_options.hpp"
 
 namespace cc {
@@ -56,54 +57,11 @@ std::string objection_to_apptainer_variable(const std::string& variable, const s
   return objection.empty() ? "" : text("through {}, {}", variable, objection);
 }
 
-// bwrap makes each mount point that is missing. In a folder that it has bound for writing, that would last.
-class MountPoints {
- public:
-  std::string objection_to(const RuntimeOption& option) {
-    const bool is_bind = contains(option.name, "bind");
-    if (!is_bind && !one_of(option.name, {"--dev", "--dir", "--mqueue", "--proc", "--symlink", "--tmpfs"}))
-      return "";
-    const std::string target = plain_path(option.values.back());
-    const bool would_last = contains(target, "/../") || would_be_made_outside(target);
-    if (option.name == "--dir" && !would_last) return "";
-    const bool is_writable = is_bind && !option.name.starts_with("--ro-");
-    mounts_.push_back({target, is_writable ? option.values.front() : "", option.name == "--symlink"});
-    return would_last ? text("{} would make {} among your files", option.name, option.values.back()) : "";
-  }
-
- private:
-  struct Mount {
-    std::string target;           // ends in a slash
-    std::string writable_source;  // empty if nothing that is made here would last
-    bool is_link;
-  };
-
-  static std::string plain_path(const std::string& path) {
-    Strings parts = split(path, "/");
-    std::erase(parts, ".");
-    return parts.empty() ? "/" : text("/{}/", join(parts, "/"));
-  }
-
-  bool would_be_made_outside(const std::string& target) const {
-    for (auto mount = mounts_.rbegin(); mount != mounts_.rend(); ++mount) {
-      if (!target.starts_with(mount->target)) continue;
-      std::string outside = mount->writable_source + "/" + target.substr(mount->target.size());
-      outside.pop_back();
-      return mount->is_link || (!mount->writable_source.empty() && !Root().exists(outside));
-    }
-    return false;
-  }
-
-  std::vector<Mount> mounts_;
-};
-
 // All the objections that depend on this host; some are empty.
 Strings objections_on_this_host(const ContainerCall& call) {
   Strings objections;
-  MountPoints mount_points;
   for (const RuntimeOption& option : call.options) {
     const std::string value = join(option.values, "=");
-    if (call.runtime == Runtime::bubblewrap) objections.push_back(mount_points.objection_to(option));
     if (one_of(option.name, {"--setenv", "--set-env"}) && contains(value, "="))
       objections.push_back(objection_to_assignment(value));
     for (const auto& file : option.name == "--env-file" ? split(value, ",") : Strings{})
@@ -111,6 +69,7 @@ Strings objections_on_this_host(const ContainerCall& call) {
   }
   for (const auto& [name, value] : call.runtime == Runtime::apptainer ? whole_environment() : Variables{})
     objections.push_back(objection_to_apptainer_variable(name, value));
+  objections.push_back(objection_to_mount_points(call));
   return objections;
 }
 
