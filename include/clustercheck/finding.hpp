@@ -19,6 +19,9 @@ struct Setting {
   std::vector<int> dropped_words = {};  // the positions of an option that the launch line is to do without
   bool unsets_variable = false;         // the launch is to do without the variable that `key` names
 
+  // The option's value is a list, which gets the NAME=VALUE entries of the option that it replaces.
+  bool keeps_assignments = false;
+
   bool takes_away() const { return !dropped_words.empty() || unsets_variable; }
 };
 using Settings = std::vector<Setting>;

@@ -51,6 +51,8 @@ void screen_option_files(const Launcher& launcher, const LaunchContext& context,
 
 // The change that one of the settings makes to the container runtime's options, if any does.
 RuntimeChange runtime_change_in(const Settings& settings);
+// The setting's option, given the words of the options that it replaces.
+Strings arguments_keeping(const Setting& setting, const Strings& replaced_words);
 // The launch line as shell text, with the settings in place of the options that they replace.
 std::string corrected_line(const Launch& launch, const Settings& settings);
 

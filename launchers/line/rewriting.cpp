@@ -38,6 +38,49 @@ void hide_assigned_value(std::string& word, Strings& secrets) {
   word = text("{}={}", word.substr(0, sign), hidden_word);
 }
 
+Strings words_with_key(const std::string& key, const Launch& launch) {
+  Strings words;
+  for (const OptionSpan& span : launch.spans)
+    if (span.key == key) std::copy_n(launch.argv.begin() + span.first, span.count, std::back_inserter(words));
+  return words;
+}
+
+// An option leaves the launcher's own environment alone: "-x NAME" needs the NAME=VALUE before the launcher.
+std::vector<bool> words_replaced_by(const Settings& settings, const Launch& launch) {
+  std::vector<bool> replaced(launch.argv.size());
+  for (const Setting& setting : settings) {
+    for (const OptionSpan& span : launch.spans) {
+      const bool is_in_reach = setting.arguments.empty() || span.first > launch.launcher_at;
+      if (span.key == setting.key && !span.key.empty() && is_in_reach)
+        std::fill_n(replaced.begin() + span.first, span.count, true);
+    }
+    for (const int position : setting.dropped_words) replaced[static_cast<std::size_t>(position)] = true;
+  }
+  return replaced;
+}
+
+// As in "A=1" or "env -u B A=1".
+std::string changes_to_environment(const Settings& settings) {
+  Strings words;
+  for (const Setting& setting : settings)
+    if (setting.unsets_variable) append(words, {"-u", shell_quote(setting.key)});
+  if (!words.empty()) words.insert(words.begin(), "env");
+  for (const Setting& setting : settings)
+    for (const auto& [name, value] : setting.arguments.empty() ? setting.variables : Variables{})
+      words.push_back(name + "=" + shell_quote(value));
+  return join(words, " ");
+}
+
+// The trial makes the changes after the line's env has made its own, which may undo them, as "env -i" does.
+std::size_t place_for_changes(const Launch& launch, const Settings& settings) {
+  const Invocation invocation = look_through_launcher(launch.argv);
+  const auto is_unset = [&](const Setting& setting) {
+    return has(invocation.environment.unset, setting.key);
+  };
+  const bool would_be_undone = invocation.environment.cleared || any_in(settings, is_unset);
+  return would_be_undone ? launch.argv.size() - invocation.command.size() : 0;
+}
+
 }  // namespace
 
 RuntimeChange runtime_change_in(const Settings& settings) {
@@ -46,32 +89,36 @@ RuntimeChange runtime_change_in(const Settings& settings) {
   return {};
 }
 
+Strings arguments_keeping(const Setting& setting, const Strings& replaced_words) {
+  Strings arguments = setting.arguments;
+  if (!setting.keeps_assignments) return arguments;
+  for (const auto& word : replaced_words)
+    for (const auto& entry : split(word.starts_with("-") ? after(word, "=") : word, ","))
+      if (is_assignment(entry)) arguments.back() += "," + entry;
+  return arguments;
+}
+
 std::string corrected_line(const Launch& launch, const Settings& settings) {
-  std::vector<bool> replaced(launch.argv.size());
+  const std::vector<bool> replaced = words_replaced_by(settings, launch);
+  const std::string changes = changes_to_environment(settings);
+  const std::size_t changes_at = place_for_changes(launch, settings);
   Strings words;
-  Strings added;
-  Strings unsetting;
-  for (const auto& setting : settings) {
-    for (const auto& span : launch.spans)
-      if (span.key == setting.key && !span.key.empty())
-        std::fill_n(replaced.begin() + span.first, span.count, true);
-    for (const int position : setting.dropped_words) replaced[static_cast<std::size_t>(position)] = true;
-    if (setting.unsets_variable) append(unsetting, {"-u", setting.key});
-    append(added, setting.arguments);
-    if (setting.arguments.empty())
-      for (const auto& [name, value] : setting.variables) words.push_back(name + "=" + shell_quote(value));
-  }
-  if (!unsetting.empty()) words.push_back("env " + shell_join(unsetting));
   Strings part;  // the words since the launcher or the last colon
   const auto end_part = [&] {
     for (const auto& word : with_runtime_change(std::exchange(part, {}), runtime_change_in(settings)))
       words.push_back(shell_quote(word));
   };
   for (std::size_t at = 0; at < launch.argv.size(); ++at) {
+    if (at == changes_at && !changes.empty()) {
+      end_part();
+      words.push_back(at == 0 || changes.starts_with("env ") ? changes : "env " + changes);
+    }
     if (!replaced[at]) part.push_back(launch.argv[at]);
     const bool is_launcher = at == static_cast<std::size_t>(launch.launcher_at);
     if (is_launcher || launch.argv[at] == ":") end_part();
-    if (is_launcher && !added.empty()) words.push_back(shell_join(added));
+    for (const Setting& setting : is_launcher ? settings : Settings{})
+      for (const auto& word : arguments_keeping(setting, words_with_key(setting.key, launch)))
+        words.push_back(shell_quote(word));
   }
   end_part();
   return join(words, " ");

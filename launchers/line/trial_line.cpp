@@ -30,11 +30,14 @@ TrialLine bare_line(const Job& job, const Starter& starter) {
 }
 
 // Returns the keys of the options that the settings replace.
-Strings add_settings(const Settings& settings, TrialLine& line) {
+Strings add_settings(const Settings& settings, const Launch& launch, TrialLine& line) {
   Strings replaced;
   for (const Setting& setting : settings) {
     replaced.push_back(setting.key);
-    append(line.argv, setting.arguments);
+    Strings old_words;
+    for (const LinePart& part : launch.harmless_parts)
+      if (part.key == setting.key) append(old_words, part.words);
+    append(line.argv, arguments_keeping(setting, old_words));
     if (setting.key == "hosts") line.argv.back() = hostfile_word;
     if (setting.unsets_variable) line.variables.emplace(setting.key, "");
     if (!setting.arguments.empty()) continue;
@@ -61,7 +64,7 @@ TrialLine one_rank_per_host(const Job& job, const Starter& starter, const Settin
                std::to_string(line.hosts.size())};
   append(line.argv, starter.trial_habits().mark_option);
   append(line.argv, starter.trial_habits().one_rank_per_host);
-  add_settings(settings, line);
+  add_settings(settings, job.launch, line);
   append(line.argv, {stand_in_word, "0"});
   return line;
 }
@@ -91,7 +94,7 @@ void write_launch_line(const Job& job, const Starter& starter, const Settings& s
   line.argv = launch.shaping_wrappers;
   line.argv.push_back(launch.launcher_word());
   if (!launch.is_verbatim) append(line.argv, starter.trial_habits().mark_option);
-  append(replaced, add_settings(settings, line));
+  append(replaced, add_settings(settings, job.launch, line));
   if (!has(replaced, "hosts") && !launch.is_verbatim) append(line.argv, words_that_pin_hosts(job, starter));
   const auto is_dropped = [&](const LinePart& part) {
     return any_in(settings, [&](const Setting& setting) { return has(setting.dropped_words, part.first); });

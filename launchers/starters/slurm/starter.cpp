@@ -76,7 +76,8 @@ Variables Srun::program_environment() const {
 }
 
 Settings Srun::pass_variable(const std::string& /*name*/) const {
-  return job_.launch.keeps_environment_back ? Settings{{"export", {"--export=ALL"}}} : Settings{};
+  if (!job_.launch.keeps_environment_back) return {};
+  return {{.key = "export", .arguments = {"--export=ALL"}, .keeps_assignments = true}};
 }
 
 // srun brings no library, so a program that shows no MPI library is taken to use no MPI.
