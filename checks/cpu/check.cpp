@@ -5,6 +5,7 @@ namespace cc::checks::cpu {
 namespace {
 
 void note_effect(const Difference& /*difference*/, Finding& finding) {
+  finding.lets_job_run = true;
   if (finding.severity == Severity::error)
     finding.detail("effect", "the job may still start, but ranks would be placed and bound unevenly");
 }

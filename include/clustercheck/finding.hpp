@@ -119,6 +119,7 @@ struct Finding {
   HostIds seen_from = {};
   Strings absent_hosts = {};  // culprits that are not part of the job
   bool unchecked = false;     // it says what could not be checked, not what is wrong
+  bool lets_job_run = false;  // even as an error, it does not say that the job would fail
 
   // What to do.
   std::string fix = {};

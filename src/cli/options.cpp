@@ -229,6 +229,7 @@ Options parse_options(const Strings& arguments, const Config& config) {
   if (options.hung && (options.trial || options.measure))
     throw Error("--hung only looks, and {} would disturb the job", options.trial ? "--trial" : "--measure");
   apply_defaults(app, config);
+  options.has_fail_on = app.count("--fail-on") > 0;
   if (options.hung) options.trial = options.measure = false;
   options.ssh_words = CLI::detail::split_up(options.ssh);
   for (auto& word : options.ssh_words) CLI::detail::remove_quotes(word);

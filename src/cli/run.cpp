@@ -89,18 +89,31 @@ bool accept(Snapshot& snapshot, const Starter& starter, Criteria& criteria, Outc
   }
 }
 
-int exit_status(const Options& options, const Outcome& outcome) {
-  const bool stopped = any_in(outcome.findings, [&](const Finding& finding) {
-    return outcome.reaches_threshold(finding) && !(options.exec && finding.unchecked);
-  });
-  const bool incomplete = outcome.verdict == Status::incomplete;
-  if (options.exec && stopped)
+// A job that would run is held back only where the user or the site has asked for that.
+bool holds_back_job(const Options& options, const Outcome& outcome, const Finding& finding) {
+  return outcome.reaches_threshold(finding) && !finding.unchecked &&
+         (options.has_fail_on || !finding.lets_job_run);
+}
+
+int status_before_launch(const Options& options, const Outcome& outcome) {
+  const bool is_held_back =
+      any_in(outcome.findings, std::bind_front(holds_back_job, options, std::cref(outcome)));
+  if (is_held_back)
     write_all(STDERR_FILENO, "clustercheck: the job was not launched\n");
-  else if (options.exec && incomplete)
+  else if (outcome.verdict == Status::incomplete)
     write_all(STDERR_FILENO, "clustercheck: the check was incomplete; launching anyway\n");
-  if (options.exec) return stopped ? exit_launch_stopped : 0;
+  else if (outcome.count(Severity::error) > 0 && outcome.threshold != Threshold::never)
+    write_all(STDERR_FILENO, "clustercheck: these findings do not stop the job; launching it\n");
+  return is_held_back ? exit_launch_stopped : 0;
+}
+
+int exit_status(const Options& options, const Outcome& outcome) {
+  if (options.exec) return status_before_launch(options, outcome);
   if (options.format == "nagios") return nagios_status(outcome);
-  return stopped || (incomplete && outcome.threshold != Threshold::never) ? exit_findings : 0;
+  const bool has_findings =
+      any_in(outcome.findings, [&](const Finding& finding) { return outcome.reaches_threshold(finding); });
+  const bool is_incomplete = outcome.verdict == Status::incomplete && outcome.threshold != Threshold::never;
+  return has_findings || is_incomplete ? exit_findings : 0;
 }
 
 }  // namespace

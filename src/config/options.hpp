@@ -43,6 +43,7 @@ struct Options {
   bool no_cache = false, keep_kex = false;
 
   std::string format = "text", fail_on = "error";
+  bool has_fail_on = false;  // it is given, on the command line or in the configuration
   Strings reports;
   bool quiet = false, verbose = false, redact = false;
   std::string save, state, write_hostfile, write_fixes;

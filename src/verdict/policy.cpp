@@ -21,8 +21,11 @@ bool is_only_seen_again(Cause cause, const Finding& silenced) {
 
 void override_severities(Case& verdict) {
   const auto& severities = verdict.policy.config.severities;
-  for (Finding& finding : verdict.outcome.findings)
-    if (severities.contains(finding.code)) finding.severity = severities.at(finding.code);
+  for (Finding& finding : verdict.outcome.findings) {
+    if (!severities.contains(finding.code)) continue;
+    finding.severity = severities.at(finding.code);
+    finding.lets_job_run = false;  // it is now a rule of the site's
+  }
 }
 
 void set_apart_silenced(Case& verdict) {
