@@ -60,7 +60,9 @@ Allocation read_allocation() {
                                           : Scheduler::grid_engine,
             file_hosts(value), variable == "PE_HOSTFILE" ? "" : value};
   } catch (const Error& error) {
-    throw Error("the allocation in {}: {}", variable, error.what());
+    const std::string problem = text("the allocation in {}: {}", variable, error.what());
+    if (!variable.ends_with("FILE")) throw Error("{}", problem);
+    return {.scheduler = Scheduler::none, .hosts = {}, .problem = problem, .variable = variable};
   }
 }
 

@@ -40,6 +40,9 @@ struct Allocation {
   HostList hosts;
   std::string file = {};         // the scheduler's list of the hosts, if it writes one
   bool is_only_by_part = false;  // as in a heterogeneous job from salloc, where no variable names the whole
+  // Why the scheduler's file could not be read, as when its job is long over. That matters only if the hosts
+  // are to come from it.
+  std::string problem = {}, variable = {};
 };
 // From this process's environment. Throws Error if the scheduler's variables are damaged.
 Allocation read_allocation();

@@ -129,6 +129,8 @@ class JobBuilder {
     if (!options_.hostfile.empty()) return read_hostfile(options_.hostfile, allocation_, draft_);
     HostList list = parse_host_option(options_.host_lists);
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
+    if (list.hosts().empty() && options_.launch.empty() && !allocation_.problem.empty())
+      throw Error("{}", allocation_.problem);
     if (list.hosts().empty() && options_.launch.empty() && job_.scheduler == Scheduler::none)
       throw Error("name a hostfile, or use -w HOSTS or --local; see clustercheck --help");
     return list;
@@ -137,6 +139,9 @@ class JobBuilder {
   void find_launcher() {
     line_ = read_launch(options_, draft_);
     job_.launch = line_.launch;
+    // Only the launcher knows whether it reads that file even so.
+    if (!allocation_.problem.empty() && job_.has_launch_line())
+      job_.launch.left_to_trial.push_back(allocation_.variable + ", whose file cannot be read");
     std::error_code unreadable;
     job_.launch.directory = std::filesystem::current_path(unreadable);
     // Launchers pass on the shell's spelling, which may go through a link that also exists on the nodes.

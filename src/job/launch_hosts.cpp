@@ -115,6 +115,7 @@ class HostFinder {
   }
 
   void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
+    if (!allocation_.problem.empty()) throw Error("{}", allocation_.problem);
     if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
                   starter_->habits.command);
