@@ -5,7 +5,7 @@ layers += {
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
-                  'job/program_guesser.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
+                  'job/other_files.cpp', 'job/program_guesser.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "job/host_list.hpp"
+#include "job/other_files.hpp"
 
 namespace cc {
 namespace {
@@ -214,6 +215,7 @@ HostList parse_hostfile(std::string_view content, const std::string& path, const
         "{}:1: the file is UTF-16, which no launcher reads; convert it with: iconv -f UTF-16 -t UTF-8", path);
   if (content.find('\0') != std::string_view::npos)
     throw Error("{}: this is a binary file, not a list of hosts", path);
+  refuse_other_file(content, path);
   HostfileReader reader(allocation);
   try {
     while (!content.empty()) {
