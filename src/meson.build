@@ -9,7 +9,8 @@ layers += {
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {
-    'head': files('collect/transport/bootstrap.cpp', 'collect/transport/local.cpp', 'collect/transport/loop.cpp',
+    'head': files('collect/transport/bootstrap.cpp', 'collect/transport/hung_logins.cpp',
+                  'collect/transport/local.cpp', 'collect/transport/loop.cpp',
                   'collect/transport/session.cpp', 'collect/transport/shell.cpp', 'collect/transport/small_packets.cpp',
                   'collect/transport/srun.cpp', 'collect/transport/ssh_setups.cpp'),
     'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',

@@ -26,12 +26,6 @@ Strings possible_paths(const std::string& mark) {
   return paths;
 }
 
-bool is_private(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-         (status.st_mode & 0077U) == 0;
-}
-
 // Demands room to spare, so that the trial's own files are never what makes the launch fail.
 bool is_suitable(const std::string& base) {
   constexpr std::uint64_t room = 48U << 20U;
@@ -82,7 +76,7 @@ std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
   for (const auto& path : possible_paths(arguments.mark)) {
     if (!is_suitable(dir_name(path))) continue;
     mkdir(path.c_str(), 0700);
-    if (!is_private(path)) continue;
+    if (!is_private_folder(path)) continue;
     const Folder folder(path);
     if (mkdir(folder.own_.c_str(), 0700) == 0 && install_stand_in(path + "/" + stand_in_file) &&
         install(path + "/helper", embedded_trial_helper) &&
@@ -96,7 +90,7 @@ std::optional<Folder> Folder::create(const PrepareArguments& arguments) {
 
 Folder Folder::of(const std::string& mark) {
   for (const auto& path : possible_paths(mark))
-    if (Folder folder(path); is_private(path) && Root().exists(folder.own_)) return folder;
+    if (Folder folder(path); is_private_folder(path) && Root().exists(folder.own_)) return folder;
   throw Error("the trial's folder is gone");
 }
 
@@ -107,7 +101,7 @@ std::vector<Folder> Folder::abandoned(bool everywhere) {
   std::vector<Folder> found;
   for (const auto& pattern : patterns)
     for (const auto& path : Root().glob(pattern))
-      if (const Folder folder(path); is_private(path) && is_lock_abandoned(folder.own("lock")))
+      if (const Folder folder(path); is_private_folder(path) && is_lock_abandoned(folder.own("lock")))
         found.push_back(folder);
   return found;
 }

@@ -92,6 +92,12 @@ bool is_same_file(const std::string& path, const std::string& other) {
   return std::filesystem::equivalent(path, other, missing) || final_target(path) == final_target(other);
 }
 
+bool is_private_folder(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+         (status.st_mode & 0077U) == 0;
+}
+
 void require_writable(const std::string& path) {
   if (is_stream(path)) return;
   struct stat status {};

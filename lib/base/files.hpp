@@ -46,6 +46,9 @@ bool is_same_file(const std::string& path, const std::string& other);
 // output. Throws Error.
 void replace_file(const std::string& path, std::string_view content);
 
+// Whether the path is a folder of this user's that nobody else may enter, and no link.
+bool is_private_folder(const std::string& path);
+
 // What tells a folder on a local disk from the folders of the same name on other hosts. Hosts that see the
 // very same folder give the same text. Empty for any other file system, since hosts may share that.
 std::string local_folder_identity(const std::string& path);

@@ -125,6 +125,16 @@ void Session::abandon() {
   state_ = State::over;
 }
 
+void Session::start_afresh() {
+  attempts_ = 0;
+  login() = {.via = login().via, .reason = "", .target = login().target, .setup = login().setup, .log = {}};
+}
+
+bool Session::awaits_shell() const {
+  return state_ == State::starting && !script_runs_ &&
+         parse_ssh_log(log_, LoginEnd::timed_out, login().setup).failure == SshFailure::hangs;
+}
+
 void Session::fail_login(LoginEnd how) {
   Login& record = login();
   const SshLog log = parse_ssh_log(log_, how, record.setup);

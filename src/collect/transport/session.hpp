@@ -25,6 +25,8 @@ class Session {
   void close();
   // Ends the attempt under way, so that another can start.
   void abandon();
+  // After a login that was only a test: the next one counts as the first.
+  void start_afresh();
 
   State state() const { return state_; }
   HostId host() const { return host_; }
@@ -36,6 +38,8 @@ class Session {
   std::string dialled_address() const {
     return parse_ssh_log(log_, LoginEnd::timed_out, login().setup).address;
   }
+  // Whether the login has been let in, and its shell has yet to run our script.
+  bool awaits_shell() const;
   int attempts() const { return attempts_; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "collect/transport/hung_logins.hpp"
 #include "collect/transport/session.hpp"
 #include "collect/transport/ssh_setups.hpp"
 
@@ -83,8 +84,10 @@ class ShellTransport final : public Transport {
   }
 
   void stop_logins() override {
-    for (auto& [host, session] : sessions_)
+    for (auto& [host, session] : sessions_) {
+      if (session.awaits_shell()) HungLogins::remember(session.login().target.destination());
       if (session.state() < State::running) session.close();
+    }
     queue_.clear();
     active_.clear();
   }
@@ -124,7 +127,26 @@ class ShellTransport final : public Transport {
       options = {"-o", "ProxyUseFdpass=yes", "-o",
                  text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address,
                       login.setup.port)};
-    session.start(ssh_.login(login.target, login.setup, remote_command_, options), uploads_);
+    const bool is_a_test =
+        hung_logins_.has_hung(login.target.destination()) && !tested_.contains(session.host());
+    Command ssh = ssh_.login(login.target, login.setup, is_a_test ? "exit" : remote_command_, options);
+    if (is_a_test) *std::ranges::find(ssh.argv.rbegin(), ssh.argv.rend(), "-T") = "-tt";
+    session.start(ssh, uploads_);
+  }
+
+  // Keeps the record of the logins that hang. Returns whether a test has ended, and the real login has begun.
+  bool follows_up_on_test(Session& session) {
+    const Login& login = session.login();
+    const std::string destination = login.target.destination();
+    if (login.log.failure == SshFailure::hangs) HungLogins::remember(destination);
+    if (login.reach == Reach::reached) hung_logins_.forget(destination);
+    const bool has_passed =
+        login.log.stage == SshStage::authenticated && login.log.failure != SshFailure::hangs;
+    if (!hung_logins_.has_hung(destination) || !has_passed || !tested_.insert(session.host()).second)
+      return false;
+    session.start_afresh();
+    connect(session);
+    return true;
   }
 
   void begin(Session& session) {
@@ -160,6 +182,7 @@ class ShellTransport final : public Transport {
     }
     if (session.state() == State::starting) retry_with_small_packets(session);
     if (session.state() < State::running) return false;
+    if (follows_up_on_test(session)) return false;
     const Login& login = session.login();
     // This is how a busy sshd sheds connections.
     const bool was_shed =
@@ -212,6 +235,8 @@ class ShellTransport final : public Transport {
   SshClient ssh_;
   SshSetups setups_;
   bool is_openssh_, may_give_up_;
+  HungLogins hung_logins_;
+  std::set<HostId> tested_;  // of those hosts, the ones whose login with a terminal has not hung
   std::map<HostId, Session> sessions_;
   std::list<Session*> active_;
   Clock::duration usual_login_{};
