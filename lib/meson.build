@@ -9,7 +9,8 @@ layers += {
   'lib/process': {
     'host': files('process/container_harm.cpp', 'process/containers.cpp', 'process/environment.cpp', 'process/harm.cpp',
                   'process/mount_points.cpp', 'process/parameter_files.cpp', 'process/permission.cpp',
-                  'process/process.cpp', 'process/process_table.cpp', 'process/wrappers.cpp'),
+                  'process/process.cpp', 'process/process_table.cpp', 'process/secrets.cpp',
+                  'process/secrets_of_host.cpp', 'process/wrappers.cpp'),
   },
   'lib/net': {
     'host': files('net/address.cpp', 'net/machine.cpp', 'net/netlink.cpp', 'net/resolver.cpp', 'net/routes.cpp',

@@ -42,13 +42,6 @@ Tasks look_at(const Survey& survey, const HostIds& hosts, const std::string& lab
   });
 }
 
-Task ask_for_output(const Cluster& cluster) {
-  OutputQuestion question{*cluster.job.running, {}};
-  for (const auto& [name, value] : cluster.job.head_settings.environment)
-    question.public_variables.push_back(name);
-  return task(read_output, {head_id}, question);
-}
-
 // The hosts that seem to have nothing, although a daemon that the last tier found has logged in to them.
 HostIds next_tier(const Survey& survey, int tier) {
   HostIds hosts;
@@ -95,7 +88,7 @@ class HungCheck final : public Check {
     const Survey survey(cluster);
     if (round == 0) {
       Tasks tasks = look_at(survey, cluster.distinct(cluster.reached()), tier_label(0));
-      tasks.push_back(ask_for_output(cluster));
+      tasks.push_back(task(read_output, {head_id}, *cluster.job.running));
       return tasks;
     }
     if (round <= most_tiers) return look_at(survey, next_tier(survey, round), tier_label(round));

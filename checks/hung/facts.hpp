@@ -59,14 +59,9 @@ struct Sight {
   CC_FIELDS(members, announced_size, ended_logins, peers, busy_peers, ports)
 };
 
-struct OutputQuestion {
-  RunningJob job;
-  Strings public_variables;  // the values of all others are hidden
-  CC_FIELDS(job, public_variables)
-};
 struct LauncherOutput {
   FilePath file;
-  Marked<TextKind::quotation, Strings> lines;
+  Quotations lines;
   CC_FIELDS(file, lines)
 };
 
@@ -95,7 +90,7 @@ struct Stacks {
 inline constexpr const char* unknown_call = "the MPI library";
 
 inline constexpr Operation<LookQuestion, Sight> look{"hung.look", "tier again"};
-inline constexpr Operation<OutputQuestion, LauncherOutput> read_output{"hung.output"};
+inline constexpr Operation<RunningJob, LauncherOutput> read_output{"hung.output"};
 inline constexpr Operation<StackQuestion, Stacks> sample_stacks{"hung.stacks"};
 
 // The calls that return only when another rank takes part.

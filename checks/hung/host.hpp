@@ -23,11 +23,8 @@ bool names_callback(std::string_view line, const CallbackPoint& callback);
 // Reads what the helper printed for one rank.
 Stack read_samples(std::string_view printed);
 
-// Replaces the values of variables that may be secret.
-std::string hide_values(std::string words, const Variables& variables, const Strings& public_variables);
-
 Sight look_at_job(const LookQuestion& question, OperationContext& context);
-LauncherOutput read_launcher_output(const OutputQuestion& question, OperationContext& context);
+LauncherOutput read_launcher_output(const RunningJob& job, OperationContext& context);
 Stacks sample_ranks(const StackQuestion& question, OperationContext& context);
 
 }  // namespace cc::checks::hung

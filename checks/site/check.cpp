@@ -11,7 +11,11 @@ const Trait keys{.name = "site_keys",
                  .label = "the key list of site check",
                  .scope = Scope::image,
                  .code = "site.mismatch"};
-const Trait value{.name = "site", .label = "site value", .scope = Scope::image, .code = "site.mismatch"};
+const Trait value{.name = "site",
+                  .label = "site value",
+                  .scope = Scope::image,
+                  .code = "site.mismatch",
+                  .shape = shape_of<Remark>};
 
 bool can_run(const Cluster& cluster) { return cluster.options.image_root.empty(); }
 
@@ -74,7 +78,7 @@ class SiteChecks final : public Check {
       const Run& first = *cluster.facts(run_executable, hosts.front(), name);
       const std::string reason = !broken.empty()         ? broken
                                  : first.message.empty() ? text("exit status {}", first.status)
-                                                         : first.message;
+                                                         : first.message.plain();
       Finding& finding = findings.add(broken.empty() ? "site.failed" : "site.broken",
                                       unlisted_head ? Severity::note : Severity::error, hosts,
                                       text("site check {} {} on {}: {}", name,

@@ -11,9 +11,9 @@ struct Executable {
 
 struct Run {
   int status = 0;
-  std::string message;  // with a non-zero status
-  std::string broken;   // why the executable neither passed nor failed, such as a crash
-  Variables values;
+  Quotation message;  // with a non-zero status
+  Quotation broken;   // why the executable neither passed nor failed, such as a crash
+  Marked<TextKind::remark, Variables> values;
   CC_FIELDS(status, message, broken, values)
 };
 

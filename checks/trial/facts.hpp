@@ -118,7 +118,7 @@ struct Rank {
   std::vector<int> met, awaits_small, awaits_large;  // peers
   Quotation error;
   bool died = false;  // by itself, and not by the launcher's hand
-  Marked<TextKind::quotation, Strings> said;
+  Quotations said;
   std::vector<int> large_peers = {};
   std::optional<std::int64_t> tcp_bytes = {};  // the bytes that the rank has received over TCP
   std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
@@ -158,7 +158,7 @@ struct Progress {
   std::vector<IpAddress> connected, unanswered;  // addresses of its TCP connections
   // On the head.
   std::optional<int> launcher_status;
-  Marked<TextKind::quotation, Strings> launcher_lines;
+  Quotations launcher_lines;
   bool lacks_stand_in = false;  // the launcher went to a host that was not prepared
   CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, advanced_ms, connected, unanswered,
             launcher_status, launcher_lines, lacks_stand_in)

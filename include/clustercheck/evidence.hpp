@@ -19,7 +19,7 @@ CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell)
 struct Login {
   Reach reach = Reach::not_tried;
   Via via = Via::nothing;
-  std::string reason;  // why the host was not reached
+  Quotation reason;  // why the host was not reached
   SshTarget target;
   SshSetup setup;
   SshLog log;
@@ -48,9 +48,9 @@ struct HeadFacts {
   bool ignores_allocation = false;  // the launcher would not find the scheduler's hosts
   bool is_heterogeneous = false;    // the reason for that: Slurm names them in variables that only srun reads
   bool sees_first_part =
-      false;                  // the launcher finds that part's hosts, as in a batch job, and they are too few
-  bool has_slurm = false;     // sbatch is installed, in a job or not
-  std::string slurm_problem;  // why Slurm's controller could not be asked
+      false;                // the launcher finds that part's hosts, as in a batch job, and they are too few
+  bool has_slurm = false;   // sbatch is installed, in a job or not
+  Quotation slurm_problem;  // why Slurm's controller could not be asked
   std::vector<SlurmNode> out_of_service;
   CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
             is_heterogeneous, sees_first_part, has_slurm, slurm_problem, out_of_service)
@@ -72,6 +72,9 @@ class Evidence {
     trials.clear();
     inquiry = {};
   }
+
+  // For after results have been replaced. It ends the life of all facts that were handed out.
+  void forget_decoded_facts() { decoded_.clear(); }
 
   // The facts that a host gave, or null. They stay valid as long as the evidence.
   template <class Arguments, class Facts>

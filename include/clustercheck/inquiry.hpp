@@ -52,8 +52,7 @@ struct Inquiry {
   // A value is saved only if it is no secret, and is part of what the experiments found.
   std::vector<Suspect> suspects;
   std::vector<Experiment> experiments;  // in the order of their launches
-  Marked<TextKind::quotation, Strings>
-      harmless_lines;  // the launcher printed these in passes on several hosts
+  Quotations harmless_lines;            // the launcher printed these in passes on several hosts
   std::optional<HostId>
       compared_with;  // the good host, once the culprits' settings were compared with its own
   CC_FIELDS(ending, hosts, compared_with, suspects, experiments, harmless_lines)

@@ -33,9 +33,9 @@ CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, l
 // Where a hostfile uses one such syntax.
 struct Quirk {
   Syntax syntax = Syntax::bom;
-  int line = 0;        // the first line that has it
-  std::string source;  // that line's text
-  int lines = 0;       // how many lines have it
+  int line = 0;   // the first line that has it
+  Remark source;  // that line's text
+  int lines = 0;  // how many lines have it
   HostNames hosts;
   FilePath path = {};  // of its file, where the launch has several
   CC_FIELDS(syntax, line, source, lines, hosts, path)

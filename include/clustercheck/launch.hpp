@@ -22,7 +22,7 @@ struct Launcher {
   // The schedulers that the launcher was built to work under; nothing if that is not known.
   std::optional<OwnWord<Strings>> schedulers = {};
   OwnWord<Variables> facts = {};  // whatever else its starter found out
-  Strings failure = {};           // if it cannot even print its version: what it said, and likely causes
+  Quotations failure = {};        // if it cannot even print its version: what it said, and likely causes
   CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure)
 };
 
@@ -133,7 +133,7 @@ struct OutputFile {
 
 // What decides a launch. Without a launch line only the directory and the head's settings are known.
 struct Launch {
-  Strings argv;
+  Marked<TextKind::remark, Strings> argv;
   int launcher_at = 0;  // in argv; env, time and their kind may come before it
   std::vector<OptionSpan> spans;
   std::vector<Program> programs;
@@ -160,7 +160,8 @@ struct Launch {
   bool launcher_is_unknown = false;  // the first word may add hosts or options
   std::vector<OutputFile> outputs;
   Variables foreign_options;  // for each unknown option, the other launchers that have it
-  Variables failed_wrappers;  // for each wrapper before the launcher that failed, what it said
+  Marked<TextKind::quotation, Variables>
+      failed_wrappers;  // for each wrapper before the launcher that failed, what it said
   std::string
       advice;  // as in Program, for a line that is not tried since its launcher or an option is unknown
   CC_FIELDS(advice, unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs, foreign_options,

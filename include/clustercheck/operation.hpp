@@ -3,6 +3,7 @@
 
 #include "clustercheck/job.hpp"
 #include "lib/net/machine.hpp"
+#include "lib/process/secrets.hpp"
 #include "lib/program/arguments.hpp"
 #include "lib/program/library.hpp"
 #include "lib/program/program.hpp"
@@ -110,6 +111,9 @@ inline constexpr Operation<SettingSources, HostSettings> settings_operation{"pro
 inline constexpr Operation<LibraryQuestion, Library> library_operation{"probe.library"};
 // Ends what earlier operations left running, so that it holds no port that the launch needs.
 inline constexpr Operation<NoArguments, NoArguments> dismiss_operation{"probe.dismiss"};
+
+// Asked last, if anything is quoted. The answers are never kept.
+inline constexpr Operation<SecretsQuestion, FoundSecrets> secrets_operation{"probe.secrets"};
 
 // A program behind a container runtime or a wrapper, as a rank of the trial saw it on one host.
 struct ProgramSighting {

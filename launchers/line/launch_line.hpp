@@ -3,6 +3,7 @@
 
 #include "clustercheck/finding.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/process/secrets.hpp"
 
 namespace cc {
 
@@ -57,6 +58,6 @@ Strings arguments_keeping(const Setting& setting, const Strings& replaced_words)
 std::string corrected_line(const Launch& launch, const Settings& settings);
 
 // Hides the values that the line gives to variables and parameters outside the allow-list, and returns them.
-Strings hide_confidential_values(Launch& launch);
+std::vector<Secret> hide_confidential_values(Launch& launch);
 
 }  // namespace cc

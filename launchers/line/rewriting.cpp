@@ -4,15 +4,20 @@
 namespace cc {
 namespace {
 
-constexpr const char* hidden_word = "HIDDEN";
-
 bool is_allow_listed(const std::string& name, const Launch& launch) {
   return launch.settings.contains(name) ||
          any_in(launch.programs, [&](const Program& program) { return program.variables.contains(name); });
 }
 
+// For an assignment that no grammar knows of, as in a quoted command. The value of an option, such as
+// slot:PE=2, and a program's own n=100 are none.
+bool is_confidential(const std::string& name, const std::string& word, const Launch& launch) {
+  const bool is_variable = lower(name) != name && (is_assignment(word) || contains_any(word, {" ", ";"}));
+  return names_credential(name) || (is_variable && !is_allow_listed(name, launch));
+}
+
 // As in --mca NAME VALUE and -genv NAME VALUE, whichever launcher they are given to.
-void hide_named_values(Launch& launch, Strings& secrets) {
+void hide_named_values(Launch& launch, std::vector<Secret>& secrets) {
   Strings& words = launch.argv;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string option = before(words[at], "=");
@@ -25,16 +30,16 @@ void hide_named_values(Launch& launch, Strings& secrets) {
         contains(name, "=") || name.starts_with("-") ||
         contains_any(option, {"set-env", "preserve-env", "cleanenv", "clearenv", "unsetenv"});
     if (!takes_no_value && !is_allow_listed(name, launch))
-      secrets.push_back(std::exchange(words[value_at], hidden_word));
+      secrets.push_back({std::exchange(words[value_at], hidden_word), names_credential(name)});
   }
 }
 
 // As in NAME=VALUE and --export=NAME=VALUE.
-void hide_assigned_value(std::string& word, Strings& secrets) {
+void hide_assigned_value(std::string& word, std::vector<Secret>& secrets) {
   const auto name_start = word.starts_with("-") ? word.find('=') + 1 : 0;
   const auto sign = word.find('=', name_start);
   if (sign == std::string::npos) return;
-  secrets.push_back(word.substr(sign + 1));
+  secrets.push_back({word.substr(sign + 1), names_credential(word.substr(name_start, sign - name_start))});
   word = text("{}={}", word.substr(0, sign), hidden_word);
 }
 
@@ -124,12 +129,22 @@ std::string corrected_line(const Launch& launch, const Settings& settings) {
   return join(words, " ");
 }
 
-Strings hide_confidential_values(Launch& launch) {
-  Strings secrets;
+std::vector<Secret> hide_confidential_values(Launch& launch) {
+  std::vector<Secret> secrets;
+  for (const auto& word : launch.argv) {
+    for (const auto& [name, value, at] : assignments_in(word)) {
+      if (!is_confidential(name, word, launch)) continue;
+      // The value may end at a comma, as in --export=A=b,C=d.
+      append(secrets, {{value, names_credential(name)}, {before(value, ","), names_credential(name)}});
+    }
+  }
   hide_named_values(launch, secrets);
   for (const auto& span : launch.spans)
     for (int at = span.first; at < span.first + span.count && span.confidential; ++at)
       hide_assigned_value(launch.argv[static_cast<std::size_t>(at)], secrets);
+  for (std::string& word : launch.argv)
+    word =
+        hide_assignments(word, [&](const std::string& name) { return is_confidential(name, word, launch); });
   return secrets;
 }
 

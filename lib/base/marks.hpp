@@ -10,13 +10,15 @@ namespace cc {
 
 enum class TextKind {
   free_text,
-  host,           // a host's name, or a list of them; perhaps with user@ and a port
-  user,           // an account's name
-  home,           // a home folder
-  path,           // the folder after /users/ and its like is taken for a user's name
-  word,           // one of our own, which stays even if a host has that name; anything else is free text
-  version,        // numbers such as 5.15.167.4 stay, unless they are an address elsewhere in the snapshot
-  quotation,      // what a program printed, in which the hidden values of the launch line are hidden too
+  host,     // a host's name, or a list of them; perhaps with user@ and a port
+  user,     // an account's name
+  home,     // a home folder
+  path,     // the folder after /users/ and its like is taken for a user's name
+  word,     // one of our own, which stays even if a host has that name; anything else is free text
+  version,  // numbers such as 5.15.167.4 stay, unless they are an address elsewhere in the snapshot
+  // Under --redact, the next two stay only if each of their words is known to be harmless.
+  quotation,  // what a process printed; the values of variables are hidden in it
+  remark,  // what a person or a site check wrote; only credentials are hidden, since it is compared or typed
   mount_source,   // as in nas:/home, which names a server
   mount_options,  // as in username=ann, which name accounts
   configuration,  // lines of ssh_config or limits.conf; those that name hosts or users become digests
@@ -44,6 +46,8 @@ using UserName = Marked<TextKind::user>;
 using FilePath = Marked<TextKind::path>;
 using Version = Marked<TextKind::version>;
 using Quotation = Marked<TextKind::quotation>;
+using Quotations = Marked<TextKind::quotation, Strings>;
+using Remark = Marked<TextKind::remark>;
 using ConfigurationLines = Marked<TextKind::configuration, Strings>;
 // The name of a check, operation, trait, launcher or setting, or else one of `Words`, which blanks separate.
 // Where all values are known, use CC_ENUM instead.

@@ -8,7 +8,8 @@ namespace cc {
 
 struct SlurmNode {
   HostName name, hostname;
-  std::string state, reason;
+  std::string state;
+  Remark reason;
   int cpus = 0, gpus = 0;
   std::int64_t memory_mib = 0;
   HostName address = {};              // NodeAddr, which Slurm dials, where that is not the host name

@@ -10,13 +10,6 @@ constexpr const char* slurm_step_variable = "SLURM_STEP_ID";  // a batch script 
 constexpr const char* slurm_task_variable = "SLURM_PROCID";
 constexpr const char* slurm_task_count_variable = "SLURM_STEP_NUM_TASKS";
 
-// Whether the variable only names the job, its user, its folder or its nodes.
-inline bool names_slurm_job(std::string_view variable) {
-  return one_of(variable, {"SLURMD_NODENAME", "SLURM_NODELIST", "SLURM_JOB_NODELIST", "SLURM_TOPOLOGY_ADDR",
-                           "SLURM_JOB_USER", "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NAME",
-                           "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"});
-}
-
 // This is how srun --propagate tells the nodes a limit. The U makes them take it, whatever slurm.conf says.
 inline void forbid_core_files_in_steps(Variables& variables) { variables["SLURM_RLIMIT_CORE"] = "U0"; }
 

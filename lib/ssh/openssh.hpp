@@ -91,7 +91,7 @@ struct SshLog {
   int line = 0;
   bool key_changed = false;  // also where the policy let the login go on
   bool reused_master = false;
-  std::string message;         // ssh's last word
+  Quotation message;           // ssh's last word
   std::string server_version;  // if it is OpenSSH
   CC_FIELDS(stage, failure, address, key_type, fingerprint, file, line, key_changed, reused_master, message,
             server_version)

@@ -6,7 +6,7 @@
 
 #include "checks/registry.hpp"
 #include "compare/accept.hpp"
-#include "redact/redaction.hpp"
+#include "redact/hiding.hpp"
 
 namespace cc {
 namespace {

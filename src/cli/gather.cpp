@@ -15,6 +15,7 @@
 #include "job/running_job.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
+#include "redact/hiding.hpp"
 
 namespace cc {
 
@@ -39,7 +40,7 @@ CollectOptions collect_options(const Options& options, const Job& job, Clock::ti
 // A login that has failed is a fault before the check ssh has finished. Which host is the odd one out is not
 // known until all have logged in.
 void show_faults_so_far(const Strings& finished, const Evidence& evidence, const Judges& judges,
-                        LiveView& view) {
+                        const std::function<void(const Finding&)>& show) {
   const bool may_compare =
       !any_in(evidence.logins, [](const Login& one) { return one.reach == Reach::not_tried; });
   Strings checks = finished;
@@ -47,7 +48,15 @@ void show_faults_so_far(const Strings& finished, const Evidence& evidence, const
   for (const Finding& finding : judges.of_some(checks).findings)
     if (has(finding.links.explains, Cause::login) ||
         (has(finished, finding.check()) && (may_compare || finding.attributes.empty())))
-      view.show_fault(finding);
+      show(finding);
+}
+
+void ask_for_secrets(Collection& collection, Evidence& evidence, Hiding& hiding) {
+  const Tasks questions = hiding.questions(evidence);
+  if (questions.empty()) return;
+  const auto plan = [&](const Cluster&, int round) { return round == 0 ? questions : Tasks{}; };
+  collection.try_afterwards({"", plan, false, "looking for secrets in what is quoted"});
+  hiding.learn_answers(evidence);
 }
 
 std::string launcher_of(const Snapshot& baseline) {
@@ -84,27 +93,38 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
                 [&](const Strings& checks) { return evaluate_some(checks, snapshot, *starter, criteria); },
                 [](const Finding&) {}};
+  Hiding hiding(snapshot);
   LiveView view;
   if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())
     how.progress = std::bind_front(&LiveView::show_activity, &view);
   // These lines stay on the screen, and would have the real names.
-  if (how.progress && !options.redact) {
+  const auto show = [&](Finding finding) {
+    finding.message = hiding.hide(finding.message);
+    if (how.progress && !options.redact) view.show_fault(finding);
+  };
+  if (how.progress && !options.redact)
     how.on_news = [&](const Strings& finished) {
-      show_faults_so_far(finished, snapshot.evidence, judges, view);
+      show_faults_so_far(finished, snapshot.evidence, judges, show);
     };
-    judges.on_failure = std::bind_front(&LiveView::show_fault, &view);
-  }
   Collection collection(snapshot, *starter, how);
+  judges.on_failure = [&](const Finding& failure) {
+    show(failure);
+    // The experiments may use up the time, or be interrupted.
+    ask_for_secrets(collection, snapshot.evidence, hiding);
+  };
   try {
     if (TrialStage::is_selected(snapshot) && !options.hung &&
         (snapshot.job.has_launch_line() || options.trial))
       try_launches(collection, snapshot, *starter, judges);
+    forget_answers_to_experiments(snapshot.evidence);
+    ask_for_secrets(collection, snapshot.evidence, hiding);
     collection.close();
   } catch (const Interrupted& interrupted) {
     if (snapshot.evidence.inquiry.empty()) throw;
     interruption = interrupted;
+    forget_answers_to_experiments(snapshot.evidence);
   }
-  forget_answers_to_experiments(snapshot.evidence);
+  hiding.apply_to(snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;
 }

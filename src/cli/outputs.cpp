@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "cli/run.hpp"
-#include "redact/redaction.hpp"
+#include "redact/hiding.hpp"
 #include "report/report.hpp"
 #include "report/state.hpp"
 #include "report/wrap.hpp"

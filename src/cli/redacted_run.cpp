@@ -1,5 +1,6 @@
 #include "cli/redacted_run.hpp"
 
+#include "redact/hiding.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {

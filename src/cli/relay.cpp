@@ -8,7 +8,7 @@
 #include "lib/base/digest.hpp"
 #include "lib/slurm/jobs.hpp"
 #include "lib/slurm/slurm.hpp"
-#include "redact/redaction.hpp"
+#include "redact/hiding.hpp"
 
 namespace cc {
 

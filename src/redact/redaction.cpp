@@ -3,7 +3,6 @@
 
 #include "checks/registry.hpp"
 #include "launchers/detect.hpp"
-#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 
 namespace cc {
@@ -11,16 +10,6 @@ namespace {
 
 constexpr std::string_view fingerprint_mark = "SHA256:";
 constexpr std::size_t fingerprint_digits = 43;
-
-Shape shape_of_facts(const std::string& operation) {
-  if (operation == machine_operation.name) return shape_of<Machine>();
-  if (operation == settings_operation.name) return shape_of<HostSettings>();
-  if (operation == library_operation.name) return shape_of<Library>();
-  static const Implementations operations = head_operations();
-  for (const Implementation& known : operations)
-    if (known.name == operation) return known.shape_of_facts();
-  return {};
-}
 
 std::string write_rewritten(const Snapshot& snapshot, Rewrite rewrite) {
   return write_snapshot(snapshot, {std::move(rewrite), shape_of_facts, shape_of_attribute});
@@ -63,16 +52,14 @@ Shape shape_of_attribute(const std::string& name) {
   return {};
 }
 
-std::string write_without_secrets(Snapshot snapshot) {
-  constexpr std::size_t shortest_secret = 4;  // a value such as 1 is in many a sentence
-  Strings secrets = without(hide_confidential_values(snapshot.job.launch),
-                            [](const std::string& secret) { return secret.size() < shortest_secret; });
-  if (secrets.empty()) return write_snapshot(snapshot);
-  return write_rewritten(snapshot, [&](std::string value, const Shape& shape) {
-    for (const auto& secret : secrets)
-      if (shape.kind == TextKind::quotation) value = replace_all(value, secret, "HIDDEN");
-    return value;
-  });
+Shape shape_of_facts(const std::string& operation) {
+  if (operation == machine_operation.name) return shape_of<Machine>();
+  if (operation == settings_operation.name) return shape_of<HostSettings>();
+  if (operation == library_operation.name) return shape_of<Library>();
+  static const Implementations operations = head_operations();
+  for (const Implementation& known : operations)
+    if (known.name == operation) return known.shape_of_facts();
+  return {};
 }
 
 Redaction::Redaction(const std::vector<const Snapshot*>& snapshots)

@@ -53,10 +53,6 @@ class NameTable {
   std::set<std::size_t, std::greater<>> lengths_;
 };
 
-// The snapshot's file, without the values that the launch line gives to settings outside the allow-list. They
-// are hidden in the line, and wherever a program quotes them.
-std::string write_without_secrets(Snapshot snapshot);
-
 class Redaction {
  public:
   // Learns the names in these snapshots. The first also gives the key for addresses and fingerprints.
@@ -78,5 +74,7 @@ class Redaction {
 
 // Of the attribute's values. An attribute that this build does not know is free text.
 Shape shape_of_attribute(const std::string& name);
+// Of the operation's answers, in the same way.
+Shape shape_of_facts(const std::string& operation);
 
 }  // namespace cc

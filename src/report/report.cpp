@@ -1,5 +1,7 @@
 #include "report/report.hpp"
 
+#include "lib/process/secrets.hpp"
+
 namespace cc {
 namespace {
 
@@ -76,18 +78,19 @@ std::vector<Detail> lines_of(const JobPicture& picture, bool in_full) {
 }
 
 std::string correction_account(const Outcome& outcome) {
-  const std::string fewer_ranks =
-      outcome.corrected_line.empty() || outcome.ranks_offered >= outcome.ranks_asked
-          ? ""
-          : text(" It has fewer ranks: {} instead of {}. A case that is decomposed for {} cannot run so.",
-                 outcome.ranks_offered, outcome.ranks_asked, outcome.ranks_asked);
+  std::string remarks;
+  if (!outcome.corrected_line.empty() && outcome.ranks_offered < outcome.ranks_asked)
+    remarks = text(" It has fewer ranks: {} instead of {}. A case that is decomposed for {} cannot run so.",
+                   outcome.ranks_offered, outcome.ranks_asked, outcome.ranks_asked);
+  if (contains(outcome.corrected_line, hidden_word))
+    remarks += text(" Write your own value for {}.", hidden_word);
   if (!outcome.correction_trial)
-    return outcome.corrected_line.empty() ? "" : "That command was not tried." + fewer_ranks;
+    return outcome.corrected_line.empty() ? "" : "That command was not tried." + remarks;
   const TrialResult& trial = *outcome.correction_trial;
   if (!outcome.correction_flaw.empty())
     return text("A corrected command was tried, and is not offered: {}.", outcome.correction_flaw);
   if (trial.ending == TrialEnding::passed)
-    return text("That command was tried: {}.{}", trial.account, fewer_ranks);
+    return text("That command was tried: {}.{}", trial.account, remarks);
   if (!trial.failure)
     return text("A corrected command is not offered, since it could not be tried: {}.", trial.account);
   Strings quotes;

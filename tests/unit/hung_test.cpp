@@ -143,15 +143,6 @@ TEST_CASE("hung: a rank is still only if its caller's state stays") {
   CHECK_EQ(hung::read_samples("obstacle\tptrace is refused\n").obstacle, "ptrace is refused");
 }
 
-TEST_CASE("hung: values of the job's variables are hidden in its output") {
-  const Variables variables{
-      {"TOKEN", "hunter2"}, {"LONGER", "hunter2-more"}, {"UCX_TLS", "rc,self"}, {"N", "1"}};
-  CHECK_EQ(hung::hide_values("error 1: hunter2-more hunter2 rc,self", variables, {"UCX_TLS"}),
-           "error 1: HIDDEN HIDDEN rc,self");
-  CHECK_EQ(hung::hide_values("normal ended abnormally", {{"SLURM_JOB_QOS", "normal"}}, {}),
-           "HIDDEN ended abnormally");
-}
-
 TEST_CASE("hung: Hydra's lists are joined again") {
   const auto restored = [](const char* line) {
     return join(restore_line({split(line), {}}, "/bin/mpiexec.hydra", {"env"}).words, " ");

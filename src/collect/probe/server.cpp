@@ -248,6 +248,9 @@ int serve(const std::string& marker, const std::string& channel, Implementations
       implement(library_operation, [](const LibraryQuestion& question, OperationContext& context) {
         return identify_library(question, context.limit / 2);
       }));
+  operations.push_back(implement(secrets_operation, [](const SecretsQuestion& question, auto&) {
+    return find_secrets_of_this_host(question);
+  }));
   try {
     Server(marker, channel, std::move(operations)).run();
   } catch (const std::exception& error) {
