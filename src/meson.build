@@ -30,7 +30,8 @@ layers += {
                   'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
                   'verdict/trial.cpp', 'verdict/unseen.cpp', 'verdict/waivers.cpp'),
   },
-  'src/redact': {'head': files('redact/addresses.cpp', 'redact/hiding.cpp', 'redact/names.cpp', 'redact/redaction.cpp')},
+  'src/redact': {'head': files('redact/addresses.cpp', 'redact/hiding.cpp', 'redact/names.cpp', 'redact/redaction.cpp',
+                               'redact/harmless_words.cpp')},
   'src/report': {
     'head': files('report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp',
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),

@@ -44,6 +44,7 @@ RedactedRun redact_run(const Options& options, const Config& config, const Snaps
   for (const Job* job : {&snapshot.job, &(baseline ? *baseline : snapshot).job})
     for (const Host& host : job->hosts) new_names[host.name] = redaction.of(host.name);
   RedactedRun run{options, redact_config(config, new_names, redaction), redaction.of_snapshot(snapshot), {}};
+  run.texts_left_out = redaction.count_left_out();
   if (baseline) run.baseline = redaction.of_snapshot(*baseline);
   if (!one_of(options.reference, {"head", "majority"}))
     run.options.reference = redaction.of(options.reference);

@@ -11,6 +11,7 @@ struct RedactedRun {
   Config config;
   Snapshot snapshot;
   std::optional<Snapshot> baseline;
+  std::size_t texts_left_out = 0;
 };
 
 RedactedRun redact_run(const Options& options, const Config& config, const Snapshot& real,

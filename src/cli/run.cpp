@@ -67,6 +67,10 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
     line.cure = outcome.cure->digest();
     outcome = evaluate(run.snapshot, *starter, criteria);
   }
+  if (run.texts_left_out > 0)
+    outcome.caveats.push_back(
+        text("Redaction has left out {} that might hold a secret. LEFT-OUT marks each place.",
+             count_of(run.texts_left_out, "quoted text")));
   if (essence_of_findings(outcome) != essence_of_findings(real_outcome))
     outcome.caveats.emplace_back(
         "Redaction has changed the findings, which depend on the real names. The exit status is that of the "

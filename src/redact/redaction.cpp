@@ -35,6 +35,22 @@ std::set<std::string> own_words() {
   return {words.begin(), words.end()};
 }
 
+bool stays_in_any_case(const std::string& value, TextKind kind) {
+  using enum TextKind;
+  return has(std::array{host, user, home, path, word, version}, kind) ||
+         (kind == free_text && (is_address(value) || Cidr::parse(value)));
+}
+
+Strings names_of_hidden_values(const Strings& line) {
+  Strings names;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (at > 1 && line[at] == hidden_word && line[at - 2].starts_with("-")) names.push_back(line[at - 1]);
+    for (const Assignment& assignment : assignments_in(line[at]))
+      if (assignment.value == hidden_word) names.push_back(assignment.name);
+  }
+  return names;
+}
+
 // The key comes from what the result no longer shows, and is the same for each run on that cluster.
 std::string key_of(const Snapshot& snapshot) {
   std::string secrets = encode(snapshot.job.hosts).dump();
@@ -68,8 +84,11 @@ Redaction::Redaction(const std::vector<const Snapshot*>& snapshots)
     // The list comes first, so that the new names follow its order.
     for (const Host& host : snapshot->job.hosts) names_.learn(host.name, TextKind::host);
     names_.learn(snapshot->job.user, TextKind::user);
+    for (const auto& name : names_of_hidden_values(snapshot->job.launch.argv)) harmless_words_.learn(name);
     write_rewritten(*snapshot, [&](const std::string& value, const Shape& shape) {
       names_.learn(value, shape.kind);
+      if (stays_in_any_case(value, shape.kind)) harmless_words_.learn(value);
+      if (shape.kind == TextKind::host) host_labels_.insert(first_label(value));
       // Replacing an address makes it known.
       for (std::size_t at = 0; at < value.size() && shape.kind != TextKind::version;)
         if (!addresses_.replace(value, at, false)) ++at;
@@ -86,6 +105,9 @@ Snapshot Redaction::of_snapshot(const Snapshot& snapshot) const {
 std::string Redaction::of(const std::string& value, const Shape& shape) const {
   if (shape.kind == TextKind::secret) return "";
   if (shape.kind == TextKind::word) return of_word(value, shape.words);
+  const bool is_quoted =
+      !shape.is_map && (shape.kind == TextKind::quotation || shape.kind == TextKind::remark);
+  if (is_quoted && !harmless_words_.vouches_for(value)) return of_unvouched(value, shape.kind);
   if (shape.kind != TextKind::configuration && shape.kind != TextKind::sorted_lines)
     return of_text(value, shape.kind == TextKind::version);
   Strings lines = split(value, "\n");
@@ -93,6 +115,21 @@ std::string Redaction::of(const std::string& value, const Shape& shape) const {
     line = shape.kind == TextKind::configuration ? of_configuration_line(line) : of_text(line);
   if (shape.kind == TextKind::sorted_lines) sort_unique(lines);
   return join(lines, "\n");
+}
+
+// Equal texts get equal numbers, so that hosts which differ still do. What decides a finding stays: the
+// option that a word of the line begins with, and the hosts that a launcher's message names.
+std::string Redaction::of_unvouched(const std::string& words, TextKind kind) const {
+  const std::string mark =
+      text("LEFT-OUT-{}", left_out_.try_emplace(words, left_out_.size() + 1).first->second);
+  if (kind == TextKind::remark) {
+    const std::string option = before(words, "=");
+    return option.starts_with("--") && harmless_words_.vouches_for(option) ? option + "=" + mark : mark;
+  }
+  Strings hosts;
+  for (const auto& label : first_labels_in({words}))
+    if (host_labels_.contains(label)) hosts.push_back(of_text(label));
+  return hosts.empty() ? mark : text("{} (it names {})", mark, join(hosts, " and "));
 }
 
 // Free text may follow an own word: a label, as in site.run/sysctl, or a trait's key, as in mtu.10.0.0.0/24.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/snapshot.hpp"
+#include "redact/harmless_words.hpp"
 
 namespace cc {
 
@@ -60,8 +61,11 @@ class Redaction {
 
   Snapshot of_snapshot(const Snapshot& snapshot) const;
   std::string of(const std::string& value, const Shape& shape = {}) const;
+  // How many different quotations and remarks have been left out so far.
+  std::size_t count_left_out() const { return left_out_.size(); }
 
  private:
+  std::string of_unvouched(const std::string& words, TextKind kind) const;
   std::string of_text(std::string_view words, bool is_version = false) const;
   std::string of_word(const std::string& word, const char* further_words) const;
   std::string of_configuration_line(const std::string& line) const;
@@ -69,7 +73,9 @@ class Redaction {
   std::string key_;
   AddressScrambler addresses_;
   NameTable names_;
-  std::set<std::string> own_words_;
+  std::set<std::string> own_words_, host_labels_;
+  HarmlessWords harmless_words_;
+  mutable std::map<std::string, std::size_t> left_out_;  // by the text, its number
 };
 
 // Of the attribute's values. An attribute that this build does not know is free text.
