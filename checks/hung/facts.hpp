@@ -40,11 +40,13 @@ struct Member {
   HostName destination = {};  // of a login
   Activity activity = Activity::sleeping;
   bool sends = false, writes = false;  // between the two looks; it sends if any of its connections is busy
+  bool is_busy = false;  // it used much CPU time, perhaps in another thread than the one that waits
   std::vector<Wait> waits = {};
-  bool is_closed = false;              // the kernel does not show its variables, so it may be a rank too
-  bool awaits_outsiders_lock = false;  // the lock is held on this host, by a process that is not the job's
-  FilePath input = {};                 // the pipe or terminal on which it is blocked, or "standard input"
-  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, waits, is_closed,
+  bool is_closed = false;  // the kernel does not show its variables, so it may be a rank too
+  bool awaits_outsiders_lock =
+      false;            // the lock is held on this host, by an idle process that is not the job's
+  FilePath input = {};  // the pipe or terminal on which it is blocked, or "standard input"
+  CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, is_busy, waits, is_closed,
             awaits_outsiders_lock, input)
 };
 
@@ -55,8 +57,9 @@ struct Sight {
   int ended_logins = 0;    // that their parent has not noticed yet
   // The other ends of the ranks' connections, and those with which bytes were exchanged between the looks.
   std::vector<IpAddress> peers, busy_peers;
-  std::vector<int> ports;  // on which a daemon here awaits those that it starts
-  CC_FIELDS(members, announced_size, ended_logins, peers, busy_peers, ports)
+  std::vector<int> ports;                           // on which a daemon here awaits those that it starts
+  std::optional<std::vector<int>> listening_ports;  // of all members; old snapshots lack them
+  CC_FIELDS(members, announced_size, ended_logins, peers, busy_peers, ports, listening_ports)
 };
 
 struct LauncherOutput {
@@ -79,7 +82,8 @@ struct Stack {
   bool is_still = false;      // in all samples it was in one and the same call, and no other thread worked
   bool has_left_a_call = false;
   std::string obstacle = {};  // why there is no sample
-  CC_FIELDS(id, call, function, is_still, has_left_a_call, obstacle)
+  bool uses_gpu = false;
+  CC_FIELDS(id, call, function, is_still, has_left_a_call, obstacle, uses_gpu)
 };
 struct Stacks {
   std::vector<Stack> stacks;

@@ -1,4 +1,6 @@
 // Two looks at the job on this host. They only read /proc and the kernel's counters.
+#include <unistd.h>
+
 #include <thread>
 
 #include "hung/host.hpp"
@@ -29,12 +31,11 @@ Counters counters_of(const Unit& unit) {
 // What the second look compares with.
 struct FirstLook {
   Counters counters;
-  std::set<std::string> sockets;  // only of a rank
+  std::set<std::string> sockets;
 };
 
 FirstLook first_look_at(const Unit& unit) {
   FirstLook look{counters_of(unit), {}};
-  if (unit.member.part != Part::rank) return look;
   for (const ProcessEntry& process : unit.processes) look.sockets.merge(socket_inodes_of(process.id));
   return look;
 }
@@ -60,13 +61,23 @@ std::string input_of(const ProcessEntry& process) {
   return file.starts_with("/") ? file : "a pipe";
 }
 
-// While a rank's program runs, it is no fault that a wrapper or a child waits.
+// It is no fault that a wrapper, a runtime's helper or a child waits, unless the program waits for a child.
 void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
+  const bool awaits_child =
+      member.activity != Activity::running &&
+      contains_any(Root().line(unit.processes.front().file("wchan")), {"do_wait", "pipe_"});
   for (const ProcessEntry& process : unit.processes) {
     for (const Wait& wait : waits)
       if (wait.id == process.id && member.waits.size() < most_waits_of_member) member.waits.push_back(wait);
-    if (member.activity == Activity::running) return;
+    if (!awaits_child) return;
   }
+}
+
+// Such a holder will let go of its lock in time.
+bool is_at_work(pid_t holder) {
+  const auto process = read_process(holder);
+  return process &&
+         any_in(families_of({*process}, list_processes()), std::mem_fn(&ProcessEntry::is_runnable));
 }
 
 class Watch {
@@ -81,10 +92,14 @@ class Watch {
     const std::vector<Wait> waits = find_waits(process_ids(), between_looks);
     std::this_thread::sleep_until(end);
     last_bytes_ = bytes_carried();
-    for (const SocketEntry& socket : tcp_sockets())
+    const std::vector<SocketEntry> sockets = tcp_sockets();
+    for (const SocketEntry& socket : sockets)
       if (socket.is_established && !socket.remote.is_loopback()) peers_[socket.inode] = socket.remote;
+    // A tenth of one CPU. The idle threads of an MPI library take far less.
+    busy_ticks_ = between_looks.count() * sysconf(_SC_CLK_TCK) / 10'000;
     for (std::size_t index = 0; index < units_.size(); ++index)
       add_member(units_[index], first_looks_[index], waits);
+    sight_.listening_ports = listening_ports_among(sockets);
     sort_unique(sight_.peers);
     sort_unique(sight_.busy_peers);
     sight_.ports = ports_of_parents();
@@ -103,14 +118,15 @@ class Watch {
     const Counters last = counters_of(unit);
     Member& member = sight_.members.emplace_back(unit.member);
     member.activity = activity_of(unit, last.cpu_time > first.counters.cpu_time);
+    member.is_busy = last.cpu_time > first.counters.cpu_time + busy_ticks_;
     member.writes = last.written != first.counters.written;
     add_waits(unit, waits, member);
     member.awaits_outsiders_lock =
         any_in(member.waits, [&](const Wait& wait) { return is_for_outsiders_lock(wait); });
     if (member.part == Part::rank && member.activity == Activity::sleeping)
       member.input = input_of(unit.processes.front());
-    for (const auto& inode : first.sockets) note_connection(inode, member);
     if (member.part != Part::rank) return;
+    for (const auto& inode : first.sockets) note_connection(inode, member);
     for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", slurm_task_count_variable})
       if (const auto size = to_integer(value_of(unit.variables, name)); size > 0 && size <= most_ranks) {
         sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
@@ -121,7 +137,7 @@ class Watch {
   bool is_for_outsiders_lock(const Wait& wait) const {
     if (wait.what != Awaited::lock) return false;
     const auto holder = holder_of_awaited_lock(Root().read("/proc/locks").value_or(""), wait.id);
-    return holder && !has(process_ids(), *holder);
+    return holder && !has(process_ids(), *holder) && !is_at_work(*holder);
   }
 
   // A library that is turned away dials again for ever, so only connections that last count.
@@ -131,6 +147,15 @@ class Watch {
     if (!first_bytes_.contains(inode) || last_bytes_[inode] <= first_bytes_[inode]) return;
     sight_.busy_peers.push_back(peers_[inode]);
     member.sends = true;
+  }
+
+  std::vector<int> listening_ports_among(const std::vector<SocketEntry>& sockets) const {
+    std::vector<int> ports;
+    for (const SocketEntry& socket : sockets)
+      if (socket.is_listening &&
+          any_in(first_looks_, [&](const FirstLook& look) { return look.sockets.contains(socket.inode); }))
+        ports.push_back(socket.local_port);
+    return ports;
   }
 
   std::vector<int> ports_of_parents() const {
@@ -144,6 +169,7 @@ class Watch {
   std::vector<FirstLook> first_looks_;
   std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
   std::map<std::string, IpAddress> peers_;  // by inode
+  std::int64_t busy_ticks_ = 0;
   Sight sight_;
 };
 

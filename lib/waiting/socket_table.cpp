@@ -43,6 +43,7 @@ std::vector<SocketEntry> parse_socket_table(std::string_view table) {
                        .remote_port = port_in(columns[remote]),
                        .is_established = columns[state] == "01",
                        .is_dialling = columns[state] == "02",
+                       .is_listening = columns[state] == "0A",
                        .unacknowledged = hexadecimal(before(columns[queues], ":")),
                        .unread = hexadecimal(after(columns[queues], ":")),
                        .is_resending = hexadecimal(columns[resends]) > 0,

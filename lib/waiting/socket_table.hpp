@@ -12,7 +12,7 @@ namespace cc {
 struct SocketEntry {
   IpAddress remote;
   int local_port = 0, remote_port = 0;
-  bool is_established = false, is_dialling = false;
+  bool is_established = false, is_dialling = false, is_listening = false;
   std::int64_t unacknowledged = 0, unread = 0;  // bytes
   bool is_resending = false;
   std::string inode;  // "0" for a connection that its server has not accepted yet

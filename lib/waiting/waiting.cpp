@@ -17,6 +17,8 @@ std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
   if (contains_any(function, {"locks_lock", "flock_lock", "fcntl_setlk", "nfs4_proc_lock", "nfs4_retry_setlk",
                               "nlmclnt"}))
     return Awaited::lock;
+  // A FUSE server, such as a container's squashfuse, sleeps here while it has nothing to do.
+  if (contains(function, "fuse_dev_")) return std::nullopt;
   if (contains_any(function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs", "ptlrpc", "autofs"}))
     return Awaited::file_system;
   if (contains(function, "nanosleep")) return Awaited::timer;
@@ -25,7 +27,8 @@ std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
 
 // A process that makes one slow call after another is in the same place at each look, and yet advances.
 std::string times_asleep(const ProcessEntry& process) {
-  if (process.is_stopped) return "";
+  // One that is stopped and continued in turns, as by cpulimit, gets CPU time.
+  if (process.is_stopped) return std::to_string(process.cpu_time);
   return before(after(Root().read(process.file("status")).value_or(""), "\nvoluntary_ctxt_switches:"), "\n");
 }
 
@@ -51,9 +54,10 @@ class Look {
   std::vector<std::pair<Wait, std::string>> waits;
 
  private:
-  void add(const ProcessEntry& process, Awaited what, const SocketEntry& socket) {
-    waits.emplace_back(Wait{process.id, process.name, what, socket.remote, socket.remote_port},
-                       text("{} {}", socket.inode, socket.unacknowledged));
+  void add(const ProcessEntry& process, Awaited what, const SocketEntry& socket, bool is_in_call) {
+    waits.emplace_back(
+        Wait{process.id, process.name, what, socket.remote, socket.remote_port, "", is_in_call},
+        text("{} {}", socket.inode, socket.unacknowledged));
   }
 
   void add(const ProcessEntry& process, Awaited what, const std::string& path) {
@@ -73,12 +77,13 @@ class Look {
     for (const auto& inode : inodes_[process.id]) {
       if (!by_inode_.contains(inode)) continue;
       const SocketEntry& socket = *by_inode_[inode];
+      const bool is_in_call = socket.inode == awaited;
       if (socket.is_dialling)
-        add(process, Awaited::connection, socket);
+        add(process, Awaited::connection, socket, is_in_call);
       else if (socket.is_established && socket.unacknowledged > 0 && socket.is_resending)
-        add(process, Awaited::acknowledgement, socket);
-      else if (socket.is_established && awaits_answer(socket, socket.inode == awaited))
-        add(process, Awaited::answer, socket);
+        add(process, Awaited::acknowledgement, socket, is_in_call);
+      else if (socket.is_established && awaits_answer(socket, is_in_call))
+        add(process, Awaited::answer, socket, is_in_call);
     }
   }
 

@@ -19,8 +19,9 @@ struct Wait {
   Awaited what = Awaited::connection;
   IpAddress peer = {};
   int port = 0;
-  FilePath path = {};  // of the file or the local server; empty where the kernel does not show it
-  CC_FIELDS(id, process, what, peer, port, path)
+  FilePath path = {};       // of the file or the local server; empty where the kernel does not show it
+  bool is_in_call = false;  // the main thread sleeps in a call on this very connection
+  CC_FIELDS(id, process, what, peer, port, path, is_in_call)
   bool operator==(const Wait&) const = default;
 };
 
