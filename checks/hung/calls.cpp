@@ -62,7 +62,7 @@ std::string sentence_about_call(const Survey& survey, const Alike& group) {
 }  // namespace
 
 bool all_ranks_await_others(const Survey& survey) {
-  return survey.ranks > 0 && !survey.exchanges_messages && all_in(survey.members, [](const Seen& seen) {
+  return survey.ranks > 0 && !survey.shows_progress() && all_in(survey.members, [](const Seen& seen) {
            return !seen.is_rank() ||
                   (seen.stack != nullptr && seen.stack->is_still && awaits_other_ranks(seen.stack->call));
          });
@@ -99,6 +99,8 @@ void judge_calls(const Survey& survey, Findings& findings) {
   sort_unique(finding.hosts);
   finding.evidence("every rank waits for another, and none left its call while it was sampled");
   finding.fix = "look in your program for why these ranks make other calls than their partners expect";
+  if (any_in(survey.members, [](const Seen& seen) { return seen.is_rank() && seen.stack->uses_gpu; }))
+    finding.lower_to_warning("the ranks use a GPU, whose work cannot be seen, and may yet end the wait");
   finding.spared.all = true;
   finding.links.is_symptom = true;
   finding.trial.bearing = Bearing::cause;

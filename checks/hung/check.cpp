@@ -102,6 +102,12 @@ class HungCheck final : public Check {
     if (!survey.has_ended())
       for (const auto judge_part : {judge_local_waits, judge_connections, judge_start, judge_calls})
         judge_part(survey, findings);
+    for (Finding& finding : findings.list) {
+      if (survey.shows_progress())
+        finding.lower_to_warning(survey.advances() ? "the job still advances"
+                                                   : "a rank still goes on by itself");
+      finding.links.is_suffered = finding.severity == Severity::error;
+    }
     findings.running_job = picture_of(survey);
     findings.unseen = unseen_in(survey, /*is_explained=*/!findings.list.empty());
   }

@@ -12,6 +12,17 @@ struct StuckConnection {
 };
 using StuckConnections = std::vector<StuckConnection>;
 
+// A process may also dial a licence server or a monitor, from a thread that nobody waits for. A connection of
+// the MPI's leads to another process of the job.
+bool is_waited_for(const Survey& survey, const StuckConnection& connection) {
+  const Wait& wait = *connection.wait;
+  if (connection.from->member.part == Part::script) return false;
+  if (!connection.from->is_rank() && !survey.has_all_ranks()) return true;
+  if (wait.is_in_call && connection.from->is_rank()) return true;
+  if (wait.what == Awaited::acknowledgement) return connection.to.has_value();
+  return survey.may_listen_on(wait.port) || (connection.to && !survey.sights.contains(*connection.to));
+}
+
 StuckConnections stuck_connections(const Survey& survey, Awaited what) {
   StuckConnections stuck;
   for (const Seen& seen : survey.members) {
@@ -54,8 +65,8 @@ HostIds blame_ends(const Survey& survey, const StuckConnections& stuck) {
 Finding describe_stuck(const Survey& survey, const StuckConnections& stuck, HostIds culprits) {
   sort_unique(culprits);
   const StuckConnection& example = stuck.front();
-  Finding finding{"hung.connection", survey.exchanges_messages ? Severity::warning : Severity::error,
-                  culprits, sentence_about(survey, {example.from}, predicate_of_wait(survey, *example.wait))};
+  Finding finding{"hung.connection", Severity::error, culprits,
+                  sentence_about(survey, {example.from}, predicate_of_wait(survey, *example.wait))};
   std::set<HostId> witnesses;
   for (const StuckConnection& connection : stuck)
     witnesses.insert({connection.from->host, connection.to.value_or(connection.from->host)});
@@ -96,9 +107,16 @@ void report_stuck(const Survey& survey, const StuckConnections& all, Findings& f
 }  // namespace
 
 void judge_connections(const Survey& survey, Findings& findings) {
-  for (const Awaited what : {Awaited::connection, Awaited::acknowledgement})
-    if (const StuckConnections stuck = stuck_connections(survey, what); !stuck.empty())
-      report_stuck(survey, stuck, findings);
+  for (const Awaited what : {Awaited::connection, Awaited::acknowledgement}) {
+    const StuckConnections all = stuck_connections(survey, what);
+    const StuckConnections awaited =
+        without(all, [&](const StuckConnection& one) { return !is_waited_for(survey, one); });
+    if (all.empty()) continue;
+    report_stuck(survey, awaited.empty() ? all : awaited, findings);
+    if (!awaited.empty()) continue;
+    findings.list.back().severity = Severity::note;
+    findings.list.back().detail("but", "the job is not seen to wait for that connection");
+  }
 }
 
 }  // namespace cc::checks::hung

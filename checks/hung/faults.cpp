@@ -22,13 +22,25 @@ Waiters waiters_for(const Survey& survey, Awaited what) {
   return waiters;
 }
 
+// Only a process on the same host can open a FIFO's other end, and a rank that runs may be about to.
+bool may_get_a_partner(const Survey& survey, const Waiters& waiters) {
+  std::set<HostId> with_runner;
+  for (const Seen& seen : survey.members)
+    if (seen.is_rank() && seen.member.activity == Activity::running && !seen.has_stack() &&
+        seen.fault() == nullptr)
+      with_runner.insert(seen.host);
+  return all_in(waiters, [&](const auto& entry) {
+    return all_in(entry.second, [&](const Seen* seen) { return with_runner.contains(seen->host); });
+  });
+}
+
 // In a job that advances, ranks may well queue for a file. A stopped process is always worth a word.
 Severity severity_of_wait(const Survey& survey, Awaited what) {
-  if (what == Awaited::continuation) return survey.exchanges_messages ? Severity::warning : Severity::error;
   const auto awaits_outsider = [](const Seen& seen) { return seen.member.awaits_outsiders_lock; };
   if (what == Awaited::lock && !any_in(survey.members, awaits_outsider)) return Severity::note;
-  const bool others_have_their_turn = what != Awaited::fifo && survey.writes;
-  return survey.exchanges_messages || others_have_their_turn ? Severity::note : Severity::error;
+  const bool others_have_their_turn =
+      survey.exchanges_messages || (what != Awaited::fifo && survey.advances());
+  return what != Awaited::continuation && others_have_their_turn ? Severity::note : Severity::error;
 }
 
 Finding describe_waiters(const Survey& survey, const char* code, Awaited what, const Waiters& waiters) {
@@ -92,8 +104,12 @@ void judge_local_waits(const Survey& survey, Findings& findings) {
     findings.list.back().fix = fix;
     return &findings.list.back();
   };
-  report("hung.fifo", Awaited::fifo,
-         "start the program for the FIFO's other end on that same host, or use a regular file");
+  Finding* fifo =
+      report("hung.fifo", Awaited::fifo,
+             "start the program for the FIFO's other end on that same host, or use a regular file");
+  if (fifo != nullptr && may_get_a_partner(survey, waiters_for(survey, Awaited::fifo)))
+    fifo->lower_to_warning(
+        "another rank there is running, and may yet open it; --stacks shows whether it computes");
   report("hung.lock", Awaited::lock, "find the holder of the lock on that host with: lslocks");
   if (Finding* finding =
           report("hung.file-system", Awaited::file_system,

@@ -4,8 +4,6 @@
 namespace cc::checks::hung {
 namespace {
 
-bool has_stack(const Seen& seen) { return seen.stack != nullptr && seen.stack->obstacle.empty(); }
-
 std::string predicate_of_activity(const Member& member) {
   if (member.activity == Activity::in_debugger) return "is held by a debugger";
   if (member.sends) return "exchanges messages";
@@ -17,8 +15,8 @@ std::string predicate_of_activity(const Member& member) {
 }
 
 std::string place_of(const Seen& seen) {
-  return has_stack(seen) && !seen.stack->function.empty() ? ", in " + readable_name(seen.stack->function)
-                                                          : "";
+  return seen.has_stack() && !seen.stack->function.empty() ? ", in " + readable_name(seen.stack->function)
+                                                           : "";
 }
 
 // Empty for a launcher or daemon that waits as usual.
@@ -31,9 +29,9 @@ std::string predicate_of(const Survey& survey, const Seen& seen) {
     return words + place_of(seen);
   }
   if (!member.input.empty()) return "waits for data from " + member.input + place_of(seen);
-  if (has_stack(seen) && seen.stack->call.empty() && member.activity == Activity::sleeping)
+  if (seen.has_stack() && seen.stack->call.empty() && member.activity == Activity::sleeping)
     return "sleeps" + place_of(seen);
-  if (has_stack(seen)) return predicate_of_stack(*seen.stack);
+  if (seen.has_stack()) return predicate_of_stack(*seen.stack);
   for (const Wait& wait : member.waits)
     if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(survey, wait);
   const bool is_a_sleep = member.name == "sleep";
@@ -46,7 +44,7 @@ ProcessGroup describe_group(const Survey& survey, const std::string& predicate, 
   // Where most ranks are needs no saying.
   if (group.hosts.size() > 1 && 2 * std::ssize(group.ranks) > survey.ranks)
     group.sentence = subject_of(members) + " " + predicate_for(members, predicate);
-  if (!has_stack(*members.front())) return group;
+  if (!members.front()->has_stack()) return group;
   group.call = members.front()->stack->call;
   group.function = readable_name(members.front()->stack->function);
   return group;
@@ -84,6 +82,11 @@ std::string presence(const Survey& survey, const HostIds& wanted, const HostIds&
   return join(parts, "; ");
 }
 
+bool awaits_slurm(const Survey& survey, const JobPicture& picture) {
+  const bool has_srun = any_in(survey.members, [](const Seen& seen) { return seen.member.name == "srun"; });
+  return has_srun && survey.job.slurm_step.empty() && survey.ranks == 0 && picture.with_daemon.empty();
+}
+
 void describe_progress(const Survey& survey, JobPicture& picture) {
   const Cluster& cluster = survey.cluster;
   HostIds workers;
@@ -104,17 +107,38 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
                                 : std::to_string(picture.ranks);
   const std::string where = presence(survey, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
-  const bool has_srun = any_in(survey.members, [](const Seen& seen) { return seen.member.name == "srun"; });
-  if (has_srun && survey.job.slurm_step.empty() && survey.ranks == 0 && picture.with_daemon.empty())
+  if (awaits_slurm(survey, picture))
     picture.progress.push_back({"step", "srun has started nothing; other steps may hold the job's CPUs"});
 }
 
 JobState state_of(const Survey& survey) {
   if (survey.has_ended()) return JobState::ended;
-  if (survey.exchanges_messages || survey.writes || survey.leaves_calls) return JobState::advancing;
+  if (survey.advances()) return JobState::advancing;
   const bool may_have_ranks =
       any_in(survey.members, [](const Seen& seen) { return seen.is_rank() || seen.member.is_closed; });
   return may_have_ranks || survey.job.is_script ? JobState::quiet : JobState::starting;
+}
+
+// Ranks that are absent may also have finished, so others must be seen to wait for them.
+HostIds awaited_hosts(const Survey& survey, const JobPicture& picture) {
+  const bool is_waiting =
+      picture.state == JobState::starting ? !awaits_slurm(survey, picture) : survey.awaits_launcher;
+  if (!is_waiting || picture.has_all_ranks || picture.shows_progress) return {};
+  const Cluster& cluster = survey.cluster;
+  return without(cluster.job.listed,
+                 [&](HostId host) { return survey.ranks_by_host.contains(cluster.first_alias(host)); });
+}
+
+// Ranks that use a GPU may wait for that.
+bool do_all_ranks_wait(const Survey& survey) {
+  const auto all_ranks = [&](const auto& holds) {
+    return survey.ranks > 0 &&
+           all_in(survey.members, [&](const Seen& seen) { return !seen.is_rank() || holds(seen); });
+  };
+  if (survey.shows_progress() || survey.ranks < survey.expected_ranks()) return false;
+  return all_ranks([](const Seen& seen) { return seen.member.activity == Activity::awaiting_launcher; }) ||
+         (all_ranks_await_others(survey) &&
+          all_ranks([](const Seen& seen) { return !seen.stack->uses_gpu; }));
 }
 
 }  // namespace
@@ -123,9 +147,9 @@ JobPicture picture_of(const Survey& survey) {
   const RunningJob& job = survey.job;
   JobPicture picture;
   picture.state = state_of(survey);
-  picture.exchanges_messages = survey.exchanges_messages;
   picture.has_all_ranks = survey.has_all_ranks();
-  picture.is_past_start = survey.has_all_ranks() || (survey.ranks > 0 && !survey.awaits_launcher);
+  picture.shows_progress = survey.shows_progress();
+  picture.all_ranks_wait = do_all_ranks_wait(survey);
   picture.ranks = survey.ranks;
   picture.expected_ranks = survey.expected_ranks();
   picture.title = text("{}{} (process {} on {}) started {} ago{}",
@@ -133,6 +157,7 @@ JobPicture picture_of(const Survey& survey) {
                        job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
                        duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
   describe_progress(survey, picture);
+  picture.awaited_hosts = awaited_hosts(survey, picture);
   picture.groups = groups_of(survey);
   if (const LauncherOutput* output = survey.cluster.facts(read_output, head_id)) {
     picture.output_file = output->file;

@@ -65,7 +65,7 @@ std::set<HostId> hosts_with_faults(const Survey& survey) {
 }  // namespace
 
 void judge_start(const Survey& survey, Findings& findings) {
-  if (survey.has_all_ranks() || survey.exchanges_messages) return;
+  if (survey.has_all_ranks() || survey.shows_progress()) return;
   const std::set<HostId> with_login = survey.hosts_with_login();
   const std::set<HostId> explained = hosts_with_faults(survey);
   const bool are_awaited = ranks_wait_for_the_absent(survey);

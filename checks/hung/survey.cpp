@@ -27,6 +27,19 @@ const Wait* Seen::fault() const {
   return found == member.waits.end() ? nullptr : &*found;
 }
 
+bool Seen::can_go_on() const {
+  const auto waits_for = [&](Awaited what) {
+    return std::ranges::count(member.waits, what, &Wait::what) > 0;
+  };
+  if (waits_for(Awaited::continuation)) return false;
+  // While the main thread is blocked, only another thread can be busy.
+  if (waits_for(Awaited::fifo) || waits_for(Awaited::lock) || waits_for(Awaited::file_system))
+    return member.is_busy;
+  // A rank that waits for a message spins too, so only its stack shows that it computes.
+  return waits_for(Awaited::timer) ||
+         (has_stack() && stack->call.empty() && member.activity == Activity::running);
+}
+
 Survey::Survey(const Cluster& the_cluster) : cluster(the_cluster), job(*the_cluster.job.running) {
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
     by_name_.emplace(cluster.name(host), host);
@@ -52,6 +65,9 @@ void Survey::add_host(HostId host, const Sight& sight) {
   const Sight& current = *(sights[host] = is_outdated ? later : &sight);
   announced_size = std::max(announced_size, current.announced_size);
   ended_logins += current.ended_logins;
+  knows_ports_ &= current.listening_ports.has_value() || current.members.empty();
+  if (current.listening_ports)
+    ports_.insert(current.listening_ports->begin(), current.listening_ports->end());
   for (const Sight* one : {&sight, later != nullptr ? later : &sight})
     exchanges_messages |= any_in(one->busy_peers, [&](IpAddress peer) { return owners_.contains(peer); });
   std::map<pid_t, const Stack*> stacks;
@@ -64,6 +80,7 @@ void Survey::add_host(HostId host, const Sight& sight) {
     if (!seen.is_rank()) continue;
     seen.stack = stacks[member.id];
     leaves_calls |= seen.stack != nullptr && seen.stack->has_left_a_call;
+    has_rank_that_can_go_on |= seen.can_go_on();
     awaits_launcher |= seen.member.activity == Activity::awaiting_launcher;
     ++ranks;
     ++ranks_by_host[host];

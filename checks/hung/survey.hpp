@@ -20,6 +20,9 @@ struct Seen {
   bool is_rank() const { return member.part == Part::rank; }
   // The first wait that is a sign of a fault, or null.
   const Wait* fault() const;
+  bool has_stack() const { return stack != nullptr && stack->obstacle.empty(); }
+  // Whether it is seen to compute, or to sleep for a set time, and so needs nobody in order to go on.
+  bool can_go_on() const;
 };
 
 // Other waits, as for an answer or a timer, are common in healthy jobs.
@@ -38,6 +41,13 @@ class Survey {
   std::map<HostId, int> ranks_by_host;  // without the hosts that have none
   int ranks = 0, announced_size = 0, ended_logins = 0;
   bool exchanges_messages = false, writes = false, leaves_calls = false, awaits_launcher = false;
+  bool has_rank_that_can_go_on = false;
+
+  bool advances() const { return exchanges_messages || writes || leaves_calls; }
+  // If so, the job is not stuck, whatever else is seen.
+  bool shows_progress() const { return advances() || has_rank_that_can_go_on; }
+  // Whether a process of the job may listen on the port, on any host.
+  bool may_listen_on(int port) const { return !knows_ports_ || ports_.contains(port); }
 
   bool has_processes(HostId host) const { return sights.contains(host) && !sights.at(host)->members.empty(); }
   bool has_ended() const;
@@ -57,6 +67,8 @@ class Survey {
 
   std::map<IpAddress, std::set<HostId>> owners_;
   std::map<std::string, HostId> by_name_;
+  std::set<int> ports_{job.ports.begin(), job.ports.end()};
+  bool knows_ports_ = true;
 };
 
 // The parts of the judge. Each adds findings.

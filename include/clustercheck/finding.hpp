@@ -80,6 +80,7 @@ struct Links {
   bool either_end = false;  // fold this finding even if only one of its hosts is explained
   // It shows where a running job is stuck, and not why. Any fault that would stop a launch there explains it.
   bool is_symptom = false;
+  bool is_suffered = false;  // a running job is seen to be stuck on this fault, or on an effect of it
 };
 
 // --write-hostfile, and the advice to exclude hosts, drop a finding's culprits. These are the exceptions.
@@ -150,6 +151,12 @@ struct Finding {
   void stops_launch(Bearing bearing) {
     trial.bearing = severity == Severity::error ? bearing : Bearing::none;
   }
+  // For an error that something else contradicts.
+  void lower_to_warning(std::string reason) {
+    if (severity != Severity::error) return;
+    severity = Severity::warning;
+    detail("but", std::move(reason));
+  }
   Finding& evidence(std::string content) { return detail("evidence", std::move(content)); }
 };
 
@@ -211,9 +218,10 @@ struct ProcessGroup {
 // What --hung saw of the job.
 struct JobPicture {
   JobState state = JobState::quiet;
-  bool exchanges_messages = false;
   bool has_all_ranks = false;
-  bool is_past_start = false;  // it has all its ranks, or some of which none waits for the launcher
+  bool shows_progress = false;  // it advances, or a rank is seen to compute
+  bool all_ranks_wait = false;  // each is seen to stay in one wait for the others, or for the launcher
+  HostIds awaited_hosts;        // the launch is seen to wait for their daemons or ranks
   int ranks = 0, expected_ranks = 0;
   HostIds with_daemon, with_ranks;
   std::string title;                 // as in "mpirun (process 812 on head) started 12 min ago"

@@ -116,8 +116,10 @@ int exit_status(const Options& options, const Outcome& outcome) {
   if (options.format == "nagios") return nagios_status(outcome);
   const bool has_findings =
       any_in(outcome.findings, [&](const Finding& finding) { return outcome.reaches_threshold(finding); });
+  // A job that is seen to advance is not stuck, whichever hosts could not be checked.
+  const bool is_answered = outcome.running_job && outcome.running_job->state == JobState::advancing;
   const bool is_incomplete = outcome.verdict == Status::incomplete && outcome.threshold != Threshold::never;
-  return has_findings || is_incomplete ? exit_findings : 0;
+  return has_findings || (is_incomplete && !is_answered) ? exit_findings : 0;
 }
 
 }  // namespace

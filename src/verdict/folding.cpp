@@ -37,6 +37,7 @@ std::set<std::size_t> causes_of(const Finding& effect, const Explainers& explain
 void take_in(const Job& job, const Finding& effect, Finding& cause) {
   cause.severity = std::max(cause.severity, effect.severity);
   if (effect.severity == Severity::error && !effect.lets_job_run) cause.lets_job_run = false;
+  cause.links.is_suffered |= effect.links.is_suffered;
   if (!effect.unchecked) cause.detail("hence", message_of(job, effect));
   if (cause.settings.empty()) cause.settings = effect.settings;
   if (cause.trial.bearing == Bearing::none) cause.trial.bearing = effect.trial.bearing;

@@ -81,9 +81,7 @@ void drop_settled_notes(Case& verdict) {
 void lower_doubted_errors(Case& verdict) {
   for_each_finding_and_failure(verdict.outcome, [&](Finding& finding) {
     const std::string doubt = finding.severity == Severity::error ? doubt_about(finding, verdict) : "";
-    if (doubt.empty()) return;
-    finding.severity = Severity::warning;
-    finding.detail("but", doubt + "; the real job may run");
+    if (!doubt.empty()) finding.lower_to_warning(doubt + "; the real job may run");
   });
 }
 

@@ -35,6 +35,7 @@ bool fold_symptom(const Job& job, const Finding& symptom, std::vector<Finding>& 
   cause.severity = std::max(cause.severity, symptom.severity);
   cause.detail("hence", message_of(job, symptom));
   cause.trial.bearing = Bearing::cause;
+  cause.links.is_suffered |= symptom.links.is_suffered;
   return true;
 }
 
@@ -42,7 +43,7 @@ void fold_symptoms(const Job& job, std::vector<Finding>& findings) {
   for (std::size_t index = findings.size(); index-- > 0;) {
     const Finding finding = findings[index];
     if (finding.links.is_symptom && finding.trial.bearing != Bearing::none &&
-        fold_symptom(job, finding, findings))
+        finding.severity != Severity::note && fold_symptom(job, finding, findings))
       findings.erase(findings.begin() + static_cast<long>(index));
   }
 }
@@ -55,21 +56,33 @@ void drop_disproved_forecast(const JobPicture& picture, Finding& finding) {
   finding.detail("overruled", "all ranks of the job have started all the same");
 }
 
-// Why an error of the rules is not what the job waits for, or "".
+// The launch waits for a host, and the finding says why that host cannot start.
+bool explains_late_start(const JobPicture& picture, const Finding& finding) {
+  // An rc file that is merely slow looks the same. hung.not-started says when a login has had its time.
+  if (picture.awaited_hosts.empty() || finding.code == "ssh.login-hangs") return false;
+  const auto is_awaited = [&](HostId host) { return has(picture.awaited_hosts, host); };
+  return finding.spared.all || has(finding.hosts, head_id) || touches(finding, picture.awaited_hosts) ||
+         any_in(finding.seen_from, is_awaited);
+}
+
+// Why an error of the rules does not show that this job is stuck, or "".
 std::string why_beside_the_point(const JobPicture& picture, const Finding& finding) {
-  if (picture.exchanges_messages || picture.state == JobState::ended) return "the job is not stuck";
-  if (finding.trial.bearing != Bearing::none || has(finding.links.explains, Cause::silent_host)) return "";
-  if (!has(finding.links.explains, Cause::login)) return "that does not make a job hang";
-  return picture.is_past_start ? "the job has started, and needs no further login" : "";
+  if (finding.links.is_suffered) return "";
+  if (picture.shows_progress || picture.state == JobState::ended) return "the job is not stuck";
+  const bool is_of_login = has(finding.links.explains, Cause::login);
+  const bool bears_on_launch = finding.trial.bearing != Bearing::none;
+  if (!bears_on_launch && !is_of_login) return "that does not make a job hang";
+  if (explains_late_start(picture, finding) || (bears_on_launch && !is_of_login && picture.all_ranks_wait))
+    return "";
+  return "the job is not seen to suffer from that";
 }
 
 void lower_unless_it_explains(const JobPicture& picture, Finding& finding) {
   if (finding.severity != Severity::error || is_of_live_job(finding)) return;
   const std::string reason = why_beside_the_point(picture, finding);
   if (reason.empty()) return;
-  finding.severity = Severity::warning;
+  finding.lower_to_warning(reason);
   finding.settings.clear();
-  finding.detail("but", reason);
 }
 
 // A job that advances passes. What kept a host from being looked at must still be said.
@@ -87,7 +100,7 @@ void weigh_running_job(Case& verdict) {
   for (Finding& finding : outcome.findings) drop_disproved_forecast(picture, finding);
   fold_symptoms(verdict.job, outcome.findings);
   for (Finding& finding : outcome.findings) lower_unless_it_explains(picture, finding);
-  if (outcome.count(Severity::error) > 0) picture.state = JobState::stuck;
+  if (outcome.count(Severity::error) > 0 && !picture.shows_progress) picture.state = JobState::stuck;
   if (picture.state == JobState::advancing) std::ranges::for_each(outcome.findings, make_note_of);
   if (picture.state == JobState::quiet && picture.ranks > 0 && !verdict.cluster.options.samples_stacks)
     outcome.caveats.emplace_back(

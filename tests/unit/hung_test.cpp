@@ -179,7 +179,7 @@ TEST_CASE("hung: only a wait that lasts is an error, and only in a job that does
   CHECK_EQ(verdict(Awaited::file_system, false, false, false), "");
   CHECK_EQ(verdict(Awaited::file_system, true, true, false), "");
   CHECK_EQ(verdict(Awaited::lock, true, false, true), "");
-  CHECK_EQ(verdict(Awaited::fifo, true, false, true), "error hung.fifo node00001");
+  CHECK_EQ(verdict(Awaited::fifo, true, false, true), "warning hung.fifo node00001");
   CHECK_EQ(verdict(Awaited::continuation, true, true, false), "warning hung.stopped node00001");
   CHECK_EQ(verdict(Awaited::answer, true, false, false), "");
 }
