@@ -1,7 +1,9 @@
 #include "job/running_job.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "clustercheck/starter.hpp"
 #include "job/live_launchers.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/slurm/jobs.hpp"
@@ -50,6 +52,33 @@ bool lists_all(const Job& job, const Strings& hosts) {
   std::set<std::string> listed;
   for (const auto& name : names) listed.insert(lower(first_label(name)));
   return all_in(hosts, [&](const std::string& host) { return listed.contains(lower(first_label(host))); });
+}
+
+// Whether the launcher would log in to each of the job's nodes itself, and has not.
+bool lists_more(const Job& job, const Strings& logins) {
+  const auto starter = make_starter(job);
+  if (any_in(starter->parents(), [](HostId parent) { return parent != head_id; })) return false;
+  std::set<std::string> labels;
+  for (const auto& host : logins) labels.insert(lower(first_label(host)));
+  return any_in(job.listed, [&](HostId host) {
+    return host != head_id && !labels.contains(lower(first_label(job.host(host).name)));
+  });
+}
+
+// Its inode's time also shows a file that has been moved into place.
+bool has_changed_since(std::int64_t start_in_ticks, const std::string& path) {
+  const auto seconds = [](const timespec& time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  };
+  timespec now{};
+  timespec since_boot{};
+  struct stat status {};
+  clock_gettime(CLOCK_REALTIME, &now);
+  clock_gettime(CLOCK_BOOTTIME, &since_boot);
+  // The start is rounded down to a tick.
+  const double start = static_cast<double>(start_in_ticks + 1) / static_cast<double>(sysconf(_SC_CLK_TCK));
+  return stat(path.c_str(), &status) == 0 &&
+         seconds(status.st_ctim) > seconds(now) - seconds(since_boot) + start;
 }
 
 // What is said about a trial, or about helping one, has no place in this run.
@@ -157,7 +186,11 @@ Draft AdoptedLaunch::build_with_line() const {
   Options options = options_;
   options.launch = typed.words;
   Draft draft = cc::build_job(options);
-  if (!lists_all(draft.job, logins_)) throw Error("its host list has been changed since the launch");
+  const bool is_edited = any_in(draft.inputs, std::bind_front(has_changed_since, job_.started));
+  if (!lists_all(draft.job, logins_) || (is_edited && lists_more(draft.job, logins_)))
+    throw Error("its host list has been changed since the launch");
+  // The launcher has read the files as they were.
+  if (is_edited) draft.job.hostfile.quirks.clear();
   forget_trial(draft.job.launch);
   return draft;
 }
