@@ -62,6 +62,22 @@ std::vector<Shortage> shortages(const Cluster& cluster, HostId host, const Limit
   return found;
 }
 
+// Under --hung, the terminal in which clustercheck runs may have other limits than the job.
+Tasks ask_for_limits(const Cluster& cluster) {
+  if (cluster.job.mode == Mode::image) return {};
+  if (!cluster.job.running) return {task(read_limits, cluster.reached())};
+  const auto is_head = [](HostId host) { return host == head_id; };
+  const bool by_srun = cluster.options.transport == TransportKind::srun;
+  return {task(read_limits, without(cluster.reached(), std::not_fn(is_head)), {cluster.job.running->process}),
+          task(read_limits, without(cluster.reached(), is_head),
+               {0, by_srun ? cluster.job.running->slurm_job : ""})};
+}
+
+const Limits* limits_on(const Cluster& cluster, HostId host) {
+  const Limits* limits = cluster.facts(read_limits, host);
+  return limits != nullptr && limits->are_unknown ? nullptr : limits;
+}
+
 class LimitsCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -71,15 +87,16 @@ class LimitsCheck final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
-    return {task(read_limits, cluster.job.mode == Mode::image ? HostIds{} : cluster.reached()),
-            task(read_configuration, cluster.reached(), {cluster.options.image_root})};
+    Tasks tasks = ask_for_limits(cluster);
+    tasks.push_back(task(read_configuration, cluster.reached(), {cluster.options.image_root}));
+    return tasks;
   }
 
   std::vector<const Trait*> traits() const override { return {&stack, &configuration}; }
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     Attributes attributes;
-    if (const Limits* limits = cluster.facts(read_limits, host))
+    if (const Limits* limits = limits_on(cluster, host))
       attributes.push_back({&stack, limits->stack_bytes ? size_text(*limits->stack_bytes) : "unlimited"});
     if (const Configuration* found = cluster.facts(read_configuration, host))
       attributes.push_back({&configuration, join(found->lines, "\n")});
@@ -90,7 +107,7 @@ class LimitsCheck final : public Check {
     if (cluster.job.mode == Mode::image) findings.skipped = "an image has no session";
     Groups<Shortage> short_of;
     for (const HostId host : cluster.distinct(cluster.workers()))
-      if (const Limits* limits = cluster.facts(read_limits, host))
+      if (const Limits* limits = limits_on(cluster, host))
         for (const auto& shortage : shortages(cluster, host, *limits)) short_of[shortage].push_back(host);
     for (const auto& [shortage, hosts] : short_of) {
       Finding& finding = findings.add(shortage.code, shortage.severity, hosts,

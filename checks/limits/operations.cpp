@@ -1,13 +1,35 @@
 #include <sys/resource.h>
 
+#include "lib/process/process_table.hpp"
+#include "lib/slurm/variables.hpp"
 #include "limits/facts.hpp"
 
 namespace cc::checks::limits {
 namespace {
 
-Limits session_limits(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
-  return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK),
-          soft_limit(RLIMIT_STACK)};
+// The limits of a step are those of the srun that made it, so our own step says nothing about the job's.
+std::optional<ProcessEntry> process_of_other_step(const std::string& slurm_job) {
+  for (const ProcessEntry& process : list_processes()) {
+    const Variables variables = process.is_wholly_ours() ? process.environment() : Variables{};
+    if (value_of(variables, slurm_job_variable) == slurm_job && variables.contains(slurm_step_variable) &&
+        variables.at(slurm_step_variable) != environment(slurm_step_variable) &&
+        !variables.contains(own_path_variable))
+      return process;
+  }
+  return std::nullopt;
+}
+
+Limits session_limits(const Holder& holder, OperationContext& /*context*/) {
+  if (holder.process == 0 && holder.slurm_job.empty())
+    return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK),
+            soft_limit(RLIMIT_STACK)};
+  const auto process =
+      holder.process != 0 ? read_process(holder.process) : process_of_other_step(holder.slurm_job);
+  const std::string table = process ? Root().read(process->file("limits")).value_or("") : "";
+  // As in "Max open files   1024   524288   files", with the soft limit first.
+  const auto limit = [&](const char* name) { return to_integer(before(trim(after(table, name)), " ")); };
+  return {limit("Max open files"), limit("Max processes"), limit("Max locked memory"),
+          limit("Max stack size"), table.empty()};
 }
 
 Configuration configured_limits(const RootArguments& where, OperationContext& /*context*/) {
@@ -24,7 +46,7 @@ Configuration configured_limits(const RootArguments& where, OperationContext& /*
 }  // namespace
 
 Implementations operations() {
-  return {implement(read_limits, session_limits, Blocking::never),
+  return {implement(read_limits, session_limits),
           implement(read_configuration, configured_limits, Blocking::never)};
 }
 

@@ -28,7 +28,6 @@ Fd connect_stream(Fd& ours, bool parent_writes) {
   return std::move(parent_writes ? pipe.reading : pipe.writing);
 }
 
-constexpr const char* own_path_variable = "CLUSTERCHECK_OWN_PATH";
 constexpr const char* own_libraries_variable = "CLUSTERCHECK_OWN_LIBRARY_PATH";
 
 // A relative folder would lie in the job's directory.

@@ -112,6 +112,7 @@ void execute(const Command& command, const std::string& name = "");
 // Under --hung this process takes on a job's variables, and hands them on to the probes. Returns the job's
 // variables, with a note of our own search paths, by which system tools and their libraries are still found.
 Variables with_own_search_paths(Variables of_job);
+constexpr const char* own_path_variable = "CLUSTERCHECK_OWN_PATH";
 // Where system tools are looked for.
 std::string search_path_of_tools();
 
