@@ -43,13 +43,30 @@ std::string call_of(const Frame& frame) {
 struct Position {
   std::string call, function;
   std::string state;      // the caller's address, and the digest of its stack
-  std::string registers;  // their digest; a sample of a thread that was not stopped has none
+  std::string registers;  // their digest; a sample of a thread that sleeps has none
+  bool moves_data = false;
 
   bool operator==(const Position& other) const {
     return call == other.call && function == other.function && state == other.state &&
            (registers.empty() || other.registers.empty() || registers == other.registers);
   }
 };
+
+// Inside its call, a rank may copy a large message or apply a reduction, perhaps one of the user's own. The
+// C library's copying routines have no public names, and call nothing else.
+bool is_moving_data(const Sample& frames, const Frame& caller) {
+  const auto is_in_libc = [](const Frame& frame) {
+    return starts_with_any(base_name(frame.file), {"libc.", "libc-"});
+  };
+  const Frame& innermost = frames.front();
+  const bool is_nameless_leaf = innermost.symbol.empty() && frames.size() > 1 && !is_in_libc(frames[1]);
+  if (is_in_libc(innermost))
+    return is_nameless_leaf || contains_any(innermost.symbol, {"process_vm_", "memcpy", "memmove"});
+  const bool is_users =
+      innermost.file == caller.file && any_in(frames, is_in_mpi_library) && !innermost.symbol.empty();
+  return is_users ||
+         contains_any(innermost.symbol, {"ompi_op_", "_datatype_copy", "_convertor_", "MPIR_SUM"});
+}
 
 Position position_in(const Sample& frames) {
   Position position;
@@ -63,6 +80,7 @@ Position position_in(const Sample& frames) {
   caller = std::find_if_not(caller, frames.end(), is_in_system_library);
   if (caller == frames.end()) return position;
   if (caller->state != "?") position.state = caller->offset + " " + before(caller->state, "/");
+  position.moves_data = !position.call.empty() && is_moving_data(frames, *caller);
   position.registers = after(caller->state, "/");
   position.function = shorten(before(caller->symbol, "@"), 400);
   // In the user's own code the address changes from moment to moment, and would keep like ranks apart.
@@ -94,6 +112,8 @@ Stack read_samples(std::string_view printed) {
   stack = {.call = last.call, .function = last.function};
   stack.is_still = positions.size() >= samples_to_be_still && !last.call.empty() && !last.state.empty() &&
                    all_in(positions, [&](const Position& position) { return position == last; });
+  // A rank that only polls is in such a routine now and then.
+  stack.is_still &= std::ranges::count_if(positions, &Position::moves_data) < 2;
   for (std::size_t index = 1; index < positions.size(); ++index) {
     const Position& earlier = positions[index - 1];
     const bool are_whole = !earlier.state.empty() && !positions[index].state.empty();

@@ -5,6 +5,7 @@
 
 #include "hung/host.hpp"
 #include "lib/base/digest.hpp"
+#include "lib/waiting/socket_table.hpp"
 
 namespace cc::checks::hung {
 namespace {
@@ -36,13 +37,29 @@ class Work {
     if (fields.size() > user_time) cpu_time_of_other_threads_ += to_integer(fields[user_time]).value_or(0);
     const std::string function = Root().line(folder + "/wchan");
     has_thread_with_a_task_ |= function != "0" && !contains_any(function, {"poll", "select", "futex"});
+    has_thread_with_a_task_ |= only_lets_time_pass(function, split(Root().line(folder + "/syscall")));
+  }
+
+  // As a timed wait for a condition does, and a poll or select of no descriptors. `call` is the call's number
+  // and its arguments.
+  static bool only_lets_time_pass(const std::string& function, const Strings& call) {
+    if (call.size() < 5) return false;
+    if (contains(function, "futex")) return call[4] != "0x0";
+    return !contains_any(function, {"ep_poll", "epoll"}) && call[1] == "0x0";
   }
 
   std::int64_t page_faults_, cpu_time_of_other_threads_ = 0;
   bool has_thread_with_a_task_ = false;
 };
 
-// The kernel lets the rank go when the helper ends, and the helper ends with this process.
+bool uses_gpu(pid_t id) {
+  return any_in(Root().list(text("/proc/{}/fd", id)), [&](const std::string& descriptor) {
+    return starts_with_any(target_of_descriptor(id, descriptor),
+                           {"/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/accel"});
+  });
+}
+
+// The helper ends with this process.
 class Sampling {
  public:
   Sampling(const MemoryProgram& program, const Member& rank)
@@ -60,6 +77,7 @@ class Sampling {
   Stack result() {
     Stack stack = read_samples(printed_);
     stack.id = rank_.id;
+    stack.uses_gpu = uses_gpu(rank_.id);
     stack.is_still &= !Work(rank_.id).exceeds(work_);
     std::string complaint;
     read_some(helper_.err.get(), complaint);

@@ -28,6 +28,13 @@ void note_absent_ranks(const Survey& survey, Strings& unseen) {
            count_of(survey.expected_ranks(), "rank"), absent));
 }
 
+const char* advice_on(const std::string& obstacle) {
+  if (contains(obstacle, "perf_event_open"))
+    return " A stop by ptrace could disturb it. See sysctl kernel.perf_event_paranoid, which must be at most "
+           "2.";
+  return contains(obstacle, "ptrace") ? " See sysctl kernel.yama.ptrace_scope." : "";
+}
+
 void note_missing_stacks(const Survey& survey, Strings& unseen) {
   constexpr std::size_t most_obstacles = 3;
   std::map<std::string, Alike> by_obstacle;
@@ -38,8 +45,7 @@ void note_missing_stacks(const Survey& survey, Strings& unseen) {
   }
   for (const auto& [obstacle, group] : by_obstacle)
     unseen.push_back(text("There is no stack of {} on {}: {}.{}", subject_of(group),
-                          survey.cluster.names(hosts_of(group)), obstacle,
-                          obstacle == "ptrace is refused" ? " See sysctl kernel.yama.ptrace_scope." : ""));
+                          survey.cluster.names(hosts_of(group)), obstacle, advice_on(obstacle)));
 }
 
 }  // namespace

@@ -1,13 +1,16 @@
-// Copying a thread's registers and stack. Nothing else happens while the thread is stopped, and above all no
-// file is read, so a mount that hangs cannot keep it stopped.
+// Copying a thread's registers and stack without ever stopping it. Any stop, also by ptrace, cuts short a
+// write or a receive that is under way, and nothing shows whether a running thread is inside one.
+//
+// The kernel says where a sleeping thread is. A running thread is sampled by a timer's interrupt, through
+// perf_event_open, of which the thread notices nothing.
 #pragma once
 
-#include <elf.h>
-#include <sys/ptrace.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,12 +20,13 @@
 #include <cstdio>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace cc::stacks {
 
-// Why no sample can be taken. The helper must then end, since only that releases a thread that has not
-// stopped.
+// Why no sample can be taken.
 struct Obstacle {
   std::string words;
 };
@@ -33,35 +37,21 @@ struct Capture {
   std::string stack;
 };
 
+// `sampled_registers` has DWARF's number for each of the kernel's registers, in the kernel's order.
+constexpr int not_sampled = -1;
 #if defined(__x86_64__)
-constexpr int stack_register = 7;
+constexpr int stack_register = 7, instruction_register = 16;
 constexpr std::array preserved_registers{3, 6, 12, 13, 14, 15};
-
-inline void take_registers(const user_regs_struct& all, Capture& capture) {
-  capture.instruction = all.rip;
-  int number = 0;
-  for (const std::uint64_t value :
-       {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8, all.r9, all.r10,
-        all.r11, all.r12, all.r13, all.r14, all.r15, all.rip})
-    capture.registers[number++] = value;
-}
+constexpr std::array sampled_registers{0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
+                                       -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
 #elif defined(__aarch64__)
-constexpr int stack_register = 31;
+constexpr int stack_register = 31, instruction_register = 32;
 constexpr std::array preserved_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
-
-inline void take_registers(const user_regs_struct& all, Capture& capture) {
-  capture.instruction = all.pc;
-  for (int number = 0; number < stack_register; ++number) capture.registers[number] = all.regs[number];
-  capture.registers[stack_register] = all.sp;
-}
+constexpr std::array sampled_registers{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+                                       17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 #else
-constexpr int stack_register = 0;
-constexpr std::array<int, 0> preserved_registers{};
-struct user_regs_struct {};
-
-inline void take_registers(const user_regs_struct& /*all*/, Capture& /*capture*/) {
-  throw Obstacle{"stacks cannot be read on this architecture"};
-}
+constexpr int stack_register = 0, instruction_register = 0;
+constexpr std::array<int, 0> preserved_registers{}, sampled_registers{};
 #endif
 
 inline std::string read_proc(pid_t process, const char* part) {
@@ -81,80 +71,118 @@ inline std::string read_memory(pid_t process, std::uint64_t address, std::size_t
   return bytes;
 }
 
-inline void copy_stack(pid_t process, Capture& capture) {
-  // A function that calls no other may keep registers below the stack pointer.
-  constexpr std::size_t red_zone = 128, most_bytes = 256 << 10;
-  capture.stack_start = capture.registers[stack_register] - red_zone;
-  capture.stack = read_memory(process, capture.stack_start, most_bytes);
+// Adds what the capture lacks of the stack. Its outer frames seldom change, so they may be read later.
+inline void complete_stack(pid_t process, Capture& capture) {
+  constexpr std::size_t most_bytes = 256 << 10;
+  capture.stack +=
+      read_memory(process, capture.stack_start + capture.stack.size(), most_bytes - capture.stack.size());
 }
 
-// A stop makes some calls fail, such as epoll_wait, cuts others short, such as a write to a pipe, and is
-// passed on to a FUSE server. These calls just go on afterwards.
-inline bool survives_a_stop(long call) {
-#ifdef SYS_poll
-  if (call == SYS_poll || call == SYS_select) return true;
-#endif
-  constexpr std::array calls{SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_futex,
-                             SYS_ppoll,     SYS_pselect6,        SYS_wait4,           SYS_waitid};
-  return std::ranges::find(calls, call) != calls.end();
-}
-
-// The kernel shows where a sleeping thread is. That lacks the other registers, so it may give fewer frames.
-inline Capture capture_asleep(pid_t process, const std::string& call) {
+// Nothing unless the thread sleeps all the while. This lacks most registers, so it may give fewer frames.
+inline std::optional<Capture> capture_asleep(pid_t process) {
+  const std::string call = read_proc(process, "syscall");
   const auto instruction_at = call.rfind(' ');
+  if (instruction_at == std::string::npos) return std::nullopt;
   Capture capture;
   capture.instruction = std::strtoull(call.c_str() + instruction_at, nullptr, 16);
-  capture.registers[stack_register] =
+  capture.stack_start = capture.registers[stack_register] =
       std::strtoull(call.c_str() + call.rfind(' ', instruction_at - 1), nullptr, 16);
-  copy_stack(process, capture);
+  complete_stack(process, capture);
+  if (capture.stack.empty() || read_proc(process, "syscall") != call) return std::nullopt;
   return capture;
 }
 
-// Returns the signal that the thread was about to take, if any. With WNOWAIT the kernel remembers that
-// signal, and delivers it even if this process is killed.
-inline long await_stop(pid_t process) {
-  constexpr int pause_us = 200, most_pauses = 5000;
-  for (int pauses = 0; pauses < most_pauses; ++pauses, usleep(pause_us)) {
-    siginfo_t event{};
-    if (waitid(P_PID, process, &event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) break;
-    if (event.si_pid == 0) continue;
-    if (event.si_code != CLD_TRAPPED) throw Obstacle{"the rank has ended"};
-    return event.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event.si_status;
+// Takes one sample, the next time that the thread runs outside the kernel.
+class TimerSample {
+ public:
+  explicit TimerSample(pid_t process) : process_(process) {
+    perf_event_attr event{};
+    event.size = sizeof event;
+    event.type = PERF_TYPE_SOFTWARE;
+    event.config = PERF_COUNT_SW_TASK_CLOCK;
+    event.sample_period = period_ns;
+    event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    event.sample_stack_user = sampled_bytes;
+    for (std::size_t bit = 0; bit < sampled_registers.size(); ++bit)
+      if (sampled_registers[bit] != not_sampled) event.sample_regs_user |= std::uint64_t{1} << bit;
+    event.disabled = event.exclude_kernel = event.exclude_hv = 1;
+    event.wakeup_events = 1;
+    event_ = static_cast<int>(syscall(SYS_perf_event_open, &event, process, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    if (event_ >= 0) ring_ = mmap(nullptr, ring_size_, PROT_READ | PROT_WRITE, MAP_SHARED, event_, 0);
+    if (is_allowed()) ioctl(event_, PERF_EVENT_IOC_REFRESH, 1);
   }
-  throw Obstacle{"the rank did not stop within a second"};
-}
+  TimerSample(const TimerSample&) = delete;
+  TimerSample& operator=(const TimerSample&) = delete;
+  ~TimerSample() {
+    if (is_allowed()) munmap(ring_, ring_size_);
+    if (event_ >= 0) close(event_);
+  }
 
-// PTRACE_SEIZE sends no signal, so nothing is left pending however this process ends.
-inline Capture capture_stopped(pid_t process) {
-  if (ptrace(PTRACE_SEIZE, process, nullptr, nullptr) != 0) {
-    if (errno == ESRCH) throw Obstacle{"the rank has ended"};
-    const bool is_traced = read_proc(process, "status").find("TracerPid:\t0\n") == std::string::npos;
-    throw Obstacle{is_traced ? "a debugger is attached" : "ptrace is refused"};
+  bool is_allowed() const { return ring_ != MAP_FAILED; }
+
+  std::optional<Capture> await(int milliseconds) const {
+    pollfd news{event_, POLLIN, 0};
+    poll(&news, 1, milliseconds);
+    if (!is_allowed()) return std::nullopt;
+    const auto* control = static_cast<const perf_event_mmap_page*>(ring_);
+    const std::uint64_t end = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    const char* records = static_cast<const char*>(ring_) + page_size_;
+    perf_event_header header{};
+    for (std::uint64_t at = 0; at < end; at += header.size) {
+      std::memcpy(&header, records + at, sizeof header);
+      if (header.type == PERF_RECORD_SAMPLE) return read_sample(records + at + sizeof header);
+    }
+    return std::nullopt;
   }
-  ptrace(PTRACE_INTERRUPT, process, nullptr, nullptr);
-  const long signal = await_stop(process);
-  user_regs_struct registers{};
-  iovec target{&registers, sizeof registers};
-  if (ptrace(PTRACE_GETREGSET, process, NT_PRSTATUS, &target) != 0) throw Obstacle{"ptrace is refused"};
-  Capture capture;
-  take_registers(registers, capture);
-  copy_stack(process, capture);
-  ptrace(PTRACE_DETACH, process, nullptr, signal);
-  return capture;
-}
+
+ private:
+  static constexpr std::uint64_t period_ns = 100'000;
+  // A record may have 64 KiB in all.
+  static constexpr std::size_t sampled_bytes = 60 << 10, record_bytes = 64 << 10;
+
+  // The record has the kind of registers, the registers, the room for the stack, the stack, and its length.
+  Capture read_sample(const char* record) const {
+    const auto take = [&] {
+      std::uint64_t number = 0;
+      std::memcpy(&number, record, sizeof number);
+      record += sizeof number;
+      return number;
+    };
+    if (take() != PERF_SAMPLE_REGS_ABI_64) throw Obstacle{"it is no 64-bit program"};
+    Capture capture;
+    for (const int number : sampled_registers)
+      if (number != not_sampled) capture.registers[number] = take();
+    capture.instruction = capture.registers[instruction_register];
+    capture.stack_start = capture.registers[stack_register];
+    const std::uint64_t room = take();
+    const char* stack = std::exchange(record, record + room);
+    if (room > 0) capture.stack.assign(stack, take());
+    complete_stack(process_, capture);
+    return capture;
+  }
+
+  pid_t process_;
+  std::size_t page_size_ = sysconf(_SC_PAGESIZE);
+  std::size_t ring_size_ = page_size_ + std::max(record_bytes, page_size_);
+  int event_ = -1;
+  void* ring_ = MAP_FAILED;
+};
 
 // Of the process's main thread. Throws Obstacle.
 inline Capture capture_thread(pid_t process) {
-  const std::string call = read_proc(process, "syscall");
-  if (call.empty() && access(("/proc/" + std::to_string(process)).c_str(), F_OK) != 0)
-    throw Obstacle{"the rank has ended"};
-  if (call.empty()) throw Obstacle{"ptrace is refused"};
-  const bool is_stopped = read_proc(process, "status").find("State:\tT") != std::string::npos;
-  const bool may_stop =
-      call.starts_with("running") || (!is_stopped && survives_a_stop(std::atol(call.c_str())));
-  Capture capture = may_stop ? capture_stopped(process) : capture_asleep(process, call);
-  if (capture.stack.empty()) throw Obstacle{"ptrace is refused"};
-  return capture;
+  constexpr int pause_ms = 5, most_pauses = 300, most_pauses_without_timer = 20;
+  if (sampled_registers.empty()) throw Obstacle{"stacks cannot be read on this architecture"};
+  if (auto capture = capture_asleep(process)) return *capture;
+  const TimerSample sample(process);
+  for (int pauses = 0; pauses < (sample.is_allowed() ? most_pauses : most_pauses_without_timer); ++pauses) {
+    if (auto capture = sample.await(pause_ms)) return *capture;
+    if (auto capture = capture_asleep(process)) return *capture;
+  }
+  if (read_proc(process, "status").empty()) throw Obstacle{"the rank has ended"};
+  const bool may_be_running = read_proc(process, "status").find("State:\tR") != std::string::npos;
+  if (!may_be_running && read_proc(process, "syscall").empty()) throw Obstacle{"ptrace is refused"};
+  throw Obstacle{sample.is_allowed() ? "it stays inside a system call, which a stop could cut short"
+                                     : "it is running, and perf_event_open is refused"};
 }
 
 }  // namespace cc::stacks

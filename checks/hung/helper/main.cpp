@@ -48,7 +48,8 @@ pid_t next_thread(Dwfl* /*session*/, void* /*argument*/, void** thread) {
   return is_first ? target.process : 0;
 }
 
-// Frames beyond the copy are read from the running process. They are the outermost, which seldom change.
+// What lies outside the copy is read from the running process: the outermost frames, which seldom change, and
+// what a function that calls no other keeps below the stack pointer.
 bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* /*argument*/) {
   const Capture& capture = target.capture;
   const std::uint64_t offset = address - capture.stack_start;
