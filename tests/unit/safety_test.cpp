@@ -33,6 +33,21 @@ TEST_CASE("safety: a script of the user's is refused in every role that is not t
   }
 }
 
+TEST_CASE("safety: nothing starts whose words still name the program") {
+  const Tree tree{{"/app", ""}, {"/other/app", ""}};
+  const std::string program = tree.path + "/app";
+  std::filesystem::create_symlink(program, tree.path + "/link");
+  const auto allows_word = [&](const std::string& word) {
+    return may_run({.argv = {"wrap.sh", word}, .role = Role::before_program, .named_programs = {program}});
+  };
+  for (const std::string& word :
+       {program, tree.path + "/link", tree.path + "/other/../app", "--run=" + program,
+        "cd /; exec '" + program + "' 1", std::string("$DIR/app")})
+    CHECK_MESSAGE(!allows_word(word), word);
+  for (const std::string& word : {program + ".in", tree.path + "/other/app", std::string("application")})
+    CHECK_MESSAGE(allows_word(word), word);
+}
+
 TEST_CASE("safety: what is refused does not start") {
   const Tree tree{{"/other", ""}};
   CHECK(run({{"touch", tree.path + "/marker"}}, 10s).status == 127);
