@@ -22,8 +22,7 @@ def pair(make_cluster, launcher):
 
 
 def traces(cluster):
-    """Apptainer's own empty folders in the home are left by any use of it."""
-    files = f"find /tmp /var/tmp /dev/shm {HOME} -not -path '*/.clustercheck-mpi*' -not '(' -type d -path '*/.apptainer*' ')'"
+    files = f"find /tmp /var/tmp /dev/shm {HOME} -not -path '*/.clustercheck-mpi*'"
     return [(host.root(files), host.root("cat /proc/mounts")) for host in cluster.hosts]
 
 
@@ -91,3 +90,24 @@ def test_nothing_is_left_however_the_run_ends(pair, launcher, options):
             run.signal(ending)
         assert run.wait().status != 0
         assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("launcher", ["openmpi4"])
+def test_no_mount_point_is_left(pair):
+    pair.head.run("mkdir data")
+    before = traces(pair)
+    image = f"{sif_of('openmpi4')} {PROGRAM}"
+    commands = [f"apptainer exec --bind data:{HOME}/new {image}", f"apptainer exec -B data:/mnt,data:/mnt/new {image}",
+                f"apptainer exec --mount type=bind,src=data,dst=/tmp/new/deep {image}",
+                f"env APPTAINER_BIND=data:{HOME}/new apptainer exec {image}",
+                f"ch-run -b {HOME}:/mnt -b data:/mnt/new {FOLDER} -- {PROGRAM}"]
+    for command in commands:
+        result = check(pair, f"mpirun --hostfile hosts {command}", "--only", "mpi,trial")
+        assert result.status == 0 and "among your files" in result.report["unseen"][0], (command, result.report)
+        assert traces(pair) == before, command
+    line = f"mpirun --hostfile hosts {commands[0]}"
+    pair.type(line.split()).wait(60)
+    assert pair.head.path(f"{HOME}/new").exists(), "the real launch makes it"
+    for entered in (line, f"mpirun --hostfile hosts apptainer exec -B data:/data {image}"):
+        report = check(pair, entered).report
+        assert (report["trial"]["result"], report["unseen"]) == ("passed", [])
