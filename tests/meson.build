@@ -12,7 +12,7 @@ if get_option('units')
     'unit/main.cpp', 'unit/address_test.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
     'unit/launcher_test.cpp', 'unit/planning_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp',
     'unit/ssh_setups_test.cpp', 'unit/rdma_test.cpp', 'unit/redaction_test.cpp',
-    'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/site_test.cpp',
+    'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/secrets_test.cpp', 'unit/site_test.cpp',
     'unit/enclosure_test.cpp', 'unit/text_test.cpp', 'unit/trial_stage_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
     'unit/experiment_test.cpp', 'unit/waiting_test.cpp', 'unit/modulefile_test.cpp', 'unit/hung_test.cpp',
   )
