@@ -6,8 +6,8 @@ from . import launchers
 from .host import HOME, wait_until
 
 
-def install_stuck(cluster):
-    source = Path(__file__).with_name("stuck.c").read_text()
+def install_stuck(cluster, file="stuck.c"):
+    source = Path(__file__).with_name(file).read_text()
     cluster.program = "/opt/app/stuck"
     launchers.install_program(cluster, launchers.compile_c(source, *cluster.launcher.compiler, "-O2"))
     return cluster

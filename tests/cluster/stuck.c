@@ -1,6 +1,7 @@
 // stuck MODE RANK [PATH]: after a barrier, that rank does something else than the others, which wait for it.
 // Once the file "stop" exists, the healthy modes end, and rank 0 prints a sum that shows whether all went
-// right.
+// right. With the variable DIAL, a second thread keeps dialling port 9999 of that address.
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
@@ -48,6 +49,41 @@ __attribute__((noinline)) void serve(void) {
     disturbances += heard != round;
     MPI_Bcast(&stop, 1, MPI_INT, odd, MPI_COMM_WORLD);
   }
+}
+
+static void* work(void* unused) {
+  compute();
+  return unused;
+}
+
+static void await_worker(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  pthread_join(thread, NULL);
+}
+
+static void sleep_until_stop(int logs) {
+  while (!may_stop()) {
+    if (logs) puts("a step is done");
+    fflush(stdout);
+    usleep(logs ? 100000 : 3000000);
+  }
+}
+
+static void reduce_much(void) {
+  enum { count = 1 << 24 };
+  static int values[count];
+  while (values[0] == 0) {
+    values[0] = may_stop();
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  }
+}
+
+static void* dial(void* address) {
+  const struct sockaddr_in server = {AF_INET, htons(9999), {inet_addr(address)}};
+  while (connect(socket(AF_INET, SOCK_STREAM, 0), (const struct sockaddr*)&server, sizeof server) != 0)
+    sleep(1);
+  return NULL;
 }
 
 static void take_turn(const char* path) {
@@ -101,6 +137,8 @@ int main(int argc, char** argv) {
   const char* mode = argv[1];
   odd = atoi(argv[2]);
   MPI_Barrier(MPI_COMM_WORLD);
+  pthread_t dialler;
+  if (rank == odd && getenv("DIAL") != NULL) pthread_create(&dialler, NULL, dial, getenv("DIAL"));
   printf("rank %d is process %d\n", rank, getpid());
   fflush(stdout);
   if (rank == odd && strcmp(mode, "open") == 0) close(open(argv[3], O_WRONLY));
@@ -112,7 +150,13 @@ int main(int argc, char** argv) {
   if (rank == odd && strcmp(mode, "compute") == 0) compute();
   if (rank == odd && strcmp(mode, "events") == 0) await_events();
   if (rank == odd && strcmp(mode, "stub") == 0) MPI_Stub();
+  if (rank == odd && strcmp(mode, "worker") == 0) await_worker();
+  if (rank == odd && strcmp(mode, "sleep") == 0) sleep_until_stop(0);
+  if (rank == odd && strcmp(mode, "log") == 0) sleep_until_stop(1);
+  if (rank == odd && strcmp(mode, "child") == 0)
+    disturbances += system("until [ -e stop ]; do sleep 3; done");
   if (strcmp(mode, "serve") == 0) serve();
+  if (strcmp(mode, "reduce") == 0) reduce_much();
   end_step();
   long sum = 0, share = rank + 1000 * disturbances;
   MPI_Reduce(&share, &sum, 1, MPI_LONG, MPI_SUM, 0, MPI_COMM_WORLD);

@@ -149,14 +149,15 @@ def test_login_that_never_starts_a_daemon(cluster):
     assert loud(cluster.check("--hung", "--timeout", "2", "--only", "hung")) == [("hung.not-started", ["node2"])]
 
 
-def test_login_that_fails_only_now_is_no_cause_but_a_dead_host_is(cluster):
+def test_host_that_cannot_be_reached_now_does_not_make_the_job_stuck(cluster):
     start_stuck(cluster, "compute", "0")
     cluster["node1"].stop_sshd()
     result = cluster.check("--hung")
     assert (result.report["verdict"], finding(result, "ssh.refused")["severity"]) == ("incomplete", "warning")
     cluster["node2"].root("ip link set eth0 down")
     result = cluster.check("--hung")
-    assert [one["hosts"] for one in result.report["findings"] if one["severity"] == "error"] == [["node2"]]
+    assert (result.report["verdict"], result.report["job"]["state"]) == ("incomplete", "quiet")
+    assert [one["severity"] for one in result.report["findings"] if one["hosts"] == ["node2"]] == ["warning"]
 
 
 def test_ranks_that_the_kernel_does_not_show(cluster):

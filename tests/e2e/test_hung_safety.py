@@ -1,13 +1,12 @@
 """--hung only looks: healthy jobs get no warning, and end with the right result."""
 import os
 import re
-import signal
 
 import pytest
 
 from cluster import HOME, launchers
 from cluster.host import wait_until
-from cluster.live_jobs import LiveJob, install_stuck, start_stuck, state_of
+from cluster.live_jobs import LiveJob, install_stuck, start_stuck
 from support import assert_refused, loud
 
 pytestmark = pytest.mark.spinning
@@ -89,55 +88,57 @@ def test_call_that_a_stop_would_break_goes_on(make_cluster):
     assert job.finish() == 1
 
 
-# Runs a command in which one request to ptrace is refused, or else never returns.
-PTRACE_FILTER = r"""
+def test_no_call_is_cut_short(machine):
+    """Each look takes four samples of each of the three ranks."""
+    machine.list_hosts(["head"], {"head": 3})
+    machine.launch_options = ["--bind-to", "none"]
+    job = start_stuck(install_stuck(machine, "streams.c"))
+    for _ in range(50 if os.environ.get("CLUSTERCHECK_SOAK") else 17):
+        result = machine.check("--hung", "--stacks", "--only", "hung")
+        assert (result.status, loud(result)) == (0, [])
+    assert job.finish() == 0
+
+
+# Runs a command in which one system call is refused.
+CALL_FILTER = r"""
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 int main(int count, char** words) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 3),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, REQUEST, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, ANSWER),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  struct sock_fprog filter = {6, rules};
+  struct sock_fprog filter = {4, rules};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
-  if (fork() == 0) for (;;) pause();  /* holds the listener, and never answers */
+  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter);
   return execvp(words[1], words + 1);
 }
 """
 
 
-def filtered(cluster, request, answer):
-    program = launchers.compile_c(PTRACE_FILTER, "cc", f"-DREQUEST={request}", f"-DANSWER={answer}")
-    cluster.head.write("/usr/local/bin/filtered", program, 0o755)
-    return cluster.type(["filtered", "clustercheck", "--hung", "--stacks", "--format", "json", "--timeout", "60"])
+def look_without(cluster, call):
+    cluster.head.write("/usr/local/bin/filtered", launchers.compile_c(CALL_FILTER, "cc", f"-DCALL=SYS_{call}"), 0o755)
+    return cluster.type(["filtered", "clustercheck", "--hung", "--stacks", "--format", "json"]).wait()
 
 
-def test_rank_runs_again_if_clustercheck_is_killed_while_it_is_stopped(make_cluster):
-    cluster = install_stuck(make_cluster(1))
-    job = start_stuck(cluster, "compute", "0")
-    run = filtered(cluster, "PTRACE_DETACH", "SECCOMP_RET_USER_NOTIF")
-    wait_until(lambda: state_of(cluster.head, job.process_of(0))[0] == "t", "the rank to be stopped", 60)
-    run.signal(signal.SIGKILL)
-    wait_until(lambda: state_of(cluster.head, job.process_of(0)) == ("R", 0), "the rank to run")
-    assert job.finish() == 0
-
-
-def test_where_ptrace_is_refused_the_rest_is_given(make_cluster):
+def test_stacks_need_no_stop(make_cluster):
     cluster = install_stuck(make_cluster(2))
     start_stuck(cluster, "receive", "1")
-    result = filtered(cluster, "PTRACE_SEIZE", "SECCOMP_RET_ERRNO|1").wait()
+    assert [code for code, _ in loud(look_without(cluster, "ptrace"))] == ["hung.deadlock"]
+
+
+def test_rank_that_cannot_be_sampled_is_left_alone_and_the_rest_is_given(make_cluster):
+    cluster = install_stuck(make_cluster(2))
+    start_stuck(cluster, "receive", "1")
+    result = look_without(cluster, "perf_event_open")
     assert (result.status, loud(result)) == (0, [])
-    assert result.report["unseen"][0].startswith("There is no stack of rank 0 on head: ptrace is refused.")
+    assert result.report["unseen"][0].startswith("There is no stack of rank 0 on head: it is running, and perf_event_open is")
     assert [group["text"] for group in result.report["job"]["groups"]] == [
         "rank 0 on head is running and sends nothing", "rank 1 on node1 is in MPI_Recv, called from receive_halo"]
 
