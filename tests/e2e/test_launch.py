@@ -1,5 +1,5 @@
 """clustercheck -- mpirun ..., with and without --exec."""
-from cluster import HOME, hardware, launchers
+from cluster import HOME, hardware, launchers, slurm
 from scenarios.network_faults import miswire_second_network
 from support import finding, loud, status_of
 
@@ -32,6 +32,24 @@ def test_exec_stops_only_for_findings(cluster):
     cluster["node2"].root(["rm", cluster.program])
     stopped = cluster.run("--exec", *line)
     assert (stopped.status, stopped.out) == (125, "") and "mpi.program-missing" in stopped.err
+
+
+def test_exec_starts_a_job_that_would_run(cluster):
+    launchers.install_program(cluster)
+    slurm.start_slurm(cluster)
+    slurm.allocate(cluster)
+    line = ["--", "srun", "--mpi=pmix", cluster.program]
+    for host in cluster.hosts:
+        hardware.set_cpu(host, cores=2)
+    cluster.run("--save", "golden.json")
+    hardware.set_cpu(cluster["node2"], cores=2, threads=2)
+    started = cluster.run("--exec", *line)
+    assert started.status == 0 and "error[cpu.smt-mismatch]" in started.err and "all 3 ranks" in started.out
+    assert cluster.run(*line).status == 1
+    cluster.head.write(f"{HOME}/site.toml", '[severity]\n"cpu.smt-mismatch" = "error"\n')
+    for rule in (["--fail-on", "error"], ["--baseline", "golden.json"], ["--config", "site.toml"]):
+        stopped = cluster.run("--exec", *rule, *line)
+        assert (stopped.status, stopped.out) == (125, ""), rule
 
 
 def test_each_program_is_checked_only_where_it_runs(cluster):

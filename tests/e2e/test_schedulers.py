@@ -7,7 +7,7 @@ import pytest
 from cluster import HOME, hardware, launchers, slurm
 from cluster.cluster import PROGRAM
 from cluster.host import wait_until
-from support import finding, loud, status_of
+from support import assert_refused, finding, loud, status_of
 
 
 @pytest.fixture
@@ -98,3 +98,20 @@ def test_batch_script_example(cluster):
     assert cluster.head.run("sbatch --wait -N3 --ntasks-per-node=1 -o out job.sbatch").status == 0
     output = cluster.head.read(f"{HOME}/out")
     assert "No problems on 3 hosts" in output and "all 3 ranks" in output
+
+
+@pytest.mark.parametrize("variable", ["PBS_NODEFILE", "PE_HOSTFILE", "LSB_DJOB_HOSTFILE"])
+def test_node_file_that_is_gone_matters_only_if_it_gives_the_hosts(make_cluster, variable):
+    cluster = make_cluster(2)
+    cluster.env[variable] = "/var/spool/gone"
+    for arguments in (["hosts"], ["-w", "node1"], ["--", "mpirun", "--hostfile", "hosts", "hostname"]):
+        assert cluster.check(*arguments).status == 0, arguments
+    assert_refused(cluster.run(), variable, "/var/spool/gone")
+
+
+@pytest.mark.parametrize("option", ["--async", "--brand-new", "--brand-new=1"])
+def test_no_step_is_made_with_an_option_that_is_not_known_to_be_harmless(job, option):
+    job.head.write("/usr/local/bin/srun", f'#!/bin/sh\necho "$*" >> {HOME}/calls\nexec /usr/bin/srun "$@"\n', 0o755)
+    result = job.check("--", "srun", option, "-n", "3", "/bin/hostname")
+    assert (result.report["trial"]["result"], loud(result)) == ("not_run", [])
+    assert option not in job.head.read(f"{HOME}/calls")

@@ -159,6 +159,20 @@ def test_further_places_of_open_mpi_5(make_cluster):
         assert check_with(cluster, f"mpirun {options} --hostfile hosts {APP}", variables, {}).report["unseen"], options
 
 
+def test_installation_is_asked_where_its_parameter_files_are(make_cluster):
+    cluster = with_marker(make_cluster(2))
+    line = f"mpirun --hostfile hosts {APP}"
+    for host in reversed(cluster.hosts):
+        host.write("/usr/bin/ompi_info", "#!/bin/sh\necho '  Sysconfdir: /opt/site/conf'\n", 0o755)
+        host.write("/opt/site/conf/openmpi-mca-params.conf", f"orte_fork_agent = {MARKER}\n")
+        report = check_with(cluster, line, {}, {}).report
+        assert report["trial"]["result"] == "not_run" and "/opt/site/conf/openmpi-mca-params.conf" in str(report["unseen"])
+    cluster.head.write("/usr/bin/ompi_info", "#!/bin/sh\nexit 1\n", 0o755)
+    cluster["node1"].root("rm -r /opt/site")
+    report = check_with(cluster, line, {}, {}).report
+    assert (report["verdict"], report["trial"]["result"]) == ("incomplete", "not_run") and "does not say" in str(report["unseen"])
+
+
 def test_harmless_parameter_files_take_effect(make_cluster):
     cluster = with_program(make_cluster(2))
     files = {".openmpi/mca-params.conf": "# orte_fork_agent = x\nbtl_tcp_if_include = 10.77.0.0/24\norte_tmpdir_base = /tmp\n"

@@ -9,7 +9,8 @@ from support import assert_refused, loud, status_of
 @pytest.mark.parametrize("content, words", [
     ("", "no hosts"), ("# none\n", "no hosts"), (b"\x7fELF\0\0", "binary"), ("a\nn[1-999999999]\n", "bad:2:"),
     ("-oProxyCommand=touch\n", "not a host name"), ("a;touch${IFS}x\n", "not a host name"), ("-l@a\n", "not a user name"),
-    ("a\n\x1b[2Jb\n", "\\x1b"), ("a\n".encode("utf-16"), "UTF-16")])
+    ("a\n\x1b[2Jb\n", "\\x1b"), ("a\n".encode("utf-16"), "UTF-16"),
+    ("#!/bin/bash\nsolver\n", "clustercheck --exec --"), ("Hello from rank 0 of 2\n", "clustercheck --hung")])
 def test_bad_hostfile_is_refused_in_one_line(desk, content, words):
     desk.write("bad", content)
     assert_refused(desk.run("--lint", "bad"), words)

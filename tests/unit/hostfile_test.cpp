@@ -29,6 +29,27 @@ std::string complaints(std::string_view content, const std::string& launcher) {
 
 }  // namespace
 
+TEST_CASE("a script or a log is refused, with what to type") {
+  const auto refusal = [](const char* path, const char* content) -> std::string {
+    try {
+      parse_hostfile(content, path);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  for (const char* script : {"#!/bin/sh\nhostname\n", "\xef\xbb\xbf#SBATCH -N 2\r\nsolver\r\n",
+                             "module load openmpi\n", "\ncd case\nmpirun app\n"})
+    CHECK_MESSAGE(contains(refusal("job", script), "clustercheck --exec --"), script);
+  for (const char* log :
+       {"Hello from rank 0\n", "Job started\n", "0.25\n0.5\n", "node1\nStep 1 done\n", "Done\n"})
+    CHECK_MESSAGE(contains(refusal("slurm-123.out", log), "clustercheck --hung"), log);
+  for (const char* hosts : {"node1\nnode2\n", "alpha\nbeta\n", "alpha slots=2 # not for the big jobs\n",
+                            "10.0.0.1\n", "n1 4 all.q@n1 UNDEFINED\n"})
+    for (const char* path : {"hosts", "slurm-123.out"})
+      CHECK_MESSAGE(refusal(path, hosts) == "", path, hosts);
+}
+
 TEST_CASE("every dialect reads as its author meant it") {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"a\nb slots = 2\n", "a b*2"},
