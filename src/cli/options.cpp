@@ -102,7 +102,7 @@ void declare(CLI::App& app, Options& options) {
   single("--pid", options.pid, "N", "Its launcher, if you have several on this host")
       ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
   single("--job", options.job, "ID", "Its number in Slurm, from the login node")->check(refuse_bad_job);
-  flag("--stacks", options.stacks, "Also show each rank's MPI call; stops the ranks for a moment");
+  flag("--stacks", options.stacks, "Also show each rank's MPI call");
 
   group = "How to judge";
   Strings launchers{"auto"};
