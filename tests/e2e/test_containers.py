@@ -199,9 +199,9 @@ def test_python_in_a_container(with_runtimes):
 
 def test_secret_of_a_container_is_not_saved(with_runtimes):
     cluster = with_runtimes()
-    line = line_of(cluster, apptainer("--env TOKEN=first-secret --cleanenv --env=KEY=second-secret"))
+    line = line_of(cluster, apptainer("--env TOKEN=first-secret --cleanenv --env=KEY=second-secret --env CASE=third-secret"))
     live = cluster.check("--save", "run.json", "--", *shlex.split(line))
-    assert "TOKEN=first-secret --env=KEY=second-secret" in live.report["suggested"]["command"]
+    assert "TOKEN=HIDDEN --env=KEY=HIDDEN --env CASE=third-secret" in live.report["suggested"]["command"]
     assert "-secret" not in cluster.head.read(f"{HOME}/run.json")
     for options in ([], ["--redact"]):
         assert loud(cluster.check("--from", "run.json", *options))[0][0] == "trial.container-isolates"
