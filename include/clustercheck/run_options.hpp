@@ -34,6 +34,7 @@ struct RunOptions {
             asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
             site_checks, unrunnable_site_checks)
 
+  bool precedes_launch = false;   // --exec; never saved
   Strings named_programs;         // by --program, just as they were typed; never saved
   std::string token;              // proves that a connection belongs to this run; never saved
   std::string_view stack_helper;  // the program that --stacks sends to the hosts

@@ -65,6 +65,7 @@ class JobBuilder {
     choose_transport();
     draft_.options.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
     draft_.options.keep_key_exchange = options_.keep_kex;
+    draft_.options.precedes_launch = options_.exec;
     draft_.options.named_programs = options_.programs;
     draft_.options.token = random_token();
     draft_.options.keeps_record =

@@ -116,6 +116,6 @@ def test_logins_that_hang_do_not_pile_up(make_cluster):
     for _ in range(3):
         assert loud(cluster.check("hosts", "--timeout", "2")) == [("ssh.login-hangs", ["node2"])]
         wait_until(lambda: sleepers() == 1, sleepers)
-    cluster.head.write(f"{HOME}/.bashrc", "")
+    cluster.head.write(f"{HOME}/.bashrc", '[ -t 0 ] && [ -z "$INNER" ] && INNER=1 exec bash -i\n')
     assert cluster.check().status == 0
     assert not list(cluster.head.path("/tmp").glob(".clustercheck-hung-logins-*"))

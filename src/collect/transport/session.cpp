@@ -28,7 +28,7 @@ bool Session::configured() {
   return true;
 }
 
-void Session::start(const Command& command, Uploads uploads) {
+void Session::start(const Command& command, Uploads uploads, const std::string& typed) {
   if (attempts_++ == 0) began_ = Clock::now();
   state_ = State::starting;
   uploads_ = std::move(uploads);
@@ -43,6 +43,7 @@ void Session::start(const Command& command, Uploads uploads) {
         lines_.feed(data, [this](std::string_view line) { read_line(line); });
       },
       [this](std::string_view data) { read_log(data); });
+  if (!typed.empty()) channel_->send(typed);
 }
 
 void Session::read_log(std::string_view data) {

@@ -12,7 +12,7 @@ class Session {
   Session(Transport::Context& context, HostId host) : context_(context), host_(host) {}
 
   // Starts a command whose standard streams lead to the bootstrap script or to a probe.
-  void start(const Command& command, Uploads uploads);
+  void start(const Command& command, Uploads uploads, const std::string& typed = "");
   // Asks OpenSSH for the host's configuration; `configured` then tells when start may follow.
   void configure(const Command& command);
   // Takes the place of `configure` when the host's configuration is already known.

@@ -127,11 +127,16 @@ class ShellTransport final : public Transport {
       options = {"-o", "ProxyUseFdpass=yes", "-o",
                  text("ProxyCommand=/proc/{}/exe {} {} {}", getpid(), small_packets_option, login.log.address,
                       login.setup.port)};
-    const bool is_a_test =
-        hung_logins_.has_hung(login.target.destination()) && !tested_.contains(session.host());
+    // Only a login without a terminal may stop a job.
+    const bool is_a_test = hung_logins_.has_hung(login.target.destination()) &&
+                           !tested_.contains(session.host()) && !context_.options.precedes_launch;
     Command ssh = ssh_.login(login.target, login.setup, is_a_test ? "exit" : remote_command_, options);
-    if (is_a_test) *std::ranges::find(ssh.argv.rbegin(), ssh.argv.rend(), "-T") = "-tt";
-    session.start(ssh, uploads_);
+    if (!is_a_test) return session.start(ssh, uploads_);
+    // On a terminal, an rc file may start another shell, which must be told to end, or tmux, which must not
+    // start.
+    *std::ranges::find(ssh.argv.rbegin(), ssh.argv.rend(), "-T") = "-tt";
+    ssh.variables["TERM"] = "dumb";
+    session.start(ssh, uploads_, "exit\nexit\n");
   }
 
   // Keeps the record of the logins that hang. Returns whether a test has ended, and the real login has begun.
@@ -142,7 +147,8 @@ class ShellTransport final : public Transport {
     if (login.reach == Reach::reached) hung_logins_.forget(destination);
     const bool has_passed =
         login.log.stage == SshStage::authenticated && login.log.failure != SshFailure::hangs;
-    if (!hung_logins_.has_hung(destination) || !has_passed || !tested_.insert(session.host()).second)
+    if (!hung_logins_.has_hung(destination) || context_.options.precedes_launch || !has_passed ||
+        !tested_.insert(session.host()).second)
       return false;
     session.start_afresh();
     connect(session);
