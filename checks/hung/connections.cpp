@@ -18,7 +18,6 @@ bool is_waited_for(const Survey& survey, const StuckConnection& connection) {
   const Wait& wait = *connection.wait;
   if (connection.from->member.part == Part::script) return false;
   if (!connection.from->is_rank() && !survey.has_all_ranks()) return true;
-  if (wait.is_in_call && connection.from->is_rank()) return true;
   if (wait.what == Awaited::acknowledgement) return connection.to.has_value();
   return survey.may_listen_on(wait.port) || (connection.to && !survey.sights.contains(*connection.to));
 }
@@ -114,8 +113,17 @@ void judge_connections(const Survey& survey, Findings& findings) {
     if (all.empty()) continue;
     report_stuck(survey, awaited.empty() ? all : awaited, findings);
     if (!awaited.empty()) continue;
-    findings.list.back().severity = Severity::note;
-    findings.list.back().detail("but", "the job is not seen to wait for that connection");
+    Finding& finding = findings.list.back();
+    const auto holds_up_rank = [](const StuckConnection& one) {
+      return one.wait->is_in_call && one.from->is_rank();
+    };
+    if (any_in(all, holds_up_rank)) {
+      finding.lower_to_warning(
+          "that is no connection between ranks, and the rank may give up on it and go on");
+    } else {
+      finding.severity = Severity::note;
+      finding.detail("but", "the job is not seen to wait for that connection");
+    }
   }
 }
 

@@ -62,22 +62,38 @@ std::string input_of(const ProcessEntry& process) {
 }
 
 // It is no fault that a wrapper, a runtime's helper or a child waits, unless the program waits for a child.
+// A helper that only sleeps may yet open the other end of the program's FIFO.
 void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
+  const std::string function = Root().line(unit.processes.front().file("wchan"));
   const bool awaits_child =
-      member.activity != Activity::running &&
-      contains_any(Root().line(unit.processes.front().file("wchan")), {"do_wait", "pipe_"});
+      member.activity != Activity::running && contains_any(function, {"do_wait", "pipe_"});
   for (const ProcessEntry& process : unit.processes) {
-    for (const Wait& wait : waits)
-      if (wait.id == process.id && member.waits.size() < most_waits_of_member) member.waits.push_back(wait);
-    if (!awaits_child) return;
+    const bool awaits_partner = std::ranges::count(member.waits, Awaited::fifo, &Wait::what) > 0;
+    for (const Wait& wait : waits) {
+      const bool counts = awaits_child || &process == &unit.processes.front() ||
+                          (awaits_partner && wait.what == Awaited::timer);
+      if (wait.id == process.id && counts && member.waits.size() < most_waits_of_member)
+        member.waits.push_back(wait);
+    }
   }
 }
 
-// Such a holder will let go of its lock in time.
+// Such a holder will let go of its lock in time: it runs, wakes now and then, or naps.
 bool is_at_work(pid_t holder) {
   const auto process = read_process(holder);
-  return process &&
-         any_in(families_of({*process}, list_processes()), std::mem_fn(&ProcessEntry::is_runnable));
+  const auto family = process ? families_of({*process}, list_processes()) : std::vector<ProcessEntry>{};
+  const auto turns = [&] {
+    Strings counts;
+    for (const ProcessEntry& one : family)
+      counts.push_back(after(Root().read(one.file("status")).value_or(""), "\nvoluntary_ctxt_switches:"));
+    return counts;
+  };
+  const Strings first_turns = turns();
+  std::this_thread::sleep_for(100ms);
+  return turns() != first_turns || any_in(family, [](const ProcessEntry& one) {
+           return one.is_runnable ||
+                  (one.is_wholly_ours() && SystemCall(one.id).sleep_length().value_or(1h) < 1h);
+         });
 }
 
 class Watch {
@@ -134,10 +150,12 @@ class Watch {
       }
   }
 
-  bool is_for_outsiders_lock(const Wait& wait) const {
+  bool is_for_outsiders_lock(const Wait& wait) {
     if (wait.what != Awaited::lock) return false;
     const auto holder = holder_of_awaited_lock(Root().read("/proc/locks").value_or(""), wait.id);
-    return holder && !has(process_ids(), *holder) && !is_at_work(*holder);
+    if (!holder || has(process_ids(), *holder)) return false;
+    if (!idle_holders_.contains(*holder)) idle_holders_[*holder] = !is_at_work(*holder);
+    return idle_holders_[*holder];
   }
 
   // A library that is turned away dials again for ever, so only connections that last count.
@@ -169,6 +187,7 @@ class Watch {
   std::vector<FirstLook> first_looks_;
   std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
   std::map<std::string, IpAddress> peers_;  // by inode
+  std::map<pid_t, bool> idle_holders_;
   std::int64_t busy_ticks_ = 0;
   Sight sight_;
 };

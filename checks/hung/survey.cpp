@@ -32,9 +32,9 @@ bool Seen::can_go_on() const {
     return std::ranges::count(member.waits, what, &Wait::what) > 0;
   };
   if (waits_for(Awaited::continuation)) return false;
-  // While the main thread is blocked, only another thread can be busy.
+  // While the main thread is blocked, only another thread or a helper can go on.
   if (waits_for(Awaited::fifo) || waits_for(Awaited::lock) || waits_for(Awaited::file_system))
-    return member.is_busy;
+    return member.is_busy || waits_for(Awaited::timer);
   // A rank that waits for a message spins too, so only its stack shows that it computes.
   return waits_for(Awaited::timer) ||
          (has_stack() && stack->call.empty() && member.activity == Activity::running);

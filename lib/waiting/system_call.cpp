@@ -79,6 +79,18 @@ std::string SystemCall::file() const {
   }
 }
 
+std::optional<std::chrono::seconds> SystemCall::sleep_length() const {
+  if (number_ != SYS_nanosleep && number_ != SYS_clock_nanosleep) return std::nullopt;
+  timespec length{};
+  const std::string bytes = memory_at(arguments_[number_ == SYS_nanosleep ? 0 : 2], sizeof length);
+  std::memcpy(&length, bytes.data(), bytes.size());
+  // Python names the time at which to wake up.
+  timespec now{};
+  if (number_ == SYS_clock_nanosleep && (arguments_[1] & TIMER_ABSTIME) != 0)
+    clock_gettime(static_cast<clockid_t>(arguments_[0]), &now);
+  return std::chrono::seconds(length.tv_sec - now.tv_sec);
+}
+
 std::optional<int> SystemCall::awaited_descriptor() const {
   if (has(std::array<std::int64_t, 4>{SYS_read, SYS_recvfrom, SYS_recvmsg, SYS_connect}, number_))
     return static_cast<int>(arguments_[0]);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <chrono>
 
 #include "lib/base/text.hpp"
 
@@ -16,6 +17,8 @@ class SystemCall {
 
   // The file that the call names, by its path or by a descriptor.
   std::string file() const;
+  // How long the call may yet take at most, if the call only lets a given time pass.
+  std::optional<std::chrono::seconds> sleep_length() const;
   // The inode of the one socket that the call reads, polls or connects.
   std::string awaited_socket() const;
   // If that socket is a Unix socket to a server, the server's path and the process that listens there.

@@ -1,6 +1,6 @@
-// stuck MODE RANK [PATH]: after a barrier, that rank does something else than the others, which wait for it.
-// Once the file "stop" exists, the healthy modes end, and rank 0 prints a sum that shows whether all went
-// right. With the variable DIAL, a second thread keeps dialling port 9999 of that address.
+// stuck MODE RANK [PATH or COMMAND]: after a barrier, that rank does something else than the others, which
+// wait for it. Once the file "stop" exists, the healthy modes end, and rank 0 prints a sum that shows whether
+// all went right. With the variable DIAL, a second thread keeps dialling port 9999 of that address.
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -153,8 +153,7 @@ int main(int argc, char** argv) {
   if (rank == odd && strcmp(mode, "worker") == 0) await_worker();
   if (rank == odd && strcmp(mode, "sleep") == 0) sleep_until_stop(0);
   if (rank == odd && strcmp(mode, "log") == 0) sleep_until_stop(1);
-  if (rank == odd && strcmp(mode, "child") == 0)
-    disturbances += system("until [ -e stop ]; do sleep 3; done");
+  if (rank == odd && strcmp(mode, "child") == 0) disturbances += system(argv[3]);
   if (strcmp(mode, "serve") == 0) serve();
   if (strcmp(mode, "reduce") == 0) reduce_much();
   end_step();

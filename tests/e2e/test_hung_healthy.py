@@ -8,6 +8,7 @@ from support import finding, loud
 
 pytestmark = pytest.mark.spinning
 FIFO = "/var/tmp/control.fifo"
+WAIT = "until [ -e stop ]; do sleep 3; done"
 
 
 def start(cluster, *arguments, before=()):
@@ -50,7 +51,7 @@ def test_in_a_container(pair, options):
 
 @pytest.mark.parametrize("mode", ["compute", "sleep", "child", "worker"])
 def test_long_serial_phase(pair, mode):
-    assert [loud(result) for result in assert_never_stuck(pair, start(pair, mode, "1"))] == [[], []]
+    assert [loud(result) for result in assert_never_stuck(pair, start(pair, mode, "1", WAIT))] == [[], []]
 
 
 @pytest.mark.parametrize("mode", ["serve", "reduce"])
@@ -66,6 +67,12 @@ def test_thread_that_dials_a_port_that_drops(shared_memory, mode):
         assert finding(result, "hung.connection")["severity"] == "note"
 
 
+def test_rank_that_dials_with_a_time_limit(pair):
+    pair.head.firewall("tcp dport 9999 drop")
+    dial = "until [ -e stop ]; do timeout 5 bash -c ': >/dev/tcp/head/9999'; done"
+    assert_never_stuck(pair, start(pair, "child", "1", dial))
+
+
 def test_helper_that_waits_at_a_fifo(pair):
     for host in pair.hosts:
         host.root(["mkfifo", "-m", "666", FIFO])
@@ -73,9 +80,16 @@ def test_helper_that_waits_at_a_fifo(pair):
     assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
 
 
-def test_lock_whose_holder_works(pair):
+def test_fifo_whose_partner_is_on_its_way(pair):
+    pair["node1"].root(["mkfifo", "-m", "666", FIFO])
+    partner = f"until [ -e stop ]; do sleep 5; done; cat {FIFO}"
+    assert_never_stuck(pair, start(pair, "open", "1", FIFO, before=["sh", "-c", f'({partner}) & exec "$@"', "sh"]))
+
+
+@pytest.mark.parametrize("work", [":", "sleep 5"])
+def test_lock_whose_holder_will_let_go(pair, work):
     pair["node1"].write("/var/tmp/lock", "")
-    pair["node1"].start("exec flock /var/tmp/lock sh -c 'touch /tmp/held; until [ -e stop ]; do :; done'")
+    pair["node1"].start(f"exec flock /var/tmp/lock sh -c 'touch /tmp/held; until [ -e stop ]; do {work}; done'")
     wait_until(pair["node1"].path("/tmp/held").exists, "the lock")
     assert_never_stuck(pair, start(pair, "lock", "1", "/var/tmp/lock"))
 
