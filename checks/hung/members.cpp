@@ -93,7 +93,8 @@ class Sorter {
     const auto parent = unit_of_.find(process.parent);
     const Unit* above = parent == unit_of_.end() ? nullptr : &census.units[parent->second];
     if (above != nullptr && above->member.part == Part::rank) {
-      census.units[unit_of_[process.id] = parent->second].processes.push_back(process);
+      unit_of_[process.id] = parent->second;
+      if (process.is_wholly_ours()) census.units[parent->second].processes.push_back(process);
       return;
     }
     Unit unit{{.id = process.id, .name = process.name}, {process}};
