@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "lib/base/text.hpp"
-#include "lib/net/address.hpp"
 
 namespace cc {
 namespace {
@@ -45,14 +44,14 @@ bool is_command(const Strings& names) {
 
 // As in "0.25" or "1200", which ssh would take for an address.
 bool is_figure(const std::string& word) {
-  return word.find_first_not_of("0123456789.") == std::string::npos && !is_address(word);
+  return word.find_first_not_of("0123456789.") == std::string::npos && split(word, ".").size() != 4;
 }
 
 bool is_sentence(const Strings& names) {
   static const Strings common = split(
       "all and are at by complete completed done ended error failed finished for from hello in is job not of "
       "on running started starting step the time to warning was with");
-  constexpr std::ptrdiff_t most_plain_names = 3;
+  constexpr std::ptrdiff_t most_plain_names = 4;
   const auto is_common = [](const std::string& word) {
     return has(common, before(before(lower(word), ":"), "."));
   };
@@ -81,7 +80,7 @@ void refuse_other_file(std::string_view content, const std::string& path) {
     ++number;
     const Strings names = is_in_comment ? Strings{} : names_in(before(line, "/*"));
     if (contains(line, "/*") || is_in_comment) is_in_comment = !contains(line, "*/");
-    if (names.empty()) continue;
+    if (names.empty() || (names.size() == 1 && contains(lower(line), "slots"))) continue;
     const std::string shown = shorten(trim(line), 40);
     if (is_command(names))
       throw Error("{}:{}: '{}' is a command, not a host; {}", path, number, shown, advice_for_script);

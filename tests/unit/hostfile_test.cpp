@@ -45,7 +45,7 @@ TEST_CASE("a script or a log is refused, with what to type") {
        {"Hello from rank 0\n", "Job started\n", "0.25\n0.5\n", "node1\nStep 1 done\n", "Done\n"})
     CHECK_MESSAGE(contains(refusal("slurm-123.out", log), "clustercheck --hung"), log);
   for (const char* hosts : {"node1\nnode2\n", "alpha\nbeta\n", "alpha slots=2 # not for the big jobs\n",
-                            "10.0.0.1\n", "n1 4 all.q@n1 UNDEFINED\n"})
+                            "10.0.0.01\n", "Orion slots=4\n", "n1 4 all.q@n1 UNDEFINED\n"})
     for (const char* path : {"hosts", "slurm-123.out"})
       CHECK_MESSAGE(refusal(path, hosts) == "", path, hosts);
 }
