@@ -12,7 +12,8 @@ bool is_allow_listed(const std::string& name, const Launch& launch) {
 // For an assignment that no grammar knows of, as in a quoted command. The value of an option, such as
 // slot:PE=2, and a program's own n=100 are none.
 bool is_confidential(const std::string& name, const std::string& word, const Launch& launch) {
-  const bool is_variable = lower(name) != name && (is_assignment(word) || contains_any(word, {" ", ";"}));
+  const bool is_variable = contains(word, "export " + name) ||
+                           (lower(name) != name && (is_assignment(word) || contains_any(word, {" ", ";"})));
   return names_credential(name) || (is_variable && !is_allow_listed(name, launch));
 }
 

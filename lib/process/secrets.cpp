@@ -61,13 +61,36 @@ std::string without_stretches(const std::string& words, std::vector<Stretch> str
   return result + words.substr(done);
 }
 
+std::size_t end_of_value(std::string_view words, std::size_t at, std::string_view ends) {
+  for (; at < words.size() && ends.find(words[at]) == std::string_view::npos; ++at)
+    if (words[at] == '\\') ++at;
+  return std::min(at, words.size());
+}
+
+// What is a secret by its form: the value of a credential, and the password in https://ann:PASSWORD@host.
+std::string hide_by_form(const std::string& words) {
+  std::vector<Stretch> passwords;
+  for (auto at = words.find("://"); at != std::string::npos; at = words.find("://", at + 1)) {
+    const std::string server = words.substr(at + 3, end_of_value(words, at + 3, " /") - at - 3);
+    if (const auto colon = server.find(':'), end = server.rfind('@'); colon < end && end != std::string::npos)
+      passwords.emplace_back(at + 4 + colon, end - colon - 1);
+  }
+  return hide_assignments(without_stretches(words, passwords), names_credential);
+}
+
+// The text that has `opening` before it and `closing` after it, or else the end of the words.
+std::string text_between(const std::string& words, const std::string& opening, const std::string& closing) {
+  const std::string rest = after(words, opening);
+  return std::string(trim(closing.empty() ? rest : before(rest, closing)));
+}
+
 }  // namespace
 
 bool names_credential(std::string_view variable) {
   const Strings parts = split(lower(variable), "_");
   return any_in(parts, [&](const std::string& part) {
-    return one_of(part, {"key", "pass", "auth", "jwt", "cookie"}) || (part == "pwd" && parts.size() > 1) ||
-           part.ends_with("token") ||
+    return one_of(part, {"key", "pass", "sshpass", "auth", "jwt", "cookie"}) ||
+           (part == "pwd" && parts.size() > 1) || part.ends_with("token") ||
            contains_any(part, {"secret", "passw", "passphrase", "apikey", "credential"});
   });
 }
@@ -81,8 +104,8 @@ std::vector<Assignment> assignments_in(std::string_view words) {
     if (start == sign || is_option || sign + 1 == words.size()) continue;
     const bool is_quoted = contains("\"'", words.substr(sign + 1, 1));
     const std::size_t value_at = sign + (is_quoted ? 2 : 1);
-    const std::size_t end = std::min(words.size(), is_quoted ? words.find(words[sign + 1], value_at)
-                                                             : words.find_first_of(" \t\r\n;\"'", value_at));
+    const std::size_t end =
+        end_of_value(words, value_at, is_quoted ? words.substr(sign + 1, 1) : " \t\r\n;\"'");
     found.push_back({std::string(words.substr(start, sign - start)),
                      std::string(words.substr(value_at, end - value_at)), value_at});
   }
@@ -129,10 +152,28 @@ void Secrets::learn_script(std::string_view content) {
         learn_variable(assignment.name, assignment.value);
 }
 
+void Secrets::learn_from_messages(std::string_view script, const Strings& texts) {
+  constexpr std::size_t shortest_opening = 4;
+  constexpr const char* ends_of_literal = "\"'$`\\\n{}()<>;";
+  for (auto sign = script.find('$', 1); sign != std::string_view::npos; sign = script.find('$', sign + 1)) {
+    const std::size_t start = script.find_last_of(ends_of_literal, sign - 1) + 1;
+    std::string opening(script.substr(start, sign - start));
+    if (contains(opening, "echo ")) opening = after(opening, "echo ");
+    const bool has_braces = script.substr(sign).starts_with("${");
+    const std::string_view rest = script.substr(sign + (has_braces ? 2 : 1), 200);
+    const std::string name(rest.begin(), std::ranges::find_if_not(rest, is_part_of_name));
+    const std::string_view next = rest.substr(has_braces ? rest.find('}') + 1 : name.size());
+    const std::string closing(trim(next.substr(0, next.find_first_of(ends_of_literal))));
+    if (opening.size() < shortest_opening || (lower(name) == name && !names_credential(name))) continue;
+    for (const auto& words : texts)
+      if (contains(words, opening)) learn_variable(name, text_between(words, opening, closing));
+  }
+}
+
 std::string Secrets::hide(const std::string& words) const {
   std::vector<Stretch> stretches;
   for (const Secret& secret : secrets_) append(stretches, stretches_of(secret, words));
-  return hide_assignments(without_stretches(words, stretches), names_credential);
+  return hide_by_form(without_stretches(words, stretches));
 }
 
 std::string Secrets::hide_credentials(const std::string& words) const {
@@ -140,7 +181,7 @@ std::string Secrets::hide_credentials(const std::string& words) const {
   for (const Secret& secret : secrets_)
     if (secret.is_credential && secret.value.size() >= shortest_of_environment)
       append(stretches, stretches_of(secret, words));
-  return hide_assignments(without_stretches(words, stretches), names_credential);
+  return hide_by_form(without_stretches(words, stretches));
 }
 
 std::vector<Secret> Secrets::found_in(const Strings& texts) const {

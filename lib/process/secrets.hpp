@@ -40,6 +40,8 @@ class Secrets {
   void learn_environment(const Variables& variables);
   // The credentials and exported variables in a script or a file of variables.
   void learn_script(std::string_view content);
+  // A script that prints "key $API_KEY" shows where in the texts that value stands, however it was computed.
+  void learn_from_messages(std::string_view script, const Strings& texts);
 
   // For what a process printed.
   std::string hide(const std::string& words) const;
@@ -58,9 +60,10 @@ class Secrets {
 
 struct SecretsQuestion {
   Strings texts, public_words;
-  Strings scripts;                // absolute paths, of which some may be no scripts
+  Strings scripts;                // as the line names them; some may be no scripts
+  std::string directory;          // of the launch
   bool of_all_processes = false;  // of the user's, and not just of the login
-  CC_FIELDS(texts, public_words, scripts, of_all_processes)
+  CC_FIELDS(texts, public_words, scripts, directory, of_all_processes)
 };
 struct FoundSecrets {
   std::vector<Secret> list;

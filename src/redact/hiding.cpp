@@ -54,8 +54,7 @@ Strings possible_scripts_of(const Launch& launch) {
   Strings scripts;
   for (const auto& word : split(join(launch.argv, " "), " \t\n;&|=\"'")) {
     if (scripts.size() >= most_scripts || word.starts_with("-") || to_integer(word)) continue;
-    const std::string path = replace_all(word, "$HOME/", "~/");
-    add_once(scripts, starts_with_any(path, {"/", "~"}) ? path : launch.directory + "/" + path);
+    add_once(scripts, word);
   }
   return scripts;
 }
@@ -75,7 +74,11 @@ std::string hide_all_but_causes(const Secrets& secrets, const Inquiry& inquiry, 
 }  // namespace
 
 Hiding::Hiding(const Snapshot& snapshot)
-    : question_{{}, public_words_of(snapshot.job), {}, snapshot.job.running.has_value()},
+    : question_{{},
+                public_words_of(snapshot.job),
+                {},
+                snapshot.job.launch.directory,
+                snapshot.job.running.has_value()},
       secrets_(question_.public_words) {
   // Only then has a script of the user's run.
   if (snapshot.job.running || !snapshot.options.named_programs.empty() || snapshot.job.launch.has_enclosure())
@@ -157,6 +160,8 @@ void Hiding::apply_to(Snapshot& snapshot) const {
   hide_in(evidence.head.slurm_problem);
   for (auto& line : snapshot.job.launcher.failure) hide_in(line);
   for (auto& [wrapper, complaint] : snapshot.job.launch.failed_wrappers) hide_in(complaint);
+  for (Program& program : snapshot.job.launch.programs)
+    program.enclosure.image = secrets_.hide_credentials(program.enclosure.image);
   for (auto& word : snapshot.job.launch.argv) word = secrets_.hide_credentials(word);
 }
 

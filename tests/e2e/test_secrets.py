@@ -49,6 +49,20 @@ def given_in_a_quoted_command(cluster):
     return f"""bash -c 'API_KEY={SECRET} exec "$@"' bash ./login.sh"""
 
 
+def computed_by_the_wrapper(cluster):
+    cluster.head.write(f"{HOME}/key", SECRET)
+    script(cluster, "bin/fetch.sh", 'export API_KEY=$(cat key); echo "login failed for key $API_KEY" >&2; exit 1')
+    return "bin/fetch.sh"
+
+
+def given_beside_a_wrapper_on_the_path(cluster):
+    for host in cluster.hosts:
+        host.write("/usr/local/bin/settings", f"export API_KEY={SECRET}\n")
+        host.write("/usr/local/bin/enter", '#!/bin/sh\n. "$(dirname "$0")/settings"\n'
+                   'printf "login failed for key %s\\n" "$API_KEY" >&2; exit 1\n', 0o755)
+    return "enter"
+
+
 def given_under_a_plain_name(cluster):
     cluster.env["LICENCE"] = SECRET
     script(cluster, "login.sh", 'echo "login failed for key $LICENCE" >&2; exit 1')
@@ -56,7 +70,8 @@ def given_under_a_plain_name(cluster):
 
 
 @pytest.mark.parametrize("give", [given_on_the_head, given_in_the_line, given_by_a_login, given_by_a_sourced_file,
-                                  given_in_a_quoted_command, given_under_a_plain_name])
+                                  given_in_a_quoted_command, computed_by_the_wrapper, given_beside_a_wrapper_on_the_path,
+                                  given_under_a_plain_name])
 def test_value_that_a_wrapper_prints(pair, give):
     script(pair, "login.sh", '[ -z "$API_KEY" ] || { echo "login failed for key $API_KEY" >&2; exit 1; }; exec "$@"')
     line = f"{LINE} {give(pair)} {APP}"

@@ -29,6 +29,7 @@ TEST_CASE("secrets: a value is hidden in each form that a quotation gives it") {
   CHECK_EQ(hidden("abcdefghijklmnopqrstuvwx", {{"A", "abcdefghijklmnop"}, {"B", "ijklmnopqrstuvwx"}}),
            "HIDDEN");
   CHECK_EQ(hidden("pin 4711 is wrong", {{"DB_PASSWORD", "4711"}}), "pin HIDDEN is wrong");
+  CHECK_EQ(hidden("API_KEY=a\\ b db://ann:p@ss@db:1/x@y", {}), "API_KEY=HIDDEN db://ann:HIDDEN@db:1/x@y");
   CHECK_EQ(hidden("+ API_KEY='a b' n=2 ./app", {}), "+ API_KEY='HIDDEN' n=2 ./app");
 }
 
