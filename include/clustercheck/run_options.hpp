@@ -16,7 +16,7 @@ struct SiteCheck {
 
 struct RunOptions {
   TransportKind transport = TransportKind::ssh;
-  Strings remote_shell;
+  Marked<TextKind::remark, Strings> remote_shell;
   std::string remote_shell_origin;  // the launcher's setting that chose it, and where that is set
   bool keep_key_exchange = false;
   MeshMode mesh = MeshMode::automatic;

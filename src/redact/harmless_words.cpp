@@ -27,7 +27,7 @@ constexpr const char* words_of_messages =
 constexpr const char* words_of_lines =
     "apptainer bash bwrap ch core env hwthread nice numa numactl package pe pmi2 pmix ppr python3 run self "
     "sh "
-    "singularity slot socket taskset tcp time timeout";
+    "rsh singularity slot socket taskset tcp time timeout";
 
 // Runs of letters and digits, in lower case. A byte outside ASCII counts as a letter.
 Strings tokens_of(std::string_view words) {

@@ -35,8 +35,15 @@ std::set<std::string> own_words() {
   return {words.begin(), words.end()};
 }
 
+// A setting may be a whole command, as "sshpass -p X ssh" is, and an image may be a URL with a signature.
+bool may_hold_secret(const std::string& value, TextKind kind) {
+  return (kind == TextKind::word && contains(value, " ") && contains_any(value, {"-", "="})) ||
+         ((kind == TextKind::word || kind == TextKind::path) && contains(value, "://"));
+}
+
 bool stays_in_any_case(const std::string& value, TextKind kind) {
   using enum TextKind;
+  if (may_hold_secret(value, kind)) return false;
   return has(std::array{host, user, home, path, word, version}, kind) ||
          (kind == free_text && (is_address(value) || Cidr::parse(value)));
 }
@@ -104,6 +111,11 @@ Snapshot Redaction::of_snapshot(const Snapshot& snapshot) const {
 
 std::string Redaction::of(const std::string& value, const Shape& shape) const {
   if (shape.kind == TextKind::secret) return "";
+  if (may_hold_secret(value, shape.kind)) {
+    Strings words = split(value);
+    for (auto& word : words) word = of(word, {TextKind::remark});
+    return join(words, " ");
+  }
   if (shape.kind == TextKind::word) return of_word(value, shape.words);
   const bool is_quoted =
       !shape.is_map && (shape.kind == TextKind::quotation || shape.kind == TextKind::remark);

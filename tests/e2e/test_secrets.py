@@ -89,6 +89,13 @@ def test_redaction_leaves_out_what_no_variable_holds(pair):
     assert "trial.wrapper-ended" in written
 
 
+def test_redaction_leaves_out_what_a_remote_shell_or_a_url_is_given(pair):
+    for words in (f"--mca plm_rsh_agent 'env TICKET={SECRET} ssh'", f"--mca plm_rsh_args '-o SetEnv=TICKET={SECRET}'",
+                  f"apptainer exec https://store.invalid/app.sif?sig={SECRET}"):
+        pair.run("--skip", "trial", "--redact", "--save", "run.json", "--", *shlex.split(f"{LINE} {words} {APP}"))
+        assert SECRET not in pair.head.read(f"{HOME}/run.json"), words
+
+
 def test_value_that_a_site_check_prints(pair):
     pair.head.write(f"{HOME}/.bashrc", f"export LICENCE={SECRET}\n")
     script(pair, "checks/licence", '[ -z "$LICENCE" ] || { echo "the server refuses $LICENCE" >&2; exit 1; }')
