@@ -43,8 +43,8 @@ struct Member {
   bool is_busy = false;  // it used much CPU time, perhaps in another thread than the one that waits
   std::vector<Wait> waits = {};
   bool is_closed = false;  // the kernel does not show its variables, so it may be a rank too
-  bool awaits_outsiders_lock =
-      false;            // the lock is held on this host, by an idle process that is not the job's
+  // The lock is held on this host, by an idle process that is not the job's.
+  bool awaits_outsiders_lock = false;
   FilePath input = {};  // the pipe or terminal on which it is blocked, or "standard input"
   CC_FIELDS(part, id, name, rank, destination, activity, sends, writes, is_busy, waits, is_closed,
             awaits_outsiders_lock, input)

@@ -55,8 +55,7 @@ Obstacle Overview::obstacle() const {
     return {text("on {}, {}", cluster.names(objections.begin()->second), objections.begin()->first), true};
   if (core_guard_of(cluster, line) == CoreGuard::none)
     return {text("a daemon that crashed on {} would overwrite a core file, and the remote shell cannot be "
-                 "told not "
-                 "to; put ulimit -S -c 0 into your rc file there",
+                 "told not to; put ulimit -S -c 0 into your rc file there",
                  cluster.names(hosts_that_dump_core(cluster))),
             true};
   HostIds needed = line.hosts;

@@ -164,8 +164,7 @@ std::vector<FileSetting> settings_in(std::string_view content) {
 }
 
 std::string ask_for_parameter_folder(const std::string& teller) {
-  // Without its plug-ins and UCX's memory hooks, the program answers in a hundredth of a second, and not in
-  // half.
+  // Without its plug-ins and UCX's memory hooks, the program answers thirty times as fast.
   const Variables quickly{{"OMPI_MCA_mca_base_component_path", "/dev/null"}, {"UCX_MEM_EVENTS", "no"}};
   const Output told = run({.argv = {teller, "--path", "sysconfdir"},
                            .variables = quickly,

@@ -30,9 +30,8 @@ constexpr const char* agent_arguments = "hydra_launcher_extra_args i_mpi_hydra_b
 // The options that those settings may give to srun.
 constexpr const char* srun_arguments =
     "cpu-bind cpu_bind cpus-per-task distribution exact exclusive export external-launcher gpu-bind gpus* "
-    "gres "
-    "hint kill-on-bad-exit label mem mem-bind mem-per-* mpi network no-kill nodes ntasks* overcommit overlap "
-    "oversubscribe propagate quiet threads-per-core unbuffered verbose wait whole";
+    "gres hint kill-on-bad-exit label mem mem-bind mem-per-* mpi network no-kill nodes ntasks* overcommit "
+    "overlap oversubscribe propagate quiet threads-per-core unbuffered verbose wait whole";
 
 constexpr const char* noise =
     "mpiexec_timeout* mpiexec_prefix_* hydra_debug hydra_topo_debug i_mpi_hydra_debug i_mpi_job_*timeout* "

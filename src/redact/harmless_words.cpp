@@ -11,23 +11,18 @@ namespace {
 
 constexpr const char* words_of_messages =
     "a abort aborted after agent all an and answer any are as at authentication banner be been before by "
-    "call "
-    "cannot changed closed command connect could crashed daemon deadline did does down during ended error "
-    "exchange exec executable exit exited failed fails fatal finds finish first for found from gssapi had "
-    "has "
-    "have hidden host hostbased hostname identification in interactive is it job keyboard kex key known "
-    "launch "
-    "launcher left libraries library line loaded login logins mic module mpi mpiexec mpirun name names no "
-    "node "
-    "none not of on or out password path probe program publickey python rank ranks read remote resolve "
-    "responding s service set since slurm srun ssh start started starting status step still stopped task "
-    "that "
-    "the there this to unable unknown verification was were while with within without";
+    "call cannot changed closed command connect could crashed daemon deadline did does down during ended "
+    "error exchange exec executable exit exited failed fails fatal finds finish first for found from "
+    "gssapi had has have hidden host hostbased hostname identification in interactive is it job keyboard "
+    "kex key known launch launcher left libraries library line loaded login logins mic module mpi mpiexec "
+    "mpirun name names no node none not of on or out password path probe program publickey python rank "
+    "ranks read remote resolve responding s service set since slurm srun ssh start started starting "
+    "status step still stopped task that the there this to unable unknown verification was were while "
+    "with within without";
 // Those that launchers' options take, and the commands that stand before a program.
 constexpr const char* words_of_lines =
-    "apptainer bash bwrap ch core env hwthread nice numa numactl package pe pmi2 pmix ppr python3 run self "
-    "sh "
-    "rsh singularity slot socket taskset tcp time timeout";
+    "apptainer bash bwrap ch core env hwthread nice numa numactl package pe pmi2 pmix ppr python3 run "
+    "self sh rsh singularity slot socket taskset tcp time timeout";
 
 // Runs of letters and digits, in lower case. A byte outside ASCII counts as a letter.
 Strings tokens_of(std::string_view words) {

@@ -132,8 +132,7 @@ class ShellTransport final : public Transport {
                            !tested_.contains(session.host()) && !context_.options.precedes_launch;
     Command ssh = ssh_.login(login.target, login.setup, is_a_test ? "exit" : remote_command_, options);
     if (!is_a_test) return session.start(ssh, uploads_);
-    // On a terminal, an rc file may start another shell, which must be told to end, or tmux, which must not
-    // start.
+    // On a terminal, an rc file may start another shell, or tmux. Neither must keep the login open.
     *std::ranges::find(ssh.argv.rbegin(), ssh.argv.rend(), "-T") = "-tt";
     ssh.variables["TERM"] = "dumb";
     session.start(ssh, uploads_, "exit\nexit\n");
