@@ -49,7 +49,7 @@ def test_name_that_a_shell_gets_before_the_program(make_cluster, starter):
         assert_nothing_ran(cluster, line)
         assert (result.status, loud(result), result.report["trial"]["result"]) == (0, [], "passed"), result.report["trial"]
     cluster.type(shlex.split(line)).wait(40)
-    assert cluster.head.read(f"{HOME}/ran").count("./app") == 2, "the real launch starts it"
+    assert cluster.head.read(f"{HOME}/ran").count("/app") == 2, "the real launch starts it"
 
 
 def test_no_trial_if_the_line_names_the_program_in_a_further_place(make_cluster):

@@ -19,8 +19,8 @@ def pair(make_cluster):
 
 def everything_written(cluster, line, *options):
     reports = [word for name in FORMATS for word in ("--report", f"{name}=out.{name}")]
-    result = cluster.run("-v", "--timeout", "4", "--program", APP, "--save", "out.snapshot", "--write-fixes", "out.sh",
-                         *reports, *options, "--", *shlex.split(line))
+    result = cluster.run("-v", "--timeout", "4", "--program", APP, "--save", "out.snapshot", *reports, *options,
+                         "--", *shlex.split(line))
     assert result.status in (0, 1), result
     return result.out + result.err + cluster.head.run("cat out.*; rm out.*").out
 
@@ -76,7 +76,7 @@ def test_value_that_a_wrapper_prints(pair, give):
     script(pair, "login.sh", '[ -z "$API_KEY" ] || { echo "login failed for key $API_KEY" >&2; exit 1; }; exec "$@"')
     line = f"{LINE} {give(pair)} {APP}"
     assert SECRET in pair.type(shlex.split(line)).wait(30).err, "the real launch prints it"
-    written = everything_written(pair, line)
+    written = everything_written(pair, line, "--write-fixes", "out.sh")
     assert "login failed for key HIDDEN" in written and SECRET not in written
     assert SECRET not in everything_written(pair, line, "--redact")
 
