@@ -88,7 +88,7 @@ def test_trial_without_a_launch_line(cluster):
 
 
 @pytest.mark.parametrize("command, variable", [("srun --mpi=pmix", "SRUN_CPUS_PER_TASK=64"),
-                                               ("mpirun", "OMPI_MCA_plm_slurm_args=--distribution=nosuch")])
+                                               ("mpirun", "OMPI_MCA_plm_slurm_args=--hint")])
 def test_in_a_slurm_job_no_experiment_submits_another(make_cluster, command, variable):
     cluster = with_program(make_cluster(5))
     slurm.start_slurm(cluster)

@@ -69,7 +69,7 @@ def test_thread_that_dials_a_port_that_drops(shared_memory, mode):
 
 def test_rank_that_dials_with_a_time_limit(pair):
     pair.head.firewall("tcp dport 9999 drop")
-    dial = "until [ -e stop ]; do timeout 5 bash -c ': >/dev/tcp/head/9999'; done"
+    dial = "until [ -e stop ]; do timeout 5 bash -c ': >/dev/tcp/head/9999' || :; done"
     assert_never_stuck(pair, start(pair, "child", "1", dial))
 
 
@@ -126,13 +126,9 @@ def test_hostfile_that_is_edited_for_the_next_job(pair, content):
     assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
 
 
-def test_limits_are_the_launchers_and_not_the_second_terminals(pair):
-    job = start(pair, "compute", "0")
-    result = pair.type(["prlimit", "--stack=1048576", "--nofile=100", "clustercheck", "--hung", "--format", "json"]).wait()
-    assert [one for one in result.report["findings"] if one["code"].startswith("limits.")] == []
-    job.running.signal(9)
-    pair.end_user_processes()
-    pair.stack_limit = 4 << 20
+@pytest.mark.parametrize("of_launcher, of_terminal, codes", [(None, 4 << 20, []), (4 << 20, None, ["limits.stack-mismatch"])])
+def test_limits_are_the_launchers_and_not_the_second_terminals(pair, of_launcher, of_terminal, codes):
+    pair.stack_limit = of_launcher
     start(pair, "compute", "0")
-    pair.stack_limit = None
-    assert "4.0 MiB" in str([one for one in pair.check("--hung").report["findings"] if one["code"].startswith("limits.")])
+    pair.stack_limit = of_terminal
+    assert [one["code"] for one in pair.check("--hung").report["findings"] if one["check"] == "limits"] == codes

@@ -39,10 +39,9 @@ def test_exec_starts_a_job_that_would_run(cluster):
     slurm.start_slurm(cluster)
     slurm.allocate(cluster)
     line = ["--", "srun", "--mpi=pmix", cluster.program]
-    for host in cluster.hosts:
-        hardware.set_cpu(host, cores=2)
     cluster.run("--save", "golden.json")
-    hardware.set_cpu(cluster["node2"], cores=2, threads=2)
+    for host in cluster.hosts:
+        hardware.set_cpu(host, cores=2, threads=2 if host.name == "node2" else 1)
     started = cluster.run("--exec", *line)
     assert started.status == 0 and "error[cpu.smt-mismatch]" in started.err and "all 3 ranks" in started.out
     assert cluster.run(*line).status == 1

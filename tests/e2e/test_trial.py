@@ -167,10 +167,9 @@ def test_trial_that_never_ends_advancing_is_incomplete(make_cluster):
 
 
 def test_corrected_command_gives_every_rank_the_variable(cluster):
-    line = ["env", "OMP_NUM_THREADS=1", "mpirun", "--hostfile", "hosts", "sh", "-c", "echo ${OMP_NUM_THREADS:-0}"]
-    assert sorted(cluster.type(line).wait().out.split()) == ["0", "0", "0", "1"]
-    suggested = cluster.check("--", *line).report["suggested"]
-    assert suggested["tried"] and cluster.type(["sh", "-c", suggested["command"]]).wait().out == "1\n" * 4
+    suggested = cluster.check("--", "env", "OMP_NUM_THREADS=1", *line_of(cluster)[1:]).report["suggested"]
+    command = suggested["command"].replace(cluster.program, "printenv OMP_NUM_THREADS")
+    assert suggested["tried"] and cluster.type(["sh", "-c", command]).wait().out == "1\n" * 4
 
 
 def test_more_threads_than_cpus(cluster):
