@@ -1,4 +1,6 @@
 """Healthy jobs that look suspicious. None is called stuck, and each then ends with the right result."""
+import json
+
 import pytest
 
 from cluster import HOME, hardware, images, launchers
@@ -126,9 +128,11 @@ def test_hostfile_that_is_edited_for_the_next_job(pair, content):
     assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
 
 
-@pytest.mark.parametrize("of_launcher, of_terminal, codes", [(None, 4 << 20, []), (4 << 20, None, ["limits.stack-mismatch"])])
-def test_limits_are_the_launchers_and_not_the_second_terminals(pair, of_launcher, of_terminal, codes):
-    pair.stack_limit = of_launcher
+def test_limits_are_the_launchers_and_not_the_second_terminals(pair):
+    pair.stack_limit = 4 << 20
     start(pair, "compute", "0")
-    pair.stack_limit = of_terminal
-    assert [one["code"] for one in pair.check("--hung").report["findings"] if one["check"] == "limits"] == codes
+    pair.stack_limit = 2 << 20
+    pair.check("--hung", "--save", "run.json")
+    attributes = json.loads(pair.head.read(f"{HOME}/run.json"))["attributes"]
+    values = next(one["values"] for one in attributes if one["name"] == "stack_limit")
+    assert [one["value"] for one in values if 0 in one["hosts"]] == ["4 MiB"]
