@@ -65,7 +65,8 @@ struct Sight {
 struct LauncherOutput {
   FilePath file;
   Quotations lines;
-  CC_FIELDS(file, lines)
+  bool tells_of_lost_connection = false;  // between two ranks
+  CC_FIELDS(file, lines, tells_of_lost_connection)
 };
 
 struct StackQuestion {

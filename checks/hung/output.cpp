@@ -19,6 +19,16 @@ std::string end_of(const std::string& path, off_t size) {
   return size > most_bytes ? after(bytes, "\n") : bytes;
 }
 
+// After these messages, Open MPI's ranks spin, and no socket shows what they wait for. A job that has printed
+// much more since has got over it.
+bool ends_with_lost_connection(std::string_view printed) {
+  constexpr std::size_t longest_ending = 4096;
+  return contains_any(
+      printed.substr(printed.size() - std::min(printed.size(), longest_ending)),
+      {"Open MPI failed to TCP connect to a peer", "Open MPI accepted a TCP connection from what",
+       "Open MPI detected an inbound MPI TCP connection request"});
+}
+
 }  // namespace
 
 LauncherOutput read_launcher_output(const RunningJob& job, OperationContext& /*context*/) {
@@ -27,8 +37,9 @@ LauncherOutput read_launcher_output(const RunningJob& job, OperationContext& /*c
   const std::string stream = launcher->file("fd/2");
   struct stat status {};
   if (stat(stream.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return {target_of_descriptor(launcher->id, "2"),
-          decisive_lines(end_of(stream, status.st_size), LastWords::do_not_count)};
+  const std::string printed = end_of(stream, status.st_size);
+  return {target_of_descriptor(launcher->id, "2"), decisive_lines(printed, LastWords::do_not_count),
+          ends_with_lost_connection(printed)};
 }
 
 }  // namespace cc::checks::hung

@@ -160,6 +160,7 @@ JobPicture picture_of(const Survey& survey) {
   picture.awaited_hosts = awaited_hosts(survey, picture);
   picture.groups = groups_of(survey);
   if (const LauncherOutput* output = survey.cluster.facts(read_output, head_id)) {
+    picture.has_lost_connection = output->tells_of_lost_connection;
     picture.output_file = output->file;
     picture.decisive_lines = output->lines;
   }

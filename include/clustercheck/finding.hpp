@@ -219,9 +219,10 @@ struct ProcessGroup {
 struct JobPicture {
   JobState state = JobState::quiet;
   bool has_all_ranks = false;
-  bool shows_progress = false;  // it advances, or a rank is seen to compute
-  bool all_ranks_wait = false;  // each is seen to stay in one wait for the others, or for the launcher
-  HostIds awaited_hosts;        // the launch is seen to wait for their daemons or ranks
+  bool shows_progress = false;       // it advances, or a rank is seen to compute
+  bool all_ranks_wait = false;       // each is seen to stay in one wait for the others, or for the launcher
+  bool has_lost_connection = false;  // the ranks have said so themselves
+  HostIds awaited_hosts;             // the launch is seen to wait for their daemons or ranks
   int ranks = 0, expected_ranks = 0;
   HostIds with_daemon, with_ranks;
   std::string title;                 // as in "mpirun (process 812 on head) started 12 min ago"

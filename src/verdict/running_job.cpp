@@ -72,8 +72,8 @@ std::string why_beside_the_point(const JobPicture& picture, const Finding& findi
   const bool is_of_login = has(finding.links.explains, Cause::login);
   const bool bears_on_launch = finding.trial.bearing != Bearing::none;
   if (!bears_on_launch && !is_of_login) return "that does not make a job hang";
-  if (explains_late_start(picture, finding) || (bears_on_launch && !is_of_login && picture.all_ranks_wait))
-    return "";
+  const bool is_shown = picture.all_ranks_wait || (picture.has_lost_connection && finding.check() == "tcp");
+  if (explains_late_start(picture, finding) || (bears_on_launch && !is_of_login && is_shown)) return "";
   return "the job is not seen to suffer from that";
 }
 

@@ -6,6 +6,7 @@ import pytest
 from cluster import HOME, hardware, launchers
 from cluster.host import wait_until
 from cluster.live_jobs import LiveJob, install_stuck, start_stuck, state_of
+from scenarios.host_faults import hang_login
 from support import assert_refused, finding, loud
 
 pytestmark = pytest.mark.spinning
@@ -147,6 +148,16 @@ def test_login_that_never_starts_a_daemon(cluster):
     assert (early.status, early.report["job"]["state"]) == (0, "starting")
     wait_until(lambda: cluster.check("--hung", "--only", "hung").report["job"]["age_s"] > 12, "the job to grow old", 60)
     assert loud(cluster.check("--hung", "--timeout", "2", "--only", "hung")) == [("hung.not-started", ["node2"])]
+
+
+def test_login_that_hangs_makes_the_job_stuck_once_it_has_had_its_time(cluster):
+    hang_login(cluster["node2"])
+    LiveJob(cluster).start(launchers.launch_line(cluster))
+    wait_until(lambda: "sleep 600 " in cluster["node2"].processes().values(), "the login")
+    assert cluster.check("--hung", "--timeout", "2").report["job"]["state"] == "starting"
+    wait_until(lambda: cluster.check("--hung", "--timeout", "2").report["job"]["age_s"] > 12, "the job to grow old", 60)
+    result = cluster.check("--hung", "--timeout", "2")
+    assert (result.report["job"]["state"], loud(result)) == ("stuck", [("ssh.login-hangs", ["node2"])])
 
 
 def test_host_that_cannot_be_reached_now_does_not_make_the_job_stuck(cluster):

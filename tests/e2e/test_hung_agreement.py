@@ -16,7 +16,8 @@ from tools.hung_table import hanging_cases
 RESULTS = os.environ.get("CLUSTERCHECK_HANGS")
 SAVED = "/var/tmp/run.json"
 QUICK = [("firewall_drop", "openmpi5"), ("sshd_hangs", "openmpi4"), ("host_key_changed", "mpich"),
-         ("long_transfers_cut_off", "openmpi4"), ("topology_from_a_fifo", "openmpi4"), ("daemons_killed_by_a_watchdog", "mpich")]
+         ("long_transfers_cut_off", "openmpi4"), ("topology_from_a_fifo", "openmpi4"), ("daemons_killed_by_a_watchdog", "mpich"),
+         ("docker0_everywhere", "openmpi4")]
 
 
 @pytest.mark.spinning
