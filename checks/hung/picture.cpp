@@ -148,6 +148,7 @@ JobPicture picture_of(const Survey& survey) {
   JobPicture picture;
   picture.state = state_of(survey);
   picture.has_all_ranks = survey.has_all_ranks();
+  picture.is_overdue = survey.is_overdue();
   picture.shows_progress = survey.shows_progress();
   picture.all_ranks_wait = do_all_ranks_wait(survey);
   picture.ranks = survey.ranks;

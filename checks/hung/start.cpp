@@ -5,13 +5,6 @@
 namespace cc::checks::hung {
 namespace {
 
-// A launch that has taken this many times the limit for one login is no longer merely slow.
-constexpr int logins_until_overdue = 6;
-
-bool is_overdue(const Survey& survey) {
-  return survey.job.age_s * 1000 > logins_until_overdue * std::int64_t{survey.cluster.options.timeout_ms};
-}
-
 bool ranks_wait_for_the_absent(const Survey& survey) {
   const auto is_finishing = [](const Seen& seen) {
     return seen.stack != nullptr && seen.stack->call == "MPI_Finalize";
@@ -75,9 +68,9 @@ void judge_start(const Survey& survey, Findings& findings) {
     if (explained.contains(host)) continue;
     const bool has_login_ended = survey.ended_logins > 0 && !with_login.contains(host);
     const bool has_had_its_time =
-        has_login_ended || is_overdue(survey) || survey.ranks_by_host.contains(host);
+        has_login_ended || survey.is_overdue() || survey.ranks_by_host.contains(host);
     if (!survey.has_processes(host) && with_login.contains(host)) {
-      if (is_overdue(survey) && (survey.ranks == 0 || are_awaited)) not_logged_in.push_back(host);
+      if (survey.is_overdue() && (survey.ranks == 0 || are_awaited)) not_logged_in.push_back(host);
     } else if (are_awaited && has_had_its_time) {
       without_ranks.push_back(host);
     }

@@ -87,6 +87,11 @@ void Survey::add_host(HostId host, const Sight& sight) {
   }
 }
 
+bool Survey::is_overdue() const {
+  constexpr std::int64_t logins_until_overdue = 6;
+  return job.age_s * 1000 > logins_until_overdue * cluster.options.timeout_ms;
+}
+
 bool Survey::has_ended() const {
   const auto is_the_process = [&](const Member& member) { return member.id == job.process; };
   return sights.contains(head_id) && !any_in(sights.at(head_id)->members, is_the_process);

@@ -51,6 +51,8 @@ class Survey {
 
   bool has_processes(HostId host) const { return sights.contains(host) && !sights.at(host)->members.empty(); }
   bool has_ended() const;
+  // Whether a launch of this age is no longer merely slow.
+  bool is_overdue() const;
   bool has_all_ranks() const { return ranks > 0 && ranks >= expected_ranks(); }
   int expected_ranks() const;
   // The hosts that were seen, and have fewer ranks than the line gives them. None if that does not add up.

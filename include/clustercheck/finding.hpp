@@ -221,6 +221,7 @@ struct JobPicture {
   bool has_all_ranks = false;
   bool shows_progress = false;       // it advances, or a rank is seen to compute
   bool all_ranks_wait = false;       // each is seen to stay in one wait for the others, or for the launcher
+  bool is_overdue = false;           // its start has had more time than a slow login takes
   bool has_lost_connection = false;  // the ranks have said so themselves
   HostIds awaited_hosts;             // the launch is seen to wait for their daemons or ranks
   int ranks = 0, expected_ranks = 0;

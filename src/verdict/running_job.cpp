@@ -58,8 +58,9 @@ void drop_disproved_forecast(const JobPicture& picture, Finding& finding) {
 
 // The launch waits for a host, and the finding says why that host cannot start.
 bool explains_late_start(const JobPicture& picture, const Finding& finding) {
-  // An rc file that is merely slow looks the same. hung.not-started says when a login has had its time.
-  if (picture.awaited_hosts.empty() || finding.code == "ssh.login-hangs") return false;
+  // An rc file that is merely slow looks the same at first.
+  if (picture.awaited_hosts.empty() || (finding.code == "ssh.login-hangs" && !picture.is_overdue))
+    return false;
   const auto is_awaited = [&](HostId host) { return has(picture.awaited_hosts, host); };
   return finding.spared.all || has(finding.hosts, head_id) || touches(finding, picture.awaited_hosts) ||
          any_in(finding.seen_from, is_awaited);
