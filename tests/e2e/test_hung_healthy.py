@@ -43,10 +43,11 @@ def shared_memory(make_cluster):
 
 @pytest.mark.needs("apptainer")
 @pytest.mark.parametrize("options", [[], ["--writable-tmpfs"]], ids=["squashfuse", "fuse-overlayfs"])
-def test_in_a_container(pair, options):
+@pytest.mark.parametrize("mode", ["compute", "events"])
+def test_in_a_container(pair, options, mode):
     images.install_apptainer(pair)
     pair.program = "/mnt/stuck"
-    job = start(pair, "compute", "0", before=["apptainer", "exec", *options, "-B", "/opt/app:/mnt", images.sif_of("openmpi4")])
+    job = start(pair, mode, "0", before=["apptainer", "exec", *options, "-B", "/opt/app:/mnt", images.sif_of("openmpi4")])
     assert any("squashfuse" in words for words in pair["node1"].processes().values())
     assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
 
