@@ -1,5 +1,6 @@
 """Healthy jobs that look suspicious. None is called stuck, and each then ends with the right result."""
 import json
+from pathlib import Path
 
 import pytest
 
@@ -42,13 +43,24 @@ def shared_memory(make_cluster):
 
 
 @pytest.mark.needs("apptainer")
-@pytest.mark.parametrize("options", [[], ["--writable-tmpfs"]], ids=["squashfuse", "fuse-overlayfs"])
-@pytest.mark.parametrize("mode", ["compute", "events"])
-def test_in_a_container(pair, options, mode):
+@pytest.mark.parametrize("options", [[], ["--writable-tmpfs"]], ids=["plain", "writable"])
+def test_in_a_container(pair, options):
     images.install_apptainer(pair)
     pair.program = "/mnt/stuck"
-    job = start(pair, mode, "0", before=["apptainer", "exec", *options, "-B", "/opt/app:/mnt", images.sif_of("openmpi4")])
+    job = start(pair, "events", "0", before=["apptainer", "exec", *options, "-B", "/opt/app:/mnt", images.sif_of("openmpi4")])
     assert any("squashfuse" in words for words in pair["node1"].processes().values())
+    assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
+
+
+@pytest.mark.needs("apptainer")
+@pytest.mark.parametrize("mode", ["events", "child"])
+def test_beside_an_idle_fuse_server_with_one_thread(pair, mode):
+    """Its main thread sleeps inside FUSE, as that of fuse-overlayfs does."""
+    images.install_apptainer(pair)
+    image = images.sif_of("openmpi4")
+    server = f"unshare -Urm squashfuse_ll -s -f -o offset={Path(image).read_bytes().index(b'hsqs')} {image} /mnt"
+    job = start(pair, mode, "0", WAIT, before=["sh", "-c", f'{server} >/dev/null 2>&1 & exec "$@"', "sh"])
+    wait_until(lambda: "fuse_dev" in pair.head.root("cat /proc/[0-9]*/wchan || :"), "the server to be idle")
     assert [loud(result) for result in assert_never_stuck(pair, job)] == [[], []]
 
 
