@@ -134,7 +134,8 @@ def test_cluster_that_changes(pair, change, mode, status):
     assert_never_stuck(pair, job, status)
 
 
-@pytest.mark.parametrize("content", ["head slots=1\nnode1 slots=1\nnode7 slots=1\n", "head:1\r\nnode1:1\r\n", "head slots=x\n", ""])
+@pytest.mark.parametrize("content", [
+    "head slots=1\nnode1 slots=1\nnode7 slots=1\n", "head:1\r\nnode1:1\r\n", "head slots=x\n", ""])
 def test_hostfile_that_is_edited_for_the_next_job(pair, content):
     job = start(pair, "compute", "0")
     pair.head.write(f"{HOME}/hosts", content)
