@@ -1,6 +1,7 @@
 // Descriptors, whole files, and a file tree that may be an unpacked image.
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "lib/base/text.hpp"
@@ -88,6 +89,11 @@ class Root {
   bool is_live() const { return directory_.empty(); }
   // The path inside the tree with all links followed; nothing if it does not exist.
   std::optional<std::string> resolve(const std::string& path) const;
+  // The same, and `on_folder` gets each folder in which a name is looked up on the way.
+  std::optional<std::string> resolve(const std::string& path,
+                                     const std::function<void(const std::string&)>& on_folder) const;
+  // The name on this machine of a path that `resolve` has returned.
+  std::string outside(const std::string& resolved) const { return directory_ + resolved; }
   // What a symbolic link says, which need not exist; nothing for any other file.
   std::optional<std::string> link_target(const std::string& path) const;
   // At most `limit` bytes of a regular file.

@@ -14,17 +14,22 @@
 namespace cc {
 
 std::optional<std::string> Root::resolve(const std::string& path) const {
+  if (!is_live()) return resolve(path, [](const std::string&) {});
   std::array<char, PATH_MAX> buffer;
-  if (is_live()) {
-    if (realpath(path.c_str(), buffer.data()) == nullptr) return std::nullopt;
-    return buffer.data();
-  }
+  if (realpath(path.c_str(), buffer.data()) == nullptr) return std::nullopt;
+  return buffer.data();
+}
+
+std::optional<std::string> Root::resolve(const std::string& path,
+                                         const std::function<void(const std::string&)>& on_folder) const {
+  std::array<char, PATH_MAX> buffer;
   Strings pending = split(path, "/");
   std::reverse(pending.begin(), pending.end());
   std::string resolved;
   for (int links = 0; !pending.empty();) {
     const std::string part = pending.back();
     pending.pop_back();
+    on_folder(resolved.empty() ? "/" : resolved);
     if (part == "..") resolved.resize(std::min(resolved.size(), resolved.rfind('/')));
     if (part == "." || part == "..") continue;
     const auto length =
@@ -55,7 +60,7 @@ bool Root::exists(const std::string& path) const { return access(outer_path(path
 std::string Root::outer_path(const std::string& path) const {
   if (is_live()) return path;
   const auto resolved = resolve(path);
-  return resolved ? directory_ + *resolved : "";
+  return resolved ? outside(*resolved) : "";
 }
 
 Fd Root::open_regular(const std::string& path) const {
