@@ -21,8 +21,13 @@ Record read_at(std::string_view content, std::size_t offset) {
   return record;
 }
 
+std::string_view name_at(std::string_view content, std::size_t offset) {
+  const std::string_view rest = offset < content.size() ? content.substr(offset, 8192) : "";
+  return rest.substr(0, rest.find('\0'));
+}
+
 std::string string_at(std::string_view content, std::size_t offset) {
-  return offset < content.size() ? before(content.substr(offset, 8192), {"\0", 1}) : "";
+  return std::string(name_at(content, offset));
 }
 
 std::size_t file_offset(const std::vector<Elf64_Phdr>& segments, std::size_t address) {
@@ -43,11 +48,23 @@ void read_dynamic_section(std::string_view content, const std::vector<Elf64_Phdr
     if (entry.d_tag == DT_STRTAB) strings = file_offset(segments, entry.d_un.d_ptr);
     entries.push_back(entry);
   }
+  const auto value_of_tag = [&](Elf64_Sxword tag) {
+    const auto found = std::ranges::find(entries, tag, &Elf64_Dyn::d_tag);
+    return found == entries.end() ? 0 : found->d_un.d_val;
+  };
+  const auto table = [&](Elf64_Sxword start_tag, Elf64_Sxword size_tag) {
+    const std::size_t start = file_offset(segments, value_of_tag(start_tag));
+    const std::size_t size = value_of_tag(size_tag);
+    return lies_within(content, start, size) ? content.substr(start, size) : "";
+  };
+  elf.dynamic_names = table(DT_STRTAB, DT_STRSZ);
+  elf.data_relocations = table(DT_RELA, DT_RELASZ);
+  elf.call_relocations = table(DT_JMPREL, DT_PLTRELSZ);
+  elf.binds_now = (value_of_tag(DT_FLAGS) & DF_BIND_NOW) != 0 || (value_of_tag(DT_FLAGS_1) & DF_1_NOW) != 0;
   for (const auto& entry : entries) {
+    if (entry.d_tag == DT_BIND_NOW) elf.binds_now = true;
     if (entry.d_tag == DT_NEEDED) elf.needed.push_back(string_at(content, strings + entry.d_un.d_val));
     if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT) elf.has_auditor = true;
-    if (entry.d_tag == DT_STRSZ && lies_within(content, strings, entry.d_un.d_val))
-      elf.dynamic_names = content.substr(strings, entry.d_un.d_val);
     if (entry.d_tag == DT_SONAME) elf.soname = string_at(content, strings + entry.d_un.d_val);
     if (entry.d_tag == DT_RPATH) elf.rpath = string_at(content, strings + entry.d_un.d_val);
     if (entry.d_tag == DT_RUNPATH) elf.runpath = string_at(content, strings + entry.d_un.d_val);
@@ -124,17 +141,67 @@ Elf read_elf(std::string_view content) {
   return elf;
 }
 
-bool defines_symbol(std::string_view content, std::string_view name) {
-  const auto [symbols, strings] = section_of_type(content, SHT_DYNSYM);
-  const std::string terminated = std::string(name) + '\0';
-  if (!has_any_text(strings, {terminated})) return false;
-  for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
-    const auto symbol = read_at<Elf64_Sym>(symbols, at);
-    if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings.size() &&
-        strings.substr(symbol.st_name).starts_with(terminated))
-      return true;
+// The hash function is that of the GNU hash table.
+SymbolTable::Name::Name(std::string_view name) : letters(name), hash(5381) {
+  for (const char letter : name) hash = hash * 33 + static_cast<unsigned char>(letter);
+}
+
+SymbolTable::SymbolTable(std::string_view content) : hashes_(section_of_type(content, SHT_GNU_HASH).bytes) {
+  const Section section = section_of_type(content, SHT_DYNSYM);
+  symbols_ = section.bytes;
+  strings_ = section.strings;
+}
+
+bool SymbolTable::is_definition(std::size_t index, const Name& name) const {
+  const auto symbol = read_at<Elf64_Sym>(symbols_, index * sizeof(Elf64_Sym));
+  return symbol.st_shndx != SHN_UNDEF && name_at(strings_, symbol.st_name) == name.letters;
+}
+
+bool SymbolTable::defines(const Name& name) const {
+  struct Header {
+    std::uint32_t buckets, first_symbol, filter_words, filter_shift;
+  };
+  const std::size_t count = symbols_.size() / sizeof(Elf64_Sym);
+  const auto header = read_at<Header>(hashes_, 0);
+  if (header.buckets == 0) {
+    for (std::size_t index = 0; index < count; ++index)
+      if (is_definition(index, name)) return true;
+    return false;
+  }
+  // After the filter come the buckets, and then a hash for each symbol, whose last bit ends a bucket.
+  const auto word = [&](std::size_t index) {
+    return read_at<std::uint32_t>(
+        hashes_, sizeof header + header.filter_words * sizeof(Elf64_Xword) + index * sizeof(std::uint32_t));
+  };
+  for (std::size_t index = word(name.hash % header.buckets); index != 0 && index < count; ++index) {
+    const std::uint32_t hash = word(header.buckets + index - header.first_symbol);
+    if ((hash | 1U) == (name.hash | 1U) && is_definition(index, name)) return true;
+    if ((hash & 1U) != 0) break;
   }
   return false;
+}
+
+std::vector<SymbolTable::Import> SymbolTable::imports() const {
+  std::vector<Import> imports;
+  for (std::size_t index = 0; index < symbols_.size() / sizeof(Elf64_Sym); ++index) {
+    const auto symbol = read_at<Elf64_Sym>(symbols_, index * sizeof(Elf64_Sym));
+    if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL)
+      imports.push_back({Name(name_at(strings_, symbol.st_name)), index});
+  }
+  return imports;
+}
+
+bool is_bound_at_start(const Elf& elf, const SymbolTable::Import& import) {
+  const auto is_named_in = [&](std::string_view relocations) {
+    for (std::size_t at = 0; at < relocations.size(); at += sizeof(Elf64_Rela))
+      if (ELF64_R_SYM(read_at<Elf64_Rela>(relocations, at).r_info) == import.index) return true;
+    return false;
+  };
+  return is_named_in(elf.data_relocations) || (elf.binds_now && is_named_in(elf.call_relocations));
+}
+
+bool defines_symbol(std::string_view content, std::string_view name) {
+  return SymbolTable(content).defines(SymbolTable::Name(name));
 }
 
 std::vector<VersionNeed> needed_versions(std::string_view content) {

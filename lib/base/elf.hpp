@@ -15,6 +15,8 @@ struct Elf {
   std::string_view constants;      // the part of the content that holds its strings
   std::string_view dynamic_names;  // of what it imports and exports, each ending in a zero byte
   std::string rpath, runpath;      // with $ORIGIN as written
+  bool binds_now = false;          // the loader looks up its functions at once, and not at their first call
+  std::string_view data_relocations, call_relocations;
 };
 
 // A symbol version, such as GLIBC_2.34, that a file needs of one of its libraries.
@@ -22,7 +24,35 @@ struct VersionNeed {
   std::string library, version;
 };
 
-// These three read the table of sections, so they find nothing in a file that is stripped of it.
+// The symbols that a file offers to others, and asks of them. `content` must outlive it.
+class SymbolTable {
+ public:
+  // Hashed once, for a search in many files.
+  struct Name {
+    explicit Name(std::string_view name);
+    std::string_view letters;
+    std::uint32_t hash;
+  };
+  struct Import {
+    Name name;
+    std::size_t index;
+  };
+
+  explicit SymbolTable(std::string_view content);
+  bool is_readable() const { return !symbols_.empty(); }
+  bool defines(const Name& name) const;
+  std::vector<Import> imports() const;  // without the weak ones
+
+ private:
+  bool is_definition(std::size_t index, const Name& name) const;
+
+  std::string_view symbols_, strings_, hashes_;
+};
+
+// Whether the loader would refuse the file for the lack of this import, and not only its first call.
+bool is_bound_at_start(const Elf& elf, const SymbolTable::Import& import);
+
+// SymbolTable and these three read the table of sections, and find nothing in a file that is stripped of it.
 bool defines_symbol(std::string_view content, std::string_view name);
 std::vector<VersionNeed> needed_versions(std::string_view content);  // without the weak ones
 Strings defined_versions(std::string_view content);
