@@ -3,11 +3,13 @@
 
 #include "lib/process/harm.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/process/sandbox.hpp"
 #include "trial/host.hpp"
 
 namespace cc::checks::trial {
 
 std::string objection_on_this_host(const Vetting& vetting) {
+  if (is_in_sandbox()) return "";
   for (const auto& [name, value] : vetting.is_head ? Variables{} : whole_environment()) {
     const bool is_read = any_in(vetting.login_variables, [&, &variable = name](const std::string& prefix) {
       return variable.starts_with(prefix);

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "lib/process/invocation.hpp"
+#include "lib/process/sandbox.hpp"
 #include "lib/process/setting_names.hpp"
 
 namespace cc {
@@ -104,6 +105,7 @@ Harm harm_of_parameter(const std::string& name, const std::string& value) {
 }
 
 Harm harm_of_variable(const std::string& name, const std::string& value) {
+  if (is_in_sandbox()) return Harm::none;
   if (const std::string parameter = parameter_in(name); !parameter.empty())
     return harm_of_parameter(parameter, value);
   const std::string lowered = lower(name);

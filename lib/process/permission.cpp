@@ -116,6 +116,7 @@ bool may_run(const Command& command) {
       return call && objection_to_container(*call).empty() && call->command().size() == 1 &&
              base_name(argv.back()).starts_with("stand-in");
     }
+    case Role::image_login: return getuid() != 0 && geteuid() != 0;
     case Role::before_program:
     case Role::remote_shell:
     case Role::asked_for: return true;

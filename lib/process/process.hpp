@@ -39,6 +39,7 @@ enum class Role {
   wrapper,         // taskset and its like, on /bin/true
   container,       // a container runtime in a harmless form, on our stand-in
   before_program,  // whatever stands before the word that --program names
+  image_login,     // an image's shell, for --image --trial
   remote_shell,    // the launch's own, or that of --ssh
   asked_for,       // by --exec or --checks-dir; only these get the user's whole environment
 };
