@@ -1,8 +1,8 @@
 # Shared code, which checks may use. meson.build at the top says what the keys mean.
 layers += {
   'lib/base': {
-    'host': files('base/adapters.cpp', 'base/digest.cpp', 'base/elf.cpp', 'base/files.cpp', 'base/gpus.cpp',
-                  'base/root.cpp', 'base/text.cpp'),
+    'host': files('base/access.cpp', 'base/adapters.cpp', 'base/digest.cpp', 'base/elf.cpp', 'base/files.cpp',
+                  'base/gpus.cpp', 'base/planned_mounts.cpp', 'base/root.cpp', 'base/text.cpp'),
     'host_apart': files('base/codec.cpp', 'base/format.cpp'),
     'head': files('base/host_range.cpp'),
   },
@@ -11,6 +11,7 @@ layers += {
                   'process/mount_points.cpp', 'process/parameter_files.cpp', 'process/permission.cpp',
                   'process/process.cpp', 'process/process_table.cpp', 'process/secrets.cpp',
                   'process/secrets_of_host.cpp', 'process/wrappers.cpp'),
+    'head': files('process/sandbox.cpp', 'process/sandbox_root.cpp'),
   },
   'lib/net': {
     'host': files('net/address.cpp', 'net/machine.cpp', 'net/netlink.cpp', 'net/resolver.cpp', 'net/routes.cpp',
@@ -25,8 +26,8 @@ layers += {
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
     'host': files('program/arguments.cpp', 'program/components.cpp', 'program/digests.cpp', 'program/inspect.cpp',
-                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/output.cpp',
-                  'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
+                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/loader_setup.cpp',
+                  'program/output.cpp', 'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
     'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                                 command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),
   },

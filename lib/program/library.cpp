@@ -50,8 +50,12 @@ Strings loadable_plug_ins(const std::string& library) {
   if (Root().list("/sys/class/infiniband").empty()) return files;
   Strings folders = split(environment("LD_LIBRARY_PATH"), ":");
   folders.push_back(folder);
-  Linker linker(Root(), folders);
-  return without(files, [&](const std::string& file) { return !linker.lacking(file).empty(); });
+  Linker linker{Root()};
+  OrdinaryUser user(Root(), /*has_own_rights=*/true);
+  return without(files, [&](const std::string& file) {
+    const LinkFaults faults = LoadedProgram(linker, user, folders).load(file);
+    return !faults.lacking.empty() || !faults.denials.empty();
+  });
 }
 
 void read_open_mpi_build(const Binary& program, const std::string& path, Library& library) {

@@ -1,101 +1,193 @@
 #include "lib/program/linking.hpp"
 
 #include <deque>
+#include <span>
 
 namespace cc {
 namespace {
 
-void read_loader_configuration(const Root& root, const std::string& file, int depth, Strings& folders) {
-  constexpr int deepest = 3;
-  for (const auto& line : root.config_lines(file)) {
-    if (line.starts_with("/")) folders.push_back(line);
-    if (!line.starts_with("include ") || depth == deepest) continue;
-    const std::string pattern = after(line, " ");
-    for (const auto& included :
-         root.glob(pattern.starts_with("/") ? pattern : dir_name(file) + "/" + pattern))
-      read_loader_configuration(root, included, depth + 1, folders);
-  }
+std::string machine_of(std::string_view content) {
+  constexpr std::size_t machine_at = 18;
+  const bool is_64_bits = content.starts_with("\177ELF\2") && content.size() > machine_at;
+  return is_64_bits ? std::string(content.substr(machine_at, 2)) : "";
+}
+
+// As in "ucp" for ucp_tag_send_nbx.
+std::string family_of(std::string_view symbol) {
+  const Strings parts = split(symbol, "_");
+  return parts.empty() ? "" : lower(parts.front());
 }
 
 }  // namespace
 
-Linker::Linker(Root root, Strings folders, const Strings& last_resorts)
-    : root_(std::move(root)), folders_(std::move(folders)) {
-  read_loader_configuration(root_, "/etc/ld.so.conf", 0, folders_);
-  for (const char* pattern : {"/lib/*64*-linux-gnu", "/usr/lib/*64*-linux-gnu"})
-    append(folders_, root_.glob(pattern));
-  append(folders_, {"/lib64", "/usr/lib64", "/lib", "/usr/lib"});
-  append(folders_, last_resorts);
+Strings LinkFaults::fatal_ones() const {
+  Strings fatal = lacking;
+  for (const LackingSymbols& lack : symbols)
+    if (lack.are_fatal)
+      fatal.push_back(
+          text("the symbol {}{}", lack.names.front(), lack.library.empty() ? "" : " in " + lack.library));
+  for (const Denial& denial : denials)
+    if (!denial.admits_a_group) fatal.push_back(text("a right for users ({})", denial.account()));
+  return fatal;
 }
 
-const Linker::File& Linker::read(const std::string& path) {
-  constexpr std::size_t machine_at = 18;
-  const auto [entry, is_new] = files_.try_emplace(path);
-  File& file = entry->second;
-  if (!is_new) return file;
-  const MappedFile mapped = root_.map(path, whole_file);
-  const std::string_view bytes = mapped.bytes();
-  const Elf elf = read_elf(bytes);
-  file = {bytes.starts_with("\177ELF\2") && bytes.size() > machine_at
-              ? std::string(bytes.substr(machine_at, 2))
-              : "",
-          elf.truncated,
-          elf.loader,
-          elf.needed,
-          split(expand_origin(elf.rpath, path), ":"),
-          split(expand_origin(elf.runpath, path), ":"),
-          defined_versions(bytes),
-          needed_versions(bytes)};
-  return file;
-}
+Linker::File::File(const Root& root, const std::string& path)
+    : is_missing(!root.resolve(path) && errno != EACCES),
+      mapped(root.map(is_missing ? "" : path, whole_file)),
+      elf(read_elf(mapped.bytes())),
+      symbols(mapped.bytes()),
+      machine(machine_of(mapped.bytes())),
+      rpath(elf.runpath.empty() ? split(expand_origin(elf.rpath, path), ":") : Strings{}),
+      runpath(split(expand_origin(elf.runpath, path), ":")),
+      versions(defined_versions(mapped.bytes())) {}
 
-// The loader passes over libraries for another architecture.
-std::optional<std::string> Linker::locate(const std::string& name, const std::string& machine,
-                                          const Strings& first) {
-  if (contains(name, "/")) return root_.resolve(name);
-  for (const Strings* folders : {&first, &std::as_const(folders_)})
-    for (const auto& folder : *folders)
-      if (const std::string path = folder + "/" + name; read(path).machine == machine) return path;
+LoadedProgram::LoadedProgram(Linker& linker, OrdinaryUser& user, Strings library_path)
+    : linker_(&linker), user_(&user), library_path_(std::move(library_path)) {}
+
+// The loader passes over a library that is for another architecture or that it may not read, and gives up on
+// any other file of that name.
+std::optional<std::string> LoadedProgram::locate(const std::string& name, const Linker::File& asker,
+                                                 const Strings& inherited, std::optional<Denial>& denial) {
+  const auto is_taken = [&](const std::string& path, bool is_from_cache = false) {
+    const Linker::File& file = linker_->file(path);
+    if (is_elf(file.mapped.bytes()) && file.machine != asker.machine) return false;
+    if (file.is_missing) return false;
+    auto closed = user_->denial(path, Right::read);
+    if (!closed && is_from_cache) closed = user_->denial(loader_cache_file, Right::read);
+    const bool is_passed_over = closed && !closed->admits_a_group;
+    if (!is_passed_over || !denial) denial = closed;
+    return !is_passed_over;
+  };
+  if (contains(name, "/")) return is_taken(name) ? std::optional(name) : std::nullopt;
+  Strings folders = asker.runpath.empty() ? inherited : Strings{};
+  append(folders, library_path_);
+  append(folders, asker.runpath);
+  for (const auto& folder : folders)
+    if (const std::string path = folder + "/" + name; is_taken(path)) return path;
+  for (auto [entry, end] = linker_->setup.cache.equal_range(name); entry != end; ++entry)
+    if (is_taken(entry->second, /*is_from_cache=*/true)) return entry->second;
+  // Every process has the loader already, from the place that programs name.
+  const bool is_loader = starts_with_any(name, {"ld-linux", "ld64.so"});
+  for (const auto& folder : is_loader ? Strings{"/lib64", "/lib"} : linker_->setup.default_folders)
+    if (const std::string path = folder + "/" + name; is_taken(path)) return path;
   return std::nullopt;
 }
 
-std::optional<std::string> Linker::find(const std::string& name, const std::string& user) {
-  const File& file = read(user);
-  return file.machine.empty() ? std::nullopt
-                              : locate(name, file.machine, file.runpath.empty() ? file.rpath : file.runpath);
+std::optional<std::string> LoadedProgram::find(const std::string& name, const std::string& asker) {
+  const Linker::File& file = linker_->file(asker);
+  std::optional<Denial> unused;
+  return file.machine.empty() ? std::nullopt : locate(name, file, file.rpath, unused);
 }
 
-Strings Linker::lacking(const std::string& path) {
+void LoadedProgram::note_absence(const std::string& name, LinkFaults& faults) const {
+  faults.lacking.push_back(name);
+  if (any_in(linker_->setup.configured_folders,
+             [&](const std::string& folder) { return linker_->root.exists(folder + "/" + name); }))
+    faults.uncached.push_back(name);
+}
+
+// Returns the paths of the files that are new.
+Strings LoadedProgram::load_libraries(const std::string& path, LinkFaults& faults) {
   struct Pending {
     std::string path;
     Strings inherited;  // an RPATH also serves the libraries' own libraries
   };
-  Strings missing;
-  Variables loaded;  // by name, the path; "" for a library that was not found
-  if (const std::string& loader = read(path).loader; !loader.empty() && !root_.exists(loader))
-    missing.push_back(loader);
-  for (std::deque<Pending> pending{{path, {}}}; !pending.empty(); pending.pop_front()) {
+  Strings added;
+  for (std::deque<Pending> pending{{path, rpaths_}}; !pending.empty(); pending.pop_front()) {
     auto [current, inherited] = pending.front();
-    const File& file = read(current);
-    if (file.is_truncated)
-      missing.push_back("the end of " + base_name(root_.resolve(current).value_or(current)));
-    append(inherited, file.rpath);
-    for (const auto& name : file.needed) {
-      if (loaded.contains(name)) continue;
-      const auto found = locate(name, file.machine, file.runpath.empty() ? inherited : file.runpath);
-      loaded[name] = found.value_or("");
-      if (found)
-        pending.push_back({*found, inherited});
-      else
-        missing.push_back(name);
+    const Linker::File& file = linker_->file(added.emplace_back(current));
+    files_.push_back(&file);
+    const bool is_no_library = current != path && file.machine.empty() && linker_->root.read(current, 0);
+    if (file.elf.truncated || is_no_library)
+      faults.lacking.push_back("the end of " + base_name(linker_->root.resolve(current).value_or(current)));
+    inherited.insert(inherited.begin(), file.rpath.begin(), file.rpath.end());
+    for (const auto& name : file.elf.needed) {
+      if (paths_.contains(name)) continue;
+      std::optional<Denial> denial;
+      const auto found = locate(name, file, inherited, denial);
+      paths_[name] = found.value_or("");
+      if (denial) add_once(faults.denials, *denial);
+      if (found) pending.push_back({*found, inherited});
+      if (!found && !denial) note_absence(name, faults);
+      is_whole_ &= found.has_value();
     }
-    // A library without any versions serves them all.
-    for (const auto& [library, version] : file.needed_versions)
-      if (const Strings& offered = read(value_of(loaded, library)).versions;
-          !offered.empty() && !has(offered, version))
-        add_once(missing, text("{} in {}", version, library));
   }
-  return missing;
+  return added;
+}
+
+// A library without any versions serves them all.
+void LoadedProgram::check_versions(const Linker::File& file, LinkFaults& faults) {
+  for (const auto& [library, version] : needed_versions(file.mapped.bytes())) {
+    const Strings& offered = linker_->file(value_of(paths_, library)).versions;
+    if (offered.empty() || has(offered, version)) continue;
+    add_once(faults.lacking, text("{} in {}", version, library));
+    is_whole_ = false;
+  }
+}
+
+// The library that is named after the symbol's family, or else gives the file others of that family.
+std::string LoadedProgram::library_meant_for(std::string_view symbol, const Linker::File& asker) {
+  const std::string family = family_of(symbol);
+  for (const auto& name : asker.elf.needed)
+    if (const Strings parts = split(name, "._-"); !parts.empty() && parts.front() == "lib" + family)
+      return name;
+  for (const SymbolTable::Import& other : asker.symbols.imports()) {
+    if (family_of(other.name.letters) != family) continue;
+    for (const auto& name : asker.elf.needed)
+      if (linker_->file(value_of(paths_, name)).symbols.defines(other.name)) return name;
+  }
+  return "";
+}
+
+void LoadedProgram::check_symbols(Linker::File& file, LinkFaults& faults) {
+  constexpr std::size_t most_names = 3, most_examined = 200;
+  if (file.gets_all_symbols) return;
+  auto absent = without(file.symbols.imports(), [&](const SymbolTable::Import& import) {
+    return any_in(files_, [&](const Linker::File* other) { return other->symbols.defines(import.name); });
+  });
+  file.gets_all_symbols = absent.empty();
+  std::map<std::pair<std::string, bool>, Strings> by_library;
+  Variables libraries;  // by family
+  for (const SymbolTable::Import& import : std::span(absent).first(std::min(absent.size(), most_examined))) {
+    const auto [library, is_new] = libraries.try_emplace(family_of(import.name.letters));
+    if (is_new) library->second = library_meant_for(import.name.letters, file);
+    const bool is_fatal = is_bound_at_start(file.elf, import);
+    // A function that belongs to none of the libraries is one that a program may bring.
+    if (!is_fatal && library->second.empty()) continue;
+    Strings& names = by_library[{library->second, is_fatal}];
+    if (names.size() < most_names) names.emplace_back(import.name.letters);
+  }
+  for (const auto& [kind, names] : by_library) faults.symbols.push_back({kind.first, names, kind.second});
+}
+
+LinkFaults LoadedProgram::load(const std::string& path) {
+  LinkFaults faults;
+  const Linker::File& file = linker_->file(path);
+  if (const std::string& loader = file.elf.loader; !loader.empty()) {
+    if (const auto denial = user_->denial(loader, Right::run)) faults.denials.push_back(*denial);
+    if (faults.denials.empty() && linker_->file(loader).machine.empty()) faults.lacking.push_back(loader);
+    if (paths_.emplace(base_name(loader), loader).second) load_libraries(loader, faults);
+  }
+  if (!file.elf.soname.empty()) paths_.emplace(file.elf.soname, path);
+  const Strings added = load_libraries(path, faults);
+  append(rpaths_, file.rpath);
+  for (const auto& one : added) check_versions(linker_->file(one), faults);
+  // What a file that is lost or stripped of its sections would offer is not known.
+  const auto is_readable = [](const Linker::File* one) {
+    return one->symbols.is_readable() && !one->elf.truncated;
+  };
+  if (is_whole_ && all_in(files_, is_readable))
+    for (const auto& one : added) check_symbols(linker_->file(one), faults);
+  return faults;
+}
+
+Strings obstacles_to_start(const std::string& path, Linker& linker, OrdinaryUser& user) {
+  const std::string real = linker.root.resolve(path).value_or(path);
+  LinkFaults faults = LoadedProgram(linker, user).load(real);
+  if (const auto denial = user.denial_to_start(path)) add_once(faults.denials, *denial);
+  if (const auto start = linker.root.read(real, 4); start && !is_elf(*start) && !start->starts_with("#!"))
+    faults.lacking.push_back("the content of " + base_name(real));
+  return faults.fatal_ones();
 }
 
 }  // namespace cc
