@@ -1,5 +1,7 @@
 #include "mpi/modulefiles.hpp"
 
+#include <set>
+
 namespace cc::checks::mpi {
 namespace {
 
@@ -35,8 +37,10 @@ class Interpreter {
   explicit Interpreter(Modulefile& module) : module_(module) {}
 
   void read_tcl(std::string_view line) {
+    line = trim(line);
+    if (line.starts_with("#") || is_only_text(line)) return;
     // A condition is taken to hold, as in: if { ![is-loaded ucx] } { module load ucx }
-    if (trim(line).starts_with("if") && contains(line, "} {")) line.remove_prefix(line.find("} {") + 3);
+    if (line.starts_with("if") && contains(line, "} {")) note_condition(take_until(line, "} {"));
     const std::string expanded = expand_tcl(line.substr(0, line.find(" ;#")));
     Strings words = split(expanded, " \t\r\"{}");
     if (words.size() > 3 && one_of(words[1], {"-d", "--delim"}))
@@ -47,17 +51,36 @@ class Interpreter {
   }
 
   void read_lua(std::string_view line) {
-    if (take_sign(line, "if ")) take_until(line, " then ");
+    if (take_sign(line, "if ")) note_condition(take_until(line, " then"));
     take_sign(line, "local ");
     line = trim(line);
+    if (line.empty() || starts_with_any(line, {"--", ")"})) return;
     const std::string name(take_name(line));
     if (take_sign(line, "="))
       follow("set", {name, lua_value(line, 0)});
     else if (take_sign(line, "(") || take_sign(line, "{"))
       follow(replace_all(name, "_", "-"), lua_arguments(line, 0));
+    else
+      follow(name, {});
   }
 
  private:
+  // A procedure or a description, which may go on for lines.
+  bool is_only_text(std::string_view line) {
+    if (open_braces_ <= 0 && !starts_with_any(line, {"proc ", "module-whatis"})) return false;
+    open_braces_ = std::max(open_braces_, 0L) + std::ranges::count(line, '{') - std::ranges::count(line, '}');
+    return true;
+  }
+
+  // Loading a module only if it is not loaded yet is as good as loading it.
+  void note_condition(const std::string& condition) {
+    const bool is_guard = contains_any(condition, {"is-loaded", "isloaded"}) &&
+                          contains_any(condition, {"!", "not"}) &&
+                          !contains_any(condition, {"&&", "||", " and ", " or "});
+    has_conditions_ |= !is_guard;
+    module_.is_certain &= is_guard;
+  }
+
   std::string variable(std::string_view name) const {
     const auto found = variables_.find(std::string(name));
     return found == variables_.end() || found->second.size() > longest_value ? unknown_part : found->second;
@@ -123,29 +146,78 @@ class Interpreter {
     }
   }
 
-  void follow(const std::string& command, Strings arguments) {
-    std::erase_if(arguments, [](const std::string& word) { return word.starts_with("-"); });
-    if (arguments.empty()) return;
-    const std::string& first = arguments.front();
-    const Strings rest(arguments.begin() + 1, arguments.end());
-    if (command == "set") assign(first, join(rest, " "));
-    if (one_of(command, {"setenv", "pushenv"})) {
-      variables_["env " + first] = join(rest, " ");
-      module_.hides_load_errors |= first.ends_with(load_errors_parameter) && is_off(join(rest, " "));
-      module_.is_mpi |= one_of(first, {"MPI_BIN", "I_MPI_ROOT"});
+  void note_assignment(Assignment::Kind kind, const std::string& name, const std::string& value) {
+    if (!name.empty() && all_in(name, is_name_character) && !contains(value, unknown_part))
+      module_.assignments.push_back({kind, name, value});
+    else
+      module_.is_certain = false;
+  }
+
+  void follow_load(const std::string& command, const Strings& names, bool has_options) {
+    if (contains(join(names, ""), unknown_part)) {
+      module_.is_understood = false;
+      return;
     }
-    if (command == "family") module_.is_mpi |= lower(first) == "mpi";
-    if (one_of(command, {"load", "add", "depends-on", "always-load", "prereq"}))
-      append(module_.loads, arguments);
-    if (command == "use") add_folders(arguments, module_.modules);
-    if (!one_of(command, {"prepend-path", "append-path"})) return;
-    if (first == "PATH") add_folders(rest, module_.programs);
-    if (first == "LD_LIBRARY_PATH") add_folders(rest, module_.libraries);
-    if (first == "MODULEPATH") add_folders(rest, module_.modules);
+    append(module_.loads, names);
+    if (command == "prereq") append(module_.prerequisites, names);
+    if (has_conditions_ || has_options) return;
+    // In Tcl, one of the names after prereq is enough.
+    if (command == "prereq") return module_.requirements.push_back(names);
+    for (const auto& name : names) module_.requirements.push_back({name});
+  }
+
+  void follow_path(const std::string& command, const std::string& name, const Strings& values) {
+    note_assignment(command == "append-path" ? Assignment::Kind::append : Assignment::Kind::prepend, name,
+                    join(values, ":"));
+    if (name == "PATH") add_folders(values, module_.programs);
+    if (name == "LD_LIBRARY_PATH") add_folders(values, module_.libraries);
+    if (name == "MODULEPATH") add_folders(values, module_.modules);
+  }
+
+  void follow_setenv(const std::string& name, const std::string& value) {
+    variables_["env " + name] = value;
+    note_assignment(Assignment::Kind::set, name, value);
+    if (name == "LD_LIBRARY_PATH") add_folders({value}, module_.libraries);
+    module_.hides_load_errors |= name.ends_with(load_errors_parameter) && is_off(value);
+    module_.is_mpi |= one_of(name, {"MPI_BIN", "I_MPI_ROOT"});
+  }
+
+  // A command that is not known here may do anything.
+  void follow(const std::string& command, Strings arguments) {
+    if (one_of(command,
+               {"end", "help", "whatis", "puts", "conflict", "add-property", "set-alias", "LmodMessage"}))
+      return;
+    if (one_of(command, {"else", "elseif"})) note_condition(command);
+    const auto first =
+        std::ranges::find_if(arguments, [](const auto& word) { return !word.starts_with("-"); });
+    const bool has_options = first != arguments.begin();
+    arguments.erase(arguments.begin(), first);
+    if (arguments.empty()) {
+      module_.is_understood &= command == "else";
+      return;
+    }
+    const std::string& name = arguments.front();
+    const Strings rest(arguments.begin() + 1, arguments.end());
+    if (command == "set")
+      assign(name, join(rest, " "));
+    else if (one_of(command, {"setenv", "pushenv"}))
+      follow_setenv(name, join(rest, " "));
+    else if (command == "family")
+      module_.is_mpi |= lower(name) == "mpi";
+    else if (one_of(command, {"load", "add", "depends-on", "always-load", "prereq"}))
+      follow_load(command, arguments, has_options);
+    else if (command == "use")
+      add_folders(arguments, module_.modules);
+    else if (one_of(command, {"prepend-path", "append-path"}))
+      follow_path(command, name, rest);
+    else
+      module_.is_understood = false;
   }
 
   Modulefile& module_;
   Variables variables_;
+  long open_braces_ = 0;
+  bool has_conditions_ = false;
 };
 
 // Lua's block comments and long strings, which hold help texts.
@@ -166,10 +238,42 @@ bool has_name_of_mpi(const Modulefile& module) {
   });
 }
 
-bool goes_by(const Modulefile& module, const std::string& name) {
-  const std::string path = before(module.path, ".lua");
-  return path.ends_with("/" + name) || dir_name(path).ends_with("/" + name);
+bool makes_available(const Modulefile& parent, const Modulefile& module) {
+  return any_in(parent.modules,
+                [&](const std::string& folder) { return module.path.starts_with(folder + "/"); });
 }
+
+// Takes each module after those that it builds on.
+class OrderOfLoading {
+ public:
+  explicit OrderOfLoading(const std::vector<Modulefile>& all) : all_(all) {}
+
+  void take(const Modulefile& module, bool is_typed) {
+    if (!taken_.insert(&module).second) return;
+    take_latest([&](const Modulefile& other) { return makes_available(other, module); }, true);
+    for (const auto& name : module.loads)
+      take_latest([&](const Modulefile& other) { return other.goes_by(name); },
+                  has(module.prerequisites, name));
+    order.loaded.push_back(&module);
+    if (is_typed) order.typed.push_back(&module);
+  }
+
+  LoadOrder order;
+
+ private:
+  void take_latest(const std::function<bool(const Modulefile&)>& fits, bool is_typed) {
+    const Modulefile* latest = nullptr;
+    for (const Modulefile& other : all_) {
+      if (!fits(other)) continue;
+      if (taken_.contains(&other)) return;
+      if (latest == nullptr || is_older(base_name(latest->path), base_name(other.path))) latest = &other;
+    }
+    if (latest != nullptr) take(*latest, is_typed);
+  }
+
+  const std::vector<Modulefile>& all_;
+  std::set<const Modulefile*> taken_;
+};
 
 }  // namespace
 
@@ -177,10 +281,24 @@ std::string Modulefile::name() const {
   return base_name(dir_name(path)) + "/" + before(base_name(path), ".lua");
 }
 
+std::string Modulefile::full_name() const {
+  return folder.empty() ? name() : before(path.substr(folder.size() + 1), ".lua");
+}
+
+// A name may leave out the version, or the version's last numbers.
+bool Modulefile::goes_by(const std::string& wanted) const {
+  const std::string stem = before(before(before(wanted, "@"), "/default"), "/latest");
+  const std::string file = before(path, ".lua");
+  if (file.ends_with("/" + stem) || dir_name(file).ends_with("/" + stem)) return true;
+  const std::string own = full_name();
+  return own.starts_with(stem + "/") ||
+         (contains(stem, "/") && starts_with_any(own, {stem + ".", stem + "-"}));
+}
+
 std::optional<Modulefile> parse_modulefile(const std::string& path, std::string_view content) {
   const bool is_lua = path.ends_with(".lua");
   if (!is_lua && !content.starts_with("#%Module")) return std::nullopt;
-  Modulefile module{path, {}, {}, {}, {}};
+  Modulefile module{path};
   module.is_mpi = has_name_of_mpi(module);
   Interpreter interpreter(module);
   const std::string code = replace_all(is_lua ? without_blocks(content) : std::string(content), "\r", "");
@@ -219,15 +337,18 @@ std::vector<const Modulefile*> loaded_with(const Modulefile& module, const std::
   std::vector<const Modulefile*> loaded{&module};
   for (std::size_t next = 0; next < loaded.size(); ++next) {
     const Modulefile& current = *loaded[next];
-    const auto holds_current = [&](const std::string& folder) {
-      return current.path.starts_with(folder + "/");
-    };
     for (const Modulefile& other : all)
-      if (any_in(other.modules, holds_current) ||
-          any_in(current.loads, [&](const std::string& name) { return goes_by(other, name); }))
+      if (makes_available(other, current) ||
+          any_in(current.loads, [&](const std::string& name) { return other.goes_by(name); }))
         add_once(loaded, &other);
   }
   return loaded;
+}
+
+LoadOrder load_order_of(const Modulefile& module, const std::vector<Modulefile>& all) {
+  OrderOfLoading loading(all);
+  loading.take(module, /*is_typed=*/true);
+  return loading.order;
 }
 
 }  // namespace cc::checks::mpi

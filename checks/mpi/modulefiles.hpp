@@ -9,16 +9,30 @@ namespace cc::checks::mpi {
 constexpr const char* load_errors_parameter = "mca_base_component_show_load_errors";
 inline bool is_off(const std::string& value) { return one_of(lower(value), {"0", "false", "no", "none"}); }
 
+// A change that a module makes to a variable.
+struct Assignment {
+  enum class Kind { set, prepend, append };
+  Kind kind;
+  std::string name, value;
+};
+
 struct Modulefile {
   std::string path;
-  Strings programs, libraries, modules;  // the folders that it adds to PATH, LD_LIBRARY_PATH and MODULEPATH
-  Strings loads;                         // the names of other modules
-  bool is_mpi = false;                   // by its name, its family or its variables
-  bool is_understood = true;             // every folder that it adds could be worked out
-
+  std::string folder = {};  // the entry of MODULEPATH that it lies in
+  // The folders that it adds to PATH, LD_LIBRARY_PATH and MODULEPATH.
+  Strings programs = {}, libraries = {}, modules = {};
+  Strings loads = {};                      // the names of other modules
+  Strings prerequisites = {};              // those among them that the user may have to load first
+  std::vector<Strings> requirements = {};  // it cannot be loaded unless one name of each list exists
+  std::vector<Assignment> assignments = {};
+  bool is_mpi = false;        // by its name, its family or its variables
+  bool is_understood = true;  // all its commands were followed, and every folder that it adds worked out
+  bool is_certain = true;     // also, no assignment is computed or depends on a condition
   bool hides_load_errors = false;
 
-  std::string name() const;  // the last two parts of the path, as in openmpi5/5.0.3
+  std::string name() const;       // the last two parts of the path, as in openmpi5/5.0.3
+  std::string full_name() const;  // the path from `folder` on
+  bool goes_by(const std::string& wanted) const;
 };
 
 // Nothing if the content is no modulefile.
@@ -27,7 +41,14 @@ std::optional<Modulefile> parse_modulefile(const std::string& path, std::string_
 // The folders in which the image's module command would look at first.
 Strings system_module_folders(const Root& root);
 
-// The module, those that it loads, and those that make it available in a hierarchy.
+// The module, all versions of those that it loads, and those that make it available in a hierarchy.
 std::vector<const Modulefile*> loaded_with(const Modulefile& module, const std::vector<Modulefile>& all);
+
+// How a user gets one module, where the latest version is taken for the default.
+struct LoadOrder {
+  std::vector<const Modulefile*> typed;   // after "module load"
+  std::vector<const Modulefile*> loaded;  // those, and what they load by themselves
+};
+LoadOrder load_order_of(const Modulefile& module, const std::vector<Modulefile>& all);
 
 }  // namespace cc::checks::mpi
