@@ -17,7 +17,7 @@ const Trait programs{.name = "ssh_programs",
                      .scope = Scope::image,
                      .form = Form::inventory};
 
-void judge_programs_of_image(const UnloadablePrograms& programs_found, Findings& findings) {
+void judge_programs_of_image(const ImageFaults& programs_found, Findings& findings) {
   if (programs_found.lacking.empty()) return;
   Strings paths;
   Strings lacking;
@@ -32,9 +32,24 @@ void judge_programs_of_image(const UnloadablePrograms& programs_found, Findings&
       .fix = "install OpenSSH's packages and their libraries in the image again";
 }
 
+void judge_private_keys(const ImageFaults& found, Findings& findings) {
+  if (!found.unsearched.empty())
+    findings.unseen.push_back(
+        text("{} was not searched for private keys, since you may not read it.", found.unsearched.front()));
+  if (found.private_keys.empty()) return;
+  const Strings keys(found.private_keys.begin(), found.private_keys.end());
+  findings
+      .add("ssh.baked-private-key", Severity::error, {head_id},
+           "the image contains a private ssh key, which anyone who has the image could use")
+      .evidence(shorten(join(keys, " "), 300))
+      .fix = "take the key out of the image, and replace it wherever it is trusted";
+}
+
 void judge_image(const Cluster& cluster, Findings& findings) {
-  if (const UnloadablePrograms* found = cluster.facts(link_programs, head_id))
+  if (const ImageFaults* found = cluster.facts(examine_image, head_id)) {
     judge_programs_of_image(*found, findings);
+    judge_private_keys(*found, findings);
+  }
   const Setup* setup = cluster.facts(read_setup, head_id);
   if (setup == nullptr || setup->host_key_files.empty()) return;
   findings
@@ -60,7 +75,7 @@ class SshCheck final : public Check {
     Tasks tasks = plan_key_questions(cluster);
     tasks.push_back(task(read_setup, cluster.reached(), {cluster.options.image_root}));
     if (cluster.job.mode == Mode::image)
-      tasks.emplace_back(task(link_programs, {head_id}, {cluster.options.image_root})).is_optional = true;
+      tasks.emplace_back(task(examine_image, {head_id}, {cluster.options.image_root})).is_optional = true;
     return tasks;
   }
 

@@ -17,12 +17,14 @@ struct Setup {
             lacks_key, has_rsh)
 };
 
-struct UnloadablePrograms {
-  Marked<TextKind::path, std::map<std::string, Strings>> lacking;  // by program, as Linker::lacking says it
-  CC_FIELDS(lacking)
+struct ImageFaults {
+  Marked<TextKind::path, std::map<std::string, Strings>> lacking;  // by program, what obstacles_to_start says
+  std::vector<FilePath> private_keys;
+  std::vector<FilePath> unsearched;  // homes that this process may not look into
+  CC_FIELDS(lacking, private_keys, unsearched)
 };
 
-inline constexpr Operation<RootArguments, UnloadablePrograms> link_programs{"ssh.image"};
+inline constexpr Operation<RootArguments, ImageFaults> examine_image{"ssh.image"};
 
 struct KnownKey {
   std::string type, fingerprint, file;

@@ -34,17 +34,35 @@ std::string describe_file(const std::string& path) {
 
 constexpr const char* program_folders = "/usr/bin:/usr/sbin:/bin:/sbin:/usr/local/bin:/usr/local/sbin";
 
+// A running system's /home is not its image's.
+void find_private_keys(const Root& root, ImageFaults& found) {
+  constexpr std::size_t header_bytes = 256;
+  Strings homes{"/root", "/etc/skel"};
+  if (!root.is_live()) append(homes, root.glob("/home/*"));
+  for (const auto& home : homes) {
+    const auto folder = root.resolve(home + "/.ssh");
+    if (folder ? access(root.outside(*folder).c_str(), R_OK | X_OK) != 0 : errno == EACCES)
+      found.unsearched.emplace_back(home);
+    for (const auto& path : root.glob(home + "/.ssh/*"))
+      if (contains(root.read(path, header_bytes).value_or(""), "PRIVATE KEY-----"))
+        found.private_keys.emplace_back(path);
+  }
+}
+
 // Since OpenSSH 9.8, sshd hands each connection to programs of its own.
-UnloadablePrograms find_unloadable(const RootArguments& where, OperationContext& /*context*/) {
+ImageFaults examine_ssh_of_image(const RootArguments& where, OperationContext& /*context*/) {
   const Root root(where.root);
-  Linker linker(root, {});
-  UnloadablePrograms found;
-  for (const char* name : {"ssh", "sshd", "sshd-session", "sshd-auth"}) {
+  Linker linker(root);
+  OrdinaryUser user(root), starter_of_sshd(root, /*has_own_rights=*/true);
+  ImageFaults found;
+  for (const std::string name : {"ssh", "sshd", "sshd-session", "sshd-auth"}) {
     const auto path = root.which(name, text("{}:/usr/libexec/openssh:/usr/lib/openssh", program_folders));
-    if (const Strings lacking = path ? linker.lacking(root.resolve(*path).value_or(*path)) : Strings{};
+    if (!path || (name != "ssh" && !root.read(*path, 0))) continue;
+    if (const Strings lacking = obstacles_to_start(*path, linker, name == "ssh" ? user : starter_of_sshd);
         !lacking.empty())
       found.lacking[*path] = lacking;
   }
+  find_private_keys(root, found);
   return found;
 }
 
@@ -176,7 +194,7 @@ PeerLogin log_in_sparingly(const PeerLoginArguments& arguments, OperationContext
 }  // namespace
 
 Implementations operations() {
-  return {implement(link_programs, find_unloadable), implement(read_setup, setup_of),
+  return {implement(examine_image, examine_ssh_of_image), implement(read_setup, setup_of),
           implement(screen_keys, screen), implement(try_login, log_in_sparingly)};
 }
 
