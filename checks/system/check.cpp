@@ -106,6 +106,7 @@ class SystemCheck final : public Check {
     Tasks tasks{task(read_clock, running), task(read_kernel, running),
                 task(read_image, cluster.reached(), {cluster.options.image_root})};
     tasks.front().timed = true;
+    append(tasks, plan_users_view(cluster));
     if (cluster.records_image())
       tasks.emplace_back(task(read_software, {head_id}, {cluster.options.image_root})).is_optional = true;
     return tasks;
@@ -153,6 +154,7 @@ class SystemCheck final : public Check {
           .fix = "install a shell as /bin/sh, and getent from the C library's tools";
     if (software != nullptr && !software->rpm_problem.empty())
       findings.unseen.push_back(text("rpm's list of packages was not read: {}.", software->rpm_problem));
+    judge_users_view(cluster, findings);
     judge_clocks(cluster, findings);
   }
 };

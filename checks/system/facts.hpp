@@ -1,6 +1,7 @@
 #pragma once
 
-#include "clustercheck/operation.hpp"
+#include "clustercheck/check.hpp"
+#include "lib/base/access.hpp"
 
 namespace cc::checks::system {
 
@@ -21,6 +22,31 @@ struct Software {
 
 void read_rpm_packages(const Root& root, Millis limit, Software& software);
 
+struct UsersArguments {
+  std::string root;
+  bool is_gate = false;  // /dev and /run then are not what the nodes will have
+  CC_FIELDS(root, is_gate)
+};
+
+// A file or a folder that every job needs, and that ordinary users cannot use.
+struct Barrier {
+  FilePath wanted;
+  std::optional<Denial> denial;  // nothing if it is missing
+  bool stops_jobs = false;
+  CC_FIELDS(wanted, denial, stops_jobs)
+};
+
+struct UsersView {
+  std::vector<Barrier> barriers;
+  Marked<TextKind::path, std::map<std::string, Strings>> broken_tools;  // what obstacles_to_start says
+  FilePath nologin;
+  CC_FIELDS(barriers, broken_tools, nologin)
+};
+
+UsersView look_as_user(const UsersArguments& arguments, OperationContext& context);
+Tasks plan_users_view(const Cluster& cluster);
+void judge_users_view(const Cluster& cluster, Findings& findings);
+
 struct Kernel {
   Version release;
   std::string governor, huge_pages;
@@ -38,6 +64,7 @@ struct Time {
 
 inline constexpr Operation<RootArguments, Image> read_image{"system.image"};
 inline constexpr Operation<RootArguments, Software> read_software{"system.software"};
+inline constexpr Operation<UsersArguments, UsersView> read_users_view{"system.users-view"};
 inline constexpr Operation<NoArguments, Kernel> read_kernel{"system.kernel"};
 inline constexpr Operation<NoArguments, Time> read_clock{"system.clock"};
 

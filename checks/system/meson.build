@@ -1,1 +1,4 @@
-check = {'judge': files('check.cpp'), 'operations': files('operations.cpp', 'rpm.cpp')}
+check = {
+  'judge': files('check.cpp', 'users_verdict.cpp'),
+  'operations': files('operations.cpp', 'rpm.cpp', 'users_view.cpp'),
+}

@@ -93,7 +93,7 @@ Time clock(const NoArguments& /*arguments*/, OperationContext& /*context*/) {
 
 Implementations operations() {
   return {implement(read_image, image), implement(read_software, software),
-          implement(read_kernel, running_kernel, Blocking::never),
+          implement(read_users_view, look_as_user), implement(read_kernel, running_kernel, Blocking::never),
           implement(read_clock, clock, Blocking::never)};
 }
 

@@ -46,7 +46,9 @@ enum class Cause {
   rdma_untested,
   fewer_cpus,
   less_memory,
-  fewer_gpus
+  fewer_gpus,
+  broken_system,
+  broken_mpi
 };
 
 // What a finding and a trial launch say about each other. Each value says more than the one before.

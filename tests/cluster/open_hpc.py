@@ -108,6 +108,7 @@ def copy_mpi(name, root):
 def build(root):
     for folder in ("usr/bin", "usr/lib", "usr/lib64", "usr/local/bin", "etc/profile.d", "dev", "proc", "sys", "tmp", "root"):
         (root / folder).mkdir(parents=True)
+    (root / "tmp").chmod(0o1777)
     for folder in ("bin", "lib", "lib64"):
         (root / folder).symlink_to(f"usr/{folder}")
     tools = [f"/usr/bin/{name}" for name in ("sh", "env", "getent", "unshare", "hostname", "ssh")] + ["/usr/sbin/sshd"]
