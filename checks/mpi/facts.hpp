@@ -1,6 +1,8 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "clustercheck/image_trial.hpp"
+#include "lib/program/linking.hpp"
 #include "lib/program/program.hpp"
 
 namespace cc::checks::mpi {
@@ -45,16 +47,18 @@ struct ImageArguments {
   std::string root;
   Strings parameters;    // to read from the installation's files
   std::string launcher;  // as in InstallationArguments
-  bool is_gate = false;  // then also look for broken pieces
+  bool is_gate = false;  // as in InstallationArguments; otherwise this is a running node
   CC_FIELDS(root, parameters, launcher, is_gate)
 };
 CC_ENUM(Piece, launcher, daemon, library, plug_in)
-struct BrokenPiece {
+// Without any of the LinkFaults, the piece itself is missing.
+struct BrokenPiece : LinkFaults {
   Piece piece = Piece::launcher;
   std::string path;
-  Strings lacking;        // libraries; none if the piece itself is missing
-  bool is_spare = false;  // a launch does without it, and its makers expect that it may not load
-  CC_FIELDS(piece, path, lacking, is_spare)
+  bool is_optional = false;  // a launch does without it
+  bool is_spare = false;     // also, its makers expect that it may not load
+  CC_FIELDS(piece, path, is_optional, is_spare)
+  using Bases = std::tuple<LinkFaults>;
 };
 // The first four are the names of --mpi. An MPI that is `library_only` is started by a scheduler.
 CC_ENUM(MpiKind, openmpi4, openmpi5, mpich, intel, library_only, unknown)
@@ -72,8 +76,17 @@ struct FoundMpi {
   std::vector<BrokenPiece> broken;
   HostSettings settings;
   bool has_hidden_libraries = false;  // its modules add folders that lie outside the image, or are computed
+  Strings scripted_libraries;         // those that it lacks unless a script of its makers adds their folder
+  bool is_for_scheduler = false;      // it was built without a launcher
+  bool lacks_library = false;         // it is an unknown launcher alone, and so no MPI
+  bool is_only_script = false;        // also, that is a script, as the mpiexec of PBS is
+  Marked<TextKind::path, Variables> lost_requirements;  // by a module's name, the modulefile that needs it
+  std::vector<Denial> closed_modules;
+  std::vector<FilePath> unfollowed_modules;  // among those that it is loaded with
+  ImageLaunch launch;                        // its launcher is empty if it cannot be tried
   CC_FIELDS(has_hidden_libraries, kind, title, folder, module, is_primary, files, plug_ins, components,
-            broken, settings)
+            broken, settings, scripted_libraries, is_for_scheduler, lacks_library, is_only_script,
+            lost_requirements, closed_modules, unfollowed_modules, launch)
 };
 
 // Releases up to 0.2.0 looked only on the PATH.
@@ -86,12 +99,15 @@ struct Workings {
   Marked<TextKind::path, Variables> lost_modules;  // by modulefile, the folder that should have an MPI
   std::vector<FilePath> unfollowed_modules;        // of MPIs that lie outside the image, or cannot be found
   Marked<TextKind::version, Strings> plug_ins;     // of the primary MPI, if that is Open MPI up to version 4
+  std::vector<Denial> closed_folders;              // to which the modules of MPIs lead
+  std::vector<FilePath> unsearched;                // since this process may not read them
   bool has_mpi = false;
+  bool is_inspected = false;  // for broken pieces; earlier releases did that only in the gate
   // Only releases up to 0.2.0 give these two, for their one MPI.
   std::vector<BrokenPiece> broken;
   HostSettings settings;
   CC_FIELDS(search, installations, unlisted_folder, lost_modules, unfollowed_modules, plug_ins, has_mpi,
-            broken, settings)
+            broken, settings, closed_folders, unsearched, is_inspected)
 
   void complete() {
     if (search != Searched::on_path || !has_mpi) return;
@@ -130,12 +146,23 @@ inline std::string primary_launcher(const Cluster& cluster) {
 }
 
 Tasks plan_installation(const Cluster& cluster);
+// A few at a time, since they share the machine. `batch` counts from 0.
+Tasks plan_image_trials(const Cluster& cluster, int batch);
 // Call this after judge_daemon: it passes over the hosts whose daemon is already blamed.
 void judge_installation(const Cluster& cluster, Findings& findings);
 // image_verdict.cpp
 std::vector<const Trait*> image_traits();
 Attributes image_attributes(const Workings& workings);
 void judge_image(const Cluster& cluster, const Workings& workings, Findings& findings);
+// piece_verdict.cpp
+std::string description_of(const FoundMpi& mpi);
+// The subject of a sentence about what is lacking.
+inline std::string owner_of_files(const Job& job) {
+  return job.mode == Mode::image ? "the image" : the_culprits;
+}
+void judge_pieces(const Job& job, const FoundMpi& mpi, Findings& findings);
+Finding& report_denials(const Job& job, const std::vector<Denial>& denials, const std::string& what,
+                        Findings& findings);
 
 Tasks plan_daemon(const Cluster& cluster, int round);
 void judge_daemon(const Cluster& cluster, Findings& findings);

@@ -1,6 +1,8 @@
 // All the MPIs of an image, each with the modulefiles that lead to it.
 #include "mpi/image.hpp"
 
+#include <unistd.h>
+
 #include "lib/base/elf.hpp"
 
 namespace cc::checks::mpi {
@@ -19,16 +21,15 @@ class ImageSurvey {
     for (const Modulefile& module : layout_.modules)
       if (module.is_mpi) look_behind(module);
     for (auto& [place, site] : sites_) {
-      const std::string module = equip(site);
-      FoundMpi& found = workings_.installations.emplace_back(inspect_site(root_, site, arguments_));
-      found.module = module;
-      found.has_hidden_libraries = site.has_hidden_libraries;
+      FoundMpi& found = workings_.installations.emplace_back(inspect(site));
       found.is_primary =
           primary && dir_name(*primary) == site.folder && kind_of_launcher(root_, *primary) == site.kind;
       // Released baselines have this list, and an empty one for any other MPI.
       if (found.is_primary && links_open_mpi(*primary)) workings_.plug_ins = found.plug_ins;
     }
     workings_.has_mpi = !workings_.installations.empty();
+    workings_.is_inspected = true;
+    if (arguments_.is_gate) workings_.unsearched = {layout_.closed_paths.begin(), layout_.closed_paths.end()};
     workings_.search = layout_.is_partial ? Searched::in_part : Searched::everywhere;
     return std::move(workings_);
   }
@@ -69,12 +70,13 @@ class ImageSurvey {
   void look_behind(const Modulefile& module) {
     for (const Modulefile* loaded : loaded_with(module, layout_.modules))
       if (any_in(sites_, [&](const auto& entry) { return leads_to(*loaded, entry.second.folder); })) return;
-    const auto is_elsewhere = [&](const std::string& folder) { return is_mounted_later(root_, folder); };
-    if (!module.is_understood || any_in(module.programs, is_elsewhere)) {
+    if (!module.is_understood || has_any_elsewhere(module.programs)) {
       workings_.unfollowed_modules.push_back(module.path);
       return;
     }
     for (const auto& folder : module.programs) {
+      if (const auto denial = user_.denial(folder, Right::run))
+        return add_once(workings_.closed_folders, *denial);
       const auto library = find_any_library(root_, folder);
       if (!library) continue;
       const bool is_open_mpi = links_open_mpi(*library);
@@ -94,42 +96,107 @@ class ImageSurvey {
     });
   }
 
-  // Gives the site the search paths of its modules. Returns the name of one of them, or "".
-  std::string equip(Site& site) const {
-    std::string name;
-    bool is_told = false;
+  bool has_any_elsewhere(const Strings& folders) const {
+    return any_in(folders, [&](const std::string& folder) { return is_mounted_later(root_, folder); });
+  }
+
+  FoundMpi inspect(Site& site) {
+    const Modulefile* module = equip(site);
+    // An MPI that only this process's PATH leads to is the caller's own.
+    const bool is_callers = !arguments_.is_gate && site.folder == workings_.unlisted_folder;
+    OrdinaryUser caller(root_, /*has_own_rights=*/true);
+    FoundMpi found = inspect_site(site, arguments_, linker_, is_callers ? caller : user_);
+    found.has_hidden_libraries = site.has_hidden_libraries;
+    if (module != nullptr) follow_module(*module, found);
+    found.launch.is_guess |= !site.scripted_libraries.empty();
+    return found;
+  }
+
+  // Gives the site the search paths of its modules. Returns one of them, or null.
+  const Modulefile* equip(Site& site) const {
+    const Modulefile* chosen = nullptr;
+    const bool is_on_any_path = one_of(site.folder, {"/usr/bin", "/usr/local/bin"});
     for (const Modulefile& module : layout_.modules) {
-      if (!leads_to(module, site.folder) || (!module.is_mpi && site.folder.starts_with("/usr/bin"))) continue;
-      if (name.empty() || module.is_mpi) name = module.name();
-      is_told = true;
+      if (!leads_to(module, site.folder) || (!module.is_mpi && is_on_any_path)) continue;
+      if (chosen == nullptr || module.is_mpi) chosen = &module;
+      site.is_told = true;
       site.hides_load_errors |= module.hides_load_errors;
       for (const Modulefile* loaded : loaded_with(module, layout_.modules)) {
         append(site.programs, loaded->programs);
         append(site.libraries, loaded->libraries);
-        is_told &= loaded->is_understood;
-        site.has_hidden_libraries |=
-            !loaded->is_understood || any_in(loaded->libraries, [&](const std::string& folder) {
-              return is_mounted_later(root_, folder);
-            });
+        site.is_told &= loaded->is_understood;
+        site.has_hidden_libraries |= !loaded->is_understood || has_any_elsewhere(loaded->libraries);
       }
     }
-    if (!is_told) site.nearby_libraries = libraries_beside(site);
-    return name;
+    if (!arguments_.is_gate) append(site.libraries, split(environment("LD_LIBRARY_PATH"), ":"));
+    if (site.is_told) return chosen;
+    // Its module may be among those that the nodes mount.
+    site.has_hidden_libraries |= has_modules_elsewhere_ && !is_on_any_path;
+    if (site.has_hidden_libraries || has_script_for_libraries(site))
+      site.scripted_libraries = libraries_beside(site);
+    return chosen;
   }
 
-  // Those in the same folder of /opt that belong to no other MPI, as UCX in a bundle such as HPC-X.
-  Strings libraries_beside(const Site& site) const {
-    const std::string bundle = text("/opt/{}/", before(after(site.folder, "/opt/"), "/"));
-    return without(layout_.library_folders, [&](const std::string& folder) {
-      return !folder.starts_with(bundle) || any_in(sites_, [&](const auto& other) {
-        return dir_name(other.second.folder) == dir_name(folder);
-      });
+  bool is_available(const std::string& name) const {
+    return any_in(layout_.modules, [&](const Modulefile& other) { return other.goes_by(name); }) ||
+           contains_any(name, {"=", "+", "~"}) || name.starts_with("/") ||
+           contains(layout_.module_aliases, base_name(name));
+  }
+
+  void follow_module(const Modulefile& module, FoundMpi& found) {
+    found.module = module.name();
+    const LoadOrder order = load_order_of(module, layout_.modules);
+    for (const Modulefile* loaded : order.loaded) {
+      const std::string folder = loaded->folder.empty() ? dir_name(dir_name(loaded->path)) : loaded->folder;
+      found.launch.modules.push_back({loaded->path, folder, loaded->full_name(), has(order.typed, loaded)});
+      found.launch.is_guess |= !loaded->is_understood || !loaded->is_certain;
+      found.launch.needs_mounts |= has_any_elsewhere(loaded->libraries);
+      if (!loaded->is_understood) found.unfollowed_modules.emplace_back(loaded->path);
+      if (const auto denial = user_.denial(loaded->path, Right::read))
+        add_once(found.closed_modules, *denial);
+      for (const Strings& names : loaded->requirements) {
+        if (any_in(names, [&](const std::string& name) { return is_available(name); })) continue;
+        // It may be among the modules that were not read.
+        if (has_modules_elsewhere_ || !layout_.closed_paths.empty() || !loaded->is_understood)
+          found.has_hidden_libraries = found.launch.needs_mounts = true;
+        else
+          found.lost_requirements[names.front()] = loaded->path;
+      }
+    }
+  }
+
+  // As hpcx-init.sh in HPC-X, or the vars.sh of Intel MPI. Scripts are never followed.
+  bool has_script_for_libraries(const Site& site) const {
+    const std::string prefix = dir_name(site.folder);
+    Strings scripts{"/etc/environment", "/etc/profile"};
+    for (const std::string& folder : {std::string("/etc/profile.d"), site.folder, prefix + "/env"})
+      append(scripts, root_.glob(folder + "/*.sh"));
+    for (std::string folder = prefix; folder.size() > 1; folder = dir_name(folder))
+      append(scripts, root_.glob(folder + "/*.sh"));
+    return any_in(scripts, [&](const std::string& script) {
+      return has_any_text(root_.map(script).bytes(), {"LD_LIBRARY_PATH"});
     });
+  }
+
+  // Those that belong to no other MPI, as UCX in a bundle such as HPC-X. The nearest come first.
+  Strings libraries_beside(const Site& site) const {
+    Strings folders = without(layout_.library_folders, [&](const std::string& folder) {
+      return any_in(sites_,
+                    [&](const auto& other) { return dir_name(other.second.folder) == dir_name(folder); });
+    });
+    std::ranges::stable_sort(folders, std::greater(), [&](const std::string& folder) {
+      return std::ranges::mismatch(folder, site.folder).in1 - folder.begin();
+    });
+    return folders;
   }
 
   const ImageArguments& arguments_;
   const Root root_;
   const Layout layout_;
+  const bool has_modules_elsewhere_ = has_any_elsewhere(layout_.module_folders);
+  Linker linker_{root_};
+  // On a running node, a user who is not root asks for themselves.
+  OrdinaryUser user_{root_, !arguments_.is_gate && geteuid() != 0};
   std::map<std::pair<std::string, MpiKind>, Site> sites_;
   Workings workings_;
 };

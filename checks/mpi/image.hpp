@@ -11,7 +11,10 @@ struct Layout {
   Variables program_folders;  // each with the path that its links lead to
   Strings library_folders;    // under /opt and /usr/local
   std::vector<Modulefile> modules;
-  bool is_partial = false;  // the time ran out
+  Strings module_folders;      // that are or may come to be on MODULEPATH
+  std::string module_aliases;  // the text of the files that give modules further names
+  Strings closed_paths;        // that this process may not read
+  bool is_partial = false;     // the time ran out
 };
 
 // On a running host, it does not enter network file systems, which are no part of the image and may hang.
@@ -27,7 +30,8 @@ struct Site {
   Strings programs = {}, libraries = {};
   bool hides_load_errors = false;
   bool has_hidden_libraries = false;  // as in FoundMpi
-  Strings nearby_libraries = {};      // where no module tells, those that a script of its makers may add
+  bool is_told = false;               // modules that are understood say where its libraries are
+  Strings scripted_libraries = {};    // otherwise, the folders that a script of its makers may add
 };
 
 // The kind of MPI that this file launches, by its content.
@@ -37,7 +41,6 @@ std::set<MpiKind> kinds_in(const Root& root, const std::string& folder);
 // The library of an MPI that may have no programs of its own.
 std::optional<std::string> find_any_library(const Root& root, const std::string& folder);
 
-// Looks for broken pieces only if `arguments` ask for that.
-FoundMpi inspect_site(const Root& root, const Site& site, const ImageArguments& arguments);
+FoundMpi inspect_site(const Site& site, const ImageArguments& arguments, Linker& linker, OrdinaryUser& user);
 
 }  // namespace cc::checks::mpi

@@ -1,7 +1,8 @@
 // Whether one MPI of an image has all the pieces that a launch needs.
+#include <sys/stat.h>
+
 #include "lib/base/digest.hpp"
 #include "lib/program/components.hpp"
-#include "lib/program/linking.hpp"
 #include "mpi/image.hpp"
 
 namespace cc::checks::mpi {
@@ -46,18 +47,16 @@ std::string built_in_runtime_folder(std::string_view launcher) {
 
 class Inspector {
  public:
-  Inspector(const Root& root, const Site& site, const ImageArguments& arguments)
-      : root_(root),
-        site_(site),
-        arguments_(arguments),
-        prefix_(dir_name(site.folder)),
-        folders_(folders_under(root, prefix_)),
-        linker_(root, followed_by(site.libraries, folders_), site.nearby_libraries) {}
+  Inspector(const Site& site, const ImageArguments& arguments, Linker& linker, OrdinaryUser& user)
+      : site_(site), arguments_(arguments), linker_(linker), user_(user) {}
 
   FoundMpi inspect() {
     found_.kind = site_.kind;
     found_.folder = site_.folder;
-    if (site_.kind != MpiKind::library_only) require(Piece::launcher, launcher_ = find_launcher());
+    found_.is_for_scheduler = site_.kind == MpiKind::openmpi5 && was_built_without_runtime();
+    found_.lacks_library = site_.kind == MpiKind::unknown && !find_any_library(root_, site_.folder);
+    if (site_.kind != MpiKind::library_only && !found_.is_for_scheduler)
+      require(Piece::launcher, launcher_ = find_launcher());
     switch (site_.kind) {
       case MpiKind::openmpi4:
       case MpiKind::openmpi5: inspect_open_mpi(); break;
@@ -68,29 +67,101 @@ class Inspector {
         break;
       case MpiKind::unknown: break;
     }
+    found_.is_only_script = found_.lacks_library && !is_elf(linker_.file(launcher_).mapped.bytes());
+    if (found_.is_only_script) found_.broken.clear();
     sort_unique(found_.plug_ins);
+    describe_launch();
     return std::move(found_);
   }
 
  private:
+  // Where neither a module nor ld.so.conf speaks of an MPI under /opt, its users name its folders themselves.
+  Strings assumed_folders() const {
+    if (site_.is_told || one_of(prefix_, {"/usr", "/usr/local", "/"})) return {};
+    return without(folders_, [&](const std::string& folder) {
+      return has(linker_.setup.configured_folders, folder) || !root_.exists(folder);
+    });
+  }
+
+  void describe_launch() {
+    ImageLaunch& launch = found_.launch;
+    if (site_.kind == MpiKind::unknown || launcher_.empty()) return;
+    launch.launcher = launcher_;
+    for (const auto& folder : followed_by(assumed_, site_.scripted_libraries))
+      launch.libraries.emplace_back(folder);
+    for (const auto& folder : followed_by({prefix_}, site_.libraries))
+      add_once(launch.folders, FilePath(folder));
+    if (const std::string script = prefix_ + "/env/vars.sh"; !site_.is_told && root_.exists(script))
+      launch.script = script;
+  }
+
+  // Open MPI 5 under --without-prrte has its tools and its library, and nothing that starts ranks.
+  bool was_built_without_runtime() const {
+    const Strings names = root_.list(site_.folder);
+    return has(names, "ompi_info") && !any_in(names, [](const std::string& name) {
+             return starts_with_any(name, {"mpirun", "mpiexec", "prte"});
+           });
+  }
+
+  void note_digest(const std::string& path, const std::string& real) {
+    const std::string_view bytes = linker_.file(real).mapped.bytes();
+    found_.files.push_back(
+        text("{} {}/{}", base_name(path), short_digest(bytes.substr(0, library_bytes)), bytes.size()));
+  }
+
+  bool is_scripted(const std::string& library) const {
+    return any_in(site_.scripted_libraries,
+                  [&](const std::string& folder) { return root_.exists(folder + "/" + library); });
+  }
+
+  // A program is a process of its own. A plug-in comes on top of all that the MPI's programs have loaded.
+  LinkFaults load(Piece piece, const std::string& path) {
+    if (piece == Piece::plug_in) return LoadedProgram(host_of_plug_ins_).load(path);
+    host_of_plug_ins_.load(path);
+    return LoadedProgram(fresh_).load(path);
+  }
+
   void require(Piece piece, const std::string& path) {
+    const bool is_program = piece == Piece::launcher || piece == Piece::daemon;
     const auto real = root_.resolve(path);
-    if (real && piece != Piece::plug_in) {
-      const MappedFile file = root_.map(*real, whole_file);
-      found_.files.push_back(text("{} {}/{}", base_name(path),
-                                  short_digest(file.bytes().substr(0, library_bytes)), file.bytes().size()));
-    }
-    if (!arguments_.is_gate) return;
-    const bool is_there = real && is_usable(piece, *real);
-    Strings lacking = without(is_there ? linker_.lacking(*real) : Strings{}, comes_with_the_node);
-    if (!is_there || !lacking.empty()) found_.broken.push_back({piece, path, lacking});
+    if (real && piece != Piece::plug_in) note_digest(path, *real);
+    const auto denial = is_program ? user_.denial_to_start(path) : user_.denial(path, Right::read);
+    const bool is_there = real && is_usable(is_program, *real);
+    LinkFaults faults = is_there ? load(piece, *real) : LinkFaults{};
+    // A file that nobody may run is as good as missing.
+    if (denial && (is_there || !root_.read(path, 0))) add_once(faults.denials, *denial);
+    std::erase_if(faults.lacking, comes_with_the_node);
+    for (const auto& library : faults.lacking)
+      if (is_scripted(library)) add_once(found_.scripted_libraries, library);
+    std::erase_if(faults.lacking,
+                  [&](const auto& library) { return has(found_.scripted_libraries, library); });
+    if (!is_there || !faults.is_empty()) found_.broken.push_back({faults, piece, path});
   }
 
   // A program may be a script.
-  bool is_usable(Piece piece, const std::string& path) const {
-    const std::string start = root_.read(path, 4).value_or("");
-    if (piece == Piece::library || piece == Piece::plug_in) return is_elf(start);
-    return !start.empty() && root_.is_executable(path);
+  bool is_usable(bool is_program, const std::string& path) const {
+    const std::string_view content = linker_.file(path).mapped.bytes();
+    if (!is_program) return is_elf(content);
+    struct stat status {};
+    stat(root_.outside(path).c_str(), &status);
+    return !content.empty() && (status.st_mode & 0111U) != 0;
+  }
+
+  // A program finds the library by its name, unless the compiler's wrapper gives it a run path. Without a
+  // sign that the image is meant to lead to the library, that is left to its users.
+  void require_library(const std::string& library) {
+    require(Piece::library, library);
+    const std::string name = base_name(library);
+    const bool is_configured = has(linker_.setup.configured_folders, dir_name(library));
+    const bool is_misled = site_.is_told && any_in(site_.libraries, [&](const std::string& folder) {
+                             return !root_.exists(folder);
+                           });
+    if (!(is_configured || is_misled) || !found_.broken.empty() || fresh_.find(name, library)) return;
+    for (const char* wrapper : {"/bin/mpicc", "/share/openmpi/mpicc-wrapper-data.txt"})
+      if (has_any_text(root_.map(prefix_ + wrapper).bytes(), {"-rpath"})) return;
+    found_.broken.push_back({{.lacking = {name}, .uncached = is_configured ? Strings{name} : Strings{}},
+                             Piece::library,
+                             "a program"});
   }
 
   // Where several MPIs share a folder, each has a name of its own, as in mpirun.mpich. This function and the
@@ -125,8 +196,7 @@ class Inspector {
   void inspect_mpich() {
     require(Piece::daemon, site_.folder + "/hydra_pmi_proxy");
     const std::string library = first_of(folders_, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"});
-    require(Piece::library, library);
-    if (!arguments_.is_gate) return;
+    require_library(library);
     const bool is_mvapich = has_any_text(root_.map(library, whole_file).bytes(), {"MVAPICH"});
     found_.title = is_mvapich ? "MVAPICH" : "MPICH" + version_in(launcher_);
   }
@@ -138,9 +208,9 @@ class Inspector {
     for (const char* daemon : {"/hydra_bstrap_proxy", "/hydra_pmi_proxy"})
       require(Piece::daemon, site_.folder + daemon);
     const std::string library = first_of(folders_, {"libmpi.so.12"});
-    require(Piece::library, library);
+    require_library(library);
     const std::string fabric =
-        linker_.find("libfabric.so.1", library).value_or(first_of(folders_, {"libfabric.so.1"}));
+        fresh_.find("libfabric.so.1", library).value_or(first_of(folders_, {"libfabric.so.1"}));
     require(Piece::library, fabric);
     Strings provider_folders = folders_;
     for (const auto& folder : folders_) provider_folders.push_back(folder + "/prov");
@@ -170,42 +240,45 @@ class Inspector {
     const bool is_version_4 = site_.kind == MpiKind::openmpi4;
     if (is_version_4) {
       require(Piece::daemon, site_.folder + "/orted");
-    } else {
+    } else if (!found_.is_for_scheduler) {
       const Strings runtime = runtime_folders();
       require(Piece::launcher, first_of(runtime, {"prterun"}));
       require(Piece::daemon, first_of(runtime, {"prted"}));
     }
     const std::string library = first_of(folders_, {"libmpi.so.40", "libmpi.so.20"});
-    require(Piece::library, library);
+    require_library(library);
     for (const auto& folder : folders_)
       for (const auto& file : plug_in_files(root_, folder)) {
         found_.plug_ins.push_back(library_stem(file));
         found_.components.push_back(component_of(file));
         require(Piece::plug_in, file);
       }
-    if (!arguments_.is_gate) return;
-    found_.title =
-        "Open MPI" + version_in(is_version_4 ? first_of(folders_, {"libopen-pal.so.40"}) : launcher_);
+    const std::string versioned = is_version_4 ? first_of(folders_, {"libopen-pal.so.40"}) : launcher_;
+    found_.title = "Open MPI" + version_in(versioned.empty() ? site_.folder + "/ompi_info" : versioned);
     read_parameters();
-    mark_spare_plug_ins();
     const Strings built_in = built_in_components(root_, library);
     append(found_.components, built_in);
+    mark_spare_plug_ins(has(built_in, "pml_ob1"));
     // A build has the components that a launch needs either all inside its libraries, or all as plug-ins.
     const bool is_readable = !any_in(found_.broken, [](const BrokenPiece& one) {
-      return one.piece == Piece::library && one.lacking.empty();
+      return one.piece == Piece::library && (one.is_empty() || !one.denials.empty());
     });
     if (is_readable && !has(built_in, "pml_ob1") && library.ends_with(".40")) require_plug_ins();
   }
 
-  bool has_chosen_other_pml() const {
-    return any_in(found_.settings.files, [](const auto& file) {
-      const std::string& list = value_of(file.second, "pml");
-      return !list.empty() && contains(list, "ob1") == list.starts_with("^");
-    });
+  // What a parameter file that rules out ob1 leaves, as one need; or "".
+  std::string chosen_other_pml() const {
+    for (const auto& [path, values] : found_.settings.files) {
+      const std::string& list = value_of(values, "pml");
+      if (list.empty() || contains(list, "ob1") != list.starts_with("^")) continue;
+      return list.starts_with("^") ? "pml_" : "pml_" + join(split(list, ", "), "|pml_");
+    }
+    return "";
   }
 
   Strings needed_components() const {
-    Strings needs = split(has_chosen_other_pml() ? "pml_" : plug_ins_of_ob1);
+    const std::string other_pml = chosen_other_pml();
+    Strings needs = split(other_pml.empty() ? plug_ins_of_ob1 : other_pml);
     append(needs, split(plug_ins_of_library));
     if (site_.kind == MpiKind::openmpi4) append(needs, split(plug_ins_of_orte));
     return needs;
@@ -217,19 +290,26 @@ class Inspector {
         continue;
       const bool is_exact = !contains(need, "|") && !need.ends_with("_");
       found_.broken.push_back(
-          {Piece::plug_in, text("mca_{}{}.so", before(need, "|"), is_exact ? "" : "*"), {}});
+          {{}, Piece::plug_in, text("mca_{}{}.so", before(need, "|"), is_exact ? "" : "*")});
     }
   }
 
-  void mark_spare_plug_ins() {
+  // A plug-in that does not load matters only if no other serves the same need.
+  void mark_spare_plug_ins(bool has_needs_built_in) {
     const auto hides_errors = [](const auto& file) {
       return is_off(value_of(file.second, load_errors_parameter));
     };
-    if (!site_.hides_load_errors && !any_in(found_.settings.files, hides_errors)) return;
-    const Strings needs = needed_components();
+    const bool is_expected = site_.hides_load_errors || any_in(found_.settings.files, hides_errors);
+    Strings working = found_.components;
+    for (const BrokenPiece& broken : found_.broken) std::erase(working, component_of(broken.path));
+    const Strings needs = has_needs_built_in ? split(chosen_other_pml()) : needed_components();
+    const Strings unmet = without(needs, [&](const std::string& need) {
+      return any_in(working, [&](const std::string& component) { return serves(component, need); });
+    });
     for (BrokenPiece& broken : found_.broken) {
       const auto is_served = [&](const std::string& need) { return serves(component_of(broken.path), need); };
-      broken.is_spare = broken.piece == Piece::plug_in && !any_in(needs, is_served);
+      broken.is_optional = broken.piece == Piece::plug_in && !any_in(unmet, is_served);
+      broken.is_spare = broken.is_optional && is_expected;
     }
   }
 
@@ -243,12 +323,16 @@ class Inspector {
     found_.settings = read_settings(sources, root_);
   }
 
-  const Root& root_;
   const Site& site_;
   const ImageArguments& arguments_;
-  std::string prefix_, launcher_;
-  Strings folders_;
-  Linker linker_;
+  Linker& linker_;
+  OrdinaryUser& user_;
+  const Root& root_ = linker_.root;
+  const std::string prefix_ = dir_name(site_.folder);
+  const Strings folders_ = folders_under(root_, prefix_), assumed_ = assumed_folders();
+  LoadedProgram fresh_{linker_, user_, followed_by(site_.libraries, assumed_)};
+  LoadedProgram host_of_plug_ins_ = fresh_;
+  std::string launcher_;
   FoundMpi found_;
 };
 
@@ -300,8 +384,8 @@ std::set<MpiKind> kinds_in(const Root& root, const std::string& folder) {
   return kinds;
 }
 
-FoundMpi inspect_site(const Root& root, const Site& site, const ImageArguments& arguments) {
-  return Inspector(root, site, arguments).inspect();
+FoundMpi inspect_site(const Site& site, const ImageArguments& arguments, Linker& linker, OrdinaryUser& user) {
+  return Inspector(site, arguments, linker, user).inspect();
 }
 
 }  // namespace cc::checks::mpi

@@ -1,6 +1,9 @@
 // Where an image may have MPIs: in the system's folders, under /opt, and wherever modulefiles point.
+#include <unistd.h>
+
 #include <filesystem>
 
+#include "lib/base/planned_mounts.hpp"
 #include "mpi/image.hpp"
 
 namespace cc::checks::mpi {
@@ -34,20 +37,6 @@ bool holds_no_installation(const std::string& name, const Strings& beside) {
          one_of(name, {"include", "doc", "man", "src", "node_modules", "conda-meta"});
 }
 
-// Where fstab, systemd and autofs mount something.
-Strings planned_mount_points(const Root& root) {
-  Strings points;
-  for (const auto& line : root.config_lines("/etc/fstab"))
-    if (const Strings fields = split(line); fields.size() > 2) points.push_back(fields[1]);
-  for (const auto& unit : root.glob("/etc/systemd/system/*mount"))
-    for (const auto& line : root.config_lines(unit))
-      if (line.starts_with("Where=")) points.push_back(after(line, "="));
-  for (const char* maps : {"/etc/auto.*", "/etc/auto.master.d/*"})
-    for (const auto& map : root.glob(maps))
-      for (const auto& line : root.config_lines(map)) points.push_back(before(line, " "));
-  return without(points, [](const std::string& point) { return !point.starts_with("/"); });
-}
-
 class Search {
  public:
   Search(const Root& root, Clock::time_point deadline)
@@ -59,13 +48,19 @@ class Search {
       for (const auto& prefix : root_.glob(parent))
         if (!is_remote(prefix) && root_.exists(prefix + "/bin")) add_programs(prefix + "/bin");
     for (const char* tree : {"/opt", "/usr/local", "/usr/mpi", "/usr/lib64/mpi"}) walk(tree, 0);
-    for (const auto& folder : system_module_folders(root_)) read_modules(folder, 0);
+    layout_.module_folders = system_module_folders(root_);
+    for (const auto& folder : layout_.module_folders) read_modules(folder, 0);
     // The list grows while it is read.
     for (std::size_t next = 0; next < layout_.modules.size(); ++next) {
       const Modulefile module = layout_.modules[next];
       for (const auto& folder : module.modules) read_modules(folder, 0);
+      for (const auto& folder : module.modules) add_once(layout_.module_folders, folder);
       for (const auto& folder : module.programs) add_programs(folder);
     }
+    for (Modulefile& module : layout_.modules)
+      for (const auto& folder : layout_.module_folders)
+        if (module.path.starts_with(folder + "/") && folder.size() > module.folder.size())
+          module.folder = folder;
     return std::move(layout_);
   }
 
@@ -77,6 +72,14 @@ class Search {
   bool may_enter(const std::string& path, int depth) {
     layout_.is_partial |= Clock::now() > deadline_;
     return !layout_.is_partial && depth <= deepest_folder && !is_remote(path);
+  }
+
+  // To this process.
+  bool is_closed(const std::string& path) {
+    const auto real = root_.resolve(path);
+    if (!real || access(root_.outside(*real).c_str(), R_OK) == 0) return false;
+    layout_.closed_paths.push_back(path);
+    return true;
   }
 
   void add_programs(const std::string& folder) {
@@ -95,6 +98,7 @@ class Search {
   void walk(const std::string& folder, int depth) {
     if (!may_enter(folder, depth) || !follows(folder, depth)) return;
     const Strings names = root_.list(folder);
+    if (names.empty() && errno == EACCES && is_closed(folder)) return;
     const bool is_another_image = has(names, "etc") && has(names, "usr") && has(names, "proc");
     for (const auto& name : is_another_image ? Strings{} : names) {
       const std::string path = folder + "/" + name;
@@ -112,11 +116,17 @@ class Search {
   void read_modules(const std::string& path, int depth) {
     constexpr std::size_t largest_modulefile = 256U << 10U;
     if (!may_enter(path, depth) || !seen_.insert(root_.resolve(path).value_or("")).second) return;
+    if (is_closed(path)) return;
     if (const auto content = root_.read(path, largest_modulefile)) {
-      if (auto module = parse_modulefile(path, *content)) layout_.modules.push_back(std::move(*module));
+      if (starts_with_any(base_name(path), {".modulerc", ".version"}))
+        layout_.module_aliases += *content;
+      else if (auto module = parse_modulefile(path, *content))
+        layout_.modules.push_back(std::move(*module));
       return;
     }
-    for (const auto& entry : root_.glob(path + "/*")) read_modules(entry, depth + 1);
+    // A version that begins with a dot is hidden from users, and other modules can still load it.
+    for (const auto& name : root_.list(path))
+      if (!one_of(name, {".git", ".svn", ".snapshot"})) read_modules(path + "/" + name, depth + 1);
   }
 
   const Root& root_;

@@ -4,8 +4,6 @@
 namespace cc::checks::mpi {
 namespace {
 
-constexpr const char* incomplete_code = "mpi.image-incomplete";
-
 const Trait plug_ins{.name = "mpi_plug_ins",
                      .label = "the list of MPI plug-ins",
                      .scope = Scope::image,
@@ -23,116 +21,31 @@ std::string key_of(const FoundMpi& mpi) {
   return text("{}:{}", replace_all(mpi.folder, " ", "\\040"), name_of(mpi.kind));
 }
 
-std::string description_of(const FoundMpi& mpi) {
-  return text("{} in {}{}", mpi.title.empty() ? "an MPI" : mpi.title.plain(), dir_name(mpi.folder),
-              mpi.module.empty() ? "" : text(" (module {})", mpi.module));
-}
-
-std::string first_few(Strings names) {
-  const std::size_t more = names.size() - std::min<std::size_t>(names.size(), 3);
-  names.resize(names.size() - more);
-  return join(names, ", ") + (more > 0 ? text(" and {} more", more) : "");
-}
-
-// Reports what one MPI lacks. A library that is gone breaks many pieces, and is one finding.
-class PieceJudge {
- public:
-  PieceJudge(const FoundMpi& mpi, Findings& findings) : mpi_(mpi), findings_(findings) {}
-
-  void run() {
-    std::map<Piece, Strings> missing;
-    std::map<std::string, Lack> lacks;  // by library
-    for (const BrokenPiece& broken : mpi_.broken) {
-      if (broken.lacking.empty()) add_once(missing[broken.piece], broken.path);
-      for (const auto& item : broken.lacking) {
-        const bool is_version = contains(item, " in ");
-        Lack& lack = lacks[is_version ? after(item, " in ") : item];
-        if (is_version) add_once(lack.versions, before(item, " in "));
-        lack.hits_only_spares &= broken.is_spare && !item.starts_with("the end of");
-        add_once(lack.users, base_name(broken.path));
-      }
-    }
-    for (const auto& [piece, paths] : missing) {
-      report_missing(piece, paths);
-      for (const auto& path : paths) lacks.erase(base_name(path));
-    }
-    for (const auto& [library, lack] : lacks) report_lack(library, lack);
-  }
-
- private:
-  struct Lack {
-    Strings versions, users;
-    bool hits_only_spares = true;
-  };
-
-  Finding& add(const std::string& subject, std::string message) {
-    Finding& finding = findings_.add(incomplete_code, Severity::error, {head_id}, std::move(message));
-    finding.subject = subject;
-    return finding.detail("part of", mpi_.folder.empty() ? "" : description_of(mpi_));
-  }
-
-  void report_missing(Piece piece, const Strings& paths) {
-    const std::map<Piece, const char*> names{{Piece::launcher, "the launcher,"},
-                                             {Piece::daemon, "the launcher's daemon,"},
-                                             {Piece::library, "the MPI library,"},
-                                             {Piece::plug_in, "MPI's plug-ins, such as"}};
-    add(base_name(paths.front()), text("the image lacks {} {}", names.at(piece), first_few(paths)))
-        .evidence("it is missing or empty, or cannot be run or loaded")
-        .fix = "install the MPI's packages in the image again";
-  }
-
-  void report_lack(const std::string& library, const Lack& lack) {
-    if (mpi_.has_hidden_libraries && !library.starts_with("the end of") && library != "libc.so.6" &&
-        !library.starts_with("/")) {
-      findings_.unseen.push_back(
-          text("Whether {} gets {} was not seen, since its modules add folders that could not be searched.",
-               description_of(mpi_), library));
-      return;
-    }
-    if (lack.versions.empty() && lack.hits_only_spares) {
-      add(library, text("{} cannot load without {}, and MPI is set to pass over such plug-ins",
-                        first_few(lack.users), library))
-          .severity = Severity::note;
-      return;
-    }
-    if (lack.versions.empty()) {
-      add(library, text("the image lacks {}, which {} cannot load without", library, first_few(lack.users)))
-          .fix =
-          "install the package that has it, or name its folder in the modulefile or in /etc/ld.so.conf.d";
-      return;
-    }
-    add(library, text("the image's {} lacks the symbol version {}, which {} cannot load without", library,
-                      first_few(lack.versions), first_few(lack.users)))
-        .fix = "use an MPI that was built for this image's system, or update that library";
-  }
-
-  const FoundMpi& mpi_;
-  Findings& findings_;
-};
-
-void judge_parameters(const FoundMpi& mpi, Findings& findings) {
+void judge_parameters(const Job& job, const FoundMpi& mpi, Findings& findings) {
   for (const PlaneKind& plane : all_planes()) {
     const std::string problem =
         plane.objection == nullptr ? "" : plane.objection(mpi.settings, mpi.components);
     if (problem.empty()) continue;
-    findings
-        .add("mpi.image-no-transport", Severity::error, {head_id},
-             "the image's parameter files leave MPI no way between hosts")
-        .evidence(problem)
-        .fix = "correct or remove that line";
+    Finding& finding =
+        findings.add("mpi.image-no-transport", Severity::error, {head_id},
+                     text("{}'s parameter files leave MPI no way between hosts", owner_of_files(job)));
+    finding.evidence(problem).fix = "correct or remove that line";
+    finding.links.explains = {Cause::broken_mpi};
   }
 }
 
-void judge_modules(const std::string& wanted, const Workings& workings, Findings& findings) {
+void judge_modules(const Cluster& cluster, const Workings& workings, Findings& findings) {
+  if (!workings.closed_folders.empty())
+    report_denials(cluster.job, workings.closed_folders, "the MPI to which a modulefile points", findings);
   std::vector<FilePath> unfollowed = workings.unfollowed_modules;
   for (const auto& [modulefile, folder] : workings.lost_modules) {
-    if (wanted == "none") {
+    if (cluster.options.wanted_mpi == "none") {
       unfollowed.emplace_back(modulefile);
       continue;
     }
-    Finding& finding =
-        findings.add(incomplete_code, Severity::error, {head_id},
-                     text("the image lacks the MPI in {}, to which a modulefile points", dir_name(folder)));
+    Finding& finding = findings.add("mpi.image-incomplete", Severity::error, {head_id},
+                                    text("{} lacks the MPI in {}, to which a modulefile points",
+                                         owner_of_files(cluster.job), dir_name(folder)));
     finding.evidence(text("{} puts {} on the PATH", modulefile, folder)).subject = modulefile;
     finding.fix =
         "install the MPI's packages in the image again, or remove the modulefile; if the nodes mount that "
@@ -148,20 +61,49 @@ void judge_modules(const std::string& wanted, const Workings& workings, Findings
 void judge_presence(const std::string& wanted, const Workings& workings, Findings& findings) {
   const bool names_a_kind = has(names_of<MpiKind>(), wanted);
   const auto fits = [&](const FoundMpi& mpi) {
+    if (mpi.lacks_library) return false;
     return !names_a_kind || name_of(mpi.kind) == wanted || workings.search == Searched::on_path;
   };
-  if (any_in(workings.installations, fits) || !workings.lost_modules.empty()) return;
+  if (any_in(workings.installations, fits) || !workings.lost_modules.empty() ||
+      !workings.closed_folders.empty())
+    return;
   if (wanted == "none") {
     findings.skipped = "the image has no MPI, as --mpi none allows";
-  } else if (workings.search != Searched::everywhere) {
+  } else if (workings.search != Searched::everywhere || !workings.unsearched.empty()) {
     findings.incomplete = "no MPI was found, and not all of the image was searched";
   } else {
     Finding& finding =
         findings.add("mpi.image-no-mpi", Severity::error, {head_id},
                      names_a_kind ? "the image has no MPI of the kind " + wanted : "the image has no MPI");
     finding.evidence("there is none in the system's folders, under /opt, or behind a modulefile");
+    for (const FoundMpi& other : workings.installations)
+      if (other.lacks_library)
+        finding.evidence(text("{} has a launcher, and no MPI library beside it", other.folder));
     finding.fix = "install the MPI in the image; if the nodes mount it from elsewhere, pass --mpi none";
   }
+}
+
+void note_what_is_unseen(const FoundMpi& mpi, Findings& findings) {
+  const std::string prefix = dir_name(mpi.folder);
+  if (mpi.kind == MpiKind::unknown && !mpi.is_only_script)
+    findings.unseen.push_back(
+        text("The MPI in {} is none that clustercheck knows, so only its launcher was checked.", prefix));
+  if (mpi.kind == MpiKind::library_only || mpi.is_for_scheduler)
+    findings.unseen.push_back(
+        text("The MPI in {} has no launcher of its own, so only its library was checked.", prefix));
+  for (const auto& modulefile : mpi.unfollowed_modules)
+    findings.unseen.push_back(text(
+        "{} has commands that only running it would follow, so their effect was not checked.", modulefile));
+  if (!mpi.scripted_libraries.empty())
+    findings.unseen.push_back(
+        text("Whether {} gets {} was not seen, since only a script or a module that was "
+             "not followed may add its folder.",
+             description_of(mpi), shorten(join(mpi.scripted_libraries, ", "), 100)));
+}
+
+void judge_files(const Job& job, const FoundMpi& mpi, Findings& findings) {
+  judge_pieces(job, mpi, findings);
+  judge_parameters(job, mpi, findings);
 }
 
 }  // namespace
@@ -183,26 +125,50 @@ Attributes image_attributes(const Workings& workings) {
   return attributes;
 }
 
-void judge_image(const Cluster& cluster, const Workings& workings, Findings& findings) {
-  findings.skipped.clear();
-  for (const FoundMpi& mpi : workings.installations) {
-    PieceJudge(mpi, findings).run();
-    judge_parameters(mpi, findings);
-    if (mpi.folder.empty()) continue;
-    findings.caveats.push_back(text("Found {}.", description_of(mpi)));
-    if (mpi.kind == MpiKind::unknown)
-      findings.unseen.push_back(
-          text("The MPI in {} is none that clustercheck knows, so only its launcher was checked.",
-               dir_name(mpi.folder)));
-    if (mpi.kind == MpiKind::library_only)
-      findings.unseen.push_back(
-          text("The MPI in {} has no launcher of its own, so only its library was checked.",
-               dir_name(mpi.folder)));
+Tasks plan_image_trials(const Cluster& cluster, int batch) {
+  constexpr int batch_size = 4;
+  const Workings* workings = cluster.facts(examine_image, head_id);
+  if (cluster.options.image_trial_timeout_ms == 0 || workings == nullptr) return {};
+  Tasks tasks;
+  int number = -1;
+  for (const FoundMpi& mpi : workings->installations) {
+    if (mpi.launch.launcher.empty() || ++number / batch_size != batch) continue;
+    Findings known;
+    judge_files(cluster.job, mpi, known);
+    const ImageTrialRequest request{.root = cluster.options.image_root,
+                                    .mpi = description_of(mpi),
+                                    .subject = key_of(mpi),
+                                    .launch = mpi.launch,
+                                    .timeout_ms = cluster.options.image_trial_timeout_ms,
+                                    .has_known_fault = any_in(known.list, [](const Finding& one) {
+                                      return one.severity == Severity::error;
+                                    })};
+    tasks.push_back(task(image_trial_operation, {head_id}, request, std::to_string(number)));
   }
-  judge_modules(cluster.options.wanted_mpi, workings, findings);
-  judge_presence(cluster.options.wanted_mpi, workings, findings);
-  if (workings.search == Searched::in_part)
+  return tasks;
+}
+
+void judge_image(const Cluster& cluster, const Workings& workings, Findings& findings) {
+  const bool is_gate = cluster.job.mode == Mode::image;
+  if (is_gate || workings.has_mpi) findings.skipped.clear();
+  for (const FoundMpi& mpi : workings.installations) {
+    judge_files(cluster.job, mpi, findings);
+    if (mpi.folder.empty()) continue;
+    if (is_gate && !mpi.lacks_library) findings.caveats.push_back(text("Found {}.", description_of(mpi)));
+    note_what_is_unseen(mpi, findings);
+  }
+  judge_modules(cluster, workings, findings);
+  if (!workings.unsearched.empty())
+    findings.unseen.push_back(text("{} was not searched for MPIs, since you may not read it{}.",
+                                   workings.unsearched.front(),
+                                   workings.unsearched.size() > 1 ? ", nor some other paths" : ""));
+  if (is_gate) judge_presence(cluster.options.wanted_mpi, workings, findings);
+  if (workings.search != Searched::in_part) return;
+  if (is_gate)
     findings.incomplete = "the search for MPIs ran out of time; raise --timeout";
+  else
+    findings.unseen.emplace_back(
+        "The search for MPIs ran out of time, so some may be unchecked; raise --timeout.");
 }
 
 }  // namespace cc::checks::mpi

@@ -53,7 +53,7 @@ Tasks plan_installation(const Cluster& cluster) {
       job.host_count() > 1)
     tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
                          {cluster.starter.trial_habits().libraries}));
-  if (cluster.records_image()) {
+  if (job.mode == Mode::image || job.mode == Mode::local) {
     ImageArguments arguments{
         cluster.options.image_root, {}, primary_launcher(cluster), job.mode == Mode::image};
     for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
@@ -66,7 +66,8 @@ Tasks plan_installation(const Cluster& cluster) {
 void judge_installation(const Cluster& cluster, Findings& findings) {
   judge_libraries(cluster, findings);
   const Workings* workings = cluster.facts(examine_image, head_id);
-  if (cluster.job.mode == Mode::image && workings != nullptr) judge_image(cluster, *workings, findings);
+  if (workings != nullptr && (cluster.job.mode == Mode::image || workings->is_inspected))
+    judge_image(cluster, *workings, findings);
 }
 
 }  // namespace cc::checks::mpi

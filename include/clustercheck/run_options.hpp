@@ -25,14 +25,15 @@ struct RunOptions {
   bool asks_slurm = false;    // also check that the hosts work as Slurm's nodes
   bool samples_stacks = false;
   std::string image_root;
-  OwnWord<> wanted_mpi;         // for an image, what --mpi says
-  FilePath baselines_launcher;  // for an image, the mpirun that the baseline describes
+  OwnWord<> wanted_mpi;            // for an image, what --mpi says
+  FilePath baselines_launcher;     // for an image, the mpirun that the baseline describes
+  int image_trial_timeout_ms = 0;  // for an image, --timeout if its MPIs are to be launched
   Strings expected_mounts;
   std::vector<SiteCheck> site_checks;
   Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
             asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
-            site_checks, unrunnable_site_checks)
+            site_checks, unrunnable_site_checks, image_trial_timeout_ms)
 
   bool precedes_launch = false;   // --exec; never saved
   Strings named_programs;         // by --program, just as they were typed; never saved
