@@ -157,7 +157,7 @@ class MpiCheck final : public Check {
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks = plan_daemon(cluster, round);
     append(tasks, plan_programs(cluster, round));
-    if (round == 0) append(tasks, plan_installation(cluster));
+    append(tasks, round == 0 ? plan_installation(cluster) : plan_image_trials(cluster, round - 1));
     if (round == 0 && cluster.options.keeps_record)
       tasks.push_back(
           task(read_installation, cluster.reached(),

@@ -1,5 +1,6 @@
 check = {
-  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'image_verdict.cpp', 'installation.cpp', 'program.cpp',
-                 'unrunnable.cpp'),
+  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'image_verdict.cpp', 'installation.cpp',
+                 'piece_verdict.cpp', 'program.cpp', 'unrunnable.cpp'),
   'operations': files('image.cpp', 'image_pieces.cpp', 'image_search.cpp', 'modulefiles.cpp', 'operations.cpp'),
+  'head_operations': files('image_login.cpp'),
 }

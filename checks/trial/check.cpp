@@ -136,11 +136,13 @@ class TrialCheck final : public Check {
  public:
   CheckInfo info() const override {
     return {.summary = "the real launcher starts a stand-in for the program, whose ranks exchange messages",
+            .on_images = true,
             .on_hosts = false,
             .relates_hosts = true};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
+    if (cluster.job.mode == Mode::image) return judge_image_trials(cluster, findings);
     if (cluster.evidence.trials.empty()) {
       findings.skipped =
           cluster.job.running ? "--hung looks at the job itself" : "there is no launch line, and no --trial";

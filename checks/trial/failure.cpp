@@ -182,7 +182,7 @@ class Failure {
       return "start the program with the launcher of the MPI that it was built with";
     if (refused() && finding_.spared.all && !overview_.on_head().launcher_lines.empty())
       return "correct the option or setting that the launcher names";
-    if (finding_.spared.all)
+    if (finding_.spared.all || cluster_.job.mode == Mode::local)
       return "look at the settings that all ranks get: options, variables and parameter files";
     return "compare its MPI installation, settings and rc files with those of a host that works, or leave it "
            "out";

@@ -100,4 +100,6 @@ void judge_settings(const Overview& overview, Findings& findings);
 // Says in `result` what carried the messages of a trial that passed, and warns of a silent fallback to TCP.
 void judge_carrier(const Overview& overview, TrialResult& result, Findings& findings);
 
+void judge_image_trials(const Cluster& cluster, Findings& findings);
+
 }  // namespace cc::checks::trial

@@ -46,7 +46,9 @@ Strings add_settings(const Settings& settings, const Launch& launch, TrialLine& 
   return replaced;
 }
 
-TrialLine one_rank_per_host(const Job& job, const Starter& starter, const Settings& settings) {
+// Without a launch line: one rank on each host, unless the job asks for more.
+TrialLine own_line(const Job& job, const Starter& starter, Settings settings) {
+  const int ranks_per_host = job.launch.ranks_per_host.value_or(1);
   TrialLine line = bare_line(job, starter);
   const std::string program =
       job.launcher.kind == job.launcher.library ? job.launcher.path : starter.habits.command;
@@ -56,14 +58,15 @@ TrialLine one_rank_per_host(const Job& job, const Starter& starter, const Settin
   std::erase_if(line.hosts, [&](HostId host) { return job.host(host).slots == 0; });
   for (const HostId id : line.hosts) {
     Host host = job.listable_host(id);
-    host.slots = 1;
+    host.slots = ranks_per_host;
     line.hostfile += starter.hostfile_line(host) + "\n";
   }
   // By its name, as the user would type it: Open MPI 4 behaves otherwise when it is given a full path.
   line.argv = {base_name(program), starter.habits.hostfile_option, hostfile_word, "-n",
-               std::to_string(line.hosts.size())};
+               std::to_string(std::ssize(line.hosts) * ranks_per_host)};
   append(line.argv, starter.trial_habits().mark_option);
-  append(line.argv, starter.trial_habits().one_rank_per_host);
+  if (ranks_per_host == 1) append(line.argv, starter.trial_habits().one_rank_per_host);
+  if (job.launch.unbound) append(settings, starter.remedy(Remedy::unbind));
   add_settings(settings, job.launch, line);
   append(line.argv, {stand_in_word, "0"});
   return line;
@@ -135,7 +138,7 @@ std::string Cure::digest() const {
 }
 
 TrialLine trial_line(const Job& job, const Starter& starter) {
-  if (!job.has_launch_line()) return one_rank_per_host(job, starter, {});
+  if (!job.has_launch_line()) return own_line(job, starter, {});
   TrialLine line = bare_line(job, starter);
   write_launch_line(job, starter, {}, line);
   return line;
@@ -158,7 +161,7 @@ TrialLine experiment_line(const Job& job, const Starter& starter, const RanksByH
   if (!job.has_launch_line()) {
     Job smaller = job;
     if (!part.empty()) std::erase_if(smaller.listed, [&](HostId host) { return !part.contains(host); });
-    return one_rank_per_host(smaller, *make_starter(smaller), settings);
+    return own_line(smaller, *make_starter(smaller), settings);
   }
   TrialLine line = bare_line(job, starter);
   if (!part.empty()) append(settings, list_only(job, starter, part, line));

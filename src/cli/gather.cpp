@@ -82,6 +82,8 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   snapshot.options.stack_helper = embedded_stack_helper;
   if (options.image && criteria.baseline)
     snapshot.options.baselines_launcher = launcher_of(*criteria.baseline);
+  if (options.image && options.trial && has(selected_checks(options), "trial"))
+    snapshot.options.image_trial_timeout_ms = static_cast<int>(options.login_limit().count());
   snapshot.options.site_checks = criteria.site_checks.runnable;
   snapshot.options.unrunnable_site_checks = criteria.site_checks.not_executable;
   as_bad_usage([&] {
@@ -113,7 +115,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     ask_for_secrets(collection, snapshot.evidence, hiding);
   };
   try {
-    if (TrialStage::is_selected(snapshot) && !options.hung &&
+    if (TrialStage::is_selected(snapshot) && !options.hung && !options.image &&
         (snapshot.job.has_launch_line() || options.trial))
       try_launches(collection, snapshot, *starter, judges);
     forget_answers_to_experiments(snapshot.evidence);

@@ -1,10 +1,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/inner_trial.hpp"
 #include "cli/mistakes.hpp"
 #include "cli/outputs.hpp"
 #include "cli/relay.hpp"
 #include "cli/run.hpp"
+#include "clustercheck/image_trial.hpp"
 #include "collect/collect.hpp"
 #include "collect/probe/server.hpp"
 #include "report/report.hpp"
@@ -92,6 +94,7 @@ int main(int argc, char** argv) {
     if (const auto status = run_as_probe(arguments)) return *status;
     if (arguments.size() == 3 && arguments[0] == small_packets_option)
       return connect_with_small_packets(arguments[1], arguments[2]);
+    if (arguments.size() == 2 && arguments[0] == inner_trial_option) return make_inner_trial(arguments[1]);
     if (arguments == Strings{relay_option}) return gather_for_login_node();
     return run_command(arguments, for_nagios);
   } catch (const Interrupted& interrupted) {

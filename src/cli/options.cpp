@@ -93,7 +93,7 @@ void declare(CLI::App& app, Options& options) {
       ->check(refuse_empty);
   value("--writes", options.writes, "DIR[:SIZE]", "Hosts with ranks must have room there, as in out:20G")
       ->check(refuse_empty);
-  flag("--trial", options.trial, "Without a launch line: a trial launch of one rank per host");
+  flag("--trial", options.trial, "Without a launch line: a trial launch on each host, or in the image");
   flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 

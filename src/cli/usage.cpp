@@ -53,7 +53,9 @@ void validate_sources(const Options& options) {
   if (options.lint && (options.local || options.image || !options.from.empty()))
     throw Error("--lint and {} cannot be combined", sources[0]);
   if (options.exec && options.launch.empty()) throw Error("--exec needs a launch command after --");
-  if (options.trial && (options.lint || options.image)) throw Error("--trial needs hosts to launch on");
+  if (options.trial && options.lint) throw Error("--trial needs hosts to launch on");
+  if (options.trial && options.image && !has(selected_checks(options), "mpi"))
+    throw Error("--image --trial needs the check mpi, which finds what to launch");
   if (!options.root.empty() && !options.image) throw Error("--root needs --image");
   if (options.redact && !(options.state + options.write_hostfile + options.write_fixes).empty())
     throw Error(

@@ -26,6 +26,7 @@ struct Options {
   Strings needs, writes;
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   std::string root;
+  std::string launcher_in_image;  // set by the inside of --image --trial, and by no option
   bool hung = false, stacks = false;
   int pid = 0;
   std::string job;
@@ -34,7 +35,7 @@ struct Options {
   Strings only, skip, ignore;
   std::string config, checks_dir, baseline;
   std::string max_down;  // a count, or a share with %
-  bool subset = false, accept = false;
+  bool subset = false, accept = false, allow_updates = false;
 
   std::string transport = "auto", ssh, probe;
   Strings ssh_words;  // the value of --ssh, split as a shell would

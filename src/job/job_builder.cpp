@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "clustercheck/image_trial.hpp"
 #include "clustercheck/starter.hpp"
 #include "job/image_root.hpp"
 #include "job/slurm_nodes.hpp"
@@ -60,6 +61,7 @@ class JobBuilder {
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
     leave_out_excluded(list);
     number_hosts(list);
+    if (!options_.launcher_in_image.empty()) give_head_all_ranks();
     match_allocation();
     ask_slurm();
     choose_transport();
@@ -89,6 +91,12 @@ class JobBuilder {
     job_.files.has_arguments =
         any_in(job_.launch.programs, [](const Program& program) { return !program.arguments.empty(); });
     append(draft_.inputs, needs_named_like_outputs(options_, job_));
+  }
+
+  // That this machine has few cores is not the image's fault.
+  void give_head_all_ranks() {
+    job_.hosts[head_id].slots = job_.launch.ranks_per_host = ranks_in_image;
+    job_.launch.unbound = head_.cores < ranks_in_image;
   }
 
   HostList only_the_head() {

@@ -120,14 +120,14 @@ LaunchLine read_launch(const Options& options, Draft& draft) {
   context.launcher_at = position_of_launcher(options, behind_known_wrappers);
   const std::string command = options.launch.empty() ? "" : options.launch[context.launcher_at];
   const bool has_launchers_name = !launcher_name_of(command).empty();
-  const Detection found =
-      job.mode == Mode::image
-          ? Detection{}
-          : detect_launcher(has_launchers_name ? command : "", options.mpi == "auto" ? "" : options.mpi,
-                            job.scheduler, Millis(draft.options.timeout_ms));
+  const Detection found = job.mode == Mode::image
+                              ? Detection{}
+                              : detect_launcher(has_launchers_name ? command : options.launcher_in_image,
+                                                options.mpi == "auto" ? "" : options.mpi, job.scheduler,
+                                                Millis(draft.options.timeout_ms));
   job.launcher = found.launcher;
   job.head_settings = read_settings(setting_sources(job.launcher));
-  if (command.empty() && !options.trial) return {};
+  if (command.empty() && (!options.trial || options.image)) return {};
   // A wrapper before the launcher may put it on the PATH.
   const bool is_missing = context.launcher_at == behind_known_wrappers && job.launcher.kind == "none" &&
                           !Root().which(command, search_path());

@@ -48,7 +48,8 @@ std::string tally(const Job& job, const Outcome& outcome) {
 }
 
 std::string launch_account(const Job& job, const Outcome& outcome) {
-  if (job.mode == Mode::image) return "";
+  if (job.mode == Mode::image && outcome.trials.empty())
+    return "nothing was launched: add --trial to launch each MPI in it";
   if (outcome.running_job) return account_of(outcome.running_job->state);
   if (outcome.trials.empty()) return "nothing was launched";
   const TrialResult& given = outcome.trials.front();

@@ -150,7 +150,8 @@ class TextReport {
     if (job_.mode != Mode::image) summary += ", judged for " + outcome_.launcher_title + ",";
     summary += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
     // If the trial was not made, the "Unseen" lines have already said why.
-    const bool is_said = !outcome_.trials.empty() && outcome_.trials.front().ending == TrialEnding::not_run;
+    const bool is_said = job_.mode != Mode::image && !outcome_.trials.empty() &&
+                         outcome_.trials.front().ending == TrialEnding::not_run;
     const std::string launched = is_said ? "" : launch_account(job_, outcome_);
     summary += launched.empty() ? "." : text("; {}.", launched);
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);

@@ -1,0 +1,75 @@
+#include "cli/inner_trial.hpp"
+
+#include <unistd.h>
+
+#include "cli/gather.hpp"
+#include "cli/run.hpp"
+#include "clustercheck/image_trial.hpp"
+
+namespace cc {
+namespace {
+
+Options options_for(const InnerTrialRequest& request) {
+  Options options;
+  options.local = options.trial = options.quiet = true;
+  options.only = {"trial"};
+  options.launcher_in_image = request.launcher;
+  options.timeout = request.timeout_ms / 1000.0;
+  options.deadline = request.deadline_ms / 1000.0;
+  // Experiments follow only a failure that counts.
+  if (request.has_known_fault) options.ignore = {"trial.failed"};
+  return options;
+}
+
+ImageTrial failure_of_launcher(const Launcher& launcher) {
+  ImageTrial trial;
+  trial.ending = TrialEnding::failed;
+  trial.account = text("{} cannot even tell its version", launcher.path);
+  for (const auto& line : launcher.failure) trial.details.push_back({"evidence", line});
+  trial.fix = "correct what it names, or install the MPI again";
+  return trial;
+}
+
+// There is only one host, so neither its name nor advice to compare it with others says anything.
+ImageTrial failure_of_launch(const Job& job, const Finding& finding) {
+  const std::string host = job.host(head_id).name;
+  ImageTrial trial;
+  trial.ending = TrialEnding::failed;
+  trial.account = replace_all(finding.message, " on " + host, "");
+  for (const Detail& detail : finding.details)
+    trial.details.push_back({detail.label == host ? "rank" : detail.label, detail.text});
+  trial.fix = finding.fix;
+  return trial;
+}
+
+ImageTrial result_of(const Job& job, const Outcome& outcome) {
+  if (!job.launcher.failure.empty()) return failure_of_launcher(job.launcher);
+  if (outcome.trials.empty()) throw Error("the trial's own probe could not run");
+  const TrialResult& given = outcome.trials.front();
+  if (given.failure) return failure_of_launch(job, *given.failure);
+  ImageTrial trial;
+  trial.account = given.account;
+  if (given.ending != TrialEnding::passed) return trial;
+  if (given.exchanged_messages && given.ranks == ranks_in_image)
+    trial.ending = TrialEnding::passed;
+  else
+    trial.account = "the ranks found no MPI library that clustercheck knows";
+  return trial;
+}
+
+}  // namespace
+
+int make_inner_trial(const std::string& request) {
+  const Options options = options_for(decode<InnerTrialRequest>(Value::parse(request)));
+  const Config config;
+  const Criteria criteria{options, config};
+  std::optional<Interrupted> interruption;
+  Snapshot snapshot = gather(criteria, Clock::now(), interruption);
+  if (interruption) throw Interrupted{interruption->signal};
+  const Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria);
+  return write_all(STDOUT_FILENO, text("\n{}\n", encode(result_of(snapshot.job, outcome)).dump()))
+             ? 0
+             : exit_usage;
+}
+
+}  // namespace cc
