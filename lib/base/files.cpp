@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -30,6 +31,35 @@ std::string final_target(std::filesystem::path path) {
   const auto target =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, unresolved), unresolved);
   return unresolved ? path : target;
+}
+
+// Some file systems refuse every chown, even to the same owner.
+bool give_owner(const Fd& file, const struct stat& model) {
+  struct stat own {};
+  return (fstat(file.get(), &own) == 0 && own.st_uid == model.st_uid && own.st_gid == model.st_gid) ||
+         fchown(file.get(), model.st_uid, model.st_gid) == 0;
+}
+
+bool copy_acl(const std::string& from, const Fd& to) {
+  constexpr const char* name = "system.posix_acl_access";
+  std::array<char, 65536> acl;
+  const auto size = getxattr(from.c_str(), name, acl.data(), acl.size());
+  return size <= 0 || fsetxattr(to.get(), name, acl.data(), static_cast<std::size_t>(size), 0) == 0;
+}
+
+// The room is taken before anything is overwritten, and `copy` has the content meanwhile.
+void write_in_place(const std::string& path, std::string_view content, const std::string& copy) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  const auto size = static_cast<off_t>(content.size());
+  if (!file ||
+      (size > 0 && fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)) {
+    const std::string reason = errno_text();
+    unlink(copy.c_str());
+    throw Error("cannot write {}: {}", path, reason);
+  }
+  if (!write_all(file.get(), content) || ftruncate(file.get(), size) != 0 || fsync(file.get()) != 0)
+    throw Error("cannot write {}: {}; its new content is in {}", path, errno_text(), copy);
+  unlink(copy.c_str());
 }
 
 }  // namespace
@@ -110,7 +140,7 @@ void require_writable(const std::string& path) {
     throw Error("cannot write {}: {}", path, errno_text());
 }
 
-void replace_file(const std::string& path, std::string_view content) {
+void replace_file(const std::string& path, std::string_view content, const std::string& model) {
   if (is_stream(path)) {
     const Fd stream(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!stream || !write_all(stream.get(), content)) throw Error("cannot write {}: {}", path, errno_text());
@@ -120,14 +150,19 @@ void replace_file(const std::string& path, std::string_view content) {
   const mode_t mask = umask(0);
   umask(mask);
   struct stat old {};
-  const mode_t mode = stat(target.c_str(), &old) == 0 ? old.st_mode & 0777U : 0666U & ~mask;
+  const bool exists = stat(target.c_str(), &old) == 0;
   std::string temporary = target + ".XXXXXX";
   const Fd file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (file && write_all(file.get(), content) && fchmod(file.get(), mode) == 0 && fsync(file.get()) == 0 &&
-      rename(temporary.c_str(), target.c_str()) == 0)
-    return;
+  if (!file) throw Error("cannot write {}: {}", path, errno_text());
+  const bool has_owner = (exists || lstat(model.c_str(), &old) == 0) && give_owner(file, old);
+  if (write_all(file.get(), content) && fsync(file.get()) == 0) {
+    if (exists && !has_owner) return write_in_place(target, content, temporary);
+    if (fchmod(file.get(), exists ? old.st_mode & 0777U : 0666U & ~mask) == 0 && copy_acl(target, file) &&
+        rename(temporary.c_str(), target.c_str()) == 0)
+      return;
+  }
   const std::string reason = errno_text();
-  if (file) unlink(temporary.c_str());
+  unlink(temporary.c_str());
   throw Error("cannot write {}: {}", path, reason);
 }
 

@@ -127,7 +127,7 @@ class Publisher {
     if (!options_.state.empty()) attempt([&] { find_news(); });
     // The state comes after printing: a run that fails in between repeats its news rather than losing it.
     if (attempt([&] { print_report(); }) && outcome_.changes)
-      attempt([&] { replace_file(options_.state, encode(state_).dump() + "\n"); });
+      attempt([&] { save_state(options_.state, state_); });
     for (const auto& problem : problems_) complain(problem);
     return problems_.empty();
   }

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/versioned.hpp"
 
@@ -26,6 +28,8 @@ bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
   if (check == outcome.checks.end()) return name != "baseline";
   return !check->lacks_facts;
 }
+
+std::string lock_file_of(const std::string& path) { return path + ".lock"; }
 
 class Tracker {
  public:
@@ -112,10 +116,24 @@ State load_state(const std::string& path) {
   return read_versioned<State>(read_input(path, 1U << 30U), path, state_format, [](const State&) {});
 }
 
+// Root may run once in place of cron's user, who must still be able to take the lock afterwards.
 Fd lock_state(const std::string& path) {
-  Fd lock(open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!lock || flock(lock.get(), LOCK_EX) != 0) throw Error("cannot lock {}.lock: {}", path, errno_text());
+  const std::string name = lock_file_of(path);
+  Fd lock(open(name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  struct stat model {};
+  if (lock && stat(path.c_str(), &model) == 0) {
+    std::ignore = fchown(lock.get(), geteuid() == 0 ? model.st_uid : geteuid(), model.st_gid);
+    fchmod(lock.get(), (model.st_mode & S_IWGRP) != 0 ? 0660 : 0600);
+  } else if (lock && geteuid() == 0 && stat(dir_name(path).c_str(), &model) == 0) {
+    std::ignore = fchown(lock.get(), model.st_uid, model.st_gid);
+  }
+  if (!lock) lock = Fd(open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
+  if (!lock || flock(lock.get(), LOCK_EX) != 0) throw Error("cannot lock {}: {}", name, errno_text());
   return lock;
+}
+
+void save_state(const std::string& path, const State& state) {
+  replace_file(path, encode(state).dump() + "\n", geteuid() == 0 ? lock_file_of(path) : "");
 }
 
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle) {

@@ -27,6 +27,8 @@ struct State {
 State load_state(const std::string& path);
 // Held from loading to saving, so that overlapping runs take turns. It ends with the process.
 Fd lock_state(const std::string& path);
+// A new file that root makes belongs to the owner of its folder. Throws Error.
+void save_state(const std::string& path, const State& state);
 // Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row,
 // or once it has come back twice.
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle);
