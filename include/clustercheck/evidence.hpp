@@ -52,8 +52,9 @@ struct HeadFacts {
   bool has_slurm = false;   // sbatch is installed, in a job or not
   Quotation slurm_problem;  // why Slurm's controller could not be asked
   std::vector<SlurmNode> out_of_service;
+  std::vector<Remark> dead_partitions;  // all their nodes are down or drained
   CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
-            is_heterogeneous, sees_first_part, has_slurm, slurm_problem, out_of_service)
+            is_heterogeneous, sees_first_part, has_slurm, slurm_problem, out_of_service, dead_partitions)
 };
 
 class Evidence {

@@ -50,6 +50,7 @@ std::vector<SlurmNode> parse_slurm_nodes(std::string_view printed, const Strings
     nodes.push_back({name, hostname.empty() ? name : hostname, scontrol_field(line, "State"), reason_in(line),
                      count_in(line, "CPUTot"), gpus_in(scontrol_field(line, "Gres")),
                      to_integer(scontrol_field(line, "RealMemory")).value_or(0)});
+    nodes.back().partitions = own;
     if (const std::string address = scontrol_field(line, "NodeAddr"); address != nodes.back().hostname)
       nodes.back().address = address;
   }
@@ -68,6 +69,16 @@ std::vector<SlurmNode> read_slurm_nodes(const Strings& partitions, Millis limit)
               !told.status         ? "scontrol did not answer in time; is slurmctld running?"
               : complaints.empty() ? "scontrol failed"
                                    : shorten(complaints.back(), 200));
+}
+
+Strings partitions_without_nodes(const std::vector<SlurmNode>& nodes, const Strings& partitions) {
+  return without(partitions, [&](const std::string& partition) {
+    return any_in(nodes, [&](const SlurmNode& node) {
+      const bool can_run_jobs =
+          !node.is_out_of_service() || (node.is_held_in_reserve() && !node.has_state("FUTURE"));
+      return can_run_jobs && has(node.partitions, partition);
+    });
+  });
 }
 
 void allow_less_memory(std::string_view configuration, std::vector<SlurmNode>& nodes) {

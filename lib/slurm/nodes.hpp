@@ -16,6 +16,8 @@ struct SlurmNode {
   std::int64_t spare_memory_mib = 0;  // how much less than memory_mib the controller accepts
   CC_FIELDS(name, hostname, state, reason, cpus, gpus, memory_mib, address, spare_memory_mib)
 
+  Strings partitions = {};  // never saved
+
   // Down, drained, in maintenance or powered off: Slurm knows, and starts no job there.
   bool is_out_of_service() const;
   // Out of service with nothing wrong: powered off to save energy, or not yet installed.
@@ -30,6 +32,8 @@ struct SlurmNode {
 // What `scontrol --oneliner show nodes` prints; with partitions, only their nodes. Throws Error for a
 // partition that has none.
 std::vector<SlurmNode> parse_slurm_nodes(std::string_view printed, const Strings& partitions);
+// Those of the partitions in which Slurm can start no job, even by powering a node on.
+Strings partitions_without_nodes(const std::vector<SlurmNode>& nodes, const Strings& partitions);
 // `configuration` is what `scontrol show config` prints.
 void allow_less_memory(std::string_view configuration, std::vector<SlurmNode>& nodes);
 

@@ -1,9 +1,17 @@
-// --max-down: how many of a partition's nodes may be out of service.
+// Too many of a partition's nodes are out of service: all of them, or more than --max-down allows.
 #include "compare/compare.hpp"
 
 namespace cc {
 
 void judge_capacity(const Cluster& cluster, const Standards& standards, Findings& findings) {
+  for (const auto& partition : cluster.evidence.head.dead_partitions) {
+    Finding& finding = findings.add("policy.lost-capacity", Severity::error, {},
+                                    text("all nodes of the partition {} are down or drained", partition));
+    finding.fix = "read Slurm's reasons: sinfo -R";
+    finding.subject = partition;
+    finding.spared.all = true;
+  }
+  if (cluster.job.listed.empty() && !cluster.evidence.head.dead_partitions.empty()) return;
   const std::vector<SlurmNode>& away = cluster.evidence.head.out_of_service;
   const std::size_t all = cluster.job.listed.size() + away.size();
   Strings lost;

@@ -108,6 +108,8 @@ class JobBuilder {
 
   HostList partition_hosts() {
     slurm_nodes_ = read_settled_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
+    for (const auto& name : partitions_without_nodes(slurm_nodes_, options_.partitions))
+      add_once(draft_.head.dead_partitions, name);
     HostList list;
     for (const SlurmNode& node : slurm_nodes_) {
       if (node.is_out_of_service())

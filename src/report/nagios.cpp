@@ -24,6 +24,8 @@ std::string render_nagios(const Job& job, const Outcome& outcome) {
   std::string lines;
   for (const auto& sentence : outcome.unseen)
     if (lines.size() < most_output / 4) lines += plugin_text("Unseen: " + shorten(sentence, 200)) + "\n";
+  for (const auto& reason : reasons_for_gaps(outcome))
+    if (lines.size() < most_output / 2) lines += plugin_text("Incomplete: " + shorten(reason, 200)) + "\n";
   bool is_first = true;
   for (const auto& finding : outcome.findings) {
     if (finding.severity == Severity::note || !finding.waiver.empty() || lines.size() > most_output - 400)

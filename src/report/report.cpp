@@ -37,7 +37,7 @@ std::string tally(const Job& job, const Outcome& outcome) {
   const std::string where = job.mode == Mode::image  ? "in the image"
                             : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
                                                      : "on " + count_of(job.listed.size(), "host");
-  if (job.listed.empty() && counts.empty()) return "No node is in service";
+  if (job.listed.empty() && counts.empty()) return "Incomplete, since no node is in service";
   const std::string found = counts.empty() ? "no findings" : join(counts, " and ");
   if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", found, where);
   if (!outcome.unseen.empty()) return text("Partly checked, with {} {}", found, where);
@@ -45,6 +45,15 @@ std::string tally(const Job& job, const Outcome& outcome) {
   if (counts.empty() && outcome.running_job && outcome.running_job->state != JobState::advancing)
     return "No sign of a fault " + where;
   return text("{} {}", counts.empty() ? "No problems" : found, where);
+}
+
+Strings reasons_for_gaps(const Outcome& outcome) {
+  Strings reasons;
+  for (const CheckOutcome& check : outcome.checks)
+    if (!check.incomplete.empty() && check.is_selected) add_once(reasons, check.incomplete);
+  if (reasons.empty() && outcome.verdict == Status::incomplete)
+    reasons.emplace_back("not all could be checked");
+  return reasons;
 }
 
 std::string launch_account(const Job& job, const Outcome& outcome) {

@@ -29,6 +29,8 @@ std::string nagios_unknown(const std::string& reason);
 
 // "2 errors and 1 warning on 4 hosts". It says "No problems" only if nothing is unseen.
 std::string tally(const Job& job, const Outcome& outcome);
+// Why checks are incomplete, each reason once.
+Strings reasons_for_gaps(const Outcome& outcome);
 // "a trial launch of 8 ranks on 4 hosts passed", or that nothing was launched.
 std::string launch_account(const Job& job, const Outcome& outcome);
 // What --hung saw, as lines of label and text. Unless `in_full`, they fit a screen whatever the job's size.

@@ -18,7 +18,10 @@ class TextReport {
   std::string full() {
     write_findings();
     // Otherwise a quiet run that is incomplete would fail without a word.
-    if (style_.quiet && outcome_.verdict == Status::incomplete) write_unseen();
+    if (style_.quiet && outcome_.verdict == Status::incomplete) {
+      write_unseen();
+      for (const auto& reason : reasons_for_gaps(outcome_)) write(text("Incomplete: {}.", reason));
+    }
     if (style_.quiet) return out_;
     if (outcome_.running_job) write_running_job(*outcome_.running_job);
     write_statuses();

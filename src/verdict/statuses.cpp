@@ -48,18 +48,25 @@ void set_statuses(Case& verdict) {
       outcome.checks.push_back({finding.check()});
 
   const std::size_t absent = count_unexcused_absences(outcome);
+  // Whatever excuses the single hosts, a run without any has shown nothing.
+  const bool has_no_host = verdict.job.mode != Mode::lint && !any_in(verdict.job.listed, [&](HostId host) {
+                             return verdict.cluster.is_reached(host);
+                           });
   for (CheckOutcome& check : outcome.checks) {
     check.status = check.where_run = status_on_reached_hosts(check, outcome);
-    if (absent > 0 && check.needs_hosts && check.incomplete.empty() && check.skipped.empty()) {
+    if ((absent > 0 || has_no_host) && check.needs_hosts && check.incomplete.empty() &&
+        check.skipped.empty()) {
+      const std::size_t all = std::max(verdict.job.listed.size(), absent);
       check.incomplete =
-          text("{} of {} not checked", absent, count_of(std::max(verdict.job.listed.size(), absent), "host"));
+          absent > 0 ? text("{} of {} not checked", absent, count_of(all, "host")) : "no host was checked";
       worsen(check.status, Status::incomplete);
     }
     check.reason = check.status == Status::skipped ? check.skipped : check.incomplete;
     worsen(outcome.verdict, check.status);
   }
   const auto is_skipped = [](const CheckOutcome& check) { return check.status == Status::skipped; };
-  if (absent > 0 || all_in(outcome.checks, is_skipped)) worsen(outcome.verdict, Status::incomplete);
+  if (absent > 0 || has_no_host || all_in(outcome.checks, is_skipped))
+    worsen(outcome.verdict, Status::incomplete);
 }
 
 }  // namespace cc
