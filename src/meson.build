@@ -39,7 +39,7 @@ layers += {
   'src/cli': {
     'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/inner_trial.cpp', 'cli/launches.cpp',
                   'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp',
-                  'cli/run.cpp', 'cli/usage.cpp'),
+                  'cli/requests.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': [files('cli/options.cpp'),
                    custom_target(input: 'cli/relay.sh', output: 'embedded_relay_script.cpp',
                                  command: [embed, 'embedded_relay_script', '@OUTPUT@', '@INPUT@'])],

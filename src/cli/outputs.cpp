@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "cli/requests.hpp"
 #include "cli/run.hpp"
 #include "redact/hiding.hpp"
 #include "report/report.hpp"
@@ -171,7 +172,8 @@ class Publisher {
   void find_news() {
     state_lock_ = lock_state(options_.state);
     state_ = load_state(options_.state);
-    outcome_.changes = advance_state(state_, job_, outcome_, options_.settle);
+    outcome_.changes =
+        advance_state(state_, job_, outcome_, requests_of(options_, results_.snapshot), options_.settle);
   }
 
   void print_report() const {

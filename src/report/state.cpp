@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/versioned.hpp"
+#include "report/report.hpp"
 
 namespace cc {
 namespace {
@@ -18,22 +19,74 @@ constexpr int runs_to_forget = 10;
 
 using Identity = std::tuple<std::string, std::string, std::string>;
 
-// Not seeing a finding proves nothing where its host, its witnesses or its check were not looked at.
-bool was_looked_for(const State::Entry& entry, const Outcome& outcome,
-                    const std::function<bool(const std::string&)>& unchecked) {
-  const std::string name = before(entry.code, ".");
-  if (unchecked(entry.host) || has(outcome.ignored, entry.code) || has(outcome.ignored, name)) return false;
-  if (!entry.witnesses.empty() && all_in(entry.witnesses, unchecked)) return false;
-  const auto check = std::ranges::find(outcome.checks, name, &CheckOutcome::name);
-  if (check == outcome.checks.end()) return name != "baseline";
-  return !check->lacks_facts;
+// Not seeing a finding proves nothing unless the run has looked for it.
+class Coverage {
+ public:
+  Coverage(const Job& job, const Outcome& outcome, const std::vector<Request>& requests)
+      : outcome_(outcome), requests_(requests) {
+    for (const Host& host : job.hosts) checked_.insert(host.name);
+    for (const auto& name : job.names_of(outcome.unreached)) checked_.erase(name);
+    for (const auto& name : job.excluded) checked_.erase(name);
+    for (const Finding& finding : outcome.findings)
+      if (finding.code == "probe.not-needed")
+        for (const auto& name : job.names_of(finding.hosts)) checked_.erase(name);
+    has_contacted_hosts_ = job.mode != Mode::lint;
+    listed_ = job.names_of(job.listed);
+  }
+
+  bool includes(const State::Entry& entry) const {
+    const std::string name = before(entry.code, ".");
+    if (has(outcome_.ignored, entry.code) || has(outcome_.ignored, name) || !has_host_of(entry)) return false;
+    const auto is_checked = [&](const std::string& host) { return checked_.contains(host); };
+    if (!entry.witnesses.empty() && !any_in(entry.witnesses, is_checked)) return false;
+    if (!entry.request.empty() &&
+        std::ranges::find(requests_, entry.request, &Request::name) == requests_.end())
+      return false;
+    const auto check = std::ranges::find(outcome_.checks, name, &CheckOutcome::name);
+    if (check == outcome_.checks.end()) return name != "baseline" && has_contacted_hosts_;
+    return !check->lacks_facts && check->status != Status::skipped;
+  }
+
+ private:
+  // A host that the baseline has lost for good is in no list any more.
+  bool has_host_of(const State::Entry& entry) const {
+    if (entry.code == "baseline.host-gone" && !outcome_.is_subset && !has(listed_, entry.host)) return true;
+    return entry.host.empty() || checked_.contains(entry.host);
+  }
+
+  const Outcome& outcome_;
+  const std::vector<Request>& requests_;
+  std::set<std::string> checked_;
+  Strings listed_;
+  bool has_contacted_hosts_ = false;
+};
+
+// Where no finding says that the run was incomplete, this one does.
+std::optional<Finding> finding_for_gaps(const Outcome& outcome) {
+  const bool is_told = any_in(outcome.findings, [](const Finding& finding) {
+    return finding.waiver.empty() && finding.severity != Severity::note &&
+           (finding.unchecked || has(finding.links.explains, Cause::login));
+  });
+  const bool is_cut_short = any_in(outcome.checks, [](const CheckOutcome& check) {
+    return check.is_selected && check.lacks_facts && !check.incomplete.empty() && check.gaps.empty();
+  });
+  Finding finding{"probe.incomplete",
+                  Severity::warning,
+                  {},
+                  "the run was incomplete: " + shorten(join(reasons_for_gaps(outcome), "; "), 300)};
+  if (has(outcome.ignored, finding.code) ||
+      !(is_cut_short || (outcome.verdict == Status::incomplete && !is_told)))
+    return std::nullopt;
+  finding.fix = "run the command by hand, without --state, to see what was not checked";
+  return finding;
 }
 
 std::string lock_file_of(const std::string& path) { return path + ".lock"; }
 
 class Tracker {
  public:
-  Tracker(const State& state, int settle) : settle_(settle) {
+  Tracker(const State& state, const std::vector<Request>& requests, int settle)
+      : requests_(requests), settle_(settle) {
     for (const auto& entry : state.findings) earlier_[{entry.code, entry.host, entry.subject}] = entry;
   }
 
@@ -50,6 +103,9 @@ class Tracker {
     current_[identity] = {finding.code,    host, finding.subject, finding.severity, value,
                           finding.message, runs, reported,        witnesses,        0,
                           returns};
+    const auto request =
+        std::ranges::find_if(requests_, [&](const Request& one) { return one.covers(finding); });
+    if (request != requests_.end()) current_[identity].request = request->name;
     if (!reported) return std::nullopt;
     if (!old.reported) return ChangeKind::appeared;
     if (old.severity != finding.severity || old.value != value) return ChangeKind::changed;
@@ -61,18 +117,11 @@ class Tracker {
   }
 
   void resolve_the_rest(const Job& job, const Outcome& outcome, std::vector<Change>& changes) {
-    Strings unchecked = job.names_of(outcome.unreached);
-    append(unchecked, job.excluded);
-    const std::set<std::string> unchecked_hosts(unchecked.begin(), unchecked.end());
-    std::set<std::string> named{""};
-    for (const Host& host : job.hosts) named.insert(host.name);
-    const auto is_unchecked = [&](const std::string& host) {
-      return unchecked_hosts.contains(host) || (outcome.is_subset && !named.contains(host));
-    };
+    const Coverage coverage(job, outcome, requests_);
     std::map<Identity, Finding> resolved;
     for (const auto& [identity, entry] : earlier_) {
       if (current_.contains(identity)) continue;
-      if (!was_looked_for(entry, outcome, is_unchecked)) {
+      if (!coverage.includes(entry)) {
         if (entry.reported || entry.runs_without > 0) current_[identity] = entry;
       } else if (!waived.contains(identity) && note_absence(identity, entry)) {
         const Finding as_reported{entry.code, entry.severity, {}, entry.message};
@@ -105,6 +154,7 @@ class Tracker {
     return was_reported && !entry.reported;
   }
 
+  const std::vector<Request>& requests_;
   int settle_;
   std::map<Identity, State::Entry> earlier_, current_;
 };
@@ -136,8 +186,9 @@ void save_state(const std::string& path, const State& state) {
   replace_file(path, encode(state).dump() + "\n", geteuid() == 0 ? lock_file_of(path) : "");
 }
 
-std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle) {
-  Tracker tracker(state, settle);
+std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome,
+                                  const std::vector<Request>& requests, int settle) {
+  Tracker tracker(state, requests, settle);
   std::vector<Change> changes;
   for (const auto& finding : outcome.findings) {
     if (finding.severity == Severity::note) continue;
@@ -173,6 +224,8 @@ std::vector<Change> advance_state(State& state, const Job& job, const Outcome& o
     }
     for (auto& [kind, part] : news) changes.push_back({kind, std::move(part)});
   }
+  if (const auto gaps = finding_for_gaps(outcome))
+    if (const auto kind = tracker.observe(*gaps, "", gaps->message, {})) changes.push_back({*kind, *gaps});
   tracker.resolve_the_rest(job, outcome, changes);
   state = tracker.finish();
   return changes;

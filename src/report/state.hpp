@@ -15,12 +15,20 @@ struct State {
     Strings witnesses = {};  // a few of the hosts that saw it
     // A finding that has gone is remembered for some runs, to see whether it comes back.
     int runs_without = 0, returns = 0;
-    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses, runs_without, returns)
+    std::string request = {};  // the name of the Request that it answers, if any
+    CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses, runs_without, returns,
+              request)
   };
   std::string format;
   int schema = 0;
   std::vector<Entry> findings;
   CC_FIELDS(format, schema, findings)
+};
+
+// Something that a run looks at only because it was asked to, such as one site check or a path of --needs.
+struct Request {
+  std::string name;
+  std::function<bool(const Finding&)> covers;
 };
 
 // A missing file is an empty state. Throws Error for one that is damaged or newer.
@@ -31,6 +39,7 @@ Fd lock_state(const std::string& path);
 void save_state(const std::string& path, const State& state);
 // Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row,
 // or once it has come back twice.
-std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome, int settle);
+std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome,
+                                  const std::vector<Request>& requests, int settle);
 
 }  // namespace cc
