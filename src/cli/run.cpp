@@ -78,15 +78,15 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
   return publish(run.options, {run.snapshot, outcome, criteria.baseline}, began);
 }
 
-// The run is then judged against the new baseline, so what was accepted is no fault. Returns whether the
-// baseline was written.
+// The run is then judged against the new baseline, so what was accepted is no fault. Returns whether all
+// was written to the baseline.
 bool accept(Snapshot& snapshot, const Starter& starter, Criteria& criteria, Outcome& outcome) {
   try {
-    Accepted accepted = accept_into_file(criteria.options.baseline, snapshot);
+    Accepted accepted = accept_into_file(criteria.options.baseline, snapshot, outcome);
     criteria.baseline = std::move(accepted.baseline);
     outcome = evaluate(snapshot, starter, criteria);
     outcome.accepted = accepted.account;
-    return true;
+    return accepted.is_whole;
   } catch (const Error& error) {
     complain(error.what());
     return false;

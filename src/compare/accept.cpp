@@ -20,11 +20,13 @@ std::string describe_change(const Column& column, const std::string& old, const 
 
 class Acceptance {
  public:
-  Acceptance(const Snapshot& run, Snapshot& baseline) : run_(run), baseline_(baseline) {}
+  Acceptance(const Snapshot& run, const Offer& offer, Snapshot& baseline)
+      : run_(run), offer_(offer), baseline_(baseline) {}
 
-  Strings accept(const Strings& checks_of_own_facts) {
+  Strings accept() {
     match_hosts();
-    for (const auto& [own, saved] : saved_ids_) replace_evidence(own, saved, checks_of_own_facts);
+    if (saved_ids_.empty()) return {};
+    for (const auto& [own, saved] : saved_ids_) replace_evidence(own, saved);
     for (Column& column : baseline_.attributes) column.index_hosts(baseline_.job.hosts.size());
     for (Column& column : baseline_.attributes) drop_what_has_gone(column);
     std::erase_if(baseline_.attributes, [](const Column& column) { return column.values.empty(); });
@@ -50,6 +52,7 @@ class Acceptance {
     std::set<HostId> saved_as_listed(job.listed.begin(), job.listed.end());
     for (HostId host = 0; host < run_.job.host_count(); ++host) {
       const std::string& name = run_.job.host(host).name;
+      if (offer_.refused.contains(host)) continue;
       if (!was_reached(run_, host) || (!by_name.contains(name) && !listed.contains(host))) continue;
       if (!by_name.contains(name) && is_entry_of_cluster())
         throw Error("it has no host {}; add the host with clustercheck -w HOST --accept", name);
@@ -65,12 +68,13 @@ class Acceptance {
     }
   }
 
-  void replace_evidence(HostId own, HostId saved, const Strings& checks_of_own_facts) {
+  void replace_evidence(HostId own, HostId saved) {
     const auto is_replaced = [&](const std::string& key) {
       const std::string check = before(key, ".");
       if (check == "probe") return key != library_operation.name;
-      return !is_entry_of_cluster() && has(checks_of_own_facts, check) && run_.checks.contains(check) &&
-             baseline_.checks.contains(check) && run_.checks.at(check) == baseline_.checks.at(check);
+      return !is_entry_of_cluster() && has(offer_.checks_of_own_facts, check) &&
+             run_.checks.contains(check) && baseline_.checks.contains(check) &&
+             run_.checks.at(check) == baseline_.checks.at(check);
     };
     if (!is_entry_of_cluster() || !was_reached(baseline_, saved))
       baseline_.evidence.logins[saved] = run_.evidence.login(own);
@@ -84,15 +88,10 @@ class Acceptance {
                   [&](const SlurmNode& node) { return node.hostname == name; });
   }
 
-  // As for a network or an MPI that was removed. The trait's other keys show that the run has looked.
+  // As for a network or an MPI that was removed.
   bool has_lost(HostId own, const std::string& name) const {
-    bool has_looked = false;
-    for (const Column& column : run_.attributes) {
-      if (!column.trait->has_keys_of_host || column.at(own) == nullptr) continue;
-      if (column.name == name) return false;
-      has_looked |= name.starts_with(column.trait->name + ".");
-    }
-    return has_looked;
+    const auto column = std::ranges::find(run_.attributes, name, &Column::name);
+    return (column == run_.attributes.end() || column->at(own) == nullptr) && offer_.would_show(own, name);
   }
 
   void drop_what_has_gone(Column& saved) {
@@ -106,6 +105,7 @@ class Acceptance {
 
   // Whether the run has a new value for every value of the baseline, and can simply take its place.
   bool leaves_nothing() const {
+    if (!offer_.refused.empty()) return false;
     if (run_.job.mode != baseline_.job.mode || std::ssize(saved_ids_) != baseline_.job.host_count())
       return false;
     return all_in(baseline_.attributes, [&](const Column& saved) {
@@ -196,12 +196,16 @@ class Acceptance {
     if (account_.empty()) account_.emplace_back("No value has changed.");
     std::set<HostId> kept(baseline_.job.listed.begin(), baseline_.job.listed.end());
     for (const auto& [own, saved] : saved_ids_) kept.erase(saved);
+    std::set<std::string> refused;
+    for (const HostId host : offer_.refused) refused.insert(run_.job.host(host).name);
+    std::erase_if(kept, [&](HostId host) { return refused.contains(baseline_.job.host(host).name); });
     if (!kept.empty())
       account_.push_back(text("Kept, and not checked: {}.",
                               fold_briefly(baseline_.job.names_of({kept.begin(), kept.end()}))));
   }
 
   const Snapshot& run_;
+  const Offer& offer_;
   Snapshot& baseline_;
   std::map<HostId, HostId> saved_ids_;  // of the accepted hosts, by their ids in the run
   Strings added_, new_attributes_, lost_attributes_, account_;
@@ -222,9 +226,9 @@ void require_acceptable(const Snapshot& baseline, Mode mode) {
               kind(saved));
 }
 
-Strings accept_run(const Snapshot& run, const Strings& checks_of_own_facts, Snapshot& baseline) {
+Strings accept_run(const Snapshot& run, const Offer& offer, Snapshot& baseline) {
   require_acceptable(baseline, run.job.mode);
-  return Acceptance(run, baseline).accept(checks_of_own_facts);
+  return Acceptance(run, offer, baseline).accept();
 }
 
 }  // namespace cc
