@@ -23,7 +23,7 @@ layers += {
   },
   'src/compare': {
     'head': files('compare/accept.cpp', 'compare/attributes.cpp', 'compare/baseline.cpp', 'compare/capacity.cpp',
-                  'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp'),
+                  'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp', 'compare/updates.cpp'),
   },
   'src/verdict': {
     'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',

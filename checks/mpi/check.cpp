@@ -4,10 +4,16 @@ namespace cc::checks::mpi {
 namespace {
 
 // Hosts are compared through their daemons and libraries; these traits are for baselines and expected values.
-const Trait version{
-    .name = "mpi_version", .label = "MPI version", .scope = Scope::image, .form = Form::version};
+const Trait version{.name = "mpi_version",
+                    .label = "MPI version",
+                    .scope = Scope::image,
+                    .form = Form::version,
+                    .patching = Patching::raises};
 const Trait launcher_path{.name = "mpi_path", .label = "mpirun", .scope = Scope::image};
-const Trait files{.name = "mpi_files", .label = "MPI programs and libraries", .scope = Scope::image};
+const Trait files{.name = "mpi_files",
+                  .label = "MPI programs and libraries",
+                  .scope = Scope::image,
+                  .patching = Patching::rewrites};
 
 void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   const Job& job = cluster.job;

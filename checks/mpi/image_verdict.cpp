@@ -7,13 +7,15 @@ namespace {
 const Trait plug_ins{.name = "mpi_plug_ins",
                      .label = "the list of MPI plug-ins",
                      .scope = Scope::image,
-                     .form = Form::inventory};
+                     .form = Form::inventory,
+                     .patching = Patching::rewrites};
 const Trait installations{
     .name = "mpi_installations", .label = "the list of MPIs", .scope = Scope::image, .form = Form::inventory};
 const Trait pieces{.name = "mpi_pieces",
                    .label = "the MPI",
                    .scope = Scope::image,
                    .form = Form::inventory,
+                   .patching = Patching::rewrites,
                    .has_keys_of_host = true};
 
 // As in "/usr/bin:mpich". Several MPIs may share a folder.

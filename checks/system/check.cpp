@@ -12,28 +12,35 @@ const Trait os{.name = "os",
                .scope = Scope::image,
                .code = "system.os-mismatch",
                .fix = "reinstall the host from the current image",
-               .form = Form::version};
+               .form = Form::version,
+               .patching = Patching::raises};
 const Trait glibc{.name = "glibc",
                   .label = "glibc",
                   .scope = Scope::image,
                   .code = "system.glibc-mismatch",
                   .fix = "bring the hosts to one version, or build against the oldest",
                   .masked_by = {"os"},
-                  .form = Form::version};
+                  .form = Form::version,
+                  .patching = Patching::raises};
 const Trait package_list{.name = "installed_packages",
                          .label = "the package list",
                          .scope = Scope::image,
-                         .form = Form::inventory};
+                         .form = Form::inventory,
+                         .patching = Patching::raises};
 // For a system that has rpm's database beside another.
-const Trait rpm_list{
-    .name = "rpm_packages", .label = "rpm's package list", .scope = Scope::image, .form = Form::inventory};
+const Trait rpm_list{.name = "rpm_packages",
+                     .label = "rpm's package list",
+                     .scope = Scope::image,
+                     .form = Form::inventory,
+                     .patching = Patching::raises};
 // A container runs on its host's kernel, so the kernel counts as hardware, not as part of the image.
 const Trait kernel{.name = "kernel",
                    .label = "kernel",
                    .code = "system.kernel-mismatch",
                    .fix = "update the host, or reboot it into the installed kernel",
                    .masked_by = {"os"},
-                   .form = Form::version};
+                   .form = Form::version,
+                   .patching = Patching::raises};
 const Trait memory{.name = "memory_mib",
                    .label = "memory (MiB)",
                    .code = "system.memory-mismatch",

@@ -28,6 +28,13 @@ enum class Form {
   inventory,  // lines of a name and perhaps a version; changes are shown as added, removed and changed
 };
 
+// How a round of patches changes an attribute.
+enum class Patching {
+  never,
+  raises,    // its version, or those in its inventory
+  rewrites,  // it is a digest, so only the host's other attributes tell that patches have changed it
+};
+
 // Describes one attribute. Its name is stable: baselines and configuration files use it.
 struct Trait {
   std::string name;
@@ -44,6 +51,7 @@ struct Trait {
   void (*reword)(const Difference&, Finding&) = nullptr;
   std::vector<Cause> follows = {};
   Form form = Form::plain;
+  Patching patching = Patching::never;
   bool may_appear = false;  // it is no drift if the baseline has absent_value
   // The host alone decides which keys there are, and no option does. --accept then drops those that have
   // gone.

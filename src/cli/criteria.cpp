@@ -19,6 +19,7 @@ Standards standards_for(const Options& options, const Config& config, const Job&
       if (rule.hosts.matches(job.host(host).name)) node_class.hosts.push_back(host);
   }
   standards.is_subset = options.subset || options.accept;
+  standards.allows_updates = options.allow_updates;
   standards.max_down = options.max_down;
   standards.by_majority = options.reference == "majority";
   for (HostId host = 0; host < job.host_count(); ++host)

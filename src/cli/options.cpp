@@ -116,6 +116,7 @@ void declare(CLI::App& app, Options& options) {
   single("--baseline", options.baseline, "FILE", "Report drift from this snapshot");
   flag("--subset", options.subset, "These are only some of the baseline's hosts");
   flag("--accept", options.accept, "Write the checked hosts into the baseline");
+  flag("--allow-updates", options.allow_updates, "Newer packages than the baseline's are only a warning");
   single("--max-down", options.max_down, "N|P%", "With --partition: most nodes out of service")
       ->check(refuse_bad_limit);
   single("--config", options.config, "FILE", "Site policy");

@@ -32,8 +32,18 @@ class BaselineComparison {
       }
     }
     if (!changes.empty()) report(column, changes);
+    note_updates(column, changes);
     note_hosts_left_behind(column, saved);
     return compared;
+  }
+
+  void lower_drift_by_updates() {
+    for (Finding& finding : findings_.list) {
+      const auto is_patched = [&](HostId host) { return updated_hosts_.contains(host); };
+      if (updated_.contains(finding.subject) ||
+          (rewritten_.contains(finding.subject) && all_in(finding.hosts, is_patched)))
+        finding.lower_to_warning("this comes with newer packages, which --allow-updates allows");
+    }
   }
 
   void report_hosts_left_behind() {
@@ -102,6 +112,17 @@ class BaselineComparison {
     return known ? saved.at(same_name->second) : usual_entry(saved, baseline_.job.listed);
   }
 
+  void note_updates(const Column& column, const Groups<std::pair<std::string, std::string>>& changes) {
+    if (column.trait->patching == Patching::rewrites) rewritten_.insert(column.name);
+    bool are_all_updates = true;
+    for (const auto& [change, hosts] : changes) {
+      const bool is_newer = is_update(*column.trait, change.first, change.second);
+      if (is_newer) updated_hosts_.insert(hosts.begin(), hosts.end());
+      are_all_updates &= is_newer;
+    }
+    if (are_all_updates) updated_.insert(column.name);
+  }
+
   // A host that was away during an upgrade still matches its own entry.
   void note_hosts_left_behind(const Column& column, const Column& saved) {
     for (const HostId host : job_.listed) {
@@ -155,8 +176,9 @@ class BaselineComparison {
   Findings& findings_;
   std::unordered_map<std::string, HostId> saved_ids_;
   bool is_head_listed_ = has(baseline_.job.listed, head_id);
-  std::set<HostId> behind_;
-  Variables missed_changes_;  // by label
+  std::set<HostId> behind_, updated_hosts_;
+  std::set<std::string> updated_, rewritten_;  // attributes, by what patches do to them
+  Variables missed_changes_;                   // by label
 };
 
 }  // namespace
@@ -200,6 +222,7 @@ Strings compare_with_baseline(const Cluster& cluster, const AttributeTable& tabl
     else
       left_out.push_back(saved.name);
   }
+  if (standards.allows_updates) comparison.lower_drift_by_updates();
   comparison.report_hosts_left_behind();
   compare_links(cluster, baseline, findings);
   if (!comparison.is_one_machine()) comparison.compare_host_lists(standards.is_subset);

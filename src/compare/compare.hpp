@@ -21,7 +21,8 @@ struct Standards {
   bool by_majority = false;
   std::optional<HostId> reference;
   const Snapshot* baseline = nullptr;
-  bool is_subset = false;  // the baseline's other hosts were not asked for, so they are not gone
+  bool is_subset = false;       // the baseline's other hosts were not asked for, so they are not gone
+  bool allows_updates = false;  // drift that patches explain is only a warning
   bool is_as_saved =
       false;  // the snapshot is a file, judged for its own hosts and launcher, so it should be whole
 
@@ -57,6 +58,8 @@ bool meets_expectation(const Column& column, const std::string& value, const std
 std::string flaw_in_expectation(const Column& column, const std::string& expected);
 // Whether a run of this kind compares attributes of that scope with a baseline.
 bool is_compared(Scope scope, Mode mode);
+// Whether the value is a later version, or an inventory in which no item is gone or older.
+bool is_update(const Trait& trait, const std::string& old, const std::string& now);
 // Adds a detail each for the items of an inventory that were added, changed and removed.
 void list_changed_items(const std::string& old, const std::string& now, Finding& finding);
 // Makes the attribute the finding's subject.
