@@ -151,6 +151,42 @@ Tasks plan_places(const Cluster& cluster) {
   return tasks;
 }
 
+// A quota that the kernel does not know shows only when it is used up. All hosts share it, so one host tries.
+Tasks plan_quota_tests(const Cluster& cluster) {
+  const HostIds workers = cluster.workers();
+  if (workers.empty() || cluster.job.running || cluster.machine(workers.front()).uid == 0) return {};
+  Tasks tasks;
+  std::set<std::string> paths;
+  for (const auto& place : places_on(cluster, workers.front())) {
+    const Directory* found = cluster.facts(examine_directory, workers.front(), place.label);
+    if (!has(std::array{Role::home, Role::working}, place.role) || found == nullptr || !found->enterable ||
+        !found->writable || (found->details && found->details->quota.is_known))
+      continue;
+    if ((is_network_type(found->mount.type) || one_of(found->mount.type, {"zfs", "btrfs"})) &&
+        paths.insert(place.path).second)
+      tasks.emplace_back(task(test_quota, {workers.front()}, {place.path}, place.label)).is_optional = true;
+  }
+  return tasks;
+}
+
+void judge_quota_tests(const Cluster& cluster, Findings& findings) {
+  std::set<std::string> mounts;
+  for (const HostId host : cluster.workers())
+    for (const auto& place : places_on(cluster, host)) {
+      const WriteTest* test = cluster.facts(test_quota, host, place.label);
+      const Directory* folder = cluster.facts(examine_directory, host, place.label);
+      if (test == nullptr || !test->is_over_quota || folder == nullptr ||
+          !mounts.insert(folder->mount.point).second)
+        continue;
+      Finding& finding = findings.add("paths.full", Severity::warning, {host},
+                                      text("your quota in {} is used up", place.path));
+      finding.detail("effect", "what the ranks write there is lost, perhaps without an error");
+      finding.fix = "delete files of yours there, or ask for a larger quota";
+      finding.subject = place.path;
+      finding.spared.all = true;
+    }
+}
+
 Hangs hanging_places(const Cluster& cluster) {
   Hangs hangs;
   for (const HostId host : cluster.reached())
@@ -221,8 +257,12 @@ class PathsCheck final : public Check {
   }
 
   Tasks plan(const Cluster& cluster, int round) const override {
-    if (round == 1) return plan_inputs_on(cluster, hosts_to_ask_for_inputs(cluster));
     if (round > 1) return {};
+    if (round == 1) {
+      Tasks tasks = plan_inputs_on(cluster, hosts_to_ask_for_inputs(cluster));
+      append(tasks, plan_quota_tests(cluster));
+      return tasks;
+    }
     Tasks tasks = plan_expected_mounts(cluster);
     append(tasks, plan_outputs(cluster));
     append(tasks, plan_contents(cluster));
@@ -246,6 +286,7 @@ class PathsCheck final : public Check {
       if (problem.asker == Asker::launcher) findings.list.push_back(finding_for(cluster, problem, culprits));
     for (const auto& [problem, culprits] : problems)
       if (problem.asker == Asker::job) report_on_job_folder(cluster, problem, culprits, findings);
+    judge_quota_tests(cluster, findings);
     judge_needs(cluster, findings);
     note_unseen_requirements(cluster, findings);
     judge_inputs(cluster, findings);

@@ -69,6 +69,13 @@ struct Directory {
 inline constexpr Operation<PathArguments, Directory> examine_directory{"paths.directory",
                                                                        "home tmp shm work mount"};
 
+struct WriteTest {
+  bool is_over_quota = false;
+  CC_FIELDS(is_over_quota)
+};
+// Writes a block to a file without a name.
+inline constexpr Operation<PathArguments, WriteTest> test_quota{"paths.quota", "home work"};
+
 struct Contents {
   bool is_empty = false;
   CC_FIELDS(is_empty)

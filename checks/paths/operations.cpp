@@ -33,6 +33,10 @@ Directory examine(const PathArguments& arguments, OperationContext& /*context*/)
   return directory;
 }
 
+WriteTest write_test(const PathArguments& arguments, OperationContext& /*context*/) {
+  return {!write_nameless_file(arguments.path, /*may_borrow_name=*/true) && errno == EDQUOT};
+}
+
 Sightings sightings_of(const Questions& questions, OperationContext& context) {
   return {look_in_time(questions.list, context.limit)};
 }
@@ -121,9 +125,9 @@ Mount mount_of(const std::string& path, std::string_view table) {
 }
 
 Implementations operations() {
-  return {implement(examine_directory, examine), implement(look_inside, contents_of),
+  return {implement(examine_directory, examine),      implement(look_inside, contents_of),
           implement(examine_output, place_of_output), implement(look_at_files, sightings_of),
-          implement(pick_inputs, inputs_among)};
+          implement(pick_inputs, inputs_among),       implement(test_quota, write_test)};
 }
 
 }  // namespace cc::checks::paths

@@ -6,8 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <ctime>
 
+#include "lib/base/digest.hpp"
 #include "paths/host.hpp"
 
 namespace cc::checks::paths {
@@ -43,6 +45,20 @@ void tighten(Quota& quota, const dqblk& limits, std::int64_t plenty) {
 }
 
 }  // namespace
+
+bool write_nameless_file(const std::string& folder, bool may_borrow_name) {
+  constexpr std::size_t one_block = 4096;
+  std::signal(SIGXFSZ, SIG_IGN);
+  Fd file(open(folder.c_str(), O_TMPFILE | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+  if (!file && may_borrow_name && (errno == EOPNOTSUPP || errno == EISDIR)) {
+    const std::string name = text("{}/.clustercheck-quota-{}", folder, random_token());
+    file = Fd(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+    if (file) unlink(name.c_str());
+  }
+  // A server may refuse the data only when they reach it.
+  return file && write_all(file.get(), std::string(one_block, 'x')) &&
+         (!may_borrow_name || fdatasync(file.get()) == 0);
+}
 
 // Only root may ask for a project's quota, but statvfs already shows that one to everybody.
 Quota read_quota(const std::string& folder, const Mount& mount, std::int64_t plenty) {

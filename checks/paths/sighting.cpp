@@ -3,20 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "paths/host.hpp"
 
 namespace cc::checks::paths {
 namespace {
 
-// Shows a used-up quota that the kernel does not tell of. The file never has a name, so it changes nothing
-// in the folder and cannot be left behind. Where the file system has no such files, this shows nothing.
+// Shows a used-up quota that the kernel does not tell of.
 void try_nameless_file(const std::string& path, Directory& folder) {
-  constexpr std::size_t one_block = 4096;
-  std::signal(SIGXFSZ, SIG_IGN);
-  const Fd file(open(path.c_str(), O_TMPFILE | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
-  if (file && write_all(file.get(), std::string(one_block, 'x'))) return;
+  if (write_nameless_file(path, /*may_borrow_name=*/false)) return;
   const Quota& quota = folder.details->quota;
   if (errno == EDQUOT && !quota.out_of_files) folder.details->quota.bytes_left = 0;
   if (errno == ENOSPC && !folder.out_of_inodes) folder.free_bytes = 0;
