@@ -119,8 +119,16 @@ Tasks Hiding::questions(const Evidence& evidence) {
 void Hiding::learn_answers(Evidence& evidence) {
   const auto answers = evidence.results.extract(secrets_operation.name);
   if (answers.empty()) return;
-  for (const auto& [host, result] : answers.mapped())
+  std::set<HostId> unvetted;
+  for (const auto& [host, result] : answers.mapped()) {
     for (const Secret& secret : decode<FoundSecrets>(result.facts).list) secrets_.learn(secret);
+    // That host's values may be in its own quotations, and in the launcher's on the head.
+    if (result.ending != Ending::answered) unvetted.insert({host, head_id});
+  }
+  if (!unvetted.empty())
+    for (const auto& [host, quotations] : quotations_in(evidence))
+      if (unvetted.contains(host))
+        for (const auto& words : quotations) asked_.erase(words);
   answered_.merge(asked_);
   asked_.clear();
 }

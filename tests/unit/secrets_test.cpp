@@ -1,6 +1,9 @@
 #include "lib/process/secrets.hpp"
 
 #include "redact/harmless_words.hpp"
+#include "redact/hiding.hpp"
+#include "simulation/simulation.hpp"
+#include "site/facts.hpp"
 #include "support.hpp"
 
 using namespace cc;
@@ -53,4 +56,25 @@ TEST_CASE("secrets: redaction vouches only for words that it knows") {
     CHECK_MESSAGE(words.vouches_for(text), text);
   for (const char* text : {"login failed for key hunter2", "key 4711 0815", "key 12345678", "key \xc3\xa4"})
     CHECK_MESSAGE(!words.vouches_for(text), text);
+}
+
+TEST_CASE("secrets: a host that could not look for its own values keeps its quotations to itself") {
+  Simulation simulation(3);
+  simulation.run();
+  Snapshot& snapshot = simulation.snapshot;
+  const auto& operation = checks::site::run_executable;
+  for (const HostId host : {1, 2}) {
+    checks::site::Run run;
+    run.message = text("said on host {}", host);
+    snapshot.evidence.results[operation.name][host].facts = encode(run);
+  }
+  Hiding hiding(snapshot);
+  REQUIRE_FALSE(hiding.questions(snapshot.evidence).empty());
+  auto& answers = snapshot.evidence.results[secrets_operation.name];
+  answers[head_id].ending = answers[1].ending = Ending::answered;
+  answers[2].ending = Ending::timed_out;
+  hiding.learn_answers(snapshot.evidence);
+  hiding.apply_to(snapshot);
+  CHECK_EQ(snapshot.evidence.facts(operation, 1)->message, "said on host 1");
+  CHECK(snapshot.evidence.facts(operation, 2)->message.starts_with("(left out"));
 }
