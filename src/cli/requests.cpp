@@ -6,7 +6,7 @@ namespace cc {
 namespace {
 
 // As in "ecc" itself, or in the attribute "site.ecc.errors".
-Request for_site_check(const std::string& name) {
+ExtraRequest for_site_check(const std::string& name) {
   return {"site check " + name, [name](const Finding& finding) {
             return finding.subject == "site_keys." + name ||
                    finding.subject.starts_with("site." + name + ".") ||
@@ -14,13 +14,13 @@ Request for_site_check(const std::string& name) {
           }};
 }
 
-Request for_path(const std::string& path) {
+ExtraRequest for_path(const std::string& path) {
   return {"path " + path, [path](const Finding& finding) {
             return finding.check() == "paths" && base_name(finding.subject) == base_name(path);
           }};
 }
 
-Request for_capacity(std::string name, const std::string& partition) {
+ExtraRequest for_capacity(std::string name, const std::string& partition) {
   return {std::move(name), [partition](const Finding& finding) {
             return finding.code == "policy.lost-capacity" && finding.subject == partition;
           }};
@@ -28,9 +28,9 @@ Request for_capacity(std::string name, const std::string& partition) {
 
 }  // namespace
 
-std::vector<Request> requests_of(const Options& options, const Snapshot& snapshot) {
+std::vector<ExtraRequest> requests_of(const Options& options, const Snapshot& snapshot) {
   const Job& job = snapshot.job;
-  std::vector<Request> requests;
+  std::vector<ExtraRequest> requests;
   for (const SiteCheck& check : snapshot.options.site_checks) requests.push_back(for_site_check(check.name));
   for (const auto& path : job.files.needs) requests.push_back(for_path(path));
   for (const WrittenFolder& folder : job.files.writes) requests.push_back(for_path(folder.path));

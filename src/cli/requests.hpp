@@ -9,6 +9,6 @@
 namespace cc {
 
 // The first that covers a finding is the one that it answers.
-std::vector<Request> requests_of(const Options& options, const Snapshot& snapshot);
+std::vector<ExtraRequest> requests_of(const Options& options, const Snapshot& snapshot);
 
 }  // namespace cc

@@ -22,7 +22,7 @@ using Identity = std::tuple<std::string, std::string, std::string>;
 // Not seeing a finding proves nothing unless the run has looked for it.
 class Coverage {
  public:
-  Coverage(const Job& job, const Outcome& outcome, const std::vector<Request>& requests)
+  Coverage(const Job& job, const Outcome& outcome, const std::vector<ExtraRequest>& requests)
       : outcome_(outcome), requests_(requests) {
     for (const Host& host : job.hosts) checked_.insert(host.name);
     for (const auto& name : job.names_of(outcome.unreached)) checked_.erase(name);
@@ -40,7 +40,7 @@ class Coverage {
     const auto is_checked = [&](const std::string& host) { return checked_.contains(host); };
     if (!entry.witnesses.empty() && !any_in(entry.witnesses, is_checked)) return false;
     if (!entry.request.empty() &&
-        std::ranges::find(requests_, entry.request, &Request::name) == requests_.end())
+        std::ranges::find(requests_, entry.request, &ExtraRequest::name) == requests_.end())
       return false;
     const auto check = std::ranges::find(outcome_.checks, name, &CheckOutcome::name);
     if (check == outcome_.checks.end()) return name != "baseline" && has_contacted_hosts_;
@@ -55,7 +55,7 @@ class Coverage {
   }
 
   const Outcome& outcome_;
-  const std::vector<Request>& requests_;
+  const std::vector<ExtraRequest>& requests_;
   std::set<std::string> checked_;
   Strings listed_;
   bool has_contacted_hosts_ = false;
@@ -85,7 +85,7 @@ std::string lock_file_of(const std::string& path) { return path + ".lock"; }
 
 class Tracker {
  public:
-  Tracker(const State& state, const std::vector<Request>& requests, int settle)
+  Tracker(const State& state, const std::vector<ExtraRequest>& requests, int settle)
       : requests_(requests), settle_(settle) {
     for (const auto& entry : state.findings) earlier_[{entry.code, entry.host, entry.subject}] = entry;
   }
@@ -104,7 +104,7 @@ class Tracker {
                           finding.message, runs, reported,        witnesses,        0,
                           returns};
     const auto request =
-        std::ranges::find_if(requests_, [&](const Request& one) { return one.covers(finding); });
+        std::ranges::find_if(requests_, [&](const ExtraRequest& one) { return one.covers(finding); });
     if (request != requests_.end()) current_[identity].request = request->name;
     if (!reported) return std::nullopt;
     if (!old.reported) return ChangeKind::appeared;
@@ -154,7 +154,7 @@ class Tracker {
     return was_reported && !entry.reported;
   }
 
-  const std::vector<Request>& requests_;
+  const std::vector<ExtraRequest>& requests_;
   int settle_;
   std::map<Identity, State::Entry> earlier_, current_;
 };
@@ -187,7 +187,7 @@ void save_state(const std::string& path, const State& state) {
 }
 
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome,
-                                  const std::vector<Request>& requests, int settle) {
+                                  const std::vector<ExtraRequest>& requests, int settle) {
   Tracker tracker(state, requests, settle);
   std::vector<Change> changes;
   for (const auto& finding : outcome.findings) {

@@ -15,7 +15,7 @@ struct State {
     Strings witnesses = {};  // a few of the hosts that saw it
     // A finding that has gone is remembered for some runs, to see whether it comes back.
     int runs_without = 0, returns = 0;
-    std::string request = {};  // the name of the Request that it answers, if any
+    std::string request = {};  // the name of the ExtraRequest that it answers, if any
     CC_FIELDS(code, host, subject, severity, value, message, runs, reported, witnesses, runs_without, returns,
               request)
   };
@@ -26,7 +26,7 @@ struct State {
 };
 
 // Something that a run looks at only because it was asked to, such as one site check or a path of --needs.
-struct Request {
+struct ExtraRequest {
   std::string name;
   std::function<bool(const Finding&)> covers;
 };
@@ -40,6 +40,6 @@ void save_state(const std::string& path, const State& state);
 // Updates the state and returns the news. A finding is reported once seen in `settle` runs in a row,
 // or once it has come back twice.
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome,
-                                  const std::vector<Request>& requests, int settle);
+                                  const std::vector<ExtraRequest>& requests, int settle);
 
 }  // namespace cc
