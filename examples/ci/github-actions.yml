@@ -15,8 +15,8 @@ jobs:
       # For a squashfs, unpack with this instead: sudo unsquashfs -d rootfs node.squashfs
       - name: Install rpm, which reads the package list of a RHEL-family image
         run: sudo apt-get update && sudo apt-get install -y rpm
-      - name: Compare it with the golden node
-        run: sudo tools/clustercheck --image --root rootfs --baseline golden.json --report junit=gate.xml --report html=gate.html
+      - name: Launch its MPIs, and compare it with the golden node
+        run: sudo tools/clustercheck --image --root rootfs --trial --baseline golden.json --report junit=gate.xml --report html=gate.html
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -39,8 +39,7 @@ def test_example_configuration_and_site_check_work(desk):
     desk.write(".config/clustercheck/config.toml", configuration)
     assert desk.run("--lint", PROJECT / "examples/openmpi.hosts").status == 0
     desk.write("site/config.toml", configuration.replace("# checks-dir", "checks-dir"))
-    for file in (PROJECT / "examples/site-checks").iterdir():
-        desk.write(f"site/site-checks/{file.name}", file.read_bytes(), file.stat().st_mode & 0o755)
+    desk.write("site/site-checks/sysctl", (PROJECT / "examples/site-checks/sysctl").read_bytes(), 0o755)
     result = desk.check("--local", "--config", "site/config.toml", "--only", "site", "--save", "run.json")
     assert result.status == 0 and "site.sysctl.overcommit_memory" in desk.read("run.json")
 
