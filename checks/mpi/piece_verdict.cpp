@@ -39,7 +39,7 @@ class PieceJudge {
   struct Lack {
     Strings users, versions, symbols;
     Severity severity = Severity::note;
-    bool is_uncached = false, stops_loading = false;
+    bool is_uncached = false, needs_symbols = false;
   };
 
   Lack& note_lack(const std::string& library, const BrokenPiece& broken, Severity severity) {
@@ -65,7 +65,7 @@ class PieceJudge {
       Lack& lack = note_lack(symbols.library, broken,
                              symbols.are_fatal ? severity : std::min(severity, Severity::warning));
       for (const auto& name : symbols.names) add_once(lack.symbols, name);
-      lack.stops_loading |= symbols.are_fatal;
+      lack.needs_symbols |= symbols.are_fatal;
     }
   }
 
@@ -137,7 +137,7 @@ class PieceJudge {
     const std::string lacker = library.empty() ? "libraries lack" : library + " lacks";
     add(library.empty() ? lack.symbols.front() : library, lack.severity,
         text("{}'s {} symbols such as {}, which {} {}", owner_, lacker, first_few(lack.symbols),
-             first_few(lack.users), lack.stops_loading ? "cannot load without" : "would crash on calling"))
+             first_few(lack.users), lack.needs_symbols ? "cannot work without" : "would crash on calling"))
         .fix = "install the version of that library for which the MPI was built";
   }
 

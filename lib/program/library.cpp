@@ -102,6 +102,10 @@ std::string find_library(const Strings& candidates) {
     for (const auto& folder : contains(candidate, "/") ? Strings{} : folders)
       if (Root().exists(folder + "/" + candidate)) return folder + "/" + candidate;
   }
+  const auto cache = parse_loader_cache(Root().map(loader_cache_file).bytes());
+  for (const auto& candidate : candidates)
+    if (const auto cached = cache.find(candidate); cached != cache.end() && Root().exists(cached->second))
+      return cached->second;
   return "";
 }
 

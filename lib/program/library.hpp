@@ -54,7 +54,7 @@ struct LibraryQuestion {
 
 // Gives this process the directory and variables that the launcher would give the command.
 void enter_surroundings(const Launching& launching);
-// The path of the first candidate that exists, or "". A bare name is looked up in the loader's usual folders.
+// The path of the first candidate that exists, or "". A bare name is looked up where the loader would.
 std::string find_library(const Strings& candidates);
 // The family and version of the library at that path, which a program links.
 Library read_library(const std::string& path);

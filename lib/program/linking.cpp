@@ -157,7 +157,15 @@ void LoadedProgram::check_symbols(Linker::File& file, LinkFaults& faults) {
     Strings& names = by_library[{library->second, is_fatal}];
     if (names.size() < most_names) names.emplace_back(import.name.letters);
   }
-  for (const auto& [kind, names] : by_library) faults.symbols.push_back({kind.first, names, kind.second});
+  for (const auto& [kind, names] : by_library) {
+    const auto& [library, stops_loading] = kind;
+    const SymbolTable& offered = linker_->file(value_of(paths_, library)).symbols;
+    // Then it is not an older version, of which the file may use only the rest.
+    const bool has_none =
+        names.size() == most_names &&
+        !any_in(file.symbols.imports(), [&](const auto& import) { return offered.defines(import.name); });
+    faults.symbols.push_back({library, names, stops_loading || has_none});
+  }
 }
 
 LinkFaults LoadedProgram::load(const std::string& path) {

@@ -11,7 +11,7 @@ namespace cc {
 struct LackingSymbols {
   std::string library;     // "" if it cannot be told which should have them
   Strings names;           // the first few
-  bool are_fatal = false;  // otherwise the file loads, and fails when it calls one
+  bool are_fatal = false;  // otherwise the file loads, and may never call them
   CC_FIELDS(library, names, are_fatal)
 };
 
