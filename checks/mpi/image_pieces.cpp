@@ -138,13 +138,12 @@ class Inspector {
     if (!is_there || !faults.is_empty()) found_.broken.push_back({faults, piece, path});
   }
 
-  // A program may be a script.
+  // A program may be a script, or one that can be run and not read.
   bool is_usable(bool is_program, const std::string& path) const {
-    const std::string_view content = linker_.file(path).mapped.bytes();
-    if (!is_program) return is_elf(content);
+    if (!is_program) return is_elf(linker_.file(path).mapped.bytes());
     struct stat status {};
     stat(root_.outside(path).c_str(), &status);
-    return !content.empty() && (status.st_mode & 0111U) != 0;
+    return S_ISREG(status.st_mode) && status.st_size > 0 && (status.st_mode & 0111U) != 0;
   }
 
   // A program finds the library by its name, unless the compiler's wrapper gives it a run path. Without a

@@ -20,9 +20,7 @@ bool has_group_of_users(const struct stat& file, const Root& root) {
 }  // namespace
 
 std::string Denial::repair() const {
-  std::string letters;
-  for (const auto& [bit, letter] : {std::pair{R_OK, 'r'}, {W_OK, 'w'}, {X_OK, 'x'}})
-    if ((lacking & bit) != 0) letters += letter;
+  const char* letters = (lacking & W_OK) != 0 ? "rw" : (lacking & X_OK) != 0 ? "rx" : "r";
   return text("chmod a+{} {}", letters, shell_quote(path));
 }
 
