@@ -1,49 +1,18 @@
 """The image gate, on a real root from debootstrap."""
-import fcntl
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from cluster.cluster import PROGRAM
+from cluster.gate import GATE, with_image
 from support import finding, loud
 
-GATE = ["--image", "--root", "/image"]
 WITH_BASELINE = [*GATE, "--baseline", "/opt/golden.json"]
-INSTALL = """printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d; apt-get -qq update
-DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Options::=--force-unsafe-io install --no-install-recommends \\
-  openmpi-bin openssh-server openssh-client
-apt-get clean; rm /etc/ssh/ssh_host_*"""
-
-
-def build_root(root):
-    subprocess.run(["rm", "-rf", root], check=True)
-    release = subprocess.check_output(". /etc/os-release; echo $VERSION_CODENAME", shell=True, text=True).strip()
-    components = "main,universe" if "ubuntu" in Path("/etc/os-release").read_text().lower() else "main"
-    subprocess.run(["debootstrap", "--variant=minbase", f"--components={components}", release, root], check=True,
-                   stdout=subprocess.DEVNULL)
-    subprocess.run(["chroot", root, "sh", "-ec", INSTALL], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    (root / "complete").touch()
-
-
-@pytest.fixture(scope="module")
-def debian_root():
-    """Made once, and kept beside the build."""
-    root = PROGRAM.parent / "node-image"
-    with open(f"{root}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (root / "complete").exists():
-            build_root(root)
-    return root
 
 
 @pytest.fixture
-def builder(make_cluster, debian_root):
+def builder(make_cluster):
     """A machine with the image at /image, and its golden snapshot."""
-    cluster = make_cluster(1, binds=[(str(debian_root), "/opt/lower")])
-    cluster.head.root("mkdir -p /run/upper /run/work /image; "
-                      "mount -t overlay -o lowerdir=/opt/lower,upperdir=/run/upper,workdir=/run/work overlay /image")
+    cluster = with_image(make_cluster, "debian")
     # The golden snapshot comes from inside the root, as from a node that runs the image.
     cluster.head.root("cp /usr/local/bin/clustercheck /image; chroot /image /clustercheck --local --image --save /golden.json;"
                       "mv /image/golden.json /opt; rm /image/clustercheck")

@@ -2,11 +2,11 @@
 import pytest
 
 from cluster import launchers, open_hpc
+from cluster.gate import GATE, with_image
 from cluster.launchers import PACKAGES, compile_c
 from cluster.open_hpc import MPICH, OPEN_MPI, PUBLIC
 from support import assert_refused, finding, loud
 
-GATE = ["--image", "--root", "/image"]
 WITH_BASELINE = [*GATE, "--baseline", "/opt/golden.json"]
 LINES = {"openmpi5": "mpirun --allow-run-as-root --prtemca plm_ssh_agent agent --bind-to none --host one,two alltoall.openmpi5",
          "mpich": "mpirun -launcher ssh -launcher-exec /usr/local/bin/agent -hosts one,two -n 2 alltoall.mpich5"}
@@ -17,10 +17,8 @@ def builder(make_cluster):
     """A machine with the image at /image, and its golden snapshot."""
     if reason := launchers.lacking("openmpi5", "mpich5"):
         pytest.skip(reason)
-    cluster = make_cluster(1, binds=[(str(open_hpc.folder()), "/opt/lower")])
-    cluster.head.root("mkdir -p /run/upper /run/work /image; "
-                      "mount -t overlay -o lowerdir=/opt/lower,upperdir=/run/upper,workdir=/run/work overlay /image; "
-                      "clustercheck --image --root /image --save /opt/golden.json")
+    cluster = with_image(make_cluster, "open_hpc")
+    cluster.head.root("clustercheck --image --root /image --save /opt/golden.json")
     return cluster
 
 
@@ -222,7 +220,7 @@ def test_spare_plug_in_that_the_makers_expect_not_to_load(builder):
     head = builder.head
     head.root(f"cd /tmp; cc -shared -o libpbs.so.0 -x c /dev/null; cc -shared -o /image{OPEN_MPI}/lib/openmpi/mca_plm_tm.so "
               f"-Wl,--no-as-needed libpbs.so.0; : > /image{OPEN_MPI}/etc/openmpi-mca-params.conf")
-    assert loud(builder.check(*GATE)) == [("mpi.image-incomplete", ["head"])]
+    assert finding(builder.check(*GATE), "mpi.image-incomplete")["severity"] == "warning"
     head.append(f"/image{PUBLIC}/moduledeps/gnu13/openmpi5/5.0.11", "setenv OMPI_MCA_mca_base_component_show_load_errors 0\n")
     assert finding(builder.check(*GATE), "mpi.image-incomplete")["severity"] == "note"
 
@@ -243,3 +241,74 @@ def test_packed_image_gets_a_command_that_unpacks_it(machine, pack, kind):
 def test_sif_file_gets_advice(machine):
     machine.head.write("/home/mpi/node.sif", b"#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0")
     assert_refused(machine.run("--image", "--root", "node.sif"), "apptainer build --sandbox rootfs node.sif")
+
+
+@pytest.mark.parametrize("path", ["/usr/bin/mpiexec", "/opt/pbs/bin/mpiexec"])
+def test_mpiexec_of_a_scheduler_is_no_mpi(builder, path):
+    builder.head.write(f"/image{path}", '#!/bin/sh\nexec srun "$@"\n', 0o755)
+    assert builder.check(*GATE).report["unseen"] == []
+    builder.head.root("rm -r /image/opt/ohpc")
+    assert loud(builder.check(*GATE)) == [("mpi.image-no-mpi", ["head"])]
+
+
+def test_open_mpi_that_was_built_for_srun_alone(builder):
+    builder.head.root(f"cd /image{OPEN_MPI}; rm -r bin/mpirun bin/mpiexec bin/prte* lib/libprrte* share/prte")
+    result = builder.check(*GATE, "--trial")
+    assert (result.status, loud(result)) == (0, []) and "has no launcher of its own" in result.report["unseen"][0]
+    builder.head.root(f"rm /image{OPEN_MPI}/lib/libpmix.so.2")
+    assert "libpmix.so.2" in finding(builder.check(*GATE), "mpi.image-incomplete")["message"]
+
+
+def test_library_elsewhere_in_the_bundle_takes_a_script_that_adds_it(builder):
+    builder.head.root(f"cd /image; mkdir opt/kit; mv .{MPICH} opt/kit/mpich; mv .{open_hpc.UCX} opt/kit/ucx; "
+                      f"cp .{open_hpc.COMPILER}/lib64/* opt/kit/mpich/lib; rm -r opt/ohpc")
+    assert {code for code, _ in loud(builder.check(*GATE))} == {"mpi.image-incomplete"}
+    builder.head.write("/image/opt/kit/init.sh", "export LD_LIBRARY_PATH=$KIT/ucx/lib\n")
+    result = builder.check(*GATE, "--trial")
+    assert (result.status, loud(result)) == (0, []) and "libucp.so.0" in result.report["unseen"][0]
+
+
+def test_function_that_an_older_library_lacks_is_only_a_warning(builder):
+    """The loader looks for it at its first call, which may never come."""
+    builder.head.root(f"cd /image{MPICH}; echo 'void old_a(void) {{}} void old_b(void) {{}}' | cc -shared -o lib/libold.so -x c -;"
+                      "echo 'void old_a(void), old_b(void); int main(int n) { old_a(); if (n > 99) old_b(); }' | "
+                      "cc -Wl,-z,lazy -o bin/hydra_pmi_proxy -x c - -Llib -lold;"
+                      "echo 'void old_a(void) {}' | cc -shared -o lib/libold.so -x c -")
+    lack = finding(builder.check(*GATE), "mpi.image-incomplete")
+    assert lack["severity"] == "warning" and "libold.so lacks symbols such as old_b" in lack["message"]
+
+
+@pytest.mark.parametrize("group, severity", [(2000, "warning"), (0, "error"), (4, "error")])
+def test_mpi_for_one_group(builder, group, severity):
+    builder.head.root(f"chgrp {group} /image{MPICH}; chmod 750 /image{MPICH}")
+    for user in ("root", "mpi"):
+        assert finding(builder.check(*GATE, user=user, cwd="/"), "mpi.closed-to-users")["severity"] == severity
+
+
+def test_printed_fix_opens_the_image(builder):
+    builder.head.root(f"cd /image; chmod 600 .{MPICH}/lib/libmpi.so.12; chmod 700 .{MPICH}/bin/hydra_pmi_proxy; chmod 755 tmp")
+    fixes = [one["fix"].removeprefix("in the image: ") for one in builder.check(*GATE).report["findings"]]
+    builder.head.root("; ".join(fixes).replace(" /", " /image/"))
+    assert len(fixes) == 2 and loud(builder.check(*GATE)) == []
+
+
+def test_tmp_that_the_nodes_mount_is_not_judged(builder):
+    builder.head.root("chmod 755 /image/tmp; echo 'tmpfs /tmp tmpfs defaults' > /image/etc/fstab")
+    assert builder.check(*GATE, "--trial").report["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("home", ["/root", "/home/ann"])
+def test_private_key_fails_the_gate(builder, home):
+    builder.head.root(f"mkdir -pm 700 /image{home}/.ssh; cp /run/user_key.pub /image{home}/.ssh/authorized_keys")
+    assert loud(builder.check(*GATE, user="root", cwd="/")) == []
+    builder.head.root(f"cp /run/user_key /image{home}/.ssh/cluster")
+    assert f"{home}/.ssh/cluster" in str(finding(builder.check(*GATE, user="root", cwd="/"), "ssh.baked-private-key"))
+    assert "not searched for private keys" in builder.check(*GATE).report["unseen"][0]
+
+
+def test_broken_image_is_not_accepted(builder):
+    golden = builder.head.read("/opt/golden.json")
+    builder.head.root(f"rm /image{MPICH}/bin/hydra_pmi_proxy")
+    result = builder.run(*WITH_BASELINE, "--accept", user="root", cwd="/")
+    assert result.status == 1 and "Not accepted, for errors other than drift: the image (mpi.image-incomplete)." in result.out
+    assert builder.head.read("/opt/golden.json") == golden

@@ -1,0 +1,39 @@
+"""An image at /image on a test cluster's head, and what an ordinary user gets in it."""
+from . import debian_image, launchers, open_hpc
+from .host import UID
+
+GATE = ["--image", "--root", "/image"]
+FOLDERS = {"open_hpc": open_hpc.folder, "debian": debian_image.folder}
+# By image and module, the program that a user launches.
+PROGRAMS = {"open_hpc": {"openmpi5": "alltoall.openmpi5", "mpich": "alltoall.mpich5"}, "debian": {"": "alltoall"}}
+
+
+def with_image(make_cluster, name):
+    """The image is an overlay, whose changes are in /run/upper."""
+    cluster = make_cluster(1, binds=[(str(FOLDERS[name]()), "/opt/lower")])
+    cluster.head.root("mkdir -p /run/upper /run/work /image; "
+                      "mount -t overlay -o lowerdir=/opt/lower,upperdir=/run/upper,workdir=/run/work overlay /image")
+    return cluster
+
+
+def as_root(cluster, *arguments):
+    return cluster.check(*GATE, *arguments, user="root", cwd="/")
+
+
+def user_can_launch(head, name):
+    """Two ranks with each MPI, in the environment that the real module command gives. It leaves mounts in the image."""
+    head.root("for folder in proc dev sys; do mount --rbind /$folder /image/$folder; done")
+    if name == "open_hpc":
+        head.root("mkdir -p /opt/ohpc; mount --bind /image/opt/ohpc /opt/ohpc")
+    else:
+        head.write("/image/usr/local/bin/alltoall", launchers.alltoall("openmpi4"), 0o755)
+    for module, program in PROGRAMS[name].items():
+        loaded = head.run(f"MODULEPATH={open_hpc.MODULE_FOLDER} modulecmd sh --silent load gnu13 {module}") if module else None
+        script = (f'for f in /etc/profile.d/site*.sh; do [ ! -r "$f" ] || . "$f"; done\n{loaded.out if loaded else ""}\n'
+                  f"mpirun -n 2 {'--host localhost:2' * (module != 'mpich')} {program}")
+        result = head.run(["chroot", f"--userspec={UID}:{UID}", "/image", "/bin/sh", "-c", script], user="root", cwd="/",
+                          env={"HOME": "/nonexistent", "USER": "mpi"}, seconds=20)
+        head.kill(head.processes())
+        if "all 2 ranks exchanged data" not in result.out:
+            return False, result
+    return True, None
