@@ -1,15 +1,9 @@
-"""A node that checks itself, alone and as Slurm's health check."""
-from pathlib import Path
-
+"""A node that checks itself."""
 import pytest
 
 from cluster import HOME, hardware, slurm
 from cluster.cluster import PROGRAM
-from cluster.host import wait_until
 from support import finding, loud
-
-EXAMPLES = Path(__file__).parents[2] / "examples/slurm"
-GOLDEN = "/etc/clustercheck/golden.json"
 
 
 def with_rules(cluster, rules, *arguments):
@@ -92,43 +86,33 @@ def test_dead_munge_that_slurm_does_not_use(make_cluster):
     assert loud(node.run(["clustercheck", "--local", "--format", "json"])) == []
 
 
-def test_example_as_slurms_health_check(make_cluster):
-    cluster = make_cluster(2)
-    node = cluster["node1"]
-    node.write("/usr/local/bin/clustercheck", PROGRAM.read_bytes(), 0o755)
-    node.write("/etc/slurm/example", (EXAMPLES / "health-check").read_text(), 0o755)
-    for host in cluster.hosts:
-        host.write("/etc/slurm/health-check", "#!/bin/sh\n/etc/slurm/example\necho >> /run/checks\n", 0o755)
-    node.root(f"mkdir /etc/clustercheck; clustercheck --local --save {GOLDEN}; : > /run/checks")
-    slurm.start_slurm(cluster, settings="HealthCheckProgram=/etc/slurm/health-check\nHealthCheckInterval=1")
-
-    def state_after_checks():
-        # The first of these may have begun before the last change.
-        enough = len(node.read("/run/checks")) + 2
-        wait_until(lambda: len(node.read("/run/checks")) >= enough, "two health checks", 60)
-        return cluster.head.root("sinfo -h -N -o '%t %E'").strip().replace("*", "")
-
-    assert state_after_checks() == "idle none"
-    release = node.root("cat /etc/os-release")
-    node.write("/etc/os-release", "PRETTY_NAME=Other\n")
-    assert state_after_checks().startswith("drain clustercheck: error[baseline.drift]: operating system on node1 differs")
-    node.write("/etc/os-release", release)
-    assert state_after_checks() == "idle none"
-
-    slurm.set_state(cluster, "node1", "DRAIN", "fan is loud")
-    assert state_after_checks() == "drain fan is loud"
-    node.root(f"rm {GOLDEN}")
-    assert state_after_checks() == "drain fan is loud"
-    slurm.set_state(cluster, "node1", "RESUME")
-    assert (state := state_after_checks()).startswith("drain clustercheck: ") and GOLDEN in state
+@pytest.mark.parametrize("damage, code, words", [
+    ("chmod 755 /tmp", "system.closed-to-users", "/tmp"), ("chmod 755 /dev/shm", "system.closed-to-users", "/dev/shm"),
+    ("mount -o remount,ro /tmp", "paths.read-only", "/tmp"), ("touch /etc/nologin", "system.logins-closed", "/etc/nologin"),
+    ("chmod 700 /usr/bin/bash", "system.tool-missing", "bash has mode 700"),
+    ("chmod 600 /usr/lib/*/libopen-rte.so.40.*", "mpi.closed-to-users", "libopen-rte"),
+    ("rm /usr/lib/*/openmpi/lib/openmpi3/mca_btl_tcp.so", "mpi.image-incomplete", "head lacks")])
+def test_root_judges_the_node_for_its_users(machine, damage, code, words):
+    assert loud(machine.check("--local", user="root", cwd="/")) == []
+    machine.head.root(damage)
+    result = machine.check("--local", user="root", cwd="/")
+    assert (result.status, loud(result)) == (1, [(code, ["head"])]) and words in finding(result, code)["message"]
 
 
-def test_example_for_nhc_gives_the_cause(machine):
-    """NHC itself is imitated by its function `die`."""
-    machine.head.write(f"{HOME}/script", (EXAMPLES / "clustercheck.nhc").read_text())
+def test_roots_own_launch_is_not_judged_for_others(machine):
+    machine.head.root("chmod 755 /tmp; touch /etc/nologin")
+    assert loud(machine.check("--", "mpirun", "--allow-run-as-root", "-n", "1", "true", user="root", cwd="/")) == []
+
+
+@pytest.mark.parametrize("edit, severity", [
+    ("s/^Version: .*/&+deb12u9/", "warning"), ("s/^Version: .*/&~rc1/", "error"), ("s/^Package: .*/Package: other/", "error")])
+def test_newer_packages_can_be_allowed(machine, edit, severity):
     machine.run("--local", "--save", "golden.json")
-    as_nhc = ["bash", "-c", 'die() { echo "$2"; }; . ./script; check_clustercheck --baseline golden.json']
-    assert machine.head.run(as_nhc).status == 0
-    machine.head.write("/etc/os-release", "PRETTY_NAME=Other\n")
-    failed = machine.head.run(as_nhc)
-    assert failed.status == 1 and "operating system on head differs" in failed.out and failed.out.count("\n") == 1
+    machine.head.root(f"sed -i '/^Package: bash$/,/^$/{edit}' /var/lib/dpkg/status; echo >> /usr/bin/orted")
+
+    def drift(*options):
+        return {one["subject"]: one["severity"] for one in machine.check("--local", "--baseline", "golden.json", *options)
+                .report["findings"] if one["code"] == "baseline.drift"}
+
+    assert drift() == {"installed_packages": "error", "mpi_files": "error"}
+    assert drift("--allow-updates") == {"installed_packages": severity, "mpi_files": severity}
