@@ -146,3 +146,29 @@ def test_what_cannot_be_accepted_is_refused(site):
     assert_refused(site.run("hosts", *BASELINE, "--accept", "--redact"), "real names")
     assert_refused(site.run("hosts", *BASELINE, "--accept", "--save", "golden.json"), "only one")
     assert_refused(site.run("--image", *BASELINE, "--accept"), "an image", "a cluster")
+
+
+def test_host_with_an_error_is_refused_and_the_others_are_accepted(site):
+    upgrade(*site.nodes)
+    site["node2"].root("rm /usr/bin/orted")
+    result = site.check("hosts", *BASELINE, "--accept")
+    assert result.status == 1 and upgraded(site) == ["node1", "node3"]
+    assert result.report["accepted"][-1] == "Not accepted, for errors other than drift: node2 (mpi.daemon-missing)."
+    site.head.write(f"{HOME}/site.toml", '[[waivers]]\nhosts = "node2"\nreason = "it runs no jobs"\n')
+    assert site.run("hosts", *BASELINE, "--accept", "--config", "site.toml").status == 0 and "node2" in upgraded(site)
+
+
+def test_hosts_last_network_leaves_the_baseline(machine):
+    machine.run("--local", "--save", "golden.json")
+    machine.head.root("ip link set eth0 down")
+    assert "No longer there: " in machine.run("--local", *BASELINE, "--accept").out
+    assert "mtu.10.77" not in machine.head.read(f"{HOME}/golden.json")
+
+
+@pytest.mark.parametrize("owner, user", [("mpi:users", "root"), ("daemon:mpi", "mpi")])
+def test_baseline_keeps_its_owner_group_and_mode(machine, owner, user):
+    machine.run("--local", "--save", "golden.json")
+    machine.head.root(f"cd {HOME}; chown {owner} golden.json; chmod 660 golden.json")
+    upgrade(machine.head)
+    assert machine.run("--local", *BASELINE, "--accept", user=user).status == 0 and upgraded(machine) == ["head"]
+    assert machine.head.root(f"stat -c '%U:%G %a' {HOME}/golden.json*") == f"{owner} 660\n"

@@ -68,20 +68,34 @@ def test_nodes_out_of_service_are_listed_and_left_alone(site):
     assert_refused(site.run("--partition", "all", "--timeout", "2"), "cannot ask Slurm")
 
 
-def test_partition_that_is_wholly_out_of_service_is_silent_and_keeps_its_baseline(site):
+def test_partition_that_is_wholly_out_of_service_is_an_error_and_keeps_its_baseline(site):
     nightly = ["--partition", "all", "--baseline", "golden.json"]
     assert site.run("--partition", "all", "--save", "golden.json").status == 0
     golden = site.head.read(f"{HOME}/golden.json")
     slurm.set_state(site, "node[1-4]", "DRAIN", "maintenance")
     night = site.run(*nightly, "--state", "state", "--save", "run.json",
                      "--report", "html=page", "--report", "prometheus=metrics")
-    assert (night.status, night.out, night.err) == (0, "", "")
+    assert night.status == 1 and "new error[policy.lost-capacity]: all nodes of the partition all are down" in night.out
+    assert 'clustercheck_verdict{verdict="fail"} 1' in site.head.read(f"{HOME}/metrics")
     assert finding(site.check("--from", "run.json"), "probe.out-of-service")["hosts"] == [node.name for node in site.nodes]
     slurm.set_state(site, "node[1-3]", "RESUME")
     slurm.await_idle(site, "node3")
     assert "it would lose node4" in site.run(*nightly, "--save", "golden.json").err
     assert site.head.read(f"{HOME}/golden.json") == golden
     assert site.run(*nightly, "--save", "golden.json", "-x", "node4").status == 0
+
+
+def test_one_partition_that_is_down_among_others(site):
+    site.head.root("scontrol create PartitionName=gpu Nodes=node4")
+    slurm.set_state(site, "node4", "DOWN")
+    nightly = ["--partition", "all,gpu", "--state", "state"]
+    assert finding(site.check(*nightly), "policy.lost-capacity")["subject"] == "gpu"
+    assert site.run("--partition", "all", "--state", "state").out == ""
+    without_hosts = site.check("--partition", "all", "-x", "node[1-3]")
+    assert (without_hosts.status, without_hosts.report["verdict"], loud(without_hosts)) == (1, "incomplete", [])
+    slurm.set_state(site, "node4", "RESUME")
+    slurm.await_idle(site, "node4")
+    assert "1 resolved" in site.run(*nightly).out
 
 
 def test_daemons_that_do_not_work(site):
