@@ -20,19 +20,28 @@ def as_root(cluster, *arguments):
     return cluster.check(*GATE, *arguments, user="root", cwd="/")
 
 
-def user_can_launch(head, name):
-    """Two ranks with each MPI, in the environment that the real module command gives. It leaves mounts in the image."""
+def prepare_launches(head, name):
+    """It leaves mounts in the image."""
     head.root("for folder in proc dev sys; do mount --rbind /$folder /image/$folder; done")
     if name == "open_hpc":
         head.root("mkdir -p /opt/ohpc; mount --bind /image/opt/ohpc /opt/ohpc")
     else:
         head.write("/image/usr/local/bin/alltoall", launchers.alltoall("openmpi4"), 0o755)
+
+
+def launch_by_user(head, module, program):
+    """Root's command for two ranks, in the environment that the real module command gives."""
+    loaded = head.run(f"MODULEPATH={open_hpc.MODULE_FOLDER} modulecmd sh --silent load gnu13 {module}").out if module else ""
+    script = (f'export HOME=/nonexistent; for f in /etc/profile.d/site*.sh; do [ ! -r "$f" ] || . "$f"; done\n{loaded}\n'
+              f"mpirun -n 2 {'--host localhost:2' * (module != 'mpich')} {program}")
+    return ["chroot", f"--userspec={UID}:{UID}", "/image", "/bin/sh", "-c", script]
+
+
+def user_can_launch(head, name):
+    """With each MPI of the image. Also returns the result of the launch that failed."""
+    prepare_launches(head, name)
     for module, program in PROGRAMS[name].items():
-        loaded = head.run(f"MODULEPATH={open_hpc.MODULE_FOLDER} modulecmd sh --silent load gnu13 {module}") if module else None
-        script = (f'for f in /etc/profile.d/site*.sh; do [ ! -r "$f" ] || . "$f"; done\n{loaded.out if loaded else ""}\n'
-                  f"mpirun -n 2 {'--host localhost:2' * (module != 'mpich')} {program}")
-        result = head.run(["chroot", f"--userspec={UID}:{UID}", "/image", "/bin/sh", "-c", script], user="root", cwd="/",
-                          env={"HOME": "/nonexistent", "USER": "mpi"}, seconds=20)
+        result = head.run(launch_by_user(head, module, program), user="root", cwd="/", seconds=20)
         head.kill(head.processes())
         if "all 2 ranks exchanged data" not in result.out:
             return False, result

@@ -1,8 +1,10 @@
 """Times clustercheck beside its peers on the test cluster, in turn, and prints the tables of docs/performance.md."""
 import argparse
+import contextlib
 import functools
 import itertools
 import json
+import os
 import re
 import resource
 import statistics
@@ -11,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, launchers, shaping, unavailable
+from cluster import Cluster, gate, launchers, shaping, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from cluster.live_jobs import install_stuck, start_stuck
 from cluster.openssh import use_openssh10
@@ -131,6 +133,35 @@ def local(repeats):
         print(f"| `--local` against `ssh localhost true` | {times['local'] / times['ssh']:.2f} |")
 
 
+def image(repeats):
+    """CLUSTERCHECK_EARLIER may name the program of an earlier release, with whose gate this one is compared."""
+    with contextlib.ExitStack() as stack:
+        head = gate.with_image(lambda *more, **options: stack.enter_context(Cluster(*more, **options)), "open_hpc").head
+        gate.prepare_launches(head, "open_hpc")
+        commands = {"gate": ["clustercheck", *gate.GATE], "trial": ["clustercheck", *gate.GATE, "--trial"]}
+        for module, name in {"openmpi5": "openmpi5", "mpich": "mpich5"}.items():
+            flags = [word for word in launchers.LAUNCHERS[name].compiler if "-rpath" not in word]
+            head.write(f"/image/usr/local/bin/empty.{name}", launchers.compile_c(INIT_AND_FINALIZE, *flags), 0o755)
+            commands[module] = gate.launch_by_user(head, module, f"empty.{name}")
+        if earlier := os.environ.get("CLUSTERCHECK_EARLIER"):
+            head.write("/usr/local/bin/earlier", Path(earlier).read_bytes(), 0o755)
+            commands["earlier"] = ["earlier", *gate.GATE]
+        times = medians(3 * repeats, {key: functools.partial(seconds, head, command, user="root", cwd="/")
+                                      for key, command in commands.items()})
+        print(f"| The gate on an image with two MPIs | {times['gate']:.2f} s |")
+        if earlier:
+            print(f"| The same against the earlier release | {times['gate'] / times['earlier']:.2f} |")
+        print("| What `--trial` adds to the gate, against an empty job with each MPI | "
+              f"{(times['trial'] - times['gate']) / (times['openmpi5'] + times['mpich']):.2f} |")
+        for gone, module in (("mpich", "openmpi5"), ("openmpi5", "mpich")):
+            hidden = [f"/image{gate.open_hpc.PUBLIC}/{part}/{gone}*" for part in ("mpi", "moduledeps/gnu13")]
+            alone = {key: ["unshare", "-m", "sh", "-c", f'for f in {" ".join(hidden)}; do mount -t tmpfs t $f; done; exec "$@"',
+                           "sh", *commands[key]] for key in ("gate", "trial")} | {module: commands[module]}
+            times = medians(repeats, {key: functools.partial(seconds, head, command, user="root", cwd="/")
+                                      for key, command in alone.items()})
+            print(f"| The same with {module} alone | {(times['trial'] - times['gate']) / times[module]:.2f} |", flush=True)
+
+
 def faulty(repeats):
     def pull_cable(host):
         host.root("ip link set eth0 down")
@@ -209,7 +240,7 @@ def snapshots(repeats):
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
-MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, faulty, dropped_port, hung, snapshots)}
+MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, image, faulty, dropped_port, hung, snapshots)}
 
 
 def main():
