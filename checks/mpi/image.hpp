@@ -34,6 +34,8 @@ struct Site {
   Strings scripted_libraries = {};    // otherwise, the folders that a script of its makers may add
 };
 
+// Where an MPI with this prefix may have libraries.
+Strings folders_under(const Root& root, const std::string& prefix);
 // The kind of MPI that this file launches, by its content.
 MpiKind kind_of_launcher(const Root& root, const std::string& path);
 // The MPIs that have a launcher, a daemon or a tool in this folder.
