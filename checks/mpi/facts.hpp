@@ -45,10 +45,11 @@ struct LibraryFile {
 
 struct ImageArguments {
   std::string root;
-  Strings parameters;    // to read from the installation's files
-  std::string launcher;  // as in InstallationArguments
-  bool is_gate = false;  // as in InstallationArguments; otherwise this is a running node
-  CC_FIELDS(root, parameters, launcher, is_gate)
+  Strings parameters;         // to read from the installation's files
+  std::string launcher;       // as in InstallationArguments
+  bool is_gate = false;       // as in InstallationArguments; otherwise this is a running node
+  bool keeps_record = false;  // also digest the files
+  CC_FIELDS(root, parameters, launcher, is_gate, keeps_record)
 };
 CC_ENUM(Piece, launcher, daemon, library, plug_in)
 // Without any of the LinkFaults, the piece itself is missing.

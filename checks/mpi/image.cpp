@@ -97,7 +97,8 @@ class ImageSurvey {
   }
 
   bool has_any_elsewhere(const Strings& folders) const {
-    return any_in(folders, [&](const std::string& folder) { return is_mounted_later(root_, folder); });
+    return any_in(folders,
+                  [&](const std::string& folder) { return is_mounted_later(root_, layout_, folder); });
   }
 
   FoundMpi inspect(Site& site) {

@@ -11,17 +11,18 @@ struct Layout {
   Variables program_folders;  // each with the path that its links lead to
   Strings library_folders;    // under /opt and /usr/local
   std::vector<Modulefile> modules;
-  Strings module_folders;      // that are or may come to be on MODULEPATH
-  std::string module_aliases;  // the text of the files that give modules further names
-  Strings closed_paths;        // that this process may not read
-  bool is_partial = false;     // the time ran out
+  Strings module_folders;                 // that are or may come to be on MODULEPATH
+  std::string module_aliases;             // the text of the files that give modules further names
+  Strings closed_paths;                   // that this process may not read
+  Strings remote_points, planned_points;  // where something is mounted now, and where it will be
+  bool is_partial = false;                // the time ran out
 };
 
 // On a running host, it does not enter network file systems, which are no part of the image and may hang.
 Layout search_image(const Root& root, Clock::time_point deadline);
 
 // Whether the path lies where the running nodes mount something, so that an image need not have it.
-bool is_mounted_later(const Root& root, const std::string& path);
+bool is_mounted_later(const Root& root, const Layout& layout, const std::string& path);
 
 // One MPI, and where its modules let it find programs and libraries.
 struct Site {

@@ -117,7 +117,7 @@ class Inspector {
   void require(Piece piece, const std::string& path) {
     const bool is_program = piece == Piece::launcher || piece == Piece::daemon;
     const auto real = root_.resolve(path);
-    if (real && piece != Piece::plug_in) note_digest(path, *real);
+    if (real && piece != Piece::plug_in && arguments_.keeps_record) note_digest(path, *real);
     const auto denial = is_program ? user_.denial_to_start(path) : user_.denial(path, Right::read);
     const bool is_there = real && is_usable(is_program, *real);
     LinkFaults faults = is_there ? load(piece, *real) : LinkFaults{};
@@ -189,6 +189,8 @@ class Inspector {
     require(Piece::daemon, site_.folder + "/hydra_pmi_proxy");
     const std::string library = first_of(folders_, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"});
     require_library(library);
+    // This reads the whole library, and a node's report names only an MPI that has a fault.
+    if (!arguments_.is_gate && found_.broken.empty()) return;
     const bool is_mvapich = has_any_text(root_.map(library, whole_file).bytes(), {"MVAPICH"});
     found_.title = is_mvapich ? "MVAPICH" : "MPICH" + version_in(launcher_);
   }

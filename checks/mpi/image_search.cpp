@@ -39,8 +39,10 @@ bool holds_no_installation(const std::string& name, const Strings& beside) {
 
 class Search {
  public:
-  Search(const Root& root, Clock::time_point deadline)
-      : root_(root), deadline_(deadline), remote_(root.is_live() ? remote_mount_points() : Strings{}) {}
+  Search(const Root& root, Clock::time_point deadline) : root_(root), deadline_(deadline) {
+    if (root.is_live()) layout_.remote_points = remote_mount_points();
+    layout_.planned_points = planned_mount_points(root);
+  }
 
   Layout run() {
     for (const char* folder : {"/usr/bin", "/bin"}) add_programs(folder);
@@ -66,7 +68,7 @@ class Search {
 
  private:
   bool is_remote(const std::string& path) const {
-    return any_in(remote_, [&](const std::string& point) { return lies_in(path, point); });
+    return any_in(layout_.remote_points, [&](const std::string& point) { return lies_in(path, point); });
   }
 
   bool may_enter(const std::string& path, int depth) {
@@ -131,7 +133,6 @@ class Search {
 
   const Root& root_;
   Clock::time_point deadline_;
-  Strings remote_;
   std::set<std::string> seen_;
   Layout layout_;
 };
@@ -140,10 +141,10 @@ class Search {
 
 Layout search_image(const Root& root, Clock::time_point deadline) { return Search(root, deadline).run(); }
 
-bool is_mounted_later(const Root& root, const std::string& path) {
+bool is_mounted_later(const Root& root, const Layout& layout, const std::string& path) {
   const auto holds_path = [&](const std::string& point) { return lies_in(path, point); };
-  if (root.is_live() && any_in(remote_mount_points(), holds_path)) return true;
-  if (any_in(planned_mount_points(root),
+  if (any_in(layout.remote_points, holds_path)) return true;
+  if (any_in(layout.planned_points,
              [&](const std::string& point) { return holds_path(point) && root.list(point).empty(); }))
     return true;
   // A site's own tree, such as /sw or /cm/shared, has no package that could have been removed.

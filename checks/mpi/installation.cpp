@@ -54,8 +54,11 @@ Tasks plan_installation(const Cluster& cluster) {
     tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
                          {cluster.starter.trial_habits().libraries}));
   if (job.mode == Mode::image || job.mode == Mode::local) {
-    ImageArguments arguments{
-        cluster.options.image_root, {}, primary_launcher(cluster), job.mode == Mode::image};
+    ImageArguments arguments{cluster.options.image_root,
+                             {},
+                             primary_launcher(cluster),
+                             job.mode == Mode::image,
+                             cluster.options.keeps_record};
     for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
     tasks.push_back(task(examine_image, {head_id}, arguments));
   }
