@@ -122,7 +122,7 @@ ImageTrial try_in_image(const ImageTrialRequest& request, OperationContext& cont
   ImageTrial trial;
   trial.account = objection_to(Root(request.root));
   if (trial.account.empty()) {
-    const InnerTrialRequest inner{request.launch.launcher, request.timeout_ms,
+    const InnerTrialRequest inner{request.launch.launcher, request.launch.library, request.timeout_ms,
                                   static_cast<int>(context.limit.count() * 3 / 4), request.has_known_fault};
     Command command{.argv = {}, .detached = true, .stop_signal = SIGTERM, .role = Role::image_login};
     command.body = [&] { return log_in(request, inner); };

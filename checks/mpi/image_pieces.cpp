@@ -139,21 +139,27 @@ class Inspector {
     return S_ISREG(status.st_mode) && status.st_size > 0 && (status.st_mode & 0111U) != 0;
   }
 
-  // A program finds the library by its name, unless the compiler's wrapper gives it a run path. Without a
-  // sign that the image is meant to lead to the library, that is left to its users.
+  bool gives_programs_a_run_path() const {
+    return any_in(Strings{"/bin/mpicc", "/share/openmpi/mpicc-wrapper-data.txt"},
+                  [&](const std::string& wrapper) {
+                    return has_any_text(root_.map(prefix_ + wrapper).bytes(), {"-rpath"});
+                  });
+  }
+
+  // A program without a run path finds the library by its name. Unless the files show that this is meant to
+  // work, only a login can tell, so that is left to the trial.
   void require_library(const std::string& library) {
     require(Piece::library, library);
-    const std::string name = base_name(library);
+    if (!found_.broken.empty() || gives_programs_a_run_path()) return;
+    const std::string name = found_.launch.library = base_name(library);
     const bool is_configured = has(linker_.setup.configured_folders, dir_name(library));
     const bool is_misled = site_.is_told && any_in(site_.libraries, [&](const std::string& folder) {
                              return !root_.exists(folder);
                            });
-    if (!(is_configured || is_misled) || !found_.broken.empty() || fresh_.find(name, library)) return;
-    for (const char* wrapper : {"/bin/mpicc", "/share/openmpi/mpicc-wrapper-data.txt"})
-      if (has_any_text(root_.map(prefix_ + wrapper).bytes(), {"-rpath"})) return;
-    found_.broken.push_back({{.lacking = {name}, .uncached = is_configured ? Strings{name} : Strings{}},
-                             Piece::library,
-                             "a program"});
+    if ((is_configured || is_misled) && !fresh_.find(name, library))
+      found_.broken.push_back({{.lacking = {name}, .uncached = is_configured ? Strings{name} : Strings{}},
+                               Piece::library,
+                               "a program"});
   }
 
   // Where several MPIs share a folder, each has a name of its own, as in mpirun.mpich. This function and the

@@ -15,6 +15,7 @@ struct ImageLaunch {
     CC_FIELDS(file, folder, name, is_typed)
   };
   FilePath launcher;
+  std::string library;          // the name by which programs must find it; "" if they have a run path
   std::vector<Module> modules;  // in the order of loading
   // For LD_LIBRARY_PATH, where no module that is understood says that.
   std::vector<FilePath> libraries;
@@ -22,7 +23,7 @@ struct ImageLaunch {
   FilePath script;                // of its makers, which sets its variables
   bool is_guess = false;          // without the image's own module command, the settings may be wrong
   bool needs_mounts = false;      // some of its libraries are not in the image
-  CC_FIELDS(launcher, modules, libraries, folders, script, is_guess, needs_mounts)
+  CC_FIELDS(launcher, library, modules, libraries, folders, script, is_guess, needs_mounts)
 };
 
 struct ImageTrialRequest {
@@ -58,10 +59,10 @@ constexpr int ranks_in_image = 2;
 // second argument is an InnerTrialRequest.
 constexpr const char* inner_trial_option = "--try-in-image";
 struct InnerTrialRequest {
-  std::string launcher;
+  std::string launcher, library;  // as in ImageLaunch
   int timeout_ms = 0, deadline_ms = 0;
   bool has_known_fault = false;
-  CC_FIELDS(launcher, timeout_ms, deadline_ms, has_known_fault)
+  CC_FIELDS(launcher, library, timeout_ms, deadline_ms, has_known_fault)
 };
 
 }  // namespace cc

@@ -42,6 +42,15 @@ ImageTrial failure_of_launch(const Job& job, const Finding& finding) {
   return trial;
 }
 
+// The stand-in loads the library that lies beside the launcher, where a program would not look.
+ImageTrial failure_to_find(const std::string& library) {
+  ImageTrial trial;
+  trial.ending = TrialEnding::failed;
+  trial.account = text("a user's program would not find {}, and no mpicc gives it a run path", library);
+  trial.fix = "add the library's folder to LD_LIBRARY_PATH in the modulefile";
+  return trial;
+}
+
 ImageTrial result_of(const Job& job, const Outcome& outcome) {
   if (!job.launcher.failure.empty()) return failure_of_launcher(job.launcher);
   if (outcome.trials.empty()) throw Error("the trial's own probe could not run");
@@ -59,17 +68,20 @@ ImageTrial result_of(const Job& job, const Outcome& outcome) {
 
 }  // namespace
 
-int make_inner_trial(const std::string& request) {
-  const Options options = options_for(decode<InnerTrialRequest>(Value::parse(request)));
+int make_inner_trial(const std::string& encoded_request) {
+  const auto request = decode<InnerTrialRequest>(Value::parse(encoded_request));
+  const Options options = options_for(request);
   const Config config;
   const Criteria criteria{options, config};
   std::optional<Interrupted> interruption;
   Snapshot snapshot = gather(criteria, Clock::now(), interruption);
   if (interruption) throw Interrupted{interruption->signal};
   const Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria);
-  return write_all(STDOUT_FILENO, text("\n{}\n", encode(result_of(snapshot.job, outcome)).dump()))
-             ? 0
-             : exit_usage;
+  ImageTrial trial = result_of(snapshot.job, outcome);
+  if (trial.ending == TrialEnding::passed && !request.library.empty() &&
+      find_library({request.library}).empty())
+    trial = failure_to_find(request.library);
+  return write_all(STDOUT_FILENO, text("\n{}\n", encode(trial).dump())) ? 0 : exit_usage;
 }
 
 }  // namespace cc

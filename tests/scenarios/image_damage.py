@@ -47,6 +47,7 @@ KNOWN = {
     "prefix_for_root_only": Damage("open_hpc", f"chmod 750 .{MPICH}", words="5.0.2 has mode 750"),
     "modulefile_for_root_only": Damage("open_hpc", f"chmod 600 .{MODULE_FOLDER}/ucx/1.22.0", words="1.22.0 has mode 600"),
     "launcher_for_root_only": Damage("debian", "chmod 744 usr/bin/orterun", words="orterun has mode 744"),
+    "module_without_its_library_path": Damage("open_hpc", f"sed -i /LD_LIBRARY_PATH/d {MPICH_MODULE}", shows_in_files=False),
     "needed_plug_in_gone": Damage("debian", f"rm {PLUG_INS}/mca_ess_hnp.so", words="mca_ess_hnp"),
     "spare_plug_in_without_its_library": Damage("debian", "rm usr/lib/*/libpsm2.so*", launches=True),
 }
