@@ -140,7 +140,13 @@ void require_writable(const std::string& path) {
     throw Error("cannot write {}: {}", path, errno_text());
 }
 
-void replace_file(const std::string& path, std::string_view content, const std::string& model) {
+void give_to_owner_of_folder(const Fd& file) {
+  const auto path = Root().resolve(text("/proc/self/fd/{}", file.get()));
+  struct stat folder {};
+  if (geteuid() == 0 && path && stat(dir_name(*path).c_str(), &folder) == 0) give_owner(file, folder);
+}
+
+void replace_file(const std::string& path, std::string_view content, NewOwner owner) {
   if (is_stream(path)) {
     const Fd stream(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!stream || !write_all(stream.get(), content)) throw Error("cannot write {}: {}", path, errno_text());
@@ -154,9 +160,9 @@ void replace_file(const std::string& path, std::string_view content, const std::
   std::string temporary = target + ".XXXXXX";
   const Fd file(mkostemp(temporary.data(), O_CLOEXEC));
   if (!file) throw Error("cannot write {}: {}", path, errno_text());
-  const bool has_owner = (exists || lstat(model.c_str(), &old) == 0) && give_owner(file, old);
+  if (!exists && owner == NewOwner::of_folder) give_to_owner_of_folder(file);
   if (write_all(file.get(), content) && fsync(file.get()) == 0) {
-    if (exists && !has_owner) return write_in_place(target, content, temporary);
+    if (exists && !give_owner(file, old)) return write_in_place(target, content, temporary);
     if (fchmod(file.get(), exists ? old.st_mode & 0777U : 0666U & ~mask) == 0 && copy_acl(target, file) &&
         rename(temporary.c_str(), target.c_str()) == 0)
       return;

@@ -43,10 +43,13 @@ std::string read_input(const std::string& path, std::size_t limit);
 void require_writable(const std::string& path);
 // Whether writing to one path would replace the other, by whatever links. False for devices and pipes.
 bool is_same_file(const std::string& path, const std::string& other);
+enum class NewOwner { caller, of_folder };
 // Replaces a file atomically, keeping its owner, group, mode and ACL. A file that this process cannot give
-// back to its owner is written in place, as is a device or a pipe; "-" is standard output. A new file gets
-// the owner and group of `model`, where that is possible. Throws Error.
-void replace_file(const std::string& path, std::string_view content, const std::string& model = "");
+// back to its owner is written in place, as is a device or a pipe; "-" is standard output. Throws Error.
+void replace_file(const std::string& path, std::string_view content, NewOwner owner = NewOwner::caller);
+// For a file that root has just made. It goes by the folder in which the file really is, whatever links have
+// led there, so nobody gets a file where they could not have made one.
+void give_to_owner_of_folder(const Fd& file);
 
 // Whether the path is a folder of this user's that nobody else may enter, and no link.
 bool is_private_folder(const std::string& path);

@@ -81,8 +81,6 @@ std::optional<Finding> finding_for_gaps(const Outcome& outcome) {
   return finding;
 }
 
-std::string lock_file_of(const std::string& path) { return path + ".lock"; }
-
 class Tracker {
  public:
   Tracker(const State& state, const std::vector<ExtraRequest>& requests, int settle)
@@ -168,14 +166,14 @@ State load_state(const std::string& path) {
 
 // Root may run once in place of cron's user, who must still be able to take the lock afterwards.
 Fd lock_state(const std::string& path) {
-  const std::string name = lock_file_of(path);
+  const std::string name = path + ".lock";
   Fd lock(open(name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   struct stat model {};
-  if (lock && stat(path.c_str(), &model) == 0) {
+  if (lock && lstat(path.c_str(), &model) == 0 && S_ISREG(model.st_mode)) {
     std::ignore = fchown(lock.get(), geteuid() == 0 ? model.st_uid : geteuid(), model.st_gid);
     fchmod(lock.get(), (model.st_mode & S_IWGRP) != 0 ? 0660 : 0600);
-  } else if (lock && geteuid() == 0 && stat(dir_name(path).c_str(), &model) == 0) {
-    std::ignore = fchown(lock.get(), model.st_uid, model.st_gid);
+  } else if (lock) {
+    give_to_owner_of_folder(lock);
   }
   if (!lock) lock = Fd(open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
   if (!lock || flock(lock.get(), LOCK_EX) != 0) throw Error("cannot lock {}: {}", name, errno_text());
@@ -183,7 +181,7 @@ Fd lock_state(const std::string& path) {
 }
 
 void save_state(const std::string& path, const State& state) {
-  replace_file(path, encode(state).dump() + "\n", geteuid() == 0 ? lock_file_of(path) : "");
+  replace_file(path, encode(state).dump() + "\n", NewOwner::of_folder);
 }
 
 std::vector<Change> advance_state(State& state, const Job& job, const Outcome& outcome,

@@ -50,3 +50,9 @@ def test_cron_goes_on_after_root_has_run_once(machine, earlier):
     assert machine.run("--local", *STATE, user="root").status == 0
     later = machine.run("--local", *STATE)
     assert (later.status, later.err, machine.head.root(f"stat -c %U:%G {HOME}/state")) == (0, "", "mpi:mpi\n")
+
+
+def test_users_link_gets_them_no_file_in_roots_folder(machine):
+    machine.head.run("ln -s /etc/profile.d/new.sh state")
+    assert machine.run("--local", *STATE, user="root").status == 0
+    assert machine.head.root("stat -c %U /etc/profile.d/new.sh") == "root\n"
