@@ -70,7 +70,7 @@ class ImageSurvey {
   void look_behind(const Modulefile& module) {
     for (const Modulefile* loaded : loaded_with(module, layout_.modules))
       if (any_in(sites_, [&](const auto& entry) { return leads_to(*loaded, entry.second.folder); })) return;
-    if (!module.is_understood || has_any_elsewhere(module.programs)) {
+    if (!module.is_understood || layout_.is_partial || has_any_elsewhere(module.programs)) {
       workings_.unfollowed_modules.push_back(module.path);
       return;
     }
@@ -130,10 +130,10 @@ class ImageSurvey {
       }
     }
     if (!arguments_.is_gate) append(site.libraries, split(environment("LD_LIBRARY_PATH"), ":"));
-    if (site.is_told) return chosen;
-    // Its module may be among those that the nodes mount.
-    site.has_hidden_libraries |= has_modules_elsewhere_ && !is_on_any_path;
-    if (site.has_hidden_libraries || has_script_for_libraries(site))
+    // Its own module, or the one that makes that available, may be among those.
+    if (!is_on_any_path) site.has_hidden_libraries |= site.is_told ? layout_.is_partial : has_unread_modules_;
+    // On a running node, users may have found their own way to the libraries.
+    if (!site.is_told && (site.has_hidden_libraries || !arguments_.is_gate || has_script_for_libraries(site)))
       site.scripted_libraries = libraries_beside(site);
     return chosen;
   }
@@ -158,7 +158,7 @@ class ImageSurvey {
       for (const Strings& names : loaded->requirements) {
         if (any_in(names, [&](const std::string& name) { return is_available(name); })) continue;
         // It may be among the modules that were not read.
-        if (has_modules_elsewhere_ || !layout_.closed_paths.empty() || !loaded->is_understood)
+        if (has_unread_modules_ || !layout_.closed_paths.empty() || !loaded->is_understood)
           found.has_hidden_libraries = found.launch.needs_mounts = true;
         else
           found.lost_requirements[names.front()] = loaded->path;
@@ -194,7 +194,8 @@ class ImageSurvey {
   const ImageArguments& arguments_;
   const Root root_;
   const Layout layout_;
-  const bool has_modules_elsewhere_ = has_any_elsewhere(layout_.module_folders);
+  const bool has_unread_modules_ =
+      layout_.is_partial || layout_.has_unknown_modules || has_any_elsewhere(layout_.module_folders);
   Linker linker_{root_};
   // On a running node, a user who is not root asks for themselves.
   OrdinaryUser user_{root_, !arguments_.is_gate && geteuid() != 0};

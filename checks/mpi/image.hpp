@@ -15,6 +15,7 @@ struct Layout {
   std::string module_aliases;             // the text of the files that give modules further names
   Strings closed_paths;                   // that this process may not read
   Strings remote_points, planned_points;  // where something is mounted now, and where it will be
+  bool has_unknown_modules = false;       // a script computes a further entry of MODULEPATH
   bool is_partial = false;                // the time ran out
 };
 

@@ -49,9 +49,11 @@ class Search {
     for (const char* parent : {"/usr/lib64/*", "/usr/lib/*"})
       for (const auto& prefix : root_.glob(parent))
         if (!is_remote(prefix) && root_.exists(prefix + "/bin")) add_programs(prefix + "/bin");
-    for (const char* tree : {"/opt", "/usr/local", "/usr/mpi", "/usr/lib64/mpi"}) walk(tree, 0);
-    layout_.module_folders = system_module_folders(root_);
+    const ModulePath module_path = system_module_path(root_);
+    layout_.module_folders = module_path.folders;
+    layout_.has_unknown_modules = !module_path.is_whole;
     for (const auto& folder : layout_.module_folders) read_modules(folder, 0);
+    for (const char* tree : {"/opt", "/usr/local", "/usr/mpi", "/usr/lib64/mpi"}) walk(tree, 0);
     // The list grows while it is read.
     for (std::size_t next = 0; next < layout_.modules.size(); ++next) {
       const Modulefile module = layout_.modules[next];
@@ -110,6 +112,8 @@ class Search {
         layout_.library_folders.push_back(path);
       else if (one_of(name, {"modulefiles", "moduledeps"}))
         read_modules(path, 0);
+      else if (name == "modules" && root_.exists(path + "/all"))
+        read_modules(path + "/all", 0);
       else if (!holds_no_installation(name, names))
         walk(path, depth + 1);
     }

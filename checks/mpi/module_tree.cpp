@@ -45,7 +45,7 @@ class OrderOfLoading {
 
 }  // namespace
 
-Strings system_module_folders(const Root& root) {
+ModulePath system_module_path(const Root& root) {
   Strings folders{"/etc/modulefiles",
                   "/usr/share/modulefiles",
                   "/usr/share/Modules/modulefiles",
@@ -64,7 +64,9 @@ Strings system_module_folders(const Root& root) {
       if (contains_any(line, {"MODULEPATH=", "module use"})) lines.push_back(line);
   for (const auto& word : split(join(lines, " "), " :=\"'{};"))
     if (word.starts_with("/") && word.size() > 1 && !contains(word, "$")) add_once(folders, word);
-  return folders;
+  return {folders, !any_in(lines, [](const std::string& line) {
+            return contains(after(line, "module use"), "$") && !contains(line, "$HOME");
+          })};
 }
 
 std::vector<const Modulefile*> loaded_with(const Modulefile& module, const std::vector<Modulefile>& all) {

@@ -39,7 +39,11 @@ struct Modulefile {
 std::optional<Modulefile> parse_modulefile(const std::string& path, std::string_view content);
 
 // The folders in which the image's module command would look at first.
-Strings system_module_folders(const Root& root);
+struct ModulePath {
+  Strings folders;
+  bool is_whole = true;  // no script has a "module use" of a variable
+};
+ModulePath system_module_path(const Root& root);
 
 // The module, all versions of those that it loads, and those that make it available in a hierarchy.
 std::vector<const Modulefile*> loaded_with(const Modulefile& module, const std::vector<Modulefile>& all);

@@ -312,3 +312,11 @@ def test_broken_image_is_not_accepted(builder):
     result = builder.run(*WITH_BASELINE, "--accept", user="root", cwd="/")
     assert result.status == 1 and "Not accepted, for errors other than drift: the image (mpi.image-incomplete)." in result.out
     assert builder.head.read("/opt/golden.json") == golden
+
+
+@pytest.mark.parametrize("profile, folder, unseen", [("", "modules/all", False), ("module use $SITE/mods", "mods", True)])
+def test_modules_to_which_no_plain_path_leads(builder, profile, folder, unseen):
+    builder.head.root(f"cd /image; mkdir -p opt/eb/{folder}; mv .{PUBLIC}/modulefiles/* .{PUBLIC}/moduledeps/gnu13/* opt/eb/{folder};"
+                      f"sed -i '/^family/a module load gnu13' opt/eb/{folder}/*mpi*/*; echo '{profile}' > etc/profile.d/lmod.sh")
+    result = builder.check(*GATE)
+    assert loud(result) == [] and bool(result.report["unseen"]) == unseen
