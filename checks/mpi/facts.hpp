@@ -79,6 +79,7 @@ struct FoundMpi {
   bool has_hidden_libraries = false;  // its modules add folders that lie outside the image, or are computed
   Strings scripted_libraries;         // those that it lacks unless a script of its makers adds their folder
   bool is_for_scheduler = false;      // it was built without a launcher
+  bool is_static = false;             // it was built without a shared library
   bool lacks_library = false;         // it is an unknown launcher alone, and so no MPI
   bool is_only_script = false;        // also, that is a script, as the mpiexec of PBS is
   Marked<TextKind::path, Variables> lost_requirements;  // by a module's name, the modulefile that needs it
@@ -86,7 +87,7 @@ struct FoundMpi {
   std::vector<FilePath> unfollowed_modules;  // among those that it is loaded with
   ImageLaunch launch;                        // its launcher is empty if it cannot be tried
   CC_FIELDS(has_hidden_libraries, kind, title, folder, module, is_primary, files, plug_ins, components,
-            broken, settings, scripted_libraries, is_for_scheduler, lacks_library, is_only_script,
+            broken, settings, scripted_libraries, is_for_scheduler, is_static, lacks_library, is_only_script,
             lost_requirements, closed_modules, unfollowed_modules, launch)
 };
 

@@ -78,7 +78,7 @@ class Inspector {
 
   void describe_launch() {
     ImageLaunch& launch = found_.launch;
-    if (site_.kind == MpiKind::unknown || launcher_.empty()) return;
+    if (site_.kind == MpiKind::unknown || launcher_.empty() || found_.is_static) return;
     launch.launcher = launcher_;
     for (const auto& folder : followed_by(assumed_, site_.scripted_libraries))
       launch.libraries.emplace_back(folder);
@@ -149,6 +149,8 @@ class Inspector {
   // A program without a run path finds the library by its name. Unless the files show that this is meant to
   // work, only a login can tell, so that is left to the trial.
   void require_library(const std::string& library) {
+    found_.is_static = library.empty();
+    if (found_.is_static) return;
     require(Piece::library, library);
     if (!found_.broken.empty() || gives_programs_a_run_path()) return;
     const std::string name = found_.launch.library = base_name(library);
@@ -165,10 +167,11 @@ class Inspector {
   // Where several MPIs share a folder, each has a name of its own, as in mpirun.mpich. This function and the
   // next return the likeliest path of a file that is missing.
   std::string find_launcher() const {
-    for (const auto& path : root_.glob(site_.folder + "/mpirun*"))
-      if (kind_of_launcher(root_, path) == site_.kind) return path;
     std::string plain = site_.folder + "/mpirun";
-    if (site_.kind == MpiKind::unknown && !root_.exists(plain)) return site_.folder + "/mpiexec";
+    // That is what users type, even where it is only a link to one of the others.
+    if (!root_.exists(plain)) return site_.kind == MpiKind::unknown ? site_.folder + "/mpiexec" : plain;
+    for (const auto& path : root_.glob(plain + "*"))
+      if (kind_of_launcher(root_, path) == site_.kind) return path;
     if (kind_of_launcher(root_, plain) == MpiKind::unknown) return plain;
     return plain + (site_.kind == MpiKind::mpich ? ".mpich" : ".openmpi");
   }
@@ -186,6 +189,20 @@ class Inspector {
     return (existing == folders.end() ? folders.front() : *existing) + "/" + names.front();
   }
 
+  // An older release has another number, and a build may have no shared library at all; then it is "".
+  std::string own_library(const Strings& names) const {
+    std::string usual = first_of(folders_, names);
+    if (!root_.glob(usual + "*").empty() || prefix_ == "/usr") return usual;
+    for (const auto& folder : folders_) {
+      for (const auto& path : root_.glob(folder + "/libmpi.so.*"))
+        if (root_.exists(path)) return path;
+      const bool was_shared = contains(root_.read(folder + "/libmpi.la").value_or(""), "libmpi.so");
+      if (root_.exists(folder + "/libmpi.a") && !was_shared && !root_.link_target(folder + "/libmpi.so"))
+        return "";
+    }
+    return usual;
+  }
+
   std::string version_in(const std::string& path) const {
     const Strings versions = version_strings(root_.map(path, library_bytes).bytes());
     return versions.empty() ? "" : " " + versions.front();
@@ -193,7 +210,7 @@ class Inspector {
 
   void inspect_mpich() {
     require(Piece::daemon, site_.folder + "/hydra_pmi_proxy");
-    const std::string library = first_of(folders_, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"});
+    const std::string library = own_library({"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"});
     require_library(library);
     // This reads the whole library, and a node's report names only an MPI that has a fault.
     if (!arguments_.is_gate && found_.broken.empty()) return;
@@ -245,7 +262,7 @@ class Inspector {
       require(Piece::launcher, first_of(runtime, {"prterun"}));
       require(Piece::daemon, first_of(runtime, {"prted"}));
     }
-    const std::string library = first_of(folders_, {"libmpi.so.40", "libmpi.so.20"});
+    const std::string library = own_library({"libmpi.so.40", "libmpi.so.20"});
     require_library(library);
     for (const auto& folder : folders_)
       for (const auto& file : plug_in_files(root_, folder)) {

@@ -93,6 +93,9 @@ void note_what_is_unseen(const FoundMpi& mpi, Findings& findings) {
   if (mpi.kind == MpiKind::library_only || mpi.is_for_scheduler)
     findings.unseen.push_back(
         text("The MPI in {} has no launcher of its own, so only its library was checked.", prefix));
+  if (mpi.is_static)
+    findings.unseen.push_back(
+        text("The MPI in {} has only a static library, which was not checked.", prefix));
   for (const auto& modulefile : mpi.unfollowed_modules)
     findings.unseen.push_back(text(
         "{} has commands that only running it would follow, so their effect was not checked.", modulefile));

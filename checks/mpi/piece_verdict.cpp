@@ -1,4 +1,5 @@
 // What one MPI of an image or a node lacks. A library that is gone breaks many pieces, and is one finding.
+#include "lib/program/components.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
@@ -13,6 +14,16 @@ std::string first_few(Strings names) {
 // How much it matters that a piece does not load.
 Severity severity_for(const BrokenPiece& broken) {
   return broken.is_spare ? Severity::note : broken.is_optional ? Severity::warning : Severity::error;
+}
+
+// A file that is cut short ends the process that loads it. The plug-ins for files, topologies and OpenSHMEM
+// are loaded only by programs that use those.
+Severity severity_of_crash_in(const BrokenPiece& broken) {
+  const std::string framework = before(component_of(broken.path), "_");
+  const bool is_loaded_late =
+      broken.is_optional && one_of(framework, {"io", "fs", "fbtl", "fcoll", "sharedfp", "topo", "spml",
+                                               "sshmem", "scoll", "atomic", "memheap"});
+  return is_loaded_late ? Severity::warning : Severity::error;
 }
 
 class PieceJudge {
@@ -55,9 +66,8 @@ class PieceJudge {
     for (const Denial& denial : broken.denials) add_once(denials_[severity], denial);
     for (const auto& item : broken.lacking) {
       const bool is_version = contains(item, " in ");
-      // A file that is cut short ends the process that tries to load it.
       Lack& lack = note_lack(is_version ? after(item, " in ") : item, broken,
-                             item.starts_with("the end of") ? Severity::error : severity);
+                             item.starts_with("the end of") ? severity_of_crash_in(broken) : severity);
       if (is_version) add_once(lack.versions, before(item, " in "));
       lack.is_uncached |= has(broken.uncached, item);
     }

@@ -320,3 +320,10 @@ def test_modules_to_which_no_plain_path_leads(builder, profile, folder, unseen):
                       f"sed -i '/^family/a module load gnu13' opt/eb/{folder}/*mpi*/*; echo '{profile}' > etc/profile.d/lmod.sh")
     result = builder.check(*GATE)
     assert loud(result) == [] and bool(result.report["unseen"]) == unseen
+
+
+@pytest.mark.parametrize("change, unseen", [("mv libmpi.so.12 libmpi.so.1", False), ("rm libmpi.so.12; touch libmpi.a", True)])
+def test_library_of_another_number_or_only_a_static_one(builder, change, unseen):
+    builder.head.root(f"cd /image{MPICH}/lib; {change}")
+    result = builder.check(*GATE)
+    assert (loud(result), bool(result.report["unseen"])) == ([], unseen)
