@@ -109,6 +109,14 @@ Detection detect_launcher(const std::string& command, const std::string& wanted,
   return {launcher, is_as_judged || command.empty()};
 }
 
+Launcher identify_by_files(const std::string& path, const std::string& kind, Millis limit) {
+  Launcher launcher = ask(path, limit);
+  if (launcher.kind == "none" && launcher.failure.empty())
+    launcher = {.kind = kind, .library = kind, .path = path};
+  examine(launcher, Scheduler::none);
+  return launcher;
+}
+
 SettingSources setting_sources(const Launcher& launcher) {
   // The settings of all starters and planes are read, so that a snapshot can be judged for another launcher.
   SettingSources sources{split("PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME TMPDIR TEMP TMP"), {}, {}};

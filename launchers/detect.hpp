@@ -19,6 +19,10 @@ struct Detection {
 Detection detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler,
                           Millis limit);
 
+// For a launcher whose files show its `kind`. It may start jobs even if it cannot say what it is, as when
+// Open MPI has lost its help files.
+Launcher identify_by_files(const std::string& path, const std::string& kind, Millis limit);
+
 // The allow-list of settings, and the files that this launcher reads them from.
 SettingSources setting_sources(const Launcher& launcher);
 // With the files of the data planes too.

@@ -11,25 +11,28 @@ namespace {
 
 // What the script prints before the trial's own answer.
 constexpr const char* real_modules_mark = "clustercheck: modules loaded";
-constexpr int status_of_failed_load = 97;
 
-std::string shell_line_for(const Assignment& assignment) {
+std::string shell_line_for(const VariableChange& assignment) {
   const std::string value = shell_quote(assignment.value);
   switch (assignment.kind) {
-    case Assignment::Kind::prepend:
+    case VariableChange::Kind::prepend:
       return text("export {0}={1}\"${{{0}:+:${0}}}\"\n", assignment.name, value);
-    case Assignment::Kind::append: return text("export {0}=\"${{{0}:+${0}:}}\"{1}\n", assignment.name, value);
-    case Assignment::Kind::set: break;
+    case VariableChange::Kind::append:
+      return text("export {0}=\"${{{0}:+${0}:}}\"{1}\n", assignment.name, value);
+    case VariableChange::Kind::set: break;
   }
   return text("export {}={}\n", assignment.name, value);
 }
 
 std::string load_by_module_command(const ImageLaunch& launch) {
   std::string lines = "module purge >/dev/null 2>&1\n";
+  // It must run in this shell, so what it says is caught by a second try.
   for (const ImageLaunch::Module& module : launch.modules)
     if (module.is_typed)
-      lines += text("module use {} && module load {} || exit {}\n", shell_quote(module.folder),
-                    shell_quote(module.name), status_of_failed_load);
+      lines += text(
+          "{{ module use {0} && module load {1}; }} >/dev/null 2>&1 || export {2}=\"${{{2}:-$(module load "
+          "{1} 2>&1) }}\"\n",
+          shell_quote(module.folder), shell_quote(module.name), module_failure_variable);
   return lines + text("echo '{}'\n", real_modules_mark);
 }
 
@@ -37,10 +40,10 @@ std::string load_by_reading(const Root& root, const ImageLaunch& launch) {
   std::string lines = ":\n";
   for (const ImageLaunch::Module& module : launch.modules)
     if (const auto read = parse_modulefile(module.file, root.read(module.file).value_or("")))
-      for (const Assignment& assignment : read->assignments) lines += shell_line_for(assignment);
+      for (const VariableChange& assignment : read->assignments) lines += shell_line_for(assignment);
   if (!launch.script.empty()) lines += text(". {} >/dev/null 2>&1\n", shell_quote(launch.script));
   for (const auto& folder : launch.libraries)
-    lines += shell_line_for({Assignment::Kind::append, "LD_LIBRARY_PATH", folder});
+    lines += shell_line_for({VariableChange::Kind::append, "LD_LIBRARY_PATH", folder});
   return lines;
 }
 
@@ -53,7 +56,7 @@ std::string login_script(const Root& root, const ImageLaunch& launch) {
   script += launch.modules.empty() ? by_reading
                                    : text("if command -v module >/dev/null; then\n{}else\n{}fi\n",
                                           load_by_module_command(launch), by_reading);
-  return script + shell_line_for({Assignment::Kind::prepend, "PATH", dir_name(launch.launcher)});
+  return script + shell_line_for({VariableChange::Kind::prepend, "PATH", dir_name(launch.launcher)});
 }
 
 // As pam_env gives them to a login.
@@ -104,12 +107,7 @@ ImageTrial outcome_of(const Output& output) {
     return decode<ImageTrial>(Value::parse(lines.back()));
   ImageTrial trial;
   const std::string said = shorten(join(split(output.err), " "), 400);
-  if (output.status == status_of_failed_load) {
-    trial.ending = TrialEnding::failed;
-    trial.account = "the module command cannot load the MPI";
-    trial.details = {{"it says", said}};
-    trial.fix = "correct the modulefile, or install what it requires";
-  } else if (!said.empty()) {
+  if (!said.empty()) {
     trial.account = said;
   } else {
     trial.account = output.status ? text("the image's shell ended with status {}", *output.status)
@@ -122,15 +120,17 @@ ImageTrial try_in_image(const ImageTrialRequest& request, OperationContext& cont
   ImageTrial trial;
   trial.account = objection_to(Root(request.root));
   if (trial.account.empty()) {
-    const InnerTrialRequest inner{request.launch.launcher, request.launch.library, request.timeout_ms,
-                                  static_cast<int>(context.limit.count() * 3 / 4), request.has_known_fault};
+    const InnerTrialRequest inner{request.launch.launcher,
+                                  request.launch.kind,
+                                  request.launch.library,
+                                  request.timeout_ms,
+                                  static_cast<int>(context.limit.count() * 3 / 4),
+                                  request.has_known_fault};
     Command command{.argv = {}, .detached = true, .stop_signal = SIGTERM, .role = Role::image_login};
     command.body = [&] { return log_in(request, inner); };
     const Output output = run(command, context.limit * 9 / 10);
     trial = outcome_of(output);
-    const bool had_real_modules =
-        contains(output.out, real_modules_mark) || output.status == status_of_failed_load;
-    if (request.launch.is_guess && !had_real_modules)
+    if (request.launch.is_guess && !contains(output.out, real_modules_mark))
       trial.doubt = "its settings were guessed, since the image has no module command that sets them";
     if (request.launch.needs_mounts) trial.doubt = "its modules need folders that the image does not have";
   }

@@ -80,6 +80,7 @@ class Inspector {
     ImageLaunch& launch = found_.launch;
     if (site_.kind == MpiKind::unknown || launcher_.empty() || found_.is_static) return;
     launch.launcher = launcher_;
+    launch.kind = name_of(site_.kind);
     for (const auto& folder : followed_by(assumed_, site_.scripted_libraries))
       launch.libraries.emplace_back(folder);
     for (const auto& folder : followed_by({prefix_}, site_.libraries))

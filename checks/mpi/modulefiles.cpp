@@ -144,7 +144,7 @@ class Interpreter {
     }
   }
 
-  void note_assignment(Assignment::Kind kind, const std::string& name, const std::string& value) {
+  void note_assignment(VariableChange::Kind kind, const std::string& name, const std::string& value) {
     if (!name.empty() && all_in(name, is_name_character) && !contains(value, unknown_part))
       module_.assignments.push_back({kind, name, value});
     else
@@ -165,8 +165,8 @@ class Interpreter {
   }
 
   void follow_path(const std::string& command, const std::string& name, const Strings& values) {
-    note_assignment(command == "append-path" ? Assignment::Kind::append : Assignment::Kind::prepend, name,
-                    join(values, ":"));
+    note_assignment(command == "append-path" ? VariableChange::Kind::append : VariableChange::Kind::prepend,
+                    name, join(values, ":"));
     if (name == "PATH") add_folders(values, module_.programs);
     if (name == "LD_LIBRARY_PATH") add_folders(values, module_.libraries);
     if (name == "MODULEPATH") add_folders(values, module_.modules);
@@ -174,7 +174,7 @@ class Interpreter {
 
   void follow_setenv(const std::string& name, const std::string& value) {
     variables_["env " + name] = value;
-    note_assignment(Assignment::Kind::set, name, value);
+    note_assignment(VariableChange::Kind::set, name, value);
     if (name == "LD_LIBRARY_PATH") add_folders({value}, module_.libraries);
     module_.hides_load_errors |= name.ends_with(load_errors_parameter) && is_off(value);
     module_.is_mpi |= one_of(name, {"MPI_BIN", "I_MPI_ROOT"});

@@ -10,7 +10,7 @@ constexpr const char* load_errors_parameter = "mca_base_component_show_load_erro
 inline bool is_off(const std::string& value) { return one_of(lower(value), {"0", "false", "no", "none"}); }
 
 // A change that a module makes to a variable.
-struct Assignment {
+struct VariableChange {
   enum class Kind { set, prepend, append };
   Kind kind;
   std::string name, value;
@@ -24,7 +24,7 @@ struct Modulefile {
   Strings loads = {};                      // the names of other modules
   Strings prerequisites = {};              // those among them that the user may have to load first
   std::vector<Strings> requirements = {};  // it cannot be loaded unless one name of each list exists
-  std::vector<Assignment> assignments = {};
+  std::vector<VariableChange> assignments = {};
   bool is_mpi = false;        // by its name, its family or its variables
   bool is_understood = true;  // all its commands were followed, and every folder that it adds worked out
   bool is_certain = true;     // also, no assignment is computed or depends on a condition

@@ -15,6 +15,7 @@ struct ImageLaunch {
     CC_FIELDS(file, folder, name, is_typed)
   };
   FilePath launcher;
+  OwnWord<> kind;               // as for --mpi
   std::string library;          // the name by which programs must find it; "" if they have a run path
   std::vector<Module> modules;  // in the order of loading
   // For LD_LIBRARY_PATH, where no module that is understood says that.
@@ -23,7 +24,7 @@ struct ImageLaunch {
   FilePath script;                // of its makers, which sets its variables
   bool is_guess = false;          // without the image's own module command, the settings may be wrong
   bool needs_mounts = false;      // some of its libraries are not in the image
-  CC_FIELDS(launcher, library, modules, libraries, folders, script, is_guess, needs_mounts)
+  CC_FIELDS(launcher, kind, library, modules, libraries, folders, script, is_guess, needs_mounts)
 };
 
 struct ImageTrialRequest {
@@ -58,11 +59,13 @@ constexpr int ranks_in_image = 2;
 // The program's hidden mode, in which it makes the trial inside the image and prints an ImageTrial. Its
 // second argument is an InnerTrialRequest.
 constexpr const char* inner_trial_option = "--try-in-image";
+// What the module command said if it failed. Only the inside knows the secrets that this may hold.
+constexpr const char* module_failure_variable = "CLUSTERCHECK_MODULE_FAILURE";
 struct InnerTrialRequest {
-  std::string launcher, library;  // as in ImageLaunch
+  std::string launcher, kind, library;  // as in ImageLaunch
   int timeout_ms = 0, deadline_ms = 0;
   bool has_known_fault = false;
-  CC_FIELDS(launcher, library, timeout_ms, deadline_ms, has_known_fault)
+  CC_FIELDS(launcher, kind, library, timeout_ms, deadline_ms, has_known_fault)
 };
 
 }  // namespace cc

@@ -177,6 +177,7 @@ struct Launch {
   bool starts_by_consent =
       false;                 // --program allows a first word that is no known launcher or harmless wrapper
   bool is_verbatim = false;  // that word is a site's launcher script, to which the trial adds no option
+  bool has_only_loopback = false;   // for the trial in an image
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have
   int hosts_to_choose_from = 0;     // the size of the allocation; 0 if the line picks its own hosts
   std::string trial_obstacle;

@@ -35,7 +35,8 @@ enum class Remedy {
   use_prefix,
   allow_root,
   windows_over_tcp,
-  pass_library_path  // give the daemons the head's library path
+  pass_library_path,  // give the daemons the head's library path
+  use_loopback        // on a host that has no other device
 };
 
 // How a launcher takes a piece of host-list syntax.

@@ -66,6 +66,7 @@ TrialLine own_line(const Job& job, const Starter& starter, Settings settings) {
                std::to_string(std::ssize(line.hosts) * ranks_per_host)};
   append(line.argv, starter.trial_habits().mark_option);
   if (ranks_per_host == 1) append(line.argv, starter.trial_habits().one_rank_per_host);
+  if (job.launch.has_only_loopback) append(settings, starter.remedy(Remedy::use_loopback));
   if (job.launch.unbound) append(settings, starter.remedy(Remedy::unbind));
   add_settings(settings, job.launch, line);
   append(line.argv, {stand_in_word, "0"});

@@ -5,6 +5,7 @@
 #include "cli/gather.hpp"
 #include "cli/run.hpp"
 #include "clustercheck/image_trial.hpp"
+#include "lib/process/invocation.hpp"
 
 namespace cc {
 namespace {
@@ -14,11 +15,25 @@ Options options_for(const InnerTrialRequest& request) {
   options.local = options.trial = options.quiet = true;
   options.only = {"trial"};
   options.launcher_in_image = request.launcher;
+  options.mpi = request.kind;
   options.timeout = request.timeout_ms / 1000.0;
   options.deadline = request.deadline_ms / 1000.0;
   // Experiments follow only a failure that counts.
   if (request.has_known_fault) options.ignore = {"trial.failed"};
   return options;
+}
+
+ImageTrial failure_of_modules(const std::string& said) {
+  Variables variables = whole_environment();
+  variables.erase(module_failure_variable);
+  Secrets secrets(Strings{});
+  secrets.learn_environment(variables);
+  ImageTrial trial;
+  trial.ending = TrialEnding::failed;
+  trial.account = "the module command cannot load the MPI";
+  trial.details = {{"it says", shorten(join(split(secrets.hide(said)), " "), 400)}};
+  trial.fix = "correct the modulefile, or install what it requires";
+  return trial;
 }
 
 ImageTrial failure_of_launcher(const Launcher& launcher) {
@@ -66,21 +81,24 @@ ImageTrial result_of(const Job& job, const Outcome& outcome) {
   return trial;
 }
 
-}  // namespace
-
-int make_inner_trial(const std::string& encoded_request) {
-  const auto request = decode<InnerTrialRequest>(Value::parse(encoded_request));
+ImageTrial try_launch(const InnerTrialRequest& request) {
   const Options options = options_for(request);
   const Config config;
   const Criteria criteria{options, config};
   std::optional<Interrupted> interruption;
   Snapshot snapshot = gather(criteria, Clock::now(), interruption);
   if (interruption) throw Interrupted{interruption->signal};
-  const Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria);
-  ImageTrial trial = result_of(snapshot.job, outcome);
-  if (trial.ending == TrialEnding::passed && !request.library.empty() &&
-      find_library({request.library}).empty())
-    trial = failure_to_find(request.library);
+  const ImageTrial trial = result_of(snapshot.job, evaluate(snapshot, *make_starter(snapshot.job), criteria));
+  const bool is_library_found = request.library.empty() || !find_library({request.library}).empty();
+  return trial.ending != TrialEnding::passed || is_library_found ? trial : failure_to_find(request.library);
+}
+
+}  // namespace
+
+int make_inner_trial(const std::string& request) {
+  const std::string said = environment(module_failure_variable);
+  const ImageTrial trial =
+      said.empty() ? try_launch(decode<InnerTrialRequest>(Value::parse(request))) : failure_of_modules(said);
   return write_all(STDOUT_FILENO, text("\n{}\n", encode(trial).dump())) ? 0 : exit_usage;
 }
 

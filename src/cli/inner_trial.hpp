@@ -6,6 +6,6 @@
 namespace cc {
 
 // Takes an InnerTrialRequest, and prints an ImageTrial. Throws Error.
-int make_inner_trial(const std::string& encoded_request);
+int make_inner_trial(const std::string& request);
 
 }  // namespace cc

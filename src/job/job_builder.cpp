@@ -93,9 +93,10 @@ class JobBuilder {
     append(draft_.inputs, needs_named_like_outputs(options_, job_));
   }
 
-  // That this machine has few cores is not the image's fault.
+  // That this machine has few cores, or no network, is not the image's fault.
   void give_head_all_ranks() {
     job_.hosts[head_id].slots = job_.launch.ranks_per_host = ranks_in_image;
+    job_.launch.has_only_loopback = head_.interfaces.empty();
     job_.launch.unbound = head_.cores < ranks_in_image;
   }
 

@@ -109,6 +109,14 @@ void keep_words_before_launcher(std::size_t first, Launch& launch) {
   launch.starts_by_consent = true;
 }
 
+Detection detect(const std::string& command, const Options& options, const Draft& draft) {
+  const Millis limit(draft.options.timeout_ms);
+  if (draft.job.mode == Mode::image) return {};
+  if (!options.launcher_in_image.empty())
+    return {identify_by_files(options.launcher_in_image, options.mpi, limit)};
+  return detect_launcher(command, options.mpi == "auto" ? "" : options.mpi, draft.job.scheduler, limit);
+}
+
 }  // namespace
 
 LaunchLine read_launch(const Options& options, Draft& draft) {
@@ -120,11 +128,7 @@ LaunchLine read_launch(const Options& options, Draft& draft) {
   context.launcher_at = position_of_launcher(options, behind_known_wrappers);
   const std::string command = options.launch.empty() ? "" : options.launch[context.launcher_at];
   const bool has_launchers_name = !launcher_name_of(command).empty();
-  const Detection found = job.mode == Mode::image
-                              ? Detection{}
-                              : detect_launcher(has_launchers_name ? command : options.launcher_in_image,
-                                                options.mpi == "auto" ? "" : options.mpi, job.scheduler,
-                                                Millis(draft.options.timeout_ms));
+  const Detection found = detect(has_launchers_name ? command : "", options, draft);
   job.launcher = found.launcher;
   job.head_settings = read_settings(setting_sources(job.launcher));
   if (command.empty() && (!options.trial || options.image)) return {};

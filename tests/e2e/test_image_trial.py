@@ -149,3 +149,10 @@ def test_the_images_own_lmod_is_asked(debian, line, is_fit):
     by_reading, by_trial = as_root(debian), as_root(debian, "--trial")
     assert loud(by_reading) == [] and "5.0.2.lua has commands" in str(by_reading.report["unseen"])
     assert (by_trial.status, loud(by_trial)) == (int(not is_fit), [("trial.failed", ["head"])] * (not is_fit)), by_trial.out
+
+
+def test_module_command_that_fails_gives_no_secret_away(builder):
+    builder.head.write("/image/etc/environment", "LICENSE_TOKEN=swordfish99\n")
+    builder.head.write("/image/etc/profile.d/site.sh", 'module() { echo "refused $LICENSE_TOKEN" >&2; return 1; }\n')
+    result = as_root(builder, "--trial")
+    assert result.status == 1 and "refused HIDDEN" in result.out and "swordfish" not in result.out

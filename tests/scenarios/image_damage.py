@@ -48,6 +48,11 @@ KNOWN = {
     "modulefile_for_root_only": Damage("open_hpc", f"chmod 600 .{MODULE_FOLDER}/ucx/1.22.0", words="1.22.0 has mode 600"),
     "launcher_for_root_only": Damage("debian", "chmod 744 usr/bin/orterun", words="orterun has mode 744"),
     "module_without_its_library_path": Damage("open_hpc", f"sed -i /LD_LIBRARY_PATH/d {MPICH_MODULE}", shows_in_files=False),
+    "alternatives_link_gone": Damage("debian", "rm etc/alternatives/mpirun", words="the launcher, /usr/bin/mpirun"),
+    "help_files_gone": Damage("open_hpc", f"rm -r .{OPEN_MPI}/share", launches=True),
+    "plug_in_for_files_cut_short": Damage("debian", f"truncate -s 9000 {PLUG_INS}/mca_fcoll_vulcan.so", launches=True),
+    "tcp_alone": Damage("debian", f"echo '\\nbtl = self,tcp' >> {PARAMETERS}", launches=True),
+    "tcp_alone_on_one_device": Damage("debian", f"echo '\\nbtl = self,tcp\\nbtl_tcp_if_include = eth0' >> {PARAMETERS}", launches=True),
     "needed_plug_in_gone": Damage("debian", f"rm {PLUG_INS}/mca_ess_hnp.so", words="mca_ess_hnp"),
     "spare_plug_in_without_its_library": Damage("debian", "rm usr/lib/*/libpsm2.so*", launches=True),
 }

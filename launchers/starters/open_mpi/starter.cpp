@@ -108,6 +108,11 @@ Settings OpenMpi::remedy(Remedy remedy) const {
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
     case Remedy::allow_root: return {{"allow-root", {"--allow-run-as-root"}}};
     case Remedy::windows_over_tcp: return major_ == 4 ? Settings{mca("osc", "sm,pt2pt")} : Settings{};
+    case Remedy::use_loopback:
+      // Only one of the two may be set.
+      if (parameters_.find("btl_tcp_if_include", job_.head_settings).value.empty())
+        return {mca("btl_tcp_if_exclude", "sppp")};
+      return {mca("btl_tcp_if_include", "lo")};
     case Remedy::pass_library_path:
       if (!uses_ssh()) return {};
       return {runtime_mca("plm_rsh_pass_libpath", "plm_ssh_pass_libpath",
