@@ -117,8 +117,10 @@ std::optional<Problem> problem_with(const Cluster& cluster, HostId host, const P
     severity = ranks > 1 ? cluster.data_plane().traits.small_shared_memory : Severity::warning;
     needed = ranks * shm_per_rank;
   }
-  // A node that root checks alone is to be fit for every launcher.
-  if (place.role != Role::home && cluster.job.mode == Mode::local && cluster.machine(host).uid == 0)
+  // A node that root checks alone is to be fit for every launcher. A full folder may be a running job's
+  // doing.
+  if (place.role != Role::home && (!found.exists || !found.writable) && cluster.job.mode == Mode::local &&
+      cluster.machine(host).uid == 0)
     severity = Severity::error;
   // Launchers create a missing temporary directory if they can.
   if (!found.exists && (place.role != Role::temporary || !found.writable))

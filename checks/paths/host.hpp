@@ -15,6 +15,7 @@ FolderDetails details_of(const std::string& path, const Directory& directory, st
 Quota read_quota(const std::string& folder, const Mount& mount, std::int64_t plenty);
 // Writes a block to a file that vanishes by itself. False on an error, which errno tells. NFS has no files
 // without a name; with `may_borrow_name`, the file there has one until it is open.
+// Throws Error if that name stays.
 bool write_nameless_file(const std::string& folder, bool may_borrow_name);
 
 // The path that a rank on this host would mean. This and `look_at` block if a mount hangs.

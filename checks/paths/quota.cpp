@@ -53,7 +53,8 @@ bool write_nameless_file(const std::string& folder, bool may_borrow_name) {
   if (!file && may_borrow_name && (errno == EOPNOTSUPP || errno == EISDIR)) {
     const std::string name = text("{}/.clustercheck-quota-{}", folder, random_token());
     file = Fd(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
-    if (file) unlink(name.c_str());
+    if (file && unlink(name.c_str()) != 0)
+      throw Error("cannot remove the empty file {}: {}", name, errno_text());
   }
   // A server may refuse the data only when they reach it.
   return file && write_all(file.get(), std::string(one_block, 'x')) &&

@@ -83,7 +83,8 @@ void judge_users_view(const Cluster& cluster, Findings& findings) {
         collected.add(host, std::move(finding));
     if (!view->nologin.empty())
       collected.add(host,
-                    wording.finding("system.logins-closed", Severity::error,
+                    wording.finding("system.logins-closed",
+                                    view->nologin == "/etc/nologin" ? Severity::error : Severity::warning,
                                     text("{} keeps all users but root out {}", view->nologin, wording.where),
                                     view->nologin, "rm " + shell_quote(view->nologin)));
     if (view->broken_tools.empty()) continue;

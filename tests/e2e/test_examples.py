@@ -178,12 +178,12 @@ def test_site_check_for_ecc(make_cluster):
     assert loud(with_site_check(cluster, "ecc")) == [("site.failed", ["node1"]), ("site.mismatch", ["node2"])]
 
 
-@pytest.mark.parametrize("dmesg, words", [("echo '[9.1] mce: [Hardware Error]: Machine check events logged'", "Machine check"),
+@pytest.mark.parametrize("dmesg, words", [("echo '[9.1] I/O error, dev sda, sector 2048'", "dev sda"),
                                           ("echo 'Operation not permitted' >&2; exit 1", "cannot be read")])
 def test_site_check_for_the_kernels_log(make_cluster, dmesg, words):
     """All hosts share this machine's kernel, so dmesg is imitated."""
     cluster = make_cluster(2)
-    cluster.head.write("/usr/local/bin/dmesg", "#!/bin/sh\necho '[0.0] Linux version'\n", 0o755)
+    cluster.head.write("/usr/local/bin/dmesg", "#!/bin/sh\necho '[9.1] mce: [Hardware Error]: Machine check events logged'\n", 0o755)
     cluster["node1"].write("/usr/local/bin/dmesg", f"#!/bin/sh\n{dmesg}\n", 0o755)
     failure = finding(with_site_check(cluster, "kernel-log"), "site.failed")
     assert failure["hosts"] == ["node1"] and words in failure["message"]
