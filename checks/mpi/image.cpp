@@ -109,7 +109,6 @@ class ImageSurvey {
     FoundMpi found = inspect_site(site, arguments_, linker_, is_callers ? caller : user_);
     found.has_hidden_libraries = site.has_hidden_libraries;
     if (module != nullptr) follow_module(*module, found);
-    found.launch.is_guess |= !site.scripted_libraries.empty();
     return found;
   }
 
@@ -132,8 +131,10 @@ class ImageSurvey {
     if (!arguments_.is_gate) append(site.libraries, split(environment("LD_LIBRARY_PATH"), ":"));
     // Its own module, or the one that makes that available, may be among those.
     if (!is_on_any_path) site.has_hidden_libraries |= site.is_told ? layout_.is_partial : has_unread_modules_;
+    if (site.is_told) return chosen;
+    site.needs_guess = site.has_hidden_libraries || names_library_path(scripts_of_makers(site));
     // On a running node, users may have found their own way to the libraries.
-    if (!site.is_told && (site.has_hidden_libraries || !arguments_.is_gate || has_script_for_libraries(site)))
+    if (site.needs_guess || !arguments_.is_gate || names_library_path(scripts_of_login()))
       site.scripted_libraries = libraries_beside(site);
     return chosen;
   }
@@ -166,14 +167,23 @@ class ImageSurvey {
     }
   }
 
-  // As hpcx-init.sh in HPC-X, or the vars.sh of Intel MPI. Scripts are never followed.
-  bool has_script_for_libraries(const Site& site) const {
+  // As hpcx-init.sh in HPC-X, or the vars.sh of Intel MPI.
+  Strings scripts_of_makers(const Site& site) const {
     const std::string prefix = dir_name(site.folder);
-    Strings scripts{"/etc/environment", "/etc/profile"};
-    for (const std::string& folder : {std::string("/etc/profile.d"), site.folder, prefix + "/env"})
+    Strings scripts = root_.glob(prefix + "/env/*.sh");
+    for (std::string folder = site.folder; folder.size() > 1 && prefix != "/usr"; folder = dir_name(folder))
       append(scripts, root_.glob(folder + "/*.sh"));
-    for (std::string folder = prefix; folder.size() > 1; folder = dir_name(folder))
-      append(scripts, root_.glob(folder + "/*.sh"));
+    return scripts;
+  }
+
+  Strings scripts_of_login() const {
+    Strings scripts = root_.glob("/etc/profile.d/*.sh");
+    append(scripts, {"/etc/environment", "/etc/profile"});
+    return scripts;
+  }
+
+  // Scripts are never followed.
+  bool names_library_path(const Strings& scripts) const {
     return any_in(scripts, [&](const std::string& script) {
       return has_any_text(root_.map(script).bytes(), {"LD_LIBRARY_PATH"});
     });

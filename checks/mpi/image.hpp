@@ -33,7 +33,8 @@ struct Site {
   bool hides_load_errors = false;
   bool has_hidden_libraries = false;  // as in FoundMpi
   bool is_told = false;               // modules that are understood say where its libraries are
-  Strings scripted_libraries = {};    // otherwise, the folders that a script of its makers may add
+  Strings scripted_libraries = {};    // otherwise, the folders that a script may add
+  bool needs_guess = false;           // a trial would not run that script, and adds those folders itself
 };
 
 // Where an MPI with this prefix may have libraries.

@@ -81,7 +81,8 @@ class Inspector {
     if (site_.kind == MpiKind::unknown || launcher_.empty() || found_.is_static) return;
     launch.launcher = launcher_;
     launch.kind = name_of(site_.kind);
-    for (const auto& folder : followed_by(assumed_, site_.scripted_libraries))
+    launch.is_guess = site_.needs_guess && !found_.scripted_libraries.empty();
+    for (const auto& folder : followed_by(assumed_, launch.is_guess ? site_.scripted_libraries : Strings{}))
       launch.libraries.emplace_back(folder);
     for (const auto& folder : followed_by({prefix_}, site_.libraries))
       add_once(launch.folders, FilePath(folder));

@@ -25,7 +25,7 @@ struct RunOptions {
   bool asks_slurm = false;    // also check that the hosts work as Slurm's nodes
   bool samples_stacks = false;
   std::string image_root;
-  OwnWord<> wanted_mpi;            // for an image, what --mpi says
+  OwnWord<> wanted_mpi;            // for an image or --local, what --mpi says
   FilePath baselines_launcher;     // for an image, the mpirun that the baseline describes
   int image_trial_timeout_ms = 0;  // for an image, --timeout if its MPIs are to be launched
   Strings expected_mounts;

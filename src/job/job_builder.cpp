@@ -72,11 +72,9 @@ class JobBuilder {
     draft_.options.token = random_token();
     draft_.options.keeps_record =
         !options_.save.empty() || !options_.baseline.empty() || !options_.config.empty();
-    if (job_.mode == Mode::image) {
-      draft_.options.wanted_mpi = options_.mpi;
-      // There is no login to wait for, and an image may be large and on a slow disk.
-      draft_.options.timeout_ms *= patience_with_images;
-    }
+    if (one_machine) draft_.options.wanted_mpi = options_.mpi;
+    // There is no login to wait for, and an image may be large and on a slow disk.
+    if (job_.mode == Mode::image) draft_.options.timeout_ms *= patience_with_images;
     if (!options_.root.empty()) draft_.options.image_root = find_image_root(options_.root);
     draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))

@@ -268,6 +268,13 @@ def test_library_elsewhere_in_the_bundle_takes_a_script_that_adds_it(builder):
     assert (result.status, loud(result)) == (0, []) and "libucp.so.0" in result.report["unseen"][0]
 
 
+@pytest.mark.parametrize("folder, status", [(open_hpc.UCX, 0), ("/opt/old-ucx", 1)])
+def test_library_path_of_the_profile_is_left_to_the_trial(builder, folder, status):
+    builder.head.root(f"cd /image; cp .{open_hpc.COMPILER}/lib64/* .{MPICH}/lib; rm -r .{PUBLIC}/module* .{OPEN_MPI}")
+    builder.head.write("/image/etc/profile.d/site.sh", f"export LD_LIBRARY_PATH={folder}/lib\n")
+    assert (loud(builder.check(*GATE)), builder.check(*GATE, "--trial").status) == ([], status)
+
+
 def test_function_that_an_older_library_lacks_is_only_a_warning(builder):
     """The loader looks for it at its first call, which may never come."""
     builder.head.root(f"cd /image{MPICH}; echo 'void old_a(void) {{}} void old_b(void) {{}}' | cc -shared -o lib/libold.so -x c -;"
