@@ -11,6 +11,7 @@
 #include "lib/base/elf.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/program/loader_setup.hpp"
 #include "lib/slurm/jobs.hpp"
 #include "lib/slurm/nodes.hpp"
 #include "mpi/modulefiles.hpp"
@@ -103,6 +104,9 @@ void program(std::string_view input) {
   read_elf(input);
   version_strings(input);
   defines_symbol(input, "MPI_Init");
+  for (const auto& import : SymbolTable(input).imports()) is_bound_at_start(read_elf(input), import);
+  parse_loader_cache(input);
+  parse_loader_cache("glibc-ld.so.cache1.1" + std::string(input));
   needed_versions(input);
   defined_versions(input);
   const Strings words = split(input, " ");

@@ -44,3 +44,29 @@ TEST_CASE("what only running a modulefile would tell is not guessed") {
   }
   CHECK_FALSE(parse_modulefile("/m/README", "prepend-path PATH /x\n"));
 }
+
+TEST_CASE("a command that is not followed leaves a modulefile not understood, and a help text does not") {
+  for (const char* line : {"try_load('ucx')", "depends_on_any('a', 'b')", "load(atleast('ucx', '1.2'))",
+                           "source_sh('bash', '/x.sh')", "for _, m in ipairs(t) do load(m) end"})
+    CHECK_FALSE(parse_modulefile("/m/a/1.lua", line)->is_understood);
+  for (const char* line : {"source /x.tcl", "module try-load ucx", "module load [lindex $x 0]"})
+    CHECK_FALSE(parse_modulefile("/m/a/1", std::string("#%Module\n") + line)->is_understood);
+  const auto module =
+      parse_modulefile("/m/a/1",
+                       "#%Module\nproc ModulesHelp { } {\n puts stderr {\nsource of it\n }\n}\n"
+                       "module-whatis {Description:\n an MPI}\nconflict a\n"
+                       "setenv HWLOC_COMPONENTS -gl\n")
+          .value();
+  CHECK((module.is_understood && module.is_certain));
+  CHECK_EQ(module.assignments.at(0).value, "-gl");
+}
+
+TEST_CASE("a module is required only where no condition spares it") {
+  const auto requirements = [](const std::string& code) {
+    return parse_modulefile("/m/a/1", "#%Module\n" + code)->requirements;
+  };
+  CHECK_EQ(requirements("if { ![is-loaded ucx] } {\n module load ucx\n}\nprereq gcc intel\n"),
+           std::vector<Strings>{{"ucx"}, {"gcc", "intel"}});
+  CHECK(requirements("if { [file exists /dev/kfd] } {\n module load rocm\n}\n").empty());
+  CHECK(requirements("prereq --optional cuda\n").empty());
+}
