@@ -183,7 +183,8 @@ def test_site_check_for_ecc(make_cluster):
 def test_site_check_for_the_kernels_log(make_cluster, dmesg, words):
     """All hosts share this machine's kernel, so dmesg is imitated."""
     cluster = make_cluster(2)
-    cluster.head.write("/usr/local/bin/dmesg", "#!/bin/sh\necho '[9.1] mce: [Hardware Error]: Machine check events logged'\n", 0o755)
+    corrected = "[9.1] mce: [Hardware Error]: Machine check events logged"
+    cluster.head.write("/usr/local/bin/dmesg", f"#!/bin/sh\necho '{corrected}'\n", 0o755)
     cluster["node1"].write("/usr/local/bin/dmesg", f"#!/bin/sh\n{dmesg}\n", 0o755)
     failure = finding(with_site_check(cluster, "kernel-log"), "site.failed")
     assert failure["hosts"] == ["node1"] and words in failure["message"]

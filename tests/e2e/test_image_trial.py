@@ -123,7 +123,8 @@ def test_fault_that_the_files_show_is_reported_once(builder):
 
 
 def test_failure_with_guessed_settings_is_no_error_and_no_pass(builder):
-    builder.head.root(f"cd /image; mv .{UCX} srv; echo 'source /etc/ucx.tcl' >> {MPICH_MODULE}; rm -r .{OPEN_MPI} {OPEN_MPI_MODULE}")
+    builder.head.root(f"cd /image; mv .{UCX} srv; echo 'source /etc/ucx.tcl' >> {MPICH_MODULE};"
+                      f"rm -r .{OPEN_MPI} {OPEN_MPI_MODULE}")
     result = as_root(builder, "--trial")
     assert (result.status, result.report["verdict"]) == (1, "incomplete")
     assert finding(result, "trial.failed")["severity"] == "warning"

@@ -277,7 +277,8 @@ def test_library_path_of_the_profile_is_left_to_the_trial(builder, folder, statu
 
 def test_function_that_an_older_library_lacks_is_only_a_warning(builder):
     """The loader looks for it at its first call, which may never come."""
-    builder.head.root(f"cd /image{MPICH}; echo 'void old_a(void) {{}} void old_b(void) {{}}' | cc -shared -o lib/libold.so -x c -;"
+    builder.head.root(f"cd /image{MPICH};"
+                      "echo 'void old_a(void) {} void old_b(void) {}' | cc -shared -o lib/libold.so -x c -;"
                       "echo 'void old_a(void), old_b(void); int main(int n) { old_a(); if (n > 99) old_b(); }' | "
                       "cc -Wl,-z,lazy -o bin/hydra_pmi_proxy -x c - -Llib -lold;"
                       "echo 'void old_a(void) {}' | cc -shared -o lib/libold.so -x c -")
@@ -323,7 +324,8 @@ def test_broken_image_is_not_accepted(builder):
 
 @pytest.mark.parametrize("profile, folder, unseen", [("", "modules/all", False), ("module use $SITE/mods", "mods", True)])
 def test_modules_to_which_no_plain_path_leads(builder, profile, folder, unseen):
-    builder.head.root(f"cd /image; mkdir -p opt/eb/{folder}; mv .{PUBLIC}/modulefiles/* .{PUBLIC}/moduledeps/gnu13/* opt/eb/{folder};"
+    builder.head.root(f"cd /image; mkdir -p opt/eb/{folder};"
+                      f"mv .{PUBLIC}/modulefiles/* .{PUBLIC}/moduledeps/gnu13/* opt/eb/{folder};"
                       f"sed -i '/^family/a module load gnu13' opt/eb/{folder}/*mpi*/*; echo '{profile}' > etc/profile.d/lmod.sh")
     result = builder.check(*GATE)
     assert loud(result) == [] and bool(result.report["unseen"]) == unseen

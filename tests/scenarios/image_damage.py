@@ -52,7 +52,8 @@ KNOWN = {
     "help_files_gone": Damage("open_hpc", f"rm -r .{OPEN_MPI}/share", launches=True),
     "plug_in_for_files_cut_short": Damage("debian", f"truncate -s 9000 {PLUG_INS}/mca_fcoll_vulcan.so", launches=True),
     "tcp_alone": Damage("debian", f"echo '\\nbtl = self,tcp' >> {PARAMETERS}", launches=True),
-    "tcp_alone_on_one_device": Damage("debian", f"echo '\\nbtl = self,tcp\\nbtl_tcp_if_include = eth0' >> {PARAMETERS}", launches=True),
+    "tcp_alone_on_one_device": Damage(
+        "debian", f"echo '\\nbtl = self,tcp\\nbtl_tcp_if_include = eth0' >> {PARAMETERS}", launches=True),
     "needed_plug_in_gone": Damage("debian", f"rm {PLUG_INS}/mca_ess_hnp.so", words="mca_ess_hnp"),
     "spare_plug_in_without_its_library": Damage("debian", "rm usr/lib/*/libpsm2.so*", launches=True),
 }
