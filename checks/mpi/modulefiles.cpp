@@ -262,8 +262,8 @@ std::optional<Modulefile> parse_modulefile(const std::string& path, std::string_
   Modulefile module{path};
   module.is_mpi = has_name_of_mpi(module);
   Interpreter interpreter(module);
-  const std::string code = replace_all(is_lua ? without_blocks(content) : std::string(content), "\r", "");
-  for (const auto& line : split(replace_all(code, "\\\n", " "), "\n")) {
+  const std::string code = replace_all(is_lua ? without_blocks(content) : std::string(content), "\r\n", "\n");
+  for (const auto& line : split(replace_all(code, "\\\n", " "), "\r\n")) {
     if (is_lua)
       interpreter.read_lua(line);
     else

@@ -9,7 +9,7 @@ TEST_CASE("a modulefile in Tcl is followed through its variables") {
                                        "#%Module1.0\r\n"
                                        "set version 4.1.6\r\n"
                                        "setenv ROOT \"/sw/ompi-${version}\"\r\n"
-                                       "#prepend-path PATH /old\r\n"
+                                       "#prepend-path PATH /old\r"
                                        "prepend-path --delim \":\" PATH \\\r\n $::env(ROOT)/bin\r\n"
                                        "append-path\tLD_LIBRARY_PATH\t$env(ROOT)/lib:/sw/ucx/lib\r\n"
                                        "if { ![is-loaded hwloc] } { module load hwloc/2 }\r\n")
