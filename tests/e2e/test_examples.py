@@ -33,7 +33,8 @@ def equip(node):
 def make_busy(host):
     host.write("/opt/clustercheck", PROGRAM.read_bytes(), 0o755)
     host.write("/opt/slow/slow", "#!/bin/sh\nsleep 3\n", 0o755)
-    host.write(INSTALLED, IN_A_HURRY, 0o755)
+    host.write(f"{INSTALLED}.new", IN_A_HURRY, 0o755)
+    host.root(f"mv {INSTALLED}.new {INSTALLED}")
 
 
 def update_a_package(node):
@@ -56,7 +57,9 @@ def test_health_check(make_cluster):
     equip(node)
     install_example(node, "slurm/health-check", "/etc/slurm/example")
     for host in cluster.hosts:
-        host.write("/etc/slurm/health-check", "#!/bin/sh\n/etc/slurm/example\necho >> /run/checks\n", 0o755)
+        # One at a time, so that only one can have begun before a change.
+        host.write("/etc/slurm/health-check",
+                   "#!/bin/sh\nexec /usr/bin/flock -no /run/turn /bin/sh -c '/etc/slurm/example; echo >> /run/checks'\n", 0o755)
     node.write("/run/checks", "")
     slurm.start_slurm(cluster, settings="HealthCheckProgram=/etc/slurm/health-check\nHealthCheckInterval=1")
 
@@ -72,6 +75,7 @@ def test_health_check(make_cluster):
     drained = state_after_checks()
     assert drained.startswith("drain clustercheck: error[system.closed-to-users]: ordinary users cannot use /tmp on node1")
     make_busy(node)
+    state_after_checks()
     node.root("chmod 1777 /tmp")
     assert state_after_checks() == drained and "too busy" in node.read("/run/syslog")
     for breakdown, words in BREAKDOWNS.items():
