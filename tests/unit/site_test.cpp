@@ -57,13 +57,13 @@ TEST_CASE("the states of older versions of Slurm end in a sign") {
     CHECK_FALSE(SlurmNode{.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
 }
 
-TEST_CASE("a run whose nodes are all out of service passes, with a note") {
+TEST_CASE("a run whose nodes are all out of service is incomplete, with a note") {
   Simulation simulation(1);
   simulation.snapshot.job.listed.clear();
   simulation.snapshot.evidence.head.out_of_service = {{"n1", "n1", "IDLE+DRAIN", "new fans"}};
   const Outcome outcome = simulation.run();
   REQUIRE(outcome.findings.size() == 1);
-  CHECK((outcome.findings[0].code == "probe.out-of-service" && outcome.verdict == Status::pass));
+  CHECK((outcome.findings[0].code == "probe.out-of-service" && outcome.verdict == Status::incomplete));
 }
 
 TEST_CASE("the last and longest mount holds a path") {
