@@ -1,6 +1,4 @@
 // Whether one MPI of an image has all the pieces that a launch needs.
-#include <sys/stat.h>
-
 #include "lib/base/digest.hpp"
 #include "lib/program/components.hpp"
 #include "mpi/image.hpp"
@@ -136,9 +134,8 @@ class Inspector {
   // A program may be a script, or one that can be run and not read.
   bool is_usable(bool is_program, const std::string& path) const {
     if (!is_program) return is_elf(linker_.file(path).mapped.bytes());
-    struct stat status {};
-    stat(root_.outside(path).c_str(), &status);
-    return S_ISREG(status.st_mode) && status.st_size > 0 && (status.st_mode & 0111U) != 0;
+    const auto status = root_.status(path);
+    return status && S_ISREG(status->st_mode) && status->st_size > 0 && (status->st_mode & 0111U) != 0;
   }
 
   bool gives_programs_a_run_path() const {

@@ -11,9 +11,9 @@ namespace {
 // was unpacked without root.
 bool has_group_of_users(const struct stat& file, const Root& root) {
   constexpr gid_t users = 100, first_ordinary = 1000, nogroup = 65534;
-  struct stat system {};
-  stat(root.outside(root.resolve("/etc").value_or("/")).c_str(), &system);
-  if (file.st_gid == system.st_gid || file.st_gid == file.st_uid || file.st_gid == nogroup) return false;
+  const auto system = root.status(root.exists("/etc") ? "/etc" : "/");
+  const gid_t roots_group = system ? system->st_gid : 0;
+  if (file.st_gid == roots_group || file.st_gid == file.st_uid || file.st_gid == nogroup) return false;
   return file.st_gid == users || file.st_gid >= first_ordinary;
 }
 

@@ -8,7 +8,7 @@
 namespace cc {
 
 // The values are those of a mode's digit, and of access(2).
-enum class Right { run = 1, write = 2, add_files = 3, read = 4, read_and_run = 5, read_and_write = 6 };
+enum class Right { run = 1, add_files = 3, read = 4, read_and_run = 5, read_and_write = 6 };
 
 // The file, or the folder on the way to it, whose mode keeps users out.
 struct Denial {

@@ -1,6 +1,8 @@
 // Descriptors, whole files, and a file tree that may be an unpacked image.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <functional>
 #include <utility>
 
@@ -114,6 +116,8 @@ class Root {
   // Full paths that match a pattern with wildcards in its last part.
   Strings glob(const std::string& pattern) const;
   bool exists(const std::string& path) const;
+  // With all links followed; nothing if it does not exist, or this process cannot get there.
+  std::optional<struct stat> status(const std::string& path) const;
   bool is_executable(const std::string& path) const;
   // Finds a program as a shell would, in a colon-separated search path.
   std::optional<std::string> which(const std::string& name, const std::string& search_path) const;

@@ -57,6 +57,12 @@ std::optional<std::string> Root::link_target(const std::string& path) const {
 // Asks the kernel, which can follow a path through /proc/self/fd even where the folder has no name.
 bool Root::exists(const std::string& path) const { return access(outer_path(path).c_str(), F_OK) == 0; }
 
+std::optional<struct stat> Root::status(const std::string& path) const {
+  struct stat found {};
+  if (stat(outer_path(path).c_str(), &found) != 0) return std::nullopt;
+  return found;
+}
+
 std::string Root::outer_path(const std::string& path) const {
   if (is_live()) return path;
   const auto resolved = resolve(path);

@@ -41,10 +41,9 @@ void make_folder(const std::string& path, mode_t mode = 0755) {
 
 // For our copy of a file, whose owner may be the user: everybody gets what others have of the original.
 std::optional<mode_t> mode_for_copy_of(const Root& image, const std::string& path) {
-  struct stat status {};
-  const auto real = image.resolve(path);
-  if (!real || stat(image.outside(*real).c_str(), &status) != 0) return std::nullopt;
-  return (status.st_mode & S_IRWXO) * 0111 | (status.st_mode & S_ISVTX);
+  const auto status = image.status(path);
+  if (!status) return std::nullopt;
+  return (status->st_mode & S_IRWXO) * 0111 | (status->st_mode & S_ISVTX);
 }
 
 void mirror(const Root& image, const std::string& folder, const std::string& target,
