@@ -134,7 +134,7 @@ class PieceJudge {
       add(library, lack.severity,
           text("{}'s ld.so.cache lacks {}, which {} cannot load without", owner_, library, users))
           .evidence("its folder is in ld.so.conf, which only ldconfig reads")
-          .fix = job_.mode == Mode::image ? "in the image: ldconfig" : "there, as root: ldconfig";
+          .fix = fix_by_root(job_, "ldconfig");
     } else {
       add(library, lack.severity, text("{} lacks {}, which {} cannot load without", owner_, library, users))
           .fix =
@@ -175,15 +175,14 @@ Finding& report_denials(const Job& job, const std::vector<Denial>& denials, cons
   Finding& finding = findings.add(
       "mpi.closed-to-users", for_all.empty() ? Severity::warning : Severity::error, {head_id},
       text("{} {} {}: {}", for_all.empty() ? "only one group of users can use" : "ordinary users cannot use",
-           what, job.mode == Mode::image ? "in the image" : "on " + the_culprits, shown.front().account()));
+           what, place_of_fault(job), shown.front().account()));
   finding.subject = shown.front().path;
   Strings repairs;
   for (const Denial& denial : shown)
     if (repairs.size() < most_shown) repairs.push_back(denial.repair());
   if (shown.size() > most_shown)
     finding.evidence(text("{} files are closed so, as after a build under umask 077", shown.size()));
-  finding.fix =
-      text("{}: {}", job.mode == Mode::image ? "in the image" : "there, as root", join(repairs, "; "));
+  finding.fix = fix_by_root(job, join(repairs, "; "));
   if (shown.size() > most_shown) finding.fix += "\nor open the whole installation with chmod -R a+rX";
   return finding;
 }

@@ -19,12 +19,7 @@ const Trait programs{.name = "ssh_programs",
 
 void judge_programs_of_image(const ImageFaults& programs_found, Findings& findings) {
   if (programs_found.lacking.empty()) return;
-  Strings paths;
-  Strings lacking;
-  for (const auto& [path, items] : programs_found.lacking) {
-    paths.push_back(path);
-    for (const auto& item : items) add_once(lacking, item);
-  }
+  const auto [paths, lacking] = merge_obstacles(programs_found.lacking);
   findings
       .add("ssh.image-incomplete", Severity::error, {head_id},
            text("the image lacks {}, which {} cannot load without", shorten(join(lacking, ", "), 200),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "lib/program/linking.hpp"
 
 namespace cc::checks::ssh {
 
@@ -18,7 +19,7 @@ struct Setup {
 };
 
 struct ImageFaults {
-  Marked<TextKind::path, std::map<std::string, Strings>> lacking;  // by program, what obstacles_to_start says
+  ObstaclesByProgram lacking;
   std::vector<FilePath> private_keys;
   std::vector<FilePath> unsearched;  // homes that this process may not look into
   CC_FIELDS(lacking, private_keys, unsearched)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "lib/base/access.hpp"
+#include "lib/program/linking.hpp"
 
 namespace cc::checks::system {
 
@@ -38,7 +38,7 @@ struct Barrier {
 
 struct UsersView {
   std::vector<Barrier> barriers;
-  Marked<TextKind::path, std::map<std::string, Strings>> broken_tools;  // what obstacles_to_start says
+  ObstaclesByProgram broken_tools;
   FilePath nologin;
   CC_FIELDS(barriers, broken_tools, nologin)
 };

@@ -29,36 +29,49 @@ class Collected {
   std::map<std::string, Finding> by_message_;
 };
 
-struct Wording {
-  std::string where, place_of_fix;
+Finding mended_by(const std::string& command, const Job& job, Finding finding) {
+  finding.fix = fix_by_root(job, command);
+  finding.repairs = {{command, true}};
+  return finding;
+}
 
-  Finding finding(const char* code, Severity severity, const std::string& message, const std::string& subject,
-                  const std::string& command) const {
-    return {.code = code,
-            .severity = severity,
-            .hosts = {},
-            .message = message,
-            .fix = place_of_fix + command,
-            .repairs = {{command, true}},
-            .subject = subject};
+Finding finding_for(const Barrier& barrier, const Job& job) {
+  Finding finding{"system.closed-to-users", Severity::error, {}, ""};
+  if (!barrier.denial) {
+    finding.message = text("{} is missing {}", barrier.wanted, place_of_fault(job));
+    finding.subject = barrier.wanted;
+    return mended_by("mkdir -m 1777 " + shell_quote(barrier.wanted), job, finding);
   }
+  const Denial& denial = *barrier.denial;
+  if (!barrier.stops_jobs || denial.admits_a_group) finding.severity = Severity::warning;
+  finding.message = text("ordinary users cannot use {} {}: it has mode {:03o}", denial.path,
+                         place_of_fault(job), denial.mode);
+  finding.subject = denial.path;
+  const bool is_shared_folder = one_of(barrier.wanted, {"/tmp", "/dev/shm"}) && (denial.lacking & W_OK) != 0;
+  return mended_by(is_shared_folder ? "chmod 1777 " + shell_quote(denial.path) : denial.repair(), job,
+                   finding);
+}
 
-  Finding of(const Barrier& barrier) const {
-    const std::string quoted = shell_quote(barrier.wanted);
-    if (!barrier.denial)
-      return finding("system.closed-to-users", Severity::error,
-                     text("{} is missing {}", barrier.wanted, where), barrier.wanted,
-                     "mkdir -m 1777 " + quoted);
-    const Denial& denial = *barrier.denial;
-    const bool is_shared_folder =
-        one_of(barrier.wanted, {"/tmp", "/dev/shm"}) && (denial.lacking & W_OK) != 0;
-    return finding(
-        "system.closed-to-users",
-        barrier.stops_jobs && !denial.admits_a_group ? Severity::error : Severity::warning,
-        text("ordinary users cannot use {} {}: it has mode {:03o}", denial.path, where, denial.mode),
-        denial.path, is_shared_folder ? "chmod 1777 " + shell_quote(denial.path) : denial.repair());
-  }
-};
+Finding finding_for_nologin(const std::string& file, const Job& job) {
+  Finding finding{"system.logins-closed",
+                  file == "/etc/nologin" ? Severity::error : Severity::warning,
+                  {},
+                  text("{} keeps all users but root out {}", file, place_of_fault(job))};
+  finding.subject = file;
+  return mended_by("rm " + shell_quote(file), job, finding);
+}
+
+Finding finding_for_tools(const ObstaclesByProgram& broken, const Job& job) {
+  const auto [tools, obstacles] = merge_obstacles(broken);
+  Finding finding{"system.tool-missing",
+                  Severity::error,
+                  {},
+                  text("users cannot run {} {}, for lack of {}", join(tools, ", "), place_of_fault(job),
+                       shorten(join(obstacles, ", "), 200))};
+  finding.subject = tools.front();
+  finding.fix = "install the package of that file again, or open the file to users with chmod a+rX";
+  return finding;
+}
 
 }  // namespace
 
@@ -70,37 +83,16 @@ Tasks plan_users_view(const Cluster& cluster) {
 }
 
 void judge_users_view(const Cluster& cluster, Findings& findings) {
-  const bool is_gate = cluster.job.mode == Mode::image;
-  const Wording wording =
-      is_gate ? Wording{"in the image", "in the image: "} : Wording{"on " + the_culprits, "there, as root: "};
   Collected collected;
   for (const HostId host : cluster.reached()) {
     const UsersView* view = cluster.facts(read_users_view, host);
     if (view == nullptr) continue;
     std::set<std::string> blamed;
     for (const Barrier& barrier : view->barriers)
-      if (Finding finding = wording.of(barrier); blamed.insert(finding.subject).second)
+      if (Finding finding = finding_for(barrier, cluster.job); blamed.insert(finding.subject).second)
         collected.add(host, std::move(finding));
-    if (!view->nologin.empty())
-      collected.add(host,
-                    wording.finding("system.logins-closed",
-                                    view->nologin == "/etc/nologin" ? Severity::error : Severity::warning,
-                                    text("{} keeps all users but root out {}", view->nologin, wording.where),
-                                    view->nologin, "rm " + shell_quote(view->nologin)));
-    if (view->broken_tools.empty()) continue;
-    Strings tools, obstacles;
-    for (const auto& [tool, own] : view->broken_tools) {
-      tools.push_back(tool);
-      for (const auto& obstacle : own) add_once(obstacles, obstacle);
-    }
-    Finding finding{"system.tool-missing",
-                    Severity::error,
-                    {},
-                    text("users cannot run {} {}, for lack of {}", join(tools, ", "), wording.where,
-                         shorten(join(obstacles, ", "), 200))};
-    finding.subject = tools.front();
-    finding.fix = "install the package of that file again, or open the file to users with chmod a+rX";
-    collected.add(host, std::move(finding));
+    if (!view->nologin.empty()) collected.add(host, finding_for_nologin(view->nologin, cluster.job));
+    if (!view->broken_tools.empty()) collected.add(host, finding_for_tools(view->broken_tools, cluster.job));
   }
   collected.move_to(findings);
 }

@@ -1,6 +1,5 @@
 // What every user's job needs of a node or an image, and root has anyway.
 #include "lib/base/planned_mounts.hpp"
-#include "lib/program/linking.hpp"
 #include "system/facts.hpp"
 
 namespace cc::checks::system {

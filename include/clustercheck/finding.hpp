@@ -74,6 +74,14 @@ struct Detail {
 // has settled who they are. No valid text has these bytes.
 inline const std::string the_culprits = "\xff\xfe";
 
+// For a finding that may be about an image or about hosts: where its fault is, and where its fix is typed.
+inline std::string place_of_fault(const Job& job) {
+  return job.mode == Mode::image ? "in the image" : "on " + the_culprits;
+}
+inline std::string fix_by_root(const Job& job, const std::string& command) {
+  return (job.mode == Mode::image ? "in the image: " : "there, as root: ") + command;
+}
+
 // Ties effects to causes, so that one fault is reported once. For example, a finding that follows
 // Cause::login is folded into the findings that explain Cause::login, if they cover all its hosts.
 struct Links {

@@ -198,4 +198,13 @@ Strings obstacles_to_start(const std::string& path, Linker& linker, OrdinaryUser
   return faults.fatal_ones();
 }
 
+MergedObstacles merge_obstacles(const ObstaclesByProgram& by_program) {
+  MergedObstacles merged;
+  for (const auto& [program, obstacles] : by_program) {
+    merged.programs.push_back(program);
+    for (const auto& obstacle : obstacles) add_once(merged.obstacles, obstacle);
+  }
+  return merged;
+}
+
 }  // namespace cc

@@ -85,4 +85,11 @@ class LoadedProgram {
 // LinkFaults::fatal_ones for a program of the system's, whose own mode counts too.
 Strings obstacles_to_start(const std::string& path, Linker& linker, OrdinaryUser& user);
 
+using ObstaclesByProgram = Marked<TextKind::path, std::map<std::string, Strings>>;
+// For one finding about them all, since programs mostly share their obstacles.
+struct MergedObstacles {
+  Strings programs, obstacles;
+};
+MergedObstacles merge_obstacles(const ObstaclesByProgram& by_program);
+
 }  // namespace cc

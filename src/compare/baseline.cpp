@@ -159,8 +159,7 @@ class BaselineComparison {
         finding.detail("was", display_value(old, now) + where).detail("now", display_value(now, old) + where);
     }
     sort_unique(finding.hosts);
-    finding.message = text("{} {} differs from the baseline", column.label,
-                           job_.mode == Mode::image ? "in the image" : "on " + the_culprits);
+    finding.message = text("{} {} differs from the baseline", column.label, place_of_fault(job_));
     const bool is_one_change = changes.size() == 1 && !is_inventory;
     if (is_one_change)
       finding.message += text(": was {}, now {}", shorten(finding.details[0].text, 60),
