@@ -172,21 +172,23 @@ Tasks plan_quota_tests(const Cluster& cluster) {
 }
 
 void judge_quota_tests(const Cluster& cluster, Findings& findings) {
+  const HostIds workers = cluster.workers();
+  if (workers.empty()) return;
+  const HostId host = workers.front();
   std::set<std::string> mounts;
-  for (const HostId host : cluster.workers())
-    for (const auto& place : places_on(cluster, host)) {
-      const WriteTest* test = cluster.facts(test_quota, host, place.label);
-      const Directory* folder = cluster.facts(examine_directory, host, place.label);
-      if (test == nullptr || !test->is_over_quota || folder == nullptr ||
-          !mounts.insert(folder->mount.point).second)
-        continue;
-      Finding& finding = findings.add("paths.full", Severity::warning, {host},
-                                      text("your quota in {} is used up", place.path));
-      finding.detail("effect", "what the ranks write there is lost, perhaps without an error");
-      finding.fix = "delete files of yours there, or ask for a larger quota";
-      finding.subject = place.path;
-      finding.spared.all = true;
-    }
+  for (const auto& place : places_on(cluster, host)) {
+    const WriteTest* test = cluster.facts(test_quota, host, place.label);
+    const Directory* folder = cluster.facts(examine_directory, host, place.label);
+    if (test == nullptr || !test->is_over_quota || folder == nullptr ||
+        !mounts.insert(folder->mount.point).second)
+      continue;
+    Finding& finding = findings.add("paths.full", Severity::warning, {host},
+                                    text("your quota in {} is used up", place.path));
+    finding.detail("effect", "what the ranks write there is lost, perhaps without an error");
+    finding.fix = "delete files of yours there, or ask for a larger quota";
+    finding.subject = place.path;
+    finding.spared.all = true;
+  }
 }
 
 Hangs hanging_places(const Cluster& cluster) {

@@ -53,8 +53,7 @@ Strings loadable_plug_ins(const std::string& library) {
   Linker linker{Root()};
   OrdinaryUser user(Root(), /*has_own_rights=*/true);
   return without(files, [&](const std::string& file) {
-    const LinkFaults faults = LoadedProgram(linker, user, folders).load(file);
-    return !faults.lacking.empty() || !faults.denials.empty();
+    return !LoadedProgram(linker, user, folders).load(file, LoadedProgram::Symbols::ignored).is_empty();
   });
 }
 

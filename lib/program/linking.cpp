@@ -168,7 +168,7 @@ void LoadedProgram::check_symbols(Linker::File& file, LinkFaults& faults) {
   }
 }
 
-LinkFaults LoadedProgram::load(const std::string& path) {
+LinkFaults LoadedProgram::load(const std::string& path, Symbols symbols) {
   LinkFaults faults;
   const Linker::File& file = linker_->file(path);
   if (const std::string& loader = file.elf.loader; !loader.empty()) {
@@ -184,7 +184,7 @@ LinkFaults LoadedProgram::load(const std::string& path) {
   const auto is_readable = [](const Linker::File* one) {
     return one->symbols.is_readable() && !one->elf.truncated;
   };
-  if (is_whole_ && all_in(files_, is_readable))
+  if (symbols == Symbols::checked && is_whole_ && all_in(files_, is_readable))
     for (const auto& one : added) check_symbols(linker_->file(one), faults);
   return faults;
 }

@@ -59,8 +59,9 @@ class LoadedProgram {
   // `library_path` is as LD_LIBRARY_PATH. `user` is the one who starts the program.
   LoadedProgram(Linker& linker, OrdinaryUser& user, Strings library_path = {});
 
+  enum class Symbols { checked, ignored };
   // Adds a program or a library, with those that it needs. Faults of earlier files are not repeated.
-  LinkFaults load(const std::string& path);
+  LinkFaults load(const std::string& path, Symbols symbols = Symbols::checked);
   // The library that dlopen would find by this name, for a file such as `asker`.
   std::optional<std::string> find(const std::string& name, const std::string& asker);
 
