@@ -32,7 +32,7 @@ void judge_image_trials(const Cluster& cluster, Findings& findings) {
   }
   std::size_t asked = 0, passed = 0;
   std::vector<Finding> failures;
-  Strings obstacles;
+  std::optional<std::string> first_obstacle;
   for (; cluster.evidence.result(result_key(image_trial_operation.name, std::to_string(asked)), head_id) !=
          nullptr;
        ++asked) {
@@ -45,10 +45,10 @@ void judge_image_trials(const Cluster& cluster, Findings& findings) {
       if (!trial->doubt.empty()) findings.incomplete = "a failed trial may not be what a user would get";
     } else {
       findings.unseen.push_back(text("{} was not launched: {}.", trial->mpi, trial->account));
-      add_once(obstacles, trial->account.plain());
+      if (!first_obstacle) first_obstacle = trial->account.plain();
     }
   }
-  if (!obstacles.empty()) findings.incomplete = "no trial was made: " + obstacles.front();
+  if (first_obstacle) findings.incomplete = "no trial was made: " + *first_obstacle;
   TrialResult& summary = findings.trials.emplace_back();
   if (passed + failures.size() == 0) {
     summary.account = asked == 0 ? "no MPI with a known launcher was found" : "no trial could be made";

@@ -23,47 +23,45 @@ Options options_for(const InnerTrialRequest& request) {
   return options;
 }
 
+ImageTrial failure(std::string account, std::vector<ImageTrial::Line> details, std::string fix) {
+  ImageTrial trial;
+  trial.ending = TrialEnding::failed;
+  trial.account = std::move(account);
+  trial.details = std::move(details);
+  trial.fix = std::move(fix);
+  return trial;
+}
+
 ImageTrial failure_of_modules(const std::string& said) {
   Variables variables = whole_environment();
   variables.erase(module_failure_variable);
   Secrets secrets(Strings{});
   secrets.learn_environment(variables);
-  ImageTrial trial;
-  trial.ending = TrialEnding::failed;
-  trial.account = "the module command cannot load the MPI";
-  trial.details = {{"it says", shorten(join(split(secrets.hide(said)), " "), 400)}};
-  trial.fix = "correct the modulefile, or install what it requires";
-  return trial;
+  const ImageTrial::Line quoted{"it says", shorten(join(split(secrets.hide(said)), " "), 400)};
+  return failure("the module command cannot load the MPI", {quoted},
+                 "correct the modulefile, or install what it requires");
 }
 
 ImageTrial failure_of_launcher(const Launcher& launcher) {
-  ImageTrial trial;
-  trial.ending = TrialEnding::failed;
-  trial.account = text("{} cannot even tell its version", launcher.path);
-  for (const auto& line : launcher.failure) trial.details.push_back({"evidence", line});
-  trial.fix = "correct what it names, or install the MPI again";
-  return trial;
+  std::vector<ImageTrial::Line> details;
+  for (const auto& line : launcher.failure) details.push_back({"evidence", line});
+  return failure(text("{} cannot even tell its version", launcher.path), details,
+                 "correct what it names, or install the MPI again");
 }
 
-// There is only one host, so neither its name nor advice to compare it with others says anything.
+// There is only one host, so its name says nothing.
 ImageTrial failure_of_launch(const Job& job, const Finding& finding) {
   const std::string host = job.host(head_id).name;
-  ImageTrial trial;
-  trial.ending = TrialEnding::failed;
-  trial.account = replace_all(finding.message, " on " + host, "");
+  std::vector<ImageTrial::Line> details;
   for (const Detail& detail : finding.details)
-    trial.details.push_back({detail.label == host ? "rank" : detail.label, detail.text});
-  trial.fix = finding.fix;
-  return trial;
+    details.push_back({detail.label == host ? "rank" : detail.label, detail.text});
+  return failure(replace_all(finding.message, " on " + host, ""), details, finding.fix);
 }
 
 // The stand-in loads the library that lies beside the launcher, where a program would not look.
 ImageTrial failure_to_find(const std::string& library) {
-  ImageTrial trial;
-  trial.ending = TrialEnding::failed;
-  trial.account = text("a user's program would not find {}, and no mpicc gives it a run path", library);
-  trial.fix = "add the library's folder to LD_LIBRARY_PATH in the modulefile";
-  return trial;
+  return failure(text("a user's program would not find {}, and no mpicc gives it a run path", library), {},
+                 "add the library's folder to LD_LIBRARY_PATH in the modulefile");
 }
 
 ImageTrial result_of(const Job& job, const Outcome& outcome) {
