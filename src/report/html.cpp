@@ -68,8 +68,7 @@ std::string heading(const Job& job, const Outcome& outcome) {
                  markup(check.reason), check.name, coverage.empty() ? "" : " (" + markup(coverage) + ")");
   }
   html += "</p>\n";
-  if (const std::string launched = launch_account(job, outcome); !launched.empty())
-    html += text("<p>Launch: {}.</p>\n", markup(launched));
+  html += text("<p>Launch: {}.</p>\n", markup(launch_account(job, outcome)));
   if (outcome.running_job) html += section_on(*outcome.running_job);
   if (!outcome.caveats.empty()) html += text("<p>{}</p>\n", markup(join(outcome.caveats, " ")));
   if (!outcome.corrected_line.empty())

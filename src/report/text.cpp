@@ -155,8 +155,7 @@ class TextReport {
     // If the trial was not made, the "Unseen" lines have already said why.
     const bool is_said = job_.mode != Mode::image && !outcome_.trials.empty() &&
                          outcome_.trials.front().ending == TrialEnding::not_run;
-    const std::string launched = is_said ? "" : launch_account(job_, outcome_);
-    summary += launched.empty() ? "." : text("; {}.", launched);
+    summary += is_said ? "." : text("; {}.", launch_account(job_, outcome_));
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);
     const std::size_t waived = outcome_.findings.size() - problems - outcome_.count(Severity::note);
     if (waived > 0) summary += text(" {} waived.", waived);
