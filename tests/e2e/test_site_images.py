@@ -2,7 +2,7 @@
 import pytest
 
 from cluster import launchers, open_hpc
-from cluster.gate import GATE, with_image
+from cluster.gate import GATE, as_root, with_image
 from cluster.launchers import PACKAGES, compile_c
 from cluster.open_hpc import MPICH, OPEN_MPI, PUBLIC
 from support import assert_refused, finding, loud
@@ -308,9 +308,9 @@ def test_tmp_that_the_nodes_mount_is_not_judged(builder):
 @pytest.mark.parametrize("home", ["/root", "/home/ann"])
 def test_private_key_fails_the_gate(builder, home):
     builder.head.root(f"mkdir -pm 700 /image{home}/.ssh; cp /run/user_key.pub /image{home}/.ssh/authorized_keys")
-    assert loud(builder.check(*GATE, user="root", cwd="/")) == []
+    assert loud(as_root(builder)) == []
     builder.head.root(f"cp /run/user_key /image{home}/.ssh/cluster")
-    assert f"{home}/.ssh/cluster" in str(finding(builder.check(*GATE, user="root", cwd="/"), "ssh.baked-private-key"))
+    assert f"{home}/.ssh/cluster" in str(finding(as_root(builder), "ssh.baked-private-key"))
     assert "not searched for private keys" in builder.check(*GATE).report["unseen"][0]
 
 
