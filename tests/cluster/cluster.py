@@ -47,13 +47,14 @@ def write_key(host, path, owner):
 class Cluster:
     """Hosts on 10.77.0.0/24 with no default route, a shared home, and the user's logins set up.
 
-    The first name is the head. Only the head has clustercheck, and `hosts` in the home lists them all.
+    The first name is the head. Only the head has clustercheck, and `hosts` in the home lists them all. The hosts have
+    this machine's files, unless the launcher is one of another system.
     """
 
     def __init__(self, names=4, launcher="openmpi4", mtu=1500, shared_home=True, binds=()):
         if isinstance(names, int):
             names = ["head"] + [f"node{number}" for number in range(1, names)]
-        self.launcher = launchers.LAUNCHERS[launcher]
+        self.launcher = launchers.named(launcher)
         self.env, self.cwd, self.mtu = dict(self.launcher.env), HOME, mtu
         self.launch_options, self.program, self.user = [], "/opt/app/alltoall", USER
         self.stack_limit = None  # of the user's shell on the head
@@ -98,7 +99,8 @@ class Cluster:
         self.list_hosts(names)
 
     def _new_host(self, name, address, binds):
-        print(json.dumps({"name": name, "binds": binds}), file=self.init.stdin, flush=True)
+        root = str(self.launcher.root.folder()) if self.launcher.root else "/"
+        print(json.dumps({"name": name, "root": root, "binds": binds}), file=self.init.stdin, flush=True)
         host = Host(name, int(self.init.stdout.readline()), address)
         host.append("/etc/passwd", f"{USER}:*:{UID}:{UID}::{HOME}:/bin/bash\n")
         host.append("/etc/group", f"{USER}:x:{UID}:\n")

@@ -1,9 +1,9 @@
 """An image at /image on a test cluster's head, and what an ordinary user gets in it."""
-from . import debian_image, launchers, open_hpc
+from . import debian_roots, launchers, open_hpc
 from .host import UID
 
 GATE = ["--image", "--root", "/image"]
-FOLDERS = {"open_hpc": open_hpc.folder, "debian": debian_image.folder}
+FOLDERS = {"open_hpc": open_hpc.folder, "debian": debian_roots.NODE_IMAGE.folder}
 # By image and module, the program that a user launches.
 PROGRAMS = {"open_hpc": {"openmpi5": "alltoall.openmpi5", "mpich": "alltoall.mpich5"}, "debian": {"": "alltoall"}}
 

@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .debian_roots import DEBIAN_13, UNSTABLE, DebianRoot
 from .host import HOME
 
 # Where scripts/test installs what Debian lacks. It must be on the root file system, which the hosts overlay.
@@ -26,6 +27,7 @@ class Launcher:
     debian_mpirun: str = ""  # empty for one from conda-forge
     activation: dict = field(default_factory=dict)
     pmi: str = "pmi2"  # srun's --mpi for it
+    root: DebianRoot = None  # of the system that has it, if that is another
 
     @property
     def prefix(self):
@@ -66,30 +68,46 @@ LAUNCHERS = {launcher.name: launcher for launcher in [
     Launcher("mpich5", "mpich", linking_to("mpich5"), "{}:{}\n", "-f"),
     Launcher("mvapich", "mpich", linking_to("mvapich"), "{}:{}\n", "-f"),
 ]}
+OF_OTHER_SYSTEMS = {launcher.name: launcher for launcher in [
+    replace(LAUNCHERS["openmpi4"], name="debian13-openmpi", kind="openmpi5", root=DEBIAN_13),
+    replace(LAUNCHERS["mpich"], name="debian13-mpich", root=DEBIAN_13),
+    replace(LAUNCHERS["openmpi4"], name="unstable-openmpi", kind="openmpi5", root=UNSTABLE),
+]}
+
+
+def named(name):
+    return (LAUNCHERS | OF_OTHER_SYSTEMS)[name]
 
 
 def lacking(*packages):
     """Why a test that needs these launchers or packages from conda-forge cannot run, or None."""
     for name in packages:
-        if not (name in LAUNCHERS and LAUNCHERS[name].debian_mpirun) and not Path(PACKAGES, name, "conda-meta").exists():
+        is_debians = name in OF_OTHER_SYSTEMS or (name in LAUNCHERS and LAUNCHERS[name].debian_mpirun)
+        if not is_debians and not Path(PACKAGES, name, "conda-meta").exists():
             return f"{name} is not installed; scripts/test installs it where micromamba exists"
     return None
 
 
 @functools.cache
-def compile_c(source, *command):
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([*command, "-x", "c", "-", "-o", f"{folder}/out"], input=source, text=True, check=True)
-        return Path(f"{folder}/out").read_bytes()
+def compile_c(source, *command, root=None):
+    top = root.folder() if root else Path("/")
+    with tempfile.TemporaryDirectory(dir=top / "tmp" if root else None) as folder:
+        output = Path(folder, "out")
+        subprocess.run([*["chroot", top] * bool(root), *command, "-x", "c", "-", "-o", "/" / output.relative_to(top)],
+                       input=source, text=True, check=True)
+        return output.read_bytes()
+
+
+def compile_for(launcher, source, *flags):
+    return compile_c(Path(__file__).with_name(source).read_text(), *named(launcher).compiler, *flags, root=named(launcher).root)
 
 
 def alltoall(launcher, *flags):
-    return compile_c(Path(__file__).with_name("alltoall.c").read_text(), *LAUNCHERS[launcher].compiler, *flags)
+    return compile_for(launcher, "alltoall.c", *flags)
 
 
 def program_with_calls(launcher, *macros):
-    source = Path(__file__).with_name("calls.c").read_text()
-    return compile_c(source, *LAUNCHERS[launcher].compiler, *(f"-D{macro}" for macro in macros))
+    return compile_for(launcher, "calls.c", *(f"-D{macro}" for macro in macros))
 
 
 def install_program(cluster, content=None):

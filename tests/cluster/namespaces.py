@@ -31,13 +31,13 @@ def mount(source, target, kind="", flags=0, options=""):
     checked(LIBC.mount(source.encode(), target.encode(), kind.encode(), flags, options.encode()), target)
 
 
-def enter_own_root(name, binds):
-    """Gives the host a private overlay of /, so that any file can differ per host."""
+def enter_own_root(name, lower, binds):
+    """Gives the host a private overlay of a root, so that any file can differ per host."""
     base = f"{SCRATCH}/hosts/{name}"
     root = f"{base}/root"
     for folder in ("upper", "work"):
         os.makedirs(f"{base}/{folder}")
-    mount("overlay", root, "overlay", options=f"lowerdir=/,upperdir={base}/upper,workdir={base}/work")
+    mount("overlay", root, "overlay", options=f"lowerdir={lower},upperdir={base}/upper,workdir={base}/work")
     mount("proc", f"{root}/proc", "proc")
     mount("sysfs", f"{root}/sys", "sysfs")
     for folder in ("dev", "run", "home"):
@@ -73,7 +73,7 @@ def become_host(request):
     outer_pid = os.readlink("/proc/self")  # /proc is still the caller's
     socket.sethostname(request["name"])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    enter_own_root(request["name"], request["binds"])
+    enter_own_root(request["name"], request["root"], request["binds"])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # reaps orphans, and survives the exec
     print(outer_pid, flush=True)
     os.execvp("sleep", ["sleep", "infinity"])
