@@ -3,6 +3,7 @@
 #include <nettle/base64.h>
 #include <nettle/hmac.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 
 #include <random>
 
@@ -14,24 +15,32 @@ const std::uint8_t* bytes(std::string_view data) {
 }
 std::uint8_t* writable_bytes(std::string& data) { return reinterpret_cast<std::uint8_t*>(data.data()); }
 
+// Nettle 4 always writes the whole digest, and takes no length.
+template <class Finish, class Context>
+std::string digest_by(Finish finish, Context& context, std::size_t size) {
+  std::string digest(size, '\0');
+#if NETTLE_VERSION_MAJOR >= 4
+  finish(&context, writable_bytes(digest));
+#else
+  finish(&context, size, writable_bytes(digest));
+#endif
+  return digest;
+}
+
 }  // namespace
 
 std::string sha256(std::string_view data) {
   sha256_ctx context{};
   sha256_init(&context);
   sha256_update(&context, data.size(), bytes(data));
-  std::string digest(SHA256_DIGEST_SIZE, '\0');
-  sha256_digest(&context, digest.size(), writable_bytes(digest));
-  return digest;
+  return digest_by(sha256_digest, context, SHA256_DIGEST_SIZE);
 }
 
 std::string hmac_sha1(std::string_view key, std::string_view data) {
   hmac_sha1_ctx context{};
   hmac_sha1_set_key(&context, key.size(), bytes(key));
   hmac_sha1_update(&context, data.size(), bytes(data));
-  std::string digest(SHA1_DIGEST_SIZE, '\0');
-  hmac_sha1_digest(&context, digest.size(), writable_bytes(digest));
-  return digest;
+  return digest_by(hmac_sha1_digest, context, SHA1_DIGEST_SIZE);
 }
 
 std::string short_digest(std::string_view data) {

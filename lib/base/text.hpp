@@ -22,10 +22,19 @@ const std::string& value_of(const Variables& variables, const std::string& name)
 
 std::string format_packed(fmt::string_view pattern, fmt::format_args args);
 
+template <class Pattern>
+fmt::string_view text_of_pattern(const Pattern& pattern) {
+#if FMT_VERSION >= 100000
+  return pattern.get();
+#else
+  return pattern;
+#endif
+}
+
 // fmt::format, with the formatting engine compiled once instead of in every file.
 template <class... Args>
 std::string text(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  return format_packed(pattern, fmt::make_format_args(args...));
+  return format_packed(text_of_pattern(pattern), fmt::make_format_args(args...));
 }
 
 // A problem that ends the run or one operation. The message is one line, for the user.
@@ -33,7 +42,7 @@ class Error : public std::runtime_error {
  public:
   template <class... Args>
   explicit Error(fmt::format_string<const Args&...> pattern, const Args&... args)
-      : std::runtime_error(format_packed(pattern, fmt::make_format_args(args...))) {}
+      : std::runtime_error(format_packed(text_of_pattern(pattern), fmt::make_format_args(args...))) {}
 };
 
 template <class Range, class Item>
