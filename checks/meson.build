@@ -32,9 +32,8 @@ foreach name : checks
   check_host_libraries += check.get('libraries', [])
   check_head_libraries += check.get('head_libraries', [])
   if 'helper' in check
-    helper = custom_target(input: check['helper'], output: name + '-helper',
-                           depend_files: helper_headers + check.get('helper_headers', []),
-                           command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array()])
+    program = executable(name + '-helper', check['helper'], kwargs: as_helper)
+    helper = custom_target(input: program, output: 'sealed-@0@-helper'.format(name), command: seal_helper)
     layer += {'host_apart': custom_target(input: helper, output: name + '_helper.cpp',
                                           command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])}
   endif

@@ -33,10 +33,13 @@ layers += {
   },
 }
 
-verbs_helper = custom_target(input: 'verbs/helper.cpp', output: 'verbs-helper',
-                             depend_files: helper_headers + files('verbs/messages.hpp'),
-                             command: [build_helper, '@OUTPUT@', '@INPUT@', meson.project_source_root(), compiler.cmd_array(),
-                                       '-idirafter', verbs.get_variable('includedir')])
+verbs_helper = left_out
+if verbs.found()
+  # Only the header is used: the helper loads the library that the job would.
+  program = executable('verbs-helper', 'verbs/helper.cpp', dependencies: verbs.partial_dependency(compile_args: true),
+                       kwargs: as_helper)
+  verbs_helper = custom_target(input: program, output: 'sealed-verbs-helper', command: seal_helper)
+endif
 layers += {
   'lib/verbs': {
     'host': files('verbs/operations.cpp', 'verbs/ports.cpp'),

@@ -7,7 +7,9 @@ if get_option('fuzzers')
   executable('fuzzer', 'fuzz/main.cpp', 'fuzz/targets.cpp', dependencies: everything, link_args: '-fsanitize=fuzzer')
 endif
 
-if get_option('units')
+doctest = dependency('doctest', required: false, include_type: 'system')
+has_doctest = compiler.has_header('doctest/doctest.h', dependencies: doctest, required: get_option('units'))
+if has_doctest
   unit_sources = files(
     'unit/main.cpp', 'unit/address_test.cpp', 'unit/facts_test.cpp', 'unit/hostfile_test.cpp', 'unit/host_range_test.cpp',
     'unit/launcher_test.cpp', 'unit/planning_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp',
@@ -20,8 +22,8 @@ if get_option('units')
   # The example of docs/writing-a-check.md, which is built here and nowhere else.
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',
                         '../examples/checks/ram/operations.cpp')
-  test('units', executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: everything,
-                           include_directories: include_directories('../examples/checks'),
-                           override_options: ['unity_size=12']),
-       timeout: 300)
+  units = executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: [everything, doctest],
+                     include_directories: include_directories('../examples/checks'),
+                     override_options: ['unity=on', 'unity_size=12'], build_by_default: false)
+  test('units', units, timeout: 600)
 endif

@@ -6,5 +6,4 @@ check = {
                       'patch.cpp', 'post.cpp', 'processes.cpp', 'reports.cpp', 'ssh_shim.cpp', 'stand_in.cpp',
                       'surroundings.cpp', 'survey.cpp', 'vetting.cpp', 'watch.cpp'),
   'helper': files('helper/main.cpp'),
-  'helper_headers': files('helper/collectives.hpp', 'helper/library.hpp', 'helper/messages.hpp'),
 }

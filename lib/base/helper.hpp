@@ -1,5 +1,5 @@
 // For helpers: the small dynamic programs that load a host's own libraries, which the static probe cannot.
-// They have no C++ library, and of the C library only what scripts/build-helper lists.
+// They have no C++ library, and of the C library only what meson/helpers/libc.cpp lists.
 #pragma once
 
 #include <dlfcn.h>

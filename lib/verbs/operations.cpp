@@ -61,6 +61,11 @@ OpenPort await_opening(Process& helper, const PortRequest& request, const std::s
 }
 
 OpenPorts open_ports(const OpenArguments& arguments, OperationContext& context) {
+  if (embedded_verbs_helper.empty()) {
+    OpenPort unopened;
+    unopened.problem = "this clustercheck was built without RDMA; build it with -Drdma=enabled";
+    return {std::vector(arguments.ports.size(), unopened)};
+  }
   const auto deadline = Clock::now() + context.limit - time_to_answer;
   const std::string library = locate_companion(arguments.library, "libibverbs.so.1", context.limit / 2);
   const MemoryProgram program("clustercheck-verbs", embedded_verbs_helper);

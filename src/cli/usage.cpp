@@ -70,6 +70,8 @@ void validate_hung(const Options& options) {
        {std::pair{"--pid", options.pid != 0}, {"--job", !options.job.empty()}, {"--stacks", options.stacks}})
     if (is_given && !options.hung) throw Error("{} needs --hung", name);
   if (!options.hung) return;
+  if (options.stacks && !has_stacks)
+    throw Error("this clustercheck was built without --stacks; build it with elfutils and -Dstacks=enabled");
   if (!options.launch.empty()) throw Error("--hung takes the launch line from the running job, so give none");
   if (options.lint || options.accept)
     throw Error("--hung and {} cannot be combined", options.lint ? "--lint" : "--accept");
@@ -131,6 +133,8 @@ std::string describe_version(bool with_libraries) {
   if (with_libraries)
     description +=
         text("Commit: {}\nBuilt with:\n  {}\n", embedded_commit, join(split(built_with, ","), "\n  "));
+  if (const Strings parts = split(built_without, ","); with_libraries && !parts.empty())
+    description += text("Built without:\n  {}\n", join(parts, "\n  "));
   return description;
 }
 

@@ -1,4 +1,5 @@
-"""The build's check of the layers, on a tiny project, and what the architecture page says of the real one."""
+"""Lint's check of the layers, on a tiny project, and what the architecture page says of the real one."""
+import json
 import os
 import re
 import subprocess
@@ -21,16 +22,20 @@ SOURCES = {"lib/base": "void low() {}", "checks/one": "void low(); void one() { 
 def problems_of(folder, table=TABLE, includes="", **changed):
     (folder / "docs").mkdir()
     (folder / "docs/architecture.md").write_text(table)
-    pairs = []
+    build, units = folder / "build", []
+    (build / "libhost.a.p").mkdir(parents=True)
     for layer, source in SOURCES.items():
         (folder / layer).mkdir(parents=True)
         (folder / layer / "own.hpp").write_text(includes if layer == "lib/base" else "")
-        code = "namespace cc { %s }" % changed.get(layer.split("/")[1], source)
-        subprocess.run(["c++", "-c", "-x", "c++", "-", "-o", folder / layer / "own.o"], input=code, text=True, check=True)
-        pairs += [layer, folder / layer / "own.o"]
-    ended = subprocess.run([PROJECT / "scripts/check-layers", folder, folder / "stamp", *pairs], capture_output=True, text=True,
-                           env=os.environ | {"CI": "true"})
-    assert (ended.returncode == 0) == (folder / "stamp").exists() == (ended.stderr == "")
+        name = layer.split("/")[1]
+        (folder / layer / "own.cpp").write_text("namespace cc { %s }" % changed.get(name, source))
+        (build / f"{name}.cpp").write_bytes(subprocess.check_output([PROJECT / "scripts/unite", f"../{layer}/own.cpp"]))
+        units.append({"file": f"{name}.cpp", "output": f"libhost.a.p/{name}.o"})
+        subprocess.run([*os.environ.get("CXX", "c++").split(), "-c", units[-1]["file"], "-o", units[-1]["output"]], cwd=build,
+                       check=True)
+    (build / "compile_commands.json").write_text(json.dumps(units))
+    ended = subprocess.run([PROJECT / "scripts/check-layers", folder, build], capture_output=True, text=True)
+    assert (ended.returncode == 0) == (ended.stderr == "")
     return ended.stderr
 
 

@@ -1,0 +1,1 @@
+// For the libraries of which the helpers need only the name.

@@ -1,0 +1,36 @@
+# Puts the static libraries in place of the shared ones, if a program can be linked with them.
+foreach name, found : libraries + (unwinder.found() ? {'dw': unwinder} : {})
+  if not compiler.find_library(name, static: true, dirs: found.get_variable('libdir'), required: false).found()
+    subdir_done()
+  endif
+endforeach
+
+static_libraries = {}
+all_static = []
+foreach name, package : packages + (unwinder.found() ? {'dw': 'libdw'} : {})
+  # hwloc's list names libudev, of which there is no archive. stubs.cpp stands in for it.
+  if name == 'hwloc'
+    archive = compiler.find_library(name, static: true, dirs: libraries[name].get_variable('libdir'))
+    found = [libraries[name].partial_dependency(compile_args: true, includes: true), archive]
+  else
+    found = dependency(package, static: true)
+  endif
+  static_libraries += {name: found}
+  all_static += found
+endforeach
+
+static_args = ['-static']
+foreach symbol : ['dlopen', 'getaddrinfo', 'gethostbyname', 'getservbyname', 'getservbyname_r', 'getservbyport_r']
+  static_args += '-Wl,--wrap=' + symbol
+endforeach
+if not compiler.links(files('link_test.cpp'), name: 'a static program', dependencies: all_static,
+                      args: static_args + (unwinder.found() ? ['-DWITH_UNWINDER'] : []))
+  subdir_done()
+endif
+
+is_static = true
+libraries = static_libraries
+unwinder = static_libraries.get('dw', unwinder)
+link_args += static_args
+stubs = files('stubs.cpp')
+unwinder_stubs = files('search_tree.cpp')
