@@ -165,9 +165,9 @@ std::string shell_join(const Strings& words) {
   return join(quoted, " ");
 }
 
-const std::string& value_of(const Variables& variables, const std::string& name) {
+const std::string& value_of(const Variables& variables, std::string_view name) {
   static const std::string nothing;
-  const auto found = variables.find(name);
+  const auto found = variables.find(std::string(name));
   return found == variables.end() ? nothing : found->second;
 }
 

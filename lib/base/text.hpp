@@ -18,7 +18,7 @@ using Strings = std::vector<std::string>;
 using Variables = std::map<std::string, std::string>;
 
 // The map's value for a key, or "".
-const std::string& value_of(const Variables& variables, const std::string& name);
+const std::string& value_of(const Variables& variables, std::string_view name);
 
 std::string format_packed(fmt::string_view pattern, fmt::format_args args);
 

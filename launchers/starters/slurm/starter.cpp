@@ -24,7 +24,8 @@ Severity Srun::grade(Hazard hazard) const {
 }
 
 Settings Srun::remedy(Remedy remedy) const {
-  return remedy == Remedy::oversubscribe ? Settings{{"oversubscribe", {"--overcommit"}}} : Settings{};
+  if (remedy != Remedy::oversubscribe) return {};
+  return {{"oversubscribe", {"--overcommit"}}};
 }
 
 // A step may use every CPU of the job, whatever the job's own task count.
