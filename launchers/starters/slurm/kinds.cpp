@@ -28,28 +28,29 @@ Grammar grammar() {
               {"m distribution jobid ntasks-per-core ntasks-per-socket ntasks-per-gpu", unread, 1},
               {"c cpus-per-task C constraint G gpus gpus-per-node gpus-per-socket gpus-per-task cpus-per-gpu "
                "mem-per-gpu gres mem mem-per-cpu threads-per-core sockets-per-node cores-per-socket B "
-               "extra-node-info mincpus tmp tres-per-task",
+               "extra-node-info mincpus tmp tres-per-task resources segment",
                resources, 1},
               {"A account accel-bind acctg-freq b begin cluster-constraint comment cpu-bind cpu_bind d "
                "dependency deadline delay-boot gpu-bind gres-flags hint J job-name L licenses mail-type "
                "mail-user mcs-label mem-bind msg-timeout network open-mode p partition prefer priority q qos "
                "reservation S core-spec signal switches t time time-min T threads thread-spec tres-bind W "
-               "wait wckey",
+               "wait wckey extra treewidth",
                none, 1},
               {"contiguous exact exclusive K kill-on-bad-exit k no-kill overlap s oversubscribe propagate E "
                "preserve-env quit-on-interrupt resv-ports I immediate nice spread-job use-min-nodes X "
-               "disable-status external-launcher wait-for-children whole",
+               "disable-status external-launcher wait-for-children whole oom-kill-step stepmgr "
+               "consolidate-segments spread-segments",
                none, 0},
               {"l label Q quiet u unbuffered v verbose", cosmetic, 0},
               {"e error o output", output_pattern, 1},
               {"i input epilog task-epilog prolog profile bcast-exclude slurmd-debug bb bbf cpu-freq "
-               "gpu-freq power",
+               "gpu-freq power ignore-signals mem-update",
                side_effect, 1},
               {"pty compress send-libs reboot x11", side_effect, 0},
               {"task-prolog", prolog, 1},
-              {"container container-id container-image container-name", container, 1},
+              {"container container-id container-image container-name container-type", container, 1},
               {"M clusters uid gid", no_trial, 1},
-              {"async test-only H hold Z no-allocate h help usage V version", no_trial, 0},
+              {"async parsable test-only H hold Z no-allocate h help usage V version", no_trial, 0},
           },
       .owner = "srun",
       .like_getopt = true,
