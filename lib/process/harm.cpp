@@ -92,7 +92,8 @@ Harm harm_at_start_up(const std::string& name, const std::string& value) {
   // In a container, ssh may know the user only through nss_wrapper. stdbuf and --fakeroot preload the others.
   const bool are_the_systems = all_in(split(value, " :"), [](const std::string& library) {
     return base_name(library) == "libnss_wrapper.so" || library.ends_with("/coreutils/libstdbuf.so") ||
-           library == "libfakeroot.so" || library == "/.singularity.d/libs/libfakeroot.so";
+           library == "/usr/libexec/rust-coreutils/libstdbuf.so" || library == "libfakeroot.so" ||
+           library == "/.singularity.d/libs/libfakeroot.so";
   });
   if (is_among(names::search_paths, name) || are_the_systems) return Harm::none;
   return is_among(names::loaded_code, name) ? Harm::unsafe : Harm::noise;

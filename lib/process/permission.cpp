@@ -87,7 +87,9 @@ std::string launcher_name_of(const std::string& word) {
 }
 
 bool is_system_program(const std::string& word) {
-  return one_of(dir_name(real_program_path(word)), {"/usr/bin", "/bin", "/usr/sbin", "/sbin"});
+  // From Ubuntu 25.10 on, env, nice and timeout are links into the last of these.
+  return one_of(dir_name(real_program_path(word)),
+                {"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/lib/cargo/bin/coreutils"});
 }
 
 bool may_run(const Command& command) {
