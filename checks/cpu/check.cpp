@@ -21,13 +21,22 @@ void word_smt(const Difference& difference, Finding& finding) {
   note_effect(difference, finding);
 }
 
+// Each architecture may have its own build of the program, and a trial that passes shows that.
+void leave_to_trial(const Difference& /*difference*/, Finding& finding) {
+  finding.stops_launch(Bearing::tested_by_line);
+}
+
 const char* const bring_online =
     "compare the BIOS settings, or bring offline CPUs back with chcpu -e, as root";
 
-const Trait architecture{.name = "architecture",
-                         .label = "architecture",
-                         .code = "cpu.architecture-mismatch",
-                         .fix = "run the job on one architecture"};
+const Trait architecture{
+    .name = "architecture",
+    .label = "architecture",
+    .code = "cpu.architecture-mismatch",
+    .severity = Severity::error,
+    .fix = "run the job on one architecture, or declare a class for each in the configuration file",
+    .marker = KindMarker::incompatible,
+    .reword = leave_to_trial};
 const Trait model{.name = "cpu_model",
                   .label = "CPU model",
                   .code = "cpu.model-mismatch",

@@ -10,7 +10,8 @@ namespace cc {
 CC_ENUM(Scope, image, hardware, identity, session)
 
 // Whether another value means another kind of machine, not a fault. when_common: if several hosts have it.
-enum class KindMarker { never, always, when_common };
+// incompatible: it does, and is a fault too, unless classes keep the kinds apart.
+enum class KindMarker { never, always, when_common, incompatible };
 
 // One difference that the comparator found, for a trait that words its own finding.
 struct Difference {

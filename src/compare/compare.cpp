@@ -47,14 +47,19 @@ class Comparator {
       for (Pool* pool : {&everyone, &by_class[name]})
         (cluster_.ranks(host) > 0 ? pool->members : pool->bystanders).push_back(host);
     }
+    std::vector<Pool> classes;
     std::vector<Pool> pools;
-    for (const auto& [name, pool] : by_class)
-      append(pools, name.empty() ? split_into_kinds(pool) : std::vector{pool});
+    for (const auto& [name, pool] : by_class) {
+      classes.push_back(pool);
+      for (const Pool& part : split_incompatible(pool))
+        append(pools, name.empty() ? split_into_kinds(part) : std::vector{part});
+    }
     sole_pool_ = pools.size() == 1;
     for (const auto& column : table_) {
       check_expected(column);
       if (column.trait->code.empty()) continue;
-      for (const auto& pool : column.trait->across_classes ? std::vector{everyone} : pools)
+      const auto& alike = column.trait->marker == KindMarker::incompatible ? classes : pools;
+      for (const auto& pool : column.trait->across_classes ? std::vector{everyone} : alike)
         compare(column, pool);
     }
     return std::move(outliers_);
@@ -80,12 +85,12 @@ class Comparator {
     return groups;
   }
 
-  // Without classes, plainly different machines are compared with their own kind only.
-  std::vector<Pool> split_into_kinds(const Pool& pool) {
-    std::vector<HostIds> kinds{pool.members};
+  // The largest kind comes first. Returns the first column that tells kinds apart, or null.
+  const Column* split_by_markers(std::initializer_list<KindMarker> markers,
+                                 std::vector<HostIds>& kinds) const {
     const Column* first_marker = nullptr;
     for (const auto& column : table_) {
-      if (column.trait->marker == KindMarker::never) continue;
+      if (!has(markers, column.trait->marker)) continue;
       std::vector<HostIds> finer;
       for (const auto& kind : kinds) append(finer, split_by(column, kind));
       if (finer.size() > kinds.size() && first_marker == nullptr) first_marker = &column;
@@ -93,10 +98,29 @@ class Comparator {
     }
     std::stable_sort(kinds.begin(), kinds.end(),
                      [](const auto& a, const auto& b) { return a.size() > b.size(); });
-    if (first_marker != nullptr) report_kinds(*first_marker, kinds, pool.members.size());
+    return first_marker;
+  }
+
+  static std::vector<Pool> pools_of(const Pool& whole, const std::vector<HostIds>& kinds) {
     std::vector<Pool> pools;
-    for (const auto& kind : kinds) pools.push_back({"", kind, pools.empty() ? pool.bystanders : HostIds{}});
+    for (const auto& kind : kinds)
+      pools.push_back({whole.class_name, kind, pools.empty() ? whole.bystanders : HostIds{}});
     return pools;
+  }
+
+  // Hosts of two architectures differ in much else, which goes without saying.
+  std::vector<Pool> split_incompatible(const Pool& pool) const {
+    std::vector<HostIds> kinds{pool.members};
+    split_by_markers({KindMarker::incompatible}, kinds);
+    return pools_of(pool, kinds);
+  }
+
+  // Without classes, plainly different machines are compared with their own kind only.
+  std::vector<Pool> split_into_kinds(const Pool& pool) {
+    std::vector<HostIds> kinds{pool.members};
+    if (const Column* marker = split_by_markers({KindMarker::always, KindMarker::when_common}, kinds))
+      report_kinds(*marker, kinds, pool.members.size());
+    return pools_of(pool, kinds);
   }
 
   void report_kinds(const Column& marker, const std::vector<HostIds>& kinds, std::size_t host_count) {

@@ -126,6 +126,15 @@ TEST_CASE("rarer findings") {
   CHECK_EQ(with_facts(cpu::read_topology,
                       [](HostId host, auto& cpu) { cpu.architecture = host == 1 ? "aarch64" : "x86_64"; }),
            "cpu.architecture-mismatch 1");
+  // Another architecture has another CPU model too, which must not hide it.
+  CHECK_EQ(with_facts(cpu::read_topology,
+                      [](HostId host, auto& cpu) {
+                        if (host < 2) return;
+                        cpu.architecture = "aarch64";
+                        cpu.model = "Neoverse-V2";
+                        cpu.cores *= 2;
+                      }),
+           "cpu.architecture-mismatch 2 3");
   CHECK_EQ(with_facts(dns::ask_servers,
                       [](HostId host, auto& servers) {
                         if (host == 3) servers.answers[0].state = dns::ServerState::slow;
