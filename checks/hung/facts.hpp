@@ -59,7 +59,8 @@ struct Sight {
   std::vector<IpAddress> peers, busy_peers;
   std::vector<int> ports;                           // on which a daemon here awaits those that it starts
   std::optional<std::vector<int>> listening_ports;  // of all members; old snapshots lack them
-  CC_FIELDS(members, announced_size, ended_logins, peers, busy_peers, ports, listening_ports)
+  bool hides_waits = false;                         // the kernel does not say where a member sleeps
+  CC_FIELDS(members, announced_size, ended_logins, peers, busy_peers, ports, listening_ports, hides_waits)
 };
 
 struct LauncherOutput {

@@ -43,7 +43,7 @@ FirstLook first_look_at(const Unit& unit) {
 // Under Hydra and Slurm's PMI-2, a rank reads the launcher's answers from a Unix socket.
 bool awaits_launcher(const Unit& unit) {
   return unit.member.part == Part::rank && unit.variables.contains("PMI_FD") &&
-         Root().line(unit.processes.front().file("wchan")).starts_with("unix_stream");
+         kernel_function_of(unit.processes.front()).starts_with("unix_stream");
 }
 
 Activity activity_of(const Unit& unit, bool has_used_cpu) {
@@ -55,7 +55,7 @@ Activity activity_of(const Unit& unit, bool has_used_cpu) {
 
 // A slow writer at the other end looks the same as none, so this is only described.
 std::string input_of(const ProcessEntry& process) {
-  if (!contains_any(Root().line(process.file("wchan")), {"pipe_read", "n_tty_read"})) return "";
+  if (!contains_any(kernel_function_of(process), {"pipe_read", "n_tty_read"})) return "";
   const std::string file = SystemCall(process.id).file();
   if (!file.empty() && file == target_of_descriptor(process.id, "0")) return "standard input";
   return file.starts_with("/") ? file : "a pipe";
@@ -64,7 +64,7 @@ std::string input_of(const ProcessEntry& process) {
 // It is no fault that a wrapper, a runtime's helper or a child waits, unless the program waits for a child.
 // A helper that only sleeps may yet open the other end of the program's FIFO.
 void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
-  const std::string function = Root().line(unit.processes.front().file("wchan"));
+  const std::string function = kernel_function_of(unit.processes.front());
   const bool awaits_child =
       member.activity != Activity::running && contains_any(function, {"do_wait", "pipe_"});
   for (const ProcessEntry& process : unit.processes) {
@@ -137,6 +137,8 @@ class Watch {
     member.is_busy = last.cpu_time > first.counters.cpu_time + busy_ticks_;
     member.writes = last.written != first.counters.written;
     add_waits(unit, waits, member);
+    if (member.activity == Activity::sleeping && !sight_.hides_waits)
+      sight_.hides_waits = is_wait_hidden(unit.processes.front());
     member.awaits_outsiders_lock =
         any_in(member.waits, [&](const Wait& wait) { return is_for_outsiders_lock(wait); });
     if (member.part == Part::rank && member.activity == Activity::sleeping)

@@ -14,6 +14,17 @@ void note_closed_processes(const Survey& survey, Strings& unseen) {
            closed.front()->member.name, survey.cluster.names(hosts_of(closed))));
 }
 
+void note_hidden_waits(const Survey& survey, Strings& unseen) {
+  HostIds hosts;
+  for (const auto& [host, sight] : survey.sights)
+    if (sight->hides_waits) hosts.push_back(host);
+  if (hosts.empty()) return;
+  unseen.push_back(
+      text("The kernel of {} does not show where a process sleeps, so a wait for a FIFO, a lock or a file "
+           "system would not be seen there.",
+           survey.cluster.names(hosts)));
+}
+
 // A host that was not reached is reported by itself.
 void note_absent_ranks(const Survey& survey, Strings& unseen) {
   const Cluster& cluster = survey.cluster;
@@ -53,6 +64,7 @@ void note_missing_stacks(const Survey& survey, Strings& unseen) {
 Strings unseen_in(const Survey& survey, bool is_explained) {
   Strings unseen;
   note_closed_processes(survey, unseen);
+  note_hidden_waits(survey, unseen);
   if (!is_explained) note_absent_ranks(survey, unseen);
   note_missing_stacks(survey, unseen);
   return unseen;

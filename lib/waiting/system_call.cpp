@@ -55,6 +55,15 @@ std::string SystemCall::memory_at(std::uint64_t address, std::size_t size) const
   return bytes;
 }
 
+bool SystemCall::opens() const {
+#ifdef SYS_open
+  if (number_ == SYS_open) return true;
+#endif
+  return number_ == SYS_openat;
+}
+
+bool SystemCall::reads() const { return number_ == SYS_read || number_ == SYS_readv; }
+
 // Memory is read only for calls whose argument is known to be a path, since other calls point to the data.
 std::string SystemCall::file() const {
   constexpr std::size_t longest_path = 512;

@@ -15,6 +15,8 @@ class SystemCall {
  public:
   explicit SystemCall(pid_t process);
 
+  bool opens() const;
+  bool reads() const;
   // The file that the call names, by its path or by a descriptor.
   std::string file() const;
   // How long the call may yet take at most, if the call only lets a given time pass.

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "lib/process/process_table.hpp"
 #include "lib/waiting/socket_table.hpp"
 #include "lib/waiting/system_call.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 // By the kernel's function in which the process sleeps.
 std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
   if (process.is_stopped) return Awaited::continuation;
-  const std::string function = Root().line(process.file("wchan"));
+  const std::string function = kernel_function_of(process);
   if (contains_any(function, {"wait_for_partner", "fifo_open"})) return Awaited::fifo;
   if (contains_any(function, {"locks_lock", "flock_lock", "fcntl_setlk", "nfs4_proc_lock", "nfs4_retry_setlk",
                               "nlmclnt"}))
@@ -109,6 +108,25 @@ class Look {
 };
 
 }  // namespace
+
+std::string kernel_function_of(const ProcessEntry& process) {
+  const std::string function = Root().line(process.file("wchan"));
+  if (function != "pipe_wait") return function == "0" ? "" : function;
+  // Older kernels, such as RHEL 8's, do all waiting for pipes and FIFOs in this one function.
+  const SystemCall call(process.id);
+  return call.opens() ? "fifo_open" : call.reads() ? "pipe_read" : "pipe_wait";
+}
+
+bool is_wait_hidden(const ProcessEntry& process) {
+  // Every kernel shows nothing for a process that is awake, or has only just gone to sleep.
+  constexpr useconds_t settling_us = 50'000;
+  if (!process.is_wholly_ours() || !kernel_function_of(process).empty()) return false;
+  const std::string sleeps = times_asleep(process);
+  usleep(settling_us);
+  const bool shows_nothing = kernel_function_of(process).empty();
+  const auto later = read_process(process.id);
+  return shows_nothing && later && !later->is_runnable && !later->has_ended && times_asleep(*later) == sleeps;
+}
 
 std::vector<Wait> find_waits(const std::vector<pid_t>& processes, Millis between_looks) {
   const Look first(processes);

@@ -7,6 +7,7 @@
 #include "lib/base/codec.hpp"
 #include "lib/net/address.hpp"
 #include "lib/process/process.hpp"
+#include "lib/process/process_table.hpp"
 
 namespace cc {
 
@@ -24,6 +25,12 @@ struct Wait {
   CC_FIELDS(id, process, what, peer, port, path, is_in_call)
   bool operator==(const Wait&) const = default;
 };
+
+// The kernel's function in which the process sleeps, by its name in today's kernels. "" if none is shown.
+std::string kernel_function_of(const ProcessEntry& process);
+
+// Whether the process sleeps, and the kernel does not say where. Some kernels never do.
+bool is_wait_hidden(const ProcessEntry& process);
 
 // Looks twice, and returns the waits that both looks show. Waits of these processes for each other are left
 // out.
