@@ -96,9 +96,10 @@ class EnclosureRun {
   bool complains_of_stand_in() const {
     return any_in(split(Root().read(post_.output_file()).value_or(""), "\n"), [](const std::string& line) {
       return contains(line, inner_stand_in_prefix) &&
-             contains_any(lower(line),
-                          {"no such file", "not found", "not exist", "not a directory", "denied",
-                           "cannot execute", "executable format", "not executable", "cannot open", "syntax"});
+             (is_loaders_complaint(line) ||
+              contains_any(lower(line), {"no such file", "not found", "not exist", "not a directory",
+                                         "denied", "cannot execute", "executable format", "not executable",
+                                         "cannot open", "syntax"}));
     });
   }
 

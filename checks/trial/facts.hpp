@@ -159,7 +159,7 @@ struct Progress {
   // On the head.
   std::optional<int> launcher_status;
   Quotations launcher_lines;
-  bool lacks_stand_in = false;  // the launcher went to a host that was not prepared
+  bool lacks_stand_in = false;  // the launcher went to a host that was not prepared, or it cannot load there
   CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, advanced_ms, connected, unanswered,
             launcher_status, launcher_lines, lacks_stand_in)
 

@@ -121,6 +121,10 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
   progress.lacks_stand_in =
       contains(output, stand_in_file) && contains_any(output, {no_stand_in_mark, "execvp error", "execve()",
                                                                "could not access", "lacked permissions"});
+  // A stand-in that is not static may be kept from loading by the job's library path.
+  progress.lacks_stand_in |= any_in(split(output, "\n"), [](const std::string& line) {
+    return contains(line, std::string("/") + stand_in_file + ": ") && is_loaders_complaint(line);
+  });
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }
 

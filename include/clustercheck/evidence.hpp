@@ -13,7 +13,7 @@ CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, ou
 CC_ENUM(Via, nothing, local, ssh, remote_shell, srun)
 
 // What kept a host from being reached, where that decides the fix. Snapshots up to 0.2.0 have `unsaid`.
-CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell)
+CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries)
 
 // How the attempt to start the probe on a host went.
 struct Login {

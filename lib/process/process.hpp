@@ -72,6 +72,12 @@ inline bool says_refusal(std::string_view message) {
   return contains_any(message, {"Operation not permitted", "Permission denied"});
 }
 
+// Whether the loader says that a program's libraries are missing, or are too old for it.
+inline bool is_loaders_complaint(std::string_view message) {
+  return contains_any(
+      message, {"error while loading shared libraries", "not found (required by", "symbol lookup error"});
+}
+
 // A running child with pipes on all three streams. Destruction kills and reaps it.
 class Process {
  public:

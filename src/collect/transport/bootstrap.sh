@@ -115,4 +115,8 @@ if [ "$keep" = 0 ]; then
   probe=/proc/self/fd/3
 fi
 [ "$all" = 1 ] || exec "$probe" --serve "$marker" 0
-"$probe" --serve "$marker" "$SLURM_PROCID" || fail the probe ended with status $?
+"$probe" --serve "$marker" "$SLURM_PROCID" && exit
+status=$?
+# Without arguments the probe ends at once, so any complaint is about why it cannot start.
+why=$("$probe" 2>&1 >/dev/null </dev/null)
+fail "the probe ended with status $status${why:+: $why}"

@@ -99,6 +99,7 @@ class Step final : public Transport {
   void settle(HostId host, Reach reach, const std::string& reason) {
     login(host).reach = reach;
     login(host).reason = reason;
+    if (reach == Reach::no_probe && is_loaders_complaint(reason)) login(host).hitch = Hitch::lacks_libraries;
   }
 
   void settle_pending(Reach reach, const std::string& reason) {
