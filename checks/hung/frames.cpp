@@ -16,7 +16,7 @@ constexpr std::size_t samples_to_be_still = 4;
 bool is_in_mpi_library(const Frame& frame) {
   const std::string name = base_name(frame.file);
   return starts_with_any(name, {"libmpi.", "libmpi_", "libmpich", "libmpicxx", "libmpifort", "libopen-pal",
-                                "libopen-rte", "mca_"});
+                                "libopen-rte", "libopen_mpi", "mca_"});
 }
 
 bool is_in_system_library(const Frame& frame) {

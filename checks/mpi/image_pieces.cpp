@@ -263,6 +263,8 @@ class Inspector {
     }
     const std::string library = own_library({"libmpi.so.40", "libmpi.so.20"});
     require_library(library);
+    const std::string core = core_library(root_, library);
+    if (core != library) require(Piece::library, core);
     for (const auto& folder : folders_)
       for (const auto& file : plug_in_files(root_, folder)) {
         found_.plug_ins.push_back(library_stem(file));
@@ -272,7 +274,7 @@ class Inspector {
     const std::string versioned = is_version_4 ? first_of(folders_, {"libopen-pal.so.40"}) : launcher_;
     found_.title = "Open MPI" + version_in(versioned.empty() ? site_.folder + "/ompi_info" : versioned);
     read_parameters();
-    const Strings built_in = built_in_components(root_, library);
+    const Strings built_in = built_in_components(root_, core);
     append(found_.components, built_in);
     mark_spare_plug_ins(has(built_in, "pml_ob1"));
     // A build has the components that a launch needs either all inside its libraries, or all as plug-ins.

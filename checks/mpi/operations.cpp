@@ -4,6 +4,7 @@
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/program/components.hpp"
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
@@ -81,7 +82,7 @@ Installation installation(const InstallationArguments& arguments, OperationConte
 }
 
 LibraryFile digest_own_library(const Candidates& candidates, OperationContext& /*context*/) {
-  const std::string path = find_library(candidates.libraries);
+  const std::string path = core_library(Root(), find_library(candidates.libraries));
   const MappedFile library = Root().map(path, whole_file);
   if (library.bytes().empty()) return {};
   const std::string digest = short_digest(library.bytes().substr(0, library_bytes));

@@ -14,8 +14,8 @@ void restore_open_mpi(LiveLine& live) {
   const bool is_on_path =
       !Root().exists(installed) || real_program_path(tool) == real_program_path(installed);
   live.words.front() = is_on_path ? tool : installed;
-  for (const char* name :
-       {"PRTE_MCA_schizo_proxy", "OMPI_VERSION", "OMPI_TOOL_NAME", "OMPI_LIBDIR_LOC", "OMPI_MCA_PREFIXES"})
+  for (const char* name : {"PRTE_MCA_schizo_proxy", "PRTE_MCA_personality", "OMPI_VERSION", "OMPI_TOOL_NAME",
+                           "OMPI_LIBDIR_LOC", "OMPI_MCA_PREFIXES"})
     live.variables.erase(name);
 }
 

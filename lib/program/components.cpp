@@ -1,8 +1,16 @@
 #include "lib/program/components.hpp"
 
 #include "lib/base/elf.hpp"
+#include "lib/program/program.hpp"
 
 namespace cc {
+
+std::string core_library(const Root& root, const std::string& library) {
+  for (const auto& name : read_elf(root.map(library, whole_file).bytes()).needed)
+    if (library_stem(name) == "libopen_mpi")
+      return text("{}/{}", dir_name(root.resolve(library).value_or(library)), name);
+  return library;
+}
 
 Strings built_in_components(const Root& root, const std::string& library) {
   const MappedFile file = root.map(library, whole_file);

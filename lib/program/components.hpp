@@ -5,6 +5,10 @@
 
 namespace cc {
 
+// From Open MPI 6 on, libmpi is a thin layer over libopen_mpi beside it. Returns the path of that library, or
+// for any other MPI the given path.
+std::string core_library(const Root& root, const std::string& library);
+
 // The components that are built into the library at this path, as in pml_ob1.
 Strings built_in_components(const Root& root, const std::string& library);
 

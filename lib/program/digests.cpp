@@ -6,7 +6,8 @@
 namespace cc {
 
 bool is_mpi_library(const std::string& name) {
-  return one_of(library_stem(name), {"libmpi", "libmpich", "libopen-pal", "libopen-rte", "libprrte"});
+  return one_of(library_stem(name),
+                {"libmpi", "libmpich", "libopen_mpi", "libopen-pal", "libopen-rte", "libprrte"});
 }
 
 void digest_files(bool is_daemon, Binary& binary) {

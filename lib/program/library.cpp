@@ -13,13 +13,17 @@ namespace {
 
 using namespace std::string_view_literals;
 
-void read_family(std::string_view content, Library& library) {
-  const Elf elf = read_elf(content);
+// Takes the path that core_library gives.
+void read_family(const std::string& core, Library& library) {
+  const MappedFile file = Root().map(core, whole_file);
+  const Elf elf = read_elf(file.bytes());
   for (const auto& name : elf.needed) library.needs.push_back(library_stem(name));
   if (has(library.needs, "libopen-pal")) {
     library.family = Family::open_mpi;
     // Up to version 4 the runtime is a library of its own.
-    library.version = std::to_string(has(library.needs, "libopen-rte") ? 4 : 5);
+    library.version = has(library.needs, "libopen-rte")     ? "4"
+                      : library_stem(core) == "libopen_mpi" ? "6"
+                                                            : "5";
     return;
   }
   for (const std::string_view device : {"\0ch4:"sv, "\0ch3:"sv})
@@ -119,7 +123,7 @@ std::string locate_companion(const LibraryQuestion& question, const std::string&
 
 Library read_library(const std::string& path) {
   Library library{.is_programs = true};
-  read_family(Root().map(path, whole_file).bytes(), library);
+  read_family(core_library(Root(), path), library);
   return library;
 }
 
@@ -136,8 +140,9 @@ Library identify_library(const LibraryQuestion& question, Millis limit) {
   const Binary binary = inspect_command(question.program.command, {question.program.search_directory, limit});
   Library library;
   library.is_programs = !binary.mpi_library.empty();
-  const std::string path = library.is_programs ? binary.mpi_library : find_library(question.otherwise);
-  read_family(Root().map(path, whole_file).bytes(), library);
+  const std::string path =
+      core_library(Root(), library.is_programs ? binary.mpi_library : find_library(question.otherwise));
+  read_family(path, library);
   if (library.family == Family::unknown) return library;
   for (const auto& [name, mark] : question.marks)
     if (has_any_text(Root().map(find_companion(binary, path, name)).bytes(), {mark}))

@@ -99,6 +99,8 @@ std::string correction_account(const Outcome& outcome) {
   const TrialResult& trial = *outcome.correction_trial;
   if (!outcome.correction_flaw.empty())
     return text("A corrected command was tried, and is not offered: {}.", outcome.correction_flaw);
+  if (trial.ending == TrialEnding::passed && !trial.exchanged_messages)
+    remarks.insert(0, " Its ranks only started, so it is not known whether they can exchange messages.");
   if (trial.ending == TrialEnding::passed)
     return text("That command was tried: {}.{}", trial.account, remarks);
   if (!trial.failure)

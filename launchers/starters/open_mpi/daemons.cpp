@@ -61,7 +61,8 @@ HostIds OpenMpi::parents() const {
 
 Callback OpenMpi::callback(HostId /*parent*/) const {
   return {.ports = parse_port_range(
-              runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
+              runtime_parameter({"prte_dynamic_ipv4_ports", "prte_static_ipv4_ports",
+                                 "oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
 }
 
 bool OpenMpi::listens_on(const Machine& machine, const Interface& interface) const {

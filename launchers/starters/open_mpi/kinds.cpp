@@ -17,7 +17,7 @@ SettingSources settings() {
       "prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_default_binding_policy orte_launch_agent prte_launch_agent plm_rsh_pass_libpath "
-      "plm_ssh_pass_libpath plm_slurm_args");
+      "plm_ssh_pass_libpath plm_slurm_args prte_dynamic_ipv4_ports prte_static_ipv4_ports");
   for (const auto& parameter : sources.parameters) sources.variables.push_back("PRTE_MCA_" + parameter);
   append(sources.variables, {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"});
   return sources;

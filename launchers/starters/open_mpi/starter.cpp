@@ -122,8 +122,9 @@ Settings OpenMpi::remedy(Remedy remedy) const {
 }
 
 std::vector<Finding> OpenMpi::objections(const Library& library) const {
-  if (!library.is_programs || library.family != Family::open_mpi || library.version == std::to_string(major_))
-    return {};
+  // From version 5 on, library and launcher talk through PMIx alone.
+  const bool is_alike = is_older(library.version, "5") == (major_ == 4);
+  if (!library.is_programs || library.family != Family::open_mpi || is_alike) return {};
   // Only a warning: the mix works if the library's PMIx and the launcher's PMIx understand each other.
   Finding finding{"mpi.wrong-family",
                   Severity::warning,

@@ -1,4 +1,5 @@
-// Open MPI 4 and 5. starter.cpp has the settings and host lists, and daemons.cpp the launch itself.
+// Open MPI 4, and as version 5 all that start their ranks through PRRTE, so 6 too. starter.cpp has the
+// settings and host lists, and daemons.cpp the launch itself.
 #pragma once
 
 #include "open_mpi_parameters.hpp"
