@@ -215,12 +215,20 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
   // Asking whether the build applies its prefix by default takes a quarter of a second, so it is done
   // only when the PATH does not lead to the right daemon.
   if (daemon.prefix_may_be_default)
-    append(tasks, {task(ask_prefix_default, {head_id}, {daemon.prefix}),
+    append(tasks, {task(ask_prefix_default, {head_id}, {daemon.prefix, daemon.teller}),
                    task(inspect_binary, hosts, lookup(cluster, true), in_prefix)});
   return tasks;
 }
 
 void judge_daemon(const Cluster& cluster, Findings& findings) {
+  const Launcher& launcher = cluster.job.launcher;
+  // With a launch line, the trial starts whichever daemon it is.
+  if (cluster.starter.daemon().is_unknown && launcher.failure.empty() && !cluster.job.has_launch_line() &&
+      !remote_hosts(cluster).empty())
+    findings.unseen.push_back(
+        text("The daemon of {} was not looked for on the nodes, since the head does not show which one it "
+             "starts. Add --trial to launch it.",
+             launcher.path));
   const PrefixDefault* prefix = cluster.facts(ask_prefix_default, head_id);
   const bool by_default = prefix != nullptr && prefix->by_default;
   bool prefix_cures = prefix != nullptr && !by_default;

@@ -13,8 +13,8 @@ struct InspectArguments : Launching {
 };
 
 struct Prefix {
-  std::string prefix;
-  CC_FIELDS(prefix)
+  std::string prefix, teller;
+  CC_FIELDS(prefix, teller)
 };
 struct PrefixDefault {
   bool by_default = false;

@@ -18,8 +18,9 @@ MpiKind kind_of_launcher(const Root& root, const std::string& path) {
   if (has_any_text(file.bytes(), {"I_MPI_"})) return MpiKind::intel;
   if (has_any_text(file.bytes(), {"HYDRA build details"})) return MpiKind::mpich;
   if (has_any_text(file.bytes(), {"libopen-rte", "orte_submit"})) return MpiKind::openmpi4;
-  return has_any_text(file.bytes(), {"OMPI_PRTERUN", "no-prterun-found"}) ? MpiKind::openmpi5
-                                                                          : MpiKind::unknown;
+  return has_any_text(file.bytes(), {"OMPI_PRTERUN", "no-prterun-found", "PRTE_MCA_schizo_proxy"})
+             ? MpiKind::openmpi5
+             : MpiKind::unknown;
 }
 
 std::optional<std::string> find_any_library(const Root& root, const std::string& folder) {

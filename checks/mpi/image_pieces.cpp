@@ -92,7 +92,7 @@ class Inspector {
   bool was_built_without_runtime() const {
     const Strings names = root_.list(site_.folder);
     return has(names, "ompi_info") && !any_in(names, [](const std::string& name) {
-             return starts_with_any(name, {"mpirun", "mpiexec", "prte"});
+             return starts_with_any(name, {"mpirun", "mpiexec", "prte", "ompi-prte"});
            });
   }
 
@@ -242,7 +242,10 @@ class Inspector {
   // Version 5 may use a PRRTE that is installed apart from it.
   Strings runtime_folders() const {
     Strings folders{site_.folder};
-    if (prefix_ != "/usr" && root_.exists(first_of(folders_, {"libprrte.so.3"}))) return folders;
+    const auto has_runtime = [&](const std::string& folder) {
+      return !root_.glob(folder + "/libprrte.so.*").empty();
+    };
+    if (prefix_ != "/usr" && any_in(folders_, has_runtime)) return folders;
     folders.push_back(built_in_runtime_folder(root_.map(launcher_).bytes()));
     std::erase(folders, "");
     for (const auto& folder : folders_)
@@ -256,6 +259,9 @@ class Inspector {
     const bool is_version_4 = site_.kind == MpiKind::openmpi4;
     if (is_version_4) {
       require(Piece::daemon, site_.folder + "/orted");
+    } else if (!root_.glob(site_.folder + "/ompi-prte*").empty()) {
+      // Open MPI 6 may put this before the names of its own PRRTE's programs.
+      require(Piece::daemon, site_.folder + "/ompi-prted");
     } else if (!found_.is_for_scheduler) {
       const Strings runtime = runtime_folders();
       require(Piece::launcher, first_of(runtime, {"prterun"}));

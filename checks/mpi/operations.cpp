@@ -34,9 +34,13 @@ Binary inspect(const InspectArguments& arguments, OperationContext& context) {
 }
 
 PrefixDefault prefix_default(const Prefix& arguments, OperationContext& context) {
-  const Command question{.argv = {arguments.prefix + "/bin/ompi_info", "--parsable"},
-                         .role = Role::launcher_tool};
-  return {contains(run(question, context.limit - 300ms).out, "prefix_by_default:yes")};
+  // Only Open MPI's own program has a line for this. PRRTE's shows how it was configured.
+  const bool is_open_mpis = arguments.teller == "ompi_info";
+  Command question{.argv = {arguments.prefix + "/bin/" + arguments.teller}, .role = Role::launcher_tool};
+  if (is_open_mpis) question.argv.emplace_back("--parsable");
+  const std::string told = run(question, context.limit - 300ms).out;
+  if (is_open_mpis) return {contains(told, "prefix_by_default:yes")};
+  return {contains(told, "--enable-prte-prefix-by-default") && !contains(told, "prefix-by-default=no")};
 }
 
 std::string installed_version(const std::string& path, std::string_view content,
@@ -61,7 +65,7 @@ Installation installation(const InstallationArguments& arguments, OperationConte
   Installation found{"", *launcher, {}};
   const std::string prefix = dir_name(dir_name(found.path));
   Strings files{found.path};
-  for (const char* daemon : {"orted", "prted", "hydra_pmi_proxy"})
+  for (const char* daemon : {"orted", "prted", "ompi-prted", "hydra_pmi_proxy"})
     files.push_back(text("{}/bin/{}", prefix, daemon));
   for (const auto& folder : library_folders_of(root, prefix))
     for (const auto& name : root.list(folder))

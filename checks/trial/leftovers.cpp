@@ -18,7 +18,7 @@ namespace {
 const std::string hydra_proxy = "hydra_pmi_proxy";
 
 bool is_session_folder(const std::string& name) {
-  return starts_with_any(name, {"ompi.", "prte.", "prted.", "prterun.", "pmix."});
+  return starts_with_any(name, {"ompi.", "prte.", "prted.", "prterun.", "ompi-prte", "pmix."});
 }
 
 // No two jobs share a file with such a name.

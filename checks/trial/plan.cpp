@@ -217,6 +217,7 @@ Vetting vetting_for(const Cluster& cluster) {
                   cluster.starter.daemon().prefix + "/etc"};
   std::erase(folders, "");
   Strings program_folders{job.launcher.home};
+  if (!job.launcher.daemon.empty()) program_folders.push_back(dir_name(job.launcher.daemon));
   if (!job.launcher.path.empty()) program_folders.push_back(dir_name(job.launcher.path));
   if (!job.launch.prefix.empty()) program_folders.push_back(job.launch.prefix + "/bin");
   std::erase(program_folders, "");

@@ -16,14 +16,18 @@ struct Launcher {
   OwnWord<> library = "none";  // as `kind`; for srun, which has no MPI, the kind of the PATH's mpirun
   Version version = {};
   FilePath path = {};                  // as found on the head; empty if it is not installed there
-  FilePath home = {};                  // the folder from which it takes its daemon
+  FilePath home = {};                  // the folder of its own programs; empty if its daemon is not found
   MpichDevice device = {};             // MPICH's, such as ch4:ucx
   std::string system_parameters = {};  // the folder of Open MPI's parameter files
   // The schedulers that the launcher was built to work under; nothing if that is not known.
   std::optional<OwnWord<Strings>> schedulers = {};
   OwnWord<Variables> facts = {};  // whatever else its starter found out
   Quotations failure = {};        // if it cannot even print its version: what it said, and likely causes
-  CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure)
+  // For a runtime that is installed apart, or under other names: the daemon, and the folder of its parameter
+  // files.
+  FilePath daemon = {}, runtime_parameters = {};
+  CC_FIELDS(kind, library, version, path, home, device, system_parameters, schedulers, facts, failure, daemon,
+            runtime_parameters)
 };
 
 constexpr int most_ranks = 10'000'000;

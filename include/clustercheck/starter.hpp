@@ -53,9 +53,11 @@ struct Daemon {
   std::string prefix = {};              // of the head's installation
   Variables variables = {};             // the daemon gets these from the head, not from a login
   bool prefix_applies = false;          // the prefix's bin and lib go in front of the search paths
-  bool prefix_may_be_default = false;   // the build may apply the prefix unasked; only ompi_info knows
+  bool prefix_may_be_default = false;   // the build may apply the prefix unasked; only the teller knows
+  std::string teller = "ompi_info";     // a program in the prefix that describes the build
   bool asks_first_nodes_shell = false;  // all nodes are taken to have the first node's shell, not the head's
   std::string library_path = {};        // the launcher puts this in front of a login's library path
+  bool is_unknown = false;              // the launcher has one, and the head does not show which
 };
 
 struct RemoteShell {

@@ -42,7 +42,7 @@ Strings folders_from_variables() {
 // A node's login may lead to another installation than the head's.
 Strings folders_of_daemons() {
   Strings folders;
-  for (const char* daemon : {"orted", "prted"})
+  for (const char* daemon : {"orted", "prted", "ompi-prted"})
     if (const std::string found = real_program_path(daemon); !found.empty())
       add_once(folders, dir_name(found));
   return folders;
@@ -52,7 +52,7 @@ Strings folders_of_daemons() {
 Variables ask_installations_in(const Strings& program_folders) {
   Variables answers;
   for (const auto& folder : program_folders)
-    for (const char* name : {"/ompi_info", "/prte_info"})
+    for (const char* name : {"/ompi_info", "/prte_info", "/ompi-prte_info"})
       if (const std::string teller = Root().resolve(folder + name).value_or("");
           !teller.empty() && !answers.contains(teller))
         answers[teller] = ask_for_parameter_folder(folder + name);

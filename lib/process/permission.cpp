@@ -98,8 +98,9 @@ bool may_run(const Command& command) {
   switch (command.role) {
     case Role::system_tool:
       return one_of(base_name(argv[0]), {"getent", "munge", "rpm", "scontrol", "srun", "ssh"});
-    case Role::launcher_tool: return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "mpichversion"});
-    case Role::daemon: return one_of(base_name(argv[0]), {"orted", "prted"});
+    case Role::launcher_tool:
+      return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "ompi-prte_info", "mpichversion"});
+    case Role::daemon: return one_of(base_name(argv[0]), {"orted", "prted", "ompi-prted"});
     case Role::own_program:
       // Perhaps as: LOADER --library-path FOLDERS PROGRAM
       return is_own_program(argv[0]) || (argv.size() > 3 && is_loader(argv[0]) && is_own_program(argv[3]));

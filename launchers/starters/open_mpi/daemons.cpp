@@ -3,6 +3,7 @@
 
 #include "installation.hpp"
 #include "lib/slurm/slurm.hpp"
+#include "starters/open_mpi/prrte.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
@@ -82,15 +83,19 @@ Daemon OpenMpi::daemon() const {
   const Launch& launch = job_.launch;
   const std::string agent = runtime_parameter({"orte_launch_agent", "prte_launch_agent"});
   const bool agent_is_a_path = agent.starts_with("/") && !contains(agent, " ");
+  const std::string on_head = daemon_path(job_.launcher, major_);
+  if (job_.launcher.home.empty()) return {.is_unknown = !job_.launcher.path.empty()};
   // Any other agent is a command of the site's, which may do anything.
-  if (job_.launcher.home.empty() || (!agent.empty() && !agent_is_a_path && agent != daemon_name(major_)))
-    return {};
-  Daemon daemon{.name = daemon_name(major_), .prefix = launch.prefix};
+  if (!agent.empty() && !agent_is_a_path && agent != base_name(on_head)) return {};
+  Daemon daemon{.name = base_name(on_head), .prefix = launch.prefix};
   if (daemon.prefix.empty())
-    daemon.prefix = dir_name(launch.by_full_path && major_ == 4 ? dir_name(job_.launcher.path)
-                                                                : job_.launcher.home.plain());
+    daemon.prefix =
+        dir_name(dir_name(launch.by_full_path && major_ == 4 ? job_.launcher.path.plain() : on_head));
+  // Only the PRRTE that comes with Open MPI is sure to be built to apply its prefix unasked.
+  const bool has_own_prrte = major_ == 5 && job_.launcher.runtime_parameters.empty();
+  if (major_ == 5) daemon.teller = base_name(beside_daemon(on_head, "prte_info"));
   daemon.prefix_applies =
-      !launch.prefix.empty() || ((major_ == 5 || launch.by_full_path) && !launch.no_prefix);
+      !launch.prefix.empty() || ((has_own_prrte || launch.by_full_path) && !launch.no_prefix);
   daemon.prefix_may_be_default = !daemon.prefix_applies && !launch.no_prefix && !agent_is_a_path;
   daemon.asks_first_nodes_shell =
       one_of(runtime_parameter({"plm_ssh_assume_same_shell", "plm_rsh_assume_same_shell"}), {"0", "false"});

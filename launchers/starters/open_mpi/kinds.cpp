@@ -3,6 +3,7 @@
 #include "lib/base/elf.hpp"
 #include "lib/process/parameter_files.hpp"
 #include "lib/slurm/slurm.hpp"
+#include "starters/open_mpi/prrte.hpp"
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
@@ -50,7 +51,8 @@ std::string find_parameter_folder(const Launcher& launcher) {
 // Listing the components takes a quarter of a second, so it is only done where they may be missing.
 void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   if (scheduler == Scheduler::none || scheduler == Scheduler::slurm || launcher.home.empty()) return;
-  const std::string teller = launcher.home + (major == 4 ? "/ompi_info" : "/prte_info");
+  const std::string teller =
+      major == 4 ? launcher.home + "/ompi_info" : beside_daemon(daemon_path(launcher, major), "prte_info");
   const Output told = run({.argv = {teller}, .detached = true, .role = Role::launcher_tool}, 10s);
   if (!contains(told.out, "MCA plm: ")) return;
   const auto has_component = [&](const std::string& name) {
@@ -66,9 +68,17 @@ void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   if (has_component("ras: gridengine")) launcher.schedulers->push_back(name_of(Scheduler::grid_engine));
 }
 
+// Each release of PRRTE may give its library another number.
+Strings runtime_libraries(const Launcher& launcher, int major) {
+  if (major == 4) return libraries_near(launcher, {"libopen-pal.so.40"});
+  const std::string daemon = daemon_path(launcher, major);
+  const Strings names = without(read_elf(Root().map(daemon, whole_file).bytes()).needed,
+                                [](const std::string& name) { return !contains(name, "prrte"); });
+  return libraries_near({.home = dir_name(daemon)}, names);
+}
+
 void read_runtime_library(Launcher& launcher, int major) {
-  const std::string name = major == 4 ? "libopen-pal.so.40" : "libprrte.so.3";
-  const MappedFile library = Root().map(find_library(libraries_near(launcher, {name})));
+  const MappedFile library = Root().map(find_library(runtime_libraries(launcher, major)));
   if (library.bytes().empty()) return;
   if (!has_any_text(library.bytes(), {major == 4 ? open_mpi_ipv6_mark : "static_ipv6_ports"}))
     launcher.facts[built_without_ipv6] = "yes";
@@ -76,12 +86,35 @@ void read_runtime_library(Launcher& launcher, int major) {
     launcher.facts[runtime_version] = versions.front();
 }
 
+// The home is that of Open MPI's own programs and libraries, wherever PRRTE is.
+void find_prrte(Launcher& launcher) {
+  const std::string daemon = find_prrte_daemon(launcher.path);
+  if (daemon.empty()) return;
+  const std::string real = Root().resolve(launcher.path).value_or("");
+  const bool is_apart =
+      has_any_text(Root().map(real).bytes(), {outer_prrte_mark}) ||
+      (!is_same_file(dir_name(daemon), dir_name(real)) && Root().exists(dir_name(real) + "/ompi_info"));
+  launcher.home = is_apart ? dir_name(real) : dir_name(daemon);
+  if (is_apart || base_name(daemon) != "prted") launcher.daemon = daemon;
+  if (!is_apart) return;
+  const std::string told = ask_for_parameter_folder(beside_daemon(daemon, "prte_info"));
+  launcher.runtime_parameters = told.empty() ? dir_name(dir_name(daemon)) + "/etc" : told;
+}
+
+std::string runtime_parameter_folder(const Launcher& launcher) {
+  return launcher.runtime_parameters.empty() ? launcher.system_parameters
+                                             : launcher.runtime_parameters.plain();
+}
+
 template <int major>
 void examine(Launcher& launcher, Scheduler scheduler) {
-  launcher.home = find_daemon_folder(launcher, daemon_name(major));
+  if (major == 4)
+    launcher.home = find_daemon_folder(launcher, "orted");
+  else
+    find_prrte(launcher);
   launcher.system_parameters = find_parameter_folder(launcher);
-  const std::string hostfile =
-      launcher.system_parameters + (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
+  const std::string hostfile = runtime_parameter_folder(launcher) +
+                               (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
   if (!Root().config_lines(hostfile).empty()) launcher.facts[system_hostfile] = hostfile;
   read_runtime_library(launcher, major);
   if (const Strings withheld = search_paths_withheld_by_srun();
@@ -100,7 +133,7 @@ template <int major>
 Strings setting_files(const Launcher& launcher) {
   Strings files = open_mpi_files(launcher);
   if (major == 5)
-    append(files, {"~/.prte/mca-params.conf", launcher.system_parameters + "/prte-mca-params.conf"});
+    append(files, {"~/.prte/mca-params.conf", runtime_parameter_folder(launcher) + "/prte-mca-params.conf"});
   return files;
 }
 

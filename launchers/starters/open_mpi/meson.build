@@ -1,1 +1,1 @@
-launcher_sources += files('daemons.cpp', 'kinds.cpp', 'options.cpp', 'starter.cpp')
+launcher_sources += files('daemons.cpp', 'kinds.cpp', 'options.cpp', 'prrte.cpp', 'starter.cpp')

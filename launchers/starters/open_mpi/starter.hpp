@@ -13,7 +13,11 @@ constexpr const char* system_hostfile = "default-hostfile";  // if it lists any 
 constexpr const char* reads_this_allocation = "reads-allocation";
 
 Grammar grammar(int major);
-inline std::string daemon_name(int major) { return major == 4 ? "orted" : "prted"; }
+// On the head. Only for a launcher that has a home.
+inline std::string daemon_path(const Launcher& launcher, int major) {
+  return launcher.daemon.empty() ? launcher.home + (major == 4 ? "/orted" : "/prted")
+                                 : launcher.daemon.plain();
+}
 
 class OpenMpi final : public Starter {
  public:
