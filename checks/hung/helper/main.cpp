@@ -48,6 +48,15 @@ pid_t next_thread(Dwfl* /*session*/, void* /*argument*/, void** thread) {
   return is_first ? target.process : 0;
 }
 
+// Arm may sign a return address in the bits above the 48 of an address. Only the newest elfutils can be told to
+// take the signature off, and the unwinder needs no word for more than an address.
+Dwarf_Word without_signature(Dwarf_Word word) {
+#if defined(__aarch64__)
+  word &= (Dwarf_Word{1} << 48U) - 1;
+#endif
+  return word;
+}
+
 // What lies outside the copy is read from the running process: the outermost frames, which seldom change, and
 // what a function that calls no other keeps below the stack pointer.
 bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* /*argument*/) {
@@ -57,12 +66,15 @@ bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* /*
   const std::string bytes = is_copied ? capture.stack.substr(offset, sizeof *word)
                                       : read_memory(target.process, address, sizeof *word);
   std::memcpy(word, bytes.data(), bytes.size());
+  *word = without_signature(*word);
   return bytes.size() == sizeof *word;
 }
 
 bool set_registers(Dwfl_Thread* thread, void* /*argument*/) {
-  for (const auto& [number, value] : target.capture.registers)
+  for (const auto& [number, content] : target.capture.registers) {
+    const Dwarf_Word value = without_signature(content);
     dwfl_thread_state_registers(thread, number, 1, &value);
+  }
   dwfl_thread_state_register_pc(thread, target.capture.instruction);
   return true;
 }
