@@ -222,12 +222,12 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
 
 void judge_daemon(const Cluster& cluster, Findings& findings) {
   const Launcher& launcher = cluster.job.launcher;
-  // With a launch line, the trial starts whichever daemon it is.
-  if (cluster.starter.daemon().is_unknown && launcher.failure.empty() && !cluster.job.has_launch_line() &&
+  // A trial starts whichever daemon it is.
+  if (cluster.starter.daemon().is_unknown && launcher.failure.empty() && cluster.evidence.trials.empty() &&
       !remote_hosts(cluster).empty())
     findings.unseen.push_back(
         text("The daemon of {} was not looked for on the nodes, since the head does not show which one it "
-             "starts. Add --trial to launch it.",
+             "starts.",
              launcher.path));
   const PrefixDefault* prefix = cluster.facts(ask_prefix_default, head_id);
   const bool by_default = prefix != nullptr && prefix->by_default;
