@@ -5,14 +5,14 @@ project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$project/build
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 
-build_packages=(g++ meson ninja-build pkgconf libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev
-  libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libibverbs-dev libdw-dev libbz2-dev libzstd-dev
-  libgpg-error-dev openssh-client)
+library_packages=(libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev libfmt-dev nlohmann-json3-dev
+  libcli11-dev libtomlplusplus-dev libibverbs-dev libdw-dev libbz2-dev libzstd-dev libgpg-error-dev)
+build_packages=(g++ meson ninja-build pkgconf openssh-client "${library_packages[@]}")
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
-offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema)
+offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema rpm)
 test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
-  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core rpm environment-modules squashfs-tools umoci
+  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core environment-modules squashfs-tools umoci
   "${offline_test_packages[@]}")
 
 # What Debian lacks, by the folder that it gets.
@@ -54,6 +54,13 @@ prepare_cluster() {
   install_conda_packages "${!conda_packages[@]}"
   install_guest
   /usr/bin/python3 -m cluster.images
+}
+
+# What the tests in tests/systems need besides.
+prepare_systems() {
+  install_packages qemu-system-arm
+  "$project/scripts/package" --arch aarch64 "$build-aarch64/dist" >/dev/null
+  "$project/scripts/build-guest" "$build/roots/arm-guest" aarch64
 }
 
 # build_in FOLDER "MESON OPTIONS" TARGET... Its output goes to stderr, and only if there is work to do.
