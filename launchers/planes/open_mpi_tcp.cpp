@@ -27,14 +27,6 @@ std::string selection_problem(const std::string& include, const std::string& exc
   return "";
 }
 
-std::vector<const Interface*> select(const NetworkUse& use, const std::string& include,
-                                     const std::string& exclude) {
-  return one_for_each_device(*use.machine, use.families, [&](const Interface& interface) {
-    return include.empty() ? !lists_device(exclude, *use.machine, interface, NameMatch::prefix)
-                           : lists_device(include, *use.machine, interface, NameMatch::exact);
-  });
-}
-
 // The same devices by their IPv6 addresses, on which version 4 falls back if a peer has no IPv4.
 NetworkUse over_ipv6(NetworkUse use) {
   for (const Interface*& interface : use.interfaces)
@@ -96,6 +88,7 @@ class OpenMpiTcp final : public DataPlane {
                    .one_address_per_device = !rdma && is_older(context.library.version, "5")}),
         parameters_(context),
         is_version_4_(is_older(context.library.version, "5")),
+        is_version_6_(!is_older(context.library.version, "6")),
         has_ipv6_(!context.library.lacks_ipv6) {}
 
   Strings ways_around() const override {
@@ -163,16 +156,28 @@ class OpenMpiTcp final : public DataPlane {
   }
 
  private:
-  // Version 5 takes a device's first address, and lists those of IPv6 first.
+  // Version 6 leaves out a device that has no carrier.
+  std::vector<const Interface*> select(const NetworkUse& use, const std::string& include,
+                                       const std::string& exclude) const {
+    return one_for_each_device(*use.machine, use.families, [&](const Interface& interface) {
+      if (is_version_6_ && !interface.carrier) return false;
+      return include.empty() ? !lists_device(exclude, *use.machine, interface, NameMatch::prefix)
+                             : lists_device(include, *use.machine, interface, NameMatch::exact);
+    });
+  }
+
+  // A device's first address is taken, and only version 5 lists those of IPv6 first.
   IpFamilies families(const HostSettings& settings) const {
     const std::string disabled = parameters_.find("btl_tcp_disable_family", settings).value;
     if (!has_ipv6_ || disabled == "6") return {IpFamily::v4};
     if (disabled == "4") return {IpFamily::v6};
-    return is_version_4_ ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4};
+    return is_version_4_ || is_version_6_ ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4};
   }
 
   int weight(const Machine& machine, const Interface& local, const Interface& remote) const {
     if (local.family() != remote.family()) return 0;
+    // Version 6 does not dial an address that its own host has, such as that of docker0.
+    if (is_version_6_ && machine.interface_with(remote.primary().address) != nullptr) return 0;
     return is_version_4_ ? weight_by_class(local, remote) : weight_by_route(machine, local, remote);
   }
 
@@ -203,7 +208,7 @@ class OpenMpiTcp final : public DataPlane {
   }
 
   OpenMpiParameters parameters_;
-  bool is_version_4_, has_ipv6_;
+  bool is_version_4_, is_version_6_, has_ipv6_;
 };
 
 bool uses_verbs(const PlaneContext& context) {

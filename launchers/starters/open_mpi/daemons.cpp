@@ -61,9 +61,13 @@ HostIds OpenMpi::parents() const {
 }
 
 Callback OpenMpi::callback(HostId /*parent*/) const {
+  // The PRRTE of Open MPI 6 has new names for these, and passes over the old ones in silence.
+  const std::string& runtime = value_of(job_.launcher.facts, runtime_version);
+  const bool has_new_names = !runtime.empty() && !is_older(runtime, "4");
   return {.ports = parse_port_range(
-              runtime_parameter({"prte_dynamic_ipv4_ports", "prte_static_ipv4_ports",
-                                 "oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
+              has_new_names
+                  ? runtime_parameter({"prte_dynamic_ipv4_ports", "prte_static_ipv4_ports"})
+                  : runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
 }
 
 bool OpenMpi::listens_on(const Machine& machine, const Interface& interface) const {
