@@ -60,7 +60,7 @@ use_own_libraries() {
 # The copy of environment.yml is made last, so an installation that was cut short is made again.
 use_conda() {
   local manager
-  if ! cmp -s "$project/environment.yml" "$environment/environment.yml"; then
+  if [[ $(cat "$environment/environment.yml" 2>/dev/null) != "$(<"$project/environment.yml")" ]]; then
     manager=$(type -P micromamba "${MAMBA_EXE:-mamba}" mamba "${CONDA_EXE:-conda}" conda | sed -n 1p) || true
     [[ -n $manager ]] || return 1
     echo "Installing environment.yml from conda-forge into $environment" >&2

@@ -151,10 +151,11 @@ def test_nodes_with_busybox(make_cluster, transport):
 def test_installed_probe_brings_its_own_helper(make_cluster):
     """Another architecture is imitated: the head's helper is marked as being for one, and the head runs no rank."""
     cluster = with_program(make_cluster(2))
-    helper, head = PROGRAM.with_name("checks").joinpath("trial-helper").read_bytes(), bytearray(PROGRAM.read_bytes())
-    own_probe = head.index(PROBE.read_bytes())
+    helper, head = PROGRAM.with_name("checks").joinpath("sealed-trial-helper").read_bytes(), bytearray(PROGRAM.read_bytes())
+    probe = PROGRAM.with_name("stripped-probe").read_bytes()
+    own_probe = head.index(probe)
     copies = [found.start() for found in re.finditer(re.escape(helper), head)]
-    [sent] = [at for at in copies if not own_probe <= at < own_probe + PROBE.stat().st_size]
+    [sent] = [at for at in copies if not own_probe <= at < own_probe + len(probe)]
     head[sent + 18] ^= 0xff
     cluster.head.write("/usr/local/bin/clustercheck", bytes(head), 0o755)
     cluster["node1"].write("/opt/probe", PROBE.read_bytes(), 0o755)

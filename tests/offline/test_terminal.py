@@ -79,6 +79,6 @@ def test_unexpected_arguments_keep_their_order():
 
 
 def test_version_and_commit():
-    head = subprocess.run(["git", f"--git-dir={PROJECT}/.git", "rev-parse", "--short=12", "HEAD"], capture_output=True, text=True)
+    head = subprocess.run("git --git-dir=.git rev-parse --short=12 HEAD", shell=True, cwd=PROJECT, capture_output=True, text=True)
     commit = head.stdout.strip() or "unknown"
     assert piped("--version", "-v").stdout.splitlines()[:2] == ["clustercheck 0.3.0", f"Commit: {commit}"]
