@@ -11,7 +11,7 @@ NO_SERVICES = "printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d; chmod +
 TAKE_SNAPSHOTS = "echo 'Acquire::Check-Valid-Until false;' > /etc/apt/apt.conf.d/snapshots"
 INSTALL = """apt-get -qq update
 DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Options::=--force-unsafe-io install --no-install-recommends {}
-apt-get clean; rm -f /etc/ssh/ssh_host_*"""
+apt-get clean; rm -f /etc/ssh/ssh_host_* /etc/machine-id /var/lib/dbus/machine-id"""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class DebianRoot:
 
 THIS_SYSTEM = dict(re.findall(r"^(\w+)=(.*)", Path("/etc/os-release").read_text(), re.MULTILINE))
 CLUSTER_PACKAGES = ("openssh-server openssh-client iproute2 nftables procps gcc libc6-dev openmpi-bin libopenmpi-dev mpich "
-                    "libmpich-dev slurmctld slurmd slurm-client munge")
+                    "libmpich-dev numactl zsh slurmctld slurmd slurm-client munge")
 
 NODE_IMAGE = DebianRoot("node-image", THIS_SYSTEM.get("VERSION_CODENAME"), "openmpi-bin openssh-server openssh-client lmod")
 BARE_DEBIAN_13 = DebianRoot("bare-debian13", "trixie")

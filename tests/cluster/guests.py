@@ -17,8 +17,7 @@ from .launchers import PACKAGES
 BOOT_FILES = Path(PACKAGES, "guest")
 # Beside eth0 for ssh: the device, its subnet and the switch's bridge.
 RAILS = [("eth1", "10.88.0", "roce"), ("eth2", "10.99.0", "spare")]
-KERNEL_LINE = ("console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off cryptomgr.notests norandmaps init_on_alloc=0 "
-               "no_timer_check tsc=reliable")
+KERNEL_LINE = "quiet panic=-1 net.ifnames=0 mitigations=off cryptomgr.notests norandmaps init_on_alloc=0"
 
 
 def lacks_boot_files():
@@ -31,9 +30,11 @@ def tsc_khz():
 
 
 class Guest:
+    rails, files, boot_files = RAILS, "/", BOOT_FILES  # `files` is the node's folder that becomes the guest's root
+
     def __init__(self, node, head):
         self.name, self.ports, self.node, self.head = node.name, node.ports, node, head
-        self.devices = ["eth0", *(device for device, _, _ in RAILS)]
+        self.devices = ["eth0", *(device for device, _, _ in self.rails)]
 
     def boot(self):
         node = self.node
@@ -41,6 +42,7 @@ class Guest:
         node.write("/root/.ssh/authorized_keys", self.head.read("/run/user_key.pub"))
         node.write("/root/.bashrc", "")
         node.write("/etc/guest-start", self._start_script(), 0o755)
+        self._prepare_files()
         node.path("/dev/net").mkdir()
         os.mknod(node.path("/dev/net/tun"), stat.S_IFCHR | 0o600, os.makedev(10, 200))
         cards = []
@@ -50,13 +52,20 @@ class Guest:
                       f"ip link set {device} master br{number}")
             cards += ["-netdev", f"tap,id=net{number},ifname=tap{number},script=no,downscript=no",
                       "-device", f"virtio-net-pci,netdev=net{number},romfile=,mac=52:54:00:00:0{number}:{self._last_byte():02x}"]
-        node.start(["qemu-system-x86_64", "-accel", "tcg,tb-size=256", "-cpu", "Nehalem,+rdrand", "-m", "768", "-nodefaults",
-                    "-display", "none", "-no-reboot", "-serial", "file:/run/console", "-kernel", BOOT_FILES / "kernel",
-                    "-initrd", BOOT_FILES / "initramfs", "-append", f"{KERNEL_LINE} tsc_early_khz={tsc_khz()}", *cards,
-                    "-virtfs", "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap",
+        node.start([*self._machine(), "-accel", "tcg,tb-size=256", "-m", "768", "-nodefaults", "-display", "none", "-no-reboot",
+                    "-serial", "file:/run/console", "-kernel", self.boot_files / "kernel",
+                    "-initrd", self.boot_files / "initramfs", *cards,
+                    "-virtfs", f"local,path={self.files},mount_tag=root,security_model=none,readonly=on,multidevs=remap",
                     "-virtfs", f"local,path={HOME},mount_tag=home,security_model=passthrough"], user="root", cwd="/")
         wait_until(lambda: "guest is ready" in self._console(), lambda: f"{self.name} to boot: {self._console()}", 300)
         self.head.root([*self._ssh(), "-fNM", self.name])
+
+    def _prepare_files(self):
+        pass
+
+    def _machine(self):
+        return ["qemu-system-x86_64", "-cpu", "Nehalem,+rdrand",
+                "-append", f"console=ttyS0 {KERNEL_LINE} no_timer_check tsc=reliable tsc_early_khz={tsc_khz()}"]
 
     def _last_byte(self):
         return int(self.node.address.split(".")[3])
@@ -65,12 +74,12 @@ class Guest:
         return self.node.read("/run/console") if self.node.path("/run/console").exists() else ""
 
     def _start_script(self):
-        subnets = ["10.77.0", *(subnet for _, subnet, _ in RAILS)]
+        subnets = ["10.77.0", *(subnet for _, subnet, _ in self.rails)]
         links = [f"ip link set {device} mtu 9000 up; ip address add {subnet}.{self._last_byte()}/24 dev {device}"
                  for device, subnet in zip(self.devices, subnets)]
         return "\n".join(["#!/bin/sh -e", "export PATH=/usr/sbin:/usr/bin", f"hostname {self.name}", "ip link set lo up", *links,
                           f"mkdir -p {HOME} /run/sshd", f"mount -t 9p -o trans=virtio,msize=512000,cache=mmap home {HOME}",
-                          "rdma link add rxe0 type rxe netdev eth1", "chmod 666 /dev/infiniband/*",
+                          *["rdma link add rxe0 type rxe netdev eth1", "chmod 666 /dev/infiniband/*"] * bool(self.rails),
                           "prlimit --memlock=unlimited /usr/sbin/sshd", "until [ -s /run/sshd.pid ]; do sleep 0.1; done",
                           "echo guest is ready", "while :; do sleep 1000; done", ""])
 

@@ -1,15 +1,13 @@
 """Jobs that keep running, for --hung. stuck.c says what its modes do."""
 import re
-from pathlib import Path
 
 from . import launchers
 from .host import HOME, wait_until
 
 
 def install_stuck(cluster, file="stuck.c"):
-    source = Path(__file__).with_name(file).read_text()
     cluster.program = "/opt/app/stuck"
-    launchers.install_program(cluster, launchers.compile_c(source, *cluster.launcher.compiler, "-O2"))
+    launchers.install_program(cluster, launchers.compile_for(cluster.launcher.name, file, "-O2"))
     return cluster
 
 

@@ -97,7 +97,7 @@ def firewall_port_range(cluster):
         host.firewall("tcp dport { 22, 20000-20199 } accept", "drop")
     cluster.env |= {"OMPI_MCA_btl_tcp_port_min_v4": "20000", "OMPI_MCA_btl_tcp_port_range_v4": "100",
                     "OMPI_MCA_oob_tcp_dynamic_ipv4_ports": "20100-20199",
-                    "PRTE_MCA_oob_tcp_dynamic_ipv4_ports": "20100-20199",
+                    "PRTE_MCA_oob_tcp_dynamic_ipv4_ports": "20100-20199", "PRTE_MCA_prte_dynamic_ipv4_ports": "20100-20199",
                     "MPIEXEC_PORT_RANGE": "20100:20199", "UCX_TCP_PORT_RANGE": "20000-20099",
                     "I_MPI_PORT_RANGE": "20100:20199", "FI_TCP_PORT_LOW_RANGE": "20000", "FI_TCP_PORT_HIGH_RANGE": "20099"}
 

@@ -92,10 +92,12 @@ def program_is_older_build(cluster):
 
 def link_with_solver(cluster, folder, hosts):
     library = launchers.compile_c("int solve(void) { return 1; }", "cc", "-shared", "-fPIC", "-Wl,-soname,libsolver.so")
-    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+    top = cluster.launcher.root.folder() if cluster.launcher.root else ""  # of the compiler's files
+    with tempfile.NamedTemporaryFile(suffix=".so", dir=f"{top}/tmp") as file:
         file.write(library)
         file.flush()
-        launchers.install_program(cluster, launchers.alltoall(cluster.launcher.name, "-Wl,--no-as-needed", file.name))
+        program = launchers.alltoall(cluster.launcher.name, "-Wl,--no-as-needed", file.name.removeprefix(str(top)))
+        launchers.install_program(cluster, program)
     for host in hosts:
         host.write(f"{folder}/libsolver.so", library)
 

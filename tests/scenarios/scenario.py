@@ -1,6 +1,6 @@
 """How a scenario is declared, set up and judged."""
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from cluster import Cluster, launchers
@@ -32,6 +32,14 @@ class Scenario:
             launchers.install_program(cluster)
             self.plant(cluster)
             yield cluster
+
+    def under(self, launcher, like, prepare=lambda cluster: None):
+        """The same for the launcher of another system, with the demands of one that it is like."""
+        def plant(cluster):
+            prepare(cluster)
+            self.plant(cluster)
+        culprits = {launcher: self.culprits_under[like]} if like in self.culprits_under else {}
+        return replace(self, plant=plant, demands={launcher: self.demands[like]}, culprits_under=culprits)
 
     def verify(self, launcher, result):
         findings = result.report["findings"]
