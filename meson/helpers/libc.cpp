@@ -29,6 +29,8 @@ void memmove() {}
 void memset() {}
 void mmap() {}
 void nanosleep() {}
+void ntohl() {}
+void ntohs() {}
 void open() {}
 void ppoll() {}
 void pread() {}
