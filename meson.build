@@ -37,7 +37,7 @@ foreach key : ['host', 'host_apart', 'head', 'head_apart']
   foreach folder, layer : layers
     if key in layer
       unit = '@0@_@1@.cpp'.format(folder.underscorify(), key)
-      sources += is_apart ? layer[key] : custom_target(input: layer[key], output: unit, command: [unite, '@INPUT@'], capture: true)
+      sources += is_apart ? layer[key] : custom_target(input: layer[key], output: unit, command: [unite, '@OUTPUT@', '@INPUT@'])
     endif
   endforeach
   # Reading JSON is much of the head's work, and is slow in code that is optimised for size.

@@ -12,7 +12,7 @@ import pytest
 PROJECT = Path(__file__).resolve().parents[2]
 HELPER = "checks/sealed-trial-helper"
 # As Fedora's and Debian's packaging and Spack's compilers have them.
-HARDENING = "-g -O2 -fstack-protector-all -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=2 -fexceptions -fvisibility=hidden"
+HARDENING = "-g -fstack-protector-all -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=2 -fexceptions -fvisibility=hidden"
 
 
 def set_up(folder, *options, **variables):
@@ -23,9 +23,9 @@ def output_of(*words):
     return subprocess.check_output(words, text=True)
 
 
-@pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
-def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tmp_path, tags):
-    set_up(tmp_path, "--buildtype=plain", CXXFLAGS=f"{HARDENING} -DPACKAGERS_MARK",
+@pytest.mark.parametrize("level, tags", [("-O0", "--enable-new-dtags"), ("-O3 -flto", "--disable-new-dtags")])
+def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tmp_path, level, tags):
+    set_up(tmp_path, "--buildtype=plain", CXXFLAGS=f"{level} {HARDENING} -DPACKAGERS_MARK",
            LDFLAGS=f"-Wl,-z,now -Wl,--as-needed -Wl,-rpath,/opt/of-the-build,{tags}")
     commands = json.loads((tmp_path / "compile_commands.json").read_text())
     assert len(commands) > 50 and [one["file"] for one in commands if "-DPACKAGERS_MARK" not in one["command"]] == []
@@ -34,7 +34,7 @@ def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tm
              and "seal-helper" not in line]
     assert len(links) >= 3 and all("-Wl,-z,now" in line and " -s " not in line for line in links)
 
-    subprocess.run(["ninja", "-C", tmp_path, HELPER], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["ninja", "-C", tmp_path, HELPER, "lib/verbs_helper.cpp"], check=True, stdout=subprocess.DEVNULL)
     assert "/opt/of-the-build" in output_of("readelf", "-d", tmp_path / "checks/trial-helper")
     dynamic = output_of("readelf", "-d", tmp_path / HELPER)
     assert "PATH" not in dynamic and "NOW" in dynamic

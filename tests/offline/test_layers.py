@@ -29,7 +29,7 @@ def problems_of(folder, table=TABLE, includes="", **changed):
         (folder / layer / "own.hpp").write_text(includes if layer == "lib/base" else "")
         name = layer.split("/")[1]
         (folder / layer / "own.cpp").write_text("namespace cc { %s }" % changed.get(name, source))
-        (build / f"{name}.cpp").write_bytes(subprocess.check_output([PROJECT / "scripts/unite", f"../{layer}/own.cpp"]))
+        subprocess.run([PROJECT / "scripts/unite", build / f"{name}.cpp", f"../{layer}/own.cpp"], check=True)
         units.append({"file": f"{name}.cpp", "output": f"libhost.a.p/{name}.o"})
         subprocess.run([*os.environ.get("CXX", "c++").split(), "-c", units[-1]["file"], "-o", units[-1]["output"]], cwd=build,
                        check=True)
