@@ -123,7 +123,8 @@ class DnsCheck final : public Check {
 
   Attributes attributes(const Cluster& cluster, HostId host) const override {
     const Setup* setup = cluster.facts(read_setup, host);
-    return setup == nullptr ? Attributes{} : Attributes{{&resolver_order, setup->order}};
+    if (setup == nullptr) return {};
+    return {{&resolver_order, setup->order}};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
