@@ -123,7 +123,8 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
                                                                "could not access", "lacked permissions"});
   // A stand-in that is not static may be kept from loading by the job's library path.
   progress.lacks_stand_in |= any_in(split(output, "\n"), [](const std::string& line) {
-    return contains(line, std::string("/") + stand_in_file + ": ") && is_loaders_complaint(line);
+    return (contains(line, text("/{}: ", stand_in_file)) || contains(line, named_stand_in_prefix)) &&
+           is_loaders_complaint(line);
   });
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }

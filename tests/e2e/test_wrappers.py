@@ -205,6 +205,13 @@ def test_line_with_an_unknown_option(pair):
     assert "--oversubscibe" in str(assert_seen_to_break(pair, f"{LINE} --oversubscibe {APP} in", "trial.failed", ["head"]))
 
 
+def test_stand_in_that_cannot_load_behind_unknown_words_is_not_the_jobs_fault(pair):
+    """The loader is imitated, since this build is static."""
+    script(pair, "old.sh", 'echo "$1: error while loading shared libraries: libnettle.so.8: file too short" >&2; exit 127')
+    result = check(pair, f"{LINE} -qv ./old.sh {APP}", "--program", APP)
+    assert (loud(result), result.report["trial"]["summary"]) == ([], "the trial's stand-in could not run on every host")
+
+
 def test_two_programs(pair):
     script(pair, "bind.sh", 'exec "$@"')
     pair.head.root(["cp", APP, f"{HOME}/other"])
