@@ -19,6 +19,8 @@ def dist(tmp_path_factory):
     if not (is_static and shutil.which("dpkg-deb") and shutil.which("rpmbuild")):
         pytest.skip("packages are made from a static build, with dpkg-deb and rpmbuild")
     folder = tmp_path_factory.mktemp("dist")
+    (folder / "older").touch()
+    (folder / "SHA256SUMS").write_bytes(subprocess.check_output(["sha256sum", "older"], cwd=folder))
     subprocess.run([PROJECT / "scripts/package", "--no-build", folder], check=True, stdout=subprocess.DEVNULL)
     return folder
 
@@ -33,9 +35,9 @@ def test_archive_has_one_top_folder(dist):
             assert archive.getmember(f"{top}/{name}").size > 100
 
 
-def test_checksums_cover_every_file(dist):
+def test_checksums_cover_every_file_and_keep_those_of_others(dist):
     checked = subprocess.check_output(["sha256sum", "--check", "SHA256SUMS"], cwd=dist, text=True).splitlines()
-    assert sorted(checked) == sorted(f"{file.name}: OK" for file in dist.glob("clustercheck*")) and len(checked) == 3
+    assert sorted(checked) == sorted(f"{file.name}: OK" for file in dist.glob("[co]*")) and len(checked) == 4
 
 
 def test_no_licence_is_claimed(dist):
