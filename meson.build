@@ -11,6 +11,8 @@ embed = find_program('scripts/embed')
 unite = find_program('scripts/unite')
 # What travels to the hosts is embedded without its symbols. The programs that are installed keep theirs.
 strip = [find_program('strip'), '-o', '@OUTPUT@', '@INPUT@']
+seal = find_program('scripts/seal')
+seal_program = [seal, 'program', '@OUTPUT@', strip]
 
 subdir('meson/libraries')
 subdir('meson/helpers')
@@ -48,10 +50,10 @@ foreach key : ['host', 'host_apart', 'head', 'head_apart']
   archives += {side: archives[side] + archive}
 endforeach
 
-probe = executable('clustercheck-probe', 'src/collect/probe/main.cpp', stubs, include_directories: includes,
+probe = executable('clustercheck-probe', 'src/collect/probe/main.cpp', start_up, stubs, include_directories: includes,
                    link_with: archives['host'], dependencies: host_libraries, link_args: link_args,
                    install: true, install_dir: get_option('libexecdir'))
-stripped_probe = custom_target(input: probe, output: 'stripped-probe', command: strip)
+stripped_probe = custom_target(input: probe, output: 'stripped-probe', command: seal_program)
 payloads = {
   'probe': stripped_probe,
   'packed_probe': custom_target(input: stripped_probe, output: 'stripped-probe.gz', capture: true,
@@ -61,9 +63,9 @@ payloads = {
   'stack_helper': left_out,
 }
 if unwinder.found()
-  stack_helper = executable('stack-helper', 'checks/hung/helper/main.cpp', stubs, unwinder_stubs, include_directories: includes,
-                            dependencies: unwinder, link_args: link_args)
-  payloads += {'stack_helper': custom_target(input: stack_helper, output: 'stripped-stack-helper', command: strip)}
+  stack_helper = executable('stack-helper', 'checks/hung/helper/main.cpp', start_up, stubs, unwinder_stubs,
+                            include_directories: includes, dependencies: unwinder, link_args: link_args)
+  payloads += {'stack_helper': custom_target(input: stack_helper, output: 'stripped-stack-helper', command: seal_program)}
 endif
 embedded = []
 foreach name, input : payloads
@@ -72,7 +74,7 @@ foreach name, input : payloads
 endforeach
 everything = declare_dependency(include_directories: includes, link_with: archives['head'] + archives['host'], sources: stubs,
                                 dependencies: head_libraries, link_args: link_args)
-executable('clustercheck', 'src/cli/main.cpp', embedded, dependencies: everything, install: true)
+executable('clustercheck', 'src/cli/main.cpp', start_up, embedded, dependencies: everything, install: true)
 
 configure_file(input: 'src/version.hpp.in', output: 'version.hpp',
                configuration: {'VERSION': meson.project_version(), 'BUILT_WITH': ','.join(built_with),

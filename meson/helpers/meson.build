@@ -35,4 +35,4 @@ helper_link_args += ['-l:libc_nonshared.a', '-lgcc', compiler.get_supported_link
 # For executable(), and then for the custom_target() that makes of it what is embedded.
 as_helper = {'include_directories': includes, 'cpp_args': helper_args, 'link_args': helper_link_args, 'link_depends': old_glibc,
              'override_options': helper_overrides, 'pie': true, 'export_dynamic': true}
-seal_helper = [find_program('../../scripts/seal-helper'), '@OUTPUT@', strip]
+seal_helper = [seal, 'helper', '@OUTPUT@', strip]

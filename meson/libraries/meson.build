@@ -2,12 +2,15 @@
 #   libraries, header_libraries  what the programs need; the first by name
 #   unwinder, verbs              for --stacks and for RDMA, if they are found
 #   link_args, stubs             for every program but the helpers that load a host's libraries
+#   start_up                     for those of them that users run
 #   built_with, built_without    for --version -v
 packages = {'nettle': 'nettle', 'hwloc': 'hwloc', 'cares': 'libcares', 'ssh2': 'libssh2', 'crypto': 'libcrypto', 'z': 'zlib'}
 libraries = {}
+linked = []
 built_with = []
 foreach name, package : packages
   libraries += {name: dependency(package)}
+  linked += libraries[name]
   built_with += package + ' ' + libraries[name].version()
 endforeach
 
@@ -38,6 +41,7 @@ endforeach
 built_with += ['glibc ' + '.'.join(glibc), 'the C++ runtime of @0@ @1@'.format(compiler.get_id(), compiler.version())]
 
 link_args = ['-Wl,--gc-sections']
+start_up = []
 stubs = []
 unwinder_stubs = []
 is_static = false
@@ -46,4 +50,6 @@ if get_option('static') != 'false' and get_option('b_sanitize') == 'none'
 endif
 if get_option('static') == 'true' and not is_static
   error('The libraries cannot be linked statically. Install their archives, or set up with -Dstatic=false.')
+elif not is_static and get_option('b_sanitize') == 'none'
+  subdir('dynamic')
 endif

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import launchers, slurm
+from cluster import HOME, launchers, slurm
 from cluster.cluster import PROGRAM
 from cluster.debian_roots import BARE_DEBIAN_13, FOLDER
 from cluster.host import UID
@@ -16,6 +16,7 @@ pytestmark = pytest.mark.spinning
 PROJECT = PROGRAM.parents[1]
 CHECKOUT = "/srv/clustercheck"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+MARKER = f'#include <fcntl.h>\n__attribute__((constructor)) static void mark(void) {{ creat("{HOME}/ran", 0600); }}'
 
 
 class FreshMachine:
@@ -108,6 +109,18 @@ def test_that_build_on_a_cluster(users, make_cluster, transport):
     result = cluster.type(command).wait()
     assert (result.report["verdict"], loud(result)) == ("incomplete", [("probe.cannot-run", ["node2"])])
     assert "a folder that the hosts share" in finding(result, "probe.cannot-run")["fix"]
+
+
+def test_that_build_leaves_out_what_a_wrapper_preloads(users, make_cluster):
+    cluster = make_cluster(2, binds=[(str(users.checkout), CHECKOUT)])
+    launchers.install_program(cluster)
+    cluster.head.write(f"{HOME}/mark.so", launchers.compile_c(MARKER, "cc", "-shared", "-fPIC"), 0o755)
+    cluster.head.write(f"{HOME}/profile.sh", f'#!/bin/sh\nLD_PRELOAD={HOME}/mark.so exec "$@"\n', 0o755)
+    *launcher, program = launchers.launch_line(cluster)
+    report = cluster.type([f"{CHECKOUT}/build/clustercheck", "--format=json", "--program", program, "--", *launcher,
+                           "./profile.sh", program]).wait().report
+    assert report["trial"]["result"] == "passed" and "LD_PRELOAD" in report["unseen"][0]
+    assert not cluster.head.path(f"{HOME}/ran").exists()
 
 
 def test_as_a_user_who_has_the_libraries(users):

@@ -1,6 +1,6 @@
-// The archives of elfutils 0.192, as in Debian 13, call these five functions and do not define them. Each is the
-// C library's function of that name, on a tree that begins with its root. The stack helper has one thread, so
-// the tree's lock is left alone.
+// The archives of elfutils 0.192, as in Debian 13, call these five functions and do not define them. Each is
+// the C library's function of that name, on a tree that begins with its root. The stack helper has one
+// thread, so the tree's lock is left alone.
 #include <elfutils/version.h>
 #include <search.h>
 
