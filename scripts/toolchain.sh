@@ -4,6 +4,7 @@ environment=$project/build-environment
 # What the functions below choose. A build folder is set up anew when its toolchain changes.
 toolchain=system
 python=/usr/bin/python3 # Debian's own Python is the one that sees Debian's packages
+apt_get=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -11,7 +12,7 @@ as_root() {
 
 # Trying sudo without the right to it sends mail to the administrators. Asking with -l does not.
 may_use_sudo() {
-  command -v sudo >/dev/null && { [[ " $(id -nG) " =~ \ (sudo|admin)\  ]] || sudo -n -l apt-get &>/dev/null; }
+  command -v sudo >/dev/null && { [[ " $(id -nG) " == *" sudo "* ]] || sudo -n -l "${apt_get[@]}" &>/dev/null; }
 }
 
 install_packages() {
@@ -25,8 +26,8 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   echo "Installing: ${missing[*]}" >&2
-  as_root apt-get update -qq >&2 &&
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+  as_root "${apt_get[@]}" update >&2 &&
+    as_root "${apt_get[@]}" install -y --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
 # Each function use_... takes the purpose, which is "program" or "tests", and fails if its way is not open.
@@ -59,14 +60,15 @@ use_own_libraries() {
 
 # The copy of environment.yml is made last, so an installation that was cut short is made again.
 use_conda() {
-  local manager
+  local manager packages
   if [[ $(cat "$environment/environment.yml" 2>/dev/null) != "$(<"$project/environment.yml")" ]]; then
     manager=$(type -P micromamba "${MAMBA_EXE:-mamba}" mamba "${CONDA_EXE:-conda}" conda | sed -n 1p) || true
     [[ -n $manager ]] || return 1
     echo "Installing environment.yml from conda-forge into $environment" >&2
     rm -rf "$environment"
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env create -q -p "$environment" -f "$project/environment.yml" \
-      >&2 </dev/null || exit
+    # "env create" would do, but conda 26 takes its "nodefaults" for a channel.
+    mapfile -t packages < <(sed -n '/^dependencies:/,$ s/^  - //p' "$project/environment.yml")
+    "$manager" create -q -y -p "$environment" --override-channels -c conda-forge "${packages[@]}" >&2 </dev/null || exit
     cp "$project/environment.yml" "$environment"
   fi
   toolchain=conda python=$environment/bin/python3
@@ -91,7 +93,7 @@ with_toolchain() {
   if [[ $toolchain == conda ]]; then
     env -u CPATH -u CPLUS_INCLUDE_PATH -u CPPFLAGS -u CXXFLAGS -u LDFLAGS -u LIBRARY_PATH -u LD_LIBRARY_PATH -u LD_RUN_PATH \
       -u PKG_CONFIG_PATH -u PREFIX -u AR -u STRIP -u PYTHONHOME CONDA_PREFIX="$environment" PATH="$environment/bin:$PATH" CXX=c++ "$@"
-  elif [[ -n ${LD_LIBRARY_PATH:-} ]]; then
+  elif [[ :${LD_LIBRARY_PATH:-} == *:/* ]]; then
     # A login to a node has not loaded the modules, so a dynamic probe must remember where they are.
     LDFLAGS="${LDFLAGS:-} -Wl,--disable-new-dtags,-rpath,$(tr : '\n' <<<"$LD_LIBRARY_PATH" | grep ^/ | paste -sd:)" "$@"
   else

@@ -31,7 +31,7 @@ def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tm
     assert len(commands) > 50 and [one["file"] for one in commands if "-DPACKAGERS_MARK" not in one["command"]] == []
     links = [line for line in output_of("ninja", "-C", tmp_path, "-t", "commands", "clustercheck").splitlines()
              if re.search(r" -o \S*(helper|probe|clustercheck) ", line) and not line.split()[0].endswith("strip")
-             and "seal-helper" not in line]
+             and "scripts/seal" not in line]
     assert len(links) >= 3 and all("-Wl,-z,now" in line and " -s " not in line for line in links)
 
     subprocess.run(["ninja", "-C", tmp_path, HELPER, "lib/verbs_helper.cpp"], check=True, stdout=subprocess.DEVNULL)
@@ -65,9 +65,10 @@ def bare_account():
         yield top
 
 
-def run_script(top, script):
+def run_script(top, script, **variables):
     account = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
-    return subprocess.run([top / "scripts" / script], env={"PATH": f"{top}/bin"}, capture_output=True, text=True, **account)
+    return subprocess.run([top / "scripts" / script], env={"PATH": f"{top}/bin"} | variables, capture_output=True, text=True,
+                          **account)
 
 
 def add_tool(top, name, status):
@@ -88,11 +89,31 @@ def test_sudo_is_not_tried_without_the_right_to_it(bare_account):
     (bare_account / "bin/id").unlink()
     add_tool(bare_account, "id", 0)
     assert run_script(bare_account, "run").returncode == 2
-    assert (bare_account / "calls").read_text() == "id -nG\nsudo -n -l apt-get\n"
+    assert (bare_account / "calls").read_text() == "id -nG\nsudo -n -l env DEBIAN_FRONTEND=noninteractive apt-get -qq\n"
 
 
 @pytest.mark.parametrize("manager", ["micromamba", "mamba", "conda"])
 def test_an_installation_that_fails_ends_the_script(bare_account, manager):
     add_tool(bare_account, manager, 7)
     assert run_script(bare_account, "run").returncode == 7
-    assert f"-p {bare_account}/build-environment -f {bare_account}/environment.yml" in (bare_account / "calls").read_text()
+    call = (bare_account / "calls").read_text()
+    assert f"-p {bare_account}/build-environment --override-channels -c conda-forge gxx " in call and call.endswith("xdist\n")
+
+
+def test_the_program_gets_the_callers_variables_as_they_are(bare_account):
+    for tool in ("meson", "ninja", "nproc"):
+        add_tool(bare_account, tool, 0)
+    (bare_account / "build").mkdir()
+    (bare_account / "build").chmod(0o777)
+    (bare_account / "build/build.ninja").touch()
+    (bare_account / "build/clustercheck").write_text("#!/bin/sh\nexec env\n")
+    (bare_account / "build/clustercheck").chmod(0o755)
+    own = {"PYTHONPATH": "/home/me/modules", "project": "p1", "python": "mine", "build": "b"}
+    given = dict(line.split("=", 1) for line in run_script(bare_account, "run", **own).stdout.splitlines())
+    assert {name: given[name] for name in given.keys() - {"PATH", "PWD", "SHLVL", "_"}} == own
+
+
+def test_unpacking_does_not_replace_a_folder_of_the_users(tmp_path):
+    (tmp_path / "mine").touch()
+    ended = subprocess.run([PROJECT / "scripts/unpack-debian", "arm64", tmp_path, "dash"], capture_output=True, text=True)
+    assert ended.returncode == 2 and "did not make" in ended.stderr and (tmp_path / "mine").exists()

@@ -48,8 +48,8 @@ pid_t next_thread(Dwfl* /*session*/, void* /*argument*/, void** thread) {
   return is_first ? target.process : 0;
 }
 
-// Arm may sign a return address in the bits above the 48 of an address. Only the newest elfutils can be told to
-// take the signature off, and the unwinder needs no word for more than an address.
+// Arm may sign a return address in the bits above the 48 of an address. Only the newest elfutils can be told
+// to take the signature off, and the unwinder needs no word for more than an address.
 Dwarf_Word without_signature(Dwarf_Word word) {
 #if defined(__aarch64__)
   word &= (Dwarf_Word{1} << 48U) - 1;
