@@ -144,7 +144,8 @@ class OpenMpiTcp final : public DataPlane {
   }
 
   Variables family_cure(IpFamily family) const override {
-    if (!has_ipv6_) return {};
+    // Without IPv4, version 6.0.0rc2 finds no device, even if it was built with IPv6.
+    if (!has_ipv6_ || (is_version_6_ && family == IpFamily::v6)) return {};
     return {{"OMPI_MCA_btl_tcp_disable_family", family == IpFamily::v4 ? "6" : "4"}};
   }
 
