@@ -12,10 +12,16 @@ pytestmark = pytest.mark.spinning
 OPEN_MPI, MPICH = "debian13-openmpi", "debian13-mpich"
 
 
-@pytest.mark.parametrize("name", [*demands.LAUNCH_SCENARIOS, "docker0_everywhere"])
-@pytest.mark.parametrize("mpi, like", [(OPEN_MPI, "openmpi5"), (MPICH, "mpich5")])
+@pytest.mark.parametrize("name", demands.LAUNCH_SCENARIOS)
+@pytest.mark.parametrize("mpi, like", [(OPEN_MPI, "openmpi5"), (MPICH, "mpich")])
 def test_agreement(name, mpi, like):
     agree(SCENARIOS[name].under(mpi, like), mpi, {})
+
+
+@pytest.mark.parametrize("mpi, like", [(OPEN_MPI, "openmpi5"), (MPICH, "mpich5")])
+def test_agreement_on_docker0(mpi, like):
+    """This UCX leaves bridges out, as that of MPICH 5 does."""
+    agree(SCENARIOS["docker0_everywhere"].under(mpi, like), mpi, {})
 
 
 def test_launches_in_a_job(make_cluster):

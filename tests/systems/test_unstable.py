@@ -43,7 +43,7 @@ def test_old_name_for_the_daemons_ports_has_no_effect(cluster):
     SCENARIOS["firewall_port_range"].plant(cluster)
     del cluster.env["PRTE_MCA_prte_dynamic_ipv4_ports"]
     assert not really_launch(cluster, LINE, 3, 6)[0]
-    assert [code for code, _ in loud(cluster.check())] == ["tcp.blocked"]
+    assert [code for code, _ in loud(cluster.check())] == ["tcp.callback-blocked"]
 
 
 def test_the_trial_is_whole(cluster):
