@@ -1,4 +1,6 @@
-"""Small helpers for reading reports."""
+"""Small helpers, mostly for reading reports."""
+import shutil
+from pathlib import Path
 
 
 def loud(result):
@@ -21,3 +23,10 @@ def assert_refused(result, *words):
     """Bad usage or input: status 2, and one line on stderr that has these words."""
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1), result
     assert all(word in result.err for word in words), result.err
+
+
+def copy_project(target):
+    """Its files, without the builds and the history."""
+    project = Path(__file__).resolve().parents[1]
+    shutil.copytree(project, target, symlinks=True, ignore=lambda folder, names: [
+        name for name in names if folder == str(project) and name.startswith(("build", ".git"))])

@@ -48,7 +48,8 @@ def test_modulefile_under_lmod(make_cluster, files):
     head = gate.with_image(make_cluster, "debian").head
     head.write("/tmp/archive.tar.gz", files("*.tar.gz"))
     head.root("tar -xf /tmp/archive.tar.gz -C /image/srv; mount --rbind /dev /image/dev")
-    script = ". /usr/share/lmod/lmod/init/bash; module use /srv/*/share/modulefiles; module load clustercheck; clustercheck --version"
+    script = (". /usr/share/lmod/lmod/init/bash; module use /srv/*/share/modulefiles; module load clustercheck;"
+              "clustercheck --version")
     assert head.root(["chroot", "/image", "bash", "-c", script]).startswith("clustercheck 0.")
 
 

@@ -16,7 +16,8 @@ HARDENING = "-g -fstack-protector-all -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=2 
 
 
 def set_up(folder, *options, **variables):
-    subprocess.run(["meson", "setup", folder, PROJECT, *options], env=os.environ | variables, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["meson", "setup", folder, PROJECT, *options], env=os.environ | variables, check=True,
+                   stdout=subprocess.DEVNULL)
 
 
 def output_of(*words):
@@ -80,7 +81,7 @@ def add_tool(top, name, status):
 def test_with_no_way_to_build_the_ways_are_named(bare_account, script):
     ended = run_script(bare_account, script)
     assert (ended.returncode, ended.stdout) == (2, "")
-    assert [word in line for word, line in zip(["sudo", "micromamba", "Spack"], ended.stderr.splitlines(), strict=True)] == [True] * 3
+    assert all(word in line for word, line in zip(["sudo", "micromamba", "Spack"], ended.stderr.splitlines(), strict=True))
 
 
 def test_sudo_is_not_tried_without_the_right_to_it(bare_account):

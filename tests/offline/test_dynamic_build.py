@@ -1,11 +1,12 @@
 """What makes a dynamic build harmless on other hosts, on small programs."""
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from support import copy_project
 
 PROJECT = Path(__file__).resolve().parents[2]
 PRINTER = r"""#include <cstdio>
@@ -48,8 +49,7 @@ def test_a_program_that_travels_keeps_only_absolute_folders(tmp_path, tags, give
 
 def test_a_library_inside_the_checkout_is_remembered_by_its_whole_path(tmp_path):
     checkout = tmp_path / "checkout"
-    shutil.copytree(PROJECT, checkout, ignore=lambda folder, names: [
-        one for one in names if folder == str(PROJECT) and one.startswith(("build", ".git"))])
+    copy_project(checkout)
     (checkout / "own").mkdir()
     (checkout / "own/hwloc.pc").write_text(f"libdir={checkout}/own\nName: hwloc\nDescription: mine\nVersion: 2\n")
     subprocess.run(["meson", "setup", tmp_path / "build", checkout, "-Dstatic=false"], check=True, stdout=subprocess.DEVNULL,

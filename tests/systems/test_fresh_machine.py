@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from cluster import HOME, launchers, slurm
-from cluster.cluster import PROGRAM
 from cluster.debian_roots import BARE_DEBIAN_13, FOLDER
 from cluster.host import UID
-from support import finding, loud
+from support import copy_project, finding, loud
 
 pytestmark = pytest.mark.spinning
-PROJECT = PROGRAM.parents[1]
 CHECKOUT = "/srv/clustercheck"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 MARKER = f'#include <fcntl.h>\n__attribute__((constructor)) static void mark(void) {{ creat("{HOME}/ran", 0600); }}'
@@ -27,8 +25,7 @@ class FreshMachine:
         self.checkout = Path(f"{self.root}{CHECKOUT}")
         self.remove()
         subprocess.run(["cp", "-a", BARE_DEBIAN_13.folder(), self.root], check=True)
-        shutil.copytree(PROJECT, self.checkout, symlinks=True,
-                        ignore=lambda folder, names: [one for one in names if folder == str(PROJECT) and one.startswith(("build", ".git"))])
+        copy_project(self.checkout)
         for path in ("/etc/hosts", "/etc/resolv.conf", CERTIFICATES):
             self.add(path, path)
         (self.root / "home/user").mkdir()
@@ -45,10 +42,12 @@ class FreshMachine:
 
     def type(self, command, path="/usr/local/bin:/usr/sbin:/usr/bin", **variables):
         """The mounts and the processes end with the command."""
-        enter = (f"mount --rbind {self.root} {self.root}; mount -t proc proc {self.root}/proc; mount --rbind /sys {self.root}/sys;"
-                 f"mount --rbind /dev {self.root}/dev; mount -t tmpfs tmpfs {self.root}/dev/shm;"
+        enter = (f"mount --rbind {self.root} {self.root}; mount -t proc proc {self.root}/proc;"
+                 f"mount --rbind /sys {self.root}/sys; mount --rbind /dev {self.root}/dev;"
+                 f"mount -t tmpfs tmpfs {self.root}/dev/shm;"
                  f'exec {shutil.which("chroot")} --userspec={self.owner}:{self.owner} {self.root} env -C {CHECKOUT} "$@"')
-        variables |= {"PATH": path, "HOME": "/home/user", "SSL_CERT_FILE": CERTIFICATES, "CLUSTERCHECK_MESON_OPTIONS": "--werror"}
+        variables |= {"PATH": path, "HOME": "/home/user", "SSL_CERT_FILE": CERTIFICATES,
+                      "CLUSTERCHECK_MESON_OPTIONS": "--werror"}
         return subprocess.run(["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec", enter, "sh",
                                *(f"{name}={value}" for name, value in variables.items()), *command.split()],
                               env={"PATH": os.environ["PATH"]}, stdin=subprocess.DEVNULL, capture_output=True, text=True)
