@@ -14,7 +14,10 @@
 
 int main(int count, char** /*arguments*/) {
 #ifdef WITH_UNWINDER
-  dwfl_getthread_frames(dwfl_begin(nullptr), dwfl_linux_proc_report(nullptr, 0), nullptr, nullptr);
+  const Dwfl_Callbacks callbacks{};
+  Dwfl* const session = dwfl_begin(&callbacks);
+  dwfl_getthread_frames(
+      session, dwfl_linux_proc_report(session, 0), [](Dwfl_Frame*, void*) { return 0; }, nullptr);
 #endif
   hwloc_topology_t topology = nullptr;
   return hwloc_topology_init(&topology) + hwloc_topology_load(topology) + ares_library_init(0) +
