@@ -51,6 +51,8 @@ def test_stacks_with_signed_return_addresses(arm):
     job = LiveJob(arm).start(["ssh", "node1", *MPIRUN, "/opt/app/stuck", "receive", "1"]).await_ranks(2)
     arm.guests[0].root("echo 2 > /proc/sys/kernel/perf_event_paranoid")
     arm.guests[1].root("echo 2 > /proc/sys/kernel/perf_event_paranoid")
-    result = arm.type_on_guest([*CLUSTERCHECK, "--hung", "--stacks"]).wait(900)
-    groups = {group["call"]: group["function"] for group in result.report["job"]["groups"]}
-    assert groups["MPI_Recv"] == "receive_halo", (result.report["job"], job.output)
+    # Several looks, since only some samples fall where the stack cannot be unwound.
+    for _ in range(5):
+        result = arm.type_on_guest([*CLUSTERCHECK, "--hung", "--stacks"]).wait(900)
+        groups = {group["call"]: group["function"] for group in result.report["job"]["groups"]}
+        assert groups == {"MPI_Recv": "receive_halo", "MPI_Barrier": "end_step"}, (result.report["job"], job.output)

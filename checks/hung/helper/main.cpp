@@ -133,16 +133,17 @@ void open_session() {
     throw Obstacle{"the rank's program and libraries cannot be read"};
 }
 
-// Some instructions, as in hand-written code, have no rule for finding the caller. Among thousands of ranks
-// one is always at such a place, so the sample is then taken again.
+// Some instructions have no rule for finding the caller: hand-written code, and on Arm the linker's stubs and
+// the vDSO, where a polling rank spends a tenth of its time. The stack then ends early, with or without an
+// error, and the sample is taken again.
 void print_sample() {
-  constexpr int most_tries = 3, fewest_frames = 4;
+  constexpr int most_tries = 6, fewest_frames = 4;
   for (int tries = 1;; ++tries) {
     target.capture = capture_thread(target.process);
     if (target.session == nullptr) open_session();
     target.frames = 0;
-    const bool is_whole = dwfl_getthread_frames(target.session, target.process, print_frame, nullptr) == 0;
-    if (is_whole || target.frames >= fewest_frames || tries == most_tries) break;
+    dwfl_getthread_frames(target.session, target.process, print_frame, nullptr);
+    if (target.frames >= fewest_frames || tries == most_tries) break;
     std::puts("discard");
     usleep(1000);
   }
