@@ -11,7 +11,7 @@
 #   --as-needed                                             would drop libpthread
 #   a run path                                              would give this machine's libraries to the job
 helper_args = ['-fno-sanitize=all', '-fno-profile-arcs', '-fno-stack-protector', '-fno-exceptions', '-fno-rtti',
-               '-fvisibility=default']
+               '-fvisibility=default', '-D_GLIBCXX_NO_ASSERTIONS']
 # Some distributions define these through -Wp, which only -Wp can undo.
 foreach macro : ['_FORTIFY_SOURCE', '_GLIBCXX_ASSERTIONS', '_FILE_OFFSET_BITS', '_TIME_BITS']
   helper_args += '-Wp,-U' + macro
