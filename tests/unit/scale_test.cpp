@@ -134,7 +134,7 @@ TEST_CASE("rarer findings") {
                         cpu.model = "Neoverse-V2";
                         cpu.cores *= 2;
                       }),
-           "cpu.architecture-mismatch 2 3");
+           "cpu.architecture-mismatch [2-3]");
   CHECK_EQ(with_facts(dns::ask_servers,
                       [](HostId host, auto& servers) {
                         if (host == 3) servers.answers[0].state = dns::ServerState::slow;
