@@ -15,7 +15,9 @@ EXAMPLES = [example for page in (PAGE, PAGE.parents[1] / "README.md", PAGE.with_
 
 
 def clustercheck(*arguments, content=b""):
-    return subprocess.run([PROGRAM, "--config", "/dev/null", *arguments], input=content, capture_output=True).stdout.decode()
+    """Without variables, since Python's readline may set COLUMNS."""
+    return subprocess.run([PROGRAM, "--config", "/dev/null", *arguments], input=content, capture_output=True,
+                          env={}).stdout.decode()
 
 
 def findings_in(lines):
