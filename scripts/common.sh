@@ -13,7 +13,7 @@ guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-provid
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema rpm)
 test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
   python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core environment-modules squashfs-tools umoci
-  "${offline_test_packages[@]}")
+  valgrind "${offline_test_packages[@]}")
 
 # What Debian lacks, by the folder that it gets.
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}

@@ -1,6 +1,7 @@
 """What makes a dynamic build harmless on other hosts, on small programs."""
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from support import copy_project
 
 PROJECT = Path(__file__).resolve().parents[2]
 PRINTER = r"""#include <cstdio>
-#include <cstdlib>
-int main(int, char** words) {
+#include <sys/auxv.h>
+int main(int, char** words, char** variables) {
   char name[20] = "";
-  printf("%s %s %s", words[1], getenv("LD_PRELOAD"), fgets(name, sizeof name, fopen("/proc/self/comm", "r")));
+  while (*variables != nullptr) puts(*variables++);
+  printf("%s %s %s", words[1], (char*)getauxval(AT_EXECFN), fgets(name, sizeof name, fopen("/proc/self/comm", "r")));
 }"""
 PROFILER = '#include <cstdio>\n__attribute__((constructor)) static void start() { puts("profiled"); }'
 
@@ -34,7 +36,13 @@ def test_a_preloaded_library_does_not_start_and_the_variable_stays(tmp_path):
     plain = compile_to(tmp_path / "plain", PRINTER)
     ours = compile_to(tmp_path / "ours", PRINTER, PROJECT / "meson/libraries/dynamic/preload.cpp", "-O2", "-Wl,--gc-sections")
     outputs = [subprocess.check_output([one, "word"], env={"LD_PRELOAD": profiler}, text=True) for one in (plain, ours)]
-    assert outputs == [f"profiled\nword {profiler} plain\n", f"word {profiler} ours\n"]
+    assert outputs == [f"profiled\nLD_PRELOAD={profiler}\nword {plain} plain\n", f"LD_PRELOAD={profiler}\nword {ours} ours\n"]
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+def test_it_starts_under_valgrind_which_always_preloads(tmp_path):
+    ours = compile_to(tmp_path / "ours", PRINTER, PROJECT / "meson/libraries/dynamic/preload.cpp")
+    assert subprocess.check_output(["valgrind", "-q", ours, "word"], text=True).endswith(f"word {ours} ours\n")
 
 
 @pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
