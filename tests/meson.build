@@ -22,8 +22,10 @@ if has_doctest
   # The example of docs/writing-a-check.md, which is built here and nowhere else.
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',
                         '../examples/checks/ram/operations.cpp')
+  with_run_path = shared_module('with-run-path', '../meson/helpers/empty.cpp', build_by_default: false,
+                                link_args: '-Wl,-rpath,$ORIGIN/../planted:/nonexistent/kept')
   units = executable('units', unit_sources, 'fuzz/targets.cpp', link_with: simulation, dependencies: [everything, doctest],
                      include_directories: include_directories('../examples/checks'),
-                     override_options: ['unity=on', 'unity_size=12'], build_by_default: false)
+                     override_options: ['unity=on', 'unity_size=12'], link_depends: with_run_path, build_by_default: false)
   test('units', units, timeout: 600)
 endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/digest.hpp"
+#include "lib/base/elf.hpp"
 #include "trial/host.hpp"
 
 namespace cc {
@@ -46,7 +47,7 @@ bool install(const std::string& path, std::string_view content) {
 // A link to the cached probe takes no room and no time.
 bool install_stand_in(const std::string& path) {
   return link(cached_probe_path().c_str(), path.c_str()) == 0 ||
-         install(path, Root().map("/proc/self/exe", 1U << 30U).bytes());
+         install(path, with_absolute_run_path(std::string(Root().map("/proc/self/exe", 1U << 30U).bytes())));
 }
 
 // A policy such as fapolicyd's refuses files that have every permission, so only an attempt tells. Without

@@ -249,6 +249,19 @@ std::string expand_origin(const std::string& run_path, const std::string& file) 
   return replace_all(replace_all(run_path, "${ORIGIN}", dir_name(file)), "$ORIGIN", dir_name(file));
 }
 
+std::string with_absolute_run_path(std::string content) {
+  const Elf elf = read_elf(content);
+  for (const std::string& run_path : {elf.rpath, elf.runpath}) {
+    const auto place = elf.dynamic_names.find(run_path + '\0');
+    if (run_path.empty() || place == std::string_view::npos) continue;
+    const Strings kept = without(split(run_path, ":"), [](const auto& one) { return !one.starts_with("/"); });
+    const std::string safe = (kept.empty() ? "/" : join(kept, ":")) + '\0';
+    content.replace(static_cast<std::size_t>(elf.dynamic_names.data() - content.data()) + place, safe.size(),
+                    safe);
+  }
+  return content;
+}
+
 Strings version_strings(std::string_view content) {
   constexpr std::size_t longest = 14;
   Strings versions;

@@ -69,5 +69,8 @@ Strings interpreter_line(std::string_view content);
 Strings version_strings(std::string_view content);
 // A run path with $ORIGIN replaced by the folder of `file`.
 std::string expand_origin(const std::string& run_path, const std::string& file);
+// A program for running from a folder such as /tmp, where $ORIGIN/../lib could be anyone's. Only the absolute
+// folders of its run path are left.
+std::string with_absolute_run_path(std::string content);
 
 }  // namespace cc

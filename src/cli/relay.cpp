@@ -6,6 +6,7 @@
 #include "cli/run.hpp"
 #include "job/live_launchers.hpp"
 #include "lib/base/digest.hpp"
+#include "lib/base/elf.hpp"
 #include "lib/slurm/jobs.hpp"
 #include "lib/slurm/slurm.hpp"
 #include "redact/hiding.hpp"
@@ -94,7 +95,7 @@ Millis patience_with_node(const Options& options) {
 
 // Returns the last line that the step has printed.
 std::string run_on_node(const SlurmJob& job, const Options& options, const std::string& request) {
-  const std::string program = read_input("/proc/self/exe", 1U << 30U);
+  const std::string program = with_absolute_run_path(read_input("/proc/self/exe", 1U << 30U));
   const Strings task{
       "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
       relay_option};

@@ -77,6 +77,21 @@ TEST_CASE("versions and interpreters in a file") {
   CHECK(read_elf(shell.substr(0, shell.size() / 2)).truncated);
 }
 
+TEST_CASE("a program that is copied keeps only the absolute folders of its run path") {
+  const std::string program =
+      Root().read(dir_name(*Root().resolve("/proc/self/exe")) + "/libwith-run-path.so").value();
+  const auto run_path = [](const std::string& content) {
+    const Elf elf = read_elf(content);
+    return elf.rpath + elf.runpath;
+  };
+  REQUIRE(contains(run_path(program), "$ORIGIN/../planted:/nonexistent/kept"));
+  const std::string copy = with_absolute_run_path(program);
+  CHECK(contains(run_path(copy), "/nonexistent/kept"));
+  CHECK_FALSE(contains(run_path(copy), "ORIGIN"));
+  CHECK_EQ(copy.size(), program.size());
+  CHECK_EQ(read_elf(copy).needed, read_elf(program).needed);
+}
+
 TEST_CASE("a site check's output") {
   CHECK_EQ(encode(site::parse_values("chatter\r\n a = b=c \r\n#d=e\n")).dump(), R"({"a":"b=c"})");
   CHECK_EQ(encode(site::parse_values(R"( {"a": "b", "c": [1, true]})")).dump(),
