@@ -30,5 +30,6 @@ dependencies:
   # For the tests.
   - doctest
   - jsonschema
+  - openssh
   - pytest
   - pytest-xdist
