@@ -6,11 +6,9 @@
 #   built_with, built_without    for --version -v
 packages = {'nettle': 'nettle', 'hwloc': 'hwloc', 'cares': 'libcares', 'ssh2': 'libssh2', 'crypto': 'libcrypto', 'z': 'zlib'}
 libraries = {}
-linked = []
 built_with = []
 foreach name, package : packages
   libraries += {name: dependency(package)}
-  linked += libraries[name]
   built_with += package + ' ' + libraries[name].version()
 endforeach
 
