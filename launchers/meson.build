@@ -37,8 +37,8 @@ configure_file(input: 'launcher_list.hpp.in', output: 'launcher_list.hpp', confi
 layers += {
   'launchers': {'head': launcher_sources},
   'launchers/line': {
-    'head': files('line/enclosure.cpp', 'line/launch_line.cpp', 'line/live_line.cpp', 'line/meanings.cpp', 'line/option_files.cpp',
-                  'line/option_table.cpp', 'line/rewriting.cpp', 'line/screening.cpp', 'line/ssh_guard.cpp',
-                  'line/suspects.cpp', 'line/trial_line.cpp', 'line/unknown_options.cpp'),
+    'head': files('line/enclosure.cpp', 'line/launch_line.cpp', 'line/live_line.cpp', 'line/meanings.cpp',
+                  'line/option_files.cpp', 'line/option_table.cpp', 'line/outputs.cpp', 'line/rewriting.cpp',
+                  'line/unknown_options.cpp'),
   },
 }

@@ -1,11 +1,12 @@
 # The program around the checks. meson.build at the top says what the keys mean.
+subdir('trial')
 layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/inquiry.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
-                  'job/other_files.cpp', 'job/program_guesser.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
+                  'job/other_files.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {
@@ -16,11 +17,7 @@ layers += {
     'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                                 command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),
   },
-  'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp', 'collect/trial_stage.cpp')},
-  'src/experiments': {
-    'head': files('experiments/comparison.cpp', 'experiments/host_search.cpp', 'experiments/investigation.cpp',
-                  'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
-  },
+  'src/collect': {'head': files('collect/collect.cpp', 'collect/dispatcher.cpp')},
   'src/compare': {
     'head': files('compare/accept.cpp', 'compare/attributes.cpp', 'compare/baseline.cpp', 'compare/capacity.cpp',
                   'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp', 'compare/updates.cpp'),
@@ -37,8 +34,7 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/cli': {
-    'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/inner_trial.cpp', 'cli/launches.cpp',
-                  'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp',
+    'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/inner_trial.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp',
                   'cli/requests.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
     'head_apart': [files('cli/options.cpp'),
                    custom_target(input: 'cli/relay.sh', output: 'embedded_relay_script.cpp',

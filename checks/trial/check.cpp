@@ -1,7 +1,7 @@
 // What each trial launch showed, and what it could not.
-#include "trial/launches.hpp"
+#include "trial/results.hpp"
 #include "trial/overview.hpp"
-#include "trial/precautions.hpp"
+#include "trial/core_guard.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -131,7 +131,7 @@ std::string symptom_of(const Overview& overview) {
   return text("{} {}", name_of(stage), gist_of(words));
 }
 
-// This check plans nothing. The pipeline's trial stage makes the launches, and the check judges them.
+// This check plans nothing. src/trial makes the launches, and the check judges them.
 class TrialCheck final : public Check {
  public:
   CheckInfo info() const override {

@@ -233,3 +233,8 @@ inline bool steers_threads(std::string_view variable) {
 }
 
 }  // namespace cc::checks::trial
+
+// src/trial, which gathers these facts.
+namespace cc::trial {
+using namespace checks::trial;
+}

@@ -1,6 +1,6 @@
 #include "trial/overview.hpp"
 
-#include "trial/precautions.hpp"
+#include "trial/core_guard.hpp"
 
 namespace cc::checks::trial {
 namespace {
@@ -41,7 +41,7 @@ Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
   }
 }
 
-Obstacle Overview::obstacle() const {
+TrialObstacle Overview::obstacle() const {
   // Snapshots of release 0.1 do not say which obstacles were doubts.
   if (!line.obstacle.empty())
     return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};
@@ -85,6 +85,7 @@ Obstacle Overview::obstacle() const {
   return {replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second))};
 }
 
+// Larger launches are silent for longer: 0.5% of --timeout more for each of the first 1,000 hosts.
 Millis Overview::patience() const {
   const Millis usual =
       Millis(cluster.options.timeout_ms) * (200 + std::min<long>(std::ssize(line.hosts), 1000)) / 200;

@@ -18,11 +18,6 @@ enum class Course {
 // Added to the label of the look that follows a failure.
 inline constexpr const char* last_look = "-last";
 
-struct Obstacle {
-  std::string reason;     // empty if nothing stands in the trial's way
-  bool is_doubt = false;  // it is unclear what the launch would do, so the run is incomplete
-};
-
 class Overview {
  public:
   Overview(const Cluster& cluster, const TrialLine& line);
@@ -35,7 +30,7 @@ class Overview {
   int started = 0, announced = 0;  // ranks
 
   // Why the trial cannot be run.
-  Obstacle obstacle() const;
+  TrialObstacle obstacle() const;
   Course course() const;
   RankStage failed_stage() const;  // of a launch that failed or stalled
   bool has_had_last_look() const;

@@ -23,6 +23,7 @@ struct Host {
   CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm, address)
 
   const std::string& login_name() const { return address.empty() ? name : address; }
+  const std::string& name_in_scheduler() const { return node_name.empty() ? name : node_name; }
 };
 
 // A way of writing a host list that at least one launcher does not read as it is meant.

@@ -1,8 +1,6 @@
 // The launcher on the head, and what its launch line asks for.
 #pragma once
 
-#include <utility>
-
 #include "lib/base/codec.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/containers.hpp"
@@ -76,17 +74,6 @@ struct OptionSpan {
   CC_FIELDS(key, first, count, confidential)
 };
 
-// What an option decides, as far as that limits the experiments that leave it out.
-enum class PartEffect { hosts_or_ranks, placement, other };
-
-// An option with its values, or other words of a launch line.
-struct LinePart {
-  std::string key;  // as in OptionSpan; empty if no fix replaces it
-  Strings words;
-  int first = 0, count = 0;  // of an option that stands in the launch line itself
-  PartEffect effect = PartEffect::hosts_or_ranks;
-};
-
 // In a trial's line, these words stand for paths that are only known once the hosts are prepared.
 constexpr const char* stand_in_word = "@STAND-IN@";
 // With a program's number after it: a stand-in that takes the place of just one word, and ignores the rest.
@@ -94,6 +81,11 @@ constexpr const char* named_stand_in_word = "@NAMED-STAND-IN@";
 constexpr const char* hostfile_word = "@HOSTFILE@";
 // This word stands for a random number, by which the trial recognises its daemons.
 constexpr const char* mark_number_word = "@MARK@";
+
+struct TrialObstacle {
+  std::string reason;     // empty if nothing stands in the trial's way
+  bool is_doubt = false;  // it is unclear what the launch would do, so the run is incomplete
+};
 
 // A launch line whose programs are replaced by a stand-in, which takes the program's number as its argument.
 struct TrialLine {
@@ -174,26 +166,9 @@ struct Launch {
             by_full_path, no_prefix, oversubscribe, hardware_threads, unbound, no_local,
             keeps_environment_back, sends_program, allows_root, directory)
 
-  // Never saved: what follows the launcher, with stand-ins and without the options that have side effects.
-  std::vector<LinePart> harmless_parts;
-  Strings shaping_wrappers;  // the words before the launcher that the trial keeps
-  Strings file_parameters;   // the MCA parameters that lead to parameter files, as NAME=VALUE
-  bool starts_by_consent =
-      false;                 // --program allows a first word that is no known launcher or harmless wrapper
-  bool is_verbatim = false;  // that word is a site's launcher script, to which the trial adds no option
-  bool has_only_loopback = false;   // for the trial in an image
+  // Never saved.
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have
-  int hosts_to_choose_from = 0;     // the size of the allocation; 0 if the line picks its own hosts
-  std::string trial_obstacle;
-  bool trial_in_doubt = false;
 
-  // Both keep the first reason that they are given, but a doubt replaces a reason from forbid_trial.
-  void forbid_trial(const std::string& reason) {
-    if (trial_obstacle.empty()) trial_obstacle = reason;
-  }
-  void doubt_trial(const std::string& reason) {
-    if (!std::exchange(trial_in_doubt, true)) trial_obstacle = reason;
-  }
   bool has_enclosure() const {
     return any_in(programs, [](const Program& program) { return program.enclosure.exists(); });
   }

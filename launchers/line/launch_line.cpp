@@ -5,7 +5,6 @@
 #include "launchers/line/enclosure.hpp"
 #include "launchers/line/meanings.hpp"
 #include "launchers/line/option_table.hpp"
-#include "launchers/line/screening.hpp"
 #include "launchers/line/unknown_options.hpp"
 
 namespace cc {
@@ -35,25 +34,92 @@ class LineParser {
         interpreter_(line_, grammar_, setting_sources(launcher)) {}
 
   LaunchLine parse(const Strings& argv) {
+    line_.standing = context_.standing;
     launch_.argv = argv;
     launch_.launcher_at = static_cast<int>(
         std::max(argv.size() - look_through_launcher(argv).command.size(), context_.launcher_at));
+    launch_.launcher_is_unknown = context_.standing != LauncherStanding::known;
     launch_.by_full_path = launch_.launcher_word().starts_with("/");
     launch_.mapping = grammar_.default_mapping;
     note_assignments(argv, 1, launch_.launcher_at);
-    read_programs(argv, launch_.launcher_at + 1);
-    if (!interpreter_.app_file.empty()) read_app_file();
-    if (interpreter_.has_rank_table && launch_.programs.size() == 1) read_rank_table();
-    if (launch_.programs.empty() ||
-        any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
-      launch_.doubt_trial("the launch line has no program");
-    for (auto& program : launch_.programs)
-      if (program.directory.empty() && grammar_.first_directory_is_global)
-        program.directory = launch_.programs.front().directory;
+    if (context_.standing == LauncherStanding::site_script)
+      read_site_script();
+    else
+      read_launchers_words();
+    note_unknown_wrapper();
     return std::move(line_);
   }
 
  private:
+  void read_launchers_words() {
+    read_all_programs();
+    if (launch_.programs.empty() ||
+        any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
+      line_.ambiguities.emplace_back("the launch line has no program");
+    for (LinePart& part : line_.parts) note_side_effects(part);
+    for (std::size_t number = 0; number < launch_.programs.size(); ++number) {
+      const Enclosure& enclosure = line_.enclosures[number];
+      if (!enclosure.by_consent) note_shaping_wrappers(launch_.programs[number].command);
+      note_shaping_wrappers(enclosure.command);
+    }
+  }
+
+  // The script may have options of its own, so those of the launcher are read only as far as that makes sense.
+  void read_site_script() {
+    try {
+      read_all_programs();
+    } catch (const Error&) {
+      const Launch words_only{.argv = launch_.argv, .launcher_at = launch_.launcher_at};
+      line_ = {.launch = words_only, .standing = line_.standing};
+      launch_.launcher_is_unknown = true;
+    }
+    read_named_programs(context_, line_);
+    launch_.left_to_trial = {launch_.launcher_word()};
+  }
+
+  void read_all_programs() {
+    read_programs(launch_.argv, launch_.launcher_at + 1);
+    if (!interpreter_.app_file.empty()) read_app_file();
+    if (interpreter_.has_rank_table && launch_.programs.size() == 1) read_rank_table();
+    for (auto& program : launch_.programs)
+      if (program.directory.empty() && grammar_.first_directory_is_global)
+        program.directory = launch_.programs.front().directory;
+  }
+
+  // Such a wrapper may change all that the launcher gets, so the rules are unsure of the line.
+  void note_unknown_wrapper() {
+    const std::size_t first = launch_.argv.size() - look_through_launcher(launch_.argv).command.size();
+    if (std::cmp_less(first, launch_.launcher_at)) launch_.unread_options.push_back(launch_.argv[first]);
+  }
+
+  void note_shaping_wrappers(const Strings& command) {
+    for (const WrapperStep& step : look_through_wrappers(command).steps)
+      if (step.use == WrapperUse::shaping) add_once(launch_.left_to_trial, step.words.front());
+  }
+
+  void note_side_effects(LinePart& part) {
+    if (part.kind == LinePart::Kind::unknown_option) return note_unknown_option(part);
+    if (part.option == nullptr) return;
+    launch_.has_prolog |= part.option->meaning == Meaning::prolog;
+    launch_.in_container |= part.option->meaning == Meaning::container;
+    launch_.sends_program |= part.option->meaning == Meaning::sends_program;
+    const std::optional<OutputFile> file = output_of(part);
+    if (!file) return;
+    const bool has_own_directory =
+        part.program < launch_.programs.size() && !launch_.programs[part.program].directory.empty();
+    const bool is_unplaced =
+        contains(dir_name(file->path), "%") || (has_own_directory && !file->path.starts_with("/"));
+    part.output = is_unplaced ? LinePart::Output::unknown_place : LinePart::Output::known_place;
+    if (!is_unplaced) launch_.outputs.push_back(*file);
+  }
+
+  void note_unknown_option(const LinePart& part) {
+    const std::string written = part.written_name();
+    launch_.unknown_options.push_back(written);
+    const std::string owners = options_.owners_of(option_name(written));
+    if (!owners.empty() && !launch_.launcher_is_unknown) launch_.foreign_options[written] = owners;
+  }
+
   void read_programs(const Strings& words, std::size_t at) {
     while (at < words.size()) {
       const auto end = std::find(words.begin() + static_cast<long>(at), words.end(), ":");
@@ -64,28 +130,36 @@ class LineParser {
       while (cursor.at < cursor.end && !cursor.is_plain(cursor.at) && words[cursor.at] != "--")
         read_option(cursor);
       if (cursor.at < cursor.end && words[cursor.at] == "--") ++cursor.at;
-      read_rest_of_part(cursor);
-      if (end != words.end()) launch_.harmless_parts.push_back({"", {":"}});
+      if (cursor.at < cursor.end) read_rest_of_part(cursor);
+      if (end != words.end()) add_part({.kind = LinePart::Kind::colon, .words = {":"}});
       at = cursor.end + 1;
     }
   }
 
   void read_rest_of_part(const Cursor& cursor) {
-    const std::size_t number = launch_.programs.size() - 1;
-    Program& program = launch_.programs.back();
-    if (cursor.at < cursor.end && cursor.program_is_certain) {
+    const auto kind = cursor.program_is_certain ? LinePart::Kind::command : LinePart::Kind::unknown_words;
+    add_part({.kind = kind, .words = cursor.rest()});
+    if (cursor.program_is_certain)
       read_command(cursor);
-      launch_.harmless_parts.push_back({"", {stand_in_word, std::to_string(number)}});
-    } else if (find_named_program(cursor.rest(), context_)) {
-      launch_.harmless_parts.push_back(
-          {"", enclose_in_unknown_words(cursor.rest(), number, context_, program)});
-    }
+    else if (find_named_program(cursor.rest(), context_.named_programs))
+      line_.enclosures.back() = read_named_program(cursor.rest(), context_, launch_.programs.back());
+  }
+
+  void add_part(LinePart part) {
+    part.program = launch_.programs.size() - 1;
+    line_.parts.push_back(std::move(part));
+  }
+
+  void forget_programs() {
+    launch_.programs.clear();
+    line_.enclosures.clear();
   }
 
   void begin_program() {
     if (launch_.programs.size() == most_programs)
       throw Error("the launch line has more than {} programs", most_programs);
     launch_.programs.emplace_back();
+    line_.enclosures.emplace_back();
   }
 
   void read_option_variables() {
@@ -95,14 +169,16 @@ class LineParser {
       // Such a variable may also take a word, as in I_MPI_PERHOST=all.
       const bool is_usable =
           !value.empty() && (options_.find(name)->meaning != Meaning::ranks_per_host || to_integer(value));
-      if (is_usable) interpreter_.apply(name, *options_.find(name), {value}, unused);
+      if (!is_usable) continue;
+      interpreter_.apply(name, *options_.find(name), {value}, unused);
+      add_part({.kind = LinePart::Kind::implied_option, .name = name, .option = options_.find(name)});
     }
   }
 
   void read_command(const Cursor& cursor) {
     Program& program = launch_.programs.back();
     program.command = cursor.rest();
-    read_program(program, cursor.words == launch_.argv ? cursor.at : 0, context_, launch_);
+    line_.enclosures.back() = read_program(cursor.words == launch_.argv ? cursor.at : 0, context_, program);
     const Invocation invocation = look_through_wrappers(program.command);
     note_assignments(cursor.words, cursor.at + 1,
                      invocation.is_tail_of_words ? cursor.end - invocation.command.size() : cursor.end);
@@ -127,8 +203,9 @@ class LineParser {
   // As in "apptainer exec --env TOKEN=x", where no fix may take the assignment from its option.
   void hide_assignments_of_enclosure(const Cursor& cursor, std::size_t words_behind_wrappers) {
     const Program& program = launch_.programs.back();
-    if (!program.enclosure.exists() && !is_container_runtime(program.path)) return;
-    const std::size_t end = cursor.end - (program.enclosure.exists() ? program.arguments.size() : 0);
+    const bool is_enclosed = line_.enclosures.back().exists();
+    if (!is_enclosed && !is_container_runtime(program.path)) return;
+    const std::size_t end = cursor.end - (is_enclosed ? program.arguments.size() : 0);
     for (std::size_t at = cursor.end - words_behind_wrappers; at < end; ++at) {
       const std::string& word = cursor.words[at];
       if (is_assignment(word.starts_with("-") ? after(word, "=") : word))
@@ -149,20 +226,18 @@ class LineParser {
   }
 
   void read_app_file() {
-    const Strings words = split(join(lines_of(interpreter_.app_file), " : "));
-    const std::string file = std::exchange(interpreter_.app_file, "");
-    launch_.programs.clear();
+    line_.app_file = std::exchange(interpreter_.app_file, "");
+    const Strings words = split(join(lines_of(line_.app_file), " : "));
+    forget_programs();
     read_programs(words, 0);
-    if (!interpreter_.app_file.empty()) launch_.doubt_trial(file + " names a further file of programs");
-    for (const LinePart& part : launch_.harmless_parts)
-      if (contains_any(join(part.words, " "), {"\"", "'", "\\"}))
-        launch_.doubt_trial("an option in " + file + " is quoted");
+    if (!interpreter_.app_file.empty())
+      line_.ambiguities.push_back(line_.app_file + " names a further file of programs");
   }
 
-  // Reads the table of srun --multi-prog. One stand-in serves all lines, and picks its own by task number.
+  // The line's program is a table, with task numbers and a command on each line.
   void read_rank_table() {
     const Program table = launch_.programs.front();
-    launch_.programs.clear();
+    forget_programs();
     for (const auto& line : table.path.empty() ? Strings{} : lines_of(table.path)) {
       const Strings words = split(line);
       if (words.size() < 2) throw Error("{}: '{}' names no program", table.path, shorten(line, 40));
@@ -172,7 +247,7 @@ class LineParser {
       launch_.programs.back().tasks = words.front();
       read_command({words, 1, words.size()});
       if (!contains(launch_.programs.back().path, "%")) continue;
-      launch_.doubt_trial("a program's name depends on its task");
+      line_.ambiguities.emplace_back("a program's name depends on its task");
       launch_.programs.back().path.clear();
     }
   }
@@ -195,13 +270,22 @@ class LineParser {
     OptionSpan span{"", static_cast<int>(first), static_cast<int>(cursor.at - first)};
     interpreter_.apply(name, *option, values, span);
     if (!span.key.empty()) add_span(cursor.words, span);
-    const Strings words = screen_option({*option, cursor.slice(first, cursor.at), values}, context_, launch_);
-    add_option({span.key, words, span.first, span.count, effect_of(name, option->meaning)}, cursor);
+    add_option({.key = span.key,
+                .effect = effect_of(name, option->meaning),
+                .name = name,
+                .option = option,
+                .values = values},
+               first, cursor);
   }
 
-  void add_option(LinePart part, const Cursor& cursor) {
-    if (cursor.words != launch_.argv) part.first = part.count = 0;
-    launch_.harmless_parts.push_back(std::move(part));
+  // The option's words go from `first` to the cursor.
+  void add_option(LinePart part, std::size_t first, const Cursor& cursor) {
+    part.words = cursor.slice(first, cursor.at);
+    if (cursor.words == launch_.argv) {
+      part.first = static_cast<int>(first);
+      part.count = static_cast<int>(cursor.at - first);
+    }
+    add_part(std::move(part));
   }
 
   // In "-hosts a:1, b:1" the launcher would take b:1 for the program.
@@ -225,8 +309,7 @@ class LineParser {
     for (const LaunchOption* flag = options_.find(name);
          flag != nullptr && flag->values == 0 && !values.empty() && !is_digit(values[0][0]);
          flag = options_.find(name)) {
-      if (flag->meaning == Meaning::no_trial)
-        launch_.doubt_trial(text("a trial cannot be made with -{}", name));
+      add_part({.kind = LinePart::Kind::implied_option, .name = name, .option = flag});
       if (flag->meaning != Meaning::cosmetic && flag->meaning != Meaning::none)
         launch_.unread_options.push_back(word);
       name = values[0].substr(0, 1);
@@ -250,16 +333,16 @@ class LineParser {
 
   void read_unknown_option(const std::string& name, Cursor& cursor) {
     const std::size_t first = cursor.at++;
-    const std::string written = before(cursor.words[first], "=");
-    launch_.unknown_options.push_back(written);
-    if (const std::string owners = options_.owners_of(option_name(written)); !owners.empty())
-      launch_.foreign_options[written] = owners;
-    skip_unknown_option(name, options_, context_, cursor, launch_);
+    const bool is_program_clear = skip_unknown_option(options_, context_, cursor);
     if (contains(join(cursor.slice(first, cursor.at), " "), "="))
       add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
-    add_option({"", cursor.slice(first, cursor.at), static_cast<int>(first),
-                static_cast<int>(cursor.at - first), PartEffect::placement},
-               cursor);
+    const std::string& word = cursor.words[first];
+    add_option({.kind = LinePart::Kind::unknown_option,
+                .effect = PartEffect::placement,
+                .name = name,
+                .values = contains(word, "=") ? Strings{after(word, "=")} : cursor.slice(first + 1, cursor.at),
+                .hides_program = !is_program_clear},
+               first, cursor);
   }
 
   const LaunchContext& context_;
@@ -271,6 +354,23 @@ class LineParser {
 };
 
 }  // namespace
+
+std::string LinePart::written_name() const {
+  const std::string& word = words.front();
+  const bool has_value_attached =
+      kind == Kind::option && words.size() == 1 && values.size() == 1 && !contains(word, "=");
+  return has_value_attached ? word.substr(0, word.size() - values[0].size()) : before(word, "=");
+}
+
+bool is_plain_file(const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }
+
+LaunchContext context_on_this_host(std::function<std::string(const std::string&)> read_file) {
+  return {
+      .is_program = [](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
+      .read_file = std::move(read_file),
+      .is_plain_file = is_plain_file,
+      .variable = environment};
+}
 
 Invocation look_through_launcher(const Strings& argv) {
   Invocation invocation = look_through_wrappers(argv);

@@ -16,18 +16,9 @@ void Interpreter::apply(const std::string& name, const LaunchOption& option, con
                         OptionSpan& span) {
   const std::string value = values.empty() ? "" : values.front();
   switch (option.meaning) {
-    case Meaning::unread: launch_.unread_options.push_back("--" + name); break;
-    case Meaning::parameter_file:
-      launch_.unread_options.push_back("--" + name);
-      launch_.file_parameters.push_back("mca_base_param_file_prefix=" + value);
-      break;
+    case Meaning::unread:
+    case Meaning::parameter_file: launch_.unread_options.push_back("--" + name); break;
     case Meaning::resources: launch_.asks_for_resources = true; break;
-    case Meaning::prolog: launch_.has_prolog = true; break;
-    case Meaning::no_trial: launch_.doubt_trial(text("a trial cannot be made with --{}", name)); break;
-    case Meaning::container:
-      launch_.in_container = true;
-      launch_.forbid_trial("the stand-in is not inside the container's image");
-      break;
     case Meaning::prefix:
     case Meaning::no_prefix:
       launch_.prefix = value;
@@ -35,7 +26,6 @@ void Interpreter::apply(const std::string& name, const LaunchOption& option, con
       span.key = "prefix";
       break;
     case Meaning::directory: launch_.programs.back().directory = value; break;
-    case Meaning::sends_program: launch_.sends_program = true; break;
     case Meaning::allow_root: launch_.allows_root = true; break;
     case Meaning::app_file: app_file = value; break;
     case Meaning::rank_table: has_rank_table = true; break;

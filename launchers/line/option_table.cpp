@@ -8,18 +8,6 @@ std::string option_name(const std::string& word) {
   return before(word.substr(std::min(word.find_first_not_of('-'), word.size())), "=");
 }
 
-bool is_harmless_to_all_launchers(const std::string& name) {
-  using enum Meaning;
-  const auto may_do_harm = [&](const LaunchOption& option) {
-    return has(split(option.names), name) &&
-           has(std::array{side_effect, prolog, output_file, output_folder, output_everywhere, output_pattern,
-                          no_trial, container, sends_program, app_file, rank_table, parameter_file},
-               option.meaning);
-  };
-  return !any_in(all_starters(),
-                 [&](const StarterKind& kind) { return any_in(kind.grammar.options, may_do_harm); });
-}
-
 OptionTable::OptionTable(const Grammar& grammar) : grammar_(grammar) {
   for (const LaunchOption& option : grammar.options)
     for (const auto& name : split(option.names)) options_[name] = &option;

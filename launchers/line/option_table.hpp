@@ -8,9 +8,6 @@ namespace cc {
 // "np" for -np, and "mpi" for --mpi=pmix.
 std::string option_name(const std::string& word);
 
-// Whether no launcher that has such an option would run a command or write a file for it.
-bool is_harmless_to_all_launchers(const std::string& name);
-
 class OptionTable {
  public:
   explicit OptionTable(const Grammar& grammar);

@@ -1,5 +1,7 @@
 // Writing a launch line back.
 #include "launchers/line/launch_line.hpp"
+#include "launchers/line/trial_line.hpp"
+#include "lib/base/digest.hpp"
 
 namespace cc {
 namespace {
@@ -88,6 +90,16 @@ std::size_t place_for_changes(const Launch& launch, const Settings& settings) {
 }
 
 }  // namespace
+
+std::string Cure::digest() const {
+  std::string whole = hostfile;
+  for (const Setting& setting : settings)
+    whole += text("{} {} {}\n", setting.key, setting.key == "hosts" ? "" : shell_join(setting.arguments),
+                  encode(setting.variables).dump());
+  if (const RuntimeChange change = runtime_change_in(settings); !change.empty())
+    whole += encode(change).dump();
+  return short_digest(whole);
+}
 
 RuntimeChange runtime_change_in(const Settings& settings) {
   for (const Setting& setting : settings)

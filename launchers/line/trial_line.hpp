@@ -1,4 +1,3 @@
-// The line of a trial launch.
 #pragma once
 
 #include "clustercheck/starter.hpp"
@@ -14,15 +13,5 @@ struct Cure {
   // Equal for equal cures, and free of the launch line's secrets.
   std::string digest() const;
 };
-
-// The trial's form of the job's launch line. If the job has no launch line, a line that starts one rank on
-// each host. Reads this process's environment.
-TrialLine trial_line(const Job& job, const Starter& starter);
-TrialLine trial_line(const Job& job, const Starter& starter, const Cure& cure);
-
-using RanksByHost = std::map<HostId, int>;
-// The trial's line with the settings. Unless `part` is empty, it starts only those ranks, and has only the
-// first of its programs.
-TrialLine experiment_line(const Job& job, const Starter& starter, const RanksByHost& part, Settings settings);
 
 }  // namespace cc

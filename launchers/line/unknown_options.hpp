@@ -1,4 +1,4 @@
-// Reading past an option that the launcher's grammar lacks, and deciding whether a trial is still safe.
+// Reading past an option that the launcher's grammar lacks.
 #pragma once
 
 #include "launchers/line/launch_line.hpp"
@@ -23,7 +23,7 @@ struct Cursor {
 };
 
 // The option is the word before the cursor, which moves past the words that are taken for its values.
-void skip_unknown_option(const std::string& name, const OptionTable& options, const LaunchContext& context,
-                         Cursor& cursor, Launch& launch);
+// Returns whether it is clear, even so, which word is the program.
+bool skip_unknown_option(const OptionTable& options, const LaunchContext& context, Cursor& cursor);
 
 }  // namespace cc

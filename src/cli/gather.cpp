@@ -4,13 +4,12 @@
 
 #include <ctime>
 
-#include "cli/launches.hpp"
 #include "cli/live_view.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
-#include "collect/trial_stage.hpp"
+#include "trial/drive/launches.hpp"
 #include "compare/compare.hpp"
-#include "experiments/investigation.hpp"
+#include "trial/experiments/investigation.hpp"
 #include "job/live_launchers.hpp"
 #include "job/running_job.hpp"
 #include "launchers/detect.hpp"
@@ -59,6 +58,14 @@ void ask_for_secrets(Collection& collection, Evidence& evidence, Hiding& hiding)
   hiding.learn_answers(evidence);
 }
 
+// Nothing for a run that neither has a launch line nor asks for a trial. An image's trials are made inside it.
+std::optional<TrialPlan> plan_for(const Options& options, const Draft& draft) {
+  if (options.hung || options.image || (!draft.job.has_launch_line() && !options.trial)) return std::nullopt;
+  const Consent consent{.to_launch = !options.lint && has(selected_checks(options), "trial"),
+                        .programs = options.programs};
+  return plan_trial(draft.line, consent, draft.job, draft.circumstances);
+}
+
 std::string launcher_of(const Snapshot& baseline) {
   const auto paths = std::ranges::find(baseline.attributes, "mpi_path", &Column::name);
   const Column::Entry* usual =
@@ -90,6 +97,8 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     protect_inputs(outputs, draft);
     note_site_rules(criteria, snapshot);
   });
+  const std::optional<TrialPlan> plan = plan_for(options, draft);
+  if (plan) record_plan(*plan, snapshot.job.launch);
   const auto starter = make_starter(snapshot.job);
   CollectOptions how = collect_options(options, snapshot.job, began);
   Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
@@ -115,9 +124,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     ask_for_secrets(collection, snapshot.evidence, hiding);
   };
   try {
-    if (TrialStage::is_selected(snapshot) && !options.hung && !options.image &&
-        (snapshot.job.has_launch_line() || options.trial))
-      try_launches(collection, snapshot, *starter, judges);
+    if (plan && snapshot.checks.contains("trial")) try_launches(collection, snapshot, *plan, judges);
     forget_answers_to_experiments(snapshot.evidence);
     ask_for_secrets(collection, snapshot.evidence, hiding);
     collection.close();

@@ -3,6 +3,7 @@
 #include "collect/dispatcher.hpp"
 #include "collect/probe/server.hpp"
 #include "collect/process_guard.hpp"
+#include "trial/host/operations.hpp"
 
 namespace cc {
 namespace {
@@ -31,6 +32,12 @@ std::vector<Rounds> rounds_before_all_logins(const Snapshot& snapshot) {
 }
 
 }  // namespace
+
+Implementations all_operations() {
+  Implementations operations = head_operations();
+  append(operations, trial::operations());
+  return operations;
+}
 
 Tasks plan_safely(const Rounds& rounds, const Cluster& cluster, int round, Snapshot& snapshot) {
   try {
@@ -160,7 +167,7 @@ class Collector {
     const HostIds remote = needed_remote_hosts();
     // First, so that the head's probe reports the limits as the user has them.
     transports_.push_back(make_local_transport(
-        context, [](const std::string& marker) { return serve(marker, "0", head_operations()); }));
+        context, [](const std::string& marker) { return serve(marker, "0", all_operations()); }));
     if (remote.empty()) return;
     if (snapshot_.options.transport == TransportKind::srun) {
       for (auto& step : make_srun_transports(context, remote)) transports_.push_back(std::move(step));

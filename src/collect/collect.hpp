@@ -19,6 +19,9 @@ struct CollectOptions {
   std::function<void(const Strings&)> on_news;
 };
 
+// All that there are, as the head's own probe has them.
+Implementations all_operations();
+
 // Thrown after all probes have been ended.
 struct Interrupted {
   int signal;

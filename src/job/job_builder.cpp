@@ -77,9 +77,7 @@ class JobBuilder {
     if (job_.mode == Mode::image) draft_.options.timeout_ms *= patience_with_images;
     if (!options_.root.empty()) draft_.options.image_root = find_image_root(options_.root);
     draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
-    if (job_.has_launch_line() && any_in(draft_.inputs, is_a_stream))
-      job_.launch.forbid_trial("the hostfile can be read only once");
-    if (is_in_slurm_prolog()) job_.launch.forbid_trial("a prolog cannot start a step in its job");
+    draft_.circumstances.has_hostfile_on_stream = job_.has_launch_line() && any_in(draft_.inputs, is_a_stream);
     note_job_files();
     return std::move(draft_);
   }
@@ -94,7 +92,7 @@ class JobBuilder {
   // That this machine has few cores, or no network, is not the image's fault.
   void give_head_all_ranks() {
     job_.hosts[head_id].slots = job_.launch.ranks_per_host = ranks_in_image;
-    job_.launch.has_only_loopback = head_.interfaces.empty();
+    draft_.circumstances.has_only_loopback = head_.interfaces.empty();
     job_.launch.unbound = head_.cores < ranks_in_image;
   }
 
@@ -125,8 +123,8 @@ class JobBuilder {
     append(job_.excluded, as_bad_usage([&] { return expand_host_lists(options_.excluded); }));
     const std::size_t listed = list.hosts().size();
     list.remove(job_.excluded);
-    if (job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed)
-      job_.launch.forbid_trial("-x leaves out hosts that the launch would use");
+    draft_.circumstances.leaves_out_hosts =
+        job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed;
     const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
     std::erase_if(draft_.head.out_of_service,
                   [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
@@ -147,7 +145,7 @@ class JobBuilder {
   }
 
   void find_launcher() {
-    line_ = read_launch(options_, draft_);
+    draft_.line = read_launch(options_, draft_);
     job_.launch = line_.launch;
     // Only the launcher knows whether it reads that file even so.
     if (!allocation_.problem.empty() && job_.has_launch_line())
@@ -287,7 +285,7 @@ class JobBuilder {
   Machine head_ = describe_this_machine();
   Allocation allocation_;
   std::vector<SlurmNode> slurm_nodes_;
-  LaunchLine line_;
+  const LaunchLine& line_ = draft_.line;
   bool head_only_ = false;  // nobody named a host
 };
 

@@ -4,7 +4,7 @@
 #include "clustercheck/evidence.hpp"
 #include "config/options.hpp"
 #include "job/host_list.hpp"
-#include "launchers/line/launch_line.hpp"
+#include "trial/plan/plan.hpp"
 
 namespace cc {
 
@@ -14,6 +14,8 @@ struct Draft {
   HeadFacts head;
   Strings inputs;  // the host lists and other files that were read, which no output may replace
   bool is_of_running_job = false;
+  LaunchLine line = {};  // as it was read; job.launch adds the directory and each program's hosts
+  Circumstances circumstances = {};
 
   // Reads a file that the launch line names. A pipe belongs to a job that is running, and is refused then.
   std::string read(const std::string& path, std::size_t limit) const;

@@ -25,7 +25,7 @@ class HostFinder {
         line_.hosts.size() > 1 || with_list > 0 || !starter_->default_hostfile().empty() ||
         has(job_.launch.unread_options, "--jobid") ||
         any_in(line_.hosts, [](const ProgramHosts& wish) { return wish.first_host > 0; });
-    if (!chooses_hosts) job_.launch.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
+    if (!chooses_hosts) draft_.circumstances.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
     // One list serves all programs.
     if (!by_program) {
       if (line_.hosts.empty()) return hosts_for({}, 0);

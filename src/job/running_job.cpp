@@ -81,13 +81,6 @@ bool has_changed_since(std::int64_t start_in_ticks, const std::string& path) {
          seconds(status.st_ctim) > seconds(now) - seconds(since_boot) + start;
 }
 
-// What is said about a trial, or about helping one, has no place in this run.
-void forget_trial(Launch& launch) {
-  launch.unseen.clear();
-  launch.advice.clear();
-  for (Program& program : launch.programs) program.advice.clear();
-}
-
 }  // namespace
 
 std::string slurm_job_of(const ProcessEntry& launcher, Millis limit) {
@@ -191,7 +184,9 @@ Draft AdoptedLaunch::build_with_line() const {
     throw Error("its host list has been changed since the launch");
   // The launcher has read the files as they were.
   if (is_edited) draft.job.hostfile.quirks.clear();
-  forget_trial(draft.job.launch);
+  // No trial is planned. The job has entered its containers by itself.
+  for (std::size_t number = 0; number < draft.line.enclosures.size(); ++number)
+    draft.job.launch.programs[number].enclosure = draft.line.enclosures[number];
   return draft;
 }
 

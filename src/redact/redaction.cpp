@@ -1,7 +1,7 @@
 // Rewrites each string of a snapshot by the kind that its type gives it. lib/base/marks.hpp has the kinds.
 #include "redact/redaction.hpp"
 
-#include "checks/registry.hpp"
+#include "collect/collect.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 
@@ -20,7 +20,7 @@ std::set<std::string> own_words() {
   Strings words{machine_operation.name, settings_operation.name, library_operation.name};
   for (const Strings& more : {settings.variables, settings.parameters, names_of<Scheduler>()})
     append(words, more);
-  for (const Implementation& operation : head_operations()) {
+  for (const Implementation& operation : all_operations()) {
     append(words, {operation.name, operation.name + "/"});
     for (const auto& label : split(operation.labels)) words.push_back(operation.name + "/" + label);
   }
@@ -79,7 +79,7 @@ Shape shape_of_facts(const std::string& operation) {
   if (operation == machine_operation.name) return shape_of<Machine>();
   if (operation == settings_operation.name) return shape_of<HostSettings>();
   if (operation == library_operation.name) return shape_of<Library>();
-  static const Implementations operations = head_operations();
+  static const Implementations operations = all_operations();
   for (const Implementation& known : operations)
     if (known.name == operation) return known.shape_of_facts();
   return {};

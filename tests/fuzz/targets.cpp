@@ -17,7 +17,7 @@
 #include "mpi/modulefiles.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
-#include "trial/host.hpp"
+#include "trial/host/host.hpp"
 
 namespace cc {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "experiments/search.hpp"
+#include "trial/experiments/search.hpp"
 #include "support.hpp"
 #include "trial/conclusions.hpp"
 

@@ -1,7 +1,7 @@
 // The parts of the trial that work on text.
 #include "lib/process/invocation.hpp"
 #include "support.hpp"
-#include "trial/host.hpp"
+#include "trial/host/host.hpp"
 
 using namespace cc;
 

@@ -11,6 +11,7 @@
 #include <list>
 
 #include "checks/registry.hpp"
+#include "trial/host/operations.hpp"
 #include "collect/probe/worker.hpp"
 #include "lib/process/process_table.hpp"
 
@@ -209,12 +210,18 @@ void tidy_cache() {
 
 }  // namespace
 
+Implementations probe_operations() {
+  Implementations operations = host_operations();
+  append(operations, trial::operations());
+  return operations;
+}
+
 std::optional<int> run_as_probe(const Strings& arguments) {
   // A wrapper may choose the first argument, but not the executed path. Behind a #! line, that path is the
   // script's, and the first argument is this program's own.
   const std::string executed =
       reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
-  for (const auto& operation : host_operations())
+  for (const auto& operation : probe_operations())
     for (const std::string& own_path : {executed, std::string(program_invocation_name)})
       if (operation.main != nullptr && base_name(own_path).starts_with(operation.name)) {
         Strings words{own_path, executed};
@@ -224,9 +231,9 @@ std::optional<int> run_as_probe(const Strings& arguments) {
       }
   if (arguments.size() == 3 && arguments[0] == "--serve") {
     tidy_cache();
-    return serve(arguments[1], arguments[2], host_operations());
+    return serve(arguments[1], arguments[2], probe_operations());
   }
-  for (const auto& operation : host_operations())
+  for (const auto& operation : probe_operations())
     if (operation.main != nullptr && !arguments.empty() && arguments[0] == operation.name)
       return operation.main({arguments.begin() + 1, arguments.end()});
   return std::nullopt;

@@ -5,6 +5,9 @@
 
 namespace cc {
 
+// Those of the checks and of the trial.
+Implementations probe_operations();
+
 // The exit status, if the arguments are those with which clustercheck starts itself on a host.
 std::optional<int> run_as_probe(const Strings& arguments);
 

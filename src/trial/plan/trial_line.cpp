@@ -1,0 +1,153 @@
+#include "trial/plan/trial_line.hpp"
+
+#include "lib/slurm/slurm.hpp"
+
+namespace cc {
+namespace {
+
+class LineWriter {
+ public:
+  LineWriter(const TrialPlan& plan, const Job& job) : plan_(plan), job_(job) {
+    line.name = "given";
+    line.hosts = job.listed;
+    line.obstacle = plan.obstacle.reason;
+    line.in_doubt = plan.obstacle.is_doubt;
+    line.is_flattened = plan.ssh_guard.is_flattened;
+    line.uses_own_ssh = plan.ssh_guard.uses_own_ssh;
+    line.argv = plan.launcher;
+    line.variables = habits_.variables;
+    line.variables["SSH_ASKPASS_REQUIRE"] = "never";
+    if (job.scheduler == Scheduler::slurm) line.variables[slurm_overlap_variable] = "1";
+    for (const auto& [name, value] : plan.ssh_guard.variables) line.variables[name] = value;
+  }
+
+  TrialLine line;
+
+  void write_users_line(const Settings& settings) {
+    if (!plan_.is_verbatim) append(line.argv, habits_.mark_option);
+    Strings replaced = plan_.ssh_guard.replaced_keys;
+    append(replaced, add_settings(settings));
+    if (!has(replaced, "hosts") && !plan_.is_verbatim) append(line.argv, words_that_pin_hosts());
+    const auto is_dropped = [&](const PlannedPart& part) {
+      return any_in(settings, [&](const Setting& setting) { return has(setting.dropped_words, part.first); });
+    };
+    for (const PlannedPart& part : plan_.parts)
+      if ((part.key.empty() || !has(replaced, part.key)) && !is_dropped(part)) append(line.argv, part.words);
+  }
+
+  // One rank on each host, unless the job asks for more.
+  void write_own_line(Settings settings) {
+    const int ranks_per_host = job_.launch.ranks_per_host.value_or(1);
+    std::erase_if(line.hosts, [&](HostId host) { return job_.host(host).slots == 0; });
+    for (const HostId id : line.hosts) {
+      Host host = job_.listable_host(id);
+      host.slots = ranks_per_host;
+      line.hostfile += starter_->hostfile_line(host) + "\n";
+    }
+    append(line.argv, {starter_->habits.hostfile_option, hostfile_word, "-n",
+                       std::to_string(std::ssize(line.hosts) * ranks_per_host)});
+    append(line.argv, habits_.mark_option);
+    if (ranks_per_host == 1) append(line.argv, habits_.one_rank_per_host);
+    if (plan_.circumstances.has_only_loopback) append(settings, starter_->remedy(Remedy::use_loopback));
+    if (job_.launch.unbound) append(settings, starter_->remedy(Remedy::unbind));
+    add_settings(settings);
+    append(line.argv, {stand_in_word, "0"});
+  }
+
+  // Gives each host as many slots as it has ranks, so that any mapping puts the same ranks there. Returns the
+  // settings that make the launcher use that list.
+  Settings list_only(const RanksByHost& part) {
+    int all_ranks = 0;
+    line.hosts.clear();
+    for (const auto& [id, ranks] : part) {
+      Host host = job_.listable_host(id);
+      host.slots = ranks;
+      host.max_slots.reset();
+      line.hosts.push_back(id);
+      line.hostfile += starter_->hostfile_line(host) + "\n";
+      all_ranks += ranks;
+    }
+    const std::string& count_option = habits_.host_count_option;
+    return {
+        {"hosts", {starter_->habits.hostfile_option, ""}},
+        {"host-count", count_option.empty() ? Strings{} : Strings{text("{}={}", count_option, part.size())}},
+        {"ranks", {"-n", std::to_string(all_ranks)}}};
+  }
+
+ private:
+  // Returns the keys of the options that the settings replace.
+  Strings add_settings(const Settings& settings) {
+    Strings replaced;
+    for (const Setting& setting : settings) {
+      replaced.push_back(setting.key);
+      Strings old_words;
+      for (const PlannedPart& part : plan_.parts)
+        if (part.key == setting.key) append(old_words, part.words);
+      append(line.argv, arguments_keeping(setting, old_words));
+      if (setting.key == "hosts") line.argv.back() = hostfile_word;
+      if (setting.unsets_variable) line.variables.emplace(setting.key, "");
+      if (!setting.arguments.empty()) continue;
+      for (const auto& [name, value] : setting.variables) line.variables[name] = value;
+    }
+    return replaced;
+  }
+
+  // A scheduler prefers idle nodes for a step, and the probes keep busy just those that the real step would
+  // get. So the trial names them. But if the nodes differ and the step asks for resources, the scheduler chooses.
+  Strings words_that_pin_hosts() const {
+    const int hosts_to_choose_from = plan_.circumstances.hosts_to_choose_from;
+    if (habits_.hosts_option.empty() || hosts_to_choose_from == 0) return {};
+    const bool nodes_are_alike = all_in(
+        job_.listed, [&](HostId host) { return job_.host(host).cpus == job_.host(job_.listed[0]).cpus; });
+    if (job_.launch.asks_for_resources && !nodes_are_alike) return {};
+    std::vector<int> slots(job_.hosts.size());
+    for (const HostId host : job_.listed) slots[host] = starter_->slots(job_.host(host), nullptr);
+    const Placement placement = starter_->place(slots);
+    Strings nodes;
+    for (const HostId id : job_.listed)
+      if (any_in(placement, [&](const auto& ranks) { return ranks[id] > 0; }))
+        nodes.push_back(job_.host(id).name_in_scheduler());
+    if (nodes.empty() || std::ssize(nodes) >= hosts_to_choose_from) return {};
+    return {habits_.hosts_option + "=" + fold_hosts(nodes, Folding::trailing_only)};
+  }
+
+  const TrialPlan& plan_;
+  const Job& job_;
+  std::unique_ptr<Starter> starter_ = make_starter(job_);
+  TrialHabits habits_ = starter_->trial_habits();
+};
+
+}  // namespace
+
+TrialLine given_line(const TrialPlan& plan, const Job& job) { return experiment_line(plan, job, {}, {}); }
+
+TrialLine corrected_trial_line(const TrialPlan& plan, const Job& job, const Cure& cure) {
+  LineWriter writer(plan, job);
+  TrialLine& line = writer.line;
+  line.name = "corrected";
+  line.cure = cure.digest();
+  for (const Setting& setting : cure.settings) line.setting_keys.push_back(setting.key);
+  line.runtime_change = runtime_change_in(cure.settings);
+  line.hosts = cure.hosts;
+  line.hostfile = cure.hostfile;
+  writer.write_users_line(cure.settings);
+  return line;
+}
+
+TrialLine experiment_line(const TrialPlan& plan, const Job& job, const RanksByHost& part, Settings settings) {
+  if (!job.has_launch_line()) {
+    Job smaller = job;
+    if (!part.empty()) std::erase_if(smaller.listed, [&](HostId host) { return !part.contains(host); });
+    LineWriter writer(plan, smaller);
+    writer.write_own_line(settings);
+    return writer.line;
+  }
+  LineWriter writer(plan, job);
+  if (!part.empty()) append(settings, writer.list_only(part));
+  writer.write_users_line(settings);
+  Strings& words = writer.line.argv;
+  if (!part.empty()) words.erase(std::ranges::find(words, ":"), words.end());
+  return writer.line;
+}
+
+}  // namespace cc
