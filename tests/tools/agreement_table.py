@@ -1,6 +1,20 @@
-"""Enters the results that the agreement suite left in a folder into docs/agreement.md, and counts its totals again.
+"""Enters the results that the agreement suite left in a folder into tests/scenarios/agreement.tsv, and its totals into
+docs/agreement.md. Cells without a new result stay, so a new scenario needs only its own runs.
 
-Cells without a new result stay, so a new scenario needs only its own runs.
+A cell says what the real launch did, and then gives clustercheck's worst finding, as in "hangs: error ✓". With some faults,
+the same launch fails in one run and hangs in the next.
+
+  quiet  Nothing above a note was reported.
+  !      The job runs, but not as the user meant, so the error is on purpose.
+  †      The rules alone, which is the same snapshot under --skip trial, give another verdict and do not stop the launch.
+  ‡      The rules alone stop the launch, but with the trial clustercheck does not.
+  ✓      The real launch ran with the suggested command, or with the file from --write-hostfile.
+  °      Measured with release 1833f55, for the rules alone, and left out of the totals.
+  ?      Not measured.
+  -      The scenario does not exist for that launcher.
+
+node_keys_unknown_70 needs more than two cores under MPICH 5 and MVAPICH. With two, the 70 spinning ranks starve the probes,
+the trial ends undecided with probe.timed-out, and the suite counts that as a failure.
 """
 import json
 import sys
@@ -9,9 +23,10 @@ from pathlib import Path
 from cluster.launchers import LAUNCHERS
 from scenarios import SCENARIOS
 
-PAGE = Path(__file__).parents[2] / "docs/agreement.md"
-TOTALS = "| | Broken launches stopped | Running launches stopped by mistake | Stopped on purpose (!) |"
-TABLE = "| Scenario | Open MPI 4 | Open MPI 5 | MPICH 4 | Intel MPI | MPICH 5 | MVAPICH |"
+PROJECT = Path(__file__).parents[2]
+PAGE = PROJECT / "docs/agreement.md"
+RESULTS = PROJECT / "tests/scenarios/agreement.tsv"
+TOTALS = "| | Broken launches stopped | Running launches stopped by mistake | Stopped on purpose |"
 NOT_MEASURED, NOT_APPLICABLE = "?", "-"
 
 
@@ -20,9 +35,18 @@ def rows_under(heading, page):
     return page.split(heading + "\n")[1].split("\n\n")[0].strip().split("\n", 1)[1]
 
 
-def cells_of(page):
-    rows = (line.strip("| ").split(" | ") for line in rows_under(TABLE, page).splitlines())
-    return {(name, launcher): text for name, *texts in rows for launcher, text in zip(LAUNCHERS, texts, strict=True)}
+def cells_of(table):
+    (_, *launchers), *rows = (line.split("\t") for line in table.splitlines())
+    return {(name, launcher): text for name, *texts in rows for launcher, text in zip(launchers, texts, strict=True)}
+
+
+def table_of(cells):
+    rows = [["scenario", *LAUNCHERS], *([name, *(cells[name, launcher] for launcher in LAUNCHERS)] for name in SCENARIOS)]
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def stored_cells():
+    return cells_of(RESULTS.read_text("utf-8"))
 
 
 def cell(result, demand):
@@ -45,9 +69,13 @@ def totals(cells):
                       row("Rules alone", lambda text: "‡" in text or ("error" in text and "†" not in text))])
 
 
-def updated(page, results):
-    """Every scenario gets a row, so one that a run left out shows as not measured."""
-    old, cells = cells_of(page), {}
+def with_totals(page, cells):
+    return page.replace(rows_under(TOTALS, page), totals(cells))
+
+
+def updated(old, results):
+    """Every scenario gets its cells, so one that a run left out shows as not measured."""
+    cells = {}
     for name, scenario in SCENARIOS.items():
         for launcher in LAUNCHERS:
             if launcher not in scenario.demands:
@@ -56,11 +84,20 @@ def updated(page, results):
                 cells[name, launcher] = cell(results[name, launcher], scenario.demands[launcher])
             else:
                 cells[name, launcher] = old[name, launcher] if ":" in old.get((name, launcher), "") else NOT_MEASURED
-    table = "\n".join(f"| {name} | {' | '.join(cells[name, launcher] for launcher in LAUNCHERS)} |" for name in SCENARIOS)
-    return page.replace(rows_under(TABLE, page), table).replace(rows_under(TOTALS, page), totals(cells))
+    return cells
+
+
+def results_in(folder):
+    return {tuple(file.stem.split(".")): json.loads(file.read_text()) for file in Path(folder).glob("*.json")}
+
+
+def main(folder):
+    measured = results_in(folder)
+    cells = updated(stored_cells(), measured)
+    RESULTS.write_text(table_of(cells), "utf-8")
+    PAGE.write_text(with_totals(PAGE.read_text(), cells))
+    print(f"Entered {len(measured)} results into {RESULTS}, and their totals into {PAGE}")
 
 
 if __name__ == "__main__":
-    measured = {tuple(file.stem.split(".")): json.loads(file.read_text()) for file in Path(sys.argv[1]).glob("*.json")}
-    PAGE.write_text(updated(PAGE.read_text(), measured))
-    print(f"Entered {len(measured)} results into {PAGE}")
+    main(sys.argv[1])

@@ -1,16 +1,18 @@
-"""Enters the results of --hung on the launches that hang, which the suite left in a folder, into docs/agreement.md."""
-import json
-import sys
-from pathlib import Path
+"""Enters the results of --hung on the launches that hang, which the suite left in a folder, into docs/agreement.md.
 
-from tools.agreement_table import PAGE, cells_of, rows_under
+The hosts are right if the errors blame exactly the scenario's culprits. A host is innocent if an error or a warning blames
+it, and the scenario does not. A launch that has ended by itself is left out.
+"""
+import sys
+
+from tools.agreement_table import PAGE, results_in, rows_under, stored_cells
 
 TITLES = {"openmpi4": "Open MPI 4", "openmpi5": "Open MPI 5", "mpich": "MPICH 4"}
 TABLE = "| Launcher | Right hosts | Of those, by looking alone | Innocent host named | Missed |"
 
 
 def hanging_cases():
-    return [(name, launcher) for (name, launcher), text in cells_of(PAGE.read_text()).items()
+    return [(name, launcher) for (name, launcher), text in stored_cells().items()
             if launcher in TITLES and text.startswith("hangs")]
 
 
@@ -30,7 +32,7 @@ def table(results):
 
 
 if __name__ == "__main__":
-    measured = {tuple(file.stem.split(".")): json.loads(file.read_text()) for file in Path(sys.argv[1]).glob("*.json")}
+    measured = results_in(sys.argv[1])
     if set(measured) != set(hanging_cases()):
         sys.exit(f"{PAGE} was left as it is, since only some cases have a result:\n{table(measured)}")
     page = PAGE.read_text()
