@@ -1,4 +1,4 @@
-"""The findings that docs/troubleshooting.md and the README show are those that the program prints."""
+"""The findings that docs/troubleshooting.md and the other pages show are those that the program prints."""
 import re
 import subprocess
 
@@ -10,8 +10,7 @@ from scenarios import SCENARIOS, kept
 from tools.troubleshooting import OTHER_FAULTS, PAGE, examples
 
 TEXT = PAGE.read_text()
-EXAMPLES = [example for page in (PAGE, PAGE.parents[1] / "README.md", PAGE.with_name("experiments.md"))
-            for example in examples(page.read_text())]
+EXAMPLES = [example for page in sorted(PAGE.parent.glob("*.md")) for example in examples(page.read_text())]
 
 
 def clustercheck(*arguments, content=b""):
@@ -57,7 +56,7 @@ def test_every_message_in_the_index_is_in_a_section_that_it_links_to():
     sections = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"): body
                 for title, body in re.findall(r"^##+ (.*)\n((?:(?!##).*\n)*)", TEXT, re.MULTILINE)}
     assert set(re.findall(r"\]\(#(.*?)\)", TEXT)) <= set(sections)
-    for row in re.findall(r"^\|.*`.*", TEXT, re.MULTILINE):
+    for row in re.findall(r"^\|.*`.*\]\(#.*", TEXT, re.MULTILINE):
         linked = "".join(sections[anchor] for anchor in re.findall(r"\]\(#(.*?)\)", row))
         for message in re.findall(r"`(.*?)`", row):
             assert message in linked

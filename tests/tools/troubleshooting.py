@@ -1,7 +1,9 @@
 """Types the commands of docs/troubleshooting.md again on the test cluster, and prints all that they print. Needs root.
 
 On that page, a comment such as <!-- firewall_drop.openmpi4 --> stands before each block of output. The comment names the
-fault and the launcher. The fault is a scenario of tests/scenarios/, or one of OTHER_FAULTS below.
+fault and the launcher. The fault is a scenario of tests/scenarios/, or one of OTHER_FAULTS below. --page names another page.
+
+  sudo env PYTHONPATH=tests /usr/bin/python3 -B tests/tools/troubleshooting.py docker0
 """
 import argparse
 import contextlib
@@ -10,7 +12,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cluster import HOME, Cluster, hardware, launchers, shaping, slurm, unavailable
+from cluster import HOME, Cluster, launchers, shaping, slurm, unavailable
 from cluster.cluster import PROGRAM
 from cluster.live_jobs import install_stuck, start_stuck
 from scenarios import SCENARIOS
@@ -58,11 +60,6 @@ def one_slow_link(cluster):
     shaping.set_rate(cluster, cluster["node2"], 20)
 
 
-def two_cores_each(cluster):
-    for host in cluster.hosts:
-        hardware.set_cpu(host, cores=2)
-
-
 def rank_on_a_fifo(cluster):
     cluster["node2"].root("mkdir /scratch; mkfifo -m 666 /scratch/results.fifo")
     start_stuck(install_stuck(cluster), "open", "2", "/scratch/results.fifo")
@@ -72,7 +69,7 @@ def rank_in_the_wrong_call(cluster):
     start_stuck(install_stuck(cluster), "receive", "2")
 
 
-OTHER_FAULTS = {plant.__name__: plant for plant in (in_a_slurm_job, batch_job_exports_nothing, one_slow_link, two_cores_each,
+OTHER_FAULTS = {plant.__name__: plant for plant in (in_a_slurm_job, batch_job_exports_nothing, one_slow_link,
                                                     rank_on_a_fifo, rank_in_the_wrong_call)}
 
 
