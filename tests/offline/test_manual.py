@@ -2,11 +2,35 @@
 import re
 from pathlib import Path
 
+import pytest
+
 PROJECT = Path(__file__).parents[2]
 
 
 def text_of(*patterns):
     return "".join(file.read_text() for pattern in patterns for file in PROJECT.glob(pattern))
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
+@pytest.mark.parametrize("pattern, most_words", [("README.md", 900), ("docs/*.md", 30_000)])
+def test_manual_stays_short(pattern, most_words):
+    assert 0 < len(text_of(pattern).split()) <= most_words
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    pages = [page for pattern in ("*.md", "docs/*.md", "checks/*/codes.md") for page in PROJECT.glob(pattern)]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./#-]+)\)", page.read_text())]
+    assert links and [f"{page.name}: {link}" for page, link in links if not leads_somewhere(page, link)] == []
 
 
 def test_every_code_is_explained_emitted_and_tested(desk):
