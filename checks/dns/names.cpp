@@ -160,7 +160,8 @@ class NameJudge {
     return std::nullopt;
   }
 
-  // The address that more than half of the hosts get, or "".
+  // The address that more than half of the hosts get, or "". The vote stands in for the owner's word where
+  // the head's own answer is in doubt, so --reference has no say in it.
   static std::string majority_address(const std::vector<Witness>& witnesses) {
     std::map<std::string, std::size_t> votes;
     std::size_t total = 0;

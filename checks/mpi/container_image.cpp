@@ -22,8 +22,9 @@ void report_missing_image(const ProgramSurvey& survey, const std::string& proble
 void report_other_images(const ProgramSurvey& survey, const Groups<std::string>& by_content,
                          Findings& findings) {
   const std::string& image = survey.program.enclosure.image;
+  const HostIds odd = find_odd_hosts(in_order_of_hosts(by_content), survey.cluster.reference).odd;
   Finding& finding =
-      findings.add("mpi.image-differs", Severity::warning, odd_ones(by_content),
+      findings.add("mpi.image-differs", Severity::warning, odd,
                    text("the image {} on {} is not the one that the other hosts have", image, the_culprits));
   for (const auto& [content, hosts] : by_content) finding.detail(survey.cluster.names(hosts), content);
   finding.fix = "copy the current image there, or put it on a shared file system";

@@ -67,13 +67,10 @@ bool judge_family(const ProgramSurvey& survey, Findings& findings) {
 void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
   const Groups<std::string> by_python = group_by(survey, [](const Binary& binary) { return binary.python; });
   if (by_python.size() < 2) return;
-  // The user means the Python environment that is active in the shell on the head.
-  HostIds odd;
-  const Binary* on_head = survey.binaries.contains(head_id) ? survey.binaries.at(head_id) : nullptr;
-  for (const auto& [python, hosts] : by_python)
-    if (on_head != nullptr && python != on_head->python) append(odd, hosts);
-  if (on_head == nullptr) odd = odd_ones(by_python);
-  sort_unique(odd);
+  // The user means the Python environment that is active in the shell on the head, even if no node has it.
+  Reference reference = survey.cluster.reference;
+  if (!reference.host && !reference.by_majority) reference.host = head_id;
+  const HostIds odd = find_odd_hosts(in_order_of_hosts(by_python), reference).odd;
   Finding& finding = findings.add("mpi.interpreter-differs", Severity::warning, odd,
                                   text("the ranks on {} get another Python than the others", the_culprits));
   for (const auto& [python, hosts] : by_python) finding.detail(survey.cluster.names(hosts), python);
@@ -90,8 +87,10 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
     return is_unknown ? "" : encode(binary.mpi_libraries).dump();
   });
   const bool contents_differ = by_content.size() > 1;
-  const HostIds odd = odd_ones(contents_differ ? by_content : by_library);
-  if (odd.empty()) return;
+  if (!contents_differ && by_library.size() < 2) return;
+  const HostIds odd =
+      find_odd_hosts(in_order_of_hosts(contents_differ ? by_content : by_library), survey.cluster.reference)
+          .odd;
   const Binary& example = *survey.binaries.at(odd.front());
   const std::string& file = example.part == Part::script ? example.name : path;
   Finding& finding = findings.add(
@@ -179,21 +178,6 @@ Tasks plan_retry(const ProgramSurvey& survey) {
 }
 
 }  // namespace
-
-HostIds odd_ones(const Groups<std::string>& by_value) {
-  const HostIds* usual = nullptr;
-  for (const auto& [value, hosts] : by_value)
-    if (usual == nullptr ||
-        std::pair{hosts.size(), -hosts.front()} > std::pair{usual->size(), -usual->front()})
-      usual = &hosts;
-  for (const auto& [value, hosts] : by_value)
-    if (hosts.front() == head_id && hosts.size() > 1) usual = &hosts;
-  HostIds odd;
-  for (const auto& [value, hosts] : by_value)
-    if (&hosts != usual) append(odd, hosts);
-  sort_unique(odd);
-  return odd;
-}
 
 ProgramSurvey::ProgramSurvey(const Cluster& the_cluster, std::size_t index, Side the_side)
     : cluster(the_cluster),

@@ -38,7 +38,5 @@ void judge_unrunnable(const ProgramSurvey& survey, Findings& findings);
 Tasks plan_container_image(const ProgramSurvey& outside);
 // `entered` has the hosts on which a rank got inside, which proves that the image is there.
 void judge_container_image(const ProgramSurvey& outside, const HostIds& entered, Findings& findings);
-// The hosts outside the head's group. If the head runs no ranks or stands alone, outside the largest group.
-HostIds odd_ones(const Groups<std::string>& by_value);
 
 }  // namespace cc::checks::mpi

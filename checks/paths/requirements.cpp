@@ -25,39 +25,24 @@ std::string extent_of(const Sighting& sighting) {
   return sighting.sight == Sight::folder ? "a folder" : "a pipe or device";
 }
 
-// The extent that most hosts have. In a tie the head's copy is the original; without it, nobody can tell.
-std::string usual_extent(const Groups<std::string>& by_extent) {
-  std::size_t most = 0;
-  for (const auto& [extent, hosts] : by_extent) most = std::max(most, hosts.size());
-  Strings commonest;
-  for (const auto& [extent, hosts] : by_extent) {
-    if (hosts.size() < most) continue;
-    if (has(hosts, head_id)) return extent;
-    commonest.push_back(extent);
-  }
-  return commonest.size() == 1 ? commonest.front() : "";
-}
-
 void judge_sizes(const Cluster& cluster, const std::string& path, const Groups<std::string>& by_extent,
                  Findings& findings) {
   constexpr std::size_t most_shown = 4;
   if (by_extent.size() < 2) return;
-  const std::string usual = usual_extent(by_extent);
-  Finding finding{"paths.input-differs",
-                  Severity::error,
-                  {},
+  const HostComparison sides = find_odd_hosts(in_order_of_hosts(by_extent), cluster.reference);
+  Finding finding{"paths.input-differs", Severity::error, sides.odd,
                   text("the needed file {} differs in size on {}", path, the_culprits)};
-  Strings extents;
-  for (const auto& [extent, hosts] : by_extent) {
-    if (extent != usual) append(finding.hosts, hosts);
-    if (extent == usual || extents.size() < most_shown)
-      extents.push_back(text("{} on {}", extent, cluster.names(hosts)));
-  }
+  // Where nobody can tell which copy is the original, all hosts are named and none is dropped.
+  if (sides.is_toss_up) append(finding.hosts, sides.agreeing);
   sort_unique(finding.hosts);
+  Strings extents;
+  for (const auto& [extent, hosts] : by_extent)
+    if (hosts == sides.agreeing || extents.size() < most_shown)
+      extents.push_back(text("{} on {}", extent, cluster.names(hosts)));
   finding.evidence(join(extents, "; ")).fix =
       "copy the right version to every host, or put it on a shared file system";
   finding.subject = path;
-  finding.spared.all = usual.empty();
+  finding.spared.all = sides.is_toss_up;
   finding.spared.is_easily_mended = true;
   add_or_link(std::move(finding), path, findings);
 }

@@ -70,33 +70,36 @@ const Trait user_ids{
     .fix = "give the account the same numbers everywhere, or shared files will have the wrong owner",
     .across_classes = true};
 
+// How far the host's clock is ahead of the head's; zero if they may be in step. The host has told its time.
+std::int64_t offset_ms_of(const Cluster& cluster, HostId host) {
+  if (host == head_id) return 0;
+  const Time* time = cluster.facts(read_clock, host);
+  // The host read its clock somewhere between the question and the answer.
+  const Result& result = *cluster.evidence.result(read_clock.name, host);
+  const bool is_off =
+      time->ms < result.asked_ms - largest_offset_ms || time->ms > result.answered_ms + largest_offset_ms;
+  return is_off ? time->ms - (result.asked_ms + result.answered_ms) / 2 : 0;
+}
+
 void judge_clocks(const Cluster& cluster, Findings& findings) {
-  std::map<HostId, std::int64_t> offsets;
-  std::size_t nodes = 0;
+  Groups<std::int64_t> by_offset{{0, {head_id}}};
   for (const HostId host : cluster.distinct(cluster.reached())) {
-    const Time* time = cluster.facts(read_clock, host);
-    if (time == nullptr || host == head_id) continue;
-    ++nodes;
-    // The host read its clock somewhere between the question and the answer.
-    const Result& result = *cluster.evidence.result(read_clock.name, host);
-    if (time->ms < result.asked_ms - largest_offset_ms || time->ms > result.answered_ms + largest_offset_ms)
-      offsets[host] = time->ms - (result.asked_ms + result.answered_ms) / 2;
+    if (host == head_id || cluster.facts(read_clock, host) == nullptr) continue;
+    const std::int64_t offset = offset_ms_of(cluster, host);
+    const auto near = by_offset.lower_bound(offset - largest_offset_ms);
+    const bool is_alike = near != by_offset.end() && near->first <= offset + largest_offset_ms;
+    by_offset[is_alike ? near->first : offset].push_back(host);
   }
-  if (offsets.empty()) return;
-  const std::int64_t first = offsets.begin()->second;
-  const auto is_like_first = [&](const auto& one) {
-    return std::abs(one.second - first) <= largest_offset_ms;
-  };
-  const bool head_alone = nodes > 1 && offsets.size() == nodes && all_in(offsets, is_like_first);
-  if (head_alone) offsets = {{head_id, -first}};
-  const char* reference = head_alone ? "the other hosts'" : "the head's";
-  Finding& finding = findings.add("system.clock-offset", Severity::warning, {},
-                                  text("the clock on {} is off from {}", the_culprits, reference));
-  for (const auto& [host, offset] : offsets) {
-    finding.hosts.push_back(host);
-    if (finding.details.size() < 3)
-      finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000,
-                                              offset > 0 ? "ahead" : "behind"));
+  if (by_offset.size() < 2) return;
+  const HostComparison sides = find_odd_hosts(in_order_of_hosts(by_offset), cluster.reference);
+  const char* whose = has(sides.agreeing, head_id) ? "the head's" : "the other hosts'";
+  Finding& finding = findings.add("system.clock-offset", Severity::warning, sides.odd,
+                                  text("the clock on {} is off from {}", the_culprits, whose));
+  for (const HostId host : sides.odd) {
+    if (finding.details.size() == 3) break;
+    const std::int64_t offset = offset_ms_of(cluster, host) - offset_ms_of(cluster, sides.reference);
+    finding.detail(cluster.name(host), text("{:.1f} s {}", static_cast<double>(std::abs(offset)) / 1000,
+                                            offset > 0 ? "ahead" : "behind"));
   }
   finding.fix = "there, as root: timedatectl set-ntp true";
 }

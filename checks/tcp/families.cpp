@@ -6,15 +6,14 @@ namespace {
 
 constexpr const char* family_code = "tcp.address-family";
 
-// The worker whose first interface has the commonest family, or the head's id if no worker has an interface.
-HostId typical_worker(const Traffic& traffic) {
+// The worker whose family the others should have, or the head's id if no worker has an interface.
+HostId reference_worker(const Traffic& traffic) {
   Groups<IpFamily> by_family;
   for (const HostId host : traffic.workers)
     if (!traffic.use(host).interfaces.empty())
       by_family[traffic.use(host).interfaces.front()->family()].push_back(host);
-  const auto most =
-      std::ranges::max_element(by_family, {}, [](const auto& one) { return one.second.size(); });
-  return most == by_family.end() ? head_id : most->second.front();
+  if (by_family.empty()) return head_id;
+  return find_odd_hosts(in_order_of_hosts(by_family), traffic.cluster.reference).reference;
 }
 
 Finding family_finding(const HostIds& hosts, const std::string& subject, std::string message) {
@@ -67,9 +66,9 @@ void report_name_without_ipv4(const Traffic& traffic, HostId parent, const HostI
 }  // namespace
 
 std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic) {
-  const HostId typical = typical_worker(traffic);
+  const HostId reference = reference_worker(traffic);
   const HostIds odd = without(traffic.workers, [&](HostId host) {
-    return !traffic.use(host).has_only_other_family() && !traffic.are_of_other_families(typical, host);
+    return !traffic.use(host).has_only_other_family() && !traffic.are_of_other_families(reference, host);
   });
   if (odd.empty() || traffic.cluster.data_plane().traits.rdma) return std::nullopt;
   const NetworkUse& use = traffic.use(odd.front());
@@ -82,7 +81,7 @@ std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic) {
     finding.spared.all = odd.size() == traffic.workers.size();
     return finding;
   }
-  const std::string usual = family_name(traffic.use(typical).interfaces.front()->family());
+  const std::string usual = family_name(traffic.use(reference).interfaces.front()->family());
   Finding finding = family_finding(odd, "ranks",
                                    text("the ranks on {} would use {}, and those on the other hosts {}",
                                         the_culprits, family_name(use.interfaces.front()->family()), usual));

@@ -10,16 +10,46 @@ namespace cc {
 
 struct Snapshot;
 
+// Hosts grouped by what they have in common, so that one cause makes one finding.
+template <class Key>
+using Groups = std::map<Key, HostIds>;
+
+// What --reference says: a host, the majority, or by default the head.
+struct Reference {
+  std::optional<HostId> host = {};
+  bool by_majority = false;
+};
+
+struct HostComparison {
+  HostId reference = head_id;  // the host whose value counts
+  HostIds agreeing = {}, odd = {};
+  bool is_toss_up = false;  // the reference is neither the head nor named, and another group is as large
+};
+
+// Chooses the hosts to blame where hosts disagree. A named reference is right. So is the head, unless it
+// stands alone against several. Otherwise the largest group is right, and in a tie the earlier one.
+// A group's first host stands for it. There must be a group, and none may be empty.
+HostComparison find_odd_hosts(const std::vector<HostIds>& groups, const Reference& reference);
+
+template <class Key>
+std::vector<HostIds> in_order_of_hosts(const Groups<Key>& by_value) {
+  std::vector<HostIds> groups;
+  for (const auto& [value, hosts] : by_value) groups.push_back(hosts);
+  std::ranges::sort(groups);
+  return groups;
+}
+
 // A check's view of a run: the job, its launcher, the evidence, and what follows from them, such as the ranks
 // on each host. Build it after the hosts have answered machine_operation; it also sees later results.
 class Cluster {
  public:
-  Cluster(const Snapshot& snapshot, const Starter& starter);
+  Cluster(const Snapshot& snapshot, const Starter& starter, Reference reference = {});
 
   const Job& job;
   const RunOptions& options;
   const Starter& starter;
   const Evidence& evidence;
+  const Reference reference;  // for judging only, since --from may judge the same facts by another
 
   bool is_reached(HostId host) const;
   // Hosts whose probe runs, in order, the head included.
@@ -75,10 +105,6 @@ LibraryQuestion library_question(const Job& job, const Starter& starter);
 
 // Those of the starter and of the data plane.
 Settings ways_around(const Cluster& cluster);
-
-// Hosts grouped by what they have in common, so that one cause makes one finding.
-template <class Key>
-using Groups = std::map<Key, HostIds>;
 
 // Checks of one phase run side by side. The measuring phase comes second, and only if the user asks for it.
 enum class Phase { gathering, measuring };

@@ -10,6 +10,15 @@
 namespace cc {
 namespace {
 
+Reference reference_named(const std::string& name, const Job& job) {
+  if (one_of(name, {"head", "majority"})) return {.by_majority = name == "majority"};
+  for (HostId host = 0; host < job.host_count(); ++host)
+    if (job.host(host).name == name) return {.host = host};
+  if (job.mode == Mode::cluster)
+    throw Error("--reference {}: expected head, majority or one of the hosts", name);
+  return {};
+}
+
 Standards standards_for(const Options& options, const Config& config, const Job& job) {
   Standards standards;
   standards.expected = config.expected;
@@ -21,11 +30,7 @@ Standards standards_for(const Options& options, const Config& config, const Job&
   standards.is_subset = options.subset || options.accept;
   standards.allows_updates = options.allow_updates;
   standards.max_down = options.max_down;
-  standards.by_majority = options.reference == "majority";
-  for (HostId host = 0; host < job.host_count(); ++host)
-    if (job.host(host).name == options.reference && options.reference != "head") standards.reference = host;
-  if (!standards.reference && !one_of(options.reference, {"head", "majority"}) && job.mode == Mode::cluster)
-    throw Error("--reference {}: expected head, majority or one of the hosts", options.reference);
+  standards.reference = reference_named(options.reference, job);
   return standards;
 }
 

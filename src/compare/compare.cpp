@@ -28,6 +28,30 @@ Groups<std::string> by_shown_value(const Column& column, const HostIds& hosts, c
   return groups;
 }
 
+// The head's session is an interactive shell, unlike any that ranks get on the nodes.
+bool has_own_value(const Column& column, HostId host) {
+  return column.at(host) != nullptr && (column.scope != Scope::session || host != head_id);
+}
+
+// The hosts that are like most, those that are like the head, and then the others by value. Where values may
+// vary a little, each group is measured from its first host, so the host with the median comes first.
+std::vector<HostIds> alike_groups(const Column& column, const HostIds& hosts) {
+  const Column::Entry* usual = usual_entry(column, hosts);
+  const Column::Entry* heads = column.at(head_id);
+  HostIds like_most;
+  Groups<const Column::Entry*> others;
+  for (const HostId host : hosts) {
+    const Column::Entry* own = column.at(host);
+    const bool is_like_head = heads != nullptr && same_value(column, own->value, heads->value);
+    (same_value(column, own->value, usual->value) ? like_most : others[is_like_head ? heads : own])
+        .push_back(host);
+  }
+  std::ranges::stable_partition(like_most, [&](HostId host) { return column.at(host) == usual; });
+  std::vector<HostIds> groups{like_most};
+  append(groups, in_order_of_hosts(others));
+  return groups;
+}
+
 class Comparator {
  public:
   Comparator(const Cluster& cluster, const AttributeTable& table, const Standards& standards,
@@ -138,13 +162,11 @@ class Comparator {
         descriptions[kind].push_back(
             text("{} {}", column.label, display_value(usual[kind]->value, usual[kind == 0 ? 1 : 0]->value)));
     }
-    HostIds minority;
-    for (std::size_t kind = 1; kind < kinds.size(); ++kind) append(minority, kinds[kind]);
-    sort_unique(minority);
     // A few strays among otherwise equal hosts look like a mistake; a second large kind looks intended.
-    const bool stray = !plainly_different && minority.size() * 4 <= host_count;
+    const bool stray = !plainly_different && (host_count - kinds.front().size()) * 4 <= host_count;
     Finding& finding =
-        findings_.add(marker.trait->code, stray ? Severity::warning : Severity::note, minority,
+        findings_.add(marker.trait->code, stray ? Severity::warning : Severity::note,
+                      find_odd_hosts(kinds, cluster_.reference).odd,
                       text("the hosts are of {} kinds, which differ in {}", kinds.size(), marker.label));
     finding.subject = "kinds";
     for (std::size_t kind = 0; kind < std::min(kinds.size(), most_values_shown); ++kind)
@@ -195,27 +217,17 @@ class Comparator {
     }
   }
 
-  const Column::Entry* reference_for(const Column& column, const HostIds& members) const {
-    if (const auto chosen = standards_.reference;
-        chosen && column.at(*chosen) != nullptr && (sole_pool_ || has(members, *chosen)))
-      if (*chosen != head_id || column.scope != Scope::session) return column.at(*chosen);
-    const auto* usual = usual_entry(column, members);
-    if (usual == nullptr || standards_.by_majority || members.front() != head_id ||
-        column.at(head_id) == nullptr)
-      return usual;
-    const auto sharing = [&](const Column::Entry* entry) {
-      return std::count_if(members.begin(), members.end(), [&](HostId host) {
-        return column.at(host) != nullptr && same_value(column, column.at(host)->value, entry->value);
-      });
-    };
-    return sharing(column.at(head_id)) == 1 && sharing(usual) > 1 ? usual : column.at(head_id);
+  // Nothing if no member has a value that may be compared.
+  std::optional<HostId> reference_for(const Column& column, HostIds members) const {
+    // A named reference counts even if it runs no ranks, unless there are several kinds of host.
+    const std::optional<HostId> named = cluster_.reference.host;
+    if (named && sole_pool_ && has_own_value(column, *named)) add_once(members, *named);
+    if (members.empty()) return std::nullopt;
+    return find_odd_hosts(alike_groups(column, members), cluster_.reference).reference;
   }
 
   bool is_comparable(const Column& column, HostId host) {
-    // The head's session is an interactive shell, unlike any that ranks get on the nodes.
-    if (column.at(host) == nullptr || expected_of(column, host) != nullptr ||
-        (column.scope == Scope::session && host == head_id))
-      return false;
+    if (!has_own_value(column, host) || expected_of(column, host) != nullptr) return false;
     return !any_in(column.trait->masked_by, [&](const auto& mask) { return blamed_[mask].contains(host); });
   }
 
@@ -223,8 +235,9 @@ class Comparator {
     if (column.values.size() < 2) return;
     for (HostIds* hosts : {&pool.members, &pool.bystanders})
       std::erase_if(*hosts, [&](HostId host) { return !is_comparable(column, host); });
-    const auto* reference = reference_for(column, pool.members);
-    if (reference == nullptr) return;
+    const std::optional<HostId> model = reference_for(column, pool.members);
+    if (!model) return;
+    const Column::Entry* reference = column.at(*model);
     const auto differs = [&](HostId host) {
       const std::string& value = column.at(host)->value;
       if (!column.trait->only_when_lower) return !same_value(column, value, reference->value);
@@ -233,7 +246,7 @@ class Comparator {
     HostIds agreeing = without(pool.members, [&](HostId host) {
       return !same_value(column, column.at(host)->value, reference->value);
     });
-    if (agreeing.empty()) agreeing = {standards_.reference.value_or(head_id)};
+    if (agreeing.empty()) agreeing = {*model};
     for (HostIds* hosts : {&pool.members, &pool.bystanders}) {
       std::erase_if(*hosts, [&](HostId host) { return !differs(host); });
       if (!hosts->empty())

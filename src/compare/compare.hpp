@@ -18,8 +18,7 @@ struct Standards {
   std::vector<NodeClass> classes;  // a host belongs to the first class that lists it
   Variables expected;              // for every listed host, unless its class says otherwise
   std::string max_down;            // as --max-down gives it
-  bool by_majority = false;
-  std::optional<HostId> reference;
+  Reference reference;
   const Snapshot* baseline = nullptr;
   bool is_subset = false;       // the baseline's other hosts were not asked for, so they are not gone
   bool allows_updates = false;  // drift that patches explain is only a warning

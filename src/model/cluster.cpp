@@ -48,6 +48,26 @@ const Machine* any_rdma_host(const Cluster& cluster) {
 
 }  // namespace
 
+HostComparison find_odd_hosts(const std::vector<HostIds>& groups, const Reference& reference) {
+  const auto group_of = [&](HostId host) {
+    return std::ranges::find_if(groups, [&](const HostIds& group) { return has(group, host); });
+  };
+  const HostIds& largest = *std::ranges::max_element(groups, {}, &HostIds::size);
+  const auto heads = group_of(head_id);
+  HostComparison result;
+  if (reference.host && group_of(*reference.host) != groups.end()) {
+    result.reference = *reference.host;
+  } else if (reference.by_majority || heads == groups.end() || (heads->size() == 1 && largest.size() > 1)) {
+    result.reference = largest.front();
+    result.is_toss_up =
+        !has(largest, head_id) && std::ranges::count(groups, largest.size(), &HostIds::size) > 1;
+  }
+  for (const HostIds& group : groups)
+    append(has(group, result.reference) ? result.agreeing : result.odd, group);
+  sort_unique(result.odd);
+  return result;
+}
+
 LibraryQuestion library_question(const Job& job, const Starter& starter) {
   const bool has_program = !job.launch.programs.empty() && !job.launch.in_container;
   LibraryQuestion question{starter.launching(has_program ? job.launch.programs.front() : Program{}), {}, {}};
@@ -85,11 +105,12 @@ std::string message_of(const Job& job, Finding finding) {
   return finding.message;
 }
 
-Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter)
+Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter, Reference the_reference)
     : job(snapshot.job),
       options(snapshot.options),
       starter(the_starter),
       evidence(snapshot.evidence),
+      reference(the_reference),
       slots_(job.hosts.size()),
       ranks_(job.hosts.size()),
       machine_ranks_(job.hosts.size()),

@@ -185,7 +185,7 @@ void upgrade_facts_of(const std::string& name, const Check& check, int saved_ver
 Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selected, const Standards& standards,
               const Policy& policy) {
   upgrade_facts(snapshot);
-  const Cluster cluster(snapshot, starter);
+  const Cluster cluster(snapshot, starter, standards.reference);
   Case verdict{cluster, policy, outcome_before_checks(snapshot, cluster, policy)};
   if (snapshot.job.launch.in_container) verdict.hidden_by = "the container";
   if (snapshot.job.launch.has_prolog) verdict.hidden_by = "the prolog";
