@@ -111,7 +111,7 @@ enum class Phase { gathering, measuring };
 
 struct CheckInfo {
   std::string summary;
-  int facts_version = 1;       // raise it when the facts in older snapshots would be misread
+  int facts_version = 1;       // raise it when an earlier release would misread today's facts
   bool without_hosts = false;  // the check runs under --lint
   bool on_images = false;      // the check runs under --image
   bool on_hosts = true;        // the check is incomplete if a host was not reached
@@ -142,10 +142,6 @@ class Check {
   virtual std::vector<const Trait*> traits() const { return {}; }
   // Called after judge, for each reached host. The comparator reports the values that differ.
   virtual Attributes attributes(const Cluster& /*cluster*/, HostId /*host*/) const { return {}; }
-  // Called before judge, for each answer saved under an earlier facts_version. Returns it in today's form.
-  virtual Value upgrade(const std::string& /*operation*/, const Value& facts, int /*saved_version*/) const {
-    return facts;
-  }
   // Called after the rounds, even if the deadline cut them short. Any host's facts may be missing.
   virtual void judge(const Cluster& cluster, Findings& findings) const = 0;
 };

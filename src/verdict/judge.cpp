@@ -20,15 +20,6 @@ std::string why_not_run(const Snapshot& snapshot, const Strings& selected,
   return snapshot.job.mode == Mode::image ? "not part of an image" : "not in the snapshot";
 }
 
-void upgrade_facts(Snapshot& snapshot) {
-  for (const auto& [name, check] : all_checks()) {
-    const auto saved = snapshot.checks.find(name);
-    if (saved == snapshot.checks.end() || saved->second >= check.info().facts_version) continue;
-    upgrade_facts_of(name, check, saved->second, snapshot.evidence);
-    saved->second = check.info().facts_version;
-  }
-}
-
 void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outcome& outcome) {
   outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts,
                             !findings.incomplete.empty()});
@@ -175,16 +166,8 @@ class Examination {
 
 }  // namespace
 
-void upgrade_facts_of(const std::string& name, const Check& check, int saved_version, Evidence& evidence) {
-  for (auto& [key, results] : evidence.results)
-    for (auto& [host, result] : results)
-      if (before(key, ".") == name && result.ending == Ending::answered)
-        result.facts = check.upgrade(before(key, "/"), result.facts, saved_version);
-}
-
 Outcome judge(Snapshot& snapshot, const Starter& starter, const Strings& selected, const Standards& standards,
               const Policy& policy) {
-  upgrade_facts(snapshot);
   const Cluster cluster(snapshot, starter, standards.reference);
   Case verdict{cluster, policy, outcome_before_checks(snapshot, cluster, policy)};
   if (snapshot.job.launch.in_container) verdict.hidden_by = "the container";

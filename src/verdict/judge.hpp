@@ -17,8 +17,6 @@ Groups<std::string> judge_gaps(const Cluster& cluster, const Strings& selected, 
 constexpr const char* some_facts_are_missing = "some of its facts did not arrive";
 // The checks that would have asked a reached host for something that the snapshot has no result for.
 Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter);
-// Rewrites the facts that an earlier version of a check has saved.
-void upgrade_facts_of(const std::string& name, const Check& check, int saved_version, Evidence& evidence);
 // The parts of the launch that the line's own record names, and those that no check or trial of this run
 // looked at.
 Strings unseen_in_launch(const Job& job, const Outcome& outcome);

@@ -42,7 +42,7 @@ Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter)
   Strings lacking;
   for (const auto& [name, check] : all_checks()) {
     const auto saved = snapshot.checks.find(name);
-    if (saved == snapshot.checks.end() || saved->second != check.info().facts_version ||
+    if (saved == snapshot.checks.end() || saved->second > check.info().facts_version ||
         snapshot.failed_plans.contains(name))
       continue;
     if (!has_all_facts(check, cluster, snapshot.evidence, so_far)) lacking.push_back(name);

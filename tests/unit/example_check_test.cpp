@@ -84,9 +84,10 @@ TEST_CASE("example check: it asks once, and offers the overcommit policy for com
   CHECK(check().attributes(cluster, 1).empty());
 }
 
-TEST_CASE("example check: facts of version 1 are read as KiB") {
-  Snapshot snapshot = snapshot_with_ram({gibibyte / 1024});
-  upgrade_facts_of("ram", check(), 1, snapshot.evidence);
+TEST_CASE("example check: old facts in KiB are read as bytes") {
+  Snapshot snapshot = snapshot_with_ram({});
+  snapshot.evidence.results[read_ram.name][head_id].facts =
+      encode(Ram{.overcommit = "0", .available_kib = gibibyte / 1024});
   CHECK(snapshot.evidence.facts(read_ram, head_id)->available == gibibyte);
 }
 

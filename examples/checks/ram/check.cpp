@@ -28,7 +28,7 @@ Finding too_little_ram(Severity severity, const HostIds& hosts) {
 
 class RamCheck final : public Check {
  public:
-  CheckInfo info() const override { return {.summary = "there is memory for the ranks", .facts_version = 2}; }
+  CheckInfo info() const override { return {.summary = "there is memory for the ranks"}; }
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (round > 0) return {};
@@ -54,13 +54,6 @@ class RamCheck final : public Check {
     const Ram* facts = cluster.facts(read_ram, host);
     if (facts == nullptr) return {};
     return {{&overcommit_trait, facts->overcommit}};
-  }
-
-  Value upgrade(const std::string& operation, const Value& facts, int saved_version) const override {
-    if (operation != read_ram.name || saved_version >= 2) return facts;
-    auto upgraded = decode<Ram>(facts);
-    upgraded.available *= 1024;
-    return encode(upgraded);
   }
 };
 

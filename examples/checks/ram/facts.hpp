@@ -6,9 +6,14 @@
 namespace cc::checks::ram {
 
 struct Ram {
-  std::int64_t available = 0;  // in bytes; facts version 1 had KiB
-  std::string overcommit;      // vm.overcommit_memory
-  CC_FIELDS(available, overcommit)
+  std::int64_t available = 0;      // in bytes
+  std::string overcommit;          // vm.overcommit_memory
+  std::int64_t available_kib = 0;  // only in old snapshots
+  CC_FIELDS(available, overcommit, available_kib)
+
+  void complete() {
+    if (available == 0) available = available_kib * 1024;
+  }
 };
 
 inline constexpr Operation<RootArguments, Ram> read_ram{"ram.state"};
