@@ -9,8 +9,7 @@ const char* fix_for_no_probe(Hitch hitch) {
   if (hitch == Hitch::refused_by_srun) return "deal with what srun objects to, or pass --transport ssh";
   if (hitch == Hitch::lacks_libraries)
     return "this build needs its libraries at the same paths on every host: build it in a folder that the "
-           "hosts "
-           "share, or use the static program from the archive";
+           "hosts share, or use the static program from the archive";
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
