@@ -181,7 +181,7 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
     warn_of_impostor(cluster, finding);
   if (!cluster.starter.uses_ssh())
     finding.evidence(
-        "the launch does not need this login; --ssh or --transport srun can reach the hosts another way");
+        "the launch does not need this login; --ssh or --transport can reach the hosts another way");
   if (failure == SshFailure::changed_key) finding.attributes = {"host_key"};
   if (failure == SshFailure::down || failure == SshFailure::no_banner || failure == SshFailure::stalled ||
       failure == SshFailure::hangs)

@@ -40,7 +40,7 @@ void report_hosts_without_ipv4(const Cluster& cluster, HostIds hosts, Findings& 
       family_finding(hosts, "launch",
                      text("the launcher of {} uses only IPv4, and there is no IPv4 address on {}",
                           cluster.starter.title(), the_culprits)));
-  finding.fix = "give every host an IPv4 address, or use srun or another launcher that was built with IPv6";
+  finding.fix = "give every host an IPv4 address, or use another launcher that was built with IPv6";
   finding.spared.all = hosts.front() == head_id;
 }
 

@@ -47,7 +47,7 @@ struct Outcome {
   std::vector<Finding> findings;  // the worst first
   HostIds unreached;
   std::size_t out_of_service = 0;  // nodes that Slurm has down or drained
-  bool has_slurm = false;
+  bool uses_slurm = false;         // for this run's hosts or launch; that it is installed is not enough
   std::vector<Reachability> networks;
   std::vector<LinkSpeed> speeds;
   Strings unseen;   // the parts of the launch or image that were not looked at; the summary begins with them

@@ -188,12 +188,13 @@ class TextReport {
       return;
     }
     if (!is_written && !dropping_hosts_helps()) return;
-    std::string advice =
+    const std::string advice =
         is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
                           outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
                    : "Leave out the bad hosts with --write-hostfile FILE.";
-    if (outcome_.has_slurm) advice += " For Slurm: " + sbatch_without(job_.names_of(outcome_.unfit));
-    write(advice, command_in(printable(advice)));
+    if (!outcome_.uses_slurm) return write(advice);
+    const std::string lead = printable(advice) + " For Slurm: ";
+    write(lead + sbatch_without(job_.names_of(outcome_.unfit)), lead.size());
   }
 
   const Job& job_;

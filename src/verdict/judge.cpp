@@ -74,7 +74,8 @@ Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, 
   outcome.duration_ms = snapshot.duration_ms;
   outcome.threshold = policy.threshold;
   outcome.ignored = policy.ignored;
-  outcome.has_slurm = snapshot.evidence.head.has_slurm || job.scheduler == Scheduler::slurm;
+  outcome.uses_slurm =
+      job.scheduler == Scheduler::slurm || job.launcher.kind == "slurm" || snapshot.options.asks_slurm;
   outcome.out_of_service = snapshot.evidence.head.out_of_service.size();
   for (HostId host = 0; host < job.host_count() && job.mode != Mode::lint; ++host)
     if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed)
