@@ -161,6 +161,10 @@ class CpuCheck final : public Check {
   void judge(const Cluster& cluster, Findings& findings) const override {
     judge_slots(cluster, findings);
     judge_offline(cluster, findings);
+    findings.found = cluster.describe_workers(read_topology, [](const Topology& cpu) {
+      return text("{} and {} ({})", count_of(cpu.cores, "core"), count_of(cpu.threads, "thread"),
+                  cpu.model.empty() ? cpu.architecture : cpu.model);
+    });
   }
 };
 

@@ -131,6 +131,10 @@ class DnsCheck final : public Check {
     if (cluster.job.mode == Mode::image) findings.skipped = "an image has no network";
     judge_servers(cluster, findings);
     judge_names(cluster, findings);
+    const std::string sources =
+        cluster.describe_workers(read_setup, [](const Setup& setup) { return setup.order; });
+    findings.found = text("{} looked up", count_of(names_to_resolve(cluster).size(), "listed name"));
+    if (!sources.empty()) findings.found += ", by way of " + sources;
   }
 };
 

@@ -52,6 +52,7 @@ class HostfileCheck final : public Check {
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Job& job = cluster.job;
     if (job.mode == Mode::local) findings.skipped = "there is no host list";
+    findings.found = cluster.names(job.listed);
     std::map<std::string, HostId> ids;
     for (const HostId host : job.listed) ids[cluster.name(host)] = host;
     for (const auto& spelling : job.head_spellings) ids[spelling] = head_id;

@@ -167,6 +167,10 @@ class HostnameCheck final : public Check {
     judge_duplicates(cluster, findings);
     judge_case(cluster, findings);
     judge_unsupported(cluster, findings);
+    const HostIds& listed = cluster.job.listed;
+    if (cluster.job.mode != Mode::lint)
+      findings.found = text("{} for {}", count_of(listed.size(), "name"),
+                            count_of(cluster.distinct(listed).size(), "machine"));
   }
 };
 

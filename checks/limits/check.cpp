@@ -78,6 +78,13 @@ const Limits* limits_on(const Cluster& cluster, HostId host) {
   return limits != nullptr && limits->are_unknown ? nullptr : limits;
 }
 
+std::string describe_limits(const Limits& limits) {
+  if (limits.are_unknown) return "not known";
+  return text("{} open files, {} of stack",
+              limits.open_files ? std::to_string(*limits.open_files) : "unlimited",
+              limits.stack_bytes ? size_text(*limits.stack_bytes) : "any amount");
+}
+
 class LimitsCheck final : public Check {
  public:
   CheckInfo info() const override {
@@ -105,6 +112,7 @@ class LimitsCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     if (cluster.job.mode == Mode::image) findings.skipped = "an image has no session";
+    findings.found = cluster.describe_workers(read_limits, describe_limits);
     Groups<Shortage> short_of;
     for (const HostId host : cluster.distinct(cluster.workers()))
       if (const Limits* limits = limits_on(cluster, host))

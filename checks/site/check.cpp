@@ -62,7 +62,10 @@ class SiteChecks final : public Check {
       finding.fix = text("in the folder of the site checks: chmod +x ./{}", shell_quote(name));
       finding.subject = name;
     }
-    for (const auto& site_check : cluster.options.site_checks) judge_one(cluster, site_check.name, findings);
+    for (const auto& site_check : cluster.options.site_checks) {
+      judge_one(cluster, site_check.name, findings);
+      findings.found += (findings.found.empty() ? "" : ", ") + site_check.name;
+    }
   }
 
  private:

@@ -241,8 +241,12 @@ void judge_peer_logins(const Cluster& cluster, Findings& findings) {
                                                                              whose_fault(attempt, overview));
   for (const auto& [kind, problem] : problems) report(cluster, peers, problem, kind.second, findings);
   judge_missing_clients(cluster, peers, findings);
-  if (!attempts.empty() && cluster.job.host_count() > 32)
-    findings.coverage = count_of(attempts.size(), "login") + " between nodes";
+  if (attempts.empty()) return;
+  const std::string logins = count_of(attempts.size(), "login") + " between nodes";
+  if (cluster.job.host_count() > 32)
+    findings.coverage = logins;
+  else
+    findings.found += "; " + logins;
 }
 
 }  // namespace cc::checks::ssh

@@ -96,6 +96,9 @@ class SshCheck final : public Check {
       findings.skipped = "there is no remote host";
     else if (cluster.options.transport == TransportKind::srun && !cluster.starter.uses_ssh())
       findings.skipped = "the scheduler starts the job, not ssh";
+    const HostIds by_ssh =
+        without(cluster.reached(), [&](HostId host) { return cluster.evidence.login(host).via != Via::ssh; });
+    findings.found = count_of(by_ssh.size(), "login") + " from the head";
     judge_logins(cluster, findings);
     judge_peer_logins(cluster, findings);
   }

@@ -166,6 +166,8 @@ class SystemCheck final : public Check {
       findings.unseen.push_back(text("rpm's list of packages was not read: {}.", software->rpm_problem));
     judge_users_view(cluster, findings);
     judge_clocks(cluster, findings);
+    findings.found = cluster.describe_workers(
+        read_image, [](const Image& system) { return text("{} with glibc {}", system.os, system.glibc); });
   }
 };
 

@@ -28,6 +28,7 @@ class RankJudge {
     offer_cure();
     for (const auto& network : survey_.networks) findings_.networks.push_back(picture_of(survey_, network));
     state_coverage();
+    name_subnets_in_use();
   }
 
  private:
@@ -144,6 +145,14 @@ class RankJudge {
         if (const Survey::Link& link = survey_.links[position]; link.need != Need::unused)
           pairs.insert({survey_.endpoints[link.from].host, survey_.endpoints[link.to].host});
     return pairs.size();
+  }
+
+  void name_subnets_in_use() {
+    std::set<Cidr> subnets;
+    for (const Survey::Link& link : survey_.links)
+      if (link.need != Need::unused) subnets.insert(survey_.endpoints[link.to].interface->subnet());
+    for (const Cidr& subnet : subnets)
+      findings_.found += (findings_.found.empty() ? "" : ", ") + subnet.to_text();
   }
 
   void state_coverage() {

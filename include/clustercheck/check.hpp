@@ -85,6 +85,14 @@ class Cluster {
   const std::string& name(HostId host) const { return job.host(host).name; }
   // As in "node[1-4],gpu1", and cut short if long.
   std::string names(const HostIds& hosts) const;
+  // What the workers' facts say, for Findings::found. Hosts are named only if they differ.
+  template <class Arguments, class Facts, class Describe>
+  std::string describe_workers(Operation<Arguments, Facts> operation, Describe describe) const {
+    Groups<std::string> by_description;
+    for (const HostId host : workers())
+      if (const Facts* known = facts(operation, host)) by_description[describe(*known)].push_back(host);
+    return describe_groups(by_description);
+  }
 
   template <class Arguments, class Facts>
   const Facts* facts(Operation<Arguments, Facts> operation, HostId host, std::string_view label = "") const {
@@ -92,6 +100,8 @@ class Cluster {
   }
 
  private:
+  std::string describe_groups(const Groups<std::string>& by_description) const;
+
   std::vector<const Machine*> machines_;
   std::vector<int> slots_, ranks_, machine_ranks_;
   Placement placement_;

@@ -253,6 +253,7 @@ struct Findings {
   std::vector<Finding> list;
   std::string skipped;     // why the check does not apply; findings override it
   std::string incomplete;  // what it could not check, beyond hosts that were not reached
+  std::string found;  // for the report of a run that passes, in one line, as in "16 cores and 32 threads"
   std::string coverage;
   PairCount pairs;  // the numbers behind `coverage`, for a check between hosts
   std::vector<Reachability> networks;

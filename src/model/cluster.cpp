@@ -176,4 +176,12 @@ const HostSettings& Cluster::settings(HostId host) const {
 
 std::string Cluster::names(const HostIds& hosts) const { return fold_briefly(job.names_of(hosts)); }
 
+std::string Cluster::describe_groups(const Groups<std::string>& by_description) const {
+  if (by_description.size() == 1) return by_description.begin()->first;
+  Strings parts;
+  for (const auto& [description, hosts] : by_description)
+    parts.push_back(description + " on " + names(hosts));
+  return join(parts, "; ");
+}
+
 }  // namespace cc

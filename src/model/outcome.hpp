@@ -19,6 +19,7 @@ struct CheckOutcome {
   PairCount pairs = {};
   bool is_selected = true;
   HostIds gaps = {};  // reached hosts on which one of its operations failed or timed out
+  std::string found = {};
 };
 
 // Hosts that agree on everything that differs anywhere in the cluster.
@@ -55,6 +56,7 @@ struct Outcome {
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::optional<JobPicture> running_job;
   std::vector<HostGroup> host_groups;
+  bool has_baseline = false;
   bool is_subset = false;  // hosts that the job does not list may still exist
   Strings left_out;        // baseline attributes that were not compared
   std::int64_t taken = 0, duration_ms = 0;

@@ -24,7 +24,8 @@ class TextReport {
     }
     if (style_.quiet) return out_;
     if (outcome_.running_job) write_running_job(*outcome_.running_job);
-    write_statuses();
+    if (style_.verbose || is_plain_pass()) write_checks();
+    write_gaps();
     write_summary();
     write_way_forward();
     return out_;
@@ -47,8 +48,6 @@ class TextReport {
   std::string paint(const char* colour, const std::string& words) const {
     return style_.colour ? text("\033[{}m{}\033[0m", colour, words) : words;
   }
-
-  std::size_t width_of_lists() const { return style_.width == 0 ? usual_width : style_.width; }
 
   void write(const std::string& sentences, std::size_t command_at = no_command) {
     out_ += wrapped(printable(sentences), {.width = style_.width}, command_at);
@@ -106,39 +105,50 @@ class TextReport {
     out_ += "\n";
   }
 
-  void write_statuses() {
+  bool is_plain_pass() const {
+    return outcome_.verdict == Status::pass && !job_.has_launch_line() && !outcome_.running_job;
+  }
+
+  // A line for each check that has run. That hosts are missing is said once, below, and not for every check.
+  void write_checks() {
     static const std::map<Status, std::pair<const char*, const char*>> words{
         {Status::pass, {"ok", "32"}},
         {Status::warn, {"WARN", "1;33"}},
         {Status::fail, {"FAIL", "1;31"}},
-        {Status::skipped, {"skipped", "2"}},
         {Status::incomplete, {"partial", "33"}}};
-    const std::size_t width = width_of_lists();
-    std::size_t column = 0;
-    std::map<std::string, Strings> reasons;
-    for (const auto& check : outcome_.checks) {
-      // That hosts are missing is said once, below, instead of for every check.
+    constexpr std::size_t text_column = 13, longest_text = 240;
+    for (const CheckOutcome& check : outcome_.checks) {
+      if (check.where_run == Status::skipped) continue;
       const auto& [word, colour] = words.at(check.where_run);
-      if (check.status == Status::incomplete ? !check.reason.empty()
-                                             : check.status == Status::skipped && style_.verbose)
-        reasons[text("{}: {}", words.at(check.status).first, check.reason)].push_back(check.name);
-      if (check.status == Status::skipped &&
-          (job_.mode == Mode::lint || job_.mode == Mode::image || !check.is_selected))
-        continue;
-      const std::string coverage = coverage_of(check);
-      const std::string rest =
-          printable(text(" {}{}", check.name, coverage.empty() ? "" : " (" + coverage + ")"));
-      const std::size_t length = std::string_view(word).size() + rest.size() + 2;
-      if (column > 0) out_ += column + length > width ? "\n" : "  ";
-      column = column + length > width ? length : column + length;
-      out_ += paint(colour, word) + rest;
+      const std::string name = " " + printable(check.name);
+      Strings parts{check.where_run == Status::pass ? shorten(check.found, longest_text) : "",
+                    coverage_of(check)};
+      std::erase(parts, "");
+      const std::size_t used = std::string_view(word).size() + name.size();
+      const std::size_t column = parts.empty() ? used : std::max(text_column, used + 2);
+      out_ += paint(colour, word) + name + std::string(column - used, ' ') +
+              wrapped(printable(join(parts, "; ")), {style_.width, column, text_column});
     }
-    if (column > 0) out_ += "\n";
-    for (const auto& [reason, checks] : reasons)
-      write(checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", ")));
-    if (!outcome_.left_out.empty() && (job_.mode == Mode::image || style_.verbose))
-      out_ +=
-          wrapped(printable("Left out of the comparison: " + join(outcome_.left_out, " ")), {width, 0, 2});
+  }
+
+  // What was skipped, cut short or left out. A run in which every check is skipped is incomplete for that.
+  void write_gaps() {
+    const bool has_skipped_all =
+        all_in(outcome_.checks, [](const CheckOutcome& check) { return check.status == Status::skipped; });
+    std::map<std::string, Strings> partial;
+    std::map<std::string, Strings> skipped;
+    for (const CheckOutcome& check : outcome_.checks) {
+      if (check.status == Status::incomplete && !check.reason.empty())
+        partial[check.reason].push_back(check.name);
+      if (check.status == Status::skipped && (style_.verbose || (has_skipped_all && check.is_selected)))
+        skipped[check.reason].push_back(check.name);
+    }
+    for (const auto& [reason, checks] : partial)
+      write("partial: " + (checks.size() > 3 ? reason : text("{} ({})", reason, join(checks, ", "))));
+    for (const auto& [reason, checks] : skipped) write(text("skipped: {} ({})", reason, join(checks, ", ")));
+    if (outcome_.has_baseline && !outcome_.left_out.empty() && (job_.mode == Mode::image || style_.verbose))
+      out_ += wrapped(printable("Left out of the comparison: " + join(outcome_.left_out, " ")),
+                      {style_.width == 0 ? usual_width : style_.width, 0, 2});
   }
 
   void write_unseen() {

@@ -21,8 +21,14 @@ std::string why_not_run(const Snapshot& snapshot, const Strings& selected,
 }
 
 void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outcome& outcome) {
-  outcome.checks.push_back({name, findings.skipped, findings.incomplete, findings.coverage, needs_hosts,
-                            !findings.incomplete.empty()});
+  outcome.checks.push_back({.name = name,
+                            .skipped = findings.skipped,
+                            .incomplete = findings.incomplete,
+                            .coverage = findings.coverage,
+                            .needs_hosts = needs_hosts,
+                            .lacks_facts = !findings.incomplete.empty(),
+                            .pairs = findings.pairs,
+                            .found = findings.found});
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
   append(outcome.trials, findings.trials);
@@ -30,7 +36,6 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
   append(outcome.speeds, findings.speeds);
   append(outcome.caveats, findings.caveats);
   append(outcome.unseen, findings.unseen);
-  outcome.checks.back().pairs = findings.pairs;
 }
 
 // A check that fails costs its own result, not the report.
@@ -148,6 +153,7 @@ class Examination {
     if (standards_.baseline != nullptr) {
       Findings drift;
       outcome_.left_out = compare_with_baseline(cluster_, table, standards_, drift);
+      outcome_.has_baseline = true;
       outcome_.is_subset = standards_.is_subset;
       absorb("baseline", drift, true, outcome_);
     }
