@@ -8,24 +8,21 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
   Groups<std::string> by_digest;
   for (const HostId host : hosts) by_digest[cluster.facts(digest_library, host)->digest].push_back(host);
   if (by_digest.size() < 2) return;
-  // The largest group is the reference. On a tie, a group that has a library wins, and then the first listed.
-  const auto weight = [](const auto& entry) {
-    return std::tuple{entry.second.size(), !entry.first.empty(), -entry.second.front()};
-  };
-  const auto& [usual, agreeing] =
-      *std::max_element(by_digest.begin(), by_digest.end(),
-                        [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
-  const std::string message =
-      text("the MPI library on {} differs from {}", the_culprits, cluster.names(agreeing));
-  Finding& finding = findings.add("mpi.library-differs", Severity::warning, {}, message);
+  // In a tie, hosts that have a library are right.
+  std::vector<HostIds> groups = in_order_of_hosts(by_digest);
+  std::ranges::stable_partition(groups, [&](const HostIds& group) {
+    return !cluster.facts(digest_library, group.front())->digest.empty();
+  });
+  const HostComparison sides = find_odd_hosts(groups, cluster.reference);
+  Finding& finding = findings.add(
+      "mpi.library-differs", Severity::warning, sides.odd,
+      text("the MPI library on {} differs from {}", the_culprits, cluster.names(sides.agreeing)));
   for (const auto& [digest, sharing] : by_digest) {
     const LibraryFile& file = *cluster.facts(digest_library, sharing.front());
     if (finding.details.size() < 4)
       finding.detail(cluster.names(sharing), digest.empty() ? "none" : text("{} ({})", file.path, digest));
-    for (const HostId host : digest == usual ? HostIds{} : sharing)
-      finding.states[finding.hosts.emplace_back(host)] = digest;
   }
-  sort_unique(finding.hosts);
+  for (const HostId host : sides.odd) finding.states[host] = cluster.facts(digest_library, host)->digest;
   finding.attributes = {"mpi_files"};
   finding.fix = "install the same MPI packages there; an update has probably not reached all hosts";
 }

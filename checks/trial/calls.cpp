@@ -120,20 +120,18 @@ void blame_collective_settings(const Overview& overview, Finding& failure) {
     add_once(alike[seen.collective_settings], host);
   });
   if (alike.size() < 2) return;
-  // The usual settings are those of most hosts, or else the fewest.
-  const auto usual = std::max_element(alike.begin(), alike.end(), [](const auto& a, const auto& b) {
-    return std::pair{a.second.size(), b.first.size()} < std::pair{b.second.size(), a.first.size()};
-  });
-  failure.hosts.clear();
+  // In a tie, the hosts with the fewest settings are right.
+  std::multimap<std::size_t, HostIds> by_count;
+  for (const auto& [settings, hosts] : alike) by_count.emplace(settings.size(), hosts);
+  std::vector<HostIds> groups;
+  for (const auto& [count, hosts] : by_count) groups.push_back(hosts);
+  failure.hosts = find_odd_hosts(groups, overview.cluster.reference).odd;
   failure.spared.all = false;
   failure.message =
       text("{} chooses other algorithms for collective calls, and the trial launch {} in {}", the_culprits,
            overview.course() == Course::stalled ? "hangs" : "fails", failed_collective(overview));
-  for (const auto& [settings, hosts] : alike) {
-    if (&hosts != &usual->second) append(failure.hosts, hosts);
+  for (const auto& [settings, hosts] : alike)
     failure.detail(overview.cluster.names(hosts), describe_settings(settings));
-  }
-  sort_unique(failure.hosts);
   failure.fix =
       "make these settings the same on all hosts; look in Open MPI's parameter files and in rc files";
 }

@@ -162,6 +162,15 @@ def test_needs_and_writes_with_a_plain_hostfile(make_cluster):
     assert "node2 has 2 TiB" in json.dumps(finding(result, "paths.full"))
 
 
+def test_needed_file_of_another_size_follows_the_reference(make_cluster):
+    cluster = with_local_folder(make_cluster(5))
+    put(cluster.hosts, "mesh", "whole")
+    put(cluster.nodes[1:], "mesh", "wh")
+    for who, odd in {"head": ["node2", "node3", "node4"], "majority": ["head", "node1"], "node2": ["head", "node1"]}.items():
+        result = cluster.check(f"{HOME}/hosts", "--only", "paths", "--needs", "mesh", "--reference", who)
+        assert worst(result) == [("paths.input-differs", "error", odd)]
+
+
 def test_needs_in_an_allocation(make_cluster):
     cluster = make_cluster(3)
     slurm.start_slurm(cluster)

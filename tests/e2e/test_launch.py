@@ -81,6 +81,19 @@ def test_program_that_loads_another_mpi_library_on_one_node(cluster):
     assert loud(cluster.check("--", *launchers.launch_line(cluster))) == [("mpi.library-differs", ["node2"])]
 
 
+def test_other_mpi_library_blames_the_same_hosts_with_and_without_a_line(make_cluster):
+    cluster = make_cluster(5)
+    launchers.install_program(cluster)
+    patched, others = ["node2", "node3", "node4"], ["head", "node1"]
+    for name in patched:
+        cluster[name].root("echo patched >> $(realpath /usr/lib/*/libmpi.so.40)")
+    for words in (["hosts"], ["--", *launchers.launch_line(cluster)]):
+        live = cluster.check("--only", "mpi", "--reference", "majority", "--save", "run", *words)
+        assert loud(live) == [("mpi.library-differs", others)]
+        for who, odd in {"head": patched, "majority": others, "node1": patched, "node3": others}.items():
+            assert loud(cluster.check("--from", "run", "--only", "mpi", "--reference", who)) == [("mpi.library-differs", odd)]
+
+
 def test_root_is_refused_by_open_mpi(machine):
     result = machine.check("--", "mpirun", "-n", "1", "hostname", user="root")
     assert loud(result) == [("mpi.running-as-root", ["head"])]
