@@ -148,6 +148,10 @@ class FabricCheck final : public Check {
       else
         is_managed |= has_port_in("ACTIVE");
     }
+    findings.found = cluster.describe_workers(read_devices, [](const Devices& devices) {
+      return text("{}, {}", count_of(devices.ports.size(), "RDMA port"),
+                  count_of(devices.gpus.size(), "GPU"));
+    });
     if (!any_device) findings.skipped = "no host has an RDMA device, a GPU or a physical Ethernet link";
     if (!is_managed && !without_link.empty())
       findings

@@ -1,4 +1,4 @@
-#include "mpi/facts.hpp"
+#include "mpi/program.hpp"
 
 namespace cc::checks::mpi {
 namespace {
@@ -195,6 +195,7 @@ class MpiCheck final : public Check {
       findings.skipped = "there is no program, and no remote host to start a daemon on";
     else if (cluster.starter.daemon().name.empty())
       findings.skipped = "there is no program, and no launcher's daemon to look for";
+    findings.found = describe_mpi(cluster);
     judge_launcher(job, findings);
     judge_daemon(cluster, findings);
     judge_installation(cluster, findings);

@@ -285,6 +285,7 @@ class PathsCheck final : public Check {
   void judge(const Cluster& cluster, Findings& findings) const override {
     judge_mounts(cluster, places_to_share(cluster, {Role::home, Role::working}), findings);
     judge_outputs(cluster, findings);
+    findings.found = "the working, home and temporary directories, and /dev/shm";
     const Groups<Problem> problems = find_problems(cluster);
     for (const auto& [problem, culprits] : problems)
       if (problem.asker == Asker::launcher) findings.list.push_back(finding_for(cluster, problem, culprits));

@@ -181,6 +181,7 @@ class SlurmCheck final : public Check {
           text("The names {} do not resolve, so Slurm's NodeAddr was used. Outside Slurm, mpirun could not "
                "reach them by name.",
                cluster.names(by_address)));
+    findings.found = count_of(job.listed.size() - unknown.size(), "node") + " of Slurm's";
     judge_services(cluster, findings);
     judge_hardware(cluster, findings);
   }

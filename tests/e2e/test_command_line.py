@@ -34,7 +34,7 @@ def test_choosing_hosts_checks_and_threshold(cluster):
         assert (result.status, result.report["verdict"], result.report["unchecked_hosts"]) == (1, "incomplete", ["node2"])
     assert finding(cluster.check("hosts", "--only", "cpu"), "probe.login-failed")["hosts"] == ["node2"]
     text = cluster.run("hosts").out
-    assert text.startswith("error[ssh.refused]") and text.endswith("sbatch --exclude=node2\n")
+    assert text.startswith("error[ssh.refused]") and text.endswith("--write-hostfile FILE.\n")
 
     cluster["node2"].start_sshd()
     cluster["node2"].replace("/etc/hosts", "10.77.0.13", "10.77.0.213")

@@ -131,9 +131,7 @@ def test_report_says_things_once_and_advises_only_what_helps(cluster):
     cluster.list_hosts(["node1", "node2", "node3"])
     printed = cluster.run("hosts").out
     assert printed.count("partial") == 1 and "1 of 3 hosts" in printed and "on 3 hosts" in printed
-    assert "sbatch --exclude=node2" in printed
-    cluster.head.root("rm /usr/bin/sbatch")
-    assert "sbatch" not in cluster.run("hosts").out
+    assert "--write-hostfile" in printed and "sbatch" not in printed
     assert "Leave out" not in cluster.run("-w", "node2").out
     cluster["node1"].write("/opt/app/solve", "#!/bin/sh\n", 0o755)
     assert "Leave out" not in cluster.run("--", "mpirun", "--host", "node1,node3", "/opt/app/solve").out

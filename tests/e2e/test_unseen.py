@@ -29,7 +29,7 @@ def test_hidden_program_is_said_first_and_leaves_the_status(pair):
                           ("Rscript bind.sh", "Rscript"), ("perf stat ./gone", "perf"), ("gmx mdrun", "gmx"),
                           (f"time -o log {APP}", "time")]:
         result = pair.run("--report", "json=report", "--report", "nagios=nagios", "--", *line_with(pair, "", program).split())
-        summary = result.out[result.out.index("ok trial"):].splitlines()[1]
+        summary = result.out.split("\n\n")[-1].splitlines()[0]
         assert result.status == 0 and summary.startswith("Unseen: ") and word in summary, result
         assert "No problems" not in result.out + pair.head.read(f"{HOME}/nagios")
         assert summary.removeprefix("Unseen: ") in pair.head.read(f"{HOME}/report")

@@ -57,9 +57,9 @@ def test_broken_command_can_be_pasted(tmp_path):
 
 
 def test_row_of_checks_agrees_with_the_findings_and_with_the_page():
-    shown, page = (piped("--config", "/dev/null", "--from", DEMO, "--format", form).stdout for form in ("text", "html"))
+    shown, page = (piped("--config", "/dev/null", "--from", DEMO, "-v", "--format", form).stdout for form in ("text", "html"))
     assert "warning[dns." in shown and "WARN dns" in shown and ">dns: warn<" in page
-    assert "FAIL tcp (4 of 20 pairs failed)" in shown and "tcp: fail (4 of 20 pairs failed)" in page
+    assert "FAIL tcp     4 of 20 pairs failed" in shown and "tcp: fail (4 of 20 pairs failed)" in page
 
 
 @pytest.mark.parametrize("typed, meant", [

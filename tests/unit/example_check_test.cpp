@@ -84,6 +84,14 @@ TEST_CASE("example check: it asks once, and offers the overcommit policy for com
   CHECK(check().attributes(cluster, 1).empty());
 }
 
+TEST_CASE("example check: it says what the hosts share") {
+  const Snapshot snapshot = snapshot_with_ram({gibibyte, gibibyte});
+  const auto starter = make_starter(snapshot.job);
+  Findings findings;
+  check().judge(Cluster(snapshot, *starter), findings);
+  CHECK(findings.found == "overcommit policy 0");
+}
+
 TEST_CASE("example check: old facts in KiB are read as bytes") {
   Snapshot snapshot = snapshot_with_ram({});
   snapshot.evidence.results[read_ram.name][head_id].facts =

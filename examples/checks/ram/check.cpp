@@ -46,6 +46,8 @@ class RamCheck final : public Check {
     }
     for (const auto& [severity, hosts] : short_of_ram)
       findings.list.push_back(too_little_ram(severity, hosts));
+    findings.found = cluster.describe_workers(
+        read_ram, [](const Ram& ram) { return "overcommit policy " + ram.overcommit; });
   }
 
   std::vector<const Trait*> traits() const override { return {&overcommit_trait}; }
