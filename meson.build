@@ -25,6 +25,7 @@ layers = {}
 # Sanitizers make each unit slow to compile, so with them all checks share one.
 is_sanitized = get_option('b_sanitize') != 'none'
 subdir('lib')
+subdir('schedulers')
 subdir('launchers')
 subdir('checks')
 subdir('src')

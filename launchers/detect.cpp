@@ -68,7 +68,7 @@ const StarterKind* known_by_name(const std::string& command, const std::string& 
   return nullptr;
 }
 
-void examine(Launcher& launcher, Scheduler scheduler) {
+void examine(Launcher& launcher, const Scheduler& scheduler) {
   if (const StarterKind& kind = starter_kind(launcher.kind); kind.examine != nullptr)
     kind.examine(launcher, scheduler);
 }
@@ -83,13 +83,13 @@ Launcher identify_launcher(std::string_view version_text) {
   return {};
 }
 
-Detection detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler,
+Detection detect_launcher(const std::string& command, const std::string& wanted, const Scheduler& scheduler,
                           Millis limit) {
   if (wanted == "none") return {{}, command.empty()};
   const StarterKind* of_command = known_by_name(command, "");
   if (const StarterKind* borrower = known_by_name(command, wanted)) {
     Launcher launcher = find_installed("", "", limit);
-    examine(launcher, Scheduler::none);
+    examine(launcher, scheduler_named(no_scheduler));
     launcher.kind = borrower->name;
     launcher.failure.clear();
     examine(launcher, scheduler);
@@ -113,7 +113,7 @@ Launcher identify_by_files(const std::string& path, const std::string& kind, Mil
   Launcher launcher = ask(path, limit);
   if (launcher.kind == "none" && launcher.failure.empty())
     launcher = {.kind = kind, .library = kind, .path = path};
-  examine(launcher, Scheduler::none);
+  examine(launcher, scheduler_named(no_scheduler));
   return launcher;
 }
 

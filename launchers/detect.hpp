@@ -16,7 +16,7 @@ struct Detection {
 // Runs `command --version` if the command has a launcher's name. Without a command, asks the mpirun on the
 // PATH. `wanted` is the starter that --mpi names: it is looked for under its usual names, and assumed if it
 // is not installed. Throws Error if there is no answer within `limit`.
-Detection detect_launcher(const std::string& command, const std::string& wanted, Scheduler scheduler,
+Detection detect_launcher(const std::string& command, const std::string& wanted, const Scheduler& scheduler,
                           Millis limit);
 
 // For a launcher whose files show its `kind`. It may start jobs even if it cannot say what it is, as when

@@ -1,7 +1,6 @@
 #include "hydra.hpp"
 
 #include "installation.hpp"
-#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 
@@ -92,8 +91,8 @@ RemoteShell Hydra::remote_shell() const {
     if (Strings words = split(setting({name})); !words.empty())
       shell = {words, job_.launch.settings.contains(name) ? "-launcher-exec in the launch line"
                                                           : text("the variable {}", name)};
-  // Slurm exports srun's arguments under these names.
-  if (job_.scheduler != Scheduler::slurm)
+  // A scheduler that starts the daemons as a step exports that step's arguments under these names.
+  if (scheduler_of(job_).steps == nullptr)
     shell.extra_arguments =
         split(setting({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"}));
   append(shell.command, shell.extra_arguments);
@@ -113,7 +112,7 @@ Daemon Hydra::daemon() const {
   if (folder.empty()) return {};
   Daemon daemon{daemon_, folder + "/" + daemon_, dir_name(folder)};
   if (!uses_ssh() && !contains(setting({"HYDRA_LAUNCHER_EXTRA_ARGS"}), "--export"))
-    for (const auto& name : split(value_of(job_.launcher.facts, withheld_by_srun)))
+    for (const auto& name : split(value_of(job_.launcher.facts, withheld_from_steps)))
       daemon.variables[name] = "";
   return daemon;
 }
@@ -141,7 +140,7 @@ Settings Hydra::ways_around() const {
 std::string Hydra::trial_obstacle() const {
   const std::string chosen = chosen_launcher();
   if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);
-  return job_.scheduler == Scheduler::none && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job
+  return !job_.is_in_allocation() && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job
                                                                                           : "";
 }
 

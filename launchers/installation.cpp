@@ -22,4 +22,9 @@ Strings libraries_near(const Launcher& launcher, const Strings& names) {
   return places;
 }
 
+void note_withheld_search_paths(Launcher& launcher, const Scheduler& scheduler) {
+  const Strings withheld = scheduler.steps == nullptr ? Strings{} : scheduler.steps->withheld_search_paths();
+  if (!withheld.empty()) launcher.facts[withheld_from_steps] = join(withheld, " ");
+}
+
 }  // namespace cc

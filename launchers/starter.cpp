@@ -83,7 +83,7 @@ Placement Starter::fill(std::vector<int> capacity, const std::vector<Program>& p
 
 bool Starter::uses_ssh() const {
   const auto& supported = job_.launcher.schedulers;
-  return job_.scheduler == Scheduler::none || (supported && !has(*supported, name_of(job_.scheduler)));
+  return !job_.is_in_allocation() || (supported && !has(*supported, job_.scheduler));
 }
 
 SshTarget Starter::login_target(HostId host, HostId /*from*/) const {

@@ -22,7 +22,6 @@ layers += {
     'host': files('waiting/locks.cpp', 'waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp',
                   'waiting/waiting.cpp'),
   },
-  'lib/slurm': {'head': files('slurm/jobs.cpp', 'slurm/nodes.cpp', 'slurm/slurm.cpp')},
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
     'host': files('program/arguments.cpp', 'program/components.cpp', 'program/digests.cpp', 'program/inspect.cpp',

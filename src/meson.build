@@ -6,14 +6,14 @@ layers += {
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
-                  'job/other_files.cpp', 'job/running_job.cpp', 'job/slurm_nodes.cpp'),
+                  'job/other_files.cpp', 'job/running_job.cpp', 'job/scheduler_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {
     'head': files('collect/transport/bootstrap.cpp', 'collect/transport/hung_logins.cpp',
                   'collect/transport/local.cpp', 'collect/transport/loop.cpp',
                   'collect/transport/session.cpp', 'collect/transport/shell.cpp', 'collect/transport/small_packets.cpp',
-                  'collect/transport/srun.cpp', 'collect/transport/ssh_setups.cpp'),
+                  'collect/transport/ssh_setups.cpp', 'collect/transport/steps.cpp'),
     'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                                 command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),
   },

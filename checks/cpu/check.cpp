@@ -86,8 +86,8 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.distinct(cluster.workers())) {
     const Topology* facts = cluster.facts(read_topology, host);
     // A count that the launcher or scheduler chose cannot be wrong.
-    const bool is_from_slurm = job.host(host).slurm && job.host(host).slots == job.host(host).slurm->cpus;
-    if (facts == nullptr || !job.host(host).slots || job.scheduler != Scheduler::none || is_from_slurm)
+    const bool is_from_scheduler = job.host(host).node && job.host(host).slots == job.host(host).node->cpus;
+    if (facts == nullptr || !job.host(host).slots || job.is_in_allocation() || is_from_scheduler)
       continue;
     const int usable = job.launch.hardware_threads ? facts->allowed_threads : facts->allowed_cores;
     if (cluster.slots(host) > usable)
@@ -153,7 +153,7 @@ class CpuCheck final : public Check {
                           {&numa_nodes, std::to_string(facts->numa_nodes)},
                           {&vector_extensions, join(facts->vector_extensions, " ")}};
     // A scheduler narrows the cpuset on purpose.
-    if (cluster.job.scheduler == Scheduler::none)
+    if (!cluster.job.is_in_allocation())
       attributes.push_back({&usable_threads, std::to_string(facts->bound_threads)});
     return attributes;
   }

@@ -127,14 +127,14 @@ class HostfileCheck final : public Check {
     if (!head.ignores_allocation || job.host_count() < 2) return;
     const std::string cause =
         head.is_heterogeneous
-            ? text("{} does not see the hosts of a heterogeneous Slurm job", cluster.starter.title())
+            ? text("{} does not see the hosts of a heterogeneous {} job", cluster.starter.title(), scheduler_of(cluster.job).title)
             : text("this build of {} does not read the scheduler's hosts", cluster.starter.title());
     Finding& finding = findings.add("hostfile.allocation-ignored",
                                     job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
                                     text("{}, and would run all ranks on {}", cause, the_culprits));
     finding.fix =
         head.is_heterogeneous
-            ? "start it with srun, and name the program once for each part of the job, with : between them"
+            ? text("start it with {}, and name the program once for each part of the job, with : between them", scheduler_of(job).remote_shell)
             : "use an MPI that is built for this scheduler";
     if (head.is_heterogeneous || !head.allocation_file.empty())
       finding.settings = {naming_the_allocation(cluster)};
@@ -142,8 +142,8 @@ class HostfileCheck final : public Check {
     finding.trial.bearing = Bearing::cause;
     if (!head.sees_first_part) return;
     finding.message =
-        text("{} sees only the first part of this heterogeneous Slurm job, which has too few slots",
-             cluster.starter.title());
+        text("{} sees only the first part of this heterogeneous {} job, which has too few slots",
+             cluster.starter.title(), scheduler_of(job).title);
     finding.settings.clear();
     // Some launchers crowd the ranks into that part, and run.
     finding.trial.bearing = Bearing::tested_by_line;

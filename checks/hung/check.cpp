@@ -17,7 +17,7 @@ CallbackPoint callback_on(const Cluster& cluster, HostId host, const std::vector
 
 std::vector<CallbackPoint> callbacks_of(const Survey& survey) {
   std::vector<CallbackPoint> callbacks;
-  const bool has_daemons = survey.job.slurm_step.empty() && survey.cluster.is_reached(head_id);
+  const bool has_daemons = survey.job.step.empty() && survey.cluster.is_reached(head_id);
   if (has_daemons) callbacks.push_back(callback_on(survey.cluster, head_id, survey.job.ports));
   for (const auto& [host, sight] : survey.sights)
     if (has_daemons && host != head_id && !sight->ports.empty())
@@ -29,9 +29,11 @@ std::vector<CallbackPoint> callbacks_of(const Survey& survey) {
 Tasks ask_hosts(const Survey& survey, const HostIds& hosts,
                 const std::function<Task(const HostIds&, const Identity&)>& make_task) {
   const auto is_head = [](HostId host) { return host == head_id; };
-  const std::vector<CallbackPoint> callbacks = callbacks_of(survey);
-  Tasks tasks{make_task(without(hosts, std::not_fn(is_head)), {survey.job, true, callbacks})};
-  tasks.push_back(make_task(without(hosts, is_head), {survey.job, false, callbacks}));
+  const Steps& steps = *scheduler_with(&Scheduler::live_jobs).steps;
+  Identity identity{survey.job, true, callbacks_of(survey), steps.command, steps.variables};
+  Tasks tasks{make_task(without(hosts, std::not_fn(is_head)), identity)};
+  identity.is_head = false;
+  tasks.push_back(make_task(without(hosts, is_head), identity));
   return tasks;
 }
 

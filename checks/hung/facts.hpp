@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clustercheck/operation.hpp"
+#include "clustercheck/scheduler.hpp"
 #include "lib/waiting/waiting.hpp"
 
 namespace cc::checks::hung {
@@ -17,7 +18,9 @@ struct Identity {
   RunningJob job;
   bool is_head = false;
   std::vector<CallbackPoint> callbacks;
-  CC_FIELDS(job, is_head, callbacks)
+  std::string step_command = {};  // this and the variables are those of the scheduler's Steps
+  TaskVariables names = {};
+  CC_FIELDS(job, is_head, callbacks, step_command, names)
 };
 
 struct LookQuestion {

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "hung/host.hpp"
-#include "lib/slurm/variables.hpp"
 #include "lib/waiting/socket_table.hpp"
 #include "lib/waiting/system_call.hpp"
 
@@ -40,7 +39,7 @@ FirstLook first_look_at(const Unit& unit) {
   return look;
 }
 
-// Under Hydra and Slurm's PMI-2, a rank reads the launcher's answers from a Unix socket.
+// Under PMI-1 and PMI-2, a rank reads the launcher's answers from a Unix socket.
 bool awaits_launcher(const Unit& unit) {
   return unit.member.part == Part::rank && unit.variables.contains("PMI_FD") &&
          kernel_function_of(unit.processes.front()).starts_with("unix_stream");
@@ -98,7 +97,7 @@ bool is_at_work(pid_t holder) {
 
 class Watch {
  public:
-  explicit Watch(const Census& census) : units_(census.units) {
+  Watch(const Census& census, const Identity& identity) : units_(census.units), task_count_variable_(identity.names.task_count) {
     sight_.ended_logins = census.ended_logins;
     for (const Unit& unit : units_) first_looks_.push_back(first_look_at(unit));
   }
@@ -145,7 +144,7 @@ class Watch {
       member.input = input_of(unit.processes.front());
     if (member.part != Part::rank) return;
     for (const auto& inode : first.sockets) note_connection(inode, member);
-    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", slurm_task_count_variable})
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", task_count_variable_.c_str()})
       if (const auto size = to_integer(value_of(unit.variables, name)); size > 0 && size <= most_ranks) {
         sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
         return;
@@ -186,6 +185,7 @@ class Watch {
   }
 
   const std::vector<Unit>& units_;
+  const std::string& task_count_variable_;
   std::vector<FirstLook> first_looks_;
   std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
   std::map<std::string, IpAddress> peers_;  // by inode
@@ -198,7 +198,7 @@ class Watch {
 
 Sight look_at_job(const LookQuestion& question, OperationContext& /*context*/) {
   const Census census = find_members(question.identity);
-  return census.units.empty() ? Sight{} : Watch(census).finish(Millis(question.pause_ms));
+  return census.units.empty() ? Sight{} : Watch(census, question.identity).finish(Millis(question.pause_ms));
 }
 
 }  // namespace cc::checks::hung

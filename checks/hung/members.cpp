@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "hung/host.hpp"
-#include "lib/slurm/variables.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "lib/waiting/socket_table.hpp"
 
@@ -21,10 +20,10 @@ std::set<std::string> connections_to(const std::vector<CallbackPoint>& callbacks
   return inodes;
 }
 
-bool is_in_step(const ProcessEntry& process, const RunningJob& job) {
+bool is_in_step(const ProcessEntry& process, const Identity& identity) {
   const Variables variables = process.environment();
-  return value_of(variables, slurm_job_variable) == job.slurm_job &&
-         value_of(variables, slurm_step_variable) == job.slurm_step;
+  return value_of(variables, identity.names.job) == identity.job.id &&
+         value_of(variables, identity.names.step) == identity.job.step;
 }
 
 // The processes from which all others of the job descend on this host.
@@ -41,13 +40,13 @@ Processes find_roots(const Identity& identity, const Processes& all) {
   for (const ProcessEntry& process : all) {
     if (!process.is_wholly_ours() || process.has_ended || is_ssh_master(process.id)) continue;
     const bool is_launcher = identity.is_head && process.id == job.process && process.started == job.started;
-    if (is_launcher || (job.slurm_step.empty() ? calls_back(process) : is_in_step(process, job)))
+    if (is_launcher || (job.step.empty() ? calls_back(process) : is_in_step(process, identity)))
       roots.push_back(process);
   }
   return roots;
 }
 
-// A daemon may inherit such variables, as from the srun that started it. So a rank is a process whose
+// A daemon may inherit such variables, as from the job step that started it. So a rank is a process whose
 // variables differ from its parent's.
 std::string rank_marks_in(const Variables& variables) {
   std::string marks;
@@ -57,9 +56,9 @@ std::string rank_marks_in(const Variables& variables) {
   return marks;
 }
 
-int rank_number_in(const Variables& variables, const RunningJob& job) {
-  const Strings names = job.slurm_step.empty() ? split("OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID PMIX_RANK")
-                                               : Strings{slurm_task_variable};
+int rank_number_in(const Variables& variables, const Identity& identity) {
+  const Strings names = identity.job.step.empty() ? split("OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID PMIX_RANK")
+                                               : Strings{identity.names.task};
   for (const auto& name : names)
     if (const auto number = to_integer(value_of(variables, name)); number >= 0 && number < most_ranks)
       return static_cast<int>(*number);
@@ -107,7 +106,7 @@ class Sorter {
     const bool is_readable = access(process.file("environ").c_str(), R_OK) == 0;
     unit.member.is_closed = is_readable ? !is_ours : errno == EACCES;
     unit.member.part = part_of(unit, above);
-    if (unit.member.part == Part::rank) unit.member.rank = rank_number_in(unit.variables, job_);
+    if (unit.member.part == Part::rank) unit.member.rank = rank_number_in(unit.variables, identity_);
     unit_of_[process.id] = census.units.size();
     census.units.push_back(std::move(unit));
   }
@@ -119,9 +118,9 @@ class Sorter {
     if (job_.is_script) return Part::script;
     const bool is_below_launcher = above != nullptr && above->member.part == Part::launcher;
     if ((identity_.is_head && unit.member.id == job_.process) ||
-        (is_below_launcher && one_of(unit.member.name, {"srun", "mpiexec.hydra", "mpiexec", "prterun"})))
+        (is_below_launcher && one_of(unit.member.name, {identity_.step_command, "mpiexec.hydra", "mpiexec", "prterun"})))
       return Part::launcher;
-    if (above == nullptr) return job_.slurm_step.empty() ? Part::daemon : Part::rank;
+    if (above == nullptr) return job_.step.empty() ? Part::daemon : Part::rank;
     const std::string marks = rank_marks_in(unit.variables);
     if (!marks.empty() && marks != rank_marks_in(above->variables)) return Part::rank;
     return unit.member.destination.empty() ? Part::daemon : Part::login;

@@ -82,9 +82,12 @@ std::string presence(const Survey& survey, const HostIds& wanted, const HostIds&
   return join(parts, "; ");
 }
 
-bool awaits_slurm(const Survey& survey, const JobPicture& picture) {
-  const bool has_srun = any_in(survey.members, [](const Seen& seen) { return seen.member.name == "srun"; });
-  return has_srun && survey.job.slurm_step.empty() && survey.ranks == 0 && picture.with_daemon.empty();
+// The scheduler's command that has been given a step to start and has started nothing, or "".
+std::string waiting_step_command(const Survey& survey, const JobPicture& picture) {
+  if (!survey.job.step.empty() || survey.ranks != 0 || !picture.with_daemon.empty()) return "";
+  for (const Seen& seen : survey.members)
+    if (scheduler_with_command(seen.member.name) != nullptr) return seen.member.name;
+  return "";
 }
 
 void describe_progress(const Survey& survey, JobPicture& picture) {
@@ -107,8 +110,8 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
                                 : std::to_string(picture.ranks);
   const std::string where = presence(survey, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
-  if (awaits_slurm(survey, picture))
-    picture.progress.push_back({"step", "srun has started nothing; other steps may hold the job's CPUs"});
+  if (const std::string command = waiting_step_command(survey, picture); !command.empty())
+    picture.progress.push_back({"step", command + " has started nothing; other steps may hold the job's CPUs"});
 }
 
 JobState state_of(const Survey& survey) {
@@ -122,7 +125,7 @@ JobState state_of(const Survey& survey) {
 // Ranks that are absent may also have finished, so others must be seen to wait for them.
 HostIds awaited_hosts(const Survey& survey, const JobPicture& picture) {
   const bool is_waiting =
-      picture.state == JobState::starting ? !awaits_slurm(survey, picture) : survey.awaits_launcher;
+      picture.state == JobState::starting ? waiting_step_command(survey, picture).empty() : survey.awaits_launcher;
   if (!is_waiting || picture.has_all_ranks || picture.shows_progress) return {};
   const Cluster& cluster = survey.cluster;
   return without(cluster.job.listed,
@@ -154,7 +157,7 @@ JobPicture picture_of(const Survey& survey) {
   picture.ranks = survey.ranks;
   picture.expected_ranks = survey.expected_ranks();
   picture.title = text("{}{} (process {} on {}) started {} ago{}",
-                       job.slurm_job.empty() ? "" : text("Job {}: ", job.slurm_job),
+                       job.id.empty() ? "" : text("Job {}: ", job.id),
                        job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
                        duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
   describe_progress(survey, picture);

@@ -32,7 +32,7 @@ void note_absent_ranks(const Survey& survey, Strings& unseen) {
     return cluster.is_reached(host) || cluster.evidence.login(host).reach == Reach::not_needed;
   };
   const int absent = survey.expected_ranks() - survey.ranks;
-  const bool may_be_starting = survey.ranks == 0 && survey.job.slurm_step.empty();
+  const bool may_be_starting = survey.ranks == 0 && survey.job.step.empty();
   if (may_be_starting || absent <= 0 || !all_in(cluster.job.listed, is_accounted_for)) return;
   unseen.push_back(
       text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",

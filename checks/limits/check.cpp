@@ -67,10 +67,13 @@ Tasks ask_for_limits(const Cluster& cluster) {
   if (cluster.job.mode == Mode::image) return {};
   if (!cluster.job.running) return {task(read_limits, cluster.reached())};
   const auto is_head = [](HostId host) { return host == head_id; };
-  const bool by_srun = cluster.options.transport == TransportKind::srun;
+  const Steps* steps = scheduler_of(cluster.job).steps;
+  Holder on_nodes;
+  if (cluster.options.transport == TransportKind::steps && steps != nullptr)
+    on_nodes = {.job = cluster.job.running->id, .names = steps->variables};
   return {task(read_limits, without(cluster.reached(), std::not_fn(is_head)), {cluster.job.running->process}),
           task(read_limits, without(cluster.reached(), is_head),
-               {0, by_srun ? cluster.job.running->slurm_job : ""})};
+               on_nodes)};
 }
 
 const Limits* limits_on(const Cluster& cluster, HostId host) {

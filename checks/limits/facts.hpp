@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clustercheck/operation.hpp"
+#include "clustercheck/scheduler.hpp"
 
 namespace cc::checks::limits {
 
@@ -14,8 +15,9 @@ struct Limits {
 // Whose limits count. By default, those of the probe's own session.
 struct Holder {
   int process = 0;
-  std::string slurm_job = {};  // any process of its steps
-  CC_FIELDS(process, slurm_job)
+  std::string job = {};  // any process of its steps
+  TaskVariables names = {};
+  CC_FIELDS(process, job, names)
 };
 
 struct Configuration {

@@ -1,18 +1,17 @@
 #include <sys/resource.h>
 
 #include "lib/process/process_table.hpp"
-#include "lib/slurm/variables.hpp"
 #include "limits/facts.hpp"
 
 namespace cc::checks::limits {
 namespace {
 
-// The limits of a step are those of the srun that made it, so our own step says nothing about the job's.
-std::optional<ProcessEntry> process_of_other_step(const std::string& slurm_job) {
+// The limits of a step are those of the command that made it, so our own step says nothing about the job's.
+std::optional<ProcessEntry> process_of_other_step(const std::string& job, const TaskVariables& names) {
   for (const ProcessEntry& process : list_processes()) {
     const Variables variables = process.is_wholly_ours() ? process.environment() : Variables{};
-    if (value_of(variables, slurm_job_variable) == slurm_job && variables.contains(slurm_step_variable) &&
-        variables.at(slurm_step_variable) != environment(slurm_step_variable) &&
+    if (value_of(variables, names.job) == job && variables.contains(names.step) &&
+        variables.at(names.step) != environment(names.step) &&
         !variables.contains(own_path_variable))
       return process;
   }
@@ -20,11 +19,11 @@ std::optional<ProcessEntry> process_of_other_step(const std::string& slurm_job) 
 }
 
 Limits session_limits(const Holder& holder, OperationContext& /*context*/) {
-  if (holder.process == 0 && holder.slurm_job.empty())
+  if (holder.process == 0 && holder.job.empty())
     return {soft_limit(RLIMIT_NOFILE), soft_limit(RLIMIT_NPROC), soft_limit(RLIMIT_MEMLOCK),
             soft_limit(RLIMIT_STACK)};
   const auto process =
-      holder.process != 0 ? read_process(holder.process) : process_of_other_step(holder.slurm_job);
+      holder.process != 0 ? read_process(holder.process) : process_of_other_step(holder.job, holder.names);
   const std::string table = process ? Root().read(process->file("limits")).value_or("") : "";
   // As in "Max open files   1024   524288   files", with the soft limit first.
   const auto limit = [&](const char* name) { return to_integer(before(trim(after(table, name)), " ")); };

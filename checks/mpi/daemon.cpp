@@ -7,8 +7,6 @@ namespace {
 constexpr const char* as_launched = "daemon";
 constexpr const char* in_prefix = "daemon-in-prefix";
 constexpr const char* with_heads_libraries = "daemon-with-library-path";
-constexpr const char* export_everything =
-    "put this before the launch line: unset SLURM_EXPORT_ENV SRUN_EXPORT_ENV";
 
 HostIds remote_hosts(const Cluster& cluster) {
   HostIds hosts = cluster.distinct(cluster.reached());
@@ -16,18 +14,23 @@ HostIds remote_hosts(const Cluster& cluster) {
   return hosts;
 }
 
-// Whether the head has this variable, and srun does not pass it on to the daemons.
+// Whether the head has this variable, and the scheduler's step does not pass it on to the daemons.
 bool is_withheld(const Cluster& cluster, const std::string& name) {
   const Variables variables = cluster.starter.daemon().variables;
   return variables.contains(name) && variables.at(name).empty();
 }
 
 std::string why_withheld(const std::string& name) {
-  return text("srun starts it without {}, which the job does not export, as after sbatch --export=NONE",
-              name);
+  const Steps& steps = *scheduler_with(&Scheduler::steps).steps;
+  return text("{} starts it without {}, which the job does not export, as after {}", steps.command, name,
+              steps.export_cause);
 }
 
-// Given no PATH, Slurm searches no folder, not even /usr/bin.
+std::string export_everything() {
+  return "put this before the launch line: " + scheduler_with(&Scheduler::steps).steps->export_advice;
+}
+
+// Given no PATH, a step searches no folder, not even /usr/bin.
 bool has_no_path_to_search(const Cluster& cluster) {
   return is_withheld(cluster, "PATH") && cluster.starter.daemon().path.empty();
 }
@@ -159,7 +162,7 @@ void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding&
   finding.spared.is_easily_mended = true;
   if (is_withheld(cluster, "LD_LIBRARY_PATH")) {
     finding.evidence(why_withheld("LD_LIBRARY_PATH"));
-    finding.fix = export_everything;
+    finding.fix = export_everything();
     return;
   }
   if (!heads.empty() && (own.empty() || trouble.lack == Lack::library)) {
@@ -255,7 +258,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
                              : fix_for(cluster, trouble, hosts.front());
     if (by_library_path) blame_library_path(cluster, trouble, finding);
     if (has_no_path_to_search(cluster)) {
-      finding.fix = export_everything;
+      finding.fix = export_everything();
       finding.spared.all = true;
     }
   }

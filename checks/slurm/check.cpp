@@ -11,7 +11,7 @@ const Trait munge_state{.name = "munge", .label = "munge's daemon", .may_appear 
 
 HostIds slurm_nodes(const Cluster& cluster) {
   return without(cluster.distinct(cluster.reached()), [&](HostId host) {
-    return !cluster.job.host(host).slurm || !cluster.job.host(host).slurm->has_slurmd();
+    return !cluster.job.host(host).node || !condition_of(*cluster.job.host(host).node).has_daemon;
   });
 }
 
@@ -46,7 +46,7 @@ void judge_services(const Cluster& cluster, Findings& findings) {
     const Services* asked = services_of(cluster, host);
     if (asked == nullptr) continue;
     Services services = *asked;
-    if (services.obstacle <= Obstacle::unknown && cluster.job.host(host).slurm->is_silent())
+    if (services.obstacle <= Obstacle::unknown && condition_of(*cluster.job.host(host).node).is_silent)
       services = {Obstacle::slurmd, "the controller gets no answer from it"};
     hindered[services.obstacle].push_back(host);
     examples.emplace(services.obstacle, services.said);
@@ -85,7 +85,7 @@ void judge_resource(const Cluster& cluster, const HostIds& hosts, const Resource
     finding.fix = "repair it or correct slurm.conf; until then, as root: " + drain_command(the_culprits);
     for (const HostId host : culprits)
       finding.repairs.push_back(
-          {drain_command(shell_quote(cluster.job.host(host).slurm->name)), true, {head_id}, {host}});
+          {drain_command(shell_quote(cluster.job.host(host).node->name)), true, {head_id}, {host}});
   }
 }
 
@@ -93,7 +93,7 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
   HostIds hosts = without(slurm_nodes(cluster),
                           [&](HostId host) { return cluster.facts(count_hardware, host) == nullptr; });
   const auto found = [&](HostId host) { return *cluster.facts(count_hardware, host); };
-  const auto believed = [&](HostId host) { return *cluster.job.host(host).slurm; };
+  const auto believed = [&](HostId host) { return *cluster.job.host(host).node; };
   const auto cpus = [&](HostId host) {
     return std::pair{cluster.machine(host).threads, believed(host).cpus};
   };
@@ -117,7 +117,7 @@ void judge_hardware(const Cluster& cluster, Findings& findings) {
 }
 
 bool checks_only_munge(const Cluster& cluster) {
-  return cluster.job.mode == Mode::local && !cluster.options.asks_slurm;
+  return cluster.job.mode == Mode::local && !cluster.options.asks_for_nodes;
 }
 
 bool is_needed_and_down(const Munge& munge) { return munge.is_needed && !munge.problem.empty(); }
@@ -164,15 +164,15 @@ class SlurmCheck final : public Check {
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     const Job& job = cluster.job;
-    if (!cluster.options.asks_slurm) {
+    if (!cluster.options.asks_for_nodes) {
       findings.skipped = "there is no --partition, and no --mpi slurm";
       return judge_own_munge(cluster, findings);
     }
-    findings.incomplete = cluster.evidence.head.slurm_problem;
-    HostIds unknown = without(job.listed, [&](HostId host) { return job.host(host).slurm.has_value(); });
-    if (!unknown.empty() && cluster.evidence.head.slurm_problem.empty())
+    findings.incomplete = cluster.evidence.head.scheduler_problem;
+    HostIds unknown = without(job.listed, [&](HostId host) { return job.host(host).node.has_value(); });
+    if (!unknown.empty() && cluster.evidence.head.scheduler_problem.empty())
       findings.caveats.push_back(text("Slurm has no node {}.", cluster.names(unknown)));
-    if (unknown.size() == job.listed.size() && cluster.evidence.head.slurm_problem.empty())
+    if (unknown.size() == job.listed.size() && cluster.evidence.head.scheduler_problem.empty())
       findings.skipped = "no host is one of Slurm's nodes";
     const HostIds by_address =
         without(job.listed, [&](HostId host) { return job.host(host).address.empty(); });

@@ -4,11 +4,20 @@
 namespace cc::checks::speed {
 namespace {
 
+JobMarks job_marks() {
+  JobMarks marks;
+  for (const Scheduler& scheduler : all_schedulers()) {
+    marks.supervisors.insert(scheduler.supervisors.begin(), scheduler.supervisors.end());
+    append(marks.control_groups, scheduler.control_group_marks);
+  }
+  return marks;
+}
+
 Tasks plan_step(const Cluster& cluster, std::size_t step) {
   const auto medium = medium_of(cluster);
   if (step == 0) {
     Tasks tasks = medium->prepare();
-    tasks.push_back(task(watch_load, cluster.distinct(cluster.workers()), {}, first_stage));
+    tasks.push_back(task(watch_load, cluster.distinct(cluster.workers()), job_marks(), first_stage));
     return tasks;
   }
   --step;
@@ -22,7 +31,7 @@ Tasks plan_step(const Cluster& cluster, std::size_t step) {
     // A step with nothing to do does not end the plan.
     return tasks.empty() ? Tasks{task(watch_load, {})} : tasks;
   }
-  return step == 0 ? Tasks{task(watch_load, busy_suspects(cluster), {}, second_stage)} : Tasks{};
+  return step == 0 ? Tasks{task(watch_load, busy_suspects(cluster), job_marks(), second_stage)} : Tasks{};
 }
 
 bool has_two_hosts(const Cluster& cluster) { return cluster.distinct(cluster.workers()).size() > 1; }

@@ -39,6 +39,13 @@ struct Streamed {
   CC_FIELDS(figures)
 };
 
+// What precedes the number of a scheduler's job; see Scheduler.
+struct JobMarks {
+  Variables supervisors;
+  Strings control_groups;
+  CC_FIELDS(supervisors, control_groups)
+};
+
 struct Consumer {
   int id = 0;
   std::string name;
@@ -57,13 +64,13 @@ struct Load {
 // The sink stays until it is dismissed, and takes only streams that begin with the run's token.
 inline constexpr Operation<SinkArguments, Sink> open_sink{"speed.sink"};
 inline constexpr Operation<StreamArguments, Streamed> send_streams{"speed.stream"};
-inline constexpr Operation<NoArguments, Load> watch_load{"speed.load"};
+inline constexpr Operation<JobMarks, Load> watch_load{"speed.load"};
 inline constexpr verbs::Operations rdma_steps{{"speed.adapters"}, {"speed.open"}, {"speed.send"}};
 
 // The labels of the two stages.
 inline constexpr const char* first_stage = "first";
 inline constexpr const char* second_stage = "again";
 
-Load measure_load(const NoArguments& none, OperationContext& context);
+Load measure_load(const JobMarks& marks, OperationContext& context);
 
 }  // namespace cc::checks::speed

@@ -46,8 +46,8 @@ bool has_another_job(const Cluster& cluster, HostId host, const Load& load) {
   const std::string& own_job = cluster.evidence.head.job_id;
   Strings jobs = load.jobs;
   append(jobs, {load.busiest.job, load.largest.job});
-  const auto& node = cluster.job.host(host).slurm;
-  const bool is_allocated = node && own_job.empty() && node->runs_a_job();
+  const auto& node = cluster.job.host(host).node;
+  const bool is_allocated = node && own_job.empty() && condition_of(*node).runs_a_job;
   return is_allocated || any_in(jobs, [&](const std::string& id) { return !id.empty() && id != own_job; });
 }
 

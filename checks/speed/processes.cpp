@@ -14,24 +14,21 @@ std::string digits_after(std::string_view whole, std::string_view mark) {
   return rest.substr(0, rest.find_first_not_of("0123456789"));
 }
 
-// Slurm and Grid Engine name the job in the title of its supervisor.
-std::string job_supervised_by(const ProcessEntry& process) {
-  if (!one_of(process.name, {"slurmstepd", "sge_shepherd"})) return "";
-  return digits_after(Root().line(process.file("cmdline")),
-                      process.name == "slurmstepd" ? "[" : "sge_shepherd-");
+std::string job_supervised_by(const ProcessEntry& process, const JobMarks& marks) {
+  const std::string& mark = value_of(marks.supervisors, process.name);
+  return mark.empty() ? "" : digits_after(Root().line(process.file("cmdline")), mark);
 }
 
-// Slurm, PBS and LSF name the job in the process's control group.
-std::string job_of(const ProcessEntry& process) {
+std::string job_of(const ProcessEntry& process, const JobMarks& marks) {
   const std::string groups = Root().line(process.file("cgroup"));
-  for (const char* mark : {"/job_", "/jobid/", "/pbspro/", "/torque/", "/job."})
+  for (const auto& mark : marks.control_groups)
     if (std::string job = digits_after(groups, mark); !job.empty()) return job;
   return "";
 }
 
-Consumer describe_consumer(const ProcessEntry& process, std::int64_t cpu_percent) {
+Consumer describe_consumer(const ProcessEntry& process, std::int64_t cpu_percent, const JobMarks& marks) {
   const std::int64_t resident_kib = process.resident_pages * (sysconf(_SC_PAGESIZE) / 1024);
-  return {process.id, process.name, process.uid, cpu_percent, resident_kib, job_of(process)};
+  return {process.id, process.name, process.uid, cpu_percent, resident_kib, job_of(process, marks)};
 }
 
 // In clock ticks, of all processes, even those that are hidden from this user.
@@ -43,7 +40,7 @@ std::int64_t time_in_user_mode() {
 
 }  // namespace
 
-Load measure_load(const NoArguments& /*none*/, OperationContext& /*context*/) {
+Load measure_load(const JobMarks& marks, OperationContext& /*context*/) {
   const auto began = Clock::now();
   const std::int64_t user_time_before = time_in_user_mode();
   std::map<pid_t, std::int64_t> time_before;
@@ -57,11 +54,11 @@ Load measure_load(const NoArguments& /*none*/, OperationContext& /*context*/) {
   std::int64_t most_pages = 0;
   for (const ProcessEntry& process : list_processes()) {
     if (process.is_kernel_thread || process.name == "clustercheck") continue;
-    if (const std::string job = job_supervised_by(process); !job.empty()) add_once(load.jobs, job);
+    if (const std::string job = job_supervised_by(process, marks); !job.empty()) add_once(load.jobs, job);
     const std::int64_t percent = as_percent(process.cpu_time - time_before[process.id]);
     load.cpu_percent += percent;
-    if (percent > load.busiest.cpu_percent) load.busiest = describe_consumer(process, percent);
-    if (process.resident_pages > most_pages) load.largest = describe_consumer(process, percent);
+    if (percent > load.busiest.cpu_percent) load.busiest = describe_consumer(process, percent, marks);
+    if (process.resident_pages > most_pages) load.largest = describe_consumer(process, percent, marks);
     most_pages = std::max(most_pages, process.resident_pages);
   }
   const bool others_are_hidden = !read_process(1);

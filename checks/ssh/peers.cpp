@@ -61,7 +61,7 @@ Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
     if (host != head_id) {
       clients_[setup->client_digest].push_back(host);
       nodes_.push_back(host);
-    } else if (cluster.options.transport == TransportKind::srun) {
+    } else if (cluster.options.transport == TransportKind::steps) {
       clients_[""].push_back(host);  // the head has not yet logged in anywhere
     }
   }

@@ -11,7 +11,7 @@ enum class CoreGuard {
   own_ssh,       // the trial's ssh lowers the limit in each login
   flat_own_ssh,  // the same, and the head starts every daemon, since the nodes lack that ssh
   launch_agent,  // the stand-in starts each daemon
-  slurm,         // srun passes the head's limit on
+  scheduler,     // its step passes the head's limit on
   none,
 };
 

@@ -10,10 +10,14 @@
 namespace cc {
 
 CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, out_of_time, not_needed)
-CC_ENUM(Via, nothing, local, ssh, remote_shell, srun)
+enum class Via { nothing, local, ssh, remote_shell, step };
+constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun"; }
 
 // What kept a host from being reached, where that decides the fix. Snapshots up to 0.2.0 have `unsaid`.
-CC_ENUM(Hitch, unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries)
+enum class Hitch { unsaid, none, went_silent, step_refused, no_remote_shell, lacks_libraries };
+constexpr const char* value_names(Hitch /*fault*/) {
+  return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries";
+}
 
 // How the attempt to start the probe on a host went.
 struct Login {
@@ -46,15 +50,15 @@ struct HeadFacts {
   std::string allocation_file;      // the scheduler's list of the job's hosts, if it writes one
   HostNames outside_allocation;     // listed hosts that the scheduler has not given to the job
   bool ignores_allocation = false;  // the launcher would not find the scheduler's hosts
-  bool is_heterogeneous = false;    // the reason for that: Slurm names them in variables that only srun reads
+  bool is_heterogeneous = false;    // the reason for that: only the scheduler's own launcher reads their variables
   bool sees_first_part =
       false;                // the launcher finds that part's hosts, as in a batch job, and they are too few
-  bool has_slurm = false;   // sbatch is installed, in a job or not
-  Quotation slurm_problem;  // why Slurm's controller could not be asked
-  std::vector<SlurmNode> out_of_service;
+  Quotation scheduler_problem;  // why it could not be asked for its nodes
+  std::vector<Node> out_of_service;
   std::vector<Remark> dead_partitions;  // all their nodes are down or drained
   CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
-            is_heterogeneous, sees_first_part, has_slurm, slurm_problem, out_of_service, dead_partitions)
+            is_heterogeneous, sees_first_part, scheduler_problem, out_of_service, dead_partitions)
+  CC_SAVED_AS("scheduler_problem=slurm_problem")
 };
 
 class Evidence {

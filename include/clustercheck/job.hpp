@@ -4,9 +4,22 @@
 #include "clustercheck/launch.hpp"
 #include "lib/net/address.hpp"
 #include "lib/program/settings.hpp"
-#include "lib/slurm/nodes.hpp"
 
 namespace cc {
+
+// A host as a scheduler knows it.
+struct Node {
+  HostName name, hostname;
+  std::string state;  // in the scheduler's words; see condition_of
+  Remark reason;
+  int cpus = 0, gpus = 0;
+  std::int64_t memory_mib = 0;
+  HostName address = {};              // that the scheduler dials, where that is not the host name
+  std::int64_t spare_memory_mib = 0;  // how much less than memory_mib the scheduler accepts
+  CC_FIELDS(name, hostname, state, reason, cpus, gpus, memory_mib, address, spare_memory_mib)
+
+  Strings partitions = {};  // never saved
+};
 
 struct Host {
   HostName name;  // as written, without user@
@@ -18,9 +31,10 @@ struct Host {
   int cpus = 0;                 // how many the scheduler has given to the job on this host
   int part = 0;                 // which part of a heterogeneous job the host belongs to
   std::string node_class = {};  // its class in the configuration file
-  std::optional<SlurmNode> slurm = {};
-  HostName address = {};  // where to log in, if the name does not resolve and Slurm has an address
-  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, slurm, address)
+  std::optional<Node> node = {};
+  HostName address = {};  // where to log in, if the name does not resolve and the node has an address
+  CC_FIELDS(name, slots, max_slots, user, port, line, node_name, cpus, part, node_class, node, address)
+  CC_SAVED_AS("node=slurm")
 
   const std::string& login_name() const { return address.empty() ? name : address; }
   const std::string& name_in_scheduler() const { return node_name.empty() ? name : node_name; }
@@ -72,13 +86,15 @@ struct RunningJob {
   std::string name;
   std::vector<int> ports;  // on which the launcher awaits its daemons
   HostNames head_names;    // by which the daemons may know the head
-  std::string slurm_job;
-  std::string slurm_step;  // only if the launcher is srun
+  std::string id;    // of the scheduler's job
+  std::string step;  // only if the launcher is the scheduler's own
   bool is_script = false;  // the process is a batch job's script, which runs no launcher at the moment
-  CC_FIELDS(process, started, age_s, name, ports, head_names, slurm_job, slurm_step, is_script)
+  CC_FIELDS(process, started, age_s, name, ports, head_names, id, step, is_script)
+  CC_SAVED_AS("id=slurm_job step=slurm_step")
 };
 
-CC_ENUM(Scheduler, none, slurm, pbs, lsf, grid_engine)
+constexpr const char* no_scheduler = "none";
+
 CC_ENUM(Mode, cluster, lint, local, image)
 
 struct Job {
@@ -87,7 +103,7 @@ struct Job {
   HostIds listed;           // in the list's order
   HostNames excluded;       // by -x, or since they are out of service
   Hostfile hostfile;
-  Scheduler scheduler = Scheduler::none;
+  OwnWord<> scheduler = no_scheduler;  // the name of the one in whose job this runs
   Launcher launcher;
   Launch launch;
   JobFiles files;
@@ -113,6 +129,7 @@ struct Job {
     return entry;
   }
   int host_count() const { return static_cast<int>(hosts.size()); }
+  bool is_in_allocation() const { return scheduler != no_scheduler; }
   bool has_launch_line() const { return !launch.argv.empty(); }
 };
 

@@ -11,7 +11,7 @@ namespace cc {
 // The launcher on the head. Only its own starter reads more than `kind`.
 struct Launcher {
   OwnWord<> kind = "none";     // the name of its starter
-  OwnWord<> library = "none";  // as `kind`; for srun, which has no MPI, the kind of the PATH's mpirun
+  OwnWord<> library = "none";  // as `kind`; for one that has no MPI, the kind of the PATH's mpirun
   Version version = {};
   FilePath path = {};                  // as found on the head; empty if it is not installed there
   FilePath home = {};                  // the folder of its own programs; empty if its daemon is not found

@@ -17,7 +17,7 @@ enum class Meaning {
   output_file,        // the launcher writes that file on the head
   output_folder,      // each daemon makes that folder, and writes its ranks' output into it
   output_everywhere,  // like output_folder, on the head too; takes a path, or directives such as file=PATH
-  output_pattern,     // srun writes the file on the head, or on the nodes if its name has %t, %n or %N
+  output_pattern,     // the file is written on the head, or on the nodes if its name has %t, %n or %N
   no_trial,           // with it, no trial can be made or trusted
   container,          // the program is inside an image
   hostfile,

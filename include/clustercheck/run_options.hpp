@@ -6,7 +6,8 @@
 
 namespace cc {
 
-CC_ENUM(TransportKind, ssh, srun)
+enum class TransportKind { ssh, steps };
+constexpr const char* value_names(TransportKind /*kind*/) { return "ssh, srun"; }
 
 struct SiteCheck {
   std::string name;
@@ -22,7 +23,7 @@ struct RunOptions {
   MeshMode mesh = MeshMode::automatic;
   int timeout_ms = 0;         // for one login
   bool keeps_record = false;  // also gather the attributes that no check compares
-  bool asks_slurm = false;    // also check that the hosts work as Slurm's nodes
+  bool asks_for_nodes = false;  // also check that the hosts work as the scheduler's nodes
   bool samples_stacks = false;
   std::string image_root;
   OwnWord<> wanted_mpi;            // for an image or --local, what --mpi says
@@ -32,8 +33,9 @@ struct RunOptions {
   std::vector<SiteCheck> site_checks;
   Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
-            asks_slurm, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
+            asks_for_nodes, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
             site_checks, unrunnable_site_checks, image_trial_timeout_ms)
+  CC_SAVED_AS("asks_for_nodes=asks_slurm")
 
   bool precedes_launch = false;   // --exec; never saved
   Strings named_programs;         // by --program, just as they were typed; never saved

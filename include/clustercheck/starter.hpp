@@ -4,6 +4,7 @@
 
 #include "clustercheck/data_plane.hpp"
 #include "clustercheck/launch_options.hpp"
+#include "clustercheck/scheduler.hpp"
 #include "lib/ssh/openssh.hpp"
 
 namespace cc {
@@ -84,7 +85,7 @@ struct Habits {
   bool falls_back_to_home = false;         // silently, where the working directory is missing
   bool wraps_by_slots = true;  // once all slots are full, each host gets its slots again, not just one rank
   bool forwards_user_parameters = false;  // the head's ~/.openmpi reaches all ranks
-  bool needs_allocation = false;
+  std::string own_scheduler = {};  // the name of the scheduler that it is part of, and needs a job of
   bool daemons_need_shell_client = false;  // a daemon dies without ssh or rsh, even if it starts no other
 };
 
@@ -108,7 +109,7 @@ struct TrialHabits {
   Strings login_variables = {};  // prefixes of their names
   bool reads_parameter_files = false;
 
-  // Slurm's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a rank
+  // A scheduler's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a rank
   // that is still inside crashes when a message reaches it.
   bool init_may_lack_barrier = false;
 
@@ -205,7 +206,7 @@ struct StarterKind {
   bool (*recognise)(std::string_view version_text, Launcher& launcher) = nullptr;
   Strings commands = {};  // further names under which it is installed
   // Asks the head for whatever else the starter must know. The launcher's path may be empty.
-  void (*examine)(Launcher& launcher, Scheduler scheduler) = nullptr;
+  void (*examine)(Launcher& launcher, const Scheduler& scheduler) = nullptr;
   SettingSources settings = {};                         // the settings that the launcher reads
   Strings (*setting_files)(const Launcher&) = nullptr;  // the files in which it and its library find them
   Library (*library)(const Launcher&) = nullptr;        // its own MPI library, as far as it tells

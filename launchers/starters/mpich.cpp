@@ -1,7 +1,6 @@
 // Hydra, as MPICH and MVAPICH ship it.
 #include "hydra.hpp"
 #include "installation.hpp"
-#include "lib/slurm/slurm.hpp"
 
 namespace cc::starters::mpich {
 namespace {
@@ -64,15 +63,13 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
   if (launchers.empty()) return true;
   launcher.schedulers.emplace();
   for (const auto& name : launchers)
-    launcher.schedulers->push_back(name == "sge" ? name_of(Scheduler::grid_engine) : name);
+    launcher.schedulers->push_back(name == "sge" ? "grid_engine" : name);
   return true;
 }
 
-void examine(Launcher& launcher, Scheduler scheduler) {
+void examine(Launcher& launcher, const Scheduler& scheduler) {
   if (launcher.path.empty()) return;
-  if (const Strings withheld = search_paths_withheld_by_srun();
-      scheduler == Scheduler::slurm && !withheld.empty())
-    launcher.facts[withheld_by_srun] = join(withheld, " ");
+  note_withheld_search_paths(launcher, scheduler);
   // Hydra looks for its proxy beside the path that it was started by. A wrapper script tells nothing.
   const std::string beside = dir_name(launcher.path);
   launcher.home = beside.starts_with("/") ? beside : Root().resolve(beside).value_or("");
@@ -121,7 +118,7 @@ std::vector<StarterKind> kinds() {
                hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
            .library = own_library,
            .option_files = option_files,
-           .facts = {{withheld_by_srun, TextKind::word}}}};
+           .facts = {{withheld_from_steps, TextKind::word}}}};
 }
 
 }  // namespace cc::starters::mpich

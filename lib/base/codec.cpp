@@ -76,6 +76,12 @@ std::string Value::dump() const {
 
 namespace codec {
 
+Strings names_in_files(const char* fields, const char* saved_names) {
+  Strings names = split(fields, ", ");
+  for (const auto& pair : split(saved_names)) std::ranges::replace(names, before(pair, "="), after(pair, "="));
+  return names;
+}
+
 std::shared_ptr<Json> new_node() { return std::make_shared<Json>(); }
 void put_flag(Json& node, bool value) { node = value; }
 void put_integer(Json& node, std::int64_t value) { node = value; }

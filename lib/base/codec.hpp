@@ -18,6 +18,9 @@
   void visit_fields(auto&& visit) { visit(__VA_ARGS__); }  \
   void visit_fields(auto&& visit) const { visit(__VA_ARGS__); }
 
+// After CC_FIELDS, for members that the files know by other names, as in CC_SAVED_AS("node=slurm").
+#define CC_SAVED_AS(pairs) static constexpr const char* saved_names = pairs;
+
 // An enum that is written by the names of its values.
 #define CC_ENUM(Name, ...)         \
   enum class Name { __VA_ARGS__ }; \
@@ -107,9 +110,13 @@ concept Optional = requires(T value) { value.has_value(); };
 template <class T>
 concept Map = requires { typename T::mapped_type; };
 
+Strings names_in_files(const char* fields, const char* saved_names);
+
 template <Record T>
 const Strings& field_names() {
-  static const Strings names = split(T::field_names, ", ");
+  const char* saved_names = "";
+  if constexpr (requires { T::saved_names; }) saved_names = T::saved_names;
+  static const Strings names = names_in_files(T::field_names, saved_names);
   return names;
 }
 

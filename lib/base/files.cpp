@@ -177,8 +177,8 @@ std::string environment(const std::string& name) {
   return value == nullptr ? "" : value;
 }
 
-std::string first_set(std::initializer_list<const char*> names) {
-  for (const char* name : names)
+std::string first_set(const Strings& names) {
+  for (const auto& name : names)
     if (!environment(name).empty()) return name;
   return "";
 }

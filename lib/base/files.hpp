@@ -131,7 +131,7 @@ class Root {
 // The variable's value, or "".
 std::string environment(const std::string& name);
 // The name of the first of these variables that has a value, or "".
-std::string first_set(std::initializer_list<const char*> names);
+std::string first_set(const Strings& names);
 // The path with the home directory in place of a leading ~.
 std::string expand_home(const std::string& path);
 // $PATH, or the usual folders where cron or a prolog sets none.

@@ -14,7 +14,7 @@
 namespace cc {
 namespace {
 
-// Cron and Slurm may close a standard stream, and then the next file opened would take its place.
+// Cron and schedulers may close a standard stream, and then the next file opened would take its place.
 void fill_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -123,7 +123,10 @@ void declare(CLI::App& app, Options& options) {
   single("--checks-dir", options.checks_dir, "DIR", "Executables to run on every host");
 
   group = "How to reach hosts";
-  choice("--transport", options.transport, "NAME", {"auto", "ssh", "srun"}, "Carrier of the probe");
+  Strings transports{"auto", "ssh"};
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.steps != nullptr) transports.push_back(scheduler.steps->command);
+  choice("--transport", options.transport, "NAME", transports, "Carrier of the probe");
   single("--ssh", options.ssh, "COMMAND", "The remote shell, with its arguments");
   single("--timeout", options.timeout, "SECONDS", "For one login (10)")->check(within(0.1, 3600));
   single("--deadline", options.deadline, "SECONDS", "For the whole run")->check(within(0.1, 86400));

@@ -77,7 +77,7 @@ Strings hosts_lost_to(const Snapshot& baseline, const Snapshot& snapshot) {
   if (baseline.job.mode != Mode::cluster) return {};
   const Job& job = snapshot.job;
   std::set<std::string> accounted_for(job.excluded.begin(), job.excluded.end());
-  for (const SlurmNode& node : snapshot.evidence.head.out_of_service) accounted_for.erase(node.hostname);
+  for (const Node& node : snapshot.evidence.head.out_of_service) accounted_for.erase(node.hostname);
   for (HostId host = 0; host < job.host_count(); ++host)
     if (snapshot.evidence.login(host).reach == Reach::reached) accounted_for.insert(job.host(host).name);
   Strings lost;

@@ -7,8 +7,6 @@
 #include "job/live_launchers.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
-#include "lib/slurm/jobs.hpp"
-#include "lib/slurm/slurm.hpp"
 #include "redact/hiding.hpp"
 
 namespace cc {
@@ -62,28 +60,14 @@ RelayRequest request_for(const Options& options, const Criteria& criteria) {
   return request;
 }
 
-SlurmJob running_job_named(const std::string& id, Millis limit) {
-  const std::vector<SlurmJob> jobs = read_slurm_jobs(id, limit);
-  if (jobs.empty()) throw Error("Slurm knows no job {}", id);
-  const auto running = without(jobs, [](const SlurmJob& job) { return job.state != "RUNNING"; });
-  if (running.empty())
-    throw Error("job {} is not running: Slurm has it as {}{}", id, jobs.front().state,
-                jobs.front().reason == "None" ? "" : text(" ({})", jobs.front().reason));
-  if (running.size() > 1 && running.front().is_of_array)
-    throw Error("job {} is an array with {} running tasks; name one as squeue shows it", id, running.size());
-  const SlurmJob& job = running.front();
-  if (job.uid != geteuid()) throw Error("job {} belongs to {}; run this as that user", id, job.user);
-  return job;
-}
-
-// Our own complaint if there is one, or else srun's.
-std::string reason_in(const std::string& errors) {
+// Our own complaint if there is one, or else the scheduler's.
+std::string reason_in(const std::string& errors, const Steps& steps) {
   const Strings lines = split(errors, "\n");
   for (const auto& line : lines)
     if (line.starts_with("clustercheck: ")) return after(line, ": ");
   for (const auto& line : lines)
-    if (kind_of_srun_line(line) != SrunLine::notice) return line;
-  return lines.empty() ? "srun gave no reason" : lines.back();
+    if (steps.kind_of(line) != Steps::Line::notice) return line;
+  return lines.empty() ? steps.command + " gave no reason" : lines.back();
 }
 
 // The node gives up on its own hosts in time, so this limit matters only if the node itself hangs.
@@ -94,7 +78,7 @@ Millis patience_with_node(const Options& options) {
 }
 
 // Returns the last line that the step has printed.
-std::string run_on_node(const SlurmJob& job, const Options& options, const std::string& request) {
+std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, const Options& options, const std::string& request) {
   const std::string program = with_absolute_run_path(read_input("/proc/self/exe", 1U << 30U));
   const Strings task{
       "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
@@ -102,10 +86,10 @@ std::string run_on_node(const SlurmJob& job, const Options& options, const std::
   Loop loop;
   std::string printed;
   std::string errors;
-  Command srun = slurm_step_in(job.id, job.batch_host, task);
-  srun.variables["COLUMNS"] = "";  // a complaint then comes as one line
+  Command command = scheduler.live_jobs->enter(job, task);
+  command.variables["COLUMNS"] = "";  // a complaint then comes as one line
   Channel step(
-      loop, srun, [&](std::string_view data) { printed += data; },
+      loop, command, [&](std::string_view data) { printed += data; },
       [&](std::string_view data) { errors += data; });
   step.send(program + request);
   step.close_input_when_sent();
@@ -113,28 +97,29 @@ std::string run_on_node(const SlurmJob& job, const Options& options, const std::
   while (!step.finished()) {
     if (Clock::now() > began + (printed.empty() ? options.login_limit() : patience_with_node(options))) {
       step.signal(SIGTERM);
-      throw Error("the first node of job {}, {}, does not answer srun; look at that node, or raise --timeout",
-                  job.id, job.batch_host);
+      throw Error("the first node of job {}, {}, does not answer {}; look at that node, or raise --timeout",
+                  job.id, job.first_node, scheduler.steps->command);
     }
     loop.turn(20ms);
   }
-  if (step.finished() != 0) throw Error("on {}: {}", job.batch_host, shorten(reason_in(errors), 4000));
+  if (step.finished() != 0) throw Error("on {}: {}", job.first_node, shorten(reason_in(errors, *scheduler.steps), 4000));
   return printed.substr(printed.rfind('\n', printed.size() - 2) + 1);
 }
 
 }  // namespace
 
-Snapshot gather_for_slurm_job(const Criteria& criteria, Clock::time_point began) {
+Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began) {
   const Millis limit = criteria.options.login_limit();
-  const SlurmJob job = running_job_named(criteria.options.job, limit);
+  const Scheduler& scheduler = scheduler_with(&Scheduler::live_jobs);
+  const LiveJobs::Batch job = scheduler.live_jobs->running_job(criteria.options.job, limit);
   Options options = criteria.options;
   options.job = job.id;
-  // Under salloc, the launcher is on the login node.
+  // In an interactive job, the launcher is on the login node.
   if (std::optional<Interrupted> unused; !find_launchers(job.id, limit).empty())
     return gather({options, criteria.config, criteria.baseline, criteria.site_checks}, began, unused);
   protect_inputs(options, {.job = {}, .options = {}, .head = {}, .inputs = job.output_files});
-  const std::string printed = run_on_node(job, options, encode(request_for(options, criteria)).dump());
-  Snapshot snapshot = read_snapshot(printed, "the answer of " + job.batch_host);
+  const std::string printed = run_on_node(scheduler, job, options, encode(request_for(options, criteria)).dump());
+  Snapshot snapshot = read_snapshot(printed, "the answer of " + job.first_node);
   note_site_rules(criteria, snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;

@@ -19,7 +19,7 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   const std::set<std::string> unwanted(names.begin(), names.end());
   const auto is_unwanted = [&](HostId host) { return unwanted.contains(job.host(host).name); };
   std::erase_if(snapshot.evidence.head.out_of_service,
-                [&](const SlurmNode& node) { return unwanted.contains(node.hostname); });
+                [&](const Node& node) { return unwanted.contains(node.hostname); });
   if (std::erase_if(job.listed, is_unwanted) == 0) return;
   if (job.listed.empty()) throw Error("no hosts are left to check");
   for (HostId host = 1; host < job.host_count(); ++host)
@@ -129,7 +129,7 @@ int check_and_report(const Options& options, const Config& config) {
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
   std::optional<Interrupted> interruption;
   Snapshot snapshot = !options.from.empty()  ? reopen(options, criteria.is_as_saved)
-                      : !options.job.empty() ? gather_for_slurm_job(criteria, began)
+                      : !options.job.empty() ? gather_for_batch_job(criteria, began)
                                              : gather(criteria, began, interruption);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);

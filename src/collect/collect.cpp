@@ -169,8 +169,8 @@ class Collector {
     transports_.push_back(make_local_transport(
         context, [](const std::string& marker) { return serve(marker, "0", all_operations()); }));
     if (remote.empty()) return;
-    if (snapshot_.options.transport == TransportKind::srun) {
-      for (auto& step : make_srun_transports(context, remote)) transports_.push_back(std::move(step));
+    if (snapshot_.options.transport == TransportKind::steps) {
+      for (auto& step : make_step_transports(context, remote)) transports_.push_back(std::move(step));
       return;
     }
     guard_.make_room_for_ssh(remote.size());

@@ -85,7 +85,7 @@ class Acceptance {
     const std::string& name = run_.job.host(own).name;
     std::erase(baseline_.job.excluded, name);
     std::erase_if(baseline_.evidence.head.out_of_service,
-                  [&](const SlurmNode& node) { return node.hostname == name; });
+                  [&](const Node& node) { return node.hostname == name; });
   }
 
   // As for a network or an MPI that was removed.

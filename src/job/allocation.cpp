@@ -1,27 +1,17 @@
 #include "job/host_list.hpp"
-#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
 
-HostList slurm_hosts(const std::string& variable) {
+HostList shared_hosts(const std::vector<Grant::Share>& shares) {
   HostList hosts;
-  for (const SlurmShare& share : slurm_shares(variable)) {
-    Host host = parse_host_word(share.node);
+  for (const Grant::Share& share : shares) {
+    Host host = parse_host_word(share.host);
     if (share.tasks) host.slots = share.tasks;
     host.cpus = share.cpus;
     host.part = share.part;
     hosts.add(host);
   }
-  return hosts;
-}
-
-HostList lsf_hosts(const std::string& pairs) {
-  const Strings words = split(pairs);
-  if (words.size() % 2 != 0) throw Error("expected pairs of host and count");
-  HostList hosts;
-  for (std::size_t index = 0; index < words.size(); index += 2)
-    hosts.add(parse_host_word(words[index] + ":" + words[index + 1]));
   return hosts;
 }
 
@@ -37,33 +27,34 @@ HostList file_hosts(const std::string& path) {
   return hosts;
 }
 
+Allocation allocation_in(const std::string& variable, const Scheduler& scheduler) {
+  Grant grant;
+  try {
+    grant = scheduler.read_grant(variable);
+    return {.scheduler = scheduler.name,
+            .hosts = grant.file.empty() ? shared_hosts(grant.shares) : file_hosts(grant.file),
+            .file = grant.is_hostfile ? grant.file : "",
+            .is_only_by_part = grant.is_only_by_part};
+  } catch (const Error& error) {
+    const std::string problem = text("the allocation in {}: {}", variable, error.what());
+    if (grant.file.empty()) throw Error("{}", problem);
+    return {.hosts = {}, .problem = problem, .variable = variable};
+  }
+}
+
 }  // namespace
 
 std::string own_job_id() {
-  const std::string id = slurm_job_id();
-  return before(id.empty() ? environment(first_set({"PBS_JOBID", "LSB_JOBID", "JOB_ID"})) : id, ".");
+  for (const Scheduler& scheduler : all_schedulers())
+    if (std::string id = scheduler.own_job(); !id.empty()) return id;
+  return "";
 }
 
 Allocation read_allocation() {
-  const std::string of_slurm = slurm_node_list_variable();
-  const std::string variable =
-      !of_slurm.empty() ? of_slurm
-                        : first_set({"PBS_NODEFILE", "LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE"});
-  if (variable.empty()) return {};
-  const std::string value = environment(variable);
-  try {
-    if (!of_slurm.empty())
-      return {Scheduler::slurm, slurm_hosts(variable), "", names_only_one_part(variable)};
-    if (variable == "LSB_MCPU_HOSTS") return {Scheduler::lsf, lsf_hosts(value)};
-    return {variable.starts_with("PBS")   ? Scheduler::pbs
-            : variable.starts_with("LSB") ? Scheduler::lsf
-                                          : Scheduler::grid_engine,
-            file_hosts(value), variable == "PE_HOSTFILE" ? "" : value};
-  } catch (const Error& error) {
-    const std::string problem = text("the allocation in {}: {}", variable, error.what());
-    if (!variable.ends_with("FILE")) throw Error("{}", problem);
-    return {.scheduler = Scheduler::none, .hosts = {}, .problem = problem, .variable = variable};
-  }
+  for (const Scheduler& scheduler : all_schedulers())
+    if (const std::string variable = first_set(scheduler.allocation_variables); !variable.empty())
+      return allocation_in(variable, scheduler);
+  return {};
 }
 
 }  // namespace cc

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "clustercheck/job.hpp"
+#include "clustercheck/scheduler.hpp"
 
 namespace cc {
 
@@ -36,10 +36,10 @@ HostList parse_hostfile(std::string_view content, const std::string& path, const
 HostList parse_host_option(const Strings& lists);
 
 struct Allocation {
-  Scheduler scheduler = Scheduler::none;
+  std::string scheduler = no_scheduler;
   HostList hosts;
   std::string file = {};         // the scheduler's list of the hosts, if it writes one
-  bool is_only_by_part = false;  // as in a heterogeneous job from salloc, where no variable names the whole
+  bool is_only_by_part = false;  // as in Grant
   // Why the scheduler's file could not be read, as when its job is long over. That matters only if the hosts
   // are to come from it.
   std::string problem = {}, variable = {};

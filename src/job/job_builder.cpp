@@ -7,11 +7,10 @@
 #include "clustercheck/image_trial.hpp"
 #include "clustercheck/starter.hpp"
 #include "job/image_root.hpp"
-#include "job/slurm_nodes.hpp"
+#include "job/scheduler_nodes.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
-#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
@@ -26,6 +25,12 @@ Strings resolve_aliases(const Strings& names, const Machine& head, const std::st
 
 bool is_a_stream(const std::string& hostfile) {
   return hostfile.starts_with("/dev/") || !Root().read(hostfile, 0);
+}
+
+bool is_own_node(const std::string& name) {
+  return any_in(all_schedulers(), [&](const Scheduler& scheduler) {
+    return scheduler.steps != nullptr && name == environment(scheduler.steps->variables.node);
+  });
 }
 
 constexpr int patience_with_images = 30;
@@ -55,7 +60,7 @@ class JobBuilder {
     find_launcher();
     if (list.hosts().empty() && draft_.head.out_of_service.empty()) {
       list = hosts_of_launch(line_, allocation_, draft_);
-      if (list.hosts().empty() && job_.scheduler == Scheduler::none) list = only_the_head();
+      if (list.hosts().empty() && !job_.is_in_allocation()) list = only_the_head();
     }
     if (options_.exec && has(draft_.inputs, "-"))
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
@@ -63,7 +68,7 @@ class JobBuilder {
     number_hosts(list);
     if (!options_.launcher_in_image.empty()) give_head_all_ranks();
     match_allocation();
-    ask_slurm();
+    ask_for_nodes();
     choose_transport();
     draft_.options.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
     draft_.options.keep_key_exchange = options_.keep_kex;
@@ -76,7 +81,6 @@ class JobBuilder {
     // There is no login to wait for, and an image may be large and on a slow disk.
     if (job_.mode == Mode::image) draft_.options.timeout_ms *= patience_with_images;
     if (!options_.root.empty()) draft_.options.image_root = find_image_root(options_.root);
-    draft_.head.has_slurm = job_.scheduler == Scheduler::slurm || is_slurm_installed();
     draft_.circumstances.has_hostfile_on_stream = job_.has_launch_line() && any_in(draft_.inputs, is_a_stream);
     note_job_files();
     return std::move(draft_);
@@ -103,13 +107,17 @@ class JobBuilder {
     return list;
   }
 
+  std::vector<Node> read_nodes() const {
+    return scheduler_with(&Scheduler::node_states).node_states->read(options_.partitions, options_.login_limit());
+  }
+
   HostList partition_hosts() {
-    slurm_nodes_ = read_settled_slurm_nodes(options_.partitions, Millis(draft_.options.timeout_ms));
-    for (const auto& name : partitions_without_nodes(slurm_nodes_, options_.partitions))
+    nodes_ = read_nodes();
+    for (const auto& name : partitions_without_nodes(nodes_, options_.partitions))
       add_once(draft_.head.dead_partitions, name);
     HostList list;
-    for (const SlurmNode& node : slurm_nodes_) {
-      if (node.is_out_of_service())
+    for (const Node& node : nodes_) {
+      if (condition_of(node).is_out_of_service)
         draft_.head.out_of_service.push_back(node);
       else
         list.add({node.hostname, std::max(node.cpus, 1), {}, "", 0, 0});
@@ -127,8 +135,8 @@ class JobBuilder {
         job_.has_launch_line() && !options_.excluded.empty() && list.hosts().size() < listed;
     const std::set<std::string> excluded(job_.excluded.begin(), job_.excluded.end());
     std::erase_if(draft_.head.out_of_service,
-                  [&](const SlurmNode& node) { return excluded.contains(node.hostname); });
-    for (const SlurmNode& node : draft_.head.out_of_service) job_.excluded.push_back(node.hostname);
+                  [&](const Node& node) { return excluded.contains(node.hostname); });
+    for (const Node& node : draft_.head.out_of_service) job_.excluded.push_back(node.hostname);
     if (list.hosts().empty() && draft_.head.out_of_service.empty()) throw Error("no hosts are left to check");
   }
 
@@ -139,7 +147,7 @@ class JobBuilder {
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
     if (list.hosts().empty() && options_.launch.empty() && !allocation_.problem.empty())
       throw Error("{}", allocation_.problem);
-    if (list.hosts().empty() && options_.launch.empty() && job_.scheduler == Scheduler::none)
+    if (list.hosts().empty() && options_.launch.empty() && !job_.is_in_allocation())
       throw Error("name a hostfile, or use -w HOSTS or --local; see clustercheck --help");
     return list;
   }
@@ -202,7 +210,7 @@ class JobBuilder {
     const Strings& aliases = draft_.head.head_aliases = head_aliases(list, *starter);
     job_.hosts = {{head_.hostname, {}, {}, "", 0, 0}};
     for (Host host : list.hosts()) {
-      const bool local = starter->is_local(host, head_, aliases) || host.name == slurm_node_name();
+      const bool local = starter->is_local(host, head_, aliases) || is_own_node(host.name);
       if (host.user.empty() && !local) host.user = options_.user;
       if (!local) {
         job_.listed.push_back(job_.host_count());
@@ -224,7 +232,7 @@ class JobBuilder {
   }
 
   void match_allocation() {
-    if (job_.scheduler == Scheduler::none) return;
+    if (!job_.is_in_allocation()) return;
     std::map<std::string, const Host*> allocated;
     for (const auto& host : allocation_.hosts.hosts())
       allocated[host.name] = allocated[lower(first_label(host.name))] = &host;
@@ -243,33 +251,37 @@ class JobBuilder {
     }
   }
 
-  // A launch, or a job's own srun, shows by itself whether Slurm works.
-  void ask_slurm() {
-    const bool is_for_slurm =
-        options_.mpi != "auto" && make_starter(job_)->habits.needs_allocation && !job_.has_launch_line();
-    draft_.options.asks_slurm = (!options_.partitions.empty() || is_for_slurm) &&
+  // A launch, or a step in a job, shows by itself whether the scheduler works.
+  void ask_for_nodes() {
+    const bool is_for_scheduler =
+        options_.mpi != "auto" && !make_starter(job_)->habits.own_scheduler.empty() && !job_.has_launch_line();
+    draft_.options.asks_for_nodes = (!options_.partitions.empty() || is_for_scheduler) &&
                                 (job_.mode == Mode::cluster || job_.mode == Mode::local);
-    if (!draft_.options.asks_slurm) return;
+    if (!draft_.options.asks_for_nodes) return;
     try {
-      if (slurm_nodes_.empty())
-        slurm_nodes_ = read_settled_slurm_nodes({}, Millis(draft_.options.timeout_ms));
+      if (nodes_.empty()) nodes_ = read_nodes();
     } catch (const Error& error) {
-      draft_.head.slurm_problem = error.what();
+      draft_.head.scheduler_problem = error.what();
     }
-    match_slurm_nodes(slurm_nodes_, job_);
+    match_nodes(nodes_, job_);
+  }
+
+  bool travels_by_steps(const Starter& starter) const {
+    const Scheduler& own = scheduler_of(job_);
+    const bool can_start = own.steps != nullptr && !own.own_job().empty() && own.steps->obstacle().empty();
+    if (const Scheduler* wanted = scheduler_with_command(options_.transport)) {
+      if ((wanted != &own || !can_start) && job_.mode == Mode::cluster)
+        throw BadUsage("--transport {} needs a {} job; run it inside {}", options_.transport, wanted->title,
+                       join(wanted->submit_commands, " or "));
+      return true;
+    }
+    return options_.transport == "auto" && can_start && options_.ssh.empty() && !starter.uses_ssh() &&
+           Root().which(own.steps->command, search_path_of_tools());
   }
 
   void choose_transport() {
     const auto starter = make_starter(job_);
-    const bool in_slurm_job =
-        job_.scheduler == Scheduler::slurm && !slurm_job_id().empty() && !is_in_slurm_prolog();
-    if (options_.transport == "srun" && !in_slurm_job && job_.mode == Mode::cluster)
-      throw BadUsage("--transport srun needs a Slurm job; run it inside salloc or sbatch");
-    const bool by_default = in_slurm_job && options_.ssh.empty() && !starter->uses_ssh() &&
-                            Root().which("srun", search_path_of_tools());
-    draft_.options.transport = options_.transport == "srun" || (options_.transport == "auto" && by_default)
-                                   ? TransportKind::srun
-                                   : TransportKind::ssh;
+    draft_.options.transport = travels_by_steps(*starter) ? TransportKind::steps : TransportKind::ssh;
     draft_.options.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
     if (draft_.options.remote_shell.empty()) throw BadUsage("--ssh names no command");
     const bool logs_in =
@@ -284,7 +296,7 @@ class JobBuilder {
   Job& job_ = draft_.job;
   Machine head_ = describe_this_machine();
   Allocation allocation_;
-  std::vector<SlurmNode> slurm_nodes_;
+  std::vector<Node> nodes_;
   const LaunchLine& line_ = draft_.line;
   bool head_only_ = false;  // nobody named a host
 };

@@ -73,7 +73,7 @@ class HostFinder {
     for (const auto& word : source.words) {
       Host host = parse_host_word(word);
       if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot &&
-          job_.scheduler == Scheduler::none)
+          !job_.is_in_allocation())
         host.slots = 1;
       list.add(host);
     }
@@ -116,15 +116,15 @@ class HostFinder {
 
   void add_allocated(const ProgramHosts& wish, int position, HostList& list) {
     if (!allocation_.problem.empty()) throw Error("{}", allocation_.problem);
-    if (job_.scheduler == Scheduler::none && starter_->habits.needs_allocation)
-      throw Error("outside an allocation {}'s nodes are not known yet; run this inside salloc or sbatch",
-                  starter_->habits.command);
-    const bool ignores_parts = job_.has_launch_line() && !starter_->habits.needs_allocation;
+    if (!job_.is_in_allocation() && !starter_->habits.own_scheduler.empty())
+      throw Error("outside an allocation {}'s nodes are not known yet; run this inside {}",
+                  starter_->habits.command, join(scheduler_named(starter_->habits.own_scheduler).submit_commands, " or "));
+    const bool ignores_parts = job_.has_launch_line() && !!starter_->habits.own_scheduler.empty();
     draft_.head.sees_first_part = ignores_parts && !allocation_.is_only_by_part && needs_further_parts();
     draft_.head.is_heterogeneous =
         (ignores_parts && allocation_.is_only_by_part) || draft_.head.sees_first_part;
     draft_.head.ignores_allocation =
-        draft_.head.is_heterogeneous || (job_.scheduler != Scheduler::none && !starter_->reads_allocation());
+        draft_.head.is_heterogeneous || (job_.is_in_allocation() && !starter_->reads_allocation());
     const auto& allocated = allocation_.hosts.hosts();
     const bool goes_by_part = job_.has_launch_line() && !draft_.head.is_heterogeneous &&
                               any_in(allocated, [](const Host& host) { return host.part > 0; });

@@ -16,7 +16,9 @@ BadUsage refusal_of(const std::string& command) {
 }
 
 bool starts_elsewhere(const std::string& command) {
-  return one_of(base_name(command), {"sbatch", "salloc", "qsub", "bsub", "sudo", "ssh"});
+  const std::string name = base_name(command);
+  return one_of(name, {"sudo", "ssh"}) ||
+         any_in(all_schedulers(), [&](const Scheduler& one) { return has(one.submit_commands, name); });
 }
 
 // A site's own launcher, as in myrun -np 4 ./app, is known by the options and the program that follow it.
@@ -76,7 +78,7 @@ Detection detect(const std::string& command, const Options& options, const Draft
   if (draft.job.mode == Mode::image) return {};
   if (!options.launcher_in_image.empty())
     return {identify_by_files(options.launcher_in_image, options.mpi, limit)};
-  return detect_launcher(command, options.mpi == "auto" ? "" : options.mpi, draft.job.scheduler, limit);
+  return detect_launcher(command, options.mpi == "auto" ? "" : options.mpi, scheduler_of(draft.job), limit);
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "job/running_job.hpp"
 #include "lib/process/invocation.hpp"
-#include "lib/slurm/variables.hpp"
 
 namespace cc {
 namespace {
@@ -15,11 +14,8 @@ using Processes = std::vector<ProcessEntry>;
 
 // Ours, or one that only gives the user a shell on a node.
 bool starts_no_job(const ProcessEntry& launcher) {
-  const Strings words = launcher.words();
-  const auto shell = std::ranges::find_if(words, is_shell);
-  const bool gives_shell =
-      has(words, "--pty") && shell != words.end() && std::find(shell, words.end(), "-c") == words.end();
-  return (launcher.name == "srun" && (gives_shell || has(words, "--job-name=clustercheck"))) ||
+  const LiveJobs* jobs = live_jobs_behind(launcher);
+  return (jobs != nullptr && jobs->starts_no_job(launcher.words())) ||
          launcher.environment().contains("CLUSTERCHECK_TRIAL");
 }
 
@@ -44,11 +40,11 @@ Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
   return without(found, [&](const ProcessEntry& process) { return members.contains(process.parent); });
 }
 
-// Slurm gives a job's script no step.
-std::optional<ProcessEntry> find_script(const std::string& slurm_job) {
+std::optional<ProcessEntry> find_script(const std::string& job) {
+  const TaskVariables& names = scheduler_with(&Scheduler::live_jobs).steps->variables;
   const Processes found = outermost([&](const ProcessEntry& process) {
     const Variables variables = process.environment();
-    return value_of(variables, slurm_job_variable) == slurm_job && !variables.contains(slurm_step_variable);
+    return value_of(variables, names.job) == job && !variables.contains(names.step);
   });
   if (found.empty()) return std::nullopt;
   return found.front();
@@ -94,9 +90,9 @@ std::int64_t age_in_seconds(const ProcessEntry& process) {
   return std::max<std::int64_t>(0, since_boot.tv_sec - process.started / sysconf(_SC_CLK_TCK));
 }
 
-Processes find_launchers(const std::string& slurm_job, Millis limit) {
+Processes find_launchers(const std::string& job, Millis limit) {
   return without(outermost(is_launcher), [&](const ProcessEntry& launcher) {
-    return starts_no_job(launcher) || (!slurm_job.empty() && slurm_job_of(launcher, limit) != slurm_job);
+    return starts_no_job(launcher) || (!job.empty() && job_of(launcher, limit) != job);
   });
 }
 
@@ -110,7 +106,7 @@ ProcessEntry choose_launcher(const Options& options) {
   if (options.job.empty())
     throw BadUsage(
         "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "
-        "job, or name a Slurm job with --job ID");
+        "job, or name a {} job with --job ID", scheduler_with(&Scheduler::live_jobs).title);
   if (const auto script = find_script(options.job)) return *script;
   throw BadUsage(
       "job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "

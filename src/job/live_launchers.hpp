@@ -7,10 +7,10 @@
 namespace cc {
 
 // The user's launchers on this host, without those that a launcher or clustercheck has started. With a
-// `slurm_job`, only those of that job.
-std::vector<ProcessEntry> find_launchers(const std::string& slurm_job, Millis limit);
+// `job`, only those of that job.
+std::vector<ProcessEntry> find_launchers(const std::string& job, Millis limit);
 
-// The one that the options mean. For a Slurm job that runs no launcher, it is the job's script. Throws
+// The one that the options mean. For a scheduler's job that runs no launcher, it is the job's script. Throws
 // BadUsage, which lists the launchers if there are several.
 ProcessEntry choose_launcher(const Options& options);
 

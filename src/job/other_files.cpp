@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "lib/base/text.hpp"
+#include "clustercheck/scheduler.hpp"
 
 namespace cc {
 namespace {
@@ -38,8 +38,8 @@ Strings names_in(const std::string& line) {
 bool is_command(const Strings& names) {
   static const Strings commands = split(
       "aprun bash cd conda echo exec export import make mkdir module mpiexec mpirun python python3 set sh "
-      "source spack srun ulimit umask unset");
-  return names.size() > 1 && has(commands, names.front());
+      "source spack ulimit umask unset");
+  return names.size() > 1 && (has(commands, names.front()) || scheduler_with_command(names.front()) != nullptr);
 }
 
 // As in "0.25" or "1200", which ssh would take for an address.
@@ -66,10 +66,12 @@ void refuse_other_file(std::string_view content, const std::string& path) {
   std::string beginning(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0, bytes_looked_at));
   if (content.size() > bytes_looked_at) beginning.resize(beginning.rfind('\n') + 1);
   const bool has_directive =
-      contains_any("\n" + beginning, {"\n#SBATCH ", "\n#PBS -", "\n#BSUB -", "\n#$ -"});
+      any_in(all_schedulers(), [&](const Scheduler& scheduler) {
+    return !scheduler.directive.empty() && contains("\n" + beginning, "\n" + scheduler.directive);
+  });
   if (beginning.starts_with("#!/") || beginning.starts_with("#! /") || has_directive)
     throw Error("{} is a script, not a list of hosts; {}", path, advice_for_script);
-  // The output of "srun hostname" is a list of hosts all the same.
+  // The output of "mpirun hostname" is a list of hosts all the same.
   const bool is_log = is_named_like(path, "*.out *.err *.log *.[oe][0-9]*");
   const bool is_script = is_named_like(path, "*.sh *.sbatch *.py");
   bool is_in_comment = false;

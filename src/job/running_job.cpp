@@ -6,20 +6,17 @@
 #include "clustercheck/starter.hpp"
 #include "job/live_launchers.hpp"
 #include "lib/net/resolver.hpp"
-#include "lib/slurm/jobs.hpp"
-#include "lib/slurm/variables.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "lib/waiting/socket_table.hpp"
 
 namespace cc {
 namespace {
 
-// An srun that has made its own allocation has no variable that names it.
-std::optional<SlurmStep> step_of(const ProcessEntry& srun, Millis limit) {
-  const std::string host = first_label(describe_this_machine().hostname);
-  for (const SlurmStep& step : read_slurm_steps(value_of(srun.environment(), slurm_job_variable), limit))
-    if (step.srun_process == srun.id && first_label(step.srun_host) == host) return step;
-  return std::nullopt;
+std::string job_named_in(const Variables& variables) {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.live_jobs != nullptr && variables.contains(scheduler.steps->variables.job))
+      return variables.at(scheduler.steps->variables.job);
+  return "";
 }
 
 Strings names_of_this_host() {
@@ -83,9 +80,15 @@ bool has_changed_since(std::int64_t start_in_ticks, const std::string& path) {
 
 }  // namespace
 
-std::string slurm_job_of(const ProcessEntry& launcher, Millis limit) {
-  std::string id = value_of(launcher.environment(), slurm_job_variable);
-  return id.empty() && launcher.name == "srun" ? step_of(launcher, limit).value_or(SlurmStep{}).job : id;
+const LiveJobs* live_jobs_behind(const ProcessEntry& launcher) {
+  const Scheduler* scheduler = scheduler_with_command(launcher.name);
+  return scheduler == nullptr ? nullptr : scheduler->live_jobs;
+}
+
+std::string job_of(const ProcessEntry& launcher, Millis limit) {
+  std::string id = job_named_in(launcher.environment());
+  const LiveJobs* jobs = live_jobs_behind(launcher);
+  return id.empty() && jobs != nullptr ? jobs->step_of(launcher, limit).value_or(LiveJobs::Step{}).job : id;
 }
 
 AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& options)
@@ -106,11 +109,11 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
           .name = launcher.name,
           .ports = own_ports_of(listeners),
           .head_names = names_of_this_host(),
-          .slurm_job = value_of(line_.variables, slurm_job_variable),
-          .slurm_step = "",
+          .id = job_named_in(line_.variables),
+          .step = "",
           .is_script = !is_launcher(launcher)};
   for (const char* stream : {"0", "1", "2"}) streams_.push_back(target_of_descriptor(launcher.id, stream));
-  if (launcher.name == "srun") join_slurm_step(launcher);
+  if (live_jobs_behind(launcher) != nullptr) join_step(launcher, *scheduler_with_command(launcher.name));
   program_ = Root().link_target(launcher.file("exe")).value_or("");
   const std::string directory = Root().link_target(launcher.file("cwd")).value_or("");
   // Its number may have gone to another process while all this was read.
@@ -123,17 +126,16 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
       EnvironmentChange{true, {}, with_own_search_paths(with_own_session(line_.variables)), ""});
 }
 
-// Slurm chooses a step's nodes, so the line does not show them.
-void AdoptedLaunch::join_slurm_step(const ProcessEntry& launcher) {
-  const auto step = step_of(launcher, options_.login_limit());
-  if (!step && job_.slurm_job.empty())
-    throw Error("srun (process {}) has started nothing, and is waiting for Slurm; see why with: squeue --me",
-                launcher.id);
+// The scheduler chooses a step's nodes, so the line does not show them.
+void AdoptedLaunch::join_step(const ProcessEntry& launcher, const Scheduler& scheduler) {
+  const auto step = scheduler.live_jobs->step_of(launcher, options_.login_limit());
+  if (!step && job_.id.empty())
+    throw Error("{} (process {}) has started nothing, and is waiting for {}; see why with: {}", launcher.name,
+                launcher.id, scheduler.title, scheduler.live_jobs->queue_command);
   if (!step) return;
-  Variables& variables = line_.variables;
-  if (job_.slurm_job.empty()) job_.slurm_job = variables[slurm_job_variable] = step->job;
-  job_.slurm_step = step->step;
-  narrow_allocation(step->nodes, variables);
+  if (job_.id.empty()) job_.id = line_.variables[scheduler.steps->variables.job] = step->job;
+  job_.step = step->step;
+  scheduler.live_jobs->narrow_to(*step, line_.variables);
 }
 
 void AdoptedLaunch::enter_directory(const std::string& path) {
@@ -192,7 +194,7 @@ Draft AdoptedLaunch::build_with_line() const {
 
 Draft AdoptedLaunch::build_without_line() const {
   Options options = options_;
-  if (read_allocation().scheduler == Scheduler::none) {
+  if (read_allocation().scheduler == no_scheduler) {
     options.host_lists = {describe_this_machine().hostname};
     append(options.host_lists, logins_);
   }

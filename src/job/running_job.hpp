@@ -7,8 +7,10 @@
 
 namespace cc {
 
-// The Slurm job that a launcher belongs to, or "".
-std::string slurm_job_of(const ProcessEntry& launcher, Millis limit);
+// If the launcher is a scheduler's own, that scheduler's jobs; or else null.
+const LiveJobs* live_jobs_behind(const ProcessEntry& launcher);
+// The scheduler's job that a launcher belongs to, or "".
+std::string job_of(const ProcessEntry& launcher, Millis limit);
 
 // While it exists, this process has the launcher's directory and environment, and so checks what the launcher
 // saw.
@@ -20,7 +22,7 @@ class AdoptedLaunch {
   Draft build_job();
 
  private:
-  void join_slurm_step(const ProcessEntry& launcher);
+  void join_step(const ProcessEntry& launcher, const Scheduler& scheduler);
   void enter_directory(const std::string& path);
   void drop_folders_that_hang(const std::string& variable);
   Draft build_with_line() const;

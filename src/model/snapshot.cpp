@@ -24,6 +24,7 @@ struct SharedResult {
 struct SavedJob : Job, RunOptions, HeadFacts {
   std::vector<TrialLine> trials;
   CC_FIELDS(trials)
+  CC_SAVED_AS("")
   using Bases = std::tuple<Job, RunOptions, HeadFacts>;
 };
 
@@ -101,6 +102,8 @@ void validate(const SnapshotFile& file) {
   require(job.has_launch_line() || !job.launch.launcher_is_unknown, "its launcher and launch line");
   for (const auto& trial : job.trials)
     require(all_known(trial.hosts) && all_known(trial.named_culprits), "its trials and hosts");
+  const auto is_its_scheduler = [&](const Scheduler& scheduler) { return scheduler.name == job.scheduler; };
+  require(one_of(job.scheduler, {"", no_scheduler}) || any_in(all_schedulers(), is_its_scheduler), "its scheduler and this release");
   require(fits(file.inquiry, job), "its experiments and job");
   for (const auto& span : job.launch.spans)
     require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
@@ -114,7 +117,7 @@ void validate(const SnapshotFile& file) {
 // Releases up to 0.2.0 saved only the sentence.
 Hitch hitch_in_old_reason(const std::string& reason) {
   if (reason.starts_with("it stopped answering")) return Hitch::went_silent;
-  if (reason.starts_with("srun:")) return Hitch::refused_by_srun;
+  if (reason.starts_with("srun:")) return Hitch::step_refused;
   return reason.starts_with("cannot run ") ? Hitch::no_remote_shell : Hitch::none;
 }
 
@@ -165,6 +168,7 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
   Snapshot snapshot{file.taken,       file.duration_ms, file.job, file.job,
                     file.checks,      file.unfinished,  {},       std::move(file.attributes),
                     file.failed_plans};
+  if (snapshot.job.scheduler.empty()) snapshot.job.scheduler = no_scheduler;
   snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
   snapshot.evidence.trials = file.job.trials;
   snapshot.evidence.inquiry = std::move(file.inquiry);

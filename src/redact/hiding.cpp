@@ -165,7 +165,7 @@ void Hiding::apply_to(Snapshot& snapshot) const {
     hide_in(login.reason);
     hide_in(login.log.message);
   }
-  hide_in(evidence.head.slurm_problem);
+  hide_in(evidence.head.scheduler_problem);
   for (auto& line : snapshot.job.launcher.failure) hide_in(line);
   for (auto& [wrapper, complaint] : snapshot.job.launch.failed_wrappers) hide_in(complaint);
   for (Program& program : snapshot.job.launch.programs)

@@ -1,4 +1,4 @@
-#include "lib/slurm/slurm.hpp"
+#include "clustercheck/scheduler.hpp"
 #include "redact/redaction.hpp"
 
 namespace cc {
@@ -112,7 +112,8 @@ void NameTable::learn(const std::string& value, TextKind kind) {
   if (kind == TextKind::mount_source) add_server(value);
   for (const auto& option : kind == TextKind::mount_options ? split(value, ",") : Strings{})
     if (one_of(before(option, "="), {"user", "username", "domain", "name"})) add_user(after(option, "="));
-  add_hosts(slurm_controller_named_in(value));
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.host_named_in != nullptr) add_hosts(scheduler.host_named_in(value));
   // Also the homes of others, as in a path to a colleague's program.
   for (const char* homes : {"/home/", "/homes/", "/users/", "/Users/"})
     for (const auto& owner : kind == TextKind::path ? folders_after(homes, value) : Strings{})

@@ -18,8 +18,8 @@ std::string write_rewritten(const Snapshot& snapshot, Rewrite rewrite) {
 std::set<std::string> own_words() {
   const SettingSources settings = setting_sources(Job{});
   Strings words{machine_operation.name, settings_operation.name, library_operation.name};
-  for (const Strings& more : {settings.variables, settings.parameters, names_of<Scheduler>()})
-    append(words, more);
+  for (const Strings& more : {settings.variables, settings.parameters}) append(words, more);
+  for (const Scheduler& scheduler : all_schedulers()) words.push_back(scheduler.name);
   for (const Implementation& operation : all_operations()) {
     append(words, {operation.name, operation.name + "/"});
     for (const auto& label : split(operation.labels)) words.push_back(operation.name + "/" + label);

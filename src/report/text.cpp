@@ -1,4 +1,3 @@
-#include "lib/slurm/slurm.hpp"
 #include "report/report.hpp"
 #include "report/wrap.hpp"
 
@@ -202,9 +201,10 @@ class TextReport {
         is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
                           outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
                    : "Leave out the bad hosts with --write-hostfile FILE.";
-    if (!outcome_.uses_slurm) return write(advice);
-    const std::string lead = printable(advice) + " For Slurm: ";
-    write(lead + sbatch_without(job_.names_of(outcome_.unfit)), lead.size());
+    const Scheduler& scheduler = *outcome_.scheduler;
+    if (scheduler.submit_without == nullptr) return write(advice);
+    const std::string lead = text("{} For {}: ", printable(advice), scheduler.title);
+    write(lead + scheduler.submit_without(job_.names_of(outcome_.unfit)), lead.size());
   }
 
   const Job& job_;

@@ -4,18 +4,24 @@
 namespace cc {
 namespace {
 
-const char* fix_for_no_probe(Hitch hitch) {
+// Those that carried the probe. A run that has none may still be judged for them.
+const Steps& steps_of(const Job& job) {
+  const Steps* own = scheduler_of(job).steps;
+  return own != nullptr ? *own : *scheduler_with(&Scheduler::steps).steps;
+}
+
+std::string fix_for_no_probe(Hitch hitch, const Steps& steps) {
   if (hitch == Hitch::went_silent) return "look at the host's load and its link, or raise --timeout";
-  if (hitch == Hitch::refused_by_srun) return "deal with what srun objects to, or pass --transport ssh";
+  if (hitch == Hitch::step_refused) return text("deal with what {} objects to, or pass --transport ssh", steps.command);
   if (hitch == Hitch::lacks_libraries)
     return "this build needs its libraries at the same paths on every host: build it in a folder that the "
            "hosts share, or use the static program from the archive";
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
-void report_unreached(Reach reach, const std::string& reason, Hitch hitch, const HostIds& hosts,
+void report_unreached(const Steps& steps, Reach reach, const std::string& reason, Hitch hitch, const HostIds& hosts,
                       Findings& findings) {
-  const auto add = [&](const char* code, const std::string& message, const char* fix) -> Finding& {
+  const auto add = [&](const char* code, const std::string& message, const std::string& fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
     finding.unchecked = true;
@@ -37,11 +43,11 @@ void report_unreached(Reach reach, const std::string& reason, Hitch hitch, const
       break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
-          fix_for_no_probe(hitch));
+          fix_for_no_probe(hitch, steps));
       break;
     case Reach::not_started: {
-      Finding& finding = add("probe.not-started", "srun cannot start a task on " + the_culprits,
-                             "on those nodes, as root: systemctl restart slurmd");
+      Finding& finding = add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
+                             "on those nodes, as root: " + steps.restart_command);
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;
@@ -56,22 +62,23 @@ void report_unreached(Reach reach, const std::string& reason, Hitch hitch, const
   }
 }
 
-void note_out_of_service(const std::vector<SlurmNode>& nodes, Findings& findings) {
+void note_out_of_service(const std::vector<Node>& nodes, Findings& findings) {
   constexpr std::size_t most_reasons = 20;
   if (nodes.empty()) return;
+  const Scheduler& scheduler = scheduler_with(&Scheduler::node_states);
   Finding finding{"probe.out-of-service",
                   Severity::note,
                   {},
-                  text("Slurm has {} out of service, so nothing was checked there", the_culprits)};
+                  text("{} has {} out of service, so nothing was checked there", scheduler.title, the_culprits)};
   std::map<std::string, Strings> by_reason;
-  for (const SlurmNode& node : nodes) {
+  for (const Node& node : nodes) {
     finding.absent_hosts.push_back(node.hostname);
     by_reason[lower(node.state) + (node.reason.empty() ? "" : ": " + node.reason)].push_back(node.hostname);
   }
   for (const auto& [reason, names] : by_reason)
     if (finding.details.size() < most_reasons) finding.detail(fold_briefly(names), reason);
-  if (by_reason.size() > most_reasons) finding.detail("others", "sinfo -R lists them all");
-  finding.fix = "test a repaired node before you resume it: clustercheck --mpi slurm -w NODE";
+  if (by_reason.size() > most_reasons) finding.detail("others", scheduler.node_states->reasons_command + " lists them all");
+  finding.fix = text("test a repaired node before you resume it: clustercheck --mpi {} -w NODE", scheduler.name);
   findings.list.push_back(std::move(finding));
 }
 
@@ -92,7 +99,7 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
   for (const auto& [cause, hosts] : unreached) {
     const auto& [reach, reason] = cause;
     const Login& example = cluster.evidence.login(hosts[0]);
-    report_unreached(reach, reach == Reach::login_failed ? example.reason : reason, example.hitch, hosts,
+    report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason, example.hitch, hosts,
                      findings);
   }
 }

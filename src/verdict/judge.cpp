@@ -71,6 +71,12 @@ void list_what_is_not_image(Strings& names) {
   sort_unique(names);
 }
 
+const Scheduler& scheduler_in_use(const Cluster& cluster) {
+  if (cluster.options.asks_for_nodes) return scheduler_with(&Scheduler::node_states);
+  const std::string& of_launcher = cluster.starter.habits.own_scheduler;
+  return of_launcher.empty() ? scheduler_of(cluster.job) : scheduler_named(of_launcher);
+}
+
 Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, const Policy& policy) {
   const Job& job = snapshot.job;
   Outcome outcome;
@@ -79,8 +85,7 @@ Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, 
   outcome.duration_ms = snapshot.duration_ms;
   outcome.threshold = policy.threshold;
   outcome.ignored = policy.ignored;
-  outcome.uses_slurm =
-      job.scheduler == Scheduler::slurm || job.launcher.kind == "slurm" || snapshot.options.asks_slurm;
+  outcome.scheduler = &scheduler_in_use(cluster);
   outcome.out_of_service = snapshot.evidence.head.out_of_service.size();
   for (HostId host = 0; host < job.host_count() && job.mode != Mode::lint; ++host)
     if (!cluster.is_reached(host) && snapshot.evidence.login(host).reach != Reach::not_needed)
@@ -90,7 +95,7 @@ Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, 
         "No mpirun was found on the PATH, so MPI's installation, settings and daemons were not checked.");
   if (outcome.out_of_service > 0)
     outcome.caveats.push_back(
-        text("Not checked: {} that Slurm has out of service.", count_of(outcome.out_of_service, "node")));
+        text("Not checked: {} that {} has out of service.", count_of(outcome.out_of_service, "node"), scheduler_with(&Scheduler::node_states).title));
   return outcome;
 }
 

@@ -12,12 +12,11 @@
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
 #include "lib/program/loader_setup.hpp"
-#include "lib/slurm/jobs.hpp"
-#include "lib/slurm/nodes.hpp"
 #include "mpi/modulefiles.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "trial/host/host.hpp"
+#include "schedulers/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
@@ -86,8 +85,8 @@ void protocol(std::string_view input) {
   decisive_lines(input);
   checks::hung::read_samples(input);
   checks::hung::names_callback(input, {{"head"}, {1024}});
-  parse_slurm_jobs(input);
-  parse_slurm_steps(input);
+  schedulers::slurm::parse_jobs(input);
+  schedulers::slurm::parse_steps(input);
   require(printable(printable(input)) == printable(input), "printable text stays as it is");
   LineSplitter lines(64);
   FrameReader frames("@m");
@@ -122,7 +121,7 @@ void configuration(std::string_view input) {
 void site(std::string_view input) {
   const std::string first = before(input, " ");
   const std::string rest = after(input, " ");
-  parse_slurm_nodes("NodeName=" + std::string(input), {});
+  schedulers::slurm::parse_nodes("NodeName=" + std::string(input), {});
   checks::mpi::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
   checks::mpi::parse_modulefile("/m/a/1.lua", input);
   checks::paths::mount_of("/home", input);

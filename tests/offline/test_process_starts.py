@@ -4,7 +4,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 SOURCES = {str(path.relative_to(PROJECT)): path.read_text()
-           for folder in ("lib", "src", "checks", "launchers", "include") for path in (PROJECT / folder).rglob("*.?pp")}
+           for folder in ("lib", "src", "checks", "launchers", "schedulers", "include") for path in (PROJECT / folder).rglob("*.?pp")}
 
 
 def files_with(pattern):

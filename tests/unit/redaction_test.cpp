@@ -53,7 +53,7 @@ TEST_CASE("redaction finds names in ranges, mounts and what Slurm says") {
   for (const char* source : {"//filer/home", "ann@vault:/home", "gluster:vol0", "mds@o2ib:/scratch"})
     add_facts(checks::paths::examine_directory,
               {.mount = {"/home", "cifs", source, "rw,username=bob,domain=ACME"}}, snapshot);
-  snapshot.evidence.head.slurm_problem = "Slurmctld(primary) at ctl is DOWN";
+  snapshot.evidence.head.scheduler_problem = "Slurmctld(primary) at ctl is DOWN";
   const Redaction redaction = redaction_of(snapshot);
   CHECK(redaction.of("gpu[01-02] slots=4 a[1] b[") == "host[1-2] slots=4 a[1] b[");
   for (const char* name : {"filer", "bob", "ACME", "ann", "vault", "gluster", "mds", "ctl"})
@@ -65,7 +65,7 @@ TEST_CASE("redaction finds names in ranges, mounts and what Slurm says") {
 TEST_CASE("redaction keeps our own words and versions where a host or an address looks the same") {
   Snapshot snapshot = snapshot_of({"intel", "slurm"}, "mpi");
   snapshot.job.launcher.kind = "intel";
-  snapshot.job.scheduler = Scheduler::slurm;
+  snapshot.job.scheduler = "slurm";
   snapshot.job.launch.settings = {{"SLURM_NTASKS", "4"}};
   snapshot.checks = {{"mpi", 1}};
   snapshot.evidence.logins[1].log.address = "198.51.100.7";
@@ -74,7 +74,7 @@ TEST_CASE("redaction keeps our own words and versions where a host or an address
 
   const Snapshot redacted = redaction_of(snapshot).of_snapshot(snapshot);
   CHECK(redacted.job.names_of({0, 1}) == Strings{"host1", "host2"});
-  CHECK((redacted.job.launcher.kind == "intel" && redacted.job.scheduler == Scheduler::slurm));
+  CHECK((redacted.job.launcher.kind == "intel" && redacted.job.scheduler == "slurm"));
   CHECK((redacted.job.launch.settings == snapshot.job.launch.settings && redacted.checks == snapshot.checks));
   const auto mount = redacted.evidence.facts(checks::paths::examine_directory, head_id, "0")->mount;
   CHECK((mount.type == "nfs" && mount.source == "host3:/export"));

@@ -1,9 +1,9 @@
 // What a site's nightly run reads and writes: Slurm's nodes, mounts, rules and new names.
 #include "compare/compare.hpp"
-#include "lib/slurm/nodes.hpp"
 #include "paths/facts.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
+#include "schedulers/slurm/slurm.hpp"
 
 using namespace cc;
 
@@ -36,7 +36,7 @@ TEST_CASE("a rule is a value, a pattern or bounds") {
 }
 
 TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
-  const auto nodes = parse_slurm_nodes(
+  const auto nodes = schedulers::slurm::parse_nodes(
       "NodeName=g1 CPUTot=64 Gres=gpu:a100:4(S:0-1),shard:8 NodeHostName=gpu1 RealMemory=500000 "
       "State=IDLE+CLOUD+POWERED_DOWN "
       "Partitions=gpu,all\n"
@@ -46,15 +46,15 @@ TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
       {"gpu"});
   REQUIRE(nodes.size() == 2);
   CHECK((nodes[0].hostname == "gpu1" && nodes[0].gpus == 4 && nodes[0].memory_mib == 500000 &&
-         nodes[0].is_out_of_service()));
-  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !nodes[1].is_out_of_service()));
+         condition_of(nodes[0]).is_out_of_service));
+  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !condition_of(nodes[1]).is_out_of_service));
 }
 
 TEST_CASE("the states of older versions of Slurm end in a sign") {
   for (const char* state : {"DOWN$", "DOWN@", "MIXED$", "IDLE#+CLOUD", "IDLE~", "REBOOT*"})
-    CHECK(SlurmNode{.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
+    CHECK(condition_of(Node{.name = "", .hostname = "", .state = state, .reason = ""}).is_out_of_service);
   for (const char* state : {"ALLOCATED@", "IDLE*", "MIXED-", "IDLE+POWER_DOWN"})
-    CHECK_FALSE(SlurmNode{.name = "", .hostname = "", .state = state, .reason = ""}.is_out_of_service());
+    CHECK_FALSE(condition_of(Node{.name = "", .hostname = "", .state = state, .reason = ""}).is_out_of_service);
 }
 
 TEST_CASE("a run whose nodes are all out of service is incomplete, with a note") {

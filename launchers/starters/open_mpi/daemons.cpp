@@ -2,7 +2,6 @@
 #include <bit>
 
 #include "installation.hpp"
-#include "lib/slurm/slurm.hpp"
 #include "starters/open_mpi/prrte.hpp"
 #include "starters/open_mpi/starter.hpp"
 
@@ -111,9 +110,9 @@ Daemon OpenMpi::daemon() const {
   }
   daemon.variables = job_.head_settings.environment;
   if (contains(runtime_parameter({"plm_slurm_args"}), "--export")) return daemon;
-  const Strings withheld = split(value_of(job_.launcher.facts, withheld_by_srun));
+  const Strings withheld = split(value_of(job_.launcher.facts, withheld_from_steps));
   for (const auto& name : withheld) daemon.variables[name] = "";
-  // srun is given the daemon's bare name. A prefix only goes into srun's PATH, and is lost with it.
+  // A step is given the daemon's bare name. A prefix only goes into the step's PATH, and is lost with it.
   if (has(withheld, "PATH") && !agent_is_a_path) {
     daemon.path.clear();
     daemon.prefix_may_be_default = false;
@@ -170,7 +169,7 @@ Settings OpenMpi::ways_around() const {
 std::string OpenMpi::trial_obstacle() const {
   const bool names_scheduler = !one_of(runtime_parameter({"plm"}), {"", "rsh", "ssh", "isolated"}) &&
                                !runtime_parameter({"plm"}).starts_with("^");
-  return names_scheduler && job_.scheduler == Scheduler::none ? would_submit_a_job : "";
+  return names_scheduler && !job_.is_in_allocation() ? would_submit_a_job : "";
 }
 
 }  // namespace cc::starters::open_mpi

@@ -2,7 +2,6 @@
 #include "installation.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/process/parameter_files.hpp"
-#include "lib/slurm/slurm.hpp"
 #include "starters/open_mpi/prrte.hpp"
 #include "starters/open_mpi/starter.hpp"
 
@@ -49,8 +48,10 @@ std::string find_parameter_folder(const Launcher& launcher) {
 }
 
 // Listing the components takes a quarter of a second, so it is only done where they may be missing.
-void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
-  if (scheduler == Scheduler::none || scheduler == Scheduler::slurm || launcher.home.empty()) return;
+void ask_about_scheduler(Launcher& launcher, int major, const Scheduler& scheduler) {
+  const std::map<std::string, Strings> allocators{
+      {"pbs", {"ras: tm", "ras: pbs"}}, {"lsf", {"ras: lsf"}}, {"grid_engine", {"ras: gridengine"}}};
+  if (!allocators.contains(scheduler.name) || launcher.home.empty()) return;
   const std::string teller =
       major == 4 ? launcher.home + "/ompi_info" : beside_daemon(daemon_path(launcher, major), "prte_info");
   const Output told = run({.argv = {teller}, .detached = true, .role = Role::launcher_tool}, 10s);
@@ -58,14 +59,11 @@ void ask_about_scheduler(Launcher& launcher, int major, Scheduler scheduler) {
   const auto has_component = [&](const std::string& name) {
     return contains(told.out, text("MCA {} (", name));
   };
-  const std::map<Scheduler, Strings> allocators{{Scheduler::pbs, {"ras: tm", "ras: pbs"}},
-                                                {Scheduler::lsf, {"ras: lsf"}},
-                                                {Scheduler::grid_engine, {"ras: gridengine"}}};
-  launcher.facts[reads_this_allocation] = any_in(allocators.at(scheduler), has_component) ? "yes" : "no";
+  launcher.facts[reads_this_allocation] = any_in(allocators.at(scheduler.name), has_component) ? "yes" : "no";
   launcher.schedulers.emplace();
-  if (has_component("plm: tm")) launcher.schedulers->push_back(name_of(Scheduler::pbs));
-  if (has_component("plm: lsf")) launcher.schedulers->push_back(name_of(Scheduler::lsf));
-  if (has_component("ras: gridengine")) launcher.schedulers->push_back(name_of(Scheduler::grid_engine));
+  if (has_component("plm: tm")) launcher.schedulers->emplace_back("pbs");
+  if (has_component("plm: lsf")) launcher.schedulers->emplace_back("lsf");
+  if (has_component("ras: gridengine")) launcher.schedulers->emplace_back("grid_engine");
 }
 
 // Each release of PRRTE may give its library another number.
@@ -107,7 +105,7 @@ std::string runtime_parameter_folder(const Launcher& launcher) {
 }
 
 template <int major>
-void examine(Launcher& launcher, Scheduler scheduler) {
+void examine(Launcher& launcher, const Scheduler& scheduler) {
   if (major == 4)
     launcher.home = find_daemon_folder(launcher, "orted");
   else
@@ -117,9 +115,7 @@ void examine(Launcher& launcher, Scheduler scheduler) {
                                (major == 4 ? "/openmpi-default-hostfile" : "/prte-default-hostfile");
   if (!Root().config_lines(hostfile).empty()) launcher.facts[system_hostfile] = hostfile;
   read_runtime_library(launcher, major);
-  if (const Strings withheld = search_paths_withheld_by_srun();
-      scheduler == Scheduler::slurm && !withheld.empty())
-    launcher.facts[withheld_by_srun] = join(withheld, " ");
+  note_withheld_search_paths(launcher, scheduler);
   ask_about_scheduler(launcher, major, scheduler);
 }
 
@@ -154,7 +150,7 @@ StarterKind kind() {
                 return Library{Family::open_mpi,
                                launcher.version.empty() ? std::to_string(major) : launcher.version.plain()};
               },
-          .facts = {{withheld_by_srun, TextKind::word}}};
+          .facts = {{withheld_from_steps, TextKind::word}}};
 }
 
 }  // namespace

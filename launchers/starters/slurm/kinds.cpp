@@ -78,8 +78,8 @@ bool may_have_slurm_plug_ins(const Launcher& launcher) {
   return true;
 }
 
-void examine(Launcher& launcher, Scheduler scheduler) {
-  if (scheduler != Scheduler::slurm) return;
+void examine(Launcher& launcher, const Scheduler& scheduler) {
+  if (scheduler.name != "slurm") return;
   const std::string configured =
       word_after(after(run({{"scontrol", "show", "config"}}, 5s).out, "\nMpiDefault"), "=");
   launcher.facts[default_pmi] = configured == "(null)" ? "none" : configured;

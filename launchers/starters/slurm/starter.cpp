@@ -7,7 +7,7 @@ Srun::Srun(const Job& job)
                     .hostfile_option = "--nodefile",
                     .contacts_idle_hosts = false,
                     .calls_back = false,
-                    .needs_allocation = true}),
+                    .own_scheduler = "slurm"}),
       of_library_(
           starter_kind(job.launcher.library == job.launcher.kind ? "none" : job.launcher.library).make(job)) {
 }

@@ -31,7 +31,7 @@ class Srun final : public Starter {
 
   TrialHabits trial_habits() const override;
   std::string trial_obstacle() const override {
-    return job_.scheduler == Scheduler::slurm ? "" : would_submit_a_job;
+    return job_.scheduler == habits.own_scheduler ? "" : would_submit_a_job;
   }
   Settings ways_around() const override;
 

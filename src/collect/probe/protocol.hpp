@@ -5,7 +5,7 @@
 //   probe to head   MARKER ":" WORD [BLANK TEXT]   a control line
 //                   MARKER "+" PIECE ... MARKER "." PIECE   a JSON reply
 //
-// srun sends its input to every task, hence the addresses, and cuts output at 1,024 bytes, hence the
+// A job step sends its input to every task, hence the addresses, and may cut output at 1,024 bytes, hence the
 // pieces. Lines without the marker are noise from rc files.
 #pragma once
 

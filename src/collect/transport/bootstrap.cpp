@@ -26,15 +26,17 @@ std::string on_one_line(std::string_view script) {
 
 }  // namespace
 
-std::string bootstrap_script(const Delivery& delivery, bool broadcast) {
+std::string bootstrap_script(const Delivery& delivery, const Steps* steps) {
+  const bool broadcast = steps != nullptr;
+  const std::string place = broadcast ? text("node=${}; task=${}", steps->variables.node, steps->variables.task) : "node=; task=0";
   const bool keep = delivery.cache || !delivery.installed_path.empty();
   return text(
       "marker={}; size={}; packed={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; "
       "all={:d}; "
-      "patience={}; {}",
+      "patience={}; {}; {}",
       delivery.marker, delivery.program.size(), delivery.packed.size(), piece_size(delivery, broadcast),
       delivery.checksum, join(split(delivery.checksum), "-"), shell_quote(delivery.installed_path), keep,
-      broadcast, broadcast ? 600 : 30, on_one_line(embedded_bootstrap));
+      broadcast, broadcast ? 600 : 30, place, on_one_line(embedded_bootstrap));
 }
 
 Uploads uploads_of(const Delivery& delivery, bool broadcast) {

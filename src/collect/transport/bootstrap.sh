@@ -10,7 +10,8 @@
 #   installed         the path of a probe that is already there, or nothing
 #   keep              1 to leave the probe in the cache
 #   patience          the seconds that a piece may take
-#   all               1 if all hosts share one input, as under srun
+#   all               1 if all hosts share one input, as in a job step
+#   node, task        in a job step, the scheduler's name for this host, and this task's number
 
 say() {
   echo
@@ -19,7 +20,7 @@ say() {
 
 # A task that stops reading its input would block the whole job step.
 fail() {
-  say "FAIL $SLURMD_NODENAME: $*"
+  say "FAIL $node: $*"
   [ "$all" = 0 ] || timeout 600 cat >/dev/null
   exit 97
 }
@@ -80,7 +81,7 @@ read_pieces() {
 receive() {
   form=gzip
   command -v gzip >/dev/null || form=bare
-  say "NEED-$form" "$SLURMD_NODENAME"
+  say "NEED-$form" "$node"
   [ "$all" = 0 ] || form=$(take "$patience" 5)
   if [ "$form" = gzip ]; then
     read_pieces "$packed" | GZIP='' gzip -d 2>/dev/null 1<>"$new"
@@ -106,7 +107,7 @@ if [ -n "$new" ]; then
   receive
 else
   [ -x "$probe" ] || fail "$probe is missing or not executable"
-  say HAVE "$SLURMD_NODENAME"
+  say HAVE "$node"
   [ "$all" = 0 ] || pass_over_upload
 fi
 if [ "$keep" = 0 ]; then
@@ -115,7 +116,7 @@ if [ "$keep" = 0 ]; then
   probe=/proc/self/fd/3
 fi
 [ "$all" = 1 ] || exec "$probe" --serve "$marker" 0
-"$probe" --serve "$marker" "$SLURM_PROCID" && exit
+"$probe" --serve "$marker" "$task" && exit
 status=$?
 # Without arguments the probe ends at once, so any complaint is about why it cannot start.
 why=$("$probe" 2>&1 >/dev/null </dev/null)

@@ -41,7 +41,7 @@ class ShellTransport final : public Transport {
       : context_(std::move(context)),
         fanout_(static_cast<std::size_t>(fanout)),
         queue_(login_order(hosts)),
-        remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery, false))),
+        remote_command_("exec /bin/sh -c " + shell_quote(bootstrap_script(context_.delivery))),
         uploads_(uploads_of(context_.delivery, false)),
         ssh_(context_.options.remote_shell, context_.options.keep_key_exchange),
         setups_(ssh_.program(), 500ms),

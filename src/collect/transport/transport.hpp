@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clustercheck/run_options.hpp"
+#include "clustercheck/scheduler.hpp"
 #include "collect/probe/protocol.hpp"
 #include "collect/transport/loop.hpp"
 
@@ -18,9 +19,9 @@ struct Delivery {
 };
 
 // The shell script that starts the probe. It prints the control line "NEED-gzip", "NEED-bare" or "HAVE" with
-// the node's Slurm name, or "FAIL" and a reason. It asks for each further piece of the probe with "MORE". If
-// `broadcast`, it first reads a line, in which "gzip" or "bare" announces the probe in one piece.
-std::string bootstrap_script(const Delivery& delivery, bool broadcast);
+// the node's name, or "FAIL" and a reason. It asks for each further piece of the probe with "MORE". As a
+// task of `steps`, it first reads a line, in which "gzip" or "bare" announces the probe in one piece.
+std::string bootstrap_script(const Delivery& delivery, const Steps* steps = nullptr);
 // What to answer to NEED, and then to each MORE.
 using Upload = std::vector<std::shared_ptr<const std::string>>;
 struct Uploads {
@@ -69,8 +70,8 @@ std::unique_ptr<Transport> make_local_transport(Transport::Context context,
                                                 const std::function<int(const std::string& marker)>& probe);
 // One ssh, or other remote shell, per host. Login::target must be set.
 std::unique_ptr<Transport> make_shell_transport(Transport::Context context, const HostIds& hosts, int fanout);
-// One transport for each Slurm job step that the hosts need.
-Transports make_srun_transports(const Transport::Context& context, const HostIds& hosts);
+// One transport for each job step that the hosts need.
+Transports make_step_transports(const Transport::Context& context, const HostIds& hosts);
 
 // The head holds three descriptors and an ssh process for each host.
 constexpr std::size_t most_ssh_hosts = 4096;

@@ -1,7 +1,6 @@
 #include "trial/drive/precautions.hpp"
 
 #include "checks/trial/core_guard.hpp"
-#include "lib/slurm/variables.hpp"
 
 namespace cc::trial {
 namespace {
@@ -45,7 +44,8 @@ void keep_known_hosts(const Cluster& cluster, LaunchArguments& launch) {
 void take_precautions(const Cluster& cluster, const TrialLine& line, LaunchArguments& launch) {
   keep_known_hosts(cluster, launch);
   const CoreGuard guard = core_guard_of(cluster, line);
-  if (guard == CoreGuard::slurm) forbid_core_files_in_steps(launch.variables);
+  if (guard == CoreGuard::scheduler)
+    for (const auto& [name, value] : scheduler_of(cluster.job).steps->to_forbid_cores) launch.variables[name] = value;
   if (guard == CoreGuard::own_ssh || guard == CoreGuard::flat_own_ssh)
     launch.login_guard.first_command = command_against_cores(cluster);
   if (guard == CoreGuard::flat_own_ssh) launch.variables.merge(variables_for_flat_launch(cluster.starter));

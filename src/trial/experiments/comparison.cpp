@@ -26,7 +26,7 @@ class SuspectList {
 
 // On the head, and under a scheduler, the probe has the launcher's own variables.
 bool has_login(const Cluster& cluster, HostId host) {
-  return host != head_id && cluster.evidence.login(host).via != Via::srun && cluster.starter.uses_ssh();
+  return host != head_id && cluster.evidence.login(host).via != Via::step && cluster.starter.uses_ssh();
 }
 
 bool is_comparable(const Suspect& setting, const Cluster& cluster, HostId culprit, HostId good) {

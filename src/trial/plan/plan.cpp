@@ -1,7 +1,6 @@
 #include "trial/plan/plan.hpp"
 
 #include "launchers/line/enclosure.hpp"
-#include "lib/slurm/slurm.hpp"
 #include "trial/plan/advice.hpp"
 #include "trial/plan/screening.hpp"
 #include "trial/plan/ssh_guard.hpp"
@@ -189,7 +188,8 @@ class Planner {
   void vet_circumstances() {
     if (circumstances_.leaves_out_hosts) ban("-x leaves out hosts that the launch would use");
     if (circumstances_.has_hostfile_on_stream) ban("the hostfile can be read only once");
-    if (is_in_slurm_prolog()) ban("a prolog cannot start a step in its job");
+    for (const Scheduler& scheduler : all_schedulers())
+      if (scheduler.steps != nullptr && !scheduler.steps->obstacle().empty()) ban(scheduler.steps->obstacle());
     if (would_submit()) ban(would_submit_a_job);
     if (const std::string reason = starter_->trial_obstacle(); !reason.empty()) ban(reason);
     if (!job_.has_launch_line()) name_launcher();
@@ -197,9 +197,12 @@ class Planner {
   }
 
   bool would_submit() const {
-    if (job_.scheduler == Scheduler::slurm) return slurm_job_id().empty() && !starter_->uses_ssh();
+    const Scheduler& own = scheduler_of(job_);
+    if (job_.is_in_allocation()) return own.steps != nullptr && own.own_job().empty() && !starter_->uses_ssh();
     const std::string shell = base_name(starter_->remote_shell().command.front());
-    return job_.scheduler == Scheduler::none && one_of(shell, {"srun", "salloc", "qrsh", "bsub", "qsub"});
+    return any_in(all_schedulers(), [&](const Scheduler& scheduler) {
+      return shell == scheduler.remote_shell || has(scheduler.submit_commands, shell);
+    });
   }
 
   // By its name, as the user would type it: Open MPI 4 behaves otherwise when it is given a full path.

@@ -1,6 +1,5 @@
 #include "trial/plan/trial_line.hpp"
 
-#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
@@ -17,7 +16,7 @@ class LineWriter {
     line.argv = plan.launcher;
     line.variables = habits_.variables;
     line.variables["SSH_ASKPASS_REQUIRE"] = "never";
-    if (job.scheduler == Scheduler::slurm) line.variables[slurm_overlap_variable] = "1";
+    if (const Steps* steps = scheduler_of(job).steps) line.variables.insert(steps->to_overlap.begin(), steps->to_overlap.end());
     for (const auto& [name, value] : plan.ssh_guard.variables) line.variables[name] = value;
   }
 

@@ -1,9 +1,8 @@
-// One Slurm job step carries the probe to many nodes.
+// One step of the scheduler's job carries the probe to many nodes.
 //
-// If one node's slurmd is dead, the other tasks start but never get their input. So the tasks announce
+// If the scheduler's daemon on one node is dead, the other tasks start but never get their input. So the tasks announce
 // themselves first, and the step is started again without the nodes that stay silent.
 #include "collect/transport/transport.hpp"
-#include "lib/slurm/slurm.hpp"
 
 namespace cc {
 namespace {
@@ -14,7 +13,7 @@ constexpr std::size_t hosts_per_step = 512;
 class Step final : public Transport {
  public:
   Step(Context context, const HostIds& hosts) : context_(std::move(context)) {
-    for (const HostId host : hosts) login(host).via = Via::srun;
+    for (const HostId host : hosts) login(host).via = Via::step;
     start(hosts);
   }
 
@@ -116,7 +115,7 @@ class Step final : public Transport {
     Strings nodes;
     for (const HostId host : hosts) {
       const Host& entry = context_.job.host(host);
-      hosts_[nodes.emplace_back(entry.node_name.empty() ? entry.name : entry.node_name)] = host;
+      hosts_[nodes.emplace_back(entry.name_in_scheduler())] = host;
     }
     deadline_ = Clock::now() + Millis(context_.options.timeout_ms);
     const int attempt = ++attempts_;
@@ -125,10 +124,10 @@ class Step final : public Transport {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    const Command srun = slurm_step(nodes, context_.job.host(hosts.front()).part,
-                                    {"/bin/sh", "-c", bootstrap_script(context_.delivery, true)});
+    const Command step = steps_.start(nodes, context_.job.host(hosts.front()).part,
+                                    {"/bin/sh", "-c", bootstrap_script(context_.delivery, &steps_)});
     channel_ =
-        std::make_unique<Channel>(context_.loop, srun, reader(&Step::read_line), reader(&Step::read_error));
+        std::make_unique<Channel>(context_.loop, step, reader(&Step::read_line), reader(&Step::read_error));
   }
 
   void release() {
@@ -143,13 +142,13 @@ class Step final : public Transport {
   }
 
   void restart_without_silent_hosts() {
-    // If srun refuses the step as a whole, that is no fault of the nodes.
+    // If the scheduler refuses the step as a whole, that is no fault of the nodes.
     const bool refused = announced_.empty() && !last_error_.empty() &&
-                         kind_of_srun_line(last_error_) != SrunLine::failed_launch;
+                         steps_.kind_of(last_error_) != Steps::Line::failed_launch;
     HostIds again;
     for (const auto& [name, host] : hosts_) {
-      if (refused && kind_of_srun_line(last_error_) != SrunLine::other)
-        login(host).hitch = Hitch::refused_by_srun;
+      if (refused && steps_.kind_of(last_error_) != Steps::Line::other)
+        login(host).hitch = Hitch::step_refused;
       if (!announced_.contains(host))
         settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)
@@ -164,10 +163,10 @@ class Step final : public Transport {
   }
 
   void read_error(std::string_view line) {
-    // srun's notices come before its error, and are harmless.
-    const SrunLine kind = kind_of_srun_line(line);
-    const bool is_error = kind >= SrunLine::error || line.starts_with(start_failure_mark);
-    if (is_error ? !has_error_line_ : kind == SrunLine::notice && last_error_.empty())
+    // Notices come before the error, and are harmless.
+    const Steps::Line kind = steps_.kind_of(line);
+    const bool is_error = kind >= Steps::Line::error || line.starts_with(start_failure_mark);
+    if (is_error ? !has_error_line_ : kind == Steps::Line::notice && last_error_.empty())
       last_error_ = shorten(line, 200);
     has_error_line_ |= is_error;
   }
@@ -208,6 +207,7 @@ class Step final : public Transport {
   }
 
   Context context_;
+  const Steps& steps_ = *scheduler_of(context_.job).steps;
   std::map<std::string, HostId> hosts_;
   std::map<HostId, std::string> announced_;  // each announced host's task number
   std::map<std::int64_t, RemoteTask> tasks_;
@@ -222,7 +222,7 @@ class Step final : public Transport {
 
 }  // namespace
 
-Transports make_srun_transports(const Transport::Context& context, const HostIds& hosts) {
+Transports make_step_transports(const Transport::Context& context, const HostIds& hosts) {
   // A step lies within one part of a heterogeneous job.
   std::map<int, std::vector<HostIds>> by_part;
   for (const HostId host : hosts) {

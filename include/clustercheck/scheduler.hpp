@@ -1,0 +1,158 @@
+// A scheduler: it gives a job its hosts. It may also start tasks there, and tell of running jobs and of the
+// state of its nodes. Nothing here changes a job or a node. docs/writing-a-launcher.md says how to add one.
+#pragma once
+
+#include "clustercheck/job.hpp"
+#include "lib/process/process_table.hpp"
+
+namespace cc {
+
+// What a job has been given, as this process's environment says.
+struct Grant {
+  struct Share {
+    std::string host;  // a name, perhaps with ":slots"
+    std::optional<int> tasks = {};
+    int cpus = 0, part = 0;
+  };
+  std::vector<Share> shares = {};
+  std::string file = {};         // instead of the shares, a file that lists them
+  bool is_hostfile = false;      // a launcher can be given that file
+  bool is_only_by_part = false;  // the job has several parts, and no variable names the whole
+};
+
+// The variables by which a process on a node shows where it belongs.
+struct TaskVariables {
+  std::string job, step;  // a job's script has no step
+  std::string node, task, task_count;
+  CC_FIELDS(job, step, node, task, task_count)
+};
+
+// Starting tasks on the nodes of a job, without a login. The tasks of one command are a step.
+class Steps {
+ public:
+  virtual ~Steps() = default;
+
+  std::string command;  // also the name for --transport
+  TaskVariables variables;
+  Variables to_overlap;         // a step with these does not wait until the job's other steps have ended
+  Variables to_forbid_cores;    // the tasks of a step with these leave no core file
+  std::string restart_command;  // for root, on a node where no task starts
+  std::string export_advice;    // how to make steps get all of the job's variables
+  std::string export_cause;     // a common reason why they do not
+
+  // Why this process cannot start a step although it has a job's variables, or "".
+  virtual std::string obstacle() const = 0;
+  // One task on each node, beside the job's own steps. All tasks get the command's standard input, and each
+  // line of their output begins with "NUMBER: ".
+  virtual Command start(const Strings& nodes, int part, const Strings& task) const = 0;
+  enum class Line { other, notice, error, failed_launch };
+  // Of what the command prints on its standard error.
+  virtual Line kind_of(std::string_view line) const = 0;
+  // Which of PATH and LD_LIBRARY_PATH are set here, and would not reach a launcher's step.
+  virtual Strings withheld_search_paths() const = 0;
+};
+
+// The key of Launcher::facts that holds those names, with blanks between them.
+constexpr const char* withheld_from_steps = "withheld-by-srun";
+
+// For --hung: the jobs that are running. The members that take a limit ask the scheduler, and throw Error.
+class LiveJobs {
+ public:
+  struct Batch {
+    std::string id;  // the number in the job's environment
+    std::string first_node;
+    Strings output_files;
+  };
+  struct Step {
+    std::string job, step;
+    std::string nodes;  // as a range
+  };
+
+  virtual ~LiveJobs() = default;
+
+  std::string queue_command;  // shows why the user's jobs wait
+
+  // Throws Error unless the id names one running job of this user's.
+  virtual Batch running_job(const std::string& id, Millis limit) const = 0;
+  // One task on the job's first node, which gets the command's standard streams.
+  virtual Command enter(const Batch& job, const Strings& task) const = 0;
+  // The step that this process of Steps::command has started, if any.
+  virtual std::optional<Step> step_of(const ProcessEntry& starter, Millis limit) const = 0;
+  // Whether these words of Steps::command start a step of ours, or only give the user a shell.
+  virtual bool starts_no_job(const Strings& words) const = 0;
+  // Makes the variables describe an allocation of just the step's nodes.
+  virtual void narrow_to(const Step& step, Variables& variables) const = 0;
+};
+
+// For --partition: the nodes as the scheduler knows them.
+class NodeStates {
+ public:
+  struct Condition {
+    bool is_out_of_service = false;  // the scheduler knows, and starts no job there
+    bool is_in_reserve = false;      // that, with nothing wrong: it is powered off, or not yet installed
+    bool can_be_woken = false;       // that, and a job would get it powered on
+    bool is_silent = false;          // it does not answer the scheduler, which still counts on it
+    bool has_daemon = true, runs_a_job = false;
+  };
+
+  virtual ~NodeStates() = default;
+
+  std::string reasons_command;  // shows why nodes are out of service
+
+  // All nodes, or those of the partitions. Throws Error, also for a partition that has none.
+  virtual std::vector<Node> read(const Strings& partitions, Millis limit) const = 0;
+  // Pure.
+  virtual Condition condition_of(const Node& node) const = 0;
+};
+
+// A scheduler's entry in all_schedulers(). The parts that it lacks are null.
+struct Scheduler {
+  std::string name;        // in snapshots and reports
+  std::string title = {};  // for people
+
+  // Of each list, the first variable that is set counts.
+  Strings job_variables = {};         // have the job's number
+  Strings allocation_variables = {};  // show that this process runs in a job
+  // Takes that variable's name. Throws Error if the variables are damaged.
+  Grant (*read_grant)(const std::string& variable) = nullptr;
+
+  Strings submit_commands = {};
+  std::string remote_shell = {};  // launchers start their daemons with it; outside a job, it submits one
+  std::string directive = {};     // begins a line of options in a job's script
+  // The command that submits a job without these nodes.
+  std::string (*submit_without)(const Strings& nodes) = nullptr;
+  // For redaction: the host that one of the scheduler's messages names, or "".
+  std::string (*host_named_in)(std::string_view message) = nullptr;
+  // For each process that supervises a job on a node, what precedes the job's number in its title.
+  Variables supervisors = {};
+  Strings control_group_marks = {};  // what precedes that number in the control group of the job's processes
+
+  const Steps* steps = nullptr;
+  const LiveJobs* live_jobs = nullptr;  // needs `steps`
+  const NodeStates* node_states = nullptr;
+
+  // The number of its job that this process runs in, or "".
+  std::string own_job() const;
+};
+
+// In the order of schedulers/meson.build.
+const std::vector<Scheduler>& all_schedulers();
+// For no_scheduler, one that has no parts. Throws Error for an unknown name.
+const Scheduler& scheduler_named(const std::string& name);
+inline const Scheduler& scheduler_of(const Job& job) { return scheduler_named(job.scheduler); }
+// The scheduler whose Steps::command has this name, or null.
+const Scheduler* scheduler_with_command(const std::string& name);
+
+// The one to ask for a part outside a job too, as under --partition: the first that has the part.
+template <class Part>
+const Scheduler& scheduler_with(const Part* Scheduler::*part) {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.*part != nullptr) return scheduler;
+  throw std::logic_error("no scheduler has that part");
+}
+
+inline NodeStates::Condition condition_of(const Node& node) {
+  return scheduler_with(&Scheduler::node_states).node_states->condition_of(node);
+}
+
+}  // namespace cc

@@ -1,0 +1,1 @@
+scheduler_sources += files('jobs.cpp', 'nodes.cpp', 'scheduler.cpp', 'steps.cpp')
