@@ -1,7 +1,7 @@
 # The program around the checks. meson.build at the top says what the keys mean.
 subdir('trial')
 layers += {
-  'src/model': {'head': files('model/cluster.cpp', 'model/inquiry.cpp', 'model/snapshot.cpp')},
+  'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',

@@ -226,7 +226,7 @@ Tasks plan_daemon(const Cluster& cluster, int round) {
 void judge_daemon(const Cluster& cluster, Findings& findings) {
   const Launcher& launcher = cluster.job.launcher;
   // A trial starts whichever daemon it is.
-  if (cluster.starter.daemon().is_unknown && launcher.failure.empty() && cluster.evidence.trials.empty() &&
+  if (cluster.starter.daemon().is_unknown && launcher.failure.empty() && !cluster.has_trial() &&
       !remote_hosts(cluster).empty())
     findings.unseen.push_back(
         text("The daemon of {} was not looked for on the nodes, since the head does not show which one it "

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
-#include "clustercheck/image_trial.hpp"
+#include "trial/record/image_trial.hpp"
 #include "lib/program/linking.hpp"
 #include "lib/program/program.hpp"
 

@@ -116,7 +116,7 @@ void record_failure(const Overview& overview, TrialResult& result) {
     doubt = "the trial left out a setting that the ranks may need";
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
-  if (&overview.line == overview.cluster.evidence.trials.data()) add_conclusions(overview, failure);
+  if (&overview.line == overview.cluster.trial.lines.data()) add_conclusions(overview, failure);
   result.failure = std::move(failure);
 }
 
@@ -131,6 +131,27 @@ std::string symptom_of(const Overview& overview) {
   return text("{} {}", name_of(stage), gist_of(words));
 }
 
+void judge_given_line(const Overview& overview, TrialResult& given, Findings& findings) {
+  if (given.ending == TrialEnding::not_run) {
+    findings.skipped = given.account;
+    findings.unseen = {text("No trial was made, so nothing was launched: {}.{}", given.account,
+                            overview.cluster.job.launch.advice)};
+    if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
+    return;
+  }
+  if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
+  const bool may_be_slow = overview.course() == Course::stalled &&
+                           overview.any_rank([](const Rank& rank) { return rank.entering.has_value(); });
+  if (may_be_slow) findings.incomplete = "the trial launch did not get as far as the program";
+  findings.unseen = unseen_by(overview);
+  if (given.ending == TrialEnding::passed) {
+    findings.caveats = remarks_on(overview);
+    judge_carrier(overview, given, findings);
+  }
+  append(findings.list, given.warnings);
+  judge_settings(overview, findings);
+}
+
 // This check plans nothing. src/trial makes the launches, and the check judges them.
 class TrialCheck final : public Check {
  public:
@@ -141,36 +162,22 @@ class TrialCheck final : public Check {
             .relates_hosts = true};
   }
 
-  void judge(const Cluster& cluster, Findings& findings) const override {
-    if (cluster.job.mode == Mode::image) return judge_image_trials(cluster, findings);
-    if (cluster.evidence.trials.empty()) {
-      findings.skipped =
-          cluster.job.running ? "--hung looks at the job itself" : "there is no launch line, and no --trial";
-      return;
-    }
-    for (const TrialLine& line : cluster.evidence.trials) findings.trials.push_back(result_of(cluster, line));
-    TrialResult& given = findings.trials.front();
-    const Overview overview(cluster, cluster.evidence.trials.front());
-    if (given.ending == TrialEnding::not_run) {
-      findings.skipped = given.account;
-      findings.unseen = {text("No trial was made, so nothing was launched: {}.{}", given.account,
-                              cluster.job.launch.advice)};
-      if (overview.obstacle().is_doubt) findings.incomplete = "no trial was made";
-      return;
-    }
-    if (given.ending == TrialEnding::undecided) findings.incomplete = given.account;
-    const bool may_be_slow = overview.course() == Course::stalled &&
-                             overview.any_rank([](const Rank& rank) { return rank.entering.has_value(); });
-    if (may_be_slow) findings.incomplete = "the trial launch did not get as far as the program";
-    findings.unseen = unseen_by(overview);
-    if (given.ending == TrialEnding::passed) findings.caveats = remarks_on(overview);
-    if (given.ending == TrialEnding::passed) judge_carrier(overview, given, findings);
-    append(findings.list, given.warnings);
-    judge_settings(overview, findings);
-  }
+  void judge(const Cluster& cluster, Findings& findings) const override { judge_trials(cluster, findings); }
 };
 
 }  // namespace
+
+std::vector<TrialResult> judge_trials(const Cluster& cluster, Findings& findings) {
+  if (cluster.job.mode == Mode::image) return judge_image_trials(cluster, findings);
+  std::vector<TrialResult> results;
+  for (const TrialLine& line : cluster.trial.lines) results.push_back(result_of(cluster, line));
+  if (!results.empty())
+    judge_given_line(Overview(cluster, cluster.trial.lines.front()), results.front(), findings);
+  else
+    findings.skipped =
+        cluster.job.running ? "--hung looks at the job itself" : "there is no launch line, and no --trial";
+  return results;
+}
 
 TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
   const Overview overview(cluster, line);

@@ -1,7 +1,7 @@
 // What the experiments have shown. This goes by their record alone, and not by how they were chosen.
 #pragma once
 
-#include "clustercheck/inquiry.hpp"
+#include "trial/record/inquiry.hpp"
 
 namespace cc::checks::trial {
 

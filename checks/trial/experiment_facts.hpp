@@ -1,7 +1,7 @@
 // The operations with which experiments compare hosts, and change what a launch gets on one.
 #pragma once
 
-#include "clustercheck/inquiry.hpp"
+#include "trial/record/inquiry.hpp"
 #include "trial/facts.hpp"
 
 namespace cc::checks::trial {

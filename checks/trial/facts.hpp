@@ -5,6 +5,7 @@
 #include "lib/program/output.hpp"
 #include "lib/program/program.hpp"
 #include "lib/waiting/waiting.hpp"
+#include "trial/record/record.hpp"
 
 namespace cc::checks::trial {
 

@@ -172,7 +172,7 @@ class Failure {
 
   void quote_launcher() {
     std::set<std::string> harmless;
-    for (const auto& line : cluster_.evidence.inquiry.harmless_lines) harmless.insert(gist_of(line));
+    for (const auto& line : cluster_.trial.inquiry.harmless_lines) harmless.insert(gist_of(line));
     for (const auto& line : overview_.on_head().launcher_lines)
       if (!harmless.contains(gist_of(line))) finding_.detail("launcher", line);
   }

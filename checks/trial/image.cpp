@@ -1,5 +1,5 @@
 // What the trial launches inside an image showed, one for each MPI.
-#include "clustercheck/image_trial.hpp"
+#include "trial/record/image_trial.hpp"
 #include "trial/overview.hpp"
 
 namespace cc::checks::trial {
@@ -25,10 +25,10 @@ std::string account_of(std::size_t passed, std::size_t failed) {
 
 }  // namespace
 
-void judge_image_trials(const Cluster& cluster, Findings& findings) {
+std::vector<TrialResult> judge_image_trials(const Cluster& cluster, Findings& findings) {
   if (cluster.options.image_trial_timeout_ms == 0) {
     findings.skipped = "there is no --trial";
-    return;
+    return {};
   }
   std::size_t asked = 0, passed = 0;
   std::vector<Finding> failures;
@@ -49,21 +49,22 @@ void judge_image_trials(const Cluster& cluster, Findings& findings) {
     }
   }
   if (first_obstacle) findings.incomplete = "no trial was made: " + *first_obstacle;
-  TrialResult& summary = findings.trials.emplace_back();
+  TrialResult summary;
   if (passed + failures.size() == 0) {
     summary.account = asked == 0 ? "no MPI with a known launcher was found" : "no trial could be made";
     if (asked == 0) findings.skipped = summary.account;
-    return;
+    return {summary};
   }
   summary.ending = failures.empty() ? TrialEnding::passed : TrialEnding::failed;
   summary.account = account_of(passed, failures.size());
   summary.ranks = ranks_in_image;
   summary.hosts = 1;
-  if (failures.empty()) return;
+  if (failures.empty()) return {summary};
   // The verdict adds the summary's failure to the findings.
   summary.failure = failures.back();
   failures.pop_back();
   append(findings.list, failures);
+  return {summary};
 }
 
 }  // namespace cc::checks::trial

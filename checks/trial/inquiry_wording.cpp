@@ -227,7 +227,7 @@ class InquiryWording {
   Finding& failure_;
   std::string stage_;
   const Cluster& cluster_ = overview_.cluster;
-  const Inquiry& inquiry_ = cluster_.evidence.inquiry;
+  const Inquiry& inquiry_ = cluster_.trial.inquiry;
   const Conclusions found_ = conclusions_of(inquiry_);
   const SuspectWording words_{cluster_};
   std::vector<Detail> details_;
@@ -237,7 +237,7 @@ class InquiryWording {
 }  // namespace
 
 void add_conclusions(const Overview& overview, Finding& failure) {
-  if (!overview.cluster.evidence.inquiry.empty() && failure.code == "trial.failed")
+  if (!overview.cluster.trial.inquiry.empty() && failure.code == "trial.failed")
     InquiryWording(overview, failure).write();
 }
 

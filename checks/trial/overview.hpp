@@ -95,6 +95,7 @@ void judge_settings(const Overview& overview, Findings& findings);
 // Says in `result` what carried the messages of a trial that passed, and warns of a silent fallback to TCP.
 void judge_carrier(const Overview& overview, TrialResult& result, Findings& findings);
 
-void judge_image_trials(const Cluster& cluster, Findings& findings);
+// As judge_trials. One result stands for all the MPIs of the image.
+std::vector<TrialResult> judge_image_trials(const Cluster& cluster, Findings& findings);
 
 }  // namespace cc::checks::trial

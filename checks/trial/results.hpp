@@ -2,9 +2,12 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "trial/record/record.hpp"
 
 namespace cc::checks::trial {
 
+// Does what Check::judge does, and returns the results, that of the line as it was given first.
+std::vector<TrialResult> judge_trials(const Cluster& cluster, Findings& findings);
 TrialResult result_of(const Cluster& cluster, const TrialLine& line);
 
 // How a launch went, in the detail that the choice of the next one needs.

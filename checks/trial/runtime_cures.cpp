@@ -94,7 +94,7 @@ std::vector<Candidate> candidates_for(const ContainerCall& call, const Overview&
 
 // Nothing if no trial has had that change.
 std::optional<Course> course_with(const RuntimeChange& change, const Cluster& cluster) {
-  for (const TrialLine& line : cluster.evidence.trials)
+  for (const TrialLine& line : cluster.trial.lines)
     if (line.runtime_change == change) return Overview(cluster, line).course();
   return std::nullopt;
 }

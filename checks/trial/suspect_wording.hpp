@@ -12,7 +12,7 @@ std::string name_without_value(const Suspect& one);
 
 class SuspectWording {
  public:
-  explicit SuspectWording(const Cluster& cluster) : cluster_(cluster), inquiry_(cluster.evidence.inquiry) {}
+  explicit SuspectWording(const Cluster& cluster) : cluster_(cluster), inquiry_(cluster.trial.inquiry) {}
 
   const Suspect& suspect(int position) const { return inquiry_.suspects[static_cast<std::size_t>(position)]; }
   // The head has no login, so a variable of all the nodes' logins counts too.

@@ -9,6 +9,7 @@
 namespace cc {
 
 struct Snapshot;
+struct TrialRecord;
 
 // Hosts grouped by what they have in common, so that one cause makes one finding.
 template <class Key>
@@ -49,8 +50,11 @@ class Cluster {
   const RunOptions& options;
   const Starter& starter;
   const Evidence& evidence;
+  const TrialRecord& trial;  // only the trial's own check can look inside
   const Reference reference;  // for judging only, since --from may judge the same facts by another
 
+  // Whether a trial launch was asked for, even if none could be made.
+  bool has_trial() const;
   bool is_reached(HostId host) const;
   // Hosts whose probe runs, in order, the head included.
   HostIds reached() const;

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "clustercheck/inquiry.hpp"
+#include "clustercheck/finding.hpp"
 #include "clustercheck/operation.hpp"
 #include "lib/ssh/openssh.hpp"
 
@@ -67,16 +67,10 @@ class Evidence {
 
   HeadFacts head;
   std::vector<Login> logins;      // by host
-  std::vector<TrialLine> trials;  // in the order of their launches; the first is the line as it was given
-  Inquiry inquiry;                // into the failure of that first launch
   std::map<std::string, ResultsByHost> results;
 
   const Login& login(HostId host) const { return logins[static_cast<std::size_t>(host)]; }
   const Result* result(const std::string& key, HostId host) const;
-  void forget_trials() {
-    trials.clear();
-    inquiry = {};
-  }
 
   // For after results have been replaced. It ends the life of all facts that were handed out.
   void forget_decoded_facts() { decoded_.clear(); }

@@ -196,25 +196,6 @@ struct LinkSpeed {
   bool is_slow = false;
 };
 
-CC_ENUM(TrialEnding, not_run, passed, failed, undecided)
-
-// What came of one of Evidence::trials.
-struct TrialResult {
-  std::string cure;  // as in its TrialLine
-  TrialEnding ending = TrialEnding::not_run;
-  std::string account = {};  // for the summary, as in "a trial launch of 8 ranks on 4 hosts passed"
-  std::optional<Finding> failure = {};
-  std::vector<Finding> warnings = {};  // of a trial that passed: the program's own calls that did not work
-  bool failed_while_starting = false;
-  int ranks = 0, hosts = 0;
-  std::map<HostId, int> ranks_by_host = {};
-  bool exchanged_messages = false;
-  bool was_flattened = false;  // the head started every daemon, although the real launch would use a tree
-  std::string carrier = {};    // of the large messages between hosts: TCP, RDMA, both, or empty if not known
-  std::set<std::pair<HostId, HostId>> pairs = {};  // hosts that exchanged large messages, both ways round
-  std::set<IpAddress> addresses = {};              // at either end of the ranks' connections
-};
-
 CC_ENUM(JobState, starting, advancing, quiet, stuck, ended)
 
 // Processes of a running job that do the same.
@@ -260,7 +241,6 @@ struct Findings {
   std::string hidden_by;  // a shell or container runtime that keeps the ranks' environment from being known
   Strings unseen;   // a sentence for each part of the user's launch or image that could not be looked at
   Strings caveats;  // other sentences for the summary
-  std::vector<TrialResult> trials;
   std::optional<JobPicture> running_job;
   std::vector<LinkSpeed> speeds;
   std::vector<Cause> settled;  // this check has looked into these, so other checks' notes on them are dropped

@@ -131,12 +131,8 @@ struct ProgramSightings {
   std::vector<ProgramSighting> programs;
   CC_FIELDS(programs)
 };
-// One trial launch. Several may use the same folder.
-struct Attempt {
-  std::string mark, name;
-  CC_FIELDS(mark, name)
-};
-// The trial stage asks this after the line as it was given, if that has an enclosure. Any check may judge it.
+struct Attempt;
+// A trial asks this after the line as it was given, if that has an enclosure. Any check may judge it.
 inline constexpr Operation<Attempt, ProgramSightings> sightings_operation{"trial.sightings"};
 
 }  // namespace cc

@@ -89,6 +89,9 @@ struct Habits {
   bool daemons_need_shell_client = false;  // a daemon dies without ssh or rsh, even if it starts no other
 };
 
+// This word stands for a random number, by which the trial recognises its daemons.
+constexpr const char* mark_number_word = "@MARK@";
+
 // What a trial launch must know of a launcher.
 struct TrialHabits {
   std::string size_variable;       // tells a rank the size of the job

@@ -129,7 +129,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     ask_for_secrets(collection, snapshot.evidence, hiding);
     collection.close();
   } catch (const Interrupted& interrupted) {
-    if (snapshot.evidence.inquiry.empty()) throw;
+    if (snapshot.trial.inquiry.empty()) throw;
     interruption = interrupted;
     forget_answers_to_experiments(snapshot.evidence);
   }

@@ -4,7 +4,7 @@
 
 #include "cli/gather.hpp"
 #include "cli/run.hpp"
-#include "clustercheck/image_trial.hpp"
+#include "trial/record/image_trial.hpp"
 #include "lib/process/invocation.hpp"
 
 namespace cc {

@@ -6,7 +6,7 @@
 #include "cli/outputs.hpp"
 #include "cli/relay.hpp"
 #include "cli/run.hpp"
-#include "clustercheck/image_trial.hpp"
+#include "trial/record/image_trial.hpp"
 #include "collect/collect.hpp"
 #include "collect/probe/server.hpp"
 #include "report/report.hpp"

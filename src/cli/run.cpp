@@ -24,7 +24,7 @@ void leave_out(const Strings& names, Snapshot& snapshot) {
   if (job.listed.empty()) throw Error("no hosts are left to check");
   for (HostId host = 1; host < job.host_count(); ++host)
     if (is_unwanted(host)) snapshot.evidence.logins[host].reach = Reach::not_needed;
-  snapshot.evidence.forget_trials();
+  snapshot.trial = {};
 }
 
 // Loads the snapshot of --from. `is_as_saved` becomes false under -x or another --mpi, since such a run would
@@ -40,7 +40,7 @@ Snapshot reopen(const Options& options, bool& is_as_saved) {
     job.launcher = {
         .kind = options.mpi, .library = options.mpi, .system_parameters = job.launcher.system_parameters};
     is_as_saved = false;
-    snapshot.evidence.forget_trials();
+    snapshot.trial = {};
     job.launch.foreign_options.clear();
     snapshot.evidence.results.erase(library_operation.name);
   }
@@ -62,7 +62,7 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
   const auto starter = make_starter(run.snapshot.job);
   Outcome outcome = evaluate(run.snapshot, *starter, criteria);
   // The trial of a cure is known by the cure's digest, which the new names have changed.
-  for (TrialLine& line : run.snapshot.evidence.trials) {
+  for (TrialLine& line : run.snapshot.trial.lines) {
     if (!outcome.cure || !real_outcome.cure || line.cure != real_outcome.cure->digest()) continue;
     line.cure = outcome.cure->digest();
     outcome = evaluate(run.snapshot, *starter, criteria);

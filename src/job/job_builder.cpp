@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "clustercheck/image_trial.hpp"
+#include "trial/record/image_trial.hpp"
 #include "clustercheck/starter.hpp"
 #include "job/image_root.hpp"
 #include "job/scheduler_nodes.hpp"

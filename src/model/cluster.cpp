@@ -110,6 +110,7 @@ Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter, Reference
       options(snapshot.options),
       starter(the_starter),
       evidence(snapshot.evidence),
+      trial(snapshot.trial),
       reference(the_reference),
       slots_(job.hosts.size()),
       ranks_(job.hosts.size()),
@@ -140,6 +141,8 @@ Cluster::Cluster(const Snapshot& snapshot, const Starter& the_starter, Reference
     context.library.version = own.version;
   data_plane_ = choose_plane(context);
 }
+
+bool Cluster::has_trial() const { return !trial.lines.empty(); }
 
 bool Cluster::is_reached(HostId host) const {
   return host >= 0 && host < job.host_count() && evidence.login(host).reach == Reach::reached &&

@@ -1,7 +1,8 @@
 // The result of a run: what policy works on and reports show.
 #pragma once
 
-#include "launchers/line/trial_line.hpp"
+#include "launchers/line/cure.hpp"
+#include "trial/record/result.hpp"
 
 namespace cc {
 

@@ -150,14 +150,14 @@ void Column::index_hosts(std::size_t host_count) {
 
 std::string write_snapshot(const Snapshot& snapshot, const Rewriting& rewriting) {
   const Evidence& evidence = snapshot.evidence;
-  const SavedJob job{snapshot.job, snapshot.options, evidence.head, evidence.trials};
+  const SavedJob job{snapshot.job, snapshot.options, evidence.head, snapshot.trial.lines};
   SnapshotFile file{snapshot_format.name, snapshot_format.schema,
                     program_version,      snapshot.taken,
                     snapshot.duration_ms, job,
                     snapshot.checks,      snapshot.unfinished,
                     evidence.logins,      {},
                     snapshot.attributes,  snapshot.failed_plans,
-                    evidence.inquiry};
+                    snapshot.trial.inquiry};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   if (!rewriting.rewrite) return encode(file).dump() + "\n";
   return rewrite_strings(encode(file), shape_of_file(file, rewriting), rewriting.rewrite).dump() + "\n";
@@ -170,10 +170,10 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
                     file.failed_plans};
   if (snapshot.job.scheduler.empty()) snapshot.job.scheduler = no_scheduler;
   snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
-  snapshot.evidence.trials = file.job.trials;
-  snapshot.evidence.inquiry = std::move(file.inquiry);
+  snapshot.trial.lines = file.job.trials;
+  snapshot.trial.inquiry = std::move(file.inquiry);
   // Releases up to 0.2.0 made two launches at most, and did not save their names.
-  for (TrialLine& line : snapshot.evidence.trials)
+  for (TrialLine& line : snapshot.trial.lines)
     if (line.name.empty()) line.name = line.cure.empty() ? "given" : "corrected";
   snapshot.evidence.logins = std::move(file.logins);
   for (Login& login : snapshot.evidence.logins)

@@ -4,6 +4,7 @@
 #include "clustercheck/attribute.hpp"
 #include "clustercheck/evidence.hpp"
 #include "clustercheck/run_options.hpp"
+#include "trial/record/record.hpp"
 
 namespace cc {
 
@@ -40,6 +41,7 @@ struct Snapshot {
   Evidence evidence = {};
   AttributeTable attributes = {};
   Variables failed_plans = {};  // by check, what it threw while it planned its tasks
+  TrialRecord trial = {};
 };
 
 // A change to every string of a snapshot's file, by its kind.

@@ -25,7 +25,7 @@ Value with_quotations_changed(const Value& facts, const Shape& shape, const Rewr
 }
 
 // By host, what it has quoted.
-std::map<HostId, std::set<std::string>> quotations_in(const Evidence& evidence) {
+std::map<HostId, std::set<std::string>> quotations_in(const Evidence& evidence, const Inquiry& inquiry) {
   std::map<HostId, std::set<std::string>> found;
   for (const auto& [key, results] : evidence.results) {
     const Shape shape = shape_of_facts(before(key, "/"));
@@ -37,7 +37,7 @@ std::map<HostId, std::set<std::string>> quotations_in(const Evidence& evidence) 
       if (!result.facts.empty()) with_quotations_changed(result.facts, shape, note);
     }
   }
-  for (const auto& line : evidence.inquiry.harmless_lines) found[head_id].insert(line);
+  for (const auto& line : inquiry.harmless_lines) found[head_id].insert(line);
   return found;
 }
 
@@ -74,7 +74,8 @@ std::string hide_all_but_causes(const Secrets& secrets, const Inquiry& inquiry, 
 }  // namespace
 
 Hiding::Hiding(const Snapshot& snapshot)
-    : question_{{},
+    : inquiry_(snapshot.trial.inquiry),
+      question_{{},
                 public_words_of(snapshot.job),
                 {},
                 snapshot.job.launch.directory,
@@ -93,7 +94,7 @@ Hiding::Hiding(const Snapshot& snapshot)
 // Each host gets its own quotations, the head's, and as many of the others as cost little.
 Tasks Hiding::questions(const Evidence& evidence) {
   constexpr std::size_t most_shared = 100;
-  std::map<HostId, std::set<std::string>> quotations = quotations_in(evidence);
+  std::map<HostId, std::set<std::string>> quotations = quotations_in(evidence, inquiry_);
   std::set<std::string> shared;
   for (auto& [host, own] : quotations) {
     std::erase_if(own, [&](const std::string& words) { return words.empty() || answered_.contains(words); });
@@ -126,7 +127,7 @@ void Hiding::learn_answers(Evidence& evidence) {
     if (result.ending != Ending::answered) unvetted.insert({host, head_id});
   }
   if (!unvetted.empty())
-    for (const auto& [host, quotations] : quotations_in(evidence))
+    for (const auto& [host, quotations] : quotations_in(evidence, inquiry_))
       if (unvetted.contains(host))
         for (const auto& words : quotations) asked_.erase(words);
   answered_.merge(asked_);
@@ -138,13 +139,13 @@ std::string Hiding::hide(const std::string& words) const { return secrets_.hide(
 void Hiding::apply_to(Snapshot& snapshot) const {
   Evidence& evidence = snapshot.evidence;
   const auto hide_in = [&](std::string& words) {
-    words = hide_all_but_causes(secrets_, evidence.inquiry, words);
+    words = hide_all_but_causes(secrets_, snapshot.trial.inquiry, words);
   };
   const auto change = [&](const std::string& words, const Shape& shape) -> std::string {
     if (shape.kind == TextKind::remark) return secrets_.hide_credentials(words);
     if (!words.empty() && !answered_.contains(words))
       return "(left out, since no time remained to look for secrets)";
-    return hide_all_but_causes(secrets_, evidence.inquiry, words);
+    return hide_all_but_causes(secrets_, snapshot.trial.inquiry, words);
   };
   for (auto& [key, results] : evidence.results) {
     const Shape shape = shape_of_facts(before(key, "/"));
@@ -160,7 +161,7 @@ void Hiding::apply_to(Snapshot& snapshot) const {
     }
   }
   evidence.forget_decoded_facts();
-  for (auto& line : evidence.inquiry.harmless_lines) line = change(line, {TextKind::quotation});
+  for (auto& line : snapshot.trial.inquiry.harmless_lines) line = change(line, {TextKind::quotation});
   for (Login& login : evidence.logins) {
     hide_in(login.reason);
     hide_in(login.log.message);

@@ -9,7 +9,7 @@ namespace cc {
 
 class Hiding {
  public:
-  // This process must have the launcher's environment.
+  // This process must have the launcher's environment. The snapshot must outlive this.
   explicit Hiding(const Snapshot& snapshot);
 
   // For the quotations that no host has been asked about. No tasks if there are none.
@@ -21,6 +21,7 @@ class Hiding {
   std::string hide(const std::string& words) const;
 
  private:
+  const Inquiry& inquiry_;
   SecretsQuestion question_;
   Secrets secrets_;
   std::set<std::string> asked_, answered_;

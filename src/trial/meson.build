@@ -3,6 +3,7 @@ helper = executable('trial-helper', 'host/helper/main.cpp', kwargs: as_helper)
 sealed_helper = custom_target(input: helper, output: 'sealed-trial-helper', command: seal_helper)
 
 layers += {
+  'src/trial/record': {'head': files('record/inquiry.cpp')},
   'src/trial/plan': {
     'head': files('plan/advice.cpp', 'plan/plan.cpp', 'plan/screening.cpp', 'plan/ssh_guard.cpp', 'plan/suspects.cpp',
                   'plan/trial_line.cpp'),

@@ -1,6 +1,7 @@
 #include "verdict/judge.hpp"
 
 #include "checks/registry.hpp"
+#include "checks/trial/results.hpp"
 
 namespace cc {
 namespace {
@@ -31,7 +32,6 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
                             .found = findings.found});
   std::move(findings.list.begin(), findings.list.end(), std::back_inserter(outcome.findings));
   append(outcome.networks, findings.networks);
-  append(outcome.trials, findings.trials);
   if (findings.running_job) outcome.running_job = std::move(findings.running_job);
   append(outcome.speeds, findings.speeds);
   append(outcome.caveats, findings.caveats);
@@ -40,13 +40,16 @@ void absorb(const std::string& name, Findings& findings, bool needs_hosts, Outco
 
 // A check that fails costs its own result, not the report.
 bool judge_safely(const RegisteredCheck& registered, int facts_version, const Cluster& cluster,
-                  Findings& findings) {
+                  Findings& findings, Outcome& outcome) {
   if (facts_version > registered.check.info().facts_version) {
     findings.incomplete = "its facts were saved by a newer version, which gathers them differently";
     return false;
   }
   try {
-    registered.check.judge(cluster, findings);
+    if (registered.name == "trial")
+      outcome.trials = checks::trial::judge_trials(cluster, findings);
+    else
+      registered.check.judge(cluster, findings);
     return true;
   } catch (const Error&) {
     throw;  // facts that cannot be decoded: the snapshot is damaged
@@ -128,7 +131,7 @@ class Examination {
     Findings findings;
     findings.skipped = why_not_run(snapshot_, selected_, registered);
     const bool is_judged =
-        findings.skipped.empty() && judge_safely(registered, snapshot_.checks.at(name), cluster_, findings);
+        findings.skipped.empty() && judge_safely(registered, snapshot_.checks.at(name), cluster_, findings, outcome_);
     const std::string cut_short = has(selected_, name) ? why_cut_short(snapshot_, name) : "";
     if (has(saved_in_part_, name) && has(selected_, name)) findings.incomplete = some_facts_are_missing;
     if (!cut_short.empty()) findings.incomplete = cut_short;

@@ -7,7 +7,7 @@
 #include "hung/host.hpp"
 #include "job/host_list.hpp"
 #include "launchers/line/launch_line.hpp"
-#include "launchers/line/trial_line.hpp"
+#include "launchers/line/cure.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"

@@ -30,7 +30,7 @@ TEST_CASE("the trial stage runs several launches, and a saved run has each of th
   simulation.run();
   Snapshot& snapshot = simulation.snapshot;
   simulation.respond = [&](HostId host, const Task& task) {
-    return answer_as_launched(snapshot.evidence.trials.back(), host, task);
+    return answer_as_launched(snapshot.trial.lines.back(), host, task);
   };
   const auto starter = make_starter(snapshot.job);
   TrialStage stage(snapshot, *starter, [&](const Rounds& rounds) { simulation.perform_rounds(rounds.plan); });

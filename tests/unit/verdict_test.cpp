@@ -13,7 +13,7 @@ Snapshot healthy_launch() {
   Simulation simulation(4);
   simulation.run();
   simulation.snapshot.job.launch.argv = {"mpirun", "./app"};
-  simulation.snapshot.evidence.trials = {TrialLine{}};
+  simulation.snapshot.trial.lines = {TrialLine{}};
   return simulation.snapshot;
 }
 

@@ -31,7 +31,7 @@ const Finding* unexplained_failure(const Outcome& outcome) {
 
 void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
                   const std::function<void(const Rounds&)>& run_rounds) {
-  std::vector<TrialLine>& trials = snapshot.evidence.trials;
+  std::vector<TrialLine>& trials = snapshot.trial.lines;
   if (any_in(trials, [&](const TrialLine& earlier) { return earlier.name == line.name; }))
     line.name += text("-{}", trials.size() + 1);
   trials.push_back(line);
@@ -61,7 +61,7 @@ void try_launches(Collection& collection, Snapshot& snapshot, const TrialPlan& p
     // Its culprits are only a guess so far.
     judges.on_failure({failure->code, failure->severity, {head_id}, outcome.trials.front().account});
     investigate(*failure, snapshot, plan, std::bind_front(&Collection::try_afterwards, &collection));
-    const InquiryEnding ending = snapshot.evidence.inquiry.ending;
+    const InquiryEnding ending = snapshot.trial.inquiry.ending;
     if (ending == InquiryEnding::interrupted || ending == InquiryEnding::past_deadline) return;
     outcome = judges.of_all();
   }

@@ -13,10 +13,10 @@ void forget_answers_to_experiments(Evidence& evidence) {
 Laboratory::Laboratory(Snapshot& snapshot, const Starter& starter, const TrialPlan& the_plan, RunCutShort run_rounds)
     : cluster(snapshot, starter),
       plan(the_plan),
-      inquiry(snapshot.evidence.inquiry),
+      inquiry(snapshot.trial.inquiry),
       evidence_(snapshot.evidence),
       run_rounds_(std::move(run_rounds)),
-      given_(trial::sample_of(cluster, evidence_.trials.front())),
+      given_(trial::sample_of(cluster, cluster.trial.lines.front())),
       end_(Clock::now() + 3 * Millis(cluster.options.timeout_ms)) {
   find_ranks();
   for (const auto& [host, ranks] : ranks_) inquiry.hosts.push_back(host);
@@ -24,7 +24,7 @@ Laboratory::Laboratory(Snapshot& snapshot, const Starter& starter, const TrialPl
 
 // Where the ranks did not all start, the rules say where they would have gone.
 void Laboratory::find_ranks() {
-  const TrialLine& line = evidence_.trials.front();
+  const TrialLine& line = cluster.trial.lines.front();
   const TrialResult given = trial::result_of(cluster, line);
   const Launch& launch = cluster.job.launch;
   const bool placement_is_known = launch.unread_options.empty() && launch.unknown_options.empty();

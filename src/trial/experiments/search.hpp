@@ -2,7 +2,7 @@
 // the check `trial` does that from the record, so a search may be cut short at any launch.
 #pragma once
 
-#include "clustercheck/inquiry.hpp"
+#include "trial/record/inquiry.hpp"
 
 namespace cc {
 

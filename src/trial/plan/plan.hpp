@@ -4,7 +4,7 @@
 // src/trial/host/vetting.cpp.
 #pragma once
 
-#include "clustercheck/inquiry.hpp"
+#include "trial/record/record.hpp"
 #include "clustercheck/starter.hpp"
 #include "launchers/line/launch_line.hpp"
 

@@ -1,7 +1,7 @@
 // The line of one trial launch, written from the plan.
 #pragma once
 
-#include "launchers/line/trial_line.hpp"
+#include "launchers/line/cure.hpp"
 #include "trial/plan/plan.hpp"
 
 namespace cc {

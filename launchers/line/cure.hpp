@@ -1,3 +1,4 @@
+// What a corrected launch is made of.
 #pragma once
 
 #include "clustercheck/starter.hpp"

@@ -1,4 +1,4 @@
-#include "clustercheck/inquiry.hpp"
+#include "trial/record/inquiry.hpp"
 
 namespace cc {
 

@@ -1,8 +1,8 @@
 // A trial launch inside an image. The check mpi finds what to launch, and the check trial judges the result.
 #pragma once
 
-#include "clustercheck/finding.hpp"
 #include "clustercheck/operation.hpp"
+#include "trial/record/result.hpp"
 
 namespace cc {
 

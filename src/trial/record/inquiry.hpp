@@ -1,7 +1,7 @@
 // The experiments that follow a trial launch whose failure no rule explains.
 #pragma once
 
-#include "clustercheck/finding.hpp"
+#include "trial/record/result.hpp"
 
 namespace cc {
 
