@@ -91,7 +91,7 @@ struct FoundMpi {
             lost_requirements, closed_modules, unfollowed_modules, launch)
 };
 
-// Releases up to 0.2.0 looked only on the PATH.
+// Release 0.1 looked only on the PATH.
 CC_ENUM(Searched, on_path, in_part, everywhere)
 
 struct Workings {
@@ -105,7 +105,7 @@ struct Workings {
   std::vector<FilePath> unsearched;                // since this process may not read them
   bool has_mpi = false;
   bool is_inspected = false;  // for broken pieces; earlier releases did that only in the gate
-  // Only releases up to 0.2.0 give these two, for their one MPI.
+  // Only release 0.1 gives these two, for its one MPI.
   std::vector<BrokenPiece> broken;
   HostSettings settings;
   CC_FIELDS(search, installations, unlisted_folder, lost_modules, unfollowed_modules, plug_ins, has_mpi,

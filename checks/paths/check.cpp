@@ -199,8 +199,8 @@ Hangs hanging_places(const Cluster& cluster) {
   return hangs;
 }
 
-// A probe that gives details also has the operation for files. A host on which something hangs would only
-// keep the run waiting once more.
+// A snapshot without details has no inputs either. A host on which something hangs would only keep the run
+// waiting once more.
 HostIds hosts_to_ask_for_inputs(const Cluster& cluster) {
   const Hangs places = hanging_places(cluster);
   const Hangs required = hanging_requirements(cluster);

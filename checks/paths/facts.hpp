@@ -59,7 +59,7 @@ struct Directory {
   std::uint64_t inode = 0;  // equal on all hosts that share the directory, and on its server
   std::int64_t changed_ns = 0;
   bool is_mount_point = false;
-  std::optional<FolderDetails> details = {};  // snapshots and probes up to 0.2.0 have none
+  std::optional<FolderDetails> details = {};  // snapshots of release 0.1 have none
   std::optional<Space> space = {};            // only of a path that the site's rules name
   CC_FIELDS(space, exists, enterable, writable, out_of_inodes, free_bytes, mount, inode, changed_ns,
             is_mount_point, details)

@@ -40,9 +40,8 @@ struct PrepareArguments {
 struct Place {
   std::string folder;       // empty if there is nowhere to run the stand-in
   std::string objection;    // why a trial could do harm on this host
-  bool is_vetted = false;   // false only in old snapshots, from a probe that did not vet
   bool dumps_core = false;  // a daemon that is started as the probe was would leave a core file
-  CC_FIELDS(folder, objection, is_vetted, dumps_core)
+  CC_FIELDS(folder, objection, dumps_core)
 };
 
 // How a rank gets to a program that has an enclosure.
@@ -122,7 +121,7 @@ struct Rank {
   Quotations said;
   std::vector<int> large_peers = {};
   std::optional<std::int64_t> tcp_bytes = {};  // the bytes that the rank has received over TCP
-  std::optional<bool> crashed = false;         // it died of a signal; releases up to 0.2.0 left it out
+  std::optional<bool> crashed = false;         // it died of a signal; release 0.1 left it out
   std::string call = {};                       // the collective call that the rank is in, as in "MPI_Barrier"
   bool makes_optional_calls = false;           // these come after `done`, and cannot fail the trial
   Marked<TextKind::quotation, Variables> refused_calls = {};  // for each optional call that failed, why

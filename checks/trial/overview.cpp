@@ -19,6 +19,37 @@ bool has_timed_out(const Cluster& cluster, HostId host) {
   });
 }
 
+// Why a host cannot take part in a trial. Of several, the first is reported.
+enum class Unfitness { unchecked, not_briefed, login_failed, hangs, no_folder };
+
+std::optional<Unfitness> unfitness_of(const Cluster& cluster, const TrialLine& line, HostId host) {
+  const Reach reach = cluster.evidence.login(host).reach;
+  if (reach == Reach::not_needed) return std::nullopt;
+  if (reach == Reach::login_failed || reach == Reach::not_started) return Unfitness::login_failed;
+  if (!cluster.is_reached(host)) return Unfitness::unchecked;
+  const HostId machine = cluster.first_alias(host);
+  const Place* place = cluster.facts(prepare, machine);
+  if (cluster.evidence.result(prepare.name, machine) != nullptr && (place == nullptr || place->folder.empty()))
+    return Unfitness::no_folder;
+  const Result* briefed = cluster.evidence.result(result_key(brief.name, line.name), machine);
+  if (briefed != nullptr && briefed->ending == Ending::failed) return Unfitness::not_briefed;
+  if (has_timed_out(cluster, host)) return Unfitness::hangs;
+  return std::nullopt;
+}
+
+std::string describe(Unfitness unfitness, const std::string& hosts) {
+  switch (unfitness) {
+    case Unfitness::unchecked: return text("{} could not be checked", hosts);
+    case Unfitness::not_briefed:
+      return text("the probe on {} cannot prepare to enter a container or run a wrapper", hosts);
+    case Unfitness::login_failed: return text("the launch needs {}, where the login failed", hosts);
+    case Unfitness::hangs:
+      return text("something hangs on {}, and a process that is stuck there could not be ended", hosts);
+    case Unfitness::no_folder: break;
+  }
+  return text("no folder on {} has room for the stand-in and allows running it", hosts);
+}
+
 }  // namespace
 
 Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
@@ -60,29 +91,11 @@ TrialObstacle Overview::obstacle() const {
             true};
   HostIds needed = line.hosts;
   needed.push_back(head_id);
-  Groups<std::string> unfit;
-  for (const HostId host : needed) {
-    const Reach reach = cluster.evidence.login(host).reach;
-    const Result* prepared = cluster.evidence.result(prepare.name, cluster.first_alias(host));
-    const Place* place = cluster.facts(prepare, cluster.first_alias(host));
-    const Result* briefed =
-        cluster.evidence.result(result_key(brief.name, line.name), cluster.first_alias(host));
-    if (reach == Reach::not_needed) continue;
-    if (reach == Reach::login_failed || reach == Reach::not_started)
-      unfit["the launch needs {}, where the login failed"].push_back(host);
-    else if (!cluster.is_reached(host))
-      unfit["{} could not be checked"].push_back(host);
-    else if (prepared != nullptr && (place == nullptr || place->folder.empty()))
-      unfit["no folder on {} has room for the stand-in and allows running it"].push_back(host);
-    else if (place != nullptr && !place->is_vetted)
-      unfit["the probe on {} is too old to tell whether a trial is safe there"].push_back(host);
-    else if (briefed != nullptr && briefed->ending == Ending::failed)
-      unfit["the probe on {} cannot prepare to enter a container or run a wrapper"].push_back(host);
-    else if (has_timed_out(cluster, host))
-      unfit["something hangs on {}, and a process that is stuck there could not be ended"].push_back(host);
-  }
+  Groups<Unfitness> unfit;
+  for (const HostId host : needed)
+    if (const auto why = unfitness_of(cluster, line, host)) unfit[*why].push_back(host);
   if (unfit.empty()) return {};
-  return {replace_all(unfit.rbegin()->first, "{}", cluster.names(unfit.rbegin()->second))};
+  return {describe(unfit.begin()->first, cluster.names(unfit.begin()->second))};
 }
 
 // Larger launches are silent for longer: 0.5% of --timeout more for each of the first 1,000 hosts.

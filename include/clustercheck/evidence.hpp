@@ -13,7 +13,7 @@ CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, ou
 enum class Via { nothing, local, ssh, remote_shell, step };
 constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun"; }
 
-// What kept a host from being reached, where that decides the fix. Snapshots up to 0.2.0 have `unsaid`.
+// What kept a host from being reached, where that decides the fix. Snapshots of release 0.1 have `unsaid`.
 enum class Hitch { unsaid, none, went_silent, step_refused, no_remote_shell, lacks_libraries };
 constexpr const char* value_names(Hitch /*fault*/) {
   return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries";

@@ -46,7 +46,7 @@ struct Machine {
   Strings rdma_devices;                // the devices that have an active port
   Strings ethernet_rdma_devices = {};  // the rdma_devices that are not InfiniBand
   bool has_rdma_port = false;          // active or not
-  // By device. An adapter in software has none, and snapshots up to 0.2.0 have none at all.
+  // By device. An adapter in software has none, and snapshots of release 0.1 have none at all.
   Variables rdma_drivers = {};
   Strings idle_devices = {};  // network devices that are switched off or have no address
   CC_FIELDS(idle_devices, rdma_drivers, hostname, identity, user, home, shell, uid, gid, cores, threads,

@@ -20,7 +20,7 @@ struct MissingModule {
   CC_FIELDS(name, import)
 };
 
-// What was looked for and not found. In the facts of releases up to 0.2.0, this is `unsaid`.
+// What was looked for and not found. In the facts of release 0.1, this is `unsaid`.
 CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version)
 
 struct Binary {

@@ -114,7 +114,7 @@ void validate(const SnapshotFile& file) {
     for (const auto& entry : column.values) require(all_known(entry.hosts), "its attributes and hosts");
 }
 
-// Releases up to 0.2.0 saved only the sentence.
+// Release 0.1 saved only the sentence.
 Hitch hitch_in_old_reason(const std::string& reason) {
   if (reason.starts_with("it stopped answering")) return Hitch::went_silent;
   if (reason.starts_with("srun:")) return Hitch::step_refused;
@@ -172,7 +172,7 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
   snapshot.evidence.head = static_cast<const HeadFacts&>(file.job);
   snapshot.trial.lines = file.job.trials;
   snapshot.trial.inquiry = std::move(file.inquiry);
-  // Releases up to 0.2.0 made two launches at most, and did not save their names.
+  // Release 0.1 made two launches at most, and did not save their names.
   for (TrialLine& line : snapshot.trial.lines)
     if (line.name.empty()) line.name = line.cure.empty() ? "given" : "corrected";
   snapshot.evidence.logins = std::move(file.logins);

@@ -50,12 +50,20 @@ def test_nowhere_to_run_the_probe(cluster):
     assert loud(cluster.check("hosts", "--probe", "/opt/my probe")) == [("probe.cannot-run", ["node3"])]
 
 
-GREETS = 'echo "$2:READY 1"; read line; echo "$2:ECHO"; read line\n'
+PROTOCOL = int(re.search(r"protocol_version = (\d+)", (PROJECT / "src/collect/probe/protocol.hpp").read_text())[1])
+GREETS = f'echo "$2:READY {PROTOCOL}"; read line; echo "$2:ECHO"; read line\n'
 MISBEHAVIOUR = {"dies": GREETS, "stalls": GREETS + "exec cat >/dev/null 3>&1", "floods": GREETS + "exec yes",
                 "floods at once": "exec cat /dev/urandom", "floods errors": "exec yes >&2",
                 "sends an endless reply": GREETS + 'exec yes "$2+xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"',
                 "sends broken JSON": GREETS + 'echo "$2.{{{"; cat', "answers unasked": GREETS + 'echo "$2."\'{"id":999}\'; cat',
                 "sends impossible facts": GREETS + 'echo "$2."\'{"facts":{"interfaces":[{}]}}\'; cat'}
+
+
+def test_installed_probe_of_an_earlier_release_is_turned_away(cluster):
+    cluster["node1"].write("/opt/probe", f'#!/bin/sh\necho "$2:READY {PROTOCOL - 1}"; cat >/tmp/asked\n', 0o755)
+    turned_away = finding(cluster.check("-w", "node1", "--probe", "/opt/probe"), "probe.cannot-run")
+    assert turned_away["hosts"] == ["node1"] and "another version" in str(turned_away["details"])
+    assert cluster["node1"].run("test -s /tmp/asked").status != 0
 
 
 def test_each_misbehaving_node_costs_one_finding(make_cluster):

@@ -12,7 +12,7 @@ namespace {
 // Each host runs one rank. That of node00002 crashes, in any launch that includes it.
 std::optional<Value> answer_as_launched(const TrialLine& line, HostId host, const Task& task) {
   using namespace checks::trial;
-  if (task.operation == prepare.name) return encode(Place{"/tmp/trial", "", true});
+  if (task.operation == prepare.name) return encode(Place{"/tmp/trial", ""});
   if (task.operation != watch.name) return std::nullopt;
   Progress progress;
   progress.surroundings.resize(1);

@@ -13,8 +13,8 @@
 
 namespace cc {
 
-// Raise it when an installed probe of an earlier release would break a promise of this one.
-constexpr int protocol_version = 2;
+// The head works only with a probe of the same version. Raise it whenever a release changes an operation.
+constexpr int protocol_version = 3;
 constexpr Millis heartbeat_interval = 4s;
 // A probe that hears nothing for this long ends itself.
 constexpr unsigned probe_patience_seconds = 20;

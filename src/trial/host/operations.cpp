@@ -38,14 +38,14 @@ void remove_abandoned_folders() {
 Place prepare_host(const PrepareArguments& arguments, OperationContext& context) {
   for (const Folder& folder : Folder::abandoned(true)) folder.remove();
   if (const std::string objection = objection_on_this_host(arguments.vetting); !objection.empty())
-    return {"", objection, true};
+    return {"", objection};
   // SIGTERM is blocked from here on, so that the session's end cannot slip in before the keeper waits for it.
   sigset_t ending;
   sigemptyset(&ending);
   sigaddset(&ending, SIGTERM);
   sigprocmask(SIG_BLOCK, &ending, nullptr);
   const std::optional<Folder> folder = Folder::create(arguments);
-  if (!folder) return {"", "", true};
+  if (!folder) return {};
   const auto lock =
       std::make_shared<Fd>(open(folder->own("lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   flock(lock->get(), LOCK_EX);
@@ -59,7 +59,7 @@ Place prepare_host(const PrepareArguments& arguments, OperationContext& context)
     while (sigwaitinfo(&ending, nullptr) < 0) continue;
     tidy_up(*folder);
   };
-  return {folder->path(), "", true, !arguments.vetting.is_head && soft_limit(RLIMIT_CORE) != 0};
+  return {folder->path(), "", !arguments.vetting.is_head && soft_limit(RLIMIT_CORE) != 0};
 }
 
 NoArguments conclude_attempt(const EndArguments& arguments, OperationContext& /*context*/) {
