@@ -7,6 +7,7 @@ checks = [
   'tcp',
   'cpu',
   'mpi',
+  'image',
   'paths',
   'limits',
   'system',
@@ -31,12 +32,6 @@ foreach name : checks
   endif
   check_host_libraries += check.get('libraries', [])
   check_head_libraries += check.get('head_libraries', [])
-  if 'helper' in check
-    program = executable(name + '-helper', check['helper'], kwargs: as_helper)
-    helper = custom_target(input: program, output: 'sealed-@0@-helper'.format(name), command: seal_helper)
-    layer += {'host_apart': custom_target(input: helper, output: name + '_helper.cpp',
-                                          command: [embed, 'embedded_@0@_helper'.format(name), '@OUTPUT@', '@INPUT@'])}
-  endif
   folder = is_sanitized ? 'checks/all' : 'checks' / name
   together = layers.get(folder, {})
   foreach key, sources : layer

@@ -1,5 +1,7 @@
 #include "checks/registry.hpp"
 
+#include <list>
+
 #include "check_list.hpp"
 
 namespace cc {
@@ -17,9 +19,54 @@ CC_CHECKS(DECLARE_CHECK)
   }
 CC_CHECKS_WITH_HEAD_OPERATIONS(DECLARE_HEAD_OPERATIONS)
 
+namespace {
+
+// A check together with another that is a part of it.
+class Joined final : public Check {
+ public:
+  Joined(const Check& whole, const Check& part) : whole_(whole), part_(part) {}
+
+  CheckInfo info() const override { return whole_.info(); }
+  Tasks plan(const Cluster& cluster, int round) const override {
+    return both(whole_.plan(cluster, round), part_.plan(cluster, round));
+  }
+  std::vector<const Trait*> traits() const override { return both(whole_.traits(), part_.traits()); }
+  Attributes attributes(const Cluster& cluster, HostId host) const override {
+    return both(whole_.attributes(cluster, host), part_.attributes(cluster, host));
+  }
+  void judge(const Cluster& cluster, Findings& findings) const override {
+    whole_.judge(cluster, findings);
+    part_.judge(cluster, findings);
+  }
+
+ private:
+  template <class List>
+  static List both(List first, const List& second) {
+    append(first, second);
+    return first;
+  }
+
+  const Check &whole_, &part_;
+};
+
+std::vector<RegisteredCheck> with_parts_joined(const std::vector<RegisteredCheck>& listed) {
+  static std::list<Joined> joined;
+  std::vector<RegisteredCheck> checks;
+  for (const auto& [name, check] : listed) {
+    if (!check.info().part_of.empty()) continue;
+    const Check* whole = &check;
+    for (const RegisteredCheck& other : listed)
+      if (other.check.info().part_of == name) whole = &joined.emplace_back(*whole, other.check);
+    checks.push_back({name, *whole});
+  }
+  return checks;
+}
+
+}  // namespace
+
 const std::vector<RegisteredCheck>& all_checks() {
 #define REGISTER(name) {#name, checks::name::check()},
-  static const std::vector<RegisteredCheck> registered{CC_CHECKS(REGISTER)};
+  static const std::vector<RegisteredCheck> registered = with_parts_joined({CC_CHECKS(REGISTER)});
   return registered;
 }
 

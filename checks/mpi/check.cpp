@@ -3,18 +3,6 @@
 namespace cc::checks::mpi {
 namespace {
 
-// Hosts are compared through their daemons and libraries; these traits are for baselines and expected values.
-const Trait version{.name = "mpi_version",
-                    .label = "MPI version",
-                    .scope = Scope::image,
-                    .form = Form::version,
-                    .patching = Patching::raises};
-const Trait launcher_path{.name = "mpi_path", .label = "mpirun", .scope = Scope::image};
-const Trait files{.name = "mpi_files",
-                  .label = "MPI programs and libraries",
-                  .scope = Scope::image,
-                  .patching = Patching::rewrites};
-
 void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   const Job& job = cluster.job;
   std::int64_t ranks = 0;
@@ -163,28 +151,8 @@ class MpiCheck final : public Check {
   Tasks plan(const Cluster& cluster, int round) const override {
     Tasks tasks = plan_daemon(cluster, round);
     append(tasks, plan_programs(cluster, round));
-    append(tasks, round == 0 ? plan_installation(cluster) : plan_image_trials(cluster, round - 1));
-    if (round == 0 && cluster.options.keeps_record)
-      tasks.push_back(
-          task(read_installation, cluster.reached(),
-               {cluster.options.image_root, primary_launcher(cluster), cluster.job.mode == Mode::image}));
+    if (round == 0) append(tasks, plan_libraries(cluster));
     return tasks;
-  }
-
-  std::vector<const Trait*> traits() const override {
-    std::vector<const Trait*> all{&version, &launcher_path, &files};
-    append(all, image_traits());
-    return all;
-  }
-
-  Attributes attributes(const Cluster& cluster, HostId host) const override {
-    const Installation* found = cluster.facts(read_installation, host);
-    if (found == nullptr) return {};
-    Attributes attributes{
-        {&version, found->version}, {&launcher_path, found->path}, {&files, join(found->files, "\n")}};
-    if (const Workings* workings = cluster.facts(examine_image, host))
-      append(attributes, image_attributes(*workings));
-    return attributes;
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
@@ -198,7 +166,7 @@ class MpiCheck final : public Check {
     findings.found = describe_mpi(cluster);
     judge_launcher(job, findings);
     judge_daemon(cluster, findings);
-    judge_installation(cluster, findings);
+    judge_libraries(cluster, findings);
   }
 };
 

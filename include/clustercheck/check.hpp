@@ -137,6 +137,8 @@ struct CheckInfo {
   // mixes runs, then keeps the baseline's answers.
   bool relates_hosts = false;
   bool needs_running_job = false;  // the check runs only under --hung
+  // The name of an earlier check in the list. The two then run and are reported as one, with that check's info.
+  std::string part_of = {};
 };
 
 // A check plans which facts to gather, and then judges them. A run calls plan, judge and attributes, in that

@@ -5,6 +5,11 @@
 
 namespace cc {
 
+std::string version_after(std::string_view content, std::string_view mark) {
+  const Strings words = split(after(content, mark).substr(0, 80), " \t\r\n\"'\\");
+  return words.empty() || !is_digit(words[0][0]) ? "" : words[0];
+}
+
 bool is_mpi_library(const std::string& name) {
   return one_of(library_stem(name),
                 {"libmpi", "libmpich", "libopen_mpi", "libopen-pal", "libopen-rte", "libprrte"});

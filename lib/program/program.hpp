@@ -78,6 +78,8 @@ bool starts_nothing(const std::string& path);
 // Larger files are told apart by their beginning, which holds the linker's build id.
 constexpr std::size_t program_bytes = 64U << 20U;
 constexpr std::size_t library_bytes = 4U << 20U;
+// The version number that follows `mark`, or "".
+std::string version_after(std::string_view content, std::string_view mark);
 bool is_mpi_library(const std::string& name);
 // Fills in the digests of the file and of its MPI libraries.
 void digest_files(bool is_daemon, Binary& binary);

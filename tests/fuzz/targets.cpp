@@ -12,7 +12,7 @@
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
 #include "lib/program/loader_setup.hpp"
-#include "mpi/modulefiles.hpp"
+#include "image/modulefiles.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "trial/host/host.hpp"
@@ -122,8 +122,8 @@ void site(std::string_view input) {
   const std::string first = before(input, " ");
   const std::string rest = after(input, " ");
   schedulers::slurm::parse_nodes("NodeName=" + std::string(input), {});
-  checks::mpi::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
-  checks::mpi::parse_modulefile("/m/a/1.lua", input);
+  checks::image::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
+  checks::image::parse_modulefile("/m/a/1.lua", input);
   checks::paths::mount_of("/home", input);
   for (const Form form : {Form::plain, Form::version, Form::options, Form::amount}) {
     const Trait trait{.name = "x", .label = "x", .form = form};

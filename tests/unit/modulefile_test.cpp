@@ -1,8 +1,8 @@
-#include "mpi/modulefiles.hpp"
+#include "image/modulefiles.hpp"
 #include "support.hpp"
 
 using namespace cc;
-using checks::mpi::parse_modulefile;
+using checks::image::parse_modulefile;
 
 TEST_CASE("a modulefile in Tcl is followed through its variables") {
   const auto module = parse_modulefile("/m/openmpi4/4.1.6",

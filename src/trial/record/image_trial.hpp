@@ -1,4 +1,4 @@
-// A trial launch inside an image. The check mpi finds what to launch, and the check trial judges the result.
+// A trial launch inside an image. The gate finds what to launch, and the check trial judges the result.
 #pragma once
 
 #include "clustercheck/operation.hpp"

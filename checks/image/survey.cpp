@@ -1,11 +1,11 @@
 // All the MPIs of an image, each with the modulefiles that lead to it.
-#include "mpi/image.hpp"
+#include "image/host.hpp"
 
 #include <unistd.h>
 
 #include "lib/base/elf.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 class ImageSurvey {
@@ -219,4 +219,4 @@ Workings examine_workings(const ImageArguments& arguments, OperationContext& con
   return ImageSurvey(arguments, context.limit).run();
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

@@ -1,9 +1,9 @@
 // Where an image's modulefiles are, and which of them are loaded together.
 #include <set>
 
-#include "mpi/modulefiles.hpp"
+#include "image/modulefiles.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 bool makes_available(const Modulefile& parent, const Modulefile& module) {
@@ -87,4 +87,4 @@ LoadOrder load_order_of(const Modulefile& module, const std::vector<Modulefile>&
   return loading.order;
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

@@ -1,10 +1,10 @@
 // Finding the MPIs in an image, and their pieces. Nothing in the image is run.
 #pragma once
 
-#include "mpi/facts.hpp"
-#include "mpi/modulefiles.hpp"
+#include "image/facts.hpp"
+#include "image/modulefiles.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 
 // The folders of an image that may belong to an MPI.
 struct Layout {
@@ -46,6 +46,12 @@ std::set<MpiKind> kinds_in(const Root& root, const std::string& folder);
 // The library of an MPI that may have no programs of its own.
 std::optional<std::string> find_any_library(const Root& root, const std::string& folder);
 
+// The launcher's path inside the root, with links followed. `wanted` is tried before the usual names.
+std::optional<std::string> find_installed_launcher(const Root& root, const std::string& wanted,
+                                                   bool ignores_path);
+Strings library_folders_of(const Root& root, const std::string& prefix);
+Workings examine_workings(const ImageArguments& arguments, OperationContext& context);
+
 FoundMpi inspect_site(const Site& site, const ImageArguments& arguments, Linker& linker, OrdinaryUser& user);
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

@@ -1,4 +1,4 @@
-// The installation as a whole: the same library on all hosts, and what to ask about an image.
+// Without a launch line: whether all hosts have the same library of the launcher's.
 #include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
@@ -27,6 +27,18 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
   finding.fix = "install the same MPI packages there; an update has probably not reached all hosts";
 }
 
+}  // namespace
+
+Tasks plan_libraries(const Cluster& cluster) {
+  const Job& job = cluster.job;
+  if (job.mode != Mode::cluster || job.has_launch_line() || job.launcher.home.empty() || job.host_count() == 1)
+    return {};
+  Task digests =
+      task(digest_library, cluster.distinct(cluster.workers()), {cluster.starter.trial_habits().libraries});
+  digests.is_optional = true;  // snapshots of earlier releases lack it
+  return {digests};
+}
+
 void judge_libraries(const Cluster& cluster, Findings& findings) {
   // If a host's daemon is already blamed, a different library there is the same fault.
   std::set<HostId> blamed;
@@ -38,36 +50,6 @@ void judge_libraries(const Cluster& cluster, Findings& findings) {
     if (cluster.facts(digest_library, host) != nullptr && !blamed.contains(host))
       classes[cluster.job.host(host).node_class].push_back(host);
   for (const auto& [name, hosts] : classes) judge_library_copies(cluster, hosts, findings);
-}
-
-}  // namespace
-
-// Snapshots of earlier releases lack these facts, and are whole all the same.
-Tasks plan_installation(const Cluster& cluster) {
-  const Job& job = cluster.job;
-  Tasks tasks;
-  if (job.mode == Mode::cluster && !job.has_launch_line() && !job.launcher.home.empty() &&
-      job.host_count() > 1)
-    tasks.push_back(task(digest_library, cluster.distinct(cluster.workers()),
-                         {cluster.starter.trial_habits().libraries}));
-  if (job.mode == Mode::image || job.mode == Mode::local) {
-    ImageArguments arguments{cluster.options.image_root,
-                             {},
-                             primary_launcher(cluster),
-                             job.mode == Mode::image,
-                             cluster.options.keeps_record};
-    for (const PlaneKind& plane : all_planes()) append(arguments.parameters, plane.settings.parameters);
-    tasks.push_back(task(examine_image, {head_id}, arguments));
-  }
-  for (Task& planned : tasks) planned.is_optional = true;
-  return tasks;
-}
-
-void judge_installation(const Cluster& cluster, Findings& findings) {
-  judge_libraries(cluster, findings);
-  const Workings* workings = cluster.facts(examine_image, head_id);
-  if (workings != nullptr && (cluster.job.mode == Mode::image || workings->is_inspected))
-    judge_image(cluster, *workings, findings);
 }
 
 }  // namespace cc::checks::mpi

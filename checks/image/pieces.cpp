@@ -1,9 +1,9 @@
 // Whether one MPI of an image has all the pieces that a launch needs.
 #include "lib/base/digest.hpp"
 #include "lib/program/components.hpp"
-#include "mpi/image.hpp"
+#include "image/host.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 // Found by removing each plug-in of Open MPI 4.1 and launching on two hosts. A name that ends in _ stands for
@@ -366,4 +366,4 @@ FoundMpi inspect_site(const Site& site, const ImageArguments& arguments, Linker&
   return Inspector(site, arguments, linker, user).inspect();
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

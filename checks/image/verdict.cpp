@@ -1,7 +1,7 @@
 // The image gate's findings about MPI, and the attributes by which a baseline keeps an image's MPIs.
-#include "mpi/facts.hpp"
+#include "image/facts.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 const Trait plug_ins{.name = "mpi_plug_ins",
@@ -176,4 +176,4 @@ void judge_image(const Cluster& cluster, const Workings& workings, Findings& fin
         "The search for MPIs ran out of time, so some may be unchecked; raise --timeout.");
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

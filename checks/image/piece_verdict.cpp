@@ -1,8 +1,8 @@
 // What one MPI of an image or a node lacks. A library that is gone breaks many pieces, and is one finding.
 #include "lib/program/components.hpp"
-#include "mpi/facts.hpp"
+#include "image/facts.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 std::string first_few(Strings names) {
@@ -191,4 +191,4 @@ void judge_pieces(const Job& job, const FoundMpi& mpi, Findings& findings) {
   PieceJudge(job, mpi, findings).run();
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

@@ -1,6 +1,6 @@
-#include "mpi/modulefiles.hpp"
+#include "image/modulefiles.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 // Stands in for what cannot be worked out without running the file. No path has it.
@@ -272,4 +272,4 @@ std::optional<Modulefile> parse_modulefile(const std::string& path, std::string_
   return module;
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

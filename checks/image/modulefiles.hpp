@@ -3,7 +3,7 @@
 
 #include "lib/base/files.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 
 // A parameter of Open MPI. Makers turn it off where they ship plug-ins whose libraries a site may lack.
 constexpr const char* load_errors_parameter = "mca_base_component_show_load_errors";
@@ -55,4 +55,4 @@ struct LoadOrder {
 };
 LoadOrder load_order_of(const Modulefile& module, const std::vector<Modulefile>& all);
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "lib/base/planned_mounts.hpp"
-#include "mpi/image.hpp"
+#include "image/host.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 constexpr int deepest_folder = 16;
@@ -158,4 +158,4 @@ bool is_mounted_later(const Root& root, const Layout& layout, const std::string&
   return existing.size() <= 1 || root.list(existing).empty();
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

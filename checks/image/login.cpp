@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "lib/process/sandbox.hpp"
-#include "mpi/facts.hpp"
-#include "mpi/modulefiles.hpp"
+#include "image/facts.hpp"
+#include "image/modulefiles.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 namespace {
 
 // What the script prints before the trial's own answer.
@@ -144,4 +144,4 @@ ImageTrial try_in_image(const ImageTrialRequest& request, OperationContext& cont
 
 Implementations head_operations() { return {implement(image_trial_operation, try_in_image)}; }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image

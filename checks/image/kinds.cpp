@@ -1,7 +1,7 @@
 // Which MPIs a folder of programs belongs to, by the content of its files.
-#include "mpi/image.hpp"
+#include "image/host.hpp"
 
-namespace cc::checks::mpi {
+namespace cc::checks::image {
 
 Strings folders_under(const Root& root, const std::string& prefix) {
   Strings folders = library_folders_of(root, prefix);
@@ -57,4 +57,4 @@ std::set<MpiKind> kinds_in(const Root& root, const std::string& folder) {
   return kinds;
 }
 
-}  // namespace cc::checks::mpi
+}  // namespace cc::checks::image
