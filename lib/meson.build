@@ -2,7 +2,7 @@
 layers += {
   'lib/base': {
     'host': files('base/access.cpp', 'base/adapters.cpp', 'base/digest.cpp', 'base/elf.cpp', 'base/files.cpp',
-                  'base/gpus.cpp', 'base/planned_mounts.cpp', 'base/root.cpp', 'base/text.cpp'),
+                  'base/gpus.cpp', 'base/mounts.cpp', 'base/root.cpp', 'base/text.cpp'),
     'host_apart': files('base/codec.cpp', 'base/format.cpp'),
     'head': files('base/host_range.cpp'),
   },

@@ -3,17 +3,13 @@
 
 #include <filesystem>
 
-#include "lib/base/planned_mounts.hpp"
+#include "lib/base/mounts.hpp"
 #include "image/host.hpp"
 
 namespace cc::checks::image {
 namespace {
 
 constexpr int deepest_folder = 16;
-
-bool lies_in(const std::string& path, const std::string& folder) {
-  return path == folder || path.starts_with(folder + "/");
-}
 
 // By the kernel's own list of the file systems that need a device. An overlay or tmpfs holds a diskless
 // image.
@@ -22,10 +18,8 @@ Strings remote_mount_points() {
   for (const auto& line : Root().config_lines("/proc/filesystems"))
     if (!line.starts_with("nodev")) local_types.push_back(line);
   Strings points;
-  for (const auto& line : Root().config_lines("/proc/self/mounts"))
-    if (const Strings fields = split(line);
-        fields.size() > 2 && fields[1] != "/" && !has(local_types, fields[2]))
-      points.push_back(replace_all(fields[1], "\\040", " "));
+  for (const MountEntry& mount : mount_table())
+    if (!has(local_types, mount.type)) points.push_back(mount.point);
   return points;
 }
 
@@ -70,7 +64,7 @@ class Search {
 
  private:
   bool is_remote(const std::string& path) const {
-    return any_in(layout_.remote_points, [&](const std::string& point) { return lies_in(path, point); });
+    return any_in(layout_.remote_points, [&](const std::string& point) { return point != "/" && is_within(path, point); });
   }
 
   bool may_enter(const std::string& path, int depth) {
@@ -146,7 +140,7 @@ class Search {
 Layout search_image(const Root& root, Clock::time_point deadline) { return Search(root, deadline).run(); }
 
 bool is_mounted_later(const Root& root, const Layout& layout, const std::string& path) {
-  const auto holds_path = [&](const std::string& point) { return lies_in(path, point); };
+  const auto holds_path = [&](const std::string& point) { return point != "/" && is_within(path, point); };
   if (any_in(layout.remote_points, holds_path)) return true;
   if (any_in(layout.planned_points,
              [&](const std::string& point) { return holds_path(point) && root.list(point).empty(); }))

@@ -162,15 +162,8 @@ inline std::string tidy_path(const std::string& path) {
   return "/" + join(without(split(path, "/"), [](const std::string& part) { return part == "."; }), "/");
 }
 
-inline bool is_within(const std::string& path, const std::string& folder) {
-  return folder == "/" || path == folder || path.starts_with(folder + "/");
-}
-
 inline std::string Question::path() const {
   return tidy_path(name.starts_with("/") ? name.plain() : directory + "/" + name);
 }
-
-// The mount that holds a path without links, by the text of /proc/self/mountinfo.
-Mount mount_of(const std::string& path, std::string_view table);
 
 }  // namespace cc::checks::paths

@@ -25,22 +25,10 @@ struct LookerLine {
   CC_FIELDS(heading_for, answer)
 };
 
-// Reading the table touches none of the mounts.
-Strings list_mount_points() {
-  Strings points;
-  for (const auto& line : split(Root().read("/proc/self/mountinfo").value_or(""), "\n"))
-    if (const Strings fields = split(line, " "); fields.size() > 4)
-      points.push_back(replace_all(fields[4], "\\040", " "));
-  return points;
-}
-
 // By the path's text alone, so links are not followed.
-std::string mount_point_of(const std::string& path, const Strings& points) {
-  const std::string normal = std::filesystem::path(path).lexically_normal();
-  std::string deepest = "/";
-  for (const auto& point : points)
-    if (point.size() > deepest.size() && is_within(normal, point)) deepest = point;
-  return deepest;
+std::string mount_point_of(const std::string& path, const std::vector<MountEntry>& mounts) {
+  const std::string point = mount_of(std::filesystem::path(path).lexically_normal(), mounts).point;
+  return point.empty() ? "/" : point;
 }
 
 // The path with its first link replaced by the link's target, or "" if it has no link.
@@ -97,7 +85,7 @@ class Looker {
   }
 
   // A file system that is merely slow has answered within `patience`, and is not said to hang.
-  void hand_over(std::vector<Sighting>& sightings, const Strings& mount_points, Millis patience) const {
+  void hand_over(std::vector<Sighting>& sightings, const std::vector<MountEntry>& mounts, Millis patience) const {
     auto position = share_.begin();
     std::string heading_for;
     for (const auto& json : split(heard_.substr(0, heard_.rfind('\n') + 1), "\n")) {
@@ -106,7 +94,7 @@ class Looker {
       if (heading_for.empty()) sightings[*position++] = line.answer;
     }
     if (heading_for.empty() || !is_at_work() || Clock::now() < last_heard_ + patience) return;
-    const std::string point = mount_point_of(heading_for, mount_points);
+    const std::string point = mount_point_of(heading_for, mounts);
     sightings[*position] = {.sight = Sight::hangs, .hung_at = point == "/" ? heading_for : point};
   }
 
@@ -131,11 +119,11 @@ class Looker {
   Clock::time_point last_heard_ = Clock::now();
 };
 
-std::list<Looker> start_lookers(const std::vector<Question>& questions, const Strings& mount_points) {
+std::list<Looker> start_lookers(const std::vector<Question>& questions, const std::vector<MountEntry>& mounts) {
   std::map<std::string, std::size_t> number_of_mount;
   std::map<std::size_t, std::vector<std::size_t>> shares;
   for (std::size_t position = 0; position < questions.size(); ++position) {
-    const std::string point = mount_point_of(questions[position].path(), mount_points);
+    const std::string point = mount_point_of(questions[position].path(), mounts);
     const std::size_t number = number_of_mount.emplace(point, number_of_mount.size()).first->second;
     shares[number % most_lookers].push_back(position);
   }
@@ -149,8 +137,8 @@ std::list<Looker> start_lookers(const std::vector<Question>& questions, const St
 std::vector<Sighting> look_in_time(const std::vector<Question>& questions, Millis limit) {
   constexpr int turn_ms = 50;
   const auto deadline = Clock::now() + limit - time_to_answer;
-  const Strings mount_points = list_mount_points();
-  std::list<Looker> lookers = start_lookers(questions, mount_points);
+  const std::vector<MountEntry> mounts = mount_table();
+  std::list<Looker> lookers = start_lookers(questions, mounts);
   while (any_in(lookers, std::mem_fn(&Looker::is_at_work)) && Clock::now() < deadline) {
     std::vector<pollfd> streams;
     for (const Looker& looker : lookers) streams.push_back({looker.stream(), POLLIN, 0});
@@ -160,7 +148,7 @@ std::vector<Sighting> look_in_time(const std::vector<Question>& questions, Milli
       if ((stream++)->revents != 0) looker.listen();
   }
   std::vector<Sighting> sightings(questions.size());
-  for (const Looker& looker : lookers) looker.hand_over(sightings, mount_points, limit / 2);
+  for (const Looker& looker : lookers) looker.hand_over(sightings, mounts, limit / 2);
   return sightings;
 }
 

@@ -85,7 +85,8 @@ Directory describe_directory(std::string path, std::int64_t plenty) {
   // Looking inside the directory makes an automounter mount it.
   if (stat((path + "/.").c_str(), &status) == 0) {
     const std::string real = Root().resolve(path).value_or(path);
-    directory.mount = mount_of(real, Root().read("/proc/self/mountinfo").value_or(""));
+    const MountEntry mount = mount_of(real, mount_table());
+    directory.mount = {mount.point, mount.type, mount.source, shorten(join(mount.options, ","), 600)};
     directory.inode = status.st_ino;
     directory.changed_ns = status.st_ctim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_ctim.tv_nsec;
     directory.is_mount_point = directory.mount.point == real;
@@ -103,25 +104,6 @@ FolderDetails details_of(const std::string& path, const Directory& directory, st
   if (!directory.enterable) return {};
   return {local_folder_identity(path),
           directory.writable ? read_quota(path, directory.mount, plenty) : Quota{}};
-}
-
-Mount mount_of(const std::string& path, std::string_view table) {
-  Mount found;
-  for (const auto& line : split(table, "\n")) {
-    const Strings own = split(before(line, " - "), " ");
-    const Strings file_system = split(after(line, " - "), " ");
-    if (own.size() < 6 || file_system.size() < 3) continue;
-    const std::string point = replace_all(own[4], "\\040", " ");
-    // A later mount hides an earlier one at the same place.
-    if (!is_within(path, point) || point.size() < found.point.size()) continue;
-    Strings options = split(own[5], ",");
-    // A file system that can be written to may still be mounted read-only here.
-    for (const auto& option : split(file_system[2], ","))
-      if (option != "rw") add_once(options, option);
-    if (has(options, "ro")) std::erase(options, "rw");
-    found = {point, file_system[0], file_system[1], shorten(join(options, ","), 600)};
-  }
-  return found;
 }
 
 Implementations operations() {

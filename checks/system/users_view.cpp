@@ -1,5 +1,5 @@
 // What every user's job needs of a node or an image, and root has anyway.
-#include "lib/base/planned_mounts.hpp"
+#include "lib/base/mounts.hpp"
 #include "system/facts.hpp"
 
 namespace cc::checks::system {

@@ -3,7 +3,6 @@
 #include "lib/process/sandbox_root.hpp"
 
 #include <fcntl.h>
-#include <mntent.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -11,7 +10,7 @@
 
 #include <filesystem>
 
-#include "lib/base/planned_mounts.hpp"
+#include "lib/base/mounts.hpp"
 
 namespace cc {
 namespace {
@@ -116,10 +115,8 @@ void cover_what_only_the_owner_may_read(const std::string& folder) {
 // A mount that another one hides cannot be named, and cannot be reached either.
 void make_all_read_only() {
   std::map<std::string, bool> forbids_running;
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "r"), endmntent);
-  require_success(table ? 0 : -1, "cannot list the mounts");
-  while (const mntent* entry = getmntent(table.get()))
-    forbids_running[entry->mnt_dir] = hasmntopt(entry, "noexec") != nullptr;
+  for (const MountEntry& entry : mount_table()) forbids_running[entry.point] = has(entry.options, "noexec");
+  if (forbids_running.empty()) throw Error("cannot list the mounts");
   if (forbids_running.contains("/usr") && forbids_running.at("/usr"))
     throw Error("the image lies on a file system that is mounted noexec");
   for (const auto& [point, is_noexec] : forbids_running) {

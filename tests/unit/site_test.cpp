@@ -68,13 +68,20 @@ TEST_CASE("a run whose nodes are all out of service is incomplete, with a note")
 
 TEST_CASE("the last and longest mount holds a path") {
   const auto mount =
-      checks::paths::mount_of("/my home/ann",
+      mount_of("/my home/ann", parse_mount_table(
                               "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
                               "2 1 0:2 / /my\\040home rw - autofs systemd-1 rw\n"
                               "3 2 0:3 / /my\\040home ro,nosuid shared:1 - nfs4 nas:/home rw,vers=4.2\n"
-                              "4 1 0:4 / /my\\040home/an rw - tmpfs tmpfs rw\n");
+                              "4 1 0:4 / /my\\040home/an rw - tmpfs tmpfs rw\n"));
   CHECK((mount.point == "/my home" && mount.type == "nfs4" && mount.source == "nas:/home" &&
-         mount.options == "ro,nosuid,vers=4.2"));
+         join(mount.options, ",") == "ro,nosuid,vers=4.2"));
+}
+
+TEST_CASE("a mount is listed whatever its name and source") {
+  const auto table = parse_mount_table("5 1 0:5 / /a\\011b\\012c\\134040 rw,noexec - tmpfs  rw,size=4k\n");
+  REQUIRE(table.size() == 1);
+  CHECK((table[0].point == "/a\tb\nc\\040" && table[0].source.empty()));
+  CHECK(table[0].options == Strings{"rw", "noexec", "size=4k"});
 }
 
 TEST_CASE("a node without the NFS mount is named, and the server is not") {
