@@ -124,7 +124,7 @@ Setting Hydra::set_variable(const std::string& name, const std::string& value) c
 
 TrialHabits Hydra::trial_habits() const {
   return {.size_variable = "PMI_SIZE",
-          .libraries = libraries_near(job_.launcher, {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"}),
+          .libraries = libraries_near(job_.launcher, library_names_of(Family::mpich)),
           .mark_variables = {},
           // -usize is only reported to the ranks. The daemons' port is no mark: the next job may get it too.
           .mark_option = {"-usize", mark_number_word},

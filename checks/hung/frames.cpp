@@ -1,5 +1,6 @@
 // From a rank's frames to the MPI call that it is in, and the user's function that made the call.
 #include "hung/host.hpp"
+#include "lib/program/program.hpp"
 
 namespace cc::checks::hung {
 namespace {
@@ -15,8 +16,7 @@ constexpr std::size_t samples_to_be_still = 4;
 
 bool is_in_mpi_library(const Frame& frame) {
   const std::string name = base_name(frame.file);
-  return starts_with_any(name, {"libmpi.", "libmpi_", "libmpich", "libmpicxx", "libmpifort", "libopen-pal",
-                                "libopen-rte", "libopen_mpi", "mca_"});
+  return is_mpi_library(name) || starts_with_any(name, {"libmpi_", "libmpich", "libmpicxx", "libmpifort", "mca_"});
 }
 
 bool is_in_system_library(const Frame& frame) {

@@ -209,7 +209,7 @@ class Inspector {
 
   void inspect_mpich() {
     require(Piece::daemon, site_.folder + "/hydra_pmi_proxy");
-    const std::string library = own_library({"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"});
+    const std::string library = own_library(library_names_of(Family::mpich));
     require_library(library);
     // This reads the whole library, and a node's report names only an MPI that has a fault.
     if (!arguments_.is_gate && found_.broken.empty()) return;
@@ -267,7 +267,7 @@ class Inspector {
       require(Piece::launcher, first_of(runtime, {"prterun"}));
       require(Piece::daemon, first_of(runtime, {"prted"}));
     }
-    const std::string library = own_library({"libmpi.so.40", "libmpi.so.20"});
+    const std::string library = own_library(library_names_of(Family::open_mpi));
     require_library(library);
     const std::string core = core_library(root_, library);
     if (core != library) require(Piece::library, core);

@@ -91,9 +91,7 @@ class ImageSurvey {
   }
 
   bool links_open_mpi(const std::string& path) const {
-    return any_in(read_elf(root_.map(path, whole_file).bytes()).needed, [](const std::string& name) {
-      return one_of(library_stem(name), {"libopen-rte", "libopen-pal", "libopen_mpi"});
-    });
+    return any_in(read_elf(root_.map(path, whole_file).bytes()).needed, is_open_mpis_own);
   }
 
   bool has_any_elsewhere(const Strings& folders) const {

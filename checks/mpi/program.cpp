@@ -8,17 +8,7 @@ bool would_start(const Binary& binary) {
   return binary.presence == Presence::runnable && binary.missing_modules.empty();
 }
 
-// Intel MPI and MPICH share one ABI, and start each other's programs.
-std::string family_of(const Binary& binary) {
-  std::string family;
-  for (const auto& name : binary.libraries) {
-    if (name.starts_with("libopen-pal") || one_of(name, {"libmpi.so.20", "libmpi.so.40", "libmpi.so.80"}))
-      return abi_name(Family::open_mpi);
-    if (name.starts_with("libmpich.") || one_of(name, {"libmpi.so.12", "libmpi.so.0"}))
-      family = abi_name(Family::mpich);
-  }
-  return family;
-}
+std::string family_of(const Binary& binary) { return abi_name(family_by_names(binary.libraries)); }
 
 // Groups the hosts where the program would start by a property of it. An empty value means unknown.
 Groups<std::string> group_by(const ProgramSurvey& survey,

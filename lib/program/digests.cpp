@@ -10,9 +10,12 @@ std::string version_after(std::string_view content, std::string_view mark) {
   return words.empty() || !is_digit(words[0][0]) ? "" : words[0];
 }
 
+bool is_open_mpis_own(const std::string& name) {
+  return one_of(library_stem(name), {"libopen_mpi", "libopen-pal", "libopen-rte"});
+}
+
 bool is_mpi_library(const std::string& name) {
-  return one_of(library_stem(name),
-                {"libmpi", "libmpich", "libopen_mpi", "libopen-pal", "libopen-rte", "libprrte"});
+  return is_open_mpis_own(name) || one_of(library_stem(name), {"libmpi", "libmpich", "libprrte"});
 }
 
 void digest_files(bool is_daemon, Binary& binary) {

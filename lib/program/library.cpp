@@ -127,6 +127,19 @@ Library read_library(const std::string& path) {
   return library;
 }
 
+const Strings& library_names_of(Family family) {
+  static const Strings of_open_mpi{"libmpi.so.40", "libmpi.so.20", "libmpi.so.80"};
+  static const Strings of_mpich{"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"};
+  return family == Family::open_mpi ? of_open_mpi : of_mpich;
+}
+
+Family family_by_names(const Strings& libraries) {
+  for (const auto& [family, stem] : {std::pair{Family::open_mpi, "libopen-pal"}, {Family::mpich, "libmpich."}})
+    for (const auto& name : libraries)
+      if (name.starts_with(stem) || has(library_names_of(family), name)) return family;
+  return Family::unknown;
+}
+
 bool has_known_abi(const std::string& path) {
   if (library_stem(path) == "libmpi_abi" || read_library(path).family != Family::unknown) return true;
   const MappedFile file = Root().map(path, whole_file);

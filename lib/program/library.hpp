@@ -67,6 +67,11 @@ Library identify_library(const LibraryQuestion& question, Millis limit);
 // Changes this process as enter_surroundings does.
 std::string locate_companion(const LibraryQuestion& question, const std::string& name, Millis limit);
 
+// The names of the MPI library of Open MPI, or of MPICH's family, the likeliest first.
+const Strings& library_names_of(Family family);
+// By the names of the libraries that a program loads: open_mpi, mpich for all that share its ABI, or unknown.
+Family family_by_names(const Strings& libraries);
+
 // For a person: "Open MPI" or "MPICH". Libraries with the same name start each other's programs.
 inline std::string abi_name(Family family) {
   return family == Family::unknown ? "" : family == Family::open_mpi ? "Open MPI" : "MPICH";

@@ -80,6 +80,9 @@ constexpr std::size_t program_bytes = 64U << 20U;
 constexpr std::size_t library_bytes = 4U << 20U;
 // The version number that follows `mark`, or "".
 std::string version_after(std::string_view content, std::string_view mark);
+// Whether the library is one that only Open MPI has.
+bool is_open_mpis_own(const std::string& name);
+// Also one of its runtime.
 bool is_mpi_library(const std::string& name);
 // Fills in the digests of the file and of its MPI libraries.
 void digest_files(bool is_daemon, Binary& binary);

@@ -146,7 +146,7 @@ TrialHabits OpenMpi::trial_habits() const {
   if (major_ == 5) shell_argument_names.insert(shell_argument_names.begin(), "PRTE_MCA_plm_ssh_args");
   const bool has_own_agent = !runtime_parameter({"orte_launch_agent", "prte_launch_agent"}).empty();
   return {.size_variable = "OMPI_COMM_WORLD_SIZE",
-          .libraries = libraries_near(job_.launcher, {"libmpi.so.40", "libmpi.so.20"}),
+          .libraries = libraries_near(job_.launcher, library_names_of(Family::open_mpi)),
           .mark_variables = {major_ == 4 ? "OMPI_MCA_clustercheck_trial" : "PRTE_MCA_clustercheck_trial"},
           .one_rank_per_host = {"--map-by", "ppr:1:node"},
           .variables = {{"OMPI_MCA_odls_base_sigkill_timeout", "0"}},
