@@ -8,18 +8,17 @@ namespace cc::trial {
 namespace {
 
 // Other jobs' command lines are not even looked at, unless they began later than the session's keeper.
-std::vector<TrialProcess> recent_processes(const Folder& folder) {
+std::vector<ProcessEntry> recent_processes(const Folder& folder) {
   const auto since = to_integer(Root().line(folder.own("lock")));
-  std::vector<TrialProcess> found;
-  if (!since) return found;
-  for (const ProcessEntry& process : list_processes()) {
-    if ((process.uid != geteuid() && process.uid != 0) || process.started < since || process.has_ended)
-      continue;
-    const std::string words = Root().read(process.file("cmdline"), 1U << 20U).value_or("");
-    found.push_back({process.id, process.parent, process.page_faults,
-                     join(split(words, {"\0 \"'", 4}), " ") + " ", process.session});
-  }
-  return found;
+  if (!since) return {};
+  return without(list_processes(), [&](const ProcessEntry& process) {
+    return (process.uid != geteuid() && process.uid != 0) || process.started < since || process.has_ended;
+  });
+}
+
+std::string command_line_of(const ProcessEntry& process) {
+  const std::string words = Root().read(process.file("cmdline"), 1U << 20U).value_or("");
+  return join(split(words, {"\0 \"'", 4}), " ") + " ";
 }
 
 // The sessions of the trial's enclosures, but for any whose number has since gone to another process.
@@ -49,8 +48,7 @@ void let_enclosures_end(const std::set<pid_t>& sessions, Millis limit) {
 
 // Anyone can name the folder, as in "du FOLDER" or "cd FOLDER". So the mark counts only as the value of a
 // variable of ours, or in the path of the program that the process executes.
-bool carries_mark(pid_t id, const Folder& folder) {
-  const ProcessEntry process{.id = id, .name = ""};
+bool carries_mark(const ProcessEntry& process, const Folder& folder) {
   const auto is_mark = [&](const auto& entry) {
     return entry.second == folder.mark() && lower(entry.first).ends_with(lower(mark_variable));
   };
@@ -78,29 +76,23 @@ std::string own_start_time() {
 }
 
 std::vector<TrialProcess> processes_of(const Folder& folder) {
-  std::vector<TrialProcess> others = recent_processes(folder);
+  const std::vector<ProcessEntry> recent = recent_processes(folder);
   Strings signatures = split(Root().read(folder.own("signatures")).value_or(""), "\n");
   // Open MPI writes the variable into its daemons' command lines, as a parameter.
   signatures.push_back(text("mca {} {} ", lower(mark_variable), folder.mark()));
-  std::set<pid_t> ancestors;
+  std::set<pid_t> supervisors;
   for (const auto& id : split(Root().line(folder.own("supervisors"))))
-    ancestors.insert(static_cast<pid_t>(to_integer(id).value_or(0)));
+    supervisors.insert(static_cast<pid_t>(to_integer(id).value_or(0)));
   const std::set<pid_t> sessions = sessions_of(folder);
-  const auto is_marked = [&](const TrialProcess& process) {
-    const auto has_signature = [&](const std::string& words) {
-      return contains(process.command_line, words);
-    };
-    return sessions.contains(process.session) || any_in(signatures, has_signature) ||
-           carries_mark(process.id, folder);
+  const auto is_marked = [&](const ProcessEntry& process) {
+    if (supervisors.contains(process.parent) || sessions.contains(process.session)) return true;
+    const std::string line = command_line_of(process);
+    return any_in(signatures, [&](const std::string& words) { return contains(line, words); }) ||
+           carries_mark(process, folder);
   };
   std::vector<TrialProcess> own;
-  for (bool first_pass = true, grew = true; grew; first_pass = false) {
-    grew = 0 < std::erase_if(others, [&](const TrialProcess& process) {
-             if (!ancestors.contains(process.parent) && !(first_pass && is_marked(process))) return false;
-             ancestors.insert(own.emplace_back(process).id);
-             return true;
-           });
-  }
+  for (const ProcessEntry& process : families_of(without(recent, std::not_fn(is_marked)), recent))
+    own.push_back({process.id, process.parent, process.page_faults, command_line_of(process), process.session});
   return own;
 }
 
