@@ -214,7 +214,7 @@ bool judge_remote_shell(const Cluster& cluster, Findings& findings) {
   if (failed.empty() || cluster.options.remote_shell.empty()) return false;
   const Login& login = cluster.evidence.login(failed.front());
   const std::string& shell = cluster.options.remote_shell.front();
-  const bool is_missing = login.hitch == Hitch::no_remote_shell;
+  const bool is_missing = login.problem == LoginProblem::no_remote_shell;
   if (!is_missing && (login.via != Via::remote_shell || cluster.options.remote_shell_origin.empty()))
     return false;
   const bool by_default = cluster.options.remote_shell_origin.empty();

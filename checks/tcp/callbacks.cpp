@@ -6,38 +6,38 @@ namespace cc::checks::tcp {
 namespace {
 
 // The hosts that call one parent back.
-struct Brood {
+struct Callers {
   HostIds failed, worked;
   const Attempt* example = nullptr;
   std::map<IpAddress, std::size_t> alternatives;  // other addresses of the parent, and how many reached them
 };
 
-void report(const Traffic& traffic, HostId parent, const Brood& brood, bool bulk, Findings& findings) {
+void report(const Traffic& traffic, HostId parent, const Callers& callers, bool bulk, Findings& findings) {
   const Cluster& cluster = traffic.cluster;
-  const bool parent_at_fault = brood.worked.empty();
-  const HostIds culprits = parent_at_fault ? HostIds{parent} : brood.failed;
-  const std::string failed = parent_at_fault ? cluster.names(brood.failed) : the_culprits;
+  const bool parent_at_fault = callers.worked.empty();
+  const HostIds culprits = parent_at_fault ? HostIds{parent} : callers.failed;
+  const std::string failed = parent_at_fault ? cluster.names(callers.failed) : the_culprits;
   Finding& finding = findings.add(
       bulk ? "tcp.mtu-black-hole" : "tcp.callback-blocked", Severity::error, culprits,
       bulk ? text("large packets are lost between {} and {}", failed, cluster.name(parent))
            : text("the launcher's daemon on {} cannot connect back to {}", failed, cluster.name(parent)));
-  finding.seen_from = parent_at_fault ? brood.failed : HostIds{};
-  finding.evidence(describe_attempt(cluster, brood.failed.front(), *brood.example));
+  finding.seen_from = parent_at_fault ? callers.failed : HostIds{};
+  finding.evidence(describe_attempt(cluster, callers.failed.front(), *callers.example));
   finding.subject = "launch";
   finding.trial.bearing = bulk ? Bearing::cause : Bearing::tested_by_traffic;
   finding.spared.all = culprits == HostIds{head_id};
   std::set<Cidr> sources;
-  for (const HostId host : brood.failed)
-    if (const Interface* source = sending_interface(cluster.machine(host), *brood.example))
+  for (const HostId host : callers.failed)
+    if (const Interface* source = sending_interface(cluster.machine(host), *callers.example))
       sources.insert(source->subnet());
-  const bool filtered = brood.example->fate == Fate::rejected || brood.example->fate == Fate::dropped;
+  const bool filtered = callers.example->fate == Fate::rejected || callers.example->fate == Fate::dropped;
   finding.fix = bulk       ? "lower the MTU on both, or allow such frames on the switch"
                 : filtered ? firewall_fix(cluster.name(parent), sources)
-                           : text("give {} a route to {}", failed, brood.example->to.to_text());
+                           : text("give {} a route to {}", failed, callers.example->to.to_text());
   if (filtered && parent_at_fault) finding.repairs = firewall_repairs(sources);
-  for (const auto& [address, count] : brood.alternatives)
+  for (const auto& [address, count] : callers.alternatives)
     if (const Interface* good = cluster.machine(parent).interface_with(address);
-        good != nullptr && count == brood.failed.size() && parent == head_id)
+        good != nullptr && count == callers.failed.size() && parent == head_id)
       finding.settings = cluster.starter.callback_remedy(*good);
 }
 
@@ -60,7 +60,7 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
     if (finding.severity == Severity::error && finding.settings.empty() && !finding.links.explains.empty() &&
         finding.code != "tcp.bad-setting")
       blamed.insert(finding.hosts.begin(), finding.hosts.end());
-  std::map<std::pair<HostId, bool>, Brood> broods;
+  std::map<std::pair<HostId, bool>, Callers> by_parent;
   HostIds no_address;
   for (const HostId host : traffic.callers()) {
     const HostId parent = traffic.cluster.parent(host);
@@ -77,22 +77,22 @@ void judge_callbacks(const Traffic& traffic, Findings& findings) {
       if (has(usable, attempt->to) && (best == nullptr || (attempt->connected() && !best->connected())))
         best = attempt;
       if (!has(usable, attempt->to) && attempt->connected())
-        ++broods[{parent, false}].alternatives[attempt->to];
+        ++by_parent[{parent, false}].alternatives[attempt->to];
     }
     for (const bool bulk : {false, true}) {
       if (best == nullptr || (bulk && !(best->bulk && best->connected()))) continue;
-      Brood& brood = broods[{parent, bulk}];
+      Callers& callers = by_parent[{parent, bulk}];
       const bool works = bulk ? best->fate == Fate::ok : best->connected();
-      if (works) brood.worked.push_back(host);
+      if (works) callers.worked.push_back(host);
       if (works || blamed.contains(host)) continue;
-      brood.failed.push_back(host);
-      if (brood.example == nullptr) brood.example = best;
+      callers.failed.push_back(host);
+      if (callers.example == nullptr) callers.example = best;
     }
   }
-  for (const auto& [key, brood] : broods) {
-    if (brood.failed.empty()) continue;
-    if (!blamed.contains(key.first) || !brood.worked.empty())
-      report(traffic, key.first, brood, key.second, findings);
+  for (const auto& [key, callers] : by_parent) {
+    if (callers.failed.empty()) continue;
+    if (!blamed.contains(key.first) || !callers.worked.empty())
+      report(traffic, key.first, callers, key.second, findings);
     else if (key.first == head_id)
       note_that_the_launch_fails(findings);
   }

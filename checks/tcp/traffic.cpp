@@ -158,17 +158,17 @@ std::vector<const Attempt*> Traffic::attempts_of(HostId host) const {
   return attempts;
 }
 
-std::vector<const Attempt*> Traffic::slips_of(HostId host) const {
+std::vector<const Attempt*> Traffic::retries_of(HostId host) const {
   const std::vector<const Attempt*> later = attempts_in(host, follow_up);
-  std::vector<const Attempt*> slips = later.empty() ? later : attempts_in(host, "");
-  std::erase_if(slips, [&](const Attempt* first) {
+  std::vector<const Attempt*> retries = later.empty() ? later : attempts_in(host, "");
+  std::erase_if(retries, [&](const Attempt* first) {
     const auto passes = [&](const Attempt* again) {
       return again->fate == Fate::ok && repeats(*again, *first);
     };
     return first->fate == Fate::ok || fails_for_shared_address(*first) || !any_in(later, passes) ||
            !may_need(host, *first);
   });
-  return slips;
+  return retries;
 }
 
 bool Traffic::may_need(HostId host, const Attempt& attempt) const {

@@ -41,7 +41,7 @@ class Traffic {
   // Both rounds' attempts, except those to hosts that were lost since. A repeated attempt counts once.
   std::vector<const Attempt*> attempts_of(HostId host) const;
   // The attempts that failed at first, and passed when they were repeated.
-  std::vector<const Attempt*> slips_of(HostId host) const;
+  std::vector<const Attempt*> retries_of(HostId host) const;
   bool may_need(HostId host, const Attempt& attempt) const;
   // If two machines have the sender's address, the answer may go to the wrong one, so a failure is no news.
   bool fails_for_shared_address(const Attempt& attempt) const {

@@ -182,28 +182,28 @@ class RankJudge {
   std::set<Cidr> bad_subnets_;
 };
 
-// A slip is a connection that passed only on the second try. A host is named only if there are several slips
+// Some connections pass only on the second try. A host is named only if there are several such retries
 // and it is at one end of each; otherwise nothing shows where the packets are lost.
-void judge_slips(const Traffic& traffic, Findings& findings) {
+void judge_retries(const Traffic& traffic, Findings& findings) {
   std::map<HostId, std::size_t> involvement;
-  std::size_t slips = 0;
+  std::size_t retries = 0;
   std::string example;
   for (const HostId host : traffic.cluster.reached()) {
-    for (const Attempt* slip : traffic.slips_of(host)) {
-      if (slips++ == 0) example = describe_attempt(traffic.cluster, host, *slip);
+    for (const Attempt* retry : traffic.retries_of(host)) {
+      if (retries++ == 0) example = describe_attempt(traffic.cluster, host, *retry);
       ++involvement[host];
-      ++involvement[slip->peer];
+      ++involvement[retry->peer];
     }
   }
-  if (slips == 0) return;
+  if (retries == 0) return;
   HostIds culprits;
   for (const auto& [host, count] : involvement)
-    if (count == slips) culprits.push_back(host);
+    if (count == retries) culprits.push_back(host);
   if (culprits.size() != 1) culprits.clear();
   Finding& finding =
       findings.add("tcp.lossy", Severity::warning, culprits,
                    text("the network loses packets{}: {} failed, and passed on a second try",
-                        culprits.empty() ? "" : " at " + the_culprits, count_of(slips, "connection")));
+                        culprits.empty() ? "" : " at " + the_culprits, count_of(retries, "connection")));
   finding.evidence(example);
   finding.fix = "look at the error counters of the interfaces and switch ports: ip -s link";
 }
@@ -217,7 +217,7 @@ void judge_traffic(const Traffic& traffic, Findings& findings) {
     findings.skipped = "no two hosts need to connect";
   judge_family_of_daemons(traffic, findings);
   judge_callbacks(traffic, findings);
-  judge_slips(traffic, findings);
+  judge_retries(traffic, findings);
 }
 
 }  // namespace cc::checks::tcp

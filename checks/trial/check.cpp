@@ -7,23 +7,23 @@ namespace cc::checks::trial {
 namespace {
 
 // What the ranks could see of the program.
-struct Insight {
+struct SeenProgram {
   std::string hidden_by, borrowed_library;
   bool has_unknown_library = false, lacks_library = false, lacks_setting = false;
 };
 
-Insight insight_of(const Overview& overview) {
-  Insight insight;
+SeenProgram program_seen_by(const Overview& overview) {
+  SeenProgram seen_program;
   overview.for_each_rank([&](HostId, const Rank&, const Surroundings& seen) {
-    if (!seen.hidden_by.empty()) insight.hidden_by = seen.hidden_by;
-    if (!seen.obstacle.empty() && insight.hidden_by.empty())
-      insight.hidden_by = "what stands before the program";
-    if (!seen.library_is_programs) insight.borrowed_library = seen.library;
-    insight.lacks_setting |= !seen.withheld.empty();
-    insight.has_unknown_library |= !seen.unknown_library.empty();
-    insight.lacks_library |= seen.library.empty();
+    if (!seen.hidden_by.empty()) seen_program.hidden_by = seen.hidden_by;
+    if (!seen.obstacle.empty() && seen_program.hidden_by.empty())
+      seen_program.hidden_by = "what stands before the program";
+    if (!seen.library_is_programs) seen_program.borrowed_library = seen.library;
+    seen_program.lacks_setting |= !seen.withheld.empty();
+    seen_program.has_unknown_library |= !seen.unknown_library.empty();
+    seen_program.lacks_library |= seen.library.empty();
   });
-  return insight;
+  return seen_program;
 }
 
 Strings unseen_by(const Overview& overview) {
@@ -61,17 +61,17 @@ Strings unseen_by(const Overview& overview) {
 }
 
 Strings remarks_on(const Overview& overview) {
-  const Insight insight = insight_of(overview);
+  const SeenProgram seen_program = program_seen_by(overview);
   Strings remarks;
-  if (insight.lacks_library && !insight.has_unknown_library)
+  if (seen_program.lacks_library && !seen_program.has_unknown_library)
     remarks.emplace_back(
         "No MPI library was found for the ranks, so they were started and exchanged no messages.");
-  else if (!insight.borrowed_library.empty())
+  else if (!seen_program.borrowed_library.empty())
     remarks.push_back(text(
         "{}, so the trial used {} library, {}.",
         overview.cluster.job.has_launch_line() ? "The program shows no MPI library" : "There is no program",
         overview.cluster.starter.trial_habits().libraries.empty() ? "another program's" : "the launcher's",
-        insight.borrowed_library));
+        seen_program.borrowed_library));
   HostIds idle = without(overview.line.hosts,
                          [&](HostId host) { return overview.has_ranks(overview.cluster.first_alias(host)); });
   if (!idle.empty()) remarks.push_back(text("Listed, but given no ranks: {}.", overview.cluster.names(idle)));
@@ -85,7 +85,7 @@ void record_pass(const Overview& overview, TrialResult& result) {
   result.warnings = judge_optional_calls(overview);
   result.was_flattened =
       overview.line.is_flattened || core_guard_of(overview.cluster, overview.line) == CoreGuard::flat_own_ssh;
-  result.exchanged_messages = !insight_of(overview).lacks_library;
+  result.exchanged_messages = !program_seen_by(overview).lacks_library;
   const std::map<int, HostId> host_of = overview.hosts_of_ranks();
   overview.for_each_rank([&](HostId host, const Rank& rank, const Surroundings&) {
     for (const int peer : rank.met)
@@ -101,18 +101,18 @@ void record_pass(const Overview& overview, TrialResult& result) {
 // environment. Otherwise the finding gets a doubt.
 void record_failure(const Overview& overview, TrialResult& result) {
   const Job& job = overview.cluster.job;
-  const Insight insight = insight_of(overview);
+  const SeenProgram seen_program = program_seen_by(overview);
   Finding failure = describe_failure(overview);
   const bool used_mpi = overview.failed_stage() >= RankStage::loading;
   result.failed_while_starting = overview.failed_stage() == RankStage::starting;
   std::string& doubt = failure.trial.doubt;
-  if (used_mpi && !insight.borrowed_library.empty() && job.has_launch_line())
-    doubt = text("the program shows no MPI library, so the trial used {}", insight.borrowed_library);
-  if (used_mpi && !insight.hidden_by.empty())
-    doubt = insight.hidden_by + " may change the ranks' environment and library";
+  if (used_mpi && !seen_program.borrowed_library.empty() && job.has_launch_line())
+    doubt = text("the program shows no MPI library, so the trial used {}", seen_program.borrowed_library);
+  if (used_mpi && !seen_program.hidden_by.empty())
+    doubt = seen_program.hidden_by + " may change the ranks' environment and library";
   if (!result.failed_while_starting && job.launch.has_prolog)
     doubt = "the prolog, which the trial leaves out, may change the ranks' environment";
-  if (used_mpi && (job.launch.withholds_code || insight.lacks_setting))
+  if (used_mpi && (job.launch.withholds_code || seen_program.lacks_setting))
     doubt = "the trial left out a setting that the ranks may need";
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";

@@ -14,8 +14,8 @@ enum class Via { nothing, local, ssh, remote_shell, step };
 constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun"; }
 
 // What kept a host from being reached, where that decides the fix. Snapshots of release 0.1 have `unsaid`.
-enum class Hitch { unsaid, none, went_silent, step_refused, no_remote_shell, lacks_libraries };
-constexpr const char* value_names(Hitch /*fault*/) {
+enum class LoginProblem { unsaid, none, went_silent, step_refused, no_remote_shell, lacks_libraries };
+constexpr const char* value_names(LoginProblem /*fault*/) {
   return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries";
 }
 
@@ -28,8 +28,9 @@ struct Login {
   SshSetup setup;
   SshLog log;
   bool small_packets = false;  // the session only worked with a reduced segment size
-  Hitch hitch = Hitch::none;
-  CC_FIELDS(reach, via, reason, target, setup, log, small_packets, hitch)
+  LoginProblem problem = LoginProblem::none;
+  CC_FIELDS(reach, via, reason, target, setup, log, small_packets, problem)
+  CC_SAVED_AS("problem=hitch")
 };
 
 CC_ENUM(Ending, answered, timed_out, failed)

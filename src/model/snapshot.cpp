@@ -115,10 +115,10 @@ void validate(const SnapshotFile& file) {
 }
 
 // Release 0.1 saved only the sentence.
-Hitch hitch_in_old_reason(const std::string& reason) {
-  if (reason.starts_with("it stopped answering")) return Hitch::went_silent;
-  if (reason.starts_with("srun:")) return Hitch::step_refused;
-  return reason.starts_with("cannot run ") ? Hitch::no_remote_shell : Hitch::none;
+LoginProblem problem_in_old_reason(const std::string& reason) {
+  if (reason.starts_with("it stopped answering")) return LoginProblem::went_silent;
+  if (reason.starts_with("srun:")) return LoginProblem::step_refused;
+  return reason.starts_with("cannot run ") ? LoginProblem::no_remote_shell : LoginProblem::none;
 }
 
 // Of the file, with the shapes that only the checks know filled in.
@@ -177,7 +177,7 @@ Snapshot read_snapshot(std::string_view content, const std::string& path) {
     if (line.name.empty()) line.name = line.cure.empty() ? "given" : "corrected";
   snapshot.evidence.logins = std::move(file.logins);
   for (Login& login : snapshot.evidence.logins)
-    if (login.hitch == Hitch::unsaid) login.hitch = hitch_in_old_reason(login.reason);
+    if (login.problem == LoginProblem::unsaid) login.problem = problem_in_old_reason(login.reason);
   for (const auto& [key, shared] : file.results) {
     auto& by_host = snapshot.evidence.results[key];
     for (const auto& result : shared)

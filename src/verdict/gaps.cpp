@@ -10,16 +10,16 @@ const Steps& steps_of(const Job& job) {
   return own != nullptr ? *own : *scheduler_with(&Scheduler::steps).steps;
 }
 
-std::string fix_for_no_probe(Hitch hitch, const Steps& steps) {
-  if (hitch == Hitch::went_silent) return "look at the host's load and its link, or raise --timeout";
-  if (hitch == Hitch::step_refused) return text("deal with what {} objects to, or pass --transport ssh", steps.command);
-  if (hitch == Hitch::lacks_libraries)
+std::string fix_for_no_probe(LoginProblem problem, const Steps& steps) {
+  if (problem == LoginProblem::went_silent) return "look at the host's load and its link, or raise --timeout";
+  if (problem == LoginProblem::step_refused) return text("deal with what {} objects to, or pass --transport ssh", steps.command);
+  if (problem == LoginProblem::lacks_libraries)
     return "this build needs its libraries at the same paths on every host: build it in a folder that the "
            "hosts share, or use the static program from the archive";
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
-void report_unreached(const Steps& steps, Reach reach, const std::string& reason, Hitch hitch, const HostIds& hosts,
+void report_unreached(const Steps& steps, Reach reach, const std::string& reason, LoginProblem problem, const HostIds& hosts,
                       Findings& findings) {
   const auto add = [&](const char* code, const std::string& message, const std::string& fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
@@ -43,7 +43,7 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
       break;
     case Reach::no_probe:
       add("probe.cannot-run", text("the probe cannot run on {}, so nothing was checked there", the_culprits),
-          fix_for_no_probe(hitch, steps));
+          fix_for_no_probe(problem, steps));
       break;
     case Reach::not_started: {
       Finding& finding = add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
@@ -99,7 +99,7 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
   for (const auto& [cause, hosts] : unreached) {
     const auto& [reach, reason] = cause;
     const Login& example = cluster.evidence.login(hosts[0]);
-    report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason, example.hitch, hosts,
+    report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason, example.problem, hosts,
                      findings);
   }
 }

@@ -36,7 +36,7 @@ class MadeUpLaunches {
 
   // The confirmed cause, or none.
   Changes search_among(int suspects, const HostIds& part = {}) {
-    const Ground whole{{}, "old"};
+    const FailingLaunch whole{{}, "old"};
     search_settings(numbers_below(suspects), {part, "old"}, whole,
                     std::bind_front(&MadeUpLaunches::launch, this));
     const Conclusions found = checks::trial::conclusions_of(inquiry);

@@ -114,7 +114,7 @@ bool Session::awaits_large_packets() const {
 void Session::end(Reach reach, const std::string& reason) {
   login().reach = reach;
   login().reason = reason;
-  if (reach == Reach::no_probe && is_loaders_complaint(reason)) login().hitch = Hitch::lacks_libraries;
+  if (reach == Reach::no_probe && is_loaders_complaint(reason)) login().problem = LoginProblem::lacks_libraries;
   if (!script_runs_) return abandon();
   // The script or probe cleans up after itself when its input ends.
   channel_->close_input();
@@ -146,7 +146,7 @@ void Session::fail_login(LoginEnd how) {
   if (!problem_.empty()) return end(Reach::no_probe, problem_);
   const int status = how == LoginEnd::exited ? channel_->finished().value_or(0) : 0;
   if (script_runs_ && how == LoginEnd::timed_out) {
-    record.hitch = Hitch::went_silent;
+    record.problem = LoginProblem::went_silent;
     return end(Reach::no_probe, "it stopped answering while the probe was starting");
   }
   if (script_runs_ && status == 255)
@@ -155,7 +155,7 @@ void Session::fail_login(LoginEnd how) {
     return end(Reach::no_probe,
                text("the probe ended with status {}{}", status, last_word.empty() ? "" : ": " + last_word));
   if (record.log.message.empty()) record.log.message = last_word;
-  if (last_word.starts_with(start_failure_mark)) record.hitch = Hitch::no_remote_shell;
+  if (last_word.starts_with(start_failure_mark)) record.problem = LoginProblem::no_remote_shell;
   end(Reach::login_failed, how == LoginEnd::timed_out
                                ? text("no answer within {:g} s", context_.options.timeout_ms / 1000.0)
                            : last_word.empty() ? text("the login ended with status {}", status)

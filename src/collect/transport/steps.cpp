@@ -98,7 +98,7 @@ class Step final : public Transport {
   void settle(HostId host, Reach reach, const std::string& reason) {
     login(host).reach = reach;
     login(host).reason = reason;
-    if (reach == Reach::no_probe && is_loaders_complaint(reason)) login(host).hitch = Hitch::lacks_libraries;
+    if (reach == Reach::no_probe && is_loaders_complaint(reason)) login(host).problem = LoginProblem::lacks_libraries;
   }
 
   void settle_pending(Reach reach, const std::string& reason) {
@@ -148,7 +148,7 @@ class Step final : public Transport {
     HostIds again;
     for (const auto& [name, host] : hosts_) {
       if (refused && steps_.kind_of(last_error_) != Steps::Line::other)
-        login(host).hitch = Hitch::step_refused;
+        login(host).problem = LoginProblem::step_refused;
       if (!announced_.contains(host))
         settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)

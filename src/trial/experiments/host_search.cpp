@@ -28,7 +28,7 @@ std::vector<bool> HostSearch::which_pass(const std::vector<HostIds>& parts) {
     if (seen.has_passed) continue;
     failed_.insert(part);
     if (part.size() > 1 && (!smallest_failure || part.size() < smallest_failure->hosts.size()))
-      smallest_failure = Ground{part, seen.symptom};
+      smallest_failure = FailingLaunch{part, seen.symptom};
   }
   return passed;
 }

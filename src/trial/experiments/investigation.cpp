@@ -124,13 +124,13 @@ class Investigation {
         for (const auto& [name, value] : way.variables) words.push_back(text("{}={}", name, value));
       suspects.push_back({SuspectKind::way_around, way.key, shell_join(words)});
     }
-    search_settings(put_on_record(suspects), ground(), laboratory_.whole_launch(), launches_);
+    search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(), launches_);
   }
 
   Changes try_changing(std::vector<Suspect> suspects) {
     std::ranges::stable_sort(suspects, {},
                              [&](const Suspect& suspect) { return rank_of(suspect, what_was_said_); });
-    return search_settings(put_on_record(suspects), ground(), laboratory_.whole_launch(), launches_);
+    return search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(), launches_);
   }
 
   // Returns those that can be tried.
@@ -143,7 +143,7 @@ class Investigation {
     return changes;
   }
 
-  Ground ground() const {
+  FailingLaunch smallest_failing_launch() const {
     return inquiry_.hosts.size() > most_hosts_to_launch_whole && hosts_.smallest_failure
                ? *hosts_.smallest_failure
                : laboratory_.whole_launch();

@@ -25,7 +25,7 @@ class Laboratory {
   const TrialPlan& plan;
   Inquiry& inquiry;
 
-  Ground whole_launch() const { return {{}, given_.symptom}; }
+  FailingLaunch whole_launch() const { return {{}, given_.symptom}; }
   // As Launches. Both throw InquiryOver.
   std::vector<Observation> launch(const std::vector<Variation>& variations);
   void ask(const Tasks& tasks, const std::string& activity);

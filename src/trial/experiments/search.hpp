@@ -15,7 +15,7 @@ struct Observation {
 using Launches = std::function<std::vector<Observation>(const std::vector<Variation>&)>;
 
 // A launch that is known to fail.
-struct Ground {
+struct FailingLaunch {
   HostIds hosts;  // as in Variation
   std::string symptom;
 };
@@ -31,7 +31,7 @@ class HostSearch {
   void find_culprits();
 
   HostIds good, culprits;
-  std::optional<Ground> smallest_failure;  // among the parts with several hosts
+  std::optional<FailingLaunch> smallest_failure;  // among the parts with several hosts
   bool pass_only_alone = false;            // there are just two hosts, and each runs without the other
   bool failure_recurs = true;
 
@@ -56,7 +56,7 @@ class HostSearch {
 // Finds the fewest of the suspects whose change makes the launch pass, and repeats the pass and the failure.
 // Of several such sets it takes the one that comes first in `suspects`. `part` is quicker to launch than
 // `whole`, and may be the same. Returns none if it found none.
-Changes search_settings(const Changes& suspects, const Ground& part, const Ground& whole,
+Changes search_settings(const Changes& suspects, const FailingLaunch& part, const FailingLaunch& whole,
                         const Launches& launches);
 
 // The least count from 1 to `most` that is enough. `most` must be known to be enough, and 0 not to be.

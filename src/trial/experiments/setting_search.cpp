@@ -7,7 +7,7 @@ namespace {
 
 class SettingSearch {
  public:
-  SettingSearch(const Ground& ground, const Launches& launches) : ground_(ground), launches_(launches) {}
+  SettingSearch(const FailingLaunch& failing, const Launches& launches) : failing_(failing), launches_(launches) {}
 
   // Empty if no changes were found with which the launch passes.
   Changes fewest_changes(const Changes& suspects) {
@@ -32,7 +32,7 @@ class SettingSearch {
  private:
   Observation launch(const Changes& changes) {
     const Changes sorted = joined(changes, {});
-    Observation seen = launches_({{ground_.hosts, sorted}}).front();
+    Observation seen = launches_({{failing_.hosts, sorted}}).front();
     if (seen.has_passed) ++passes_[sorted];
     return seen;
   }
@@ -43,7 +43,7 @@ class SettingSearch {
     if (tries_left_-- <= 0) return {};
     const Observation seen = launch(group);
     if (seen.has_passed) return group;
-    if (seen.symptom == ground_.symptom || group.size() == 1) return {};
+    if (seen.symptom == failing_.symptom || group.size() == 1) return {};
     for (const Changes& half : cut_into(2, group))
       if (Changes found = passing_group(half); !found.empty()) return found;
     return {};
@@ -67,7 +67,7 @@ class SettingSearch {
     return needed;
   }
 
-  const Ground& ground_;
+  const FailingLaunch& failing_;
   const Launches& launches_;
   std::map<Changes, int> passes_;
   int tries_left_ = 0;
@@ -75,7 +75,7 @@ class SettingSearch {
 
 }  // namespace
 
-Changes search_settings(const Changes& suspects, const Ground& part, const Ground& whole,
+Changes search_settings(const Changes& suspects, const FailingLaunch& part, const FailingLaunch& whole,
                         const Launches& launches) {
   if (suspects.empty()) return {};
   const bool is_whole = part.hosts == whole.hosts;

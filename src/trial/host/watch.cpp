@@ -9,7 +9,7 @@ namespace {
 
 // Signs of life, kept from look to look. A process that loads or sets up touches new pages, but waiting or
 // spinning does not. A slow transfer shows in its socket's queue, and a slow resolver in new look-ups.
-struct Pulse {
+struct SignsOfLife {
   std::int64_t began_ms = 0, moved_ms = 0, surely_moved_ms = 0;
   std::int64_t page_faults = 0;
   std::string ranks = {}, sockets = {};  // digests
@@ -20,36 +20,36 @@ struct Pulse {
             unanswered, reads_sockets)
 };
 
-bool ranks_have_moved(const Progress& progress, Pulse& pulse) {
+bool ranks_have_moved(const Progress& progress, SignsOfLife& life) {
   std::string signs;
   for (const Rank& rank : progress.ranks)
     signs += text(" {} {} {} {} {}", name_of(rank.stage), rank.size, rank.met.size(),
                   rank.awaits_large.size(), rank.call);
-  return std::exchange(pulse.ranks, short_digest(signs)) != pulse.ranks;
+  return std::exchange(life.ranks, short_digest(signs)) != life.ranks;
 }
 
 // Past MPI_Init the messages show the progress, and a library that keeps retrying leaks memory.
-bool is_setting_up(const Progress& progress, const std::vector<TrialProcess>& processes, Pulse& pulse) {
+bool is_setting_up(const Progress& progress, const std::vector<TrialProcess>& processes, SignsOfLife& life) {
   constexpr std::int64_t stray_faults = 16;
   std::int64_t faults = 0;
   for (const auto& process : processes) faults += process.page_faults;
-  if (faults <= pulse.page_faults + stray_faults * std::ssize(processes)) return false;
-  pulse.page_faults = faults;
+  if (faults <= life.page_faults + stray_faults * std::ssize(processes)) return false;
+  life.page_faults = faults;
   return progress.ranks.empty() ||
          any_in(progress.ranks, [](const Rank& rank) { return rank.stage < RankStage::exchanging; });
 }
 
 // A library that is turned away dials again for ever, so only connections that last are signs of life.
-bool sockets_have_moved(const Sockets& sockets, Pulse& pulse) {
-  const std::set<std::string> known(pulse.connections.begin(), pulse.connections.end());
+bool sockets_have_moved(const Sockets& sockets, SignsOfLife& life) {
+  const std::set<std::string> known(life.connections.begin(), life.connections.end());
   std::string signs = join(sockets.name_lookups, " ");
-  pulse.connections.clear();
+  life.connections.clear();
   for (const SocketEntry& connection : sockets.tcp) {
-    pulse.connections.push_back(connection.inode);
+    life.connections.push_back(connection.inode);
     if (connection.is_established && known.contains(connection.inode))
       signs += text(" {}", connection.unacknowledged);
   }
-  return std::exchange(pulse.sockets, signs.empty() ? "" : short_digest(signs)) != pulse.sockets;
+  return std::exchange(life.sockets, signs.empty() ? "" : short_digest(signs)) != life.sockets;
 }
 
 void keep_remote_ones(std::vector<IpAddress>& addresses) {
@@ -59,60 +59,60 @@ void keep_remote_ones(std::vector<IpAddress>& addresses) {
   addresses.resize(std::min(addresses.size(), most_addresses));
 }
 
-void note_addresses(const Sockets& sockets, Pulse& pulse) {
-  pulse.connected.clear();
-  pulse.unanswered.clear();
+void note_addresses(const Sockets& sockets, SignsOfLife& life) {
+  life.connected.clear();
+  life.unanswered.clear();
   for (const SocketEntry& connection : sockets.tcp)
-    (connection.is_established ? pulse.connected : pulse.unanswered).push_back(connection.remote);
-  keep_remote_ones(pulse.connected);
-  keep_remote_ones(pulse.unanswered);
+    (connection.is_established ? life.connected : life.unanswered).push_back(connection.remote);
+  keep_remote_ones(life.connected);
+  keep_remote_ones(life.unanswered);
 }
 
-Pulse load_pulse(const std::string& file, std::int64_t now) {
+SignsOfLife load_signs(const std::string& file, std::int64_t now) {
   const auto saved = Root().read(file);
-  return saved ? decode<Pulse>(Value::parse(*saved)) : Pulse{now, now, now};
+  return saved ? decode<SignsOfLife>(Value::parse(*saved)) : SignsOfLife{now, now, now};
 }
 
-void save_pulse(const std::string& file, const Pulse& pulse) {
+void save_signs(const std::string& file, const SignsOfLife& life) {
   unlink(file.c_str());
-  append_to(file, encode(pulse).dump());
+  append_to(file, encode(life).dump());
 }
 
-// Brings the pulse up to date, and returns whether there is a sign of life since the last look.
+// Brings `life` up to date, and returns whether there is a sign of life since the last look.
 bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& processes, bool all_is_quiet,
-                  Pulse& pulse) {
-  const bool ranks_moved = ranks_have_moved(progress, pulse);
-  const bool setting_up = is_setting_up(progress, processes, pulse);
+                  SignsOfLife& life) {
+  const bool ranks_moved = ranks_have_moved(progress, life);
+  const bool setting_up = is_setting_up(progress, processes, life);
   // The kernel's tables of sockets are slow to read, so that is left until they have something to tell.
-  const bool was_reading = pulse.reads_sockets;
-  pulse.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
-  if (!pulse.reads_sockets) return ranks_moved || setting_up;
+  const bool was_reading = life.reads_sockets;
+  life.reads_sockets = !ranks_moved && (all_is_quiet || was_reading);
+  if (!life.reads_sockets) return ranks_moved || setting_up;
   // A host whose ranks are done is read too: their last messages may still be in its sockets.
   const Sockets sockets = sockets_of(processes);
-  note_addresses(sockets, pulse);
-  const bool sockets_moved = sockets_have_moved(sockets, pulse);
+  note_addresses(sockets, life);
+  const bool sockets_moved = sockets_have_moved(sockets, life);
   // The first reading has nothing to be compared with, so the patience starts from it.
   return ranks_moved || setting_up || sockets_moved || !was_reading;
 }
 
-void take_pulse(const std::string& file, const std::vector<TrialProcess>& processes, bool all_is_quiet,
+void note_signs_of_life(const std::string& file, const std::vector<TrialProcess>& processes, bool all_is_quiet,
                 Progress& progress) {
   const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
-  Pulse pulse = load_pulse(file, now);
-  const bool had_read_sockets = pulse.reads_sockets && !pulse.sockets.empty();
-  if (has_advanced(progress, processes, all_is_quiet, pulse)) {
-    pulse.moved_ms = now;
-    if (!pulse.reads_sockets || had_read_sockets) pulse.surely_moved_ms = now;
+  SignsOfLife life = load_signs(file, now);
+  const bool had_read_sockets = life.reads_sockets && !life.sockets.empty();
+  if (has_advanced(progress, processes, all_is_quiet, life)) {
+    life.moved_ms = now;
+    if (!life.reads_sockets || had_read_sockets) life.surely_moved_ms = now;
   }
-  progress.advanced_ms = pulse.surely_moved_ms - pulse.began_ms;
-  save_pulse(file, pulse);
-  progress.age_ms = now - pulse.began_ms;
-  progress.quiet_ms = now - pulse.moved_ms;
+  progress.advanced_ms = life.surely_moved_ms - life.began_ms;
+  save_signs(file, life);
+  progress.age_ms = now - life.began_ms;
+  progress.quiet_ms = now - life.moved_ms;
   // Once all is done, only the ranks' own connections matter, which the ranks have reported.
   keep_remote_ones(progress.connected);
   if (progress.is_settled()) return;
-  progress.connected = pulse.connected;
-  progress.unanswered = pulse.unanswered;
+  progress.connected = life.connected;
+  progress.unanswered = life.unanswered;
 }
 
 void read_launcher(const Folder& folder, const std::string& attempt, Progress& progress) {
@@ -157,7 +157,7 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   note_process_ids(folder, processes);
   // A wrapper may have raised the limit again.
   for (const TrialProcess& process : processes) forbid_core_files(process.id);
-  take_pulse(attempt + "/pulse", processes, arguments.all_is_quiet, progress);
+  note_signs_of_life(attempt + "/signs-of-life", processes, arguments.all_is_quiet, progress);
   return progress;
 }
 

@@ -1,6 +1,6 @@
 // Looking at many paths, of which some may lie on a mount that hangs.
 //
-// A looker is a child process that looks at the paths of one mount. It writes a line with each path before it
+// A worker is a child process that looks at the paths of one mount. It writes a line with each path before it
 // touches that path, and then a line with the answer. So if it falls silent, its last line says where.
 #include <poll.h>
 #include <sys/prctl.h>
@@ -16,10 +16,10 @@
 namespace cc::checks::paths {
 namespace {
 
-constexpr std::size_t most_lookers = 32;  // beyond that, mounts share them
+constexpr std::size_t most_workers = 32;  // beyond that, mounts share them
 constexpr Millis time_to_answer = 400ms;  // is kept back from the operation's limit
 
-struct LookerLine {
+struct WorkerLine {
   std::string heading_for;  // empty in an answer
   Sighting answer;
   CC_FIELDS(heading_for, answer)
@@ -43,7 +43,7 @@ std::string behind_first_link(const std::string& path) {
   return "";
 }
 
-void tell_parent(const LookerLine& line) { write_all(STDOUT_FILENO, encode(line).dump() + "\n"); }
+void tell_parent(const WorkerLine& line) { write_all(STDOUT_FILENO, encode(line).dump() + "\n"); }
 
 // A link may lead to another mount, which must then get the blame.
 void answer_aloud(const Question& question) {
@@ -58,20 +58,20 @@ void answer_aloud(const Question& question) {
   tell_parent({"", look_at(path, question)});
 }
 
-class Looker {
+class Worker {
  public:
-  // `share` has the positions of this looker's questions.
-  Looker(const std::vector<Question>& questions, std::vector<std::size_t> share) : share_(std::move(share)) {
+  // `share` has the positions of this worker's questions.
+  Worker(const std::vector<Question>& questions, std::vector<std::size_t> share) : share_(std::move(share)) {
     Pipe lines = open_pipe();
     pid_ = fork();
     if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
     if (pid_ == 0) work(questions, lines.writing);
     lines_ = std::move(lines.reading);
   }
-  Looker(const Looker&) = delete;
-  Looker& operator=(const Looker&) = delete;
-  // A looker that is stuck may never end, so only one that has finished is awaited.
-  ~Looker() {
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  // A worker that is stuck may never end, so only one that has finished is awaited.
+  ~Worker() {
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, is_at_work() ? WNOHANG : 0);
   }
@@ -89,7 +89,7 @@ class Looker {
     auto position = share_.begin();
     std::string heading_for;
     for (const auto& json : split(heard_.substr(0, heard_.rfind('\n') + 1), "\n")) {
-      const auto line = decode<LookerLine>(Value::parse(json));
+      const auto line = decode<WorkerLine>(Value::parse(json));
       heading_for = line.heading_for;
       if (heading_for.empty()) sightings[*position++] = line.answer;
     }
@@ -99,7 +99,7 @@ class Looker {
   }
 
  private:
-  // A stuck looker must not hold the operation's streams open.
+  // A stuck worker must not hold the operation's streams open.
   [[noreturn]] void work(const std::vector<Question>& questions, const Fd& lines) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(lines.get(), STDOUT_FILENO);
@@ -119,17 +119,17 @@ class Looker {
   Clock::time_point last_heard_ = Clock::now();
 };
 
-std::list<Looker> start_lookers(const std::vector<Question>& questions, const std::vector<MountEntry>& mounts) {
+std::list<Worker> start_workers(const std::vector<Question>& questions, const std::vector<MountEntry>& mounts) {
   std::map<std::string, std::size_t> number_of_mount;
   std::map<std::size_t, std::vector<std::size_t>> shares;
   for (std::size_t position = 0; position < questions.size(); ++position) {
     const std::string point = mount_point_of(questions[position].path(), mounts);
     const std::size_t number = number_of_mount.emplace(point, number_of_mount.size()).first->second;
-    shares[number % most_lookers].push_back(position);
+    shares[number % most_workers].push_back(position);
   }
-  std::list<Looker> lookers;
-  for (const auto& [number, share] : shares) lookers.emplace_back(questions, share);
-  return lookers;
+  std::list<Worker> workers;
+  for (const auto& [number, share] : shares) workers.emplace_back(questions, share);
+  return workers;
 }
 
 }  // namespace
@@ -138,17 +138,17 @@ std::vector<Sighting> look_in_time(const std::vector<Question>& questions, Milli
   constexpr int turn_ms = 50;
   const auto deadline = Clock::now() + limit - time_to_answer;
   const std::vector<MountEntry> mounts = mount_table();
-  std::list<Looker> lookers = start_lookers(questions, mounts);
-  while (any_in(lookers, std::mem_fn(&Looker::is_at_work)) && Clock::now() < deadline) {
+  std::list<Worker> workers = start_workers(questions, mounts);
+  while (any_in(workers, std::mem_fn(&Worker::is_at_work)) && Clock::now() < deadline) {
     std::vector<pollfd> streams;
-    for (const Looker& looker : lookers) streams.push_back({looker.stream(), POLLIN, 0});
+    for (const Worker& worker : workers) streams.push_back({worker.stream(), POLLIN, 0});
     if (poll(streams.data(), streams.size(), turn_ms) <= 0) continue;
     auto stream = streams.begin();
-    for (Looker& looker : lookers)
-      if ((stream++)->revents != 0) looker.listen();
+    for (Worker& worker : workers)
+      if ((stream++)->revents != 0) worker.listen();
   }
   std::vector<Sighting> sightings(questions.size());
-  for (const Looker& looker : lookers) looker.hand_over(sightings, mounts, limit / 2);
+  for (const Worker& worker : workers) worker.hand_over(sightings, mounts, limit / 2);
   return sightings;
 }
 
