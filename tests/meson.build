@@ -15,9 +15,9 @@ if has_doctest
     'unit/launcher_test.cpp', 'unit/planning_test.cpp', 'unit/policy_test.cpp', 'unit/scale_test.cpp',
     'unit/ssh_setups_test.cpp', 'unit/rdma_test.cpp', 'unit/redaction_test.cpp',
     'unit/speed_test.cpp', 'unit/safety_test.cpp', 'unit/secrets_test.cpp', 'unit/site_test.cpp',
-    'unit/enclosure_test.cpp', 'unit/text_test.cpp', 'unit/trial_stage_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
+    'unit/enclosure_test.cpp', 'unit/text_test.cpp', 'unit/launches_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
     'unit/experiment_test.cpp', 'unit/waiting_test.cpp', 'unit/modulefile_test.cpp', 'unit/hung_test.cpp',
-    'unit/image_test.cpp', 'unit/reference_test.cpp',
+    'unit/image_test.cpp', 'unit/reference_test.cpp', 'unit/plan_test.cpp', 'unit/scheduler_test.cpp',
   )
   # The example of docs/writing-a-check.md, which is built here and nowhere else.
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',

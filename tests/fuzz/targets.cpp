@@ -7,7 +7,6 @@
 #include "hung/host.hpp"
 #include "job/host_list.hpp"
 #include "launchers/line/launch_line.hpp"
-#include "launchers/line/cure.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
@@ -16,6 +15,7 @@
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
 #include "trial/host/host.hpp"
+#include "trial/plan/trial_line.hpp"
 #include "schedulers/slurm/slurm.hpp"
 
 namespace cc {
@@ -71,7 +71,7 @@ void launch_line(std::string_view input) {
       job.listed = {head_id};
       job.launcher = launcher;
       job.launch = line.launch;
-      trial_line(job, *make_starter(job));
+      given_line(plan_trial(line, {.programs = context.named_programs}, job), job);
       hide_confidential_values(line.launch);
     } catch (const Error&) {
       continue;

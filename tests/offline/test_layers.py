@@ -61,7 +61,23 @@ def test_the_page_lists_the_passes_in_their_order():
     assert len(passes) == source.count(",\n") and passes == re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
 
 
+def files_with(pattern):
+    """Those of the program's sources that have the pattern outside their comments."""
+    return {str(path.relative_to(PROJECT)) for top in ("include", "lib", "schedulers", "launchers", "checks", "src")
+            for path in (PROJECT / top).rglob("*") if path.suffix in (".cpp", ".hpp", ".sh")
+            and re.search(pattern, re.sub(r"// .*", "", path.read_text()))}
+
+
 def test_slurms_variables_are_read_in_few_places():
-    readers = {str(path.parent.relative_to(PROJECT)) for top in ("include", "lib", "launchers", "checks", "src")
-               for path in (PROJECT / top).rglob("*.?pp") if re.search(r'"(SLURMD?|SRUN)_', path.read_text())}
-    assert readers == {"lib/slurm", "launchers/starters/slurm", "lib/process"}
+    readers = {str(Path(file).parent) for file in files_with(r'["$](SLURMD?|SRUN)_')}
+    assert readers == {"schedulers/slurm", "launchers/starters/slurm", "lib/process"}
+
+
+def test_only_the_plan_and_the_last_guards_ask_what_is_harmless():
+    callers = {str(Path(file).parent) for file in files_with(r"\b(harm_of_\w+|is_harmless_option|objection_to_container)\(")}
+    assert callers == {"src/trial/plan", "src/trial/host", "lib/process"}
+
+
+def test_the_contract_has_no_type_of_the_trial():
+    assert not {file for file in files_with(r"struct (TrialLine|TrialResult|Inquiry|ImageTrial) \{") if "trial/record" not in file}
+    assert files_with(r"struct TrialLine \{") == {"src/trial/record/record.hpp"}

@@ -13,10 +13,10 @@ std::string changed(const std::string& words, const RuntimeChange& change) {
   return join(with_runtime_change(split(words), change), " ");
 }
 
-Launch launch_naming(const std::string& line, const Strings& names) {
+LaunchLine line_naming(const std::string& line, const Strings& names) {
   LaunchContext context{[](const std::string& word) { return word.starts_with("./"); }, {}};
   context.named_programs = names;
-  return parse_launch_line(split(line), {.kind = "openmpi4"}, context).launch;
+  return parse_launch_line(split(line), {.kind = "openmpi4"}, context);
 }
 
 std::string script_named_by(const std::string& command) {
@@ -76,7 +76,7 @@ TEST_CASE("containers: a change touches only the runtime's own options") {
 
 TEST_CASE("enclosure: --program divides a command at the program, or at its interpreter") {
   const auto parts = [](const std::string& command, const std::string& name) {
-    const Enclosure enclosure = launch_naming("mpirun -n 2 " + command, {name}).programs.at(0).enclosure;
+    const Enclosure enclosure = line_naming("mpirun -n 2 " + command, {name}).enclosures.at(0);
     return join(enclosure.opening, " ") + "|" + join(enclosure.command, " ");
   };
   CHECK(parts("./bind.sh -v ./app in", "./app") == "./bind.sh -v|./app in");
@@ -87,16 +87,6 @@ TEST_CASE("enclosure: --program divides a command at the program, or at its inte
   CHECK(parts("python3 bind.py ./app", "./app") == "python3 bind.py|./app");
   CHECK(parts("./app ./app", "./app") == "|");
   CHECK(parts("./bind.sh ./app", "./other") == "|");
-}
-
-TEST_CASE("enclosure: the named program is in no trial's line") {
-  for (const char* line :
-       {"mpirun ./app in", "mpirun --new ./app in", "mpirun --new 3 ./bind.sh ./app in",
-        "mpirun --new ./bind.sh -n 2 ./app in", "mpirun -n 1 ./x ./app : -n 1 --new ./y ./app"}) {
-    const Launch launch = launch_naming(line, {"./app"});
-    CHECK_MESSAGE(launch.trial_obstacle.empty(), line);
-    for (const LinePart& part : launch.harmless_parts) CHECK_MESSAGE(!has(part.words, "./app"), line);
-  }
 }
 
 TEST_CASE("scripts: those of R and Julia are found only where the options leave no doubt") {

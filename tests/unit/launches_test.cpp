@@ -1,8 +1,9 @@
-#include "collect/trial_stage.hpp"
+#include "trial/drive/launches.hpp"
 
 #include "simulation/simulation.hpp"
 #include "support.hpp"
 #include "trial/facts.hpp"
+#include "trial/results.hpp"
 #include "verdict/judge.hpp"
 
 using namespace cc;
@@ -25,7 +26,7 @@ std::optional<Value> answer_as_launched(const TrialLine& line, HostId host, cons
 
 }  // namespace
 
-TEST_CASE("the trial stage runs several launches, and a saved run has each of them") {
+TEST_CASE("a run makes several launches, and a saved run has each of them") {
   Simulation simulation(4);
   simulation.run();
   Snapshot& snapshot = simulation.snapshot;
@@ -33,10 +34,10 @@ TEST_CASE("the trial stage runs several launches, and a saved run has each of th
     return answer_as_launched(snapshot.trial.lines.back(), host, task);
   };
   const auto starter = make_starter(snapshot.job);
-  TrialStage stage(snapshot, *starter, [&](const Rounds& rounds) { simulation.perform_rounds(rounds.plan); });
   const auto launch_on = [&](const HostIds& hosts, const char* name) {
-    stage.launch({.cure = "", .obstacle = "", .hosts = hosts, .name = name});
-    return stage.last_result().ending;
+    launch_trial({.cure = "", .obstacle = "", .hosts = hosts, .name = name}, {}, snapshot,
+                 [&](const Rounds& rounds) { simulation.perform_rounds(rounds.plan); });
+    return checks::trial::result_of(Cluster(snapshot, *starter), snapshot.trial.lines.back()).ending;
   };
   using enum TrialEnding;
   const std::vector endings{launch_on({0, 1, 2, 3}, "given"), launch_on({0, 1}, "half"),
