@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "lib/base/mounts.hpp"
 
 namespace cc::checks::paths {
 

@@ -69,8 +69,10 @@ class LineParser {
     try {
       read_all_programs();
     } catch (const Error&) {
-      const Launch words_only{.argv = launch_.argv, .launcher_at = launch_.launcher_at};
-      line_ = {.launch = words_only, .standing = line_.standing};
+      const LaunchLine partly_read = std::exchange(line_, {});
+      line_.standing = partly_read.standing;
+      launch_.argv = partly_read.launch.argv;
+      launch_.launcher_at = partly_read.launch.launcher_at;
       launch_.launcher_is_unknown = true;
     }
     read_named_programs(context_, line_);

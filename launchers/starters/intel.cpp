@@ -99,7 +99,7 @@ std::size_t count_cores() {
   return cores.size();
 }
 
-void examine(Launcher& launcher, Scheduler /*scheduler*/) {
+void examine(Launcher& launcher, const Scheduler& /*scheduler*/) {
   launcher.home = find_daemon_folder(launcher, proxy);
   launcher.facts[head_cores] = std::to_string(count_cores());
   const std::string address =

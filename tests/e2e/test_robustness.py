@@ -1,6 +1,8 @@
 """Probe delivery, misbehaving nodes, interrupted runs and strangers."""
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +52,8 @@ def test_nowhere_to_run_the_probe(cluster):
     assert loud(cluster.check("hosts", "--probe", "/opt/my probe")) == [("probe.cannot-run", ["node3"])]
 
 
-PROTOCOL = int(re.search(r"protocol_version = (\d+)", (PROJECT / "src/collect/probe/protocol.hpp").read_text())[1])
+HEADER = Path(__file__).parents[2] / "src/collect/probe/protocol.hpp"
+PROTOCOL = int(re.search(r"protocol_version = (\d+)", HEADER.read_text())[1])
 GREETS = f'echo "$2:READY {PROTOCOL}"; read line; echo "$2:ECHO"; read line\n'
 MISBEHAVIOUR = {"dies": GREETS, "stalls": GREETS + "exec cat >/dev/null 3>&1", "floods": GREETS + "exec yes",
                 "floods at once": "exec cat /dev/urandom", "floods errors": "exec yes >&2",

@@ -151,7 +151,7 @@ def test_nodes_with_busybox(make_cluster, transport):
 def test_installed_probe_brings_its_own_helper(make_cluster):
     """Another architecture is imitated: the head's helper is marked as being for one, and the head runs no rank."""
     cluster = with_program(make_cluster(2))
-    helper, head = PROGRAM.with_name("checks").joinpath("sealed-trial-helper").read_bytes(), bytearray(PROGRAM.read_bytes())
+    helper, head = PROGRAM.with_name("src").joinpath("trial/sealed-trial-helper").read_bytes(), bytearray(PROGRAM.read_bytes())
     probe = PROGRAM.with_name("stripped-probe").read_bytes()
     own_probe = head.index(probe)
     copies = [found.start() for found in re.finditer(re.escape(helper), head)]

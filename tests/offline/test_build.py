@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
-HELPER = "checks/sealed-trial-helper"
+HELPER = "src/trial/sealed-trial-helper"
 # As Fedora's and Debian's packaging and Spack's compilers have them.
 HARDENING = "-g -fstack-protector-all -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=2 -fexceptions -fvisibility=hidden"
 
@@ -36,7 +36,7 @@ def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tm
     assert len(links) >= 3 and all("-Wl,-z,now" in line and " -s " not in line for line in links)
 
     subprocess.run(["ninja", "-C", tmp_path, HELPER, "lib/verbs_helper.cpp"], check=True, stdout=subprocess.DEVNULL)
-    assert "/opt/of-the-build" in output_of("readelf", "-d", tmp_path / "checks/trial-helper")
+    assert "/opt/of-the-build" in output_of("readelf", "-d", tmp_path / "src/trial/trial-helper")
     dynamic = output_of("readelf", "-d", tmp_path / HELPER)
     assert "PATH" not in dynamic and "NOW" in dynamic
     assert re.findall(r"library: \[(.*)\]", dynamic) == ["libc.so.6", "libdl.so.2", "libpthread.so.0"]

@@ -89,7 +89,7 @@ def users():
 def test_as_a_user_with_only_micromamba(users):
     users.assert_both_commands_work("scripts/test")
     assert f"{CHECKOUT}/build-environment/lib" in users.dynamic_section("clustercheck-probe")
-    for helper in ("checks/sealed-trial-helper", "lib/sealed-verbs-helper"):
+    for helper in ("src/trial/sealed-trial-helper", "lib/sealed-verbs-helper"):
         assert "libc.so.6" in users.dynamic_section(helper) and "PATH" not in users.dynamic_section(helper)
 
 
