@@ -1,4 +1,4 @@
-"""Each scenario, live. The launchers take turns, unless CLUSTERCHECK_SOAK asks for all of them."""
+"""Each scenario, live under its usual launcher, unless CLUSTERCHECK_SOAK asks for all of them."""
 import os
 
 import pytest
@@ -6,13 +6,8 @@ import pytest
 from cluster import launchers
 from scenarios import SCENARIOS, unknown_faults
 
-
-def launchers_for(turn, scenario):
-    names = list(scenario.demands)
-    return names if os.environ.get("CLUSTERCHECK_SOAK") else [names[turn % len(names)]]
-
-
-CASES = [(one.name, launcher) for turn, one in enumerate(SCENARIOS.values()) for launcher in launchers_for(turn, one)]
+CASES = [(name, launcher) for name, one in SCENARIOS.items()
+         for launcher in (one.demands if os.environ.get("CLUSTERCHECK_SOAK") else [one.usual_launcher])]
 
 
 @pytest.mark.parametrize("name, launcher", CASES)

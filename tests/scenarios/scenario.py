@@ -1,5 +1,6 @@
 """How a scenario is declared, set up and judged."""
 import contextlib
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Callable
 
@@ -25,6 +26,12 @@ class Scenario:
     needs: list
     cluster_options: dict
     culprits_under: dict
+
+    @property
+    def usual_launcher(self):
+        """The launcher for a run under only one. A hash of the two names spreads the scenarios over the launchers, so
+        adding or moving a scenario changes no other's launcher."""
+        return min(self.demands, key=lambda launcher: hashlib.sha256(f"{self.name}.{launcher}".encode()).digest())
 
     @contextlib.contextmanager
     def cluster(self, launcher):
