@@ -14,6 +14,7 @@ from .host import HOME
 PACKAGES = os.environ.get("CLUSTERCHECK_PACKAGES", "/opt/clustercheck-tests")
 USER_PATH = "/usr/local/bin:/usr/bin:/bin"
 OPEN_MPI_TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self"]
+MARKER_SOURCE = Path(__file__).with_name("marker.c").read_text()
 
 
 @dataclass
@@ -104,6 +105,14 @@ def compile_for(launcher, source, *flags):
 
 def alltoall(launcher, *flags):
     return compile_for(launcher, "alltoall.c", *flags)
+
+
+def marking_library():
+    return compile_c(MARKER_SOURCE, "cc", "-shared", "-fPIC")
+
+
+def marking_program(*flags):
+    return compile_c(MARKER_SOURCE, "cc", "-DPROGRAM", *flags)
 
 
 def program_with_calls(launcher, *macros):

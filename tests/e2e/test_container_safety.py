@@ -35,8 +35,7 @@ def test_unsafe_forms_stay_unseen(pair):
     for name in ("mark", "bin/apptainer"):
         pair.head.write(f"{HOME}/{name}", script, 0o755)
     pair.head.write(f"{HOME}/variables", f"A=b\n{MARK}\n")
-    source = f'int system(const char*); int main() {{ system("{MARK}"); }}'
-    pair.head.write(f"{HOME}/bwrap", launchers.compile_c(source, "cc"), 0o755)
+    pair.head.write(f"{HOME}/bwrap", launchers.marking_program(), 0o755)
     before = traces(pair)
     for command, advice in [
             (f"apptainer run {FOLDER} {PROGRAM}", "write apptainer exec IMAGE PROGRAM"),

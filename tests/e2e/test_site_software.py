@@ -7,7 +7,7 @@ import pytest
 
 from cluster import HOME, launchers, slurm
 from cluster.cluster import PROGRAM
-from cluster.launchers import MPICH_HEADERS, compile_c
+from cluster.launchers import MARKER_SOURCE, MPICH_HEADERS, compile_c
 from real_launches import APP, assert_breaks, assert_runs, check, really_launch, with_program
 from support import finding, loud
 
@@ -48,7 +48,6 @@ int PMPI_Init(int* count, char*** words) {
 int MPI_Init(int* count, char*** words) { return PMPI_Init(count, words); }
 const char* banner = "CRAY MPICH";
 """
-LEAVES_A_TRACE = '#include <stdio.h>\n__attribute__((constructor)) void mark(void) { fopen("/tmp/user-code", "w"); }\n'
 
 
 @pytest.mark.parametrize("how", ["linked", "preloaded", "absent"])
@@ -58,12 +57,12 @@ def test_library_that_needs_the_programs_gpu_library(make_cluster, how):
     build_everywhere(cluster, {
         gtl: ("void mpix_gtl_init(void) {}", f"{shared} -Wl,-soname,libmpi_gtl_cuda.so"),
         "/opt/cray/libmpi_nvidia.so": (NEEDS_GTL, f"{shared} -lmpich"),
-        "/opt/cray/libmpi_tools.so": (LEAVES_A_TRACE, shared),
+        "/opt/cray/libmpi_tools.so": (MARKER_SOURCE, shared),
         APP: (ALLTOALL, "-Wl,--no-as-needed,-rpath,/opt/cray -L/opt/cray -lmpi_nvidia -lmpi_tools -lmpich"
                         + " -lmpi_gtl_cuda" * (how == "linked"))})
     cluster.env |= {"LD_PRELOAD": gtl} if how == "preloaded" else {}
     result = check(cluster, HYDRA, "--timeout", "3" if how == "absent" else "10")
-    assert not any(host.path("/tmp/user-code").exists() for host in cluster.hosts)
+    assert not cluster.head.path(f"{HOME}/ran").exists()
     assert result.report["trial"]["result"] == ("failed" if how == "absent" else "passed"), result.report
     assert really_launch(cluster, HYDRA, 2, 20)[0] == (how != "absent")
 
@@ -97,11 +96,11 @@ def test_library_with_unknown_handles_is_unseen(make_cluster):
 
 def test_users_library_with_an_mpi_inside_is_not_loaded(make_cluster):
     cluster = make_cluster(2, "mpich")
-    build_everywhere(cluster, {"/opt/app/libsolver.so": (NEEDS_GTL + LEAVES_A_TRACE, "-shared -fPIC"),
+    build_everywhere(cluster, {"/opt/app/libsolver.so": (NEEDS_GTL + MARKER_SOURCE, "-shared -fPIC"),
                                APP: ("int MPI_Init(void);\nint main(void) { return MPI_Init(); }", "/opt/app/libsolver.so")})
     result = check(cluster, HYDRA)
     assert (loud(result), len(result.report["unseen"])) == ([], 1)
-    assert not any(host.path("/tmp/user-code").exists() for host in cluster.hosts)
+    assert not cluster.head.path(f"{HOME}/ran").exists()
 
 
 def guard(host, what, *folders):

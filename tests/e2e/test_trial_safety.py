@@ -18,8 +18,7 @@ def files_of_the_user(cluster):
 
 
 def test_program_script_and_modules_are_never_started(cluster):
-    static = launchers.compile_c('#include <stdio.h>\nint main(void) { fopen("/home/mpi/touched", "w"); }', "cc", "-static")
-    cluster.head.write(f"{HOME}/static", static, 0o111)
+    cluster.head.write(f"{HOME}/static", launchers.marking_program("-static"), 0o111)
     for name in ("job.sh", "env", "bin/python3"):
         cluster.head.write(f"{HOME}/{name}", TOUCH, 0o755)
     for name in ("train", "helper", "ast", "sitecustomize"):

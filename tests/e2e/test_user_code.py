@@ -11,9 +11,6 @@ from real_launches import APP, check, with_program
 from support import finding, loud
 
 MARKER = f"{HOME}/marker"
-CONSTRUCTOR = r"""#include <fcntl.h>
-__attribute__((constructor)) static void mark(void) { creat("/home/mpi/ran", 0600); }
-unsigned la_version(unsigned version) { return version; }"""
 
 
 def with_marker(cluster):
@@ -236,7 +233,7 @@ def test_commands_in_the_manual_of_srun(make_cluster):
 def test_libraries_that_a_variable_names(make_cluster, launcher, export):
     cluster = with_program(make_cluster(2, launcher))
     library = f"{HOME}/libmark.so"
-    cluster.head.write(library, launchers.compile_c(CONSTRUCTOR, "cc", "-shared", "-fPIC"), 0o755)
+    cluster.head.write(library, launchers.marking_library(), 0o755)
     cluster["node1"].root("mount -o remount,noexec /tmp")  # so that a shell picks the stand-in
     hosts = f"{cluster.launcher.hostfile_option} hosts -n 2"
     for name in ("LD_AUDIT", "LD_PRELOAD"):
@@ -249,12 +246,11 @@ def test_libraries_that_a_variable_names(make_cluster, launcher, export):
 
 def test_code_that_a_program_makes_the_loader_run(machine):
     for name in ("libmark.so", "ld-linux-mine.so"):
-        machine.head.write(f"{HOME}/{name}", launchers.compile_c(CONSTRUCTOR, "cc", "-shared", "-fPIC"), 0o755)
-    main = CONSTRUCTOR + "\nint main(void) { return 0; }"
-    machine.head.write(f"{HOME}/ld.so", launchers.compile_c(main, "cc", "-static"), 0o755)
+        machine.head.write(f"{HOME}/{name}", launchers.marking_library(), 0o755)
+    machine.head.write(f"{HOME}/ld.so", launchers.marking_program("-static"), 0o755)
     for name, flags in [("audited", [f"-Wl,--audit,{HOME}/libmark.so"]), ("loaded", [f"-Wl,--dynamic-linker,{HOME}/ld.so"]),
                         ("python3", [])]:
-        machine.head.write(f"{HOME}/{name}", launchers.compile_c(main, "cc", *flags), 0o755)
+        machine.head.write(f"{HOME}/{name}", launchers.marking_program(*flags), 0o755)
         assert check(machine, f"mpirun -n 1 ./{name} -c pass").report["unseen"]
         assert_nothing_ran(machine, name)
 

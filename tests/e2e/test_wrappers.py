@@ -9,7 +9,6 @@ from cluster.host import wait_until
 from real_launches import APP, HANG_SECONDS, check, really_launch, with_program
 from scenarios.launch_faults import link_with_solver
 from support import assert_refused, finding, loud
-from test_user_code import CONSTRUCTOR
 
 LINE = "mpirun --hostfile hosts -n 2"
 
@@ -69,7 +68,7 @@ def test_program_is_judged_in_the_wrappers_environment(pair):
 
 
 def test_library_that_a_wrapper_preloads_is_unseen(pair):
-    pair.head.write(f"{HOME}/libmark.so", launchers.compile_c(CONSTRUCTOR, "cc", "-shared", "-fPIC"), 0o755)
+    pair.head.write(f"{HOME}/libmark.so", launchers.marking_library(), 0o755)
     script(pair, "profile.sh", f'LD_PRELOAD={HOME}/libmark.so exec "$@"')
     report = check(pair, f"{LINE} ./profile.sh {APP}", "--program", APP).report
     assert report["trial"]["result"] == "passed" and "LD_PRELOAD" in report["unseen"][0]

@@ -14,7 +14,6 @@ from support import copy_project, finding, loud
 pytestmark = pytest.mark.spinning
 CHECKOUT = "/srv/clustercheck"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
-MARKER = f'#include <fcntl.h>\n__attribute__((constructor)) static void mark(void) {{ creat("{HOME}/ran", 0600); }}'
 
 
 class FreshMachine:
@@ -113,7 +112,7 @@ def test_that_build_on_a_cluster(users, make_cluster, transport):
 def test_that_build_leaves_out_what_a_wrapper_preloads(users, make_cluster):
     cluster = make_cluster(2, binds=[(str(users.checkout), CHECKOUT)])
     launchers.install_program(cluster)
-    cluster.head.write(f"{HOME}/mark.so", launchers.compile_c(MARKER, "cc", "-shared", "-fPIC"), 0o755)
+    cluster.head.write(f"{HOME}/mark.so", launchers.marking_library(), 0o755)
     cluster.head.write(f"{HOME}/profile.sh", f'#!/bin/sh\nLD_PRELOAD={HOME}/mark.so exec "$@"\n', 0o755)
     *launcher, program = launchers.launch_line(cluster)
     report = cluster.type([f"{CHECKOUT}/build/clustercheck", "--format=json", "--program", program, "--", *launcher,
