@@ -8,11 +8,11 @@ from scenarios.unknown_faults import CAUSES, cause_in, verify_cause
 from support import finding
 from tools.agreement_table import PAGE
 
-RUNS = [f"{name}.{launcher}" for name in CAUSES for launcher in SCENARIOS[name].demands]
+RUNS = [run for run in kept.newest_folders() if kept.scenario_of(run) in CAUSES]
 
 
 def judged(run, *options):
-    return kept.judge(kept.snapshot("current", run), *options)
+    return kept.judge(kept.newest(run), *options)
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -39,3 +39,14 @@ def test_only_the_recorded_expectation_changes(record_as):
 def test_run_that_misses_its_demands_changes_nothing(record_as, tmp_path, name, wrong, wrong_in):
     assert not record_as(name, *((wrong, name) if wrong_in == "live run" else (name, wrong)))
     assert kept.expectations("current") == BEFORE and list(tmp_path.rglob("*.gz")) == []
+
+
+def test_only_unwanted_snapshots_of_current_are_removed(record_as, tmp_path):
+    assert record_as(NAME, NAME, NAME)
+    (tmp_path / kept.RELEASES[0]).mkdir()
+    for folder in ("current", kept.RELEASES[0]):
+        (tmp_path / folder / "a.mpich.json.gz").touch()
+    assert kept.remove_all_but({NAME, "not_yet_recorded.mpich"}) == ["a.mpich"]
+    assert list(kept.expectations("current")) == [NAME]
+    assert {str(file.relative_to(tmp_path)) for file in tmp_path.rglob("*.gz")} == {
+        f"current/{NAME}.json.gz", f"{kept.RELEASES[0]}/a.mpich.json.gz"}

@@ -8,7 +8,7 @@ import pytest
 from cluster.cluster import PROGRAM
 from scenarios import kept
 
-NAMES = sorted(kept.expectations("current"))
+NAMES = list(kept.newest_folders())
 SECRETS = re.compile(r"(?<!i)node\[?\d|\b10\.77\.0\.|/home/mpi|\bmpi@|\bRies|Euler|\.test\b|198\.51\.100", re.IGNORECASE)
 FINGERPRINT = re.compile(r"SHA256:[\w+/]{43}")
 
@@ -28,7 +28,7 @@ def by_position(report):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_same_findings_and_no_names(name, tmp_path):
-    real = kept.snapshot("current", name)
+    real = kept.newest(name)
     report = kept.replay(real, "--redact", "--save", tmp_path / "run", "--report", f"html={tmp_path}/page")
     saved = (tmp_path / "run").read_bytes()
     assert by_position(report) == by_position(kept.replay(saved)) == by_position(kept.replay(real))
@@ -64,7 +64,7 @@ def test_policy_and_baseline_go_by_the_real_names(tmp_path):
 
 def test_outputs_that_need_real_names_are_refused(tmp_path):
     for option in ("--state", "--write-hostfile", "--write-fixes"):
-        ended = run(kept.snapshot("current", NAMES[0]), "--redact", option, tmp_path / "file")
+        ended = run(kept.newest(NAMES[0]), "--redact", option, tmp_path / "file")
         assert ended.returncode == 2 and b"real names" in ended.stderr and not (tmp_path / "file").exists()
 
 

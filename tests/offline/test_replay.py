@@ -4,13 +4,11 @@ import pytest
 from scenarios import SCENARIOS, kept
 from scenarios.recordings import OF_SCENARIOS, RECORDINGS
 
-FOLDERS = sorted((folder.name for folder in kept.KEPT.iterdir()), key=lambda name: (name != "current", name))
-
 
 def distinct_cases():
     """A release's folder starts with copies from `current`, and the same snapshot with the same expectation is judged once."""
     cases = {}
-    for folder in FOLDERS:
+    for folder in reversed(kept.FOLDERS):
         for name, expected in kept.expectations(folder).items():
             packed = (kept.KEPT / folder / f"{name}.json.gz").read_bytes()
             cases.setdefault((name, expected, packed), pytest.param(folder, name, expected, id=f"{folder}/{name}"))
@@ -24,26 +22,24 @@ def test_replay(folder, name, expected):
     RECORDINGS[name].verify(result)
 
 
-@pytest.mark.parametrize("folder", FOLDERS)
+@pytest.mark.parametrize("folder", [folder.name for folder in sorted(kept.KEPT.iterdir())])
 def test_every_snapshot_has_an_expectation(folder):
     files = {file.name.removesuffix(".json.gz") for file in (kept.KEPT / folder).glob("*.json.gz")}
-    assert files == set(kept.expectations(folder))
+    assert folder in kept.FOLDERS and files == set(kept.expectations(folder))
 
 
 def test_every_scenario_has_a_snapshot():
-    def scenarios(names):
-        return {name.split(".")[0] for name in names}
-
-    assert scenarios(RECORDINGS) - scenarios(kept.expectations("current")) == set(), "run scripts/record NAME"
+    lacking = set(map(kept.scenario_of, RECORDINGS)) - set(map(kept.scenario_of, kept.newest_folders()))
+    assert lacking == set(), "run scripts/record NAME"
 
 
-HEALTHY = [name for name in kept.expectations("current")
-           if name in OF_SCENARIOS and SCENARIOS[name.split(".")[0]].demands[name.split(".")[1]] == "quiet"]
+HEALTHY = [name for name in kept.newest_folders()
+           if name in OF_SCENARIOS and SCENARIOS[kept.scenario_of(name)].demands[kept.launcher_of(name)] == "quiet"]
 
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_rules_alone_are_quiet_on_a_healthy_cluster(name):
-    assert kept.replay(kept.snapshot("current", name), "--skip", "trial")["verdict"] == "pass"
+    assert kept.replay(kept.newest(name), "--skip", "trial")["verdict"] == "pass"
 
 
 def test_waiver_of_a_host_covers_the_facts_that_it_did_not_give(desk):

@@ -19,10 +19,10 @@ def test_schemas(desk, name):
     hostile_text.verify_schema("snapshot", desk.read("again"))
 
 
-@pytest.mark.parametrize("scenario, status, word", [("healthy", 0, "OK"), ("stale_hosts_peer", 1, "WARNING"),
-                                                    ("firewall_reject", 2, "CRITICAL")])
-def test_nagios_status_follows_the_worst_finding(desk, scenario, status, word):
-    desk.write("run", kept.snapshot("current", f"{scenario}.openmpi4"))
+@pytest.mark.parametrize("name, status, word", [("healthy.openmpi4", 0, "OK"), ("stale_hosts_peer.openmpi4", 1, "WARNING"),
+                                                ("firewall_reject.openmpi4", 2, "CRITICAL")])
+def test_nagios_status_follows_the_worst_finding(desk, name, status, word):
+    desk.write("run", kept.snapshot("current", name))
     result = desk.run("--from", "run", "--format", "nagios")
     assert (result.status, result.out.split(":")[0]) == (status, f"CLUSTERCHECK {word}")
 

@@ -6,7 +6,7 @@ import pytest
 
 from scenarios import kept
 
-NAMES = sorted(kept.expectations("current"))
+NAMES = list(kept.newest_folders())
 # A failure stands without its follow-up, and snapshots of earlier releases are whole without the libraries' digests.
 # A folder's contents only choose the words of a fix.
 OPTIONAL = ("follow-up", "mpi.library", "paths.contents")
@@ -44,7 +44,7 @@ def remove_checks(snapshot, chance):
 @pytest.mark.parametrize("seed", range(600))
 def test_subset(seed):
     chance = random.Random(seed)
-    snapshot = json.loads(kept.snapshot("current", chance.choice(NAMES)))
+    snapshot = json.loads(kept.newest(chance.choice(NAMES)))
     robbed = [remove_facts, remove_hosts, remove_checks][seed % 3](snapshot, chance)
     report = kept.replay(json.dumps(snapshot).encode())
     assert "the check itself failed" not in json.dumps(report)

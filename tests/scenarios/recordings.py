@@ -18,6 +18,7 @@ TRUE_OF_TCP = {"switch_port_has_small_mtu": ["tcp.mtu-black-hole"], "second_port
 class Recording:
     run: Callable  # returns the live result and the snapshot; those of ON_GUESTS take the booted guests
     verify: Callable  # takes a result, live or replayed
+    mode: str  # how clustercheck is called, and on what
 
 
 def saved(cluster, check, *arguments):
@@ -55,7 +56,8 @@ def verify_job(state, findings, result):
 
 
 def with_job(arguments, options, state, *findings):
-    return Recording(partial(look_at_job, arguments.split(), *options.split()), partial(verify_job, state, list(findings)))
+    return Recording(partial(look_at_job, arguments.split(), *options.split()), partial(verify_job, state, list(findings)),
+                     f"--hung {options}".strip())
 
 
 def run_on_guests(fault, mpi, options, guests):
@@ -76,30 +78,31 @@ def verify_healthy_rdma(mpi, result):
 
 
 def with_bad_links(**faults):
-    return Recording(partial(measure, faults), partial(speed_faults.verify_bad_links, faults))
+    return Recording(partial(measure, faults), partial(speed_faults.verify_bad_links, faults), "--measure")
 
 
 def with_rdma_fault(fault, mpi):
-    return Recording(partial(run_on_guests, fault, mpi, "--skip trial"), partial(verify_rdma, fault, mpi))
+    return Recording(partial(run_on_guests, fault, mpi, "--skip trial"), partial(verify_rdma, fault, mpi), "RDMA")
 
 
-OF_SCENARIOS = {f"{name}.{launcher}": Recording(partial(run_scenario, name, launcher), partial(scenario.verify, launcher))
+OF_SCENARIOS = {f"{name}.{launcher}": Recording(partial(run_scenario, name, launcher), partial(scenario.verify, launcher),
+                                                "launch line" if scenario.with_line else "host list")
                 for name, scenario in SCENARIOS.items() for launcher in scenario.demands}
 ONE_AT_A_TIME = {
-    "hostile_text.openmpi4": Recording(run_hostile, hostile_text.verify),
+    "hostile_text.openmpi4": Recording(run_hostile, hostile_text.verify, "host list"),
     "hung_on_a_fifo.openmpi4": with_job("open 2 /scratch/results.fifo", "", "stuck", ("hung.fifo", ["node2"])),
     "hung_in_the_wrong_call.openmpi4": with_job("receive 2", "--stacks", "stuck", ("hung.deadlock", ["node2"])),
     "hung_but_computing.openmpi4": with_job("compute 2", "--stacks", "quiet"),
-    "speed_healthy.openmpi4": Recording(partial(measure, {}), partial(speed_faults.verify_even_links, 6)),
+    "speed_healthy.openmpi4": Recording(partial(measure, {}), partial(speed_faults.verify_even_links, 6), "--measure"),
     "speed_slow_link.openmpi4": with_bad_links(node2="half"),
     "speed_loss_and_delay.openmpi4": with_bad_links(node2="loss", node4="delay")}
 ON_GUESTS = {
-    **{f"rdma_healthy.{mpi}": Recording(partial(run_on_guests, "healthy", mpi, ""), partial(verify_healthy_rdma, mpi))
+    **{f"rdma_healthy.{mpi}": Recording(partial(run_on_guests, "healthy", mpi, ""), partial(verify_healthy_rdma, mpi), "RDMA")
        for mpi in rdma_faults.MPIS},
     **{f"rdma_{fault}.{mpi}": with_rdma_fault(fault, mpi) for fault, mpi in [
         ("switch_drops_roce", "openmpi4"), ("switch_port_has_small_mtu", "mpich"), ("second_port_isolated", "mpich"),
         ("port_down", "openmpi4"), ("memlock_of_64_kib", "openmpi4"), ("provider_missing", "mpich"),
         ("gid_index_is_empty", "openmpi4")]},
     "rdma_slow_link.mpich": Recording(partial(run_on_guests, "link_with_delay", "mpich", "--only speed"),
-                                      speed_faults.verify_slow_rdma_link)}
+                                      speed_faults.verify_slow_rdma_link, "--measure over RDMA")}
 RECORDINGS = OF_SCENARIOS | ONE_AT_A_TIME | ON_GUESTS

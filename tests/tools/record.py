@@ -1,10 +1,12 @@
-"""Makes runs on the test cluster, and keeps in tests/kept/current the snapshot of each run that meets its demands."""
+"""Makes the runs of the covering set on the test cluster, and keeps in tests/kept/current the snapshot of each run that
+meets its demands. Snapshots that are not in that set are removed from the folder."""
 import argparse
 import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from scenarios import kept
+from scenarios.covering import covering_set
 from scenarios.rdma_faults import booted_guests
 from scenarios.recordings import OF_SCENARIOS, ON_GUESTS, ONE_AT_A_TIME, RECORDINGS
 
@@ -14,7 +16,7 @@ def runs_of(names):
     with ProcessPoolExecutor(3) as pool:
         started = {name: pool.submit(RECORDINGS[name].run) for name in names if name in OF_SCENARIOS}
         yield from ((name, run.result) for name, run in started.items())
-    # The load of other runs would disturb the measured links and the guests.
+    # The load of other runs would disturb the measured links and the guests. So would any other load on the machine.
     yield from ((name, RECORDINGS[name].run) for name in names if name in ONE_AT_A_TIME)
     if on_guests := [name for name in names if name in ON_GUESTS]:
         with booted_guests() as guests:
@@ -39,10 +41,17 @@ def record(name, run):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression, sought in SCENARIO.LAUNCHER")
-    pattern = parser.parse_args().pattern
-    names = [name for name in RECORDINGS if re.search(pattern, name)]
+    parser.add_argument("--list", action="store_true", help="print the names, and neither record nor remove anything")
+    options = parser.parse_args()
+    wanted = covering_set()
+    names = [name for name in RECORDINGS if name in wanted and re.search(options.pattern, name)]
     if not names:
-        parser.error(f"no SCENARIO.LAUNCHER matches {pattern}")
+        parser.error(f"no SCENARIO.LAUNCHER of the covering set matches {options.pattern}")
+    if options.list:
+        print(*names, sep="\n")
+        return
+    for name in kept.remove_all_but(wanted):
+        print(f"removed: {name}")
     parser.exit(not all([record(name, run) for name, run in runs_of(names)]))
 
 
