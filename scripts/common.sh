@@ -11,15 +11,17 @@ build_packages=(g++ meson ninja-build pkgconf openssh-client "${library_packages
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema rpm)
-test_packages=(zsh tcsh slurmctld slurmd slurm-client munge debootstrap prometheus man-db binutils numactl time
-  python3-mpi4py python3-venv ufw bubblewrap charliecloud-runtime lammps r-base-core environment-modules squashfs-tools umoci
+quick_tier_packages=(slurmctld slurmd slurm-client munge binutils time bubblewrap charliecloud-runtime squashfs-tools
   valgrind "${offline_test_packages[@]}")
+thorough_tier_packages=(zsh tcsh debootstrap prometheus man-db numactl python3-mpi4py python3-venv ufw lammps r-base-core
+  environment-modules umoci)
 
 # What Debian lacks, by the folder that it gets.
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
 declare -A conda_packages=([openmpi5]="openmpi=5.0.11" [mpich5]="mpich=5.0.2" [intel]="impi_rt=2021.17"
   [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17"
   [openssh10]="openssh=10.5" [apptainer]="apptainer=1.4.5" [actionlint]="actionlint=1.7")
+quick_tier_conda_packages=(openmpi5 mpich5 intel mvapich glibc217 openssh10 apptainer)
 
 # shellcheck source=scripts/toolchain.sh
 . "$project/scripts/toolchain.sh"
@@ -47,13 +49,26 @@ install_guest() {
   [[ -e $CLUSTERCHECK_PACKAGES/guest/initramfs ]] || "$project/scripts/build-guest" "$CLUSTERCHECK_PACKAGES/guest"
 }
 
+# What the tests of tests/quick.txt need. conda-forge's packages are fetched while the program compiles. Debian's come
+# first, since installing them may upgrade the compiler.
+prepare_quick_tier() {
+  install_packages "${build_packages[@]}" "${cluster_packages[@]}" "${quick_tier_packages[@]}"
+  trap wait EXIT
+  {
+    install_conda_packages "${quick_tier_conda_packages[@]}"
+    /usr/bin/python3 -m cluster.images
+  } &
+  local installer=$!
+  build_program
+  wait $installer
+}
+
 # Everything that a test cluster needs.
 prepare_cluster() {
-  install_packages "${build_packages[@]}" "${cluster_packages[@]}" "${test_packages[@]}"
-  build_program
+  prepare_quick_tier
+  install_packages "${thorough_tier_packages[@]}"
   install_conda_packages "${!conda_packages[@]}"
   install_guest
-  /usr/bin/python3 -m cluster.images
 }
 
 # What the tests in tests/systems need besides.

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from cluster import launchers
+from quick_tier import live_cases
 from scenarios import SCENARIOS
 
 
@@ -12,6 +13,20 @@ def pytest_configure(config):
     # inherit the change, and could not make it themselves, since they may run outside their main thread.
     if not hasattr(config, "workerinput"):
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_make_parametrize_id(val):
+    """A signal's own text differs between versions of Python, and quick.txt needs one name for each test."""
+    return val.name if isinstance(val, signal.Signals) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the quick tier, before -m selects by the marks."""
+    listed = live_cases()
+    for item in items:
+        if item.nodeid.startswith("offline/") or item.nodeid in listed:
+            item.add_marker("quick")
 
 
 def pytest_runtest_setup(item):
