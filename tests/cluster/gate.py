@@ -1,4 +1,8 @@
-"""An image at /image on a test cluster's head, and what an ordinary user gets in it."""
+"""An image at /image on a test cluster's head, and what an ordinary user gets in it.
+
+The image is an overlay on one of two roots, which are made once and kept in the build folder: one from debootstrap, and
+one in OpenHPC's layout.
+"""
 from . import debian_roots, launchers, open_hpc
 from .host import UID
 

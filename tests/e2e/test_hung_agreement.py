@@ -1,5 +1,5 @@
 """--hung on the real launches that hang. By default a quick subset. With CLUSTERCHECK_HANGS naming a folder, every
-cell of docs/agreement.md that hangs, with each result left there as a file for scripts/agreement --hung."""
+cell of tests/scenarios/agreement.tsv that hangs, with each result left there as a file for scripts/agreement --hung."""
 import json
 import os
 import time
