@@ -1,6 +1,9 @@
 """Small helpers, mostly for reading reports."""
+import re
 import shutil
 from pathlib import Path
+
+from cluster.host import Result
 
 
 def loud(result):
@@ -23,6 +26,13 @@ def assert_refused(result, *words):
     """Bad usage or input: status 2, and one line on stderr that has these words."""
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1), result
     assert all(word in result.err for word in words), result.err
+
+
+def result_of(ended):
+    """Of a run without a cluster. The status cannot show a sanitizer's report: ASan ends with 1 as a verdict does."""
+    result = Result(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
+    assert not re.search(r"\w+Sanitizer|: runtime error: ", result.err), result.err
+    return result
 
 
 def copy_project(target):

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from cluster.cluster import PROGRAM
-from cluster.host import Result
+from support import result_of
 
 MPIRUN = '#!/bin/sh\ntest "$*" = --version && echo "mpirun (Open MPI) 4.1.4"\n'
 
@@ -35,7 +35,7 @@ class Desk:
     def type(self, words, stdin="", env=None):
         variables = {"PATH": f"{self.home}/bin", "HOME": str(self.home), "USER": "mpi"} | (env or {})
         ended = subprocess.run(words, input=stdin.encode(), capture_output=True, cwd=self.home, env=variables, timeout=120)
-        return Result(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
+        return result_of(ended)
 
     def run(self, *arguments, **options):
         return self.type(["clustercheck", *arguments], **options)

@@ -3,6 +3,8 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from scenarios import kept
 from support import assert_refused, loud
 
@@ -40,6 +42,7 @@ def test_damaged_and_newer_files_are_refused_and_kept(desk):
             assert desk.read("bad") == content
 
 
+@pytest.mark.replay
 def test_files_of_format_1_still_load(desk):
     for file in FIXTURES.glob("*.*"):
         desk.write(file.name, file.read_bytes())
@@ -51,6 +54,7 @@ def test_files_of_format_1_still_load(desk):
     assert [one for one in unchanged.report["findings"] if one["code"] == "baseline.drift"] == []
 
 
+@pytest.mark.replay
 def test_snapshot_that_lacks_later_checks_says_so():
     result = kept.judge((FIXTURES / "snapshot-1-six-checks.json").read_bytes())
     assert ("cpu.smt-mismatch", ["node2"]) in loud(result)

@@ -15,6 +15,7 @@ def distinct_cases():
     return list(cases.values())
 
 
+@pytest.mark.replay
 @pytest.mark.parametrize("folder, name, expected", distinct_cases())
 def test_replay(folder, name, expected):
     result = kept.judge(kept.snapshot(folder, name))

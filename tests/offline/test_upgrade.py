@@ -9,6 +9,7 @@ from scenarios import kept
 FIXTURES = Path(__file__).parents[1] / "fixtures/upgrade"
 
 
+@pytest.mark.replay
 @pytest.mark.parametrize("name, findings", [
     ("healthy", []), ("with-findings", ["system.kernel-mismatch", "tcp.blocked"]),
     *((f"{release}-dual-stack", ["fabric.mtu-mismatch", "tcp.blocked"]) for release in ("1833f55", "04291d1")),

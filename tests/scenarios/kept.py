@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from cluster.cluster import PROGRAM
-from cluster.host import Result
+from support import result_of
 
 KEPT = Path(__file__).parents[1] / "kept"
 RELEASES = ("1833f55", "04291d1", "fdfd609")  # the oldest first
@@ -51,7 +51,7 @@ def judge(content, *arguments):
     ended = subprocess.run([PROGRAM, "--config", "/dev/null", "--from", "-", "--format", "json", *arguments], input=content,
                            capture_output=True)
     assert ended.returncode in (0, 1), ended
-    return Result(ended.returncode, ended.stdout.decode(), ended.stderr.decode())
+    return result_of(ended)
 
 
 def replay(content, *arguments):
