@@ -140,8 +140,7 @@ Settings Hydra::ways_around() const {
 std::string Hydra::trial_obstacle() const {
   const std::string chosen = chosen_launcher();
   if (one_of(chosen, {"manual", "persist"})) return text("the {} launcher starts no daemons", chosen);
-  return !job_.is_in_allocation() && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job
-                                                                                          : "";
+  return !job_.is_in_allocation() && !one_of(chosen, {"", "ssh", "rsh", "fork"}) ? would_submit_a_job : "";
 }
 
 }  // namespace cc

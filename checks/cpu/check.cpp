@@ -87,8 +87,7 @@ void judge_slots(const Cluster& cluster, Findings& findings) {
     const Topology* facts = cluster.facts(read_topology, host);
     // A count that the launcher or scheduler chose cannot be wrong.
     const bool is_from_scheduler = job.host(host).node && job.host(host).slots == job.host(host).node->cpus;
-    if (facts == nullptr || !job.host(host).slots || job.is_in_allocation() || is_from_scheduler)
-      continue;
+    if (facts == nullptr || !job.host(host).slots || job.is_in_allocation() || is_from_scheduler) continue;
     const int usable = job.launch.hardware_threads ? facts->allowed_threads : facts->allowed_cores;
     if (cluster.slots(host) > usable)
       crowded[{cluster.slots(host), usable, cluster.ranks(host) > usable}].push_back(host);

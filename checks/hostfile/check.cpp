@@ -127,14 +127,17 @@ class HostfileCheck final : public Check {
     if (!head.ignores_allocation || job.host_count() < 2) return;
     const std::string cause =
         head.is_heterogeneous
-            ? text("{} does not see the hosts of a heterogeneous {} job", cluster.starter.title(), scheduler_of(cluster.job).title)
+            ? text("{} does not see the hosts of a heterogeneous {} job", cluster.starter.title(),
+                   scheduler_of(cluster.job).title)
             : text("this build of {} does not read the scheduler's hosts", cluster.starter.title());
     Finding& finding = findings.add("hostfile.allocation-ignored",
                                     job.has_launch_line() ? Severity::error : Severity::warning, {head_id},
                                     text("{}, and would run all ranks on {}", cause, the_culprits));
     finding.fix =
         head.is_heterogeneous
-            ? text("start it with {}, and name the program once for each part of the job, with : between them", scheduler_of(job).remote_shell)
+            ? text(
+                  "start it with {}, and name the program once for each part of the job, with : between them",
+                  scheduler_of(job).remote_shell)
             : "use an MPI that is built for this scheduler";
     if (head.is_heterogeneous || !head.allocation_file.empty())
       finding.settings = {naming_the_allocation(cluster)};

@@ -16,7 +16,8 @@ constexpr std::size_t samples_to_be_still = 4;
 
 bool is_in_mpi_library(const Frame& frame) {
   const std::string name = base_name(frame.file);
-  return is_mpi_library(name) || starts_with_any(name, {"libmpi_", "libmpich", "libmpicxx", "libmpifort", "mca_"});
+  return is_mpi_library(name) ||
+         starts_with_any(name, {"libmpi_", "libmpich", "libmpicxx", "libmpifort", "mca_"});
 }
 
 bool is_in_system_library(const Frame& frame) {

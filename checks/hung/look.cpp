@@ -97,7 +97,8 @@ bool is_at_work(pid_t holder) {
 
 class Watch {
  public:
-  Watch(const Census& census, const Identity& identity) : units_(census.units), task_count_variable_(identity.names.task_count) {
+  Watch(const Census& census, const Identity& identity)
+      : units_(census.units), task_count_variable_(identity.names.task_count) {
     sight_.ended_logins = census.ended_logins;
     for (const Unit& unit : units_) first_looks_.push_back(first_look_at(unit));
   }

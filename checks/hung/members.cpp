@@ -58,7 +58,7 @@ std::string rank_marks_in(const Variables& variables) {
 
 int rank_number_in(const Variables& variables, const Identity& identity) {
   const Strings names = identity.job.step.empty() ? split("OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID PMIX_RANK")
-                                               : Strings{identity.names.task};
+                                                  : Strings{identity.names.task};
   for (const auto& name : names)
     if (const auto number = to_integer(value_of(variables, name)); number >= 0 && number < most_ranks)
       return static_cast<int>(*number);
@@ -118,7 +118,8 @@ class Sorter {
     if (job_.is_script) return Part::script;
     const bool is_below_launcher = above != nullptr && above->member.part == Part::launcher;
     if ((identity_.is_head && unit.member.id == job_.process) ||
-        (is_below_launcher && one_of(unit.member.name, {identity_.step_command, "mpiexec.hydra", "mpiexec", "prterun"})))
+        (is_below_launcher &&
+         one_of(unit.member.name, {identity_.step_command, "mpiexec.hydra", "mpiexec", "prterun"})))
       return Part::launcher;
     if (above == nullptr) return job_.step.empty() ? Part::daemon : Part::rank;
     const std::string marks = rank_marks_in(unit.variables);

@@ -111,7 +111,8 @@ void describe_progress(const Survey& survey, JobPicture& picture) {
   const std::string where = presence(survey, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
   if (const std::string command = waiting_step_command(survey, picture); !command.empty())
-    picture.progress.push_back({"step", command + " has started nothing; other steps may hold the job's CPUs"});
+    picture.progress.push_back(
+        {"step", command + " has started nothing; other steps may hold the job's CPUs"});
 }
 
 JobState state_of(const Survey& survey) {
@@ -124,8 +125,8 @@ JobState state_of(const Survey& survey) {
 
 // Ranks that are absent may also have finished, so others must be seen to wait for them.
 HostIds awaited_hosts(const Survey& survey, const JobPicture& picture) {
-  const bool is_waiting =
-      picture.state == JobState::starting ? waiting_step_command(survey, picture).empty() : survey.awaits_launcher;
+  const bool is_waiting = picture.state == JobState::starting ? waiting_step_command(survey, picture).empty()
+                                                              : survey.awaits_launcher;
   if (!is_waiting || picture.has_all_ranks || picture.shows_progress) return {};
   const Cluster& cluster = survey.cluster;
   return without(cluster.job.listed,
@@ -156,10 +157,10 @@ JobPicture picture_of(const Survey& survey) {
   picture.all_ranks_wait = do_all_ranks_wait(survey);
   picture.ranks = survey.ranks;
   picture.expected_ranks = survey.expected_ranks();
-  picture.title = text("{}{} (process {} on {}) started {} ago{}",
-                       job.id.empty() ? "" : text("Job {}: ", job.id),
-                       job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
-                       duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
+  picture.title =
+      text("{}{} (process {} on {}) started {} ago{}", job.id.empty() ? "" : text("Job {}: ", job.id),
+           job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
+           duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
   describe_progress(survey, picture);
   picture.awaited_hosts = awaited_hosts(survey, picture);
   picture.groups = groups_of(survey);

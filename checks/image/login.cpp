@@ -2,9 +2,9 @@
 // there.
 #include <unistd.h>
 
-#include "lib/process/sandbox.hpp"
 #include "image/facts.hpp"
 #include "image/modulefiles.hpp"
+#include "lib/process/sandbox.hpp"
 
 namespace cc::checks::image {
 namespace {

@@ -1,6 +1,6 @@
 // What one MPI of an image or a node lacks. A library that is gone breaks many pieces, and is one finding.
-#include "lib/program/components.hpp"
 #include "image/facts.hpp"
+#include "lib/program/components.hpp"
 
 namespace cc::checks::image {
 namespace {

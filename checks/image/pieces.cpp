@@ -1,7 +1,7 @@
 // Whether one MPI of an image has all the pieces that a launch needs.
+#include "image/host.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/program/components.hpp"
-#include "image/host.hpp"
 
 namespace cc::checks::image {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "lib/base/mounts.hpp"
 #include "image/host.hpp"
+#include "lib/base/mounts.hpp"
 
 namespace cc::checks::image {
 namespace {
@@ -64,7 +64,8 @@ class Search {
 
  private:
   bool is_remote(const std::string& path) const {
-    return any_in(layout_.remote_points, [&](const std::string& point) { return point != "/" && is_within(path, point); });
+    return any_in(layout_.remote_points,
+                  [&](const std::string& point) { return point != "/" && is_within(path, point); });
   }
 
   bool may_enter(const std::string& path, int depth) {

@@ -72,8 +72,7 @@ Tasks ask_for_limits(const Cluster& cluster) {
   if (cluster.options.transport == TransportKind::steps && steps != nullptr)
     on_nodes = {.job = cluster.job.running->id, .names = steps->variables};
   return {task(read_limits, without(cluster.reached(), std::not_fn(is_head)), {cluster.job.running->process}),
-          task(read_limits, without(cluster.reached(), is_head),
-               on_nodes)};
+          task(read_limits, without(cluster.reached(), is_head), on_nodes)};
 }
 
 const Limits* limits_on(const Cluster& cluster, HostId host) {

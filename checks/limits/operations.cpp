@@ -11,8 +11,7 @@ std::optional<ProcessEntry> process_of_other_step(const std::string& job, const 
   for (const ProcessEntry& process : list_processes()) {
     const Variables variables = process.is_wholly_ours() ? process.environment() : Variables{};
     if (value_of(variables, names.job) == job && variables.contains(names.step) &&
-        variables.at(names.step) != environment(names.step) &&
-        !variables.contains(own_path_variable))
+        variables.at(names.step) != environment(names.step) && !variables.contains(own_path_variable))
       return process;
   }
   return std::nullopt;

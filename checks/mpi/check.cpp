@@ -47,8 +47,8 @@ void judge_rank_counts(const Cluster& cluster, Findings& findings) {
   for (const HostId host : cluster.workers()) {
     // A scheduler counts threads as CPUs.
     const bool by_threads =
-        job.launch.hardware_threads || (job.is_in_allocation() &&
-                                        cluster.starter.grade(Hazard::ranks_over_cores) != Severity::error);
+        job.launch.hardware_threads ||
+        (job.is_in_allocation() && cluster.starter.grade(Hazard::ranks_over_cores) != Severity::error);
     const int cores = by_threads ? cluster.machine(host).threads : cluster.machine(host).cores;
     if (cluster.ranks(host) * std::max<std::int64_t>(job.launch.cores_per_rank, 1) > cores)
       crowded[{cluster.ranks(host), cores}].push_back(host);

@@ -31,7 +31,8 @@ void judge_library_copies(const Cluster& cluster, const HostIds& hosts, Findings
 
 Tasks plan_libraries(const Cluster& cluster) {
   const Job& job = cluster.job;
-  if (job.mode != Mode::cluster || job.has_launch_line() || job.launcher.home.empty() || job.host_count() == 1)
+  if (job.mode != Mode::cluster || job.has_launch_line() || job.launcher.home.empty() ||
+      job.host_count() == 1)
     return {};
   Task digests =
       task(digest_library, cluster.distinct(cluster.workers()), {cluster.starter.trial_habits().libraries});

@@ -65,9 +65,8 @@ ContainerImage container_image(const Launching& launching, OperationContext& /*c
 }  // namespace
 
 Implementations operations() {
-  return {implement(inspect_binary, inspect),         implement(ask_prefix_default, prefix_default),
-          implement(digest_library, digest_own_library),
-          implement(find_container_image, container_image)};
+  return {implement(inspect_binary, inspect), implement(ask_prefix_default, prefix_default),
+          implement(digest_library, digest_own_library), implement(find_container_image, container_image)};
 }
 
 }  // namespace cc::checks::mpi

@@ -85,7 +85,8 @@ class Worker {
   }
 
   // A file system that is merely slow has answered within `patience`, and is not said to hang.
-  void hand_over(std::vector<Sighting>& sightings, const std::vector<MountEntry>& mounts, Millis patience) const {
+  void hand_over(std::vector<Sighting>& sightings, const std::vector<MountEntry>& mounts,
+                 Millis patience) const {
     auto position = share_.begin();
     std::string heading_for;
     for (const auto& json : split(heard_.substr(0, heard_.rfind('\n') + 1), "\n")) {
@@ -119,7 +120,8 @@ class Worker {
   Clock::time_point last_heard_ = Clock::now();
 };
 
-std::list<Worker> start_workers(const std::vector<Question>& questions, const std::vector<MountEntry>& mounts) {
+std::list<Worker> start_workers(const std::vector<Question>& questions,
+                                const std::vector<MountEntry>& mounts) {
   std::map<std::string, std::size_t> number_of_mount;
   std::map<std::size_t, std::vector<std::size_t>> shares;
   for (std::size_t position = 0; position < questions.size(); ++position) {

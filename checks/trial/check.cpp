@@ -1,7 +1,7 @@
 // What each trial launch showed, and what it could not.
-#include "trial/results.hpp"
-#include "trial/overview.hpp"
 #include "trial/core_guard.hpp"
+#include "trial/overview.hpp"
+#include "trial/results.hpp"
 
 namespace cc::checks::trial {
 namespace {

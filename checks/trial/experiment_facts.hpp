@@ -1,8 +1,8 @@
 // The operations with which experiments compare hosts, and change what a launch gets on one.
 #pragma once
 
-#include "trial/record/inquiry.hpp"
 #include "trial/facts.hpp"
+#include "trial/record/inquiry.hpp"
 
 namespace cc::checks::trial {
 

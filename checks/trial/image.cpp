@@ -1,6 +1,6 @@
 // What the trial launches inside an image showed, one for each MPI.
-#include "trial/record/image_trial.hpp"
 #include "trial/overview.hpp"
+#include "trial/record/image_trial.hpp"
 
 namespace cc::checks::trial {
 namespace {

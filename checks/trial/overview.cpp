@@ -29,7 +29,8 @@ std::optional<Unfitness> unfitness_of(const Cluster& cluster, const TrialLine& l
   if (!cluster.is_reached(host)) return Unfitness::unchecked;
   const HostId machine = cluster.first_alias(host);
   const Place* place = cluster.facts(prepare, machine);
-  if (cluster.evidence.result(prepare.name, machine) != nullptr && (place == nullptr || place->folder.empty()))
+  if (cluster.evidence.result(prepare.name, machine) != nullptr &&
+      (place == nullptr || place->folder.empty()))
     return Unfitness::no_folder;
   const Result* briefed = cluster.evidence.result(result_key(brief.name, line.name), machine);
   if (briefed != nullptr && briefed->ending == Ending::failed) return Unfitness::not_briefed;

@@ -50,7 +50,7 @@ class Cluster {
   const RunOptions& options;
   const Starter& starter;
   const Evidence& evidence;
-  const TrialRecord& trial;  // only the trial's own check can look inside
+  const TrialRecord& trial;   // only the trial's own check can look inside
   const Reference reference;  // for judging only, since --from may judge the same facts by another
 
   // Whether a trial launch was asked for, even if none could be made.
@@ -137,7 +137,8 @@ struct CheckInfo {
   // mixes runs, then keeps the baseline's answers.
   bool relates_hosts = false;
   bool needs_running_job = false;  // the check runs only under --hung
-  // The name of an earlier check in the list. The two then run and are reported as one, with that check's info.
+  // The name of an earlier check in the list. The two then run and are reported as one, with that check's
+  // info.
   std::string part_of = {};
 };
 

@@ -51,9 +51,10 @@ struct HeadFacts {
   std::string allocation_file;      // the scheduler's list of the job's hosts, if it writes one
   HostNames outside_allocation;     // listed hosts that the scheduler has not given to the job
   bool ignores_allocation = false;  // the launcher would not find the scheduler's hosts
-  bool is_heterogeneous = false;    // the reason for that: only the scheduler's own launcher reads their variables
+  bool is_heterogeneous =
+      false;  // the reason for that: only the scheduler's own launcher reads their variables
   bool sees_first_part =
-      false;                // the launcher finds that part's hosts, as in a batch job, and they are too few
+      false;  // the launcher finds that part's hosts, as in a batch job, and they are too few
   Quotation scheduler_problem;  // why it could not be asked for its nodes
   std::vector<Node> out_of_service;
   std::vector<Remark> dead_partitions;  // all their nodes are down or drained
@@ -67,7 +68,7 @@ class Evidence {
   using ResultsByHost = std::map<HostId, Result>;
 
   HeadFacts head;
-  std::vector<Login> logins;      // by host
+  std::vector<Login> logins;  // by host
   std::map<std::string, ResultsByHost> results;
 
   const Login& login(HostId host) const { return logins[static_cast<std::size_t>(host)]; }

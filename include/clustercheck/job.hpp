@@ -86,8 +86,8 @@ struct RunningJob {
   std::string name;
   std::vector<int> ports;  // on which the launcher awaits its daemons
   HostNames head_names;    // by which the daemons may know the head
-  std::string id;    // of the scheduler's job
-  std::string step;  // only if the launcher is the scheduler's own
+  std::string id;          // of the scheduler's job
+  std::string step;        // only if the launcher is the scheduler's own
   bool is_script = false;  // the process is a batch job's script, which runs no launcher at the moment
   CC_FIELDS(process, started, age_s, name, ports, head_names, id, step, is_script)
   CC_SAVED_AS("id=slurm_job step=slurm_step")

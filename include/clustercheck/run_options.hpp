@@ -21,8 +21,8 @@ struct RunOptions {
   std::string remote_shell_origin;  // the launcher's setting that chose it, and where that is set
   bool keep_key_exchange = false;
   MeshMode mesh = MeshMode::automatic;
-  int timeout_ms = 0;         // for one login
-  bool keeps_record = false;  // also gather the attributes that no check compares
+  int timeout_ms = 0;           // for one login
+  bool keeps_record = false;    // also gather the attributes that no check compares
   bool asks_for_nodes = false;  // also check that the hosts work as the scheduler's nodes
   bool samples_stacks = false;
   std::string image_root;

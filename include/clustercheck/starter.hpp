@@ -84,8 +84,8 @@ struct Habits {
   bool searches_working_directory = true;  // for a program that is named without a slash
   bool falls_back_to_home = false;         // silently, where the working directory is missing
   bool wraps_by_slots = true;  // once all slots are full, each host gets its slots again, not just one rank
-  bool forwards_user_parameters = false;  // the head's ~/.openmpi reaches all ranks
-  std::string own_scheduler = {};  // the name of the scheduler that it is part of, and needs a job of
+  bool forwards_user_parameters = false;   // the head's ~/.openmpi reaches all ranks
+  std::string own_scheduler = {};          // the name of the scheduler that it is part of, and needs a job of
   bool daemons_need_shell_client = false;  // a daemon dies without ssh or rsh, even if it starts no other
 };
 
@@ -112,8 +112,8 @@ struct TrialHabits {
   Strings login_variables = {};  // prefixes of their names
   bool reads_parameter_files = false;
 
-  // A scheduler's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a rank
-  // that is still inside crashes when a message reaches it.
+  // A scheduler's PMIx plugin can let a rank out of MPI_Init while others are still inside. In Open MPI, a
+  // rank that is still inside crashes when a message reaches it.
   bool init_may_lack_barrier = false;
 
   // For experiments.

@@ -64,7 +64,8 @@ class LineParser {
     }
   }
 
-  // The script may have options of its own, so those of the launcher are read only as far as that makes sense.
+  // The script may have options of its own, so those of the launcher are read only as far as that makes
+  // sense.
   void read_site_script() {
     try {
       read_all_programs();
@@ -339,12 +340,13 @@ class LineParser {
     if (contains(join(cursor.slice(first, cursor.at), " "), "="))
       add_span(cursor.words, {"", static_cast<int>(first), static_cast<int>(cursor.at - first), true});
     const std::string& word = cursor.words[first];
-    add_option({.kind = LinePart::Kind::unknown_option,
-                .effect = PartEffect::placement,
-                .name = name,
-                .values = contains(word, "=") ? Strings{after(word, "=")} : cursor.slice(first + 1, cursor.at),
-                .hides_program = !is_program_clear},
-               first, cursor);
+    add_option(
+        {.kind = LinePart::Kind::unknown_option,
+         .effect = PartEffect::placement,
+         .name = name,
+         .values = contains(word, "=") ? Strings{after(word, "=")} : cursor.slice(first + 1, cursor.at),
+         .hides_program = !is_program_clear},
+        first, cursor);
   }
 
   const LaunchContext& context_;
@@ -367,11 +369,11 @@ std::string LinePart::written_name() const {
 bool is_plain_file(const std::string& word) { return Root().read(word, 0) && !Root().is_executable(word); }
 
 LaunchContext context_on_this_host(std::function<std::string(const std::string&)> read_file) {
-  return {
-      .is_program = [](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
-      .read_file = std::move(read_file),
-      .is_plain_file = is_plain_file,
-      .variable = environment};
+  return {.is_program =
+              [](const std::string& word) { return Root().which(word, search_path() + ":.").has_value(); },
+          .read_file = std::move(read_file),
+          .is_plain_file = is_plain_file,
+          .variable = environment};
 }
 
 Invocation look_through_launcher(const Strings& argv) {

@@ -41,8 +41,8 @@ struct LinePart {
 
   Kind kind = Kind::option;
   Strings words = {};
-  std::size_t program = 0;  // the position of the program that it belongs to
-  std::string key = {};     // as in OptionSpan; empty if no fix replaces it
+  std::size_t program = 0;   // the position of the program that it belongs to
+  std::string key = {};      // as in OptionSpan; empty if no fix replaces it
   int first = 0, count = 0;  // of an option that stands in the launch line itself
   PartEffect effect = PartEffect::hosts_or_ranks;
 

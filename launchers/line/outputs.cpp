@@ -25,7 +25,8 @@ std::optional<OutputFile> output_by_pattern(const std::string& option, const std
   std::erase_if(letters, is_digit);
   if (!contains_any(letters, {"%t", "%n", "%N"}))
     return OutputFile{.option = option, .path = pattern, .on_head = true};
-  return OutputFile{.option = option, .path = pattern, .on_rank_hosts = true, .folders = Folders::may_be_made};
+  return OutputFile{
+      .option = option, .path = pattern, .on_rank_hosts = true, .folders = Folders::may_be_made};
 }
 
 }  // namespace
@@ -40,8 +41,10 @@ std::optional<OutputFile> output_of(const LinePart& option) {
       if (one_of(value, {"-", "+"})) return std::nullopt;
       return OutputFile{.option = name, .path = value, .on_head = true};
     case Meaning::output_folder:
-      return OutputFile{
-          .option = name, .path = before(value, ":") + "/1", .on_rank_hosts = true, .folders = Folders::are_made};
+      return OutputFile{.option = name,
+                        .path = before(value, ":") + "/1",
+                        .on_rank_hosts = true,
+                        .folders = Folders::are_made};
     case Meaning::output_everywhere: return output_everywhere(name, value);
     case Meaning::output_pattern: return output_by_pattern(name, value);
     default: return std::nullopt;

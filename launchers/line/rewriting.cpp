@@ -1,6 +1,6 @@
 // Writing a launch line back.
-#include "launchers/line/launch_line.hpp"
 #include "launchers/line/cure.hpp"
+#include "launchers/line/launch_line.hpp"
 #include "lib/base/digest.hpp"
 
 namespace cc {

@@ -62,8 +62,7 @@ bool recognise(std::string_view version_text, Launcher& launcher) {
   const Strings launchers = split(before(after(version_text, "Launchers available:"), "\n"));
   if (launchers.empty()) return true;
   launcher.schedulers.emplace();
-  for (const auto& name : launchers)
-    launcher.schedulers->push_back(name == "sge" ? "grid_engine" : name);
+  for (const auto& name : launchers) launcher.schedulers->push_back(name == "sge" ? "grid_engine" : name);
   return true;
 }
 

@@ -78,7 +78,8 @@ namespace codec {
 
 Strings names_in_files(const char* fields, const char* saved_names) {
   Strings names = split(fields, ", ");
-  for (const auto& pair : split(saved_names)) std::ranges::replace(names, before(pair, "="), after(pair, "="));
+  for (const auto& pair : split(saved_names))
+    std::ranges::replace(names, before(pair, "="), after(pair, "="));
   return names;
 }
 

@@ -9,9 +9,10 @@ std::vector<MountEntry> parse_mount_table(std::string_view table) {
     // The source between these two may be empty.
     const Strings file_system = split(after(line, " - "), " ");
     if (own.size() < 6 || file_system.size() < 2) continue;
-    MountEntry& entry = entries.emplace_back(
-        MountEntry{own[4], file_system.front(), file_system.size() > 2 ? file_system[1] : "", split(own[5], ",")});
-    for (const auto& [code, character] : {std::pair{"\\040", " "}, {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}})
+    MountEntry& entry = entries.emplace_back(MountEntry{
+        own[4], file_system.front(), file_system.size() > 2 ? file_system[1] : "", split(own[5], ",")});
+    for (const auto& [code, character] :
+         {std::pair{"\\040", " "}, {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}})
       entry.point = replace_all(entry.point, code, character);
     // A file system that can be written to may still be mounted read-only here.
     for (const auto& option : split(file_system.back(), ","))
@@ -28,7 +29,8 @@ std::vector<MountEntry> mount_table() {
 MountEntry mount_of(const std::string& path, const std::vector<MountEntry>& table) {
   const MountEntry* found = nullptr;
   for (const MountEntry& entry : table)
-    if (is_within(path, entry.point) && (found == nullptr || entry.point.size() >= found->point.size())) found = &entry;
+    if (is_within(path, entry.point) && (found == nullptr || entry.point.size() >= found->point.size()))
+      found = &entry;
   return found == nullptr ? MountEntry{} : *found;
 }
 

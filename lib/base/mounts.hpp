@@ -10,8 +10,8 @@ struct MountEntry {
   Strings options;  // those of the mount, and then those of its file system
 };
 
-// Takes the text of /proc/self/mountinfo, which, unlike getmntent, has the options in the order that baselines
-// keep. A later entry hides an earlier one at the same place.
+// Takes the text of /proc/self/mountinfo, which, unlike getmntent, has the options in the order that
+// baselines keep. A later entry hides an earlier one at the same place.
 std::vector<MountEntry> parse_mount_table(std::string_view table);
 // Empty if it cannot be read. Reading it touches none of the mounts.
 std::vector<MountEntry> mount_table();

@@ -134,7 +134,8 @@ const Strings& library_names_of(Family family) {
 }
 
 Family family_by_names(const Strings& libraries) {
-  for (const auto& [family, stem] : {std::pair{Family::open_mpi, "libopen-pal"}, {Family::mpich, "libmpich."}})
+  for (const auto& [family, stem] :
+       {std::pair{Family::open_mpi, "libopen-pal"}, {Family::mpich, "libmpich."}})
     for (const auto& name : libraries)
       if (name.starts_with(stem) || has(library_names_of(family), name)) return family;
   return Family::unknown;

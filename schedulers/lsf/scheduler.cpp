@@ -16,8 +16,14 @@ Grant read_grant(const std::string& variable) {
 }  // namespace
 
 Scheduler scheduler() {
-  return {.name = "lsf", .title = "LSF", .job_variables = {"LSB_JOBID"}, .allocation_variables = {"LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE"},
-  .read_grant = read_grant, .submit_commands = {"bsub"}, .directive = "#BSUB -", .control_group_marks = {"/job."}};
+  return {.name = "lsf",
+          .title = "LSF",
+          .job_variables = {"LSB_JOBID"},
+          .allocation_variables = {"LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE"},
+          .read_grant = read_grant,
+          .submit_commands = {"bsub"},
+          .directive = "#BSUB -",
+          .control_group_marks = {"/job."}};
 }
 
 }  // namespace cc::schedulers::lsf

@@ -33,7 +33,8 @@ class ControllersJobs final : public LiveJobs {
       throw Error("job {} is not running: Slurm has it as {}{}", id, jobs.front().state,
                   jobs.front().reason == "None" ? "" : text(" ({})", jobs.front().reason));
     if (running.size() > 1 && running.front().is_of_array)
-      throw Error("job {} is an array with {} running tasks; name one as squeue shows it", id, running.size());
+      throw Error("job {} is an array with {} running tasks; name one as squeue shows it", id,
+                  running.size());
     const JobEntry& job = running.front();
     if (job.uid != geteuid()) throw Error("job {} belongs to {}; run this as that user", id, job.user);
     return {job.id, job.batch_host, job.output_files};

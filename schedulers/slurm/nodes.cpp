@@ -86,9 +86,11 @@ class ControllersNodes final : public NodeStates {
     const bool has_fault =
         contains(node.state, "$") || has_any_flag(node, "DOWN DRAIN FAIL MAINT MAINTENANCE INVALID_REG");
     const bool is_future = has_any_flag(node, "FUTURE");
-    const bool is_in_reserve = !has_fault && (is_future || contains_any(node.state, {"POWER", "~", "#", "%"}));
-    const bool is_away = is_future || contains_any(node.state, {"#", "~", "%", "^"}) ||
-                         has_any_flag(node, "POWER POWERED_DOWN POWERING_DOWN POWERING_UP REBOOT REBOOT_ISSUED");
+    const bool is_in_reserve =
+        !has_fault && (is_future || contains_any(node.state, {"POWER", "~", "#", "%"}));
+    const bool is_away =
+        is_future || contains_any(node.state, {"#", "~", "%", "^"}) ||
+        has_any_flag(node, "POWER POWERED_DOWN POWERING_DOWN POWERING_UP REBOOT REBOOT_ISSUED");
     const bool misses_pings = has_any_flag(node, "NOT_RESPONDING") || contains(node.state, "*");
     return {.is_out_of_service = has_fault || is_away,
             .is_in_reserve = is_in_reserve,

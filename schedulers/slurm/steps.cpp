@@ -14,7 +14,8 @@ class SrunSteps final : public Steps {
                  .task = "SLURM_PROCID",
                  .task_count = "SLURM_STEP_NUM_TASKS"};
     to_overlap = {{"SLURM_OVERLAP", "1"}};
-    // This is how srun --propagate tells the nodes a limit. The U makes them take it, whatever slurm.conf says.
+    // This is how srun --propagate tells the nodes a limit. The U makes them take it, whatever slurm.conf
+    // says.
     to_forbid_cores = {{"SLURM_RLIMIT_CORE", "U0"}};
     restart_command = "systemctl restart slurmd";
     export_advice = "unset SLURM_EXPORT_ENV SRUN_EXPORT_ENV";
@@ -22,28 +23,29 @@ class SrunSteps final : public Steps {
   }
 
   std::string obstacle() const override {
-    const bool is_in_prolog = one_of(after(environment("SLURM_SCRIPT_CONTEXT"), "_"), {"slurmctld", "slurmd"});
+    const bool is_in_prolog =
+        one_of(after(environment("SLURM_SCRIPT_CONTEXT"), "_"), {"slurmctld", "slurmd"});
     return is_in_prolog ? "a prolog cannot start a step in its job" : "";
   }
 
   Command start(const Strings& nodes, int part, const Strings& task) const override {
-  const std::string count = std::to_string(nodes.size());
-  Command srun{.argv = {command}, .detached = true, .stop_signal = SIGTERM};
-  if (part > 0) srun.argv.push_back(text("--het-group={}", part));
-  append(srun.argv, {own_step_name, "--overlap", "--nodes=" + count, "--ntasks=" + count,
-                        "--nodelist=" + fold_hosts(nodes, Folding::trailing_only)});
-  append(srun.argv,
-         split("--ntasks-per-node=1 --cpus-per-task=1 --label --input=all --kill-on-bad-exit=0 --wait=0 "
-               "--mpi=none --cpu-bind=none --chdir=/ --export=ALL --gres=none"));
-  append(srun.argv, task);
-  // srun reads these as options, and they describe the user's job, not this step.
-  for (const char* name :
-       {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
-        "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
-        "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
-        "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
-    srun.variables[name] = "";
-  return srun;
+    const std::string count = std::to_string(nodes.size());
+    Command srun{.argv = {command}, .detached = true, .stop_signal = SIGTERM};
+    if (part > 0) srun.argv.push_back(text("--het-group={}", part));
+    append(srun.argv, {own_step_name, "--overlap", "--nodes=" + count, "--ntasks=" + count,
+                       "--nodelist=" + fold_hosts(nodes, Folding::trailing_only)});
+    append(srun.argv,
+           split("--ntasks-per-node=1 --cpus-per-task=1 --label --input=all --kill-on-bad-exit=0 --wait=0 "
+                 "--mpi=none --cpu-bind=none --chdir=/ --export=ALL --gres=none"));
+    append(srun.argv, task);
+    // srun reads these as options, and they describe the user's job, not this step.
+    for (const char* name :
+         {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
+          "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
+          "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
+          "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
+      srun.variables[name] = "";
+    return srun;
   }
 
   Line kind_of(std::string_view line) const override {
@@ -53,14 +55,14 @@ class SrunSteps final : public Steps {
   }
 
   Strings withheld_search_paths() const override {
-  const Strings exported = split(environment(first_set({"SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV"})), ",");
-  if (exported.empty()) return {};
-  return without(Strings{"PATH", "LD_LIBRARY_PATH"}, [&](const std::string& name) {
-    const auto passes_it = [&](const std::string& entry) {
-      return lower(entry) == "all" || before(entry, "=") == name;
-    };
-    return environment(name).empty() || any_in(exported, passes_it);
-  });
+    const Strings exported = split(environment(first_set({"SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV"})), ",");
+    if (exported.empty()) return {};
+    return without(Strings{"PATH", "LD_LIBRARY_PATH"}, [&](const std::string& name) {
+      const auto passes_it = [&](const std::string& entry) {
+        return lower(entry) == "all" || before(entry, "=") == name;
+      };
+      return environment(name).empty() || any_in(exported, passes_it);
+    });
   }
 };
 

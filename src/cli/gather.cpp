@@ -7,14 +7,14 @@
 #include "cli/live_view.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
-#include "trial/drive/launches.hpp"
 #include "compare/compare.hpp"
-#include "trial/experiments/investigation.hpp"
 #include "job/live_launchers.hpp"
 #include "job/running_job.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "redact/hiding.hpp"
+#include "trial/drive/launches.hpp"
+#include "trial/experiments/investigation.hpp"
 
 namespace cc {
 
@@ -58,7 +58,8 @@ void ask_for_secrets(Collection& collection, Evidence& evidence, Hiding& hiding)
   hiding.learn_answers(evidence);
 }
 
-// Nothing for a run that neither has a launch line nor asks for a trial. An image's trials are made inside it.
+// Nothing for a run that neither has a launch line nor asks for a trial. An image's trials are made inside
+// it.
 std::optional<TrialPlan> plan_for(const Options& options, const Draft& draft) {
   if (options.hung || options.image || (!draft.job.has_launch_line() && !options.trial)) return std::nullopt;
   const Consent consent{.to_launch = !options.lint && has(selected_checks(options), "trial"),

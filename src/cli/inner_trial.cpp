@@ -4,8 +4,8 @@
 
 #include "cli/gather.hpp"
 #include "cli/run.hpp"
-#include "trial/record/image_trial.hpp"
 #include "lib/process/invocation.hpp"
+#include "trial/record/image_trial.hpp"
 
 namespace cc {
 namespace {

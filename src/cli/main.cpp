@@ -6,10 +6,10 @@
 #include "cli/outputs.hpp"
 #include "cli/relay.hpp"
 #include "cli/run.hpp"
-#include "trial/record/image_trial.hpp"
 #include "collect/collect.hpp"
 #include "collect/probe/server.hpp"
 #include "report/report.hpp"
+#include "trial/record/image_trial.hpp"
 
 namespace cc {
 namespace {

@@ -78,7 +78,8 @@ Millis patience_with_node(const Options& options) {
 }
 
 // Returns the last line that the step has printed.
-std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, const Options& options, const std::string& request) {
+std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, const Options& options,
+                        const std::string& request) {
   const std::string program = with_absolute_run_path(read_input("/proc/self/exe", 1U << 30U));
   const Strings task{
       "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
@@ -102,7 +103,8 @@ std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, 
     }
     loop.turn(20ms);
   }
-  if (step.finished() != 0) throw Error("on {}: {}", job.first_node, shorten(reason_in(errors, *scheduler.steps), 4000));
+  if (step.finished() != 0)
+    throw Error("on {}: {}", job.first_node, shorten(reason_in(errors, *scheduler.steps), 4000));
   return printed.substr(printed.rfind('\n', printed.size() - 2) + 1);
 }
 
@@ -118,7 +120,8 @@ Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began)
   if (std::optional<Interrupted> unused; !find_launchers(job.id, limit).empty())
     return gather({options, criteria.config, criteria.baseline, criteria.site_checks}, began, unused);
   protect_inputs(options, {.job = {}, .options = {}, .head = {}, .inputs = job.output_files});
-  const std::string printed = run_on_node(scheduler, job, options, encode(request_for(options, criteria)).dump());
+  const std::string printed =
+      run_on_node(scheduler, job, options, encode(request_for(options, criteria)).dump());
   Snapshot snapshot = read_snapshot(printed, "the answer of " + job.first_node);
   note_site_rules(criteria, snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();

@@ -5,7 +5,8 @@ namespace cc {
 
 void judge_capacity(const Cluster& cluster, const Standards& standards, Findings& findings) {
   const Scheduler& scheduler = scheduler_with(&Scheduler::node_states);
-  const std::string fix = text("read {}'s reasons: {}", scheduler.title, scheduler.node_states->reasons_command);
+  const std::string fix =
+      text("read {}'s reasons: {}", scheduler.title, scheduler.node_states->reasons_command);
   for (const auto& partition : cluster.evidence.head.dead_partitions) {
     Finding& finding = findings.add("policy.lost-capacity", Severity::error, {},
                                     text("all nodes of the partition {} are down or drained", partition));
@@ -26,9 +27,10 @@ void judge_capacity(const Cluster& cluster, const Standards& standards, Findings
   if (static_cast<double>(lost.size() * (is_share ? 100 : 1)) <=
       limit * static_cast<double>(is_share ? all : 1))
     return;
-  Finding& finding = findings.add("policy.lost-capacity", Severity::error, {},
-                                  text("{} has {} of {} out of service, and --max-down allows {}", scheduler.title,
-                                       lost.size(), count_of(all, "node"), standards.max_down));
+  Finding& finding =
+      findings.add("policy.lost-capacity", Severity::error, {},
+                   text("{} has {} of {} out of service, and --max-down allows {}", scheduler.title,
+                        lost.size(), count_of(all, "node"), standards.max_down));
   finding.detail("nodes", fold_briefly(lost)).fix = fix;
   finding.spared.all = true;
 }

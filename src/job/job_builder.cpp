@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
-#include "trial/record/image_trial.hpp"
 #include "clustercheck/starter.hpp"
 #include "job/image_root.hpp"
 #include "job/scheduler_nodes.hpp"
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/net/resolver.hpp"
+#include "trial/record/image_trial.hpp"
 
 namespace cc {
 namespace {
@@ -81,7 +81,8 @@ class JobBuilder {
     // There is no login to wait for, and an image may be large and on a slow disk.
     if (job_.mode == Mode::image) draft_.options.timeout_ms *= patience_with_images;
     if (!options_.root.empty()) draft_.options.image_root = find_image_root(options_.root);
-    draft_.circumstances.has_hostfile_on_stream = job_.has_launch_line() && any_in(draft_.inputs, is_a_stream);
+    draft_.circumstances.has_hostfile_on_stream =
+        job_.has_launch_line() && any_in(draft_.inputs, is_a_stream);
     note_job_files();
     return std::move(draft_);
   }
@@ -108,7 +109,8 @@ class JobBuilder {
   }
 
   std::vector<Node> read_nodes() const {
-    return scheduler_with(&Scheduler::node_states).node_states->read(options_.partitions, options_.login_limit());
+    return scheduler_with(&Scheduler::node_states)
+        .node_states->read(options_.partitions, options_.login_limit());
   }
 
   HostList partition_hosts() {
@@ -253,10 +255,11 @@ class JobBuilder {
 
   // A launch, or a step in a job, shows by itself whether the scheduler works.
   void ask_for_nodes() {
-    const bool is_for_scheduler =
-        options_.mpi != "auto" && !make_starter(job_)->habits.own_scheduler.empty() && !job_.has_launch_line();
+    const bool is_for_scheduler = options_.mpi != "auto" &&
+                                  !make_starter(job_)->habits.own_scheduler.empty() &&
+                                  !job_.has_launch_line();
     draft_.options.asks_for_nodes = (!options_.partitions.empty() || is_for_scheduler) &&
-                                (job_.mode == Mode::cluster || job_.mode == Mode::local);
+                                    (job_.mode == Mode::cluster || job_.mode == Mode::local);
     if (!draft_.options.asks_for_nodes) return;
     try {
       if (nodes_.empty()) nodes_ = read_nodes();

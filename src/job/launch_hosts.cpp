@@ -25,7 +25,8 @@ class HostFinder {
         line_.hosts.size() > 1 || with_list > 0 || !starter_->default_hostfile().empty() ||
         has(job_.launch.unread_options, "--jobid") ||
         any_in(line_.hosts, [](const ProgramHosts& wish) { return wish.first_host > 0; });
-    if (!chooses_hosts) draft_.circumstances.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
+    if (!chooses_hosts)
+      draft_.circumstances.hosts_to_choose_from = static_cast<int>(allocation_.hosts.hosts().size());
     // One list serves all programs.
     if (!by_program) {
       if (line_.hosts.empty()) return hosts_for({}, 0);
@@ -72,8 +73,7 @@ class HostFinder {
     HostList list;
     for (const auto& word : source.words) {
       Host host = parse_host_word(word);
-      if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot &&
-          !job_.is_in_allocation())
+      if (!host.slots && !word.ends_with(":*") && grammar_.bare_host_has_one_slot && !job_.is_in_allocation())
         host.slots = 1;
       list.add(host);
     }
@@ -118,7 +118,8 @@ class HostFinder {
     if (!allocation_.problem.empty()) throw Error("{}", allocation_.problem);
     if (!job_.is_in_allocation() && !starter_->habits.own_scheduler.empty())
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside {}",
-                  starter_->habits.command, join(scheduler_named(starter_->habits.own_scheduler).submit_commands, " or "));
+                  starter_->habits.command,
+                  join(scheduler_named(starter_->habits.own_scheduler).submit_commands, " or "));
     const bool ignores_parts = job_.has_launch_line() && !!starter_->habits.own_scheduler.empty();
     draft_.head.sees_first_part = ignores_parts && !allocation_.is_only_by_part && needs_further_parts();
     draft_.head.is_heterogeneous =

@@ -22,7 +22,8 @@ bool starts_elsewhere(const std::string& command) {
 }
 
 // A site's own launcher, as in myrun -np 4 ./app, is known by the options and the program that follow it.
-LaunchLine read_line_of_unknown_launcher(const Strings& words, const Launcher& launcher, const LaunchContext& context) {
+LaunchLine read_line_of_unknown_launcher(const Strings& words, const Launcher& launcher,
+                                         const LaunchContext& context) {
   const std::string& command = words[context.launcher_at];
   if (is_shell(command) || starts_elsewhere(command)) throw refusal_of(command);
   LaunchLine line;

@@ -106,7 +106,8 @@ ProcessEntry choose_launcher(const Options& options) {
   if (options.job.empty())
     throw BadUsage(
         "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "
-        "job, or name a {} job with --job ID", scheduler_with(&Scheduler::live_jobs).title);
+        "job, or name a {} job with --job ID",
+        scheduler_with(&Scheduler::live_jobs).title);
   if (const auto script = find_script(options.job)) return *script;
   throw BadUsage(
       "job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "

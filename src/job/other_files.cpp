@@ -39,7 +39,8 @@ bool is_command(const Strings& names) {
   static const Strings commands = split(
       "aprun bash cd conda echo exec export import make mkdir module mpiexec mpirun python python3 set sh "
       "source spack ulimit umask unset");
-  return names.size() > 1 && (has(commands, names.front()) || scheduler_with_command(names.front()) != nullptr);
+  return names.size() > 1 &&
+         (has(commands, names.front()) || scheduler_with_command(names.front()) != nullptr);
 }
 
 // As in "0.25" or "1200", which ssh would take for an address.
@@ -65,8 +66,7 @@ void refuse_other_file(std::string_view content, const std::string& path) {
   constexpr std::size_t bytes_looked_at = 64U << 10U;
   std::string beginning(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0, bytes_looked_at));
   if (content.size() > bytes_looked_at) beginning.resize(beginning.rfind('\n') + 1);
-  const bool has_directive =
-      any_in(all_schedulers(), [&](const Scheduler& scheduler) {
+  const bool has_directive = any_in(all_schedulers(), [&](const Scheduler& scheduler) {
     return !scheduler.directive.empty() && contains("\n" + beginning, "\n" + scheduler.directive);
   });
   if (beginning.starts_with("#!/") || beginning.starts_with("#! /") || has_directive)

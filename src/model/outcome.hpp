@@ -49,7 +49,8 @@ struct Outcome {
   std::vector<Finding> findings;  // the worst first
   HostIds unreached;
   std::size_t out_of_service = 0;  // nodes that the scheduler has down or drained
-  const Scheduler* scheduler = &scheduler_named(no_scheduler);  // in use for this run's hosts or launch; that it is installed is not enough
+  const Scheduler* scheduler = &scheduler_named(
+      no_scheduler);  // in use for this run's hosts or launch; that it is installed is not enough
   std::vector<Reachability> networks;
   std::vector<LinkSpeed> speeds;
   Strings unseen;   // the parts of the launch or image that were not looked at; the summary begins with them

@@ -103,7 +103,8 @@ void validate(const SnapshotFile& file) {
   for (const auto& trial : job.trials)
     require(all_known(trial.hosts) && all_known(trial.named_culprits), "its trials and hosts");
   const auto is_its_scheduler = [&](const Scheduler& scheduler) { return scheduler.name == job.scheduler; };
-  require(one_of(job.scheduler, {"", no_scheduler}) || any_in(all_schedulers(), is_its_scheduler), "its scheduler and this release");
+  require(one_of(job.scheduler, {"", no_scheduler}) || any_in(all_schedulers(), is_its_scheduler),
+          "its scheduler and this release");
   require(fits(file.inquiry, job), "its experiments and job");
   for (const auto& span : job.launch.spans)
     require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
@@ -151,12 +152,12 @@ void Column::index_hosts(std::size_t host_count) {
 std::string write_snapshot(const Snapshot& snapshot, const Rewriting& rewriting) {
   const Evidence& evidence = snapshot.evidence;
   const SavedJob job{snapshot.job, snapshot.options, evidence.head, snapshot.trial.lines};
-  SnapshotFile file{snapshot_format.name, snapshot_format.schema,
-                    program_version,      snapshot.taken,
-                    snapshot.duration_ms, job,
-                    snapshot.checks,      snapshot.unfinished,
-                    evidence.logins,      {},
-                    snapshot.attributes,  snapshot.failed_plans,
+  SnapshotFile file{snapshot_format.name,  snapshot_format.schema,
+                    program_version,       snapshot.taken,
+                    snapshot.duration_ms,  job,
+                    snapshot.checks,       snapshot.unfinished,
+                    evidence.logins,       {},
+                    snapshot.attributes,   snapshot.failed_plans,
                     snapshot.trial.inquiry};
   for (const auto& [key, results] : snapshot.evidence.results) file.results[key] = share(results);
   if (!rewriting.rewrite) return encode(file).dump() + "\n";

@@ -12,15 +12,16 @@ const Steps& steps_of(const Job& job) {
 
 std::string fix_for_no_probe(LoginProblem problem, const Steps& steps) {
   if (problem == LoginProblem::went_silent) return "look at the host's load and its link, or raise --timeout";
-  if (problem == LoginProblem::step_refused) return text("deal with what {} objects to, or pass --transport ssh", steps.command);
+  if (problem == LoginProblem::step_refused)
+    return text("deal with what {} objects to, or pass --transport ssh", steps.command);
   if (problem == LoginProblem::lacks_libraries)
     return "this build needs its libraries at the same paths on every host: build it in a folder that the "
            "hosts share, or use the static program from the archive";
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
-void report_unreached(const Steps& steps, Reach reach, const std::string& reason, LoginProblem problem, const HostIds& hosts,
-                      Findings& findings) {
+void report_unreached(const Steps& steps, Reach reach, const std::string& reason, LoginProblem problem,
+                      const HostIds& hosts, Findings& findings) {
   const auto add = [&](const char* code, const std::string& message, const std::string& fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
@@ -46,8 +47,9 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
           fix_for_no_probe(problem, steps));
       break;
     case Reach::not_started: {
-      Finding& finding = add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
-                             "on those nodes, as root: " + steps.restart_command);
+      Finding& finding =
+          add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
+              "on those nodes, as root: " + steps.restart_command);
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;
@@ -66,10 +68,11 @@ void note_out_of_service(const std::vector<Node>& nodes, Findings& findings) {
   constexpr std::size_t most_reasons = 20;
   if (nodes.empty()) return;
   const Scheduler& scheduler = scheduler_with(&Scheduler::node_states);
-  Finding finding{"probe.out-of-service",
-                  Severity::note,
-                  {},
-                  text("{} has {} out of service, so nothing was checked there", scheduler.title, the_culprits)};
+  Finding finding{
+      "probe.out-of-service",
+      Severity::note,
+      {},
+      text("{} has {} out of service, so nothing was checked there", scheduler.title, the_culprits)};
   std::map<std::string, Strings> by_reason;
   for (const Node& node : nodes) {
     finding.absent_hosts.push_back(node.hostname);
@@ -77,8 +80,10 @@ void note_out_of_service(const std::vector<Node>& nodes, Findings& findings) {
   }
   for (const auto& [reason, names] : by_reason)
     if (finding.details.size() < most_reasons) finding.detail(fold_briefly(names), reason);
-  if (by_reason.size() > most_reasons) finding.detail("others", scheduler.node_states->reasons_command + " lists them all");
-  finding.fix = text("test a repaired node before you resume it: clustercheck --mpi {} -w NODE", scheduler.name);
+  if (by_reason.size() > most_reasons)
+    finding.detail("others", scheduler.node_states->reasons_command + " lists them all");
+  finding.fix =
+      text("test a repaired node before you resume it: clustercheck --mpi {} -w NODE", scheduler.name);
   findings.list.push_back(std::move(finding));
 }
 
@@ -99,8 +104,8 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
   for (const auto& [cause, hosts] : unreached) {
     const auto& [reach, reason] = cause;
     const Login& example = cluster.evidence.login(hosts[0]);
-    report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason, example.problem, hosts,
-                     findings);
+    report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason,
+                     example.problem, hosts, findings);
   }
 }
 

@@ -97,8 +97,9 @@ Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, 
     outcome.caveats.emplace_back(
         "No mpirun was found on the PATH, so MPI's installation, settings and daemons were not checked.");
   if (outcome.out_of_service > 0)
-    outcome.caveats.push_back(
-        text("Not checked: {} that {} has out of service.", count_of(outcome.out_of_service, "node"), scheduler_with(&Scheduler::node_states).title));
+    outcome.caveats.push_back(text("Not checked: {} that {} has out of service.",
+                                   count_of(outcome.out_of_service, "node"),
+                                   scheduler_with(&Scheduler::node_states).title));
   return outcome;
 }
 
@@ -130,8 +131,8 @@ class Examination {
     const auto& [name, check] = registered;
     Findings findings;
     findings.skipped = why_not_run(snapshot_, selected_, registered);
-    const bool is_judged =
-        findings.skipped.empty() && judge_safely(registered, snapshot_.checks.at(name), cluster_, findings, outcome_);
+    const bool is_judged = findings.skipped.empty() &&
+                           judge_safely(registered, snapshot_.checks.at(name), cluster_, findings, outcome_);
     const std::string cut_short = has(selected_, name) ? why_cut_short(snapshot_, name) : "";
     if (has(saved_in_part_, name) && has(selected_, name)) findings.incomplete = some_facts_are_missing;
     if (!cut_short.empty()) findings.incomplete = cut_short;

@@ -5,18 +5,18 @@
 #include "compare/compare.hpp"
 #include "config/config.hpp"
 #include "hung/host.hpp"
+#include "image/modulefiles.hpp"
 #include "job/host_list.hpp"
 #include "launchers/line/launch_line.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
 #include "lib/program/loader_setup.hpp"
-#include "image/modulefiles.hpp"
 #include "paths/facts.hpp"
 #include "redact/redaction.hpp"
+#include "schedulers/slurm/slurm.hpp"
 #include "trial/host/host.hpp"
 #include "trial/plan/trial_line.hpp"
-#include "schedulers/slurm/slurm.hpp"
 
 namespace cc {
 namespace {

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <random>
 
-#include "trial/experiments/search.hpp"
 #include "support.hpp"
 #include "trial/conclusions.hpp"
+#include "trial/experiments/search.hpp"
 
 using namespace cc;
 using checks::trial::Conclusions;

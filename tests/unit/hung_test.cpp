@@ -3,9 +3,9 @@
 #include "launchers/line/live_line.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "report/report.hpp"
+#include "schedulers/slurm/slurm.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
-#include "schedulers/slurm/slurm.hpp"
 
 using namespace cc;
 using namespace cc::checks;
@@ -158,7 +158,8 @@ TEST_CASE("hung: what scontrol prints") {
       "BatchHost=n1\n");
   REQUIRE(jobs.size() == 1);
   CHECK((jobs[0].id == "12" && jobs[0].state == "RUNNING" && jobs[0].uid == 1000 && jobs[0].is_of_array));
-  const auto steps = schedulers::slurm::parse_steps("StepId=10_2.3 UserId=1000 NodeList=n[1-2] SrunHost:Pid=n1:30\n");
+  const auto steps =
+      schedulers::slurm::parse_steps("StepId=10_2.3 UserId=1000 NodeList=n[1-2] SrunHost:Pid=n1:30\n");
   REQUIRE(steps.size() == 1);
   CHECK((steps[0].step == "3" && steps[0].nodes == "n[1-2]" && steps[0].srun_process == 30));
 }

@@ -79,7 +79,9 @@ TEST_CASE("plan: the words to run, and what stays unseen") {
        "--prolog was not tried"},
       {{"mpirun ./bind.sh ./app in", "openmpi4", to_run_up_to_app}, "mpirun @ 0"},
       {{"mpirun --new 3 ./bind.sh ./app in", "openmpi4", to_run_up_to_app}, "mpirun --new 3 ./bind.sh @0 in"},
-      {{.line = "./myrun -q fast ./app in", .consent = to_run_up_to_app, .standing = LauncherStanding::site_script},
+      {{.line = "./myrun -q fast ./app in",
+        .consent = to_run_up_to_app,
+        .standing = LauncherStanding::site_script},
        "./myrun -q fast @0 in"},
   };
   for (const auto& [request, words, unseen] : rows) {
@@ -105,7 +107,9 @@ TEST_CASE("plan: what stands in a trial's way, and whether that leaves the launc
       {{"mpirun --new ./other", "openmpi4", to_run_up_to_app}, "unknown option --new", true},
       {{.line = "myrun -n 2 ./app", .standing = LauncherStanding::unknown}, "only a known launcher", true},
       {{.line = "mpirun ./app", .circumstances = {.starts_other_launcher = true}}, "that --mpi names", true},
-      {{"srun --test-only ./app", "slurm", {}, in_slurm_job, "slurm"}, "cannot be made with --test-only", true},
+      {{"srun --test-only ./app", "slurm", {}, in_slurm_job, "slurm"},
+       "cannot be made with --test-only",
+       true},
       {{"srun --container-image=x ./app", "slurm", {}, in_slurm_job, "slurm"}, "container's image", false},
       {{"srun ./app", "slurm"}, would_submit_a_job, false},
       {{"srun ./app", "slurm", {}, {}, "slurm"}, would_submit_a_job, false},
@@ -144,7 +148,8 @@ TEST_CASE("plan: a rank enters only a harmless container, or what the user has a
   };
   CHECK(opening("mpirun apptainer exec a.sif ./app", {}) == "apptainer exec a.sif");
   CHECK(opening("mpirun apptainer exec --writable a.sif ./app", {}) == "");
-  CHECK(opening("mpirun apptainer exec --writable a.sif ./app", to_run_up_to_app) == "apptainer exec --writable a.sif");
+  CHECK(opening("mpirun apptainer exec --writable a.sif ./app", to_run_up_to_app) ==
+        "apptainer exec --writable a.sif");
   CHECK(opening("mpirun ./bind.sh ./app", {}) == "");
   CHECK(opening("mpirun ./bind.sh ./app", to_run_up_to_app) == "./bind.sh");
 }

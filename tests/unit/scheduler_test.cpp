@@ -12,16 +12,23 @@ TEST_CASE("schedulers: the first whose variables are set gives the hosts and the
   };
   const std::vector<Row> rows{
       {{}, no_scheduler, "", ""},
-      {{{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_NODELIST", "n[1-2]"}, {"SLURM_TASKS_PER_NODE", "3(x2)"}}, "slurm", "n1:3 n2:3", "7"},
+      {{{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_NODELIST", "n[1-2]"}, {"SLURM_TASKS_PER_NODE", "3(x2)"}},
+       "slurm",
+       "n1:3 n2:3",
+       "7"},
       {{{"LSB_JOBID", "8"}, {"LSB_MCPU_HOSTS", "a 2 b 4"}}, "lsf", "a:2 b:4", "8"},
-      {{{"SLURM_NODELIST", "n1"}, {"SLURM_JOB_CPUS_PER_NODE", "5"}, {"LSB_MCPU_HOSTS", "a 2"}}, "slurm", "n1:5", ""},
+      {{{"SLURM_NODELIST", "n1"}, {"SLURM_JOB_CPUS_PER_NODE", "5"}, {"LSB_MCPU_HOSTS", "a 2"}},
+       "slurm",
+       "n1:5",
+       ""},
       {{{"PBS_JOBID", "9.server"}, {"PBS_NODEFILE", "/nonexistent"}}, no_scheduler, "", "9"},
   };
   for (const auto& [variables, scheduler, hosts, job] : rows) {
     const ChangedEnvironment environment({.cleared = true, .unset = {}, .set = variables, .directory = ""});
     const Allocation allocation = read_allocation();
     Strings shares;
-    for (const Host& host : allocation.hosts.hosts()) shares.push_back(text("{}:{}", host.name, host.slots.value_or(0)));
+    for (const Host& host : allocation.hosts.hosts())
+      shares.push_back(text("{}:{}", host.name, host.slots.value_or(0)));
     CHECK(allocation.scheduler == scheduler);
     CHECK(join(shares, " ") == hosts);
     CHECK(own_job_id() == job);
@@ -31,7 +38,8 @@ TEST_CASE("schedulers: the first whose variables are set gives the hosts and the
 
 TEST_CASE("schedulers: each has the parts that its other parts need") {
   for (const Scheduler& scheduler : all_schedulers()) {
-    CHECK((!scheduler.title.empty() && !scheduler.allocation_variables.empty() && scheduler.read_grant != nullptr));
+    CHECK((!scheduler.title.empty() && !scheduler.allocation_variables.empty() &&
+           scheduler.read_grant != nullptr));
     CHECK((scheduler.live_jobs == nullptr || scheduler.steps != nullptr));
     CHECK(&scheduler_named(scheduler.name) == &scheduler);
   }

@@ -1,9 +1,9 @@
 // What a site's nightly run reads and writes: Slurm's nodes, mounts, rules and new names.
 #include "compare/compare.hpp"
 #include "paths/facts.hpp"
+#include "schedulers/slurm/slurm.hpp"
 #include "simulation/simulation.hpp"
 #include "support.hpp"
-#include "schedulers/slurm/slurm.hpp"
 
 using namespace cc;
 
@@ -47,14 +47,16 @@ TEST_CASE("Slurm's nodes are read with their state, hardware and reason") {
   REQUIRE(nodes.size() == 2);
   CHECK((nodes[0].hostname == "gpu1" && nodes[0].gpus == 4 && nodes[0].memory_mib == 500000 &&
          condition_of(nodes[0]).is_out_of_service));
-  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" && !condition_of(nodes[1]).is_out_of_service));
+  CHECK((nodes[1].gpus == 0 && nodes[1].reason == "was State=DOWN" &&
+         !condition_of(nodes[1]).is_out_of_service));
 }
 
 TEST_CASE("the states of older versions of Slurm end in a sign") {
   for (const char* state : {"DOWN$", "DOWN@", "MIXED$", "IDLE#+CLOUD", "IDLE~", "REBOOT*"})
     CHECK(condition_of(Node{.name = "", .hostname = "", .state = state, .reason = ""}).is_out_of_service);
   for (const char* state : {"ALLOCATED@", "IDLE*", "MIXED-", "IDLE+POWER_DOWN"})
-    CHECK_FALSE(condition_of(Node{.name = "", .hostname = "", .state = state, .reason = ""}).is_out_of_service);
+    CHECK_FALSE(
+        condition_of(Node{.name = "", .hostname = "", .state = state, .reason = ""}).is_out_of_service);
 }
 
 TEST_CASE("a run whose nodes are all out of service is incomplete, with a note") {
@@ -68,11 +70,11 @@ TEST_CASE("a run whose nodes are all out of service is incomplete, with a note")
 
 TEST_CASE("the last and longest mount holds a path") {
   const auto mount =
-      mount_of("/my home/ann", parse_mount_table(
-                              "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
-                              "2 1 0:2 / /my\\040home rw - autofs systemd-1 rw\n"
-                              "3 2 0:3 / /my\\040home ro,nosuid shared:1 - nfs4 nas:/home rw,vers=4.2\n"
-                              "4 1 0:4 / /my\\040home/an rw - tmpfs tmpfs rw\n"));
+      mount_of("/my home/ann",
+               parse_mount_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                                 "2 1 0:2 / /my\\040home rw - autofs systemd-1 rw\n"
+                                 "3 2 0:3 / /my\\040home ro,nosuid shared:1 - nfs4 nas:/home rw,vers=4.2\n"
+                                 "4 1 0:4 / /my\\040home/an rw - tmpfs tmpfs rw\n"));
   CHECK((mount.point == "/my home" && mount.type == "nfs4" && mount.source == "nas:/home" &&
          join(mount.options, ",") == "ro,nosuid,vers=4.2"));
 }

@@ -185,8 +185,7 @@ std::string OpenMpi::hostfile_line(const Host& host) const {
 std::string OpenMpi::default_hostfile() const {
   const std::string named = runtime_parameter({"orte_default_hostfile", "prte_default_hostfile"});
   if (named == "none") return "";
-  return named.empty() && !job_.is_in_allocation() ? value_of(job_.launcher.facts, system_hostfile)
-                                                            : named;
+  return named.empty() && !job_.is_in_allocation() ? value_of(job_.launcher.facts, system_hostfile) : named;
 }
 
 int OpenMpi::slots(const Host& host, const Machine* machine) const {

@@ -11,9 +11,9 @@
 #include <list>
 
 #include "checks/registry.hpp"
-#include "trial/host/operations.hpp"
 #include "collect/probe/worker.hpp"
 #include "lib/process/process_table.hpp"
+#include "trial/host/operations.hpp"
 
 namespace cc {
 namespace {

@@ -28,7 +28,8 @@ std::string on_one_line(std::string_view script) {
 
 std::string bootstrap_script(const Delivery& delivery, const Steps* steps) {
   const bool broadcast = steps != nullptr;
-  const std::string place = broadcast ? text("node=${}; task=${}", steps->variables.node, steps->variables.task) : "node=; task=0";
+  const std::string place =
+      broadcast ? text("node=${}; task=${}", steps->variables.node, steps->variables.task) : "node=; task=0";
   const bool keep = delivery.cache || !delivery.installed_path.empty();
   return text(
       "marker={}; size={}; packed={}; piece={}; sum=\"{}\"; name=probe-{}; installed={}; keep={:d}; "

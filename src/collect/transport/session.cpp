@@ -114,7 +114,8 @@ bool Session::awaits_large_packets() const {
 void Session::end(Reach reach, const std::string& reason) {
   login().reach = reach;
   login().reason = reason;
-  if (reach == Reach::no_probe && is_loaders_complaint(reason)) login().problem = LoginProblem::lacks_libraries;
+  if (reach == Reach::no_probe && is_loaders_complaint(reason))
+    login().problem = LoginProblem::lacks_libraries;
   if (!script_runs_) return abandon();
   // The script or probe cleans up after itself when its input ends.
   channel_->close_input();

@@ -1,7 +1,7 @@
 // One step of the scheduler's job carries the probe to many nodes.
 //
-// If the scheduler's daemon on one node is dead, the other tasks start but never get their input. So the tasks announce
-// themselves first, and the step is started again without the nodes that stay silent.
+// If the scheduler's daemon on one node is dead, the other tasks start but never get their input. So the
+// tasks announce themselves first, and the step is started again without the nodes that stay silent.
 #include "collect/transport/transport.hpp"
 
 namespace cc {
@@ -98,7 +98,8 @@ class Step final : public Transport {
   void settle(HostId host, Reach reach, const std::string& reason) {
     login(host).reach = reach;
     login(host).reason = reason;
-    if (reach == Reach::no_probe && is_loaders_complaint(reason)) login(host).problem = LoginProblem::lacks_libraries;
+    if (reach == Reach::no_probe && is_loaders_complaint(reason))
+      login(host).problem = LoginProblem::lacks_libraries;
   }
 
   void settle_pending(Reach reach, const std::string& reason) {
@@ -125,7 +126,7 @@ class Step final : public Transport {
       };
     };
     const Command step = steps_.start(nodes, context_.job.host(hosts.front()).part,
-                                    {"/bin/sh", "-c", bootstrap_script(context_.delivery, &steps_)});
+                                      {"/bin/sh", "-c", bootstrap_script(context_.delivery, &steps_)});
     channel_ =
         std::make_unique<Channel>(context_.loop, step, reader(&Step::read_line), reader(&Step::read_error));
   }

@@ -35,7 +35,8 @@ void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
   if (any_in(trials, [&](const TrialLine& earlier) { return earlier.name == line.name; }))
     line.name += text("-{}", trials.size() + 1);
   trials.push_back(line);
-  run_rounds({"trial", [&](const Cluster& cluster, int) { return trial::next_round_of(cluster, plan, {line}); }});
+  run_rounds(
+      {"trial", [&](const Cluster& cluster, int) { return trial::next_round_of(cluster, plan, {line}); }});
 }
 
 void try_launches(Collection& collection, Snapshot& snapshot, const TrialPlan& plan, const Judges& judges) {

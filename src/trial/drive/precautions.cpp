@@ -45,7 +45,8 @@ void take_precautions(const Cluster& cluster, const TrialLine& line, LaunchArgum
   keep_known_hosts(cluster, launch);
   const CoreGuard guard = core_guard_of(cluster, line);
   if (guard == CoreGuard::scheduler)
-    for (const auto& [name, value] : scheduler_of(cluster.job).steps->to_forbid_cores) launch.variables[name] = value;
+    for (const auto& [name, value] : scheduler_of(cluster.job).steps->to_forbid_cores)
+      launch.variables[name] = value;
   if (guard == CoreGuard::own_ssh || guard == CoreGuard::flat_own_ssh)
     launch.login_guard.first_command = command_against_cores(cluster);
   if (guard == CoreGuard::flat_own_ssh) launch.variables.merge(variables_for_flat_launch(cluster.starter));

@@ -35,7 +35,8 @@ Instructions instructions_for(const Cluster& cluster) {
   return instructions;
 }
 
-Tasks plan_preparation(const Cluster& cluster, const TrialPlan& plan, const std::string& mark, HostIds hosts) {
+Tasks plan_preparation(const Cluster& cluster, const TrialPlan& plan, const std::string& mark,
+                       HostIds hosts) {
   const Strings option = cluster.starter.trial_habits().mark_option;
   PrepareArguments arguments{
       mark, instructions_for(cluster), option.empty() ? "" : text("{} {} ", option.front(), number_of(mark)),
@@ -63,8 +64,7 @@ Task plan_briefing(const Overview& overview, const TrialPlan& plan, const Attemp
                                   job.launch.directory_of(program), overview.cluster.options.named_programs});
   }
   for (const StarterKind& kind : all_starters())
-    if (plan.is_verbatim)
-      add_once(briefing.size_variables, kind.make(job)->trial_habits().size_variable);
+    if (plan.is_verbatim) add_once(briefing.size_variables, kind.make(job)->trial_habits().size_variable);
   return task(brief, overview.hosts, briefing, overview.line.name);
 }
 

@@ -1,9 +1,9 @@
 #include "trial/experiments/investigation.hpp"
 
 #include "checks/trial/conclusions.hpp"
+#include "lib/process/harm.hpp"
 #include "trial/experiments/comparison.hpp"
 #include "trial/plan/suspects.hpp"
-#include "lib/process/harm.hpp"
 
 namespace cc {
 namespace {
@@ -124,13 +124,15 @@ class Investigation {
         for (const auto& [name, value] : way.variables) words.push_back(text("{}={}", name, value));
       suspects.push_back({SuspectKind::way_around, way.key, shell_join(words)});
     }
-    search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(), launches_);
+    search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(),
+                    launches_);
   }
 
   Changes try_changing(std::vector<Suspect> suspects) {
     std::ranges::stable_sort(suspects, {},
                              [&](const Suspect& suspect) { return rank_of(suspect, what_was_said_); });
-    return search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(), launches_);
+    return search_settings(put_on_record(suspects), smallest_failing_launch(), laboratory_.whole_launch(),
+                           launches_);
   }
 
   // Returns those that can be tried.

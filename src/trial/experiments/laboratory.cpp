@@ -10,7 +10,8 @@ void forget_answers_to_experiments(Evidence& evidence) {
   });
 }
 
-Laboratory::Laboratory(Snapshot& snapshot, const Starter& starter, const TrialPlan& the_plan, RunCutShort run_rounds)
+Laboratory::Laboratory(Snapshot& snapshot, const Starter& starter, const TrialPlan& the_plan,
+                       RunCutShort run_rounds)
     : cluster(snapshot, starter),
       plan(the_plan),
       inquiry(snapshot.trial.inquiry),

@@ -3,8 +3,8 @@
 
 #include "checks/trial/results.hpp"
 #include "collect/collect.hpp"
-#include "trial/experiments/search.hpp"
 #include "trial/drive/rounds.hpp"
+#include "trial/experiments/search.hpp"
 #include "trial/plan/trial_line.hpp"
 
 namespace cc {

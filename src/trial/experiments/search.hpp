@@ -32,7 +32,7 @@ class HostSearch {
 
   HostIds good, culprits;
   std::optional<FailingLaunch> smallest_failure;  // among the parts with several hosts
-  bool pass_only_alone = false;            // there are just two hosts, and each runs without the other
+  bool pass_only_alone = false;                   // there are just two hosts, and each runs without the other
   bool failure_recurs = true;
 
  private:

@@ -7,7 +7,8 @@ namespace {
 
 class SettingSearch {
  public:
-  SettingSearch(const FailingLaunch& failing, const Launches& launches) : failing_(failing), launches_(launches) {}
+  SettingSearch(const FailingLaunch& failing, const Launches& launches)
+      : failing_(failing), launches_(launches) {}
 
   // Empty if no changes were found with which the launch passes.
   Changes fewest_changes(const Changes& suspects) {

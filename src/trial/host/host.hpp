@@ -21,8 +21,8 @@
 #include <array>
 #include <set>
 
-#include "lib/waiting/socket_table.hpp"
 #include "checks/trial/experiment_facts.hpp"
+#include "lib/waiting/socket_table.hpp"
 
 namespace cc::trial {
 

@@ -92,7 +92,8 @@ std::vector<TrialProcess> processes_of(const Folder& folder) {
   };
   std::vector<TrialProcess> own;
   for (const ProcessEntry& process : families_of(without(recent, std::not_fn(is_marked)), recent))
-    own.push_back({process.id, process.parent, process.page_faults, command_line_of(process), process.session});
+    own.push_back(
+        {process.id, process.parent, process.page_faults, command_line_of(process), process.session});
   return own;
 }
 

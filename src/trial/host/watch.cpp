@@ -95,8 +95,8 @@ bool has_advanced(const Progress& progress, const std::vector<TrialProcess>& pro
   return ranks_moved || setting_up || sockets_moved || !was_reading;
 }
 
-void note_signs_of_life(const std::string& file, const std::vector<TrialProcess>& processes, bool all_is_quiet,
-                Progress& progress) {
+void note_signs_of_life(const std::string& file, const std::vector<TrialProcess>& processes,
+                        bool all_is_quiet, Progress& progress) {
   const std::int64_t now = std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
   SignsOfLife life = load_signs(file, now);
   const bool had_read_sockets = life.reads_sockets && !life.sockets.empty();

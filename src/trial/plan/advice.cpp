@@ -74,7 +74,8 @@ std::string Adviser::on_container(const ContainerCall& call) {
 }
 
 std::string Adviser::on_program(const Program& program, const Strings& named_programs) {
-  if (has_runscript(program.command)) return " To have the program checked, write apptainer exec IMAGE PROGRAM.";
+  if (has_runscript(program.command))
+    return " To have the program checked, write apptainer exec IMAGE PROGRAM.";
   return find_named_program(program.command, named_programs) ? "" : to_name_program(program.arguments);
 }
 

@@ -40,10 +40,12 @@ class Planner {
   void vet_launcher() {
     const bool is_unknown = line_.standing == LauncherStanding::unknown;
     if (is_unknown) {
-      screening_.leave_unseen(text("{} is not a launcher that clustercheck knows, so any hosts or options "
-                                   "that it adds were not checked.",
-                                   launch_.launcher_word()));
-      plan_.advice = adviser_.to_name_program({launch_.argv.begin() + launch_.launcher_at + 1, launch_.argv.end()});
+      screening_.leave_unseen(
+          text("{} is not a launcher that clustercheck knows, so any hosts or options "
+               "that it adds were not checked.",
+               launch_.launcher_word()));
+      plan_.advice =
+          adviser_.to_name_program({launch_.argv.begin() + launch_.launcher_at + 1, launch_.argv.end()});
     }
     if (!job_.launcher.failure.empty())
       ban("the launcher cannot run");
@@ -57,7 +59,8 @@ class Planner {
     for (auto part = line_.parts.begin(); part != line_.parts.end(); ++part) {
       if (part->option != nullptr) vet_option(*part);
       if (part->kind == Kind::unknown_option) vet_unknown_option(part);
-      plan_.parts.push_back({part->kind, words_for(*part), part->key, part->first, part->count, part->effect});
+      plan_.parts.push_back(
+          {part->kind, words_for(*part), part->key, part->first, part->count, part->effect});
     }
     append(doubts_, line_.ambiguities);
     const auto is_quoted = [](const PlannedPart& part) {
@@ -149,7 +152,8 @@ class Planner {
     plan_.launcher = kept.words;
     plan_.launcher.insert(plan_.launcher.end(), first_unknown, launcher + 1);
     plan_.starts_by_consent |= kept.need_consent || first_unknown != launcher;
-    if (plan_.starts_by_consent && !has_consent()) doubt("only --program allows what stands before the launcher");
+    if (plan_.starts_by_consent && !has_consent())
+      doubt("only --program allows what stands before the launcher");
   }
 
   bool has_consent() const { return !consent_.programs.empty(); }
@@ -189,7 +193,8 @@ class Planner {
     if (circumstances_.leaves_out_hosts) ban("-x leaves out hosts that the launch would use");
     if (circumstances_.has_hostfile_on_stream) ban("the hostfile can be read only once");
     for (const Scheduler& scheduler : all_schedulers())
-      if (scheduler.steps != nullptr && !scheduler.steps->obstacle().empty()) ban(scheduler.steps->obstacle());
+      if (scheduler.steps != nullptr && !scheduler.steps->obstacle().empty())
+        ban(scheduler.steps->obstacle());
     if (would_submit()) ban(would_submit_a_job);
     if (const std::string reason = starter_->trial_obstacle(); !reason.empty()) ban(reason);
     if (!job_.has_launch_line()) name_launcher();
@@ -198,7 +203,8 @@ class Planner {
 
   bool would_submit() const {
     const Scheduler& own = scheduler_of(job_);
-    if (job_.is_in_allocation()) return own.steps != nullptr && own.own_job().empty() && !starter_->uses_ssh();
+    if (job_.is_in_allocation())
+      return own.steps != nullptr && own.own_job().empty() && !starter_->uses_ssh();
     const std::string shell = base_name(starter_->remote_shell().command.front());
     return any_in(all_schedulers(), [&](const Scheduler& scheduler) {
       return shell == scheduler.remote_shell || has(scheduler.submit_commands, shell);
@@ -208,7 +214,8 @@ class Planner {
   // By its name, as the user would type it: Open MPI 4 behaves otherwise when it is given a full path.
   void name_launcher() {
     const Launcher& launcher = job_.launcher;
-    const std::string program = launcher.kind == launcher.library ? launcher.path.plain() : starter_->habits.command;
+    const std::string program =
+        launcher.kind == launcher.library ? launcher.path.plain() : starter_->habits.command;
     if (program.empty() || launcher.kind == "none") ban("no known launcher was found on the PATH");
     plan_.launcher = {base_name(program)};
   }

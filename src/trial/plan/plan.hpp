@@ -4,9 +4,9 @@
 // src/trial/host/vetting.cpp.
 #pragma once
 
-#include "trial/record/record.hpp"
 #include "clustercheck/starter.hpp"
 #include "launchers/line/launch_line.hpp"
+#include "trial/record/record.hpp"
 
 namespace cc {
 
@@ -36,8 +36,8 @@ struct PlannedPart {
 
 // How the launcher's ssh is kept from becoming a master connection.
 struct SshGuard {
-  Variables variables = {};    // an empty value removes one
-  Strings replaced_keys = {};  // of the line's options that those variables replace
+  Variables variables = {};                         // an empty value removes one
+  Strings replaced_keys = {};                       // of the line's options that those variables replace
   bool is_flattened = false, uses_own_ssh = false;  // as in TrialLine
 };
 

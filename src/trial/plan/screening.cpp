@@ -43,7 +43,8 @@ bool Screening::admit_parameter(const std::string& name, const std::string& valu
 }
 
 bool Screening::admit_variable(const std::string& name, const std::string& value) {
-  if (leads_to_parameter_files(parameter_in(name))) file_parameters_.push_back(parameter_in(name) + "=" + value);
+  if (leads_to_parameter_files(parameter_in(name)))
+    file_parameters_.push_back(parameter_in(name) + "=" + value);
   return admit(name, harm_of_variable(name, value));
 }
 
@@ -111,7 +112,8 @@ void Screening::screen_environment() {
 void Screening::screen_wrappers_of_program(const Strings& command) {
   const Invocation invocation = look_through_wrappers(command);
   for (const WrapperStep& step : invocation.steps)
-    if (step.use == WrapperUse::unknown) leave_untried("The wrapper " + step.words.front(), is_not_known_harmless);
+    if (step.use == WrapperUse::unknown)
+      leave_untried("The wrapper " + step.words.front(), is_not_known_harmless);
   for (const char* name : {"LD_PRELOAD", "LD_AUDIT"})
     admit_variable(name, value_of(invocation.environment.set, name));
 }

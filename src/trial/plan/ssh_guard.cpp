@@ -73,7 +73,8 @@ std::optional<Strings> options_against_masters(const LaunchShell& shell) {
 void flatten(const Starter& starter, SshGuard& guard) {
   guard.is_flattened = true;
   const Settings settings = starter.remedy(Remedy::flat_launch);
-  for (const Setting& setting : settings) guard.variables.insert(setting.variables.begin(), setting.variables.end());
+  for (const Setting& setting : settings)
+    guard.variables.insert(setting.variables.begin(), setting.variables.end());
   guard.replaced_keys.push_back(settings.at(0).key);
 }
 
@@ -110,7 +111,8 @@ std::optional<SshGuard> guard_against_ssh_masters(const Job& job, const Starter&
     hand_over_options(*options, starter, guard);
     return guard;
   }
-  const bool own_ssh_is_enough = shell.finds_ssh_on_path() && !shell.asks_for_master_itself() && !shell.has_tree();
+  const bool own_ssh_is_enough =
+      shell.finds_ssh_on_path() && !shell.asks_for_master_itself() && !shell.has_tree();
   if (!own_ssh_is_enough) return std::nullopt;
   return guard;
 }

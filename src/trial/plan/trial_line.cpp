@@ -1,6 +1,5 @@
 #include "trial/plan/trial_line.hpp"
 
-
 namespace cc {
 namespace {
 
@@ -16,7 +15,8 @@ class LineWriter {
     line.argv = plan.launcher;
     line.variables = habits_.variables;
     line.variables["SSH_ASKPASS_REQUIRE"] = "never";
-    if (const Steps* steps = scheduler_of(job).steps) line.variables.insert(steps->to_overlap.begin(), steps->to_overlap.end());
+    if (const Steps* steps = scheduler_of(job).steps)
+      line.variables.insert(steps->to_overlap.begin(), steps->to_overlap.end());
     for (const auto& [name, value] : plan.ssh_guard.variables) line.variables[name] = value;
   }
 
@@ -92,7 +92,8 @@ class LineWriter {
   }
 
   // A scheduler prefers idle nodes for a step, and the probes keep busy just those that the real step would
-  // get. So the trial names them. But if the nodes differ and the step asks for resources, the scheduler chooses.
+  // get. So the trial names them. But if the nodes differ and the step asks for resources, the scheduler
+  // chooses.
   Strings words_that_pin_hosts() const {
     const int hosts_to_choose_from = plan_.circumstances.hosts_to_choose_from;
     if (habits_.hosts_option.empty() || hosts_to_choose_from == 0) return {};
