@@ -17,42 +17,21 @@ namespace {
 
 // The node reads no configuration of its own, since that could make it write reports too.
 struct RelayRequest {
-  Strings arguments;
+  Options options;
+  std::int64_t timeout_ms = 0, deadline_ms = 0;
   Variables expected;     // the site's rules, by which the checks know what to gather
   Variables site_checks;  // by name, in base64
   Strings unrunnable_site_checks;
-  CC_FIELDS(arguments, expected, site_checks, unrunnable_site_checks)
+  CC_FIELDS(options, timeout_ms, deadline_ms, expected, site_checks, unrunnable_site_checks)
 };
 
-Strings arguments_for_gathering(const Options& options) {
-  Strings words{"--hung", "--job", options.job, "--only", join(selected_checks(options), ",")};
-  const auto add = [&](const char* name, const Strings& values) {
-    for (const auto& value : values)
-      if (!value.empty() && value != "0") append(words, {name, value});
-  };
-  add("--pid", {std::to_string(options.pid)});
-  add("--timeout", {text("{}", options.timeout)});
-  add("--deadline", {text("{}", options.deadline)});
-  add("--fanout", {std::to_string(options.fanout)});
-  add("--mpi", {options.mpi});
-  add("--mesh", {options.mesh});
-  add("--transport", {options.transport});
-  add("--ssh", {options.ssh});
-  add("--probe", {options.probe});
-  add("--user", {options.user});
-  add("--exclude", options.excluded);
-  add("--needs", options.needs);
-  add("--writes", options.writes);
-  for (const auto& [name, is_given] : {std::pair{"--stacks", options.stacks},
-                                       {"--no-cache", options.no_cache},
-                                       {"--keep-kex", options.keep_kex}})
-    if (is_given) words.emplace_back(name);
-  return words;
-}
-
 RelayRequest request_for(const Options& options, const Criteria& criteria) {
-  RelayRequest request{
-      arguments_for_gathering(options), criteria.config.expected, {}, criteria.site_checks.not_executable};
+  RelayRequest request{.options = options,
+                       .timeout_ms = options.login_limit().count(),
+                       .deadline_ms = static_cast<std::int64_t>(options.deadline * 1000),
+                       .expected = criteria.config.expected,
+                       .site_checks = {},
+                       .unrunnable_site_checks = criteria.site_checks.not_executable};
   for (const ClassRule& rule : criteria.config.classes)
     request.expected.insert(rule.expected.begin(), rule.expected.end());
   for (const SiteCheck& check : criteria.site_checks.runnable)
@@ -130,7 +109,9 @@ Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began)
 
 int gather_for_login_node() {
   const auto request = decode<RelayRequest>(Value::parse(read_input("-", 1U << 30U)));
-  Options options = parse_options(request.arguments);
+  Options options = request.options;
+  options.timeout = static_cast<double>(request.timeout_ms) / 1000;
+  options.deadline = static_cast<double>(request.deadline_ms) / 1000;
   options.save = "-";
   Config config;
   config.expected = request.expected;

@@ -55,6 +55,10 @@ struct Options {
   bool version = false;
   std::string message;  // for --help: print it and stop
 
+  // Under --hung --job, these go to the job's first node, which only gathers.
+  CC_FIELDS(hung, job, pid, stacks, only, skip, mpi, mesh, transport, ssh, ssh_words, probe, user, excluded,
+            needs, writes, fanout, no_cache, keep_kex)
+
   Millis login_limit() const { return Millis(static_cast<int>(timeout * 1000)); }
 };
 
