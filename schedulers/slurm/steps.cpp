@@ -30,7 +30,7 @@ class SrunSteps final : public Steps {
 
   Command start(const Strings& nodes, int part, const Strings& task) const override {
     const std::string count = std::to_string(nodes.size());
-    Command srun{.argv = {command}, .detached = true, .stop_signal = SIGTERM};
+    Command srun{.argv = {"srun"}, .detached = true, .stop_signal = SIGTERM};
     if (part > 0) srun.argv.push_back(text("--het-group={}", part));
     append(srun.argv, {own_step_name, "--overlap", "--nodes=" + count, "--ntasks=" + count,
                        "--nodelist=" + fold_hosts(nodes, Folding::trailing_only)});

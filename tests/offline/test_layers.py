@@ -58,7 +58,7 @@ def test_the_page_lists_the_passes_in_their_order():
     source = (PROJECT / "src/verdict/passes.cpp").read_text().split("passes{")[1].split("};")[0]
     section = (PROJECT / "docs/architecture.md").read_text().split("\n## The verdict\n")[1].split("\n## ")[0]
     passes = re.findall(r"^ +// .*\n +(\w+),$", source, re.MULTILINE)
-    assert len(passes) == source.count(",\n") and passes == re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
+    assert len(passes) == source.count(",\n") and passes == re.findall(r"`(\w+)`", section.split("\n\n")[1])
 
 
 def files_with(pattern):

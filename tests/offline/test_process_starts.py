@@ -4,7 +4,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 SOURCES = {str(path.relative_to(PROJECT)): path.read_text()
-           for folder in ("lib", "src", "checks", "launchers", "schedulers", "include") for path in (PROJECT / folder).rglob("*.?pp")}
+           for folder in ("lib", "src", "checks", "launchers", "schedulers", "include")
+           for path in (PROJECT / folder).rglob("*.?pp")}
 
 
 def files_with(pattern):
@@ -19,4 +20,4 @@ def test_nothing_else_goes_round_may_run():
 def test_every_file_that_makes_a_command_is_listed():
     section = (PROJECT / "docs/safety.md").read_text().split("## Where a process is started")[1].split("\n## ")[0]
     listed = set(re.findall(r"`([\w/]+\.cpp)`", section)) - {"lib/process/permission.cpp"}
-    assert files_with(r"\.role = Role::|\b(run|process)\(\s*\{\{|\bCommand command\{(\{|\.argv)") == listed
+    assert files_with(r"\.role = Role::|\b(run|process)\(\s*\{\{|\bCommand (command|srun)\{(\{|\.argv)") == listed
