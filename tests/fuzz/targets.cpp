@@ -12,7 +12,7 @@
 #include "lib/base/host_range.hpp"
 #include "lib/process/invocation.hpp"
 #include "lib/program/loader_setup.hpp"
-#include "paths/facts.hpp"
+#include "lib/base/mounts.hpp"
 #include "redact/redaction.hpp"
 #include "schedulers/slurm/slurm.hpp"
 #include "trial/host/host.hpp"
@@ -124,7 +124,7 @@ void site(std::string_view input) {
   schedulers::slurm::parse_nodes("NodeName=" + std::string(input), {});
   checks::image::parse_modulefile("/m/a/1", "#%Module\n" + std::string(input));
   checks::image::parse_modulefile("/m/a/1.lua", input);
-  checks::paths::mount_of("/home", input);
+  mount_of("/home", parse_mount_table(input));
   for (const Form form : {Form::plain, Form::version, Form::options, Form::amount}) {
     const Trait trait{.name = "x", .label = "x", .form = form};
     Column column;

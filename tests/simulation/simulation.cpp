@@ -8,6 +8,7 @@
 #include "launchers/detect.hpp"
 #include "lib/base/digest.hpp"
 #include "limits/facts.hpp"
+#include "image/facts.hpp"
 #include "mpi/facts.hpp"
 #include "paths/facts.hpp"
 #include "ssh/facts.hpp"
@@ -52,8 +53,8 @@ const std::map<std::string, Value>& common_facts() {
       {tcp::open_listeners.name, encode(tcp::Ports{1024, 40000})},
       {mpi::inspect_binary.name,
        encode(Binary{Presence::runnable, "/usr/bin/orted", "same", "", {"libc.so.6"}, {}, {"4.1.4"}})},
-      {mpi::read_installation.name,
-       encode(mpi::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
+      {image::read_installation.name,
+       encode(image::Installation{"Open MPI 4.1.4", "/usr/bin/orterun", {"orted same"}})},
       {paths::examine_directory.name, encode(paths::Directory{true, true, true, false, 1 << 30})},
       {limits::read_limits.name, encode(limits::Limits{65536, {}, {}, 8 << 20})},
       {checks::system::read_image.name, encode(checks::system::Image{"Simulated OS", "2.36", true})},
