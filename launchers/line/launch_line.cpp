@@ -108,8 +108,9 @@ class LineParser {
     launch_.sends_program |= part.option->meaning == Meaning::sends_program;
     const std::optional<OutputFile> file = output_of(part);
     if (!file) return;
+    const std::vector<Program>& programs = part.is_outside_app_file ? outer_programs_ : launch_.programs;
     const bool has_own_directory =
-        part.program < launch_.programs.size() && !launch_.programs[part.program].directory.empty();
+        part.program < programs.size() && !programs[part.program].directory.empty();
     const bool is_unplaced =
         contains(dir_name(file->path), "%") || (has_own_directory && !file->path.starts_with("/"));
     part.output = is_unplaced ? LinePart::Output::unknown_place : LinePart::Output::known_place;
@@ -206,7 +207,11 @@ class LineParser {
   // As in "apptainer exec --env TOKEN=x", where no fix may take the assignment from its option.
   void hide_assignments_of_enclosure(const Cursor& cursor, std::size_t words_behind_wrappers) {
     const Program& program = launch_.programs.back();
-    const bool is_enclosed = line_.enclosures.back().exists();
+    const auto call = read_container_call(look_through_wrappers(program.command).command);
+    const Enclosure& enclosure = line_.enclosures.back();
+    // Behind an unusual form of the runtime's words, it is less certain where the program's own begin.
+    const bool is_enclosed =
+        enclosure.exists() && (enclosure.by_consent || (call && call->objection.empty()));
     if (!is_enclosed && !is_container_runtime(program.path)) return;
     const std::size_t end = cursor.end - (is_enclosed ? program.arguments.size() : 0);
     for (std::size_t at = cursor.end - words_behind_wrappers; at < end; ++at) {
@@ -231,6 +236,8 @@ class LineParser {
   void read_app_file() {
     line_.app_file = std::exchange(interpreter_.app_file, "");
     const Strings words = split(join(lines_of(line_.app_file), " : "));
+    for (LinePart& part : line_.parts) part.is_outside_app_file = true;
+    outer_programs_ = launch_.programs;
     forget_programs();
     read_programs(words, 0);
     if (!interpreter_.app_file.empty())
@@ -352,6 +359,7 @@ class LineParser {
   const LaunchContext& context_;
   const Grammar& grammar_;
   OptionTable options_;
+  std::vector<Program> outer_programs_;  // those that an app file has replaced
   LaunchLine line_;
   Launch& launch_ = line_.launch;
   Interpreter interpreter_;

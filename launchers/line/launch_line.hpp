@@ -45,6 +45,7 @@ struct LinePart {
   std::string key = {};      // as in OptionSpan; empty if no fix replaces it
   int first = 0, count = 0;  // of an option that stands in the launch line itself
   PartEffect effect = PartEffect::hosts_or_ranks;
+  bool is_outside_app_file = false;  // the line has an app file, whose programs take the place of its own
 
   // Of an option.
   std::string name = {};  // in full, and without dashes

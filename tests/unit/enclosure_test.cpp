@@ -89,6 +89,12 @@ TEST_CASE("enclosure: --program divides a command at the program, or at its inte
   CHECK(parts("./bind.sh ./app", "./other") == "|");
 }
 
+TEST_CASE("enclosure: behind an unusual container, the program's assignments are hidden too") {
+  Launch launch = line_naming("mpirun apptainer exec --writable a.sif ./app dsn=hunter2", {}).launch;
+  hide_confidential_values(launch);
+  CHECK(launch.argv.back() == "dsn=HIDDEN");
+}
+
 TEST_CASE("scripts: those of R and Julia are found only where the options leave no doubt") {
   CHECK(script_named_by("Rscript --vanilla --default-packages=a job.R in") == "job.R");
   CHECK(script_named_by("Rscript -e 1 in").empty());

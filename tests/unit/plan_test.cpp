@@ -59,6 +59,10 @@ TEST_CASE("plan: the words to run, and what stays unseen") {
       {{"mpirun -n 2 ./app in"}, "mpirun -n 2 @ 0"},
       {{"mpirun -n 1 ./a : -n 3 ./b x"}, "mpirun -n 1 @ 0 : -n 3 @ 1"},
       {{"mpirun --app file"}, "mpirun -n 1 @ 0"},
+      {{"mpirun -wdir sub --output-filename out --app file"},
+       "mpirun -wdir sub -n 1 @ 0",
+       "place is not known"},
+      {{"mpirun --app file env LD_AUDIT=./spy.so ./other"}, "mpirun @ 0 -n 1 @ 0", "LD_AUDIT was not tried"},
       {{"mpirun --mca btl self,tcp -x OMP_NUM_THREADS=2 ./app"},
        "mpirun --mca btl self,tcp -x OMP_NUM_THREADS=2 @ 0"},
       {{"mpirun --tag-output --output-filename out ./app"}, "mpirun @ 0"},
@@ -104,6 +108,7 @@ TEST_CASE("plan: what stands in a trial's way, and whether that leaves the launc
   const std::vector<Row> rows{
       {{"mpirun --new ./app"}, "unknown option --new", true},
       {{"mpirun --new 3 ./bind.sh ./app"}, "unknown option --new", true},
+      {{"mpirun --new other --app file", "openmpi4", to_run_up_to_app}, "unknown option --new", true},
       {{"mpirun --new ./other", "openmpi4", to_run_up_to_app}, "unknown option --new", true},
       {{.line = "myrun -n 2 ./app", .standing = LauncherStanding::unknown}, "only a known launcher", true},
       {{.line = "mpirun ./app", .circumstances = {.starts_other_launcher = true}}, "that --mpi names", true},

@@ -59,6 +59,8 @@ class Planner {
     for (auto part = line_.parts.begin(); part != line_.parts.end(); ++part) {
       if (part->option != nullptr) vet_option(*part);
       if (part->kind == Kind::unknown_option) vet_unknown_option(part);
+      if (part->kind == Kind::command && part->is_outside_app_file)
+        screening_.screen_wrappers_of_program(part->words);
       plan_.parts.push_back(
           {part->kind, words_for(*part), part->key, part->first, part->count, part->effect});
     }
@@ -99,7 +101,8 @@ class Planner {
     const auto end = std::ranges::find(option, line_.parts.end(), Kind::colon, &LinePart::kind);
     const LinePart& last = *std::prev(end);
     const bool ends_in_program = last.kind == Kind::command || last.kind == Kind::unknown_words;
-    if (ends_in_program && find_named_program(last.words, consent_.programs)) return;
+    if (ends_in_program && !option->is_outside_app_file && find_named_program(last.words, consent_.programs))
+      return;
     const std::string name = option->written_name();
     if (option->hides_program)
       doubt(text("after the unknown option {}, it is not certain which word is the program", name));
