@@ -79,5 +79,5 @@ def test_only_the_plan_and_the_last_guards_ask_what_is_harmless():
 
 
 def test_the_contract_has_no_type_of_the_trial():
-    assert not {file for file in files_with(r"struct (TrialLine|TrialResult|Inquiry|ImageTrial) \{") if "trial/record" not in file}
-    assert files_with(r"struct TrialLine \{") == {"src/trial/record/record.hpp"}
+    homes = {str(Path(file).parent) for file in files_with(r"struct (TrialLine|TrialResult|Inquiry|ImageTrial) \{")}
+    assert homes == {"src/trial/record"}

@@ -67,7 +67,8 @@ def test_package_has_the_notices_of_what_is_linked(dist, tmp_path):
 @pytest.mark.needs("glibc217")
 def test_helper_starts_on_glibc_2_17(tmp_path):
     libraries, report = next(Path(launchers.PACKAGES, "glibc217").glob("*/sysroot/lib64")), tmp_path / "report"
-    with subprocess.Popen([libraries / "ld-2.17.so", "--library-path", libraries, PROGRAM.parent / "src/trial/sealed-trial-helper",
+    with subprocess.Popen([libraries / "ld-2.17.so", "--library-path", libraries,
+                           PROGRAM.parent / "src/trial/sealed-trial-helper",
                            report, tmp_path / "neighbours", tmp_path / "release", "0", "libm.so.6"], env={}) as helper:
         try:
             wait_until(lambda: report.exists() and "undefined symbol: MPI_Init" in report.read_text(),
