@@ -1,6 +1,7 @@
 #include "cli/mistakes.hpp"
 
 #include "cli/run.hpp"
+#include "clustercheck/starter.hpp"
 #include "launchers/line/launch_line.hpp"
 
 namespace cc {
@@ -115,7 +116,10 @@ void hand_hostfile_to_launcher(Line& line) {
   const auto launcher = std::find_if(line.launch.begin(), line.launch.end(),
                                      [](const auto& word) { return !launcher_name_of(word).empty(); });
   if (launcher == line.launch.end()) return;
-  const char* option = launcher_name_of(*launcher) == "srun" ? "--nodefile" : "-machinefile";
+  std::string option = "-machinefile";
+  for (const StarterKind& kind : all_starters())
+    if (kind.recognise == nullptr && has(kind.commands, launcher_name_of(*launcher)))
+      option = kind.make(Job{})->habits.hostfile_option;
   line.launch.insert(launcher + 1, {option, options->hostfile});
 }
 

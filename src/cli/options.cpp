@@ -141,7 +141,7 @@ void declare(CLI::App& app, Options& options) {
   choice("--format", options.format, "F", names_of<Format>(), "Report on stdout");
   value("--report", options.reports, "F=FILE", "A further report from the same run; repeatable");
   flag("-q,--quiet", options.quiet, "Only the findings that fail the run");
-  flag("-v,--verbose", options.verbose, "Notes and waived findings too");
+  flag("-v,--verbose", options.verbose, "Notes, waived findings and all checks too");
   single("--save", options.save, "FILE", "Save a snapshot");
   flag("--redact", options.redact, "Replace names, addresses and keys in snapshot and reports");
   single("--write-hostfile", options.write_hostfile, "FILE", "Write the hosts that passed");
