@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clustercheck/check.hpp"
+#include "trial/record/record.hpp"
 
 namespace cc::checks::trial {
 

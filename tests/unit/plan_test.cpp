@@ -6,7 +6,7 @@ using namespace cc;
 
 namespace {
 
-struct Request {
+struct PlanRequest {
   const char* line;
   const char* launcher = "openmpi4";
   Consent consent = {};
@@ -21,7 +21,7 @@ struct Planned {
   std::string words;  // with @ for the stand-in
 };
 
-Planned planned(const Request& request) {
+Planned planned(const PlanRequest& request) {
   Variables variables = request.variables;
   variables["PATH"] = "/usr/bin:/bin";
   const ChangedEnvironment environment({.cleared = true, .unset = {}, .set = variables, .directory = ""});
@@ -51,7 +51,7 @@ const Variables in_slurm_job{{"SLURM_JOB_ID", "7"}};
 
 TEST_CASE("plan: the words to run, and what stays unseen") {
   struct Row {
-    Request request;
+    PlanRequest request;
     const char* words;
     const char* unseen = "";  // a part of the one sentence
   };
@@ -101,7 +101,7 @@ TEST_CASE("plan: the words to run, and what stays unseen") {
 
 TEST_CASE("plan: what stands in a trial's way, and whether that leaves the launch in doubt") {
   struct Row {
-    Request request;
+    PlanRequest request;
     const char* reason;  // a part of it
     bool is_doubt;
   };

@@ -98,11 +98,12 @@ class Planner {
   }
 
   void vet_unknown_option(std::vector<LinePart>::const_iterator option) {
-    const auto end = std::ranges::find(option, line_.parts.end(), Kind::colon, &LinePart::kind);
+    const auto end = std::find_if(option, line_.parts.end(), [&](const LinePart& part) {
+      return part.kind == Kind::colon || part.is_outside_app_file != option->is_outside_app_file;
+    });
     const LinePart& last = *std::prev(end);
     const bool ends_in_program = last.kind == Kind::command || last.kind == Kind::unknown_words;
-    if (ends_in_program && !option->is_outside_app_file && find_named_program(last.words, consent_.programs))
-      return;
+    if (ends_in_program && find_named_program(last.words, consent_.programs)) return;
     const std::string name = option->written_name();
     if (option->hides_program)
       doubt(text("after the unknown option {}, it is not certain which word is the program", name));
