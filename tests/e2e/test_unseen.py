@@ -47,7 +47,7 @@ def test_healthy_launch_has_nothing_unseen(pair, options):
                  "BASH_ENV": "/dev/null"}
     for program in (APP, "hostname", f"taskset -c 0 {APP}"):
         result = pair.run("--", "nice", *line_with(pair, options, program).split())
-        assert result.status == 0 and "\nNo problems on 2 hosts" in result.out and "Unseen" not in result.out, result
+        assert result.status == 0 and result.out.startswith("No problems on 2 hosts") and "Unseen" not in result.out, result
     assert pair.check("hosts").report["unseen"] == []
 
 
