@@ -55,7 +55,7 @@ struct Dispute {
 };
 
 // Names with the same fault and culprits, which make one finding.
-struct Fault {
+struct NameFault {
   Answer answer;
   Severity severity;
   bool blames_owners;              // rather than the hosts that get the bad answer
@@ -67,7 +67,7 @@ struct Fault {
 };
 
 // The hosts that get the bad answer. If the first owner alone fails on its name, these are all the owners.
-HostIds resolvers_of(const Fault& fault) {
+HostIds resolvers_of(const NameFault& fault) {
   const Witness& first = fault.witnesses.front();
   const bool is_alone = fault.witnesses.size() == 1 && first.speaks_for == nullptr;
   if (fault.blames_owners && is_alone && first.host == fault.owners.front()) return fault.owners;
@@ -84,7 +84,7 @@ std::pair<const char*, const char*> code_and_wording(Answer answer) {
   return {"dns.wrong-address", "resolves to the wrong address"};
 }
 
-std::string fix_for(const Fault& fault, const std::string& where) {
+std::string fix_for(const NameFault& fault, const std::string& where) {
   const bool is_missing = fault.answer == Answer::missing;
   const bool in_dns = !is_missing && !fault.witnesses.front().lookup->from_file;
   return text("{}on {}, as root, {} in /etc/hosts: {} {}{}", in_dns ? "correct the DNS record, or " : "",
@@ -94,7 +94,7 @@ std::string fix_for(const Fault& fault, const std::string& where) {
               fault.names.size() > 1 ? " (and likewise for the others)" : "");
 }
 
-std::vector<Repair> repairs_for(const Fault& fault, const HostIds& resolvers) {
+std::vector<Repair> repairs_for(const NameFault& fault, const HostIds& resolvers) {
   std::vector<Repair> repairs;
   for (const auto& [name, address] : fault.addresses)
     if (is_address(address))
@@ -103,7 +103,7 @@ std::vector<Repair> repairs_for(const Fault& fault, const HostIds& resolvers) {
   return repairs;
 }
 
-void link_to_other_findings(const Fault& fault, const HostIds& resolvers, Finding& finding) {
+void link_to_other_findings(const NameFault& fault, const HostIds& resolvers, Finding& finding) {
   finding.links.follows = {fault.answer == Answer::missing ? Cause::slow_resolver : Cause::duplicate_name};
   finding.links.explains = {Cause::name_lookup};
   if (!has(resolvers, head_id)) return;
@@ -307,7 +307,7 @@ class NameJudge {
                                   : severity_of(dispute.name, dispute.owner, dispute.answer, dispute.failing);
     const Culprits culprits = culprits_of(dispute);
     const std::string address = true_address(dispute.owner, dispute.majority);
-    Fault& fault = faults_[{dispute.answer, severity, culprits}];
+    NameFault& fault = faults_[{dispute.answer, severity, culprits}];
     if (fault.names.empty()) fault = {dispute.answer, severity, culprits.empty(), dispute.failing, address};
     if (fault.evidence.size() < 3 && dispute.answer != Answer::missing)
       fault.evidence.push_back(explain(dispute.failing.front(), dispute.owner, dispute.majority));
@@ -351,7 +351,7 @@ class NameJudge {
   }
 
   // If the launch fails on the head's name, the nodes can be told to call back by its address instead.
-  Settings callback_settings(const Fault& fault) const {
+  Settings callback_settings(const NameFault& fault) const {
     if (fault.severity != Severity::error || fault.owners != HostIds{head_id} ||
         !cluster_.is_reached(head_id))
       return {};
@@ -360,7 +360,7 @@ class NameJudge {
     return good == nullptr ? Settings{} : cluster_.starter.callback_remedy(*good);
   }
 
-  void spare_hosts(const Fault& fault, const HostIds& resolvers, Finding& finding) const {
+  void spare_hosts(const NameFault& fault, const HostIds& resolvers, Finding& finding) const {
     if (has(resolvers, head_id)) finding.spared.hosts = {head_id};
     // The head would start the ranks of these names on the wrong machine, whichever hosts are dropped.
     const bool misled = fault.severity == Severity::error && resolvers == HostIds{head_id} &&
@@ -369,7 +369,7 @@ class NameJudge {
     finding.spared.all = misled || (fault.blames_owners && fault.owners == HostIds{head_id});
   }
 
-  Finding describe(const Fault& fault, const HostIds& culprits, const std::string& where) const {
+  Finding describe(const NameFault& fault, const HostIds& culprits, const std::string& where) const {
     const auto [code, wording] = code_and_wording(fault.answer);
     const std::string names = fold_briefly(fault.names);
     Finding finding{code, fault.severity, culprits, text("the name {} {} on {}", names, wording, where)};
@@ -382,7 +382,7 @@ class NameJudge {
     return finding;
   }
 
-  void report(Fault& fault, Findings& findings) const {
+  void report(NameFault& fault, Findings& findings) const {
     sort_unique(fault.owners);
     const HostIds resolvers = resolvers_of(fault);
     const HostIds& culprits = fault.blames_owners ? fault.owners : resolvers;
@@ -400,7 +400,7 @@ class NameJudge {
   const Cluster& cluster_;
   std::vector<HostIds> groups_;
   std::map<std::string, HostId> owners_;
-  std::map<std::tuple<Answer, Severity, Culprits>, Fault> faults_;
+  std::map<std::tuple<Answer, Severity, Culprits>, NameFault> faults_;
   std::map<HostId, Strings> to_explain_;
   std::map<HostId, std::string> wrong_ipv6_;  // an example for each host that resolves so
   HostIds slow_;

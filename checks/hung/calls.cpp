@@ -52,30 +52,29 @@ std::vector<Alike> groups_by_usualness(const std::map<std::string, Alike>& by_ca
   return groups;
 }
 
-std::string sentence_about_call(const Survey& survey, const Alike& group) {
+std::string sentence_about_call(const JobView& view, const Alike& group) {
   Stack shared = *group.front()->stack;
   if (any_in(group, [&](const Seen* seen) { return seen->stack->function != shared.function; }))
     shared.function = "";
-  return sentence_about(survey, group, predicate_of_stack(shared));
+  return sentence_about(view, group, predicate_of_stack(shared));
 }
 
 }  // namespace
 
-bool all_ranks_await_others(const Survey& survey) {
-  return survey.ranks > 0 && !survey.shows_progress() && all_in(survey.members, [](const Seen& seen) {
+bool all_ranks_await_others(const JobView& view) {
+  return view.ranks > 0 && !view.shows_progress() && all_in(view.members, [](const Seen& seen) {
            return !seen.is_rank() ||
                   (seen.stack != nullptr && seen.stack->is_still && awaits_other_ranks(seen.stack->call));
          });
 }
 
-void judge_calls(const Survey& survey, Findings& findings) {
+void judge_calls(const JobView& view, Findings& findings) {
   const auto has_fault = [](const Seen& seen) { return seen.fault() != nullptr; };
   // Further ranks were spawned, and others of those may be on hosts that the line does not show.
-  if (survey.ranks != survey.expected_ranks() || !all_ranks_await_others(survey) ||
-      any_in(survey.members, has_fault))
+  if (view.ranks != view.expected_ranks() || !all_ranks_await_others(view) || any_in(view.members, has_fault))
     return;
   std::map<std::string, Alike> by_call;
-  for (const Seen& seen : survey.members)
+  for (const Seen& seen : view.members)
     if (seen.is_rank()) by_call[seen.stack->call].push_back(&seen);
   const std::string& any_call = by_call.begin()->first;
   const bool calls_differ = by_call.size() > 1 || is_point_to_point(any_call);
@@ -83,7 +82,7 @@ void judge_calls(const Survey& survey, Findings& findings) {
 
   const std::vector<Alike> groups = groups_by_usualness(by_call);
   Finding& finding =
-      findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(survey, groups.front()));
+      findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(view, groups.front()));
   const Alike& usual = groups.back();
   if (groups.size() == 1) finding.message += ", and no rank is left to answer";
   if (groups.size() > 1)
@@ -94,12 +93,12 @@ void judge_calls(const Survey& survey, Findings& findings) {
   for (std::size_t index = 0; index + 1 < groups.size(); ++index) {
     if (has_odd_ones) append(finding.hosts, hosts_of(groups[index]));
     if (index > 0 && index <= most_further_calls)
-      finding.detail("also", sentence_about_call(survey, groups[index]));
+      finding.detail("also", sentence_about_call(view, groups[index]));
   }
   sort_unique(finding.hosts);
   finding.evidence("every rank waits for another, and none left its call while it was sampled");
   finding.fix = "look in your program for why these ranks make other calls than their partners expect";
-  if (any_in(survey.members, [](const Seen& seen) { return seen.is_rank() && seen.stack->uses_gpu; }))
+  if (any_in(view.members, [](const Seen& seen) { return seen.is_rank() && seen.stack->uses_gpu; }))
     finding.lower_to_warning("the ranks use a GPU, whose work cannot be seen, and may yet end the wait");
   finding.spared.all = true;
   finding.links.is_symptom = true;

@@ -15,62 +15,62 @@ CallbackPoint callback_on(const Cluster& cluster, HostId host, const std::vector
   return callback;
 }
 
-std::vector<CallbackPoint> callbacks_of(const Survey& survey) {
+std::vector<CallbackPoint> callbacks_of(const JobView& view) {
   std::vector<CallbackPoint> callbacks;
-  const bool has_daemons = survey.job.step.empty() && survey.cluster.is_reached(head_id);
-  if (has_daemons) callbacks.push_back(callback_on(survey.cluster, head_id, survey.job.ports));
-  for (const auto& [host, sight] : survey.sights)
+  const bool has_daemons = view.job.step.empty() && view.cluster.is_reached(head_id);
+  if (has_daemons) callbacks.push_back(callback_on(view.cluster, head_id, view.job.ports));
+  for (const auto& [host, sight] : view.sights)
     if (has_daemons && host != head_id && !sight->ports.empty())
-      callbacks.push_back(callback_on(survey.cluster, host, sight->ports));
+      callbacks.push_back(callback_on(view.cluster, host, sight->ports));
   return callbacks;
 }
 
 // One task for the head, and one for the nodes.
-Tasks ask_hosts(const Survey& survey, const HostIds& hosts,
+Tasks ask_hosts(const JobView& view, const HostIds& hosts,
                 const std::function<Task(const HostIds&, const Identity&)>& make_task) {
   const auto is_head = [](HostId host) { return host == head_id; };
   const Steps& steps = *scheduler_with(&Scheduler::live_jobs).steps;
-  Identity identity{survey.job, true, callbacks_of(survey), steps.command, steps.variables};
+  Identity identity{view.job, true, callbacks_of(view), steps.command, steps.variables};
   Tasks tasks{make_task(without(hosts, std::not_fn(is_head)), identity)};
   identity.is_head = false;
   tasks.push_back(make_task(without(hosts, is_head), identity));
   return tasks;
 }
 
-Tasks look_at(const Survey& survey, const HostIds& hosts, const std::string& label) {
+Tasks look_at(const JobView& view, const HostIds& hosts, const std::string& label) {
   const int pause_ms = label == again_label ? 500 : 1000;
-  return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
+  return ask_hosts(view, hosts, [&](const HostIds& some, const Identity& identity) {
     return task(look, some, {identity, pause_ms}, label);
   });
 }
 
 // The hosts that seem to have nothing, although a daemon that the last tier found has logged in to them.
-HostIds next_tier(const Survey& survey, int tier) {
+HostIds next_tier(const JobView& view, int tier) {
   HostIds hosts;
-  for (const Seen& seen : survey.members) {
-    const auto child = survey.destination_of(seen.member);
-    const bool is_of_last_tier = survey.cluster.facts(look, seen.host, tier_label(tier - 1)) != nullptr;
-    if (child && seen.host != head_id && is_of_last_tier && !survey.has_processes(*child))
+  for (const Seen& seen : view.members) {
+    const auto child = view.destination_of(seen.member);
+    const bool is_of_last_tier = view.cluster.facts(look, seen.host, tier_label(tier - 1)) != nullptr;
+    if (child && seen.host != head_id && is_of_last_tier && !view.has_processes(*child))
       hosts.push_back(*child);
   }
   return hosts;
 }
 
 // A fault must last through a second pair of looks.
-HostIds hosts_to_look_at_again(const Survey& survey) {
-  HostIds hosts = survey.ranks > 0 ? survey.hosts_short_of_ranks() : HostIds{};
-  for (const Seen& seen : survey.members)
+HostIds hosts_to_look_at_again(const JobView& view) {
+  HostIds hosts = view.ranks > 0 ? view.hosts_short_of_ranks() : HostIds{};
+  for (const Seen& seen : view.members)
     if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher)
       hosts.push_back(seen.host);
   sort_unique(hosts);
   return hosts;
 }
 
-Tasks ask_for_stacks(const Survey& survey) {
+Tasks ask_for_stacks(const JobView& view) {
   HostIds hosts;
-  for (const auto& [host, count] : survey.ranks_by_host) hosts.push_back(host);
-  const std::string helper = to_base64(survey.cluster.options.stack_helper);
-  return ask_hosts(survey, hosts, [&](const HostIds& some, const Identity& identity) {
+  for (const auto& [host, count] : view.ranks_by_host) hosts.push_back(host);
+  const std::string helper = to_base64(view.cluster.options.stack_helper);
+  return ask_hosts(view, hosts, [&](const HostIds& some, const Identity& identity) {
     Task sampling = task(sample_stacks, some, {identity, some.empty() ? "" : helper});
     sampling.patience = 4;  // ranks that spin leave the helpers little of the CPU
     return sampling;
@@ -87,31 +87,31 @@ class HungCheck final : public Check {
 
   Tasks plan(const Cluster& cluster, int round) const override {
     if (!cluster.job.running) return {};
-    const Survey survey(cluster);
+    const JobView view(cluster);
     if (round == 0) {
-      Tasks tasks = look_at(survey, cluster.distinct(cluster.reached()), tier_label(0));
+      Tasks tasks = look_at(view, cluster.distinct(cluster.reached()), tier_label(0));
       tasks.push_back(task(read_output, {head_id}, *cluster.job.running));
       return tasks;
     }
-    if (round <= most_tiers) return look_at(survey, next_tier(survey, round), tier_label(round));
-    if (round == most_tiers + 1) return look_at(survey, hosts_to_look_at_again(survey), again_label);
-    return round == most_tiers + 2 && cluster.options.samples_stacks ? ask_for_stacks(survey) : Tasks{};
+    if (round <= most_tiers) return look_at(view, next_tier(view, round), tier_label(round));
+    if (round == most_tiers + 1) return look_at(view, hosts_to_look_at_again(view), again_label);
+    return round == most_tiers + 2 && cluster.options.samples_stacks ? ask_for_stacks(view) : Tasks{};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     if (!cluster.job.running) throw Error("there is no running job");
-    const Survey survey(cluster);
-    if (!survey.has_ended())
+    const JobView view(cluster);
+    if (!view.has_ended())
       for (const auto judge_part : {judge_local_waits, judge_connections, judge_start, judge_calls})
-        judge_part(survey, findings);
+        judge_part(view, findings);
     for (Finding& finding : findings.list) {
-      if (survey.shows_progress())
-        finding.lower_to_warning(survey.advances() ? "the job still advances"
-                                                   : "a rank still goes on by itself");
+      if (view.shows_progress())
+        finding.lower_to_warning(view.advances() ? "the job still advances"
+                                                 : "a rank still goes on by itself");
       finding.links.is_suffered = finding.severity == Severity::error;
     }
-    findings.running_job = picture_of(survey);
-    findings.unseen = unseen_in(survey, /*is_explained=*/!findings.list.empty());
+    findings.running_job = picture_of(view);
+    findings.unseen = unseen_in(view, /*is_explained=*/!findings.list.empty());
   }
 };
 

@@ -14,21 +14,21 @@ using StuckConnections = std::vector<StuckConnection>;
 
 // A process may also dial a licence server or a monitor, from a thread that nobody waits for. A connection of
 // the MPI's leads to another process of the job.
-bool is_waited_for(const Survey& survey, const StuckConnection& connection) {
+bool is_waited_for(const JobView& view, const StuckConnection& connection) {
   const Wait& wait = *connection.wait;
   if (connection.from->member.part == Part::script) return false;
-  if (!connection.from->is_rank() && !survey.has_all_ranks()) return true;
+  if (!connection.from->is_rank() && !view.has_all_ranks()) return true;
   if (wait.what == Awaited::acknowledgement) return connection.to.has_value();
-  return survey.may_listen_on(wait.port) || (connection.to && !survey.sights.contains(*connection.to));
+  return view.may_listen_on(wait.port) || (connection.to && !view.sights.contains(*connection.to));
 }
 
-StuckConnections stuck_connections(const Survey& survey, Awaited what) {
+StuckConnections stuck_connections(const JobView& view, Awaited what) {
   StuckConnections stuck;
-  for (const Seen& seen : survey.members) {
+  for (const Seen& seen : view.members) {
     for (const Wait& wait : seen.member.waits) {
       if (wait.what != what) continue;
       const auto to =
-          seen.member.part == Part::login ? survey.destination_of(seen.member) : survey.owner_of(wait.peer);
+          seen.member.part == Part::login ? view.destination_of(seen.member) : view.owner_of(wait.peer);
       stuck.push_back({&seen, &wait, to == seen.host ? std::nullopt : to});
     }
   }
@@ -37,35 +37,35 @@ StuckConnections stuck_connections(const Survey& survey, Awaited what) {
 
 // That a connection was made says nothing about whether it carries much data, nor in which way it was
 // dialled.
-std::vector<Edge> edges_of(const Survey& survey, const StuckConnections& stuck) {
+std::vector<Edge> edges_of(const JobView& view, const StuckConnections& stuck) {
   std::set<std::pair<HostId, HostId>> failed;
   for (const StuckConnection& connection : stuck) failed.insert({connection.from->host, *connection.to});
   std::vector<Edge> edges;
   for (const auto& [from, to] : failed) edges.push_back({from, to, false});
   if (stuck.front().wait->what != Awaited::connection) return edges;
-  for (const auto& [host, sight] : survey.sights)
+  for (const auto& [host, sight] : view.sights)
     for (const IpAddress address : sight->peers)
-      if (const auto peer = survey.owner_of(address);
+      if (const auto peer = view.owner_of(address);
           peer && peer != host && !failed.contains({host, *peer}) && !failed.contains({*peer, host}))
         edges.push_back({host, *peer, true});
   return edges;
 }
 
 // Where the evidence cannot tell, both ends are named.
-HostIds blame_ends(const Survey& survey, const StuckConnections& stuck) {
-  std::vector<bool> is_hub(survey.cluster.job.hosts.size());
+HostIds blame_ends(const JobView& view, const StuckConnections& stuck) {
+  std::vector<bool> is_hub(view.cluster.job.hosts.size());
   is_hub[head_id] = true;
   HostIds culprits;
-  for (const Blame& blame : assign_blame(edges_of(survey, stuck), is_hub))
+  for (const Blame& blame : assign_blame(edges_of(view, stuck), is_hub))
     for (const auto& side : blame.sides) append(culprits, side);
   return culprits;
 }
 
-Finding describe_stuck(const Survey& survey, const StuckConnections& stuck, HostIds culprits) {
+Finding describe_stuck(const JobView& view, const StuckConnections& stuck, HostIds culprits) {
   sort_unique(culprits);
   const StuckConnection& example = stuck.front();
   Finding finding{"hung.connection", Severity::error, culprits,
-                  sentence_about(survey, {example.from}, predicate_of_wait(survey, *example.wait))};
+                  sentence_about(view, {example.from}, predicate_of_wait(view, *example.wait))};
   std::set<HostId> witnesses;
   for (const StuckConnection& connection : stuck)
     witnesses.insert({connection.from->host, connection.to.value_or(connection.from->host)});
@@ -84,7 +84,7 @@ Finding describe_stuck(const Survey& survey, const StuckConnections& stuck, Host
 }
 
 // Either end is known to be waited for, or else the dialling end is all that can be named.
-void report_stuck(const Survey& survey, const StuckConnections& all, Findings& findings) {
+void report_stuck(const JobView& view, const StuckConnections& all, Findings& findings) {
   const auto is_login = [](const StuckConnection& one) {
     return one.to && one.from->member.part == Part::login;
   };
@@ -95,8 +95,8 @@ void report_stuck(const Survey& survey, const StuckConnections& all, Findings& f
     if (is_to_stranger(connection)) culprits.push_back(connection.from->host);
   }
   if (const auto between_hosts = without(without(all, is_login), is_to_stranger); !between_hosts.empty())
-    append(culprits, blame_ends(survey, between_hosts));
-  Finding& finding = findings.list.emplace_back(describe_stuck(survey, all, culprits));
+    append(culprits, blame_ends(view, between_hosts));
+  Finding& finding = findings.list.emplace_back(describe_stuck(view, all, culprits));
   if (!all_in(all, is_to_stranger)) return;
   finding.fix = text("find out what should answer at {}; no other host of the job has that address alone",
                      all.front().wait->peer.to_text());
@@ -105,13 +105,13 @@ void report_stuck(const Survey& survey, const StuckConnections& all, Findings& f
 
 }  // namespace
 
-void judge_connections(const Survey& survey, Findings& findings) {
+void judge_connections(const JobView& view, Findings& findings) {
   for (const Awaited what : {Awaited::connection, Awaited::acknowledgement}) {
-    const StuckConnections all = stuck_connections(survey, what);
+    const StuckConnections all = stuck_connections(view, what);
     const StuckConnections awaited =
-        without(all, [&](const StuckConnection& one) { return !is_waited_for(survey, one); });
+        without(all, [&](const StuckConnection& one) { return !is_waited_for(view, one); });
     if (all.empty()) continue;
-    report_stuck(survey, awaited.empty() ? all : awaited, findings);
+    report_stuck(view, awaited.empty() ? all : awaited, findings);
     if (!awaited.empty()) continue;
     Finding& finding = findings.list.back();
     const auto holds_up_rank = [](const StuckConnection& one) {

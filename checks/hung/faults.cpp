@@ -8,24 +8,24 @@ namespace {
 using WaitKey = std::tuple<std::string, Part, std::string>;
 using Waiters = std::map<WaitKey, Alike>;
 
-Waiters waiters_for(const Survey& survey, Awaited what) {
+Waiters waiters_for(const JobView& view, Awaited what) {
   const auto works = [](const Seen& seen) { return seen.member.activity == Activity::running; };
   // A script may start one command to wait for another.
-  if (survey.job.is_script && any_in(survey.members, works)) return {};
+  if (view.job.is_script && any_in(view.members, works)) return {};
   Waiters waiters;
-  for (const Seen& seen : survey.members) {
+  for (const Seen& seen : view.members) {
     const auto wait = std::ranges::find(seen.member.waits, what, &Wait::what);
     if (wait == seen.member.waits.end()) continue;
     const std::string who = seen.is_rank() ? "" : subject_of({&seen});
-    waiters[{predicate_of_wait(survey, *wait), seen.member.part, who}].push_back(&seen);
+    waiters[{predicate_of_wait(view, *wait), seen.member.part, who}].push_back(&seen);
   }
   return waiters;
 }
 
 // Only a process on the same host can open a FIFO's other end, and a rank that runs may be about to.
-bool may_get_a_partner(const Survey& survey, const Waiters& waiters) {
+bool may_get_a_partner(const JobView& view, const Waiters& waiters) {
   std::set<HostId> with_runner;
-  for (const Seen& seen : survey.members)
+  for (const Seen& seen : view.members)
     if (seen.is_rank() && seen.member.activity == Activity::running && !seen.has_stack() &&
         seen.fault() == nullptr)
       with_runner.insert(seen.host);
@@ -35,21 +35,18 @@ bool may_get_a_partner(const Survey& survey, const Waiters& waiters) {
 }
 
 // In a job that advances, ranks may well queue for a file. A stopped process is always worth a word.
-Severity severity_of_wait(const Survey& survey, Awaited what) {
+Severity severity_of_wait(const JobView& view, Awaited what) {
   const auto awaits_outsider = [](const Seen& seen) { return seen.member.awaits_outsiders_lock; };
-  if (what == Awaited::lock && !any_in(survey.members, awaits_outsider)) return Severity::note;
-  const bool others_have_their_turn =
-      survey.exchanges_messages || (what != Awaited::fifo && survey.advances());
+  if (what == Awaited::lock && !any_in(view.members, awaits_outsider)) return Severity::note;
+  const bool others_have_their_turn = view.exchanges_messages || (what != Awaited::fifo && view.advances());
   return what != Awaited::continuation && others_have_their_turn ? Severity::note : Severity::error;
 }
 
-Finding describe_waiters(const Survey& survey, const char* code, Awaited what, const Waiters& waiters) {
+Finding describe_waiters(const JobView& view, const char* code, Awaited what, const Waiters& waiters) {
   const auto first =
       std::ranges::min_element(waiters, {}, [](const auto& entry) { return entry.second.front(); });
-  Finding finding{code,
-                  severity_of_wait(survey, what),
-                  {},
-                  sentence_about(survey, first->second, std::get<0>(first->first))};
+  Finding finding{
+      code, severity_of_wait(view, what), {}, sentence_about(view, first->second, std::get<0>(first->first))};
   std::size_t others = 0;
   for (const auto& [key, group] : waiters) {
     append(finding.hosts, hosts_of(group));
@@ -62,7 +59,7 @@ Finding describe_waiters(const Survey& survey, const char* code, Awaited what, c
   return finding;
 }
 
-std::string how_to_continue(const Survey& survey, const Waiters& stopped) {
+std::string how_to_continue(const JobView& view, const Waiters& stopped) {
   constexpr std::size_t most_ids = 8;
   const HostId host = stopped.begin()->second.front()->host;
   Strings ids;
@@ -71,19 +68,19 @@ std::string how_to_continue(const Survey& survey, const Waiters& stopped) {
       for (const Wait& wait : seen->member.waits)
         if (seen->host == host && wait.what == Awaited::continuation && ids.size() < most_ids)
           ids.push_back(std::to_string(wait.id));
-  return text("unless that is meant, on {}: kill -CONT {}", survey.cluster.name(host), join(ids, " "));
+  return text("unless that is meant, on {}: kill -CONT {}", view.cluster.name(host), join(ids, " "));
 }
 
 // A terminal stops the launcher together with its logins, and Open MPI passes the stop on to all ranks.
-void judge_stopped(const Survey& survey, Findings& findings) {
-  const Waiters stopped = waiters_for(survey, Awaited::continuation);
+void judge_stopped(const JobView& view, Findings& findings) {
+  const Waiters stopped = waiters_for(view, Awaited::continuation);
   if (stopped.empty()) return;
   const auto launcher = std::ranges::find_if(
       stopped, [](const auto& entry) { return std::get<Part>(entry.first) == Part::launcher; });
   const bool is_whole_job = launcher != stopped.end();
-  Finding finding = describe_waiters(survey, "hung.stopped", Awaited::continuation,
+  Finding finding = describe_waiters(view, "hung.stopped", Awaited::continuation,
                                      is_whole_job ? Waiters{*launcher} : stopped);
-  finding.fix = how_to_continue(survey, stopped);
+  finding.fix = how_to_continue(view, stopped);
   if (is_whole_job) {
     finding.hosts.clear();
     finding.evidence(
@@ -95,19 +92,19 @@ void judge_stopped(const Survey& survey, Findings& findings) {
 
 }  // namespace
 
-void judge_local_waits(const Survey& survey, Findings& findings) {
-  judge_stopped(survey, findings);
+void judge_local_waits(const JobView& view, Findings& findings) {
+  judge_stopped(view, findings);
   const auto report = [&](const char* code, Awaited what, const char* fix) -> Finding* {
-    const Waiters waiters = waiters_for(survey, what);
+    const Waiters waiters = waiters_for(view, what);
     if (waiters.empty()) return nullptr;
-    findings.list.push_back(describe_waiters(survey, code, what, waiters));
+    findings.list.push_back(describe_waiters(view, code, what, waiters));
     findings.list.back().fix = fix;
     return &findings.list.back();
   };
   Finding* fifo =
       report("hung.fifo", Awaited::fifo,
              "start the program for the FIFO's other end on that same host, or use a regular file");
-  if (fifo != nullptr && may_get_a_partner(survey, waiters_for(survey, Awaited::fifo)))
+  if (fifo != nullptr && may_get_a_partner(view, waiters_for(view, Awaited::fifo)))
     fifo->lower_to_warning(
         "another rank there is running, and may yet open it; --stacks shows whether it computes");
   report("hung.lock", Awaited::lock, "find the holder of the lock on that host with: lslocks");

@@ -20,11 +20,11 @@ std::string place_of(const Seen& seen) {
 }
 
 // Empty for a launcher or daemon that waits as usual.
-std::string predicate_of(const Survey& survey, const Seen& seen) {
+std::string predicate_of(const JobView& view, const Seen& seen) {
   const Member& member = seen.member;
   if (const Wait* fault = seen.fault()) {
     // Each rank has a port of its own, which would keep the ranks that wait for one host apart.
-    std::string words = replace_all(predicate_of_wait(survey, *fault), text(" port {}", fault->port), "");
+    std::string words = replace_all(predicate_of_wait(view, *fault), text(" port {}", fault->port), "");
     if (fault->what == Awaited::fifo && !fault->path.empty()) words = "waits to open " + fault->path;
     return words + place_of(seen);
   }
@@ -33,16 +33,16 @@ std::string predicate_of(const Survey& survey, const Seen& seen) {
     return "sleeps" + place_of(seen);
   if (seen.has_stack()) return predicate_of_stack(*seen.stack);
   for (const Wait& wait : member.waits)
-    if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(survey, wait);
+    if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(view, wait);
   const bool is_a_sleep = member.name == "sleep";
-  const bool is_below_script = member.part == Part::script && member.id != survey.job.process;
+  const bool is_below_script = member.part == Part::script && member.id != view.job.process;
   return seen.is_rank() || is_below_script || is_a_sleep ? predicate_of_activity(member) : "";
 }
 
-ProcessGroup describe_group(const Survey& survey, const std::string& predicate, const Alike& members) {
-  ProcessGroup group{sentence_about(survey, members, predicate), hosts_of(members), ranks_of(members)};
+ProcessGroup describe_group(const JobView& view, const std::string& predicate, const Alike& members) {
+  ProcessGroup group{sentence_about(view, members, predicate), hosts_of(members), ranks_of(members)};
   // Where most ranks are needs no saying.
-  if (group.hosts.size() > 1 && 2 * std::ssize(group.ranks) > survey.ranks)
+  if (group.hosts.size() > 1 && 2 * std::ssize(group.ranks) > view.ranks)
     group.sentence = subject_of(members) + " " + predicate_for(members, predicate);
   if (!members.front()->has_stack()) return group;
   group.call = members.front()->stack->call;
@@ -50,10 +50,10 @@ ProcessGroup describe_group(const Survey& survey, const std::string& predicate, 
   return group;
 }
 
-std::vector<ProcessGroup> groups_of(const Survey& survey) {
+std::vector<ProcessGroup> groups_of(const JobView& view) {
   std::map<std::pair<std::string, std::string>, Alike> alike;  // by predicate, and by who they are
-  for (const Seen& seen : survey.members)
-    if (const std::string predicate = predicate_of(survey, seen); !predicate.empty())
+  for (const Seen& seen : view.members)
+    if (const std::string predicate = predicate_of(view, seen); !predicate.empty())
       alike[{predicate, seen.is_rank() ? "" : subject_of({&seen})}].push_back(&seen);
   std::vector<std::pair<std::string, Alike>> sorted;
   for (auto& [key, members] : alike) sorted.emplace_back(key.first, std::move(members));
@@ -62,19 +62,18 @@ std::vector<ProcessGroup> groups_of(const Survey& survey) {
     return std::tuple{first.fault() == nullptr, entry.second.size(), first.member.rank};
   });
   std::vector<ProcessGroup> groups;
-  for (const auto& [predicate, members] : sorted)
-    groups.push_back(describe_group(survey, predicate, members));
+  for (const auto& [predicate, members] : sorted) groups.push_back(describe_group(view, predicate, members));
   return groups;
 }
 
 // As in "on node[1,3]; none on node2; node4 was not seen".
-std::string presence(const Survey& survey, const HostIds& wanted, const HostIds& present) {
+std::string presence(const JobView& view, const HostIds& wanted, const HostIds& present) {
   HostIds absent;
   HostIds unseen;
   for (const HostId host : wanted)
     if (!std::ranges::binary_search(present, host))
-      (survey.sights.contains(host) ? absent : unseen).push_back(host);
-  const Cluster& cluster = survey.cluster;
+      (view.sights.contains(host) ? absent : unseen).push_back(host);
+  const Cluster& cluster = view.cluster;
   Strings parts;
   if (!present.empty()) parts.push_back("on " + cluster.names(present));
   if (!absent.empty()) parts.push_back("none on " + cluster.names(absent));
@@ -83,88 +82,87 @@ std::string presence(const Survey& survey, const HostIds& wanted, const HostIds&
 }
 
 // The scheduler's command that has been given a step to start and has started nothing, or "".
-std::string waiting_step_command(const Survey& survey, const JobPicture& picture) {
-  if (!survey.job.step.empty() || survey.ranks != 0 || !picture.with_daemon.empty()) return "";
-  for (const Seen& seen : survey.members)
+std::string waiting_step_command(const JobView& view, const JobPicture& picture) {
+  if (!view.job.step.empty() || view.ranks != 0 || !picture.with_daemon.empty()) return "";
+  for (const Seen& seen : view.members)
     if (scheduler_with_command(seen.member.name) != nullptr) return seen.member.name;
   return "";
 }
 
-void describe_progress(const Survey& survey, JobPicture& picture) {
-  const Cluster& cluster = survey.cluster;
+void describe_progress(const JobView& view, JobPicture& picture) {
+  const Cluster& cluster = view.cluster;
   HostIds workers;
   for (const HostId host : cluster.job.listed)
     if (cluster.ranks(host) > 0 && !picture.has_all_ranks) workers.push_back(cluster.first_alias(host));
   sort_unique(workers);
-  for (const Seen& seen : survey.members)
+  for (const Seen& seen : view.members)
     if (seen.member.part == Part::daemon && seen.host != head_id) picture.with_daemon.push_back(seen.host);
   sort_unique(picture.with_daemon);
-  for (const auto& [host, count] : survey.ranks_by_host) picture.with_ranks.push_back(host);
-  if (survey.job.is_script) return;
+  for (const auto& [host, count] : view.ranks_by_host) picture.with_ranks.push_back(host);
+  if (view.job.is_script) return;
 
   const HostIds nodes = without(workers, [](HostId host) { return host == head_id; });
-  const std::string daemons = presence(survey, nodes, picture.with_daemon);
+  const std::string daemons = presence(view, nodes, picture.with_daemon);
   if (cluster.starter.habits.calls_back && !daemons.empty()) picture.progress.push_back({"daemons", daemons});
   const std::string count = picture.expected_ranks >= std::max(picture.ranks, 1)
                                 ? text("{} of {}", picture.ranks, picture.expected_ranks)
                                 : std::to_string(picture.ranks);
-  const std::string where = presence(survey, workers, picture.with_ranks);
+  const std::string where = presence(view, workers, picture.with_ranks);
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
-  if (const std::string command = waiting_step_command(survey, picture); !command.empty())
+  if (const std::string command = waiting_step_command(view, picture); !command.empty())
     picture.progress.push_back(
         {"step", command + " has started nothing; other steps may hold the job's CPUs"});
 }
 
-JobState state_of(const Survey& survey) {
-  if (survey.has_ended()) return JobState::ended;
-  if (survey.advances()) return JobState::advancing;
+JobState state_of(const JobView& view) {
+  if (view.has_ended()) return JobState::ended;
+  if (view.advances()) return JobState::advancing;
   const bool may_have_ranks =
-      any_in(survey.members, [](const Seen& seen) { return seen.is_rank() || seen.member.is_closed; });
-  return may_have_ranks || survey.job.is_script ? JobState::quiet : JobState::starting;
+      any_in(view.members, [](const Seen& seen) { return seen.is_rank() || seen.member.is_closed; });
+  return may_have_ranks || view.job.is_script ? JobState::quiet : JobState::starting;
 }
 
 // Ranks that are absent may also have finished, so others must be seen to wait for them.
-HostIds awaited_hosts(const Survey& survey, const JobPicture& picture) {
-  const bool is_waiting = picture.state == JobState::starting ? waiting_step_command(survey, picture).empty()
-                                                              : survey.awaits_launcher;
+HostIds awaited_hosts(const JobView& view, const JobPicture& picture) {
+  const bool is_waiting = picture.state == JobState::starting ? waiting_step_command(view, picture).empty()
+                                                              : view.awaits_launcher;
   if (!is_waiting || picture.has_all_ranks || picture.shows_progress) return {};
-  const Cluster& cluster = survey.cluster;
+  const Cluster& cluster = view.cluster;
   return without(cluster.job.listed,
-                 [&](HostId host) { return survey.ranks_by_host.contains(cluster.first_alias(host)); });
+                 [&](HostId host) { return view.ranks_by_host.contains(cluster.first_alias(host)); });
 }
 
 // Ranks that use a GPU may wait for that.
-bool do_all_ranks_wait(const Survey& survey) {
+bool do_all_ranks_wait(const JobView& view) {
   const auto all_ranks = [&](const auto& holds) {
-    return survey.ranks > 0 &&
-           all_in(survey.members, [&](const Seen& seen) { return !seen.is_rank() || holds(seen); });
+    return view.ranks > 0 &&
+           all_in(view.members, [&](const Seen& seen) { return !seen.is_rank() || holds(seen); });
   };
-  if (survey.shows_progress() || survey.ranks < survey.expected_ranks()) return false;
+  if (view.shows_progress() || view.ranks < view.expected_ranks()) return false;
   return all_ranks([](const Seen& seen) { return seen.member.activity == Activity::awaiting_launcher; }) ||
-         (all_ranks_await_others(survey) &&
-          all_ranks([](const Seen& seen) { return !seen.stack->uses_gpu; }));
+         (all_ranks_await_others(view) && all_ranks([](const Seen& seen) { return !seen.stack->uses_gpu; }));
 }
 
 }  // namespace
 
-JobPicture picture_of(const Survey& survey) {
-  const RunningJob& job = survey.job;
+JobPicture picture_of(const JobView& view) {
+  const RunningJob& job = view.job;
   JobPicture picture;
-  picture.state = state_of(survey);
-  picture.has_all_ranks = survey.has_all_ranks();
-  picture.is_overdue = survey.is_overdue();
-  picture.shows_progress = survey.shows_progress();
-  picture.all_ranks_wait = do_all_ranks_wait(survey);
-  picture.ranks = survey.ranks;
-  picture.expected_ranks = survey.expected_ranks();
+  picture.state = state_of(view);
+  picture.has_all_ranks = view.has_all_ranks();
+  picture.is_overdue = view.is_overdue();
+  picture.shows_progress = view.shows_progress();
+  picture.all_ranks_wait = do_all_ranks_wait(view);
+  picture.ranks = view.ranks;
+  picture.expected_ranks = view.expected_ranks();
   picture.title =
       text("{}{} (process {} on {}) started {} ago{}", job.id.empty() ? "" : text("Job {}: ", job.id),
-           job.is_script ? "its script" : job.name, job.process, survey.cluster.name(head_id),
+           job.is_script ? "its script" : job.name, job.process, view.cluster.name(head_id),
            duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
-  describe_progress(survey, picture);
-  picture.awaited_hosts = awaited_hosts(survey, picture);
-  picture.groups = groups_of(survey);
-  if (const LauncherOutput* output = survey.cluster.facts(read_output, head_id)) {
+  describe_progress(view, picture);
+  picture.awaited_hosts = awaited_hosts(view, picture);
+  picture.groups = groups_of(view);
+  if (const LauncherOutput* output = view.cluster.facts(read_output, head_id)) {
     picture.has_lost_connection = output->tells_of_lost_connection;
     picture.output_file = output->file;
     picture.decisive_lines = output->lines;

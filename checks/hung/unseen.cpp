@@ -4,39 +4,39 @@
 namespace cc::checks::hung {
 namespace {
 
-void note_closed_processes(const Survey& survey, Strings& unseen) {
+void note_closed_processes(const JobView& view, Strings& unseen) {
   Alike closed;
-  for (const Seen& seen : survey.members)
+  for (const Seen& seen : view.members)
     if (seen.member.is_closed) closed.push_back(&seen);
   if (closed.empty()) return;
   unseen.push_back(
       text("The kernel shows nothing of {} on {}, as with a program that is setuid or may not be read.",
-           closed.front()->member.name, survey.cluster.names(hosts_of(closed))));
+           closed.front()->member.name, view.cluster.names(hosts_of(closed))));
 }
 
-void note_hidden_waits(const Survey& survey, Strings& unseen) {
+void note_hidden_waits(const JobView& view, Strings& unseen) {
   HostIds hosts;
-  for (const auto& [host, sight] : survey.sights)
+  for (const auto& [host, sight] : view.sights)
     if (sight->hides_waits) hosts.push_back(host);
   if (hosts.empty()) return;
   unseen.push_back(
       text("The kernel of {} does not show where a process sleeps, so a wait for a FIFO, a lock or a file "
            "system would not be seen there.",
-           survey.cluster.names(hosts)));
+           view.cluster.names(hosts)));
 }
 
 // A host that was not reached is reported by itself.
-void note_absent_ranks(const Survey& survey, Strings& unseen) {
-  const Cluster& cluster = survey.cluster;
+void note_absent_ranks(const JobView& view, Strings& unseen) {
+  const Cluster& cluster = view.cluster;
   const auto is_accounted_for = [&](HostId host) {
     return cluster.is_reached(host) || cluster.evidence.login(host).reach == Reach::not_needed;
   };
-  const int absent = survey.expected_ranks() - survey.ranks;
-  const bool may_be_starting = survey.ranks == 0 && survey.job.step.empty();
+  const int absent = view.expected_ranks() - view.ranks;
+  const bool may_be_starting = view.ranks == 0 && view.job.step.empty();
   if (may_be_starting || absent <= 0 || !all_in(cluster.job.listed, is_accounted_for)) return;
   unseen.push_back(
       text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",
-           count_of(survey.expected_ranks(), "rank"), absent));
+           count_of(view.expected_ranks(), "rank"), absent));
 }
 
 const char* advice_on(const std::string& obstacle) {
@@ -46,27 +46,27 @@ const char* advice_on(const std::string& obstacle) {
   return contains(obstacle, "ptrace") ? " See sysctl kernel.yama.ptrace_scope." : "";
 }
 
-void note_missing_stacks(const Survey& survey, Strings& unseen) {
+void note_missing_stacks(const JobView& view, Strings& unseen) {
   constexpr std::size_t most_obstacles = 3;
   std::map<std::string, Alike> by_obstacle;
-  for (const Seen& seen : survey.members) {
+  for (const Seen& seen : view.members) {
     if (seen.stack == nullptr || seen.stack->obstacle.empty()) continue;
     const bool has_room = by_obstacle.size() < most_obstacles || by_obstacle.contains(seen.stack->obstacle);
     by_obstacle[has_room ? seen.stack->obstacle : "there are further reasons"].push_back(&seen);
   }
   for (const auto& [obstacle, group] : by_obstacle)
     unseen.push_back(text("There is no stack of {} on {}: {}.{}", subject_of(group),
-                          survey.cluster.names(hosts_of(group)), obstacle, advice_on(obstacle)));
+                          view.cluster.names(hosts_of(group)), obstacle, advice_on(obstacle)));
 }
 
 }  // namespace
 
-Strings unseen_in(const Survey& survey, bool is_explained) {
+Strings unseen_in(const JobView& view, bool is_explained) {
   Strings unseen;
-  note_closed_processes(survey, unseen);
-  note_hidden_waits(survey, unseen);
-  if (!is_explained) note_absent_ranks(survey, unseen);
-  note_missing_stacks(survey, unseen);
+  note_closed_processes(view, unseen);
+  note_hidden_waits(view, unseen);
+  if (!is_explained) note_absent_ranks(view, unseen);
+  note_missing_stacks(view, unseen);
   return unseen;
 }
 

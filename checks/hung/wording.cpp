@@ -54,17 +54,17 @@ std::string predicate_for(const Alike& group, const std::string& predicate) {
   return std::string(trim(after(words, " and ")));
 }
 
-std::string sentence_about(const Survey& survey, const Alike& group, const std::string& predicate) {
+std::string sentence_about(const JobView& view, const Alike& group, const std::string& predicate) {
   constexpr std::size_t width = 30;
   return text("{} on {} {}", subject_of(group),
-              fold_briefly(survey.cluster.job.names_of(hosts_of(group)), width),
+              fold_briefly(view.cluster.job.names_of(hosts_of(group)), width),
               predicate_for(group, predicate));
 }
 
-std::string predicate_of_wait(const Survey& survey, const Wait& wait) {
-  const auto owner = survey.owner_of(wait.peer);
+std::string predicate_of_wait(const JobView& view, const Wait& wait) {
+  const auto owner = view.owner_of(wait.peer);
   const std::string address = wait.peer.to_text();
-  return describe_wait(wait, owner ? text("{} ({})", survey.cluster.name(*owner), address) : address);
+  return describe_wait(wait, owner ? text("{} ({})", view.cluster.name(*owner), address) : address);
 }
 
 std::string readable_name(const std::string& symbol) {

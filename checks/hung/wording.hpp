@@ -1,7 +1,7 @@
 // Sentences about the job's processes.
 #pragma once
 
-#include "hung/survey.hpp"
+#include "hung/job_view.hpp"
 
 namespace cc::checks::hung {
 
@@ -12,10 +12,10 @@ std::vector<int> ranks_of(const Alike& group);
 // As in "ranks 0-1,3", "orted" or "the ssh to node2".
 std::string subject_of(const Alike& group);
 // As in "rank 2 on node2 waits to open /tmp/results". The predicate is in the singular.
-std::string sentence_about(const Survey& survey, const Alike& group, const std::string& predicate);
+std::string sentence_about(const JobView& view, const Alike& group, const std::string& predicate);
 std::string predicate_for(const Alike& group, const std::string& predicate);
 
-std::string predicate_of_wait(const Survey& survey, const Wait& wait);
+std::string predicate_of_wait(const JobView& view, const Wait& wait);
 // As in "is in MPI_Recv, called from solve".
 std::string predicate_of_stack(const Stack& stack);
 // Without C++'s encoding and parameters.

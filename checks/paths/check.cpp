@@ -215,8 +215,8 @@ Groups<Problem> find_problems(const Cluster& cluster) {
   const std::set<std::string> writable = meant_to_be_written(places_to_share(cluster, {Role::working}));
   Groups<Problem> problems;
   for (const HostId host : cluster.reached()) {
-    std::vector<Fault> faults = faults_of_written_folders(cluster, host);
-    const std::vector<Fault> required = faults;
+    std::vector<PathFault> faults = faults_of_written_folders(cluster, host);
+    const std::vector<PathFault> required = faults;
     for (const auto& place : places_on(cluster, host)) {
       const Directory* found = cluster.facts(examine_directory, host, place.label);
       if (found == nullptr) continue;
@@ -224,14 +224,14 @@ Groups<Problem> find_problems(const Cluster& cluster) {
       if (!problem && place.role == Role::working)
         problem = problem_with_output(place.path, *found, writable.contains(place.path));
       if (!problem) continue;
-      const Fault fault{*problem, found};
-      const auto is_same = [&](const Fault& other) { return fault.has_cause_of(other); };
+      const PathFault fault{*problem, found};
+      const auto is_same = [&](const PathFault& other) { return fault.has_cause_of(other); };
       // Only a trial can tell whether the launcher copes without its own folders, so that error stays.
       const bool is_launchers = place.role != Role::working && problem->severity == Severity::error;
       if (is_launchers || !any_in(place.role == Role::working ? faults : required, is_same))
         faults.push_back(fault);
     }
-    for (const Fault& fault : faults) problems[fault.problem].push_back(host);
+    for (const PathFault& fault : faults) problems[fault.problem].push_back(host);
   }
   return problems;
 }

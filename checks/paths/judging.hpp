@@ -32,12 +32,12 @@ struct Problem {
 };
 
 // A problem on one host.
-struct Fault {
+struct PathFault {
   Problem problem;
   const Directory* folder;  // null if there is none
 
   // As for two folders on one full disk.
-  bool has_cause_of(const Fault& other) const;
+  bool has_cause_of(const PathFault& other) const;
 };
 
 // A question about one of the job's paths, with one host's answer.
@@ -121,7 +121,7 @@ std::set<std::string> meant_to_be_written(const SharedPlaces& places);
 // For a working directory that can be entered.
 std::optional<Problem> problem_with_output(const std::string& path, const Directory& found,
                                            bool is_writable_elsewhere);
-std::vector<Fault> faults_of_written_folders(const Cluster& cluster, HostId host);
+std::vector<PathFault> faults_of_written_folders(const Cluster& cluster, HostId host);
 void report_on_job_folder(const Cluster& cluster, const Problem& problem, const HostIds& hosts,
                           Findings& findings);
 

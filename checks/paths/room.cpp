@@ -78,7 +78,7 @@ std::string least_room_among(const Cluster& cluster, const std::string& path, co
 
 }  // namespace
 
-bool Fault::has_cause_of(const Fault& other) const {
+bool PathFault::has_cause_of(const PathFault& other) const {
   if (problem.code != other.problem.code) return false;
   if (tidy_path(problem.path) == tidy_path(other.problem.path)) return true;
   if (folder == nullptr || other.folder == nullptr || folder->mount.point.empty() ||
@@ -113,13 +113,13 @@ std::optional<Problem> problem_with_output(const std::string& path, const Direct
   return problem;
 }
 
-std::vector<Fault> faults_of_written_folders(const Cluster& cluster, HostId host) {
-  std::vector<Fault> faults;
+std::vector<PathFault> faults_of_written_folders(const Cluster& cluster, HostId host) {
+  std::vector<PathFault> faults;
   for (const Answer& answer : required_on(cluster, host)) {
     const auto problem = answer.question.use == Use::write ? problem_of_written_folder(answer) : std::nullopt;
     if (!problem) continue;
-    const Fault fault{*problem, answer.sighting.folder ? &*answer.sighting.folder : nullptr};
-    if (!any_in(faults, [&](const Fault& other) { return fault.has_cause_of(other); }))
+    const PathFault fault{*problem, answer.sighting.folder ? &*answer.sighting.folder : nullptr};
+    if (!any_in(faults, [&](const PathFault& other) { return fault.has_cause_of(other); }))
       faults.push_back(fault);
   }
   return faults;

@@ -1,5 +1,5 @@
 // Plans the two tries, offers a choice of ports as a cure, and says what was not tested.
-#include "rdma/survey.hpp"
+#include "rdma/rail_test.hpp"
 
 namespace cc::checks::rdma {
 namespace {
@@ -7,10 +7,10 @@ namespace {
 constexpr int steps_of_a_try = 3;
 
 // The ports that are active on all hosts and troubled on none. If any port was tested, only tested ports.
-Strings good_ports(const Survey& survey, const Graph& graph, const std::vector<Trouble>& troubles) {
+Strings good_ports(const RailTest& test, const Graph& graph, const std::vector<Trouble>& troubles) {
   std::map<std::string, std::size_t> active;
-  for (const auto& [host, rails] : survey.rails.by_host)
-    for (const verbs::Port& port : survey.rails.cluster.facts(steps.read_adapters, host)->ports)
+  for (const auto& [host, rails] : test.rails.by_host)
+    for (const verbs::Port& port : test.rails.cluster.facts(steps.read_adapters, host)->ports)
       if (port.is_active() && port.access_problem.empty()) ++active[port.name];
   for (const Trouble& trouble : troubles)
     for (const auto& port : trouble.ports) active.erase(port);
@@ -18,8 +18,7 @@ Strings good_ports(const Survey& survey, const Graph& graph, const std::vector<T
   for (const Rail* rail : graph.endpoints) tested.insert(rail->port->name);
   Strings good;
   for (const auto& [port, hosts] : active)
-    if (hosts == survey.rails.by_host.size() && (tested.empty() || tested.contains(port)))
-      good.push_back(port);
+    if (hosts == test.rails.by_host.size() && (tested.empty() || tested.contains(port))) good.push_back(port);
   return good;
 }
 
@@ -31,24 +30,24 @@ Settings cure_of(const Cluster& cluster, const Strings& ports) {
   return settings;
 }
 
-void note_untested_ports(const Survey& survey, Findings& findings) {
+void note_untested_ports(const RailTest& test, Findings& findings) {
   const std::map<verbs::Fabric, const char*> fabrics{
       {verbs::Fabric::efa, "EFA has no reliable connections"},
       {verbs::Fabric::iwarp, "iWARP connects in another way"},
       {verbs::Fabric::other, "MPI does not use verbs on this kind of adapter"}};
   Groups<std::string> untested;
-  for (const auto& [host, rails] : survey.rails.by_host) {
+  for (const auto& [host, rails] : test.rails.by_host) {
     for (const Rail& rail : rails) {
-      const verbs::OpenPort* opened = survey.first.opened(&rail);
+      const verbs::OpenPort* opened = test.first.opened(&rail);
       if (!rail.is_testable())
         untested[fabrics.at(rail.port->fabric)].push_back(host);
       else if (opened != nullptr && opened->opening == verbs::Opening::helper)
         untested["the helper cannot start: " + opened->problem].push_back(host);
     }
   }
-  const HostIds testable = survey.rails.hosts();
+  const HostIds testable = test.rails.hosts();
   std::set<HostId> wired;
-  for (const Wire& wire : survey.first.wires) wired.insert({wire.from->host, wire.to->host});
+  for (const Wire& wire : test.first.wires) wired.insert({wire.from->host, wire.to->host});
   for (const HostId host : testable)
     if (testable.size() > 1 && !wired.contains(host))
       untested["no peer has an active port with the same link layer"].push_back(host);
@@ -57,11 +56,11 @@ void note_untested_ports(const Survey& survey, Findings& findings) {
     findings.add("rdma.not-tested", Severity::note, hosts, "RDMA traffic was not tested on " + the_culprits)
         .evidence(reason);
     findings.unseen.push_back(
-        text("RDMA traffic was not tested on {}: {}.", survey.rails.cluster.names(hosts), reason));
+        text("RDMA traffic was not tested on {}: {}.", test.rails.cluster.names(hosts), reason));
   }
 }
 
-void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links, Findings& findings) {
+void state_coverage(const RailTest& test, const std::vector<Graph::Link>& links, Findings& findings) {
   std::set<HostPair> tested;
   std::set<HostPair> missed;
   std::set<HostPair> failed;
@@ -70,7 +69,7 @@ void state_coverage(const Survey& survey, const std::vector<Graph::Link>& links,
     (report.fate == Fate::untried ? missed : tested).insert(pair);
     if (report.fate != Fate::untried && report.fate != Fate::ok) failed.insert(pair);
   }
-  const std::size_t count = survey.rails.by_host.size();
+  const std::size_t count = test.rails.by_host.size();
   findings.pairs = {count * (count - 1), tested.size(), failed.size()};
   if (!tested.empty()) findings.coverage = text("{} of {} pairs", tested.size(), count * (count - 1));
   const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
@@ -94,10 +93,10 @@ class RdmaCheck final : public Check {
     const HostIds hosts = verbs::hosts_to_ask(cluster);
     if (hosts.empty() || round > 2 * steps_of_a_try) return {};
     if (round == 0) return {task(steps.read_adapters, hosts)};
-    const Survey survey(cluster);
+    const RailTest test(cluster);
     const int step = (round - 1) % steps_of_a_try;
-    Tasks tasks = round <= steps_of_a_try ? plan_step(survey.first, step, false)
-                                          : plan_step(survey.second(), step, true);
+    Tasks tasks =
+        round <= steps_of_a_try ? plan_step(test.first, step, false) : plan_step(test.second(), step, true);
     // A step with nothing to do does not end the plan.
     if (tasks.empty()) tasks.push_back(task(steps.read_adapters, {}));
     return tasks;
@@ -109,19 +108,19 @@ class RdmaCheck final : public Check {
                                                        : "no host has an active RDMA port";
       return;
     }
-    const Survey survey(cluster);
-    const std::vector<Graph::Link> links = survey.links();
+    const RailTest test(cluster);
+    const std::vector<Graph::Link> links = test.links();
     const Graph graph(links);
-    std::vector<Trouble> troubles = find_unusable_ports(survey);
-    append(troubles, find_lost_messages(survey, graph));
-    const Settings cure = cure_of(cluster, good_ports(survey, graph, troubles));
+    std::vector<Trouble> troubles = find_unusable_ports(test);
+    append(troubles, find_lost_messages(test, graph));
+    const Settings cure = cure_of(cluster, good_ports(test, graph, troubles));
     for (Trouble& trouble : troubles) {
       trouble.finding.settings = cure;
       trouble.finding.trial.depends_on_environment |= !cure.empty();
       findings.list.push_back(std::move(trouble.finding));
     }
-    note_untested_ports(survey, findings);
-    state_coverage(survey, links, findings);
+    note_untested_ports(test, findings);
+    state_coverage(test, links, findings);
     findings.settled = {Cause::rdma_untested};
   }
 };

@@ -1,5 +1,5 @@
 // Messages that did not arrive, gathered by their cause.
-#include "rdma/survey.hpp"
+#include "rdma/rail_test.hpp"
 
 namespace cc::checks::rdma {
 namespace {
@@ -128,10 +128,10 @@ void doubt_on_untested_fabric(Finding& finding) {
       "but", "all hosts fail alike, and this test has only been proven on Soft-RoCE; a trial launch decides");
 }
 
-std::vector<Trouble> find_lost_messages(const Survey& survey, const Graph& graph) {
+std::vector<Trouble> find_lost_messages(const RailTest& test, const Graph& graph) {
   std::vector<Trouble> troubles;
   for (const auto& [key, lost] : gather_losses(graph))
-    troubles.push_back(describe_loss(survey.rails.cluster, graph, lost));
+    troubles.push_back(describe_loss(test.rails.cluster, graph, lost));
   return troubles;
 }
 

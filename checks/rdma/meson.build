@@ -1,1 +1,1 @@
-check = {'judge': files('check.cpp', 'faults.cpp', 'ports.cpp', 'survey.cpp'), 'operations': files('operations.cpp')}
+check = {'judge': files('check.cpp', 'faults.cpp', 'ports.cpp', 'rail_test.cpp'), 'operations': files('operations.cpp')}

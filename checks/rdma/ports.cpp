@@ -1,5 +1,5 @@
 // What keeps a host from using RDMA at all, and whether the job would then fail or go on over TCP.
-#include "rdma/survey.hpp"
+#include "rdma/rail_test.hpp"
 
 namespace cc::checks::rdma {
 namespace {
@@ -88,11 +88,11 @@ void find_absent_names(const RdmaUse& use, const verbs::Adapters& adapters, cons
   }
 }
 
-HostState state_of(const Survey& survey, HostId host) {
-  const Cluster& cluster = survey.rails.cluster;
+HostState state_of(const RailTest& test, HostId host) {
+  const Cluster& cluster = test.rails.cluster;
   const verbs::Adapters& adapters = *cluster.facts(steps.read_adapters, host);
   const RdmaUse use = cluster.data_plane().rdma_use(cluster.settings(host));
-  const std::vector<Rail>& rails = survey.rails.by_host.at(host);
+  const std::vector<Rail>& rails = test.rails.by_host.at(host);
   HostState state{.defects = {}, .fallback = use.fallback};
   if (adapters.ports.empty()) {
     state.defects.push_back({"rdma.unusable", "", "there is no RDMA adapter",
@@ -103,7 +103,7 @@ HostState state_of(const Survey& survey, HostId host) {
   if (cluster.data_plane().traits.rdma) find_absent_names(use, adapters, cluster.machine(host), state);
   for (const Rail& rail : rails) {
     std::optional<Defect> defect = rail.is_testable() ? defect_in_facts(rail, use, adapters) : std::nullopt;
-    if (!defect) defect = defect_in_opening(rail, survey.first.opened(&rail));
+    if (!defect) defect = defect_in_opening(rail, test.first.opened(&rail));
     if (defect) state.defects.push_back(*defect);
     state.is_cut_off &= defect.has_value();
   }
@@ -150,12 +150,12 @@ Finding describe_defect(const Defect& defect, Effect effect, const HostIds& host
 
 }  // namespace
 
-std::vector<Trouble> find_unusable_ports(const Survey& survey) {
-  const Cluster& cluster = survey.rails.cluster;
+std::vector<Trouble> find_unusable_ports(const RailTest& test) {
+  const Cluster& cluster = test.rails.cluster;
   std::map<HostId, HostState> states;
   bool is_software = true;
-  for (const auto& [host, rails] : survey.rails.by_host) {
-    states[host] = state_of(survey, host);
+  for (const auto& [host, rails] : test.rails.by_host) {
+    states[host] = state_of(test, host);
     is_software &= all_in(rails, [](const Rail& rail) { return rail.port->is_software; });
   }
   const bool all_are_cut_off = all_in(states, [](const auto& entry) { return entry.second.is_cut_off; });

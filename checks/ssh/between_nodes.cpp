@@ -70,13 +70,13 @@ struct Overview {
   }
 };
 
-struct Fault {
+struct BlamedEnds {
   bool of_sources, of_peers;
 };
 
 // A denial is blamed on the end that has no working login with any host, and a failed connection on both
 // ends. Any other failure is the client's.
-Fault whose_fault(const Attempt& failed, const Overview& overview) {
+BlamedEnds whose_fault(const Attempt& failed, const Overview& overview) {
   const SshFailure failure = failed.login->log.failure;
   if (failed.obstacle() == Obstacle::unreachable) return {true, true};
   const bool server_refused = failed.obstacle() == Obstacle::denied && failure != SshFailure::key_file_mode &&
@@ -92,7 +92,7 @@ struct Problem {
   std::set<HostId> sources, peers, culprits;
   const Attempt* example = nullptr;
 
-  void add(const Attempt& failed, Fault fault) {
+  void add(const Attempt& failed, BlamedEnds fault) {
     const HostIds from = failed.speaks_for_its_case() ? *failed.tried.clients : HostIds{failed.tried.source};
     const HostIds to = failed.speaks_for_its_case() ? failed.tried.peers : HostIds{failed.login->peer};
     sources.insert(from.begin(), from.end());

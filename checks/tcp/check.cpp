@@ -109,16 +109,16 @@ Tasks plan_dials(const Traffic& traffic) {
 }
 
 void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
-  const Survey survey(traffic);
-  const auto host_of = [&](int endpoint) { return survey.endpoints[endpoint].host; };
+  const LinkGraph graph(traffic);
+  const auto host_of = [&](int endpoint) { return graph.endpoints[endpoint].host; };
   FollowUp follow;
-  for (const auto& [blame, bulk] : survey.verdicts)
-    if (any_in(blame.failures, [&](std::size_t link) { return survey.links[link].need != Need::unused; }))
+  for (const auto& [blame, bulk] : graph.verdicts)
+    if (any_in(blame.failures, [&](std::size_t link) { return graph.links[link].need != Need::unused; }))
       follow.consider(blame, host_of);
   if (!follow.has_suspects()) return;
-  const bool bulk_trouble = any_in(survey.verdicts, [](const auto& verdict) { return verdict.bulk; });
+  const bool bulk_trouble = any_in(graph.verdicts, [](const auto& verdict) { return verdict.bulk; });
   std::set<HostPair> met;
-  for (const auto& link : survey.links)
+  for (const auto& link : graph.links)
     if (link.attempt->bulk || !bulk_trouble) met.insert({host_of(link.from), host_of(link.to)});
   for (const auto& [suspect, witness] : follow.pairs(traffic.workers, met)) {
     plan.add_pair(suspect, witness, true);

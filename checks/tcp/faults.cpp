@@ -11,7 +11,7 @@ enum class FaultKind { blocked_in, blocked_out, unreachable, wrong_host, partiti
 
 // The failures of one finding. Endpoints that fail alike on one network make one fault, and so do several
 // networks on which the same hosts fail alike.
-struct Fault {
+struct LinkFault {
   FaultKind kind = FaultKind::unreachable;
   Need need = Need::unused;
   Shape shape = Shape::endpoint;
@@ -19,37 +19,38 @@ struct Fault {
   std::vector<std::size_t> failures;    // links
 };
 
-HostIds hosts_of(const Survey& survey, const std::vector<int>& endpoints) {
+HostIds hosts_of(const LinkGraph& graph, const std::vector<int>& endpoints) {
   HostIds hosts;
-  for (const int endpoint : endpoints) hosts.push_back(survey.endpoints[endpoint].host);
+  for (const int endpoint : endpoints) hosts.push_back(graph.endpoints[endpoint].host);
   sort_unique(hosts);
   return hosts;
 }
 
-FaultKind kind_of(const Survey& survey, const Survey::Verdict& verdict) {
+FaultKind kind_of(const LinkGraph& graph, const LinkGraph::Verdict& verdict) {
   if (verdict.bulk) return FaultKind::black_hole;
   if (verdict.blame.shape == Shape::split) return FaultKind::partition;
   std::map<Fate, int> fates;
-  for (const std::size_t link : verdict.blame.failures) ++fates[survey.links[link].attempt->fate];
+  for (const std::size_t link : verdict.blame.failures) ++fates[graph.links[link].attempt->fate];
   if (fates[Fate::wrong_host] > 0) return FaultKind::wrong_host;
   // Rate limits on ICMP turn some rejections and "no route" answers into silence, so silence has no vote.
   if (fates[Fate::no_route] + fates[Fate::no_neighbour] > fates[Fate::rejected])
     return FaultKind::unreachable;
   const bool inbound = any_in(verdict.blame.failures, [&](std::size_t link) {
-    return has(verdict.blame.sides[0], survey.links[link].to);
+    return has(verdict.blame.sides[0], graph.links[link].to);
   });
   return inbound ? FaultKind::blocked_in : FaultKind::blocked_out;
 }
 
-std::vector<Fault> single_faults(const Cluster& cluster, const Survey& survey) {
-  std::vector<Fault> faults;
-  for (const auto& verdict : survey.verdicts) {
-    Fault& fault = faults.emplace_back(Fault{kind_of(survey, verdict), Need::unused, verdict.blame.shape,
-                                             verdict.blame.sides, verdict.blame.failures});
-    for (const std::size_t link : fault.failures) fault.need = std::max(fault.need, survey.links[link].need);
+std::vector<LinkFault> single_faults(const Cluster& cluster, const LinkGraph& graph) {
+  std::vector<LinkFault> faults;
+  for (const auto& verdict : graph.verdicts) {
+    LinkFault& fault =
+        faults.emplace_back(LinkFault{kind_of(graph, verdict), Need::unused, verdict.blame.shape,
+                                      verdict.blame.sides, verdict.blame.failures});
+    for (const std::size_t link : fault.failures) fault.need = std::max(fault.need, graph.links[link].need);
   }
-  for (std::size_t position = 0; position < survey.links.size(); ++position) {
-    const auto& link = survey.links[position];
+  for (std::size_t position = 0; position < graph.links.size(); ++position) {
+    const auto& link = graph.links[position];
     const Need need = std::min(link.need, cluster.data_plane().traits.source_address);
     if (!link.attempt->rewritten.empty())
       faults.push_back({FaultKind::rewritten, need, Shape::endpoint, {{link.from}}, {position}});
@@ -57,7 +58,7 @@ std::vector<Fault> single_faults(const Cluster& cluster, const Survey& survey) {
   return faults;
 }
 
-void merge(Fault& into, const Fault& more) {
+void merge(LinkFault& into, const LinkFault& more) {
   into.kind = more.kind;
   if (into.sides.empty()) into.shape = more.shape;
   into.need = std::max(into.need, more.need);
@@ -69,11 +70,11 @@ void merge(Fault& into, const Fault& more) {
 // Writes the finding about one fault.
 class FaultWriter {
  public:
-  FaultWriter(const Cluster& cluster, const Survey& survey, const Fault& fault)
+  FaultWriter(const Cluster& cluster, const LinkGraph& graph, const LinkFault& fault)
       : cluster_(cluster),
-        survey_(survey),
+        graph_(graph),
         fault_(fault),
-        interface_(*survey.endpoints[fault.sides[0][0]].interface) {}
+        interface_(*graph.endpoints[fault.sides[0][0]].interface) {}
 
   Finding write() {
     name_culprits();
@@ -95,33 +96,33 @@ class FaultWriter {
  private:
   bool is_one_end() const { return fault_.shape == Shape::endpoint; }
   bool is_only_ipv6() const {
-    return all_in(fault_.failures, [&](std::size_t link) { return survey_.links[link].attempt->to.is_v6; });
+    return all_in(fault_.failures, [&](std::size_t link) { return graph_.links[link].attempt->to.is_v6; });
   }
   std::string place() const { return text("{} on {}", the_culprits, finding_.subject); }
-  std::string side(std::size_t index) const { return cluster_.names(hosts_of(survey_, fault_.sides[index])); }
+  std::string side(std::size_t index) const { return cluster_.names(hosts_of(graph_, fault_.sides[index])); }
 
   void name_culprits() {
     std::vector<int> endpoints;
     for (const auto& one_side : fault_.sides) append(endpoints, one_side);
     Strings devices;
-    for (const int endpoint : endpoints) devices.push_back(survey_.endpoints[endpoint].interface->name);
+    for (const int endpoint : endpoints) devices.push_back(graph_.endpoints[endpoint].interface->name);
     sort_unique(devices);
     finding_.severity = severity_of(fault_.need);
-    finding_.hosts = hosts_of(survey_, endpoints);
+    finding_.hosts = hosts_of(graph_, endpoints);
     finding_.subject = shorten(join(devices, ","), 40);
   }
 
   // The example is the failure on the most needed path, and if possible not a mere "no answer".
   void quote_failures() {
-    const auto weight = [](const Survey::Link& link) {
+    const auto weight = [](const LinkGraph::Link& link) {
       return std::pair{link.need, link.attempt->fate != Fate::dropped};
     };
-    const Survey::Link* example = &survey_.links[fault_.failures.front()];
+    const LinkGraph::Link* example = &graph_.links[fault_.failures.front()];
     std::set<HostId> witnesses;
     for (const std::size_t position : fault_.failures) {
-      const Survey::Link& link = survey_.links[position];
-      const Survey::Endpoint& from = survey_.endpoints[link.from];
-      const Survey::Endpoint& to = survey_.endpoints[link.to];
+      const LinkGraph::Link& link = graph_.links[position];
+      const LinkGraph::Endpoint& from = graph_.endpoints[link.from];
+      const LinkGraph::Endpoint& to = graph_.endpoints[link.to];
       sources_.insert(from.interface->subnet());
       witnesses.insert({from.host, to.host});
       finding_.trial.suspect_paths.subnets.insert(to.interface->subnet());
@@ -130,7 +131,7 @@ class FaultWriter {
     }
     for (const HostId culprit : finding_.hosts) witnesses.erase(culprit);
     finding_.seen_from.assign(witnesses.begin(), witnesses.end());
-    finding_.evidence(describe_attempt(cluster_, survey_.endpoints[example->from].host, *example->attempt));
+    finding_.evidence(describe_attempt(cluster_, graph_.endpoints[example->from].host, *example->attempt));
   }
 
   void say(const char* code, std::string message, std::string fix) {
@@ -178,14 +179,14 @@ class FaultWriter {
   }
 
   void spare_largest_side() {
-    finding_.spared.hosts = hosts_of(survey_, fault_.sides[0]);
+    finding_.spared.hosts = hosts_of(graph_, fault_.sides[0]);
     for (std::size_t index = 2; index < std::min<std::size_t>(fault_.sides.size(), 5); ++index)
       finding_.detail("also apart", side(index));
   }
 
   const Cluster& cluster_;
-  const Survey& survey_;
-  const Fault& fault_;
+  const LinkGraph& graph_;
+  const LinkFault& fault_;
   const Interface& interface_;  // of the first culprit
   std::set<Cidr> sources_;
   Finding finding_;
@@ -193,7 +194,7 @@ class FaultWriter {
 
 }  // namespace
 
-std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& survey,
+std::vector<Finding> describe_faults(const Cluster& cluster, const LinkGraph& graph,
                                      std::set<Cidr>& bad_subnets) {
   struct OnOneNetwork {
     FaultKind kind;
@@ -202,22 +203,22 @@ std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& surve
     std::size_t own_number;  // keeps a split or a tangle apart from all others
     auto operator<=>(const OnOneNetwork&) const = default;
   };
-  std::map<OnOneNetwork, Fault> by_device;
-  for (const Fault& fault : single_faults(cluster, survey)) {
+  std::map<OnOneNetwork, LinkFault> by_device;
+  for (const LinkFault& fault : single_faults(cluster, graph)) {
     const std::size_t own_number = fault.shape == Shape::endpoint ? 0 : by_device.size() + 1;
-    const std::string& device = survey.endpoints[fault.sides[0][0]].interface->name;
+    const std::string& device = graph.endpoints[fault.sides[0][0]].interface->name;
     merge(by_device[{fault.kind, fault.need, device, own_number}], fault);
     for (const auto& side : fault.sides)
-      for (const int endpoint : side) bad_subnets.insert(survey.endpoints[endpoint].interface->subnet());
+      for (const int endpoint : side) bad_subnets.insert(graph.endpoints[endpoint].interface->subnet());
   }
-  std::map<std::pair<FaultKind, std::vector<HostIds>>, Fault> by_hosts;
+  std::map<std::pair<FaultKind, std::vector<HostIds>>, LinkFault> by_hosts;
   for (const auto& [network, fault] : by_device) {
     std::vector<HostIds> sides;
-    for (const auto& side : fault.sides) sides.push_back(hosts_of(survey, side));
+    for (const auto& side : fault.sides) sides.push_back(hosts_of(graph, side));
     merge(by_hosts[{fault.kind, sides}], fault);
   }
   std::vector<Finding> findings;
-  for (const auto& [key, fault] : by_hosts) findings.push_back(FaultWriter(cluster, survey, fault).write());
+  for (const auto& [key, fault] : by_hosts) findings.push_back(FaultWriter(cluster, graph, fault).write());
   return findings;
 }
 

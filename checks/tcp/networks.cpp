@@ -4,29 +4,29 @@
 namespace cc::checks::tcp {
 namespace {
 
-Cidr subnet_of(const Survey& survey, int endpoint) { return survey.endpoints[endpoint].interface->subnet(); }
+Cidr subnet_of(const LinkGraph& graph, int endpoint) { return graph.endpoints[endpoint].interface->subnet(); }
 
 // Whether working links within these subnets join all the workers.
-bool joins_all(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& subnets) {
+bool joins_all(const Traffic& traffic, const LinkGraph& graph, const std::set<Cidr>& subnets) {
   DisjointSets sets(traffic.cluster.job.hosts.size());
-  for (const auto& link : survey.links)
-    if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(survey, link.from)) &&
-        subnets.contains(subnet_of(survey, link.to)))
-      sets.join(survey.endpoints[link.from].host, survey.endpoints[link.to].host);
+  for (const auto& link : graph.links)
+    if (link.attempt->fate == Fate::ok && subnets.contains(subnet_of(graph, link.from)) &&
+        subnets.contains(subnet_of(graph, link.to)))
+      sets.join(graph.endpoints[link.from].host, graph.endpoints[link.to].host);
   return all_in(traffic.workers,
                 [&](HostId host) { return sets.find(host) == sets.find(traffic.workers.front()); });
 }
 
 // Subnets that every host is on are best; failing that, the good ones together, through routers.
-std::set<Cidr> good_subnets(const Traffic& traffic, const Survey& survey, IpFamily family,
+std::set<Cidr> good_subnets(const Traffic& traffic, const LinkGraph& graph, IpFamily family,
                             const std::set<Cidr>& bad_subnets) {
   std::map<Cidr, std::size_t> members;
-  for (const Survey::Endpoint& endpoint : survey.endpoints)
+  for (const LinkGraph::Endpoint& endpoint : graph.endpoints)
     if (endpoint.interface->family() == family && !bad_subnets.contains(endpoint.interface->subnet()))
       ++members[endpoint.interface->subnet()];
   std::set<Cidr> good;
   for (const auto& [subnet, count] : members)
-    if (count >= traffic.workers.size() && joins_all(traffic, survey, {subnet})) good.insert(subnet);
+    if (count >= traffic.workers.size() && joins_all(traffic, graph, {subnet})) good.insert(subnet);
   if (good.empty())
     for (const auto& [subnet, count] : members) good.insert(subnet);
   return good;
@@ -81,19 +81,19 @@ struct Behaviour {
   auto operator<=>(const Behaviour&) const = default;
 };
 
-std::map<int, Behaviour> behaviour_on(const Survey& survey, const std::vector<std::size_t>& network) {
+std::map<int, Behaviour> behaviour_on(const LinkGraph& graph, const std::vector<std::size_t>& network) {
   std::map<int, Behaviour> behaviour;
   for (const std::size_t position : network)
-    for (const int endpoint : {survey.links[position].from, survey.links[position].to})
+    for (const int endpoint : {graph.links[position].from, graph.links[position].to})
       behaviour[endpoint] = {};
-  for (const auto& [blame, bulk] : survey.verdicts) {
+  for (const auto& [blame, bulk] : graph.verdicts) {
     if (!behaviour.contains(blame.sides[0][0])) continue;
     for (std::size_t side = 0; side < blame.sides.size(); ++side)
       for (const int endpoint : blame.sides[side])
         behaviour[endpoint] = {.side = side + 1, .loses_large_packets = bulk};
     for (const std::size_t position : blame.failures) {
-      Behaviour& receiver = behaviour[survey.links[position].to];
-      Behaviour& sender = behaviour[survey.links[position].from];
+      Behaviour& receiver = behaviour[graph.links[position].to];
+      Behaviour& sender = behaviour[graph.links[position].from];
       receiver.fails_inbound = receiver.side > 0;
       sender.fails_outbound = sender.side > 0;
     }
@@ -104,13 +104,13 @@ std::map<int, Behaviour> behaviour_on(const Survey& survey, const std::vector<st
 }  // namespace
 
 // The family that the ranks use now is tried first.
-Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets) {
+Settings cure_for(const Traffic& traffic, const LinkGraph& graph, const std::set<Cidr>& bad_subnets) {
   std::vector<NetworkUse> uses;
   for (const HostId host : traffic.workers) uses.push_back(traffic.use(host));
   for (const IpFamily family :
        uses.front().uses(IpFamily::v4) ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4}) {
-    const std::set<Cidr> good = good_subnets(traffic, survey, family, bad_subnets);
-    if (!joins_all(traffic, survey, good)) continue;
+    const std::set<Cidr> good = good_subnets(traffic, graph, family, bad_subnets);
+    if (!joins_all(traffic, graph, good)) continue;
     Settings settings;
     for (const auto& [name, value] :
          variables_for(traffic.cluster.data_plane(), choice_of(family, good, uses), uses))
@@ -120,9 +120,9 @@ Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<C
   return {};
 }
 
-Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network) {
+Reachability picture_of(const LinkGraph& graph, const std::vector<std::size_t>& network) {
   constexpr std::size_t most_groups = 10;
-  const std::map<int, Behaviour> behaviour = behaviour_on(survey, network);
+  const std::map<int, Behaviour> behaviour = behaviour_on(graph, network);
   Reachability picture;
   std::map<Behaviour, std::size_t> groups;
   std::set<std::string> names;
@@ -130,14 +130,14 @@ Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& ne
     const std::size_t group =
         groups.try_emplace(kind, std::min(groups.size(), most_groups - 1)).first->second;
     picture.groups.resize(std::max(picture.groups.size(), group + 1));
-    picture.groups[group].push_back(survey.endpoints[endpoint].host);
+    picture.groups[group].push_back(graph.endpoints[endpoint].host);
     names.insert(
-        text("{} ({})", subnet_of(survey, endpoint).to_text(), survey.endpoints[endpoint].interface->name));
+        text("{} ({})", subnet_of(graph, endpoint).to_text(), graph.endpoints[endpoint].interface->name));
   }
   picture.network = shorten(join({names.begin(), names.end()}, ", "), 120);
   picture.cells.assign(picture.groups.size(), std::vector<Reachability::Cell>(picture.groups.size()));
   for (const std::size_t position : network) {
-    const auto& link = survey.links[position];
+    const auto& link = graph.links[position];
     auto& cell = picture.cells[groups[behaviour.at(link.from)]][groups[behaviour.at(link.to)]];
     ++(link.attempt->fate == Fate::ok ? cell.passed : cell.failed);
   }

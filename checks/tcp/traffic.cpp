@@ -178,14 +178,14 @@ bool Traffic::may_need(HostId host, const Attempt& attempt) const {
          });
 }
 
-int Survey::endpoint_of(HostId host, const Interface* interface) {
+int LinkGraph::endpoint_of(HostId host, const Interface* interface) {
   const auto [entry, is_new] =
       endpoint_ids_.try_emplace({host, interface}, static_cast<int>(endpoints.size()));
   if (is_new) endpoints.push_back({host, interface});
   return entry->second;
 }
 
-void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& planned) {
+void LinkGraph::add_links(const Traffic& traffic, HostId host, const HostIds& planned) {
   const Machine& machine = traffic.cluster.machine(host);
   std::map<HostId, std::vector<const Attempt*>> by_peer;
   for (const HostId peer : planned) by_peer[peer];
@@ -210,7 +210,7 @@ void Survey::add_links(const Traffic& traffic, HostId host, const HostIds& plann
   }
 }
 
-void Survey::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
+void LinkGraph::blame_network(const std::vector<std::size_t>& network, const std::vector<bool>& hub) {
   // If a failure surely stops the job, failures on paths that the job might not take only blur the blame.
   const bool has_certain_failure = any_in(network, [&](std::size_t position) {
     return links[position].need == Need::certain && !links[position].attempt->connected();
@@ -237,7 +237,7 @@ void Survey::blame_network(const std::vector<std::size_t>& network, const std::v
   }
 }
 
-Survey::Survey(const Traffic& traffic) {
+LinkGraph::LinkGraph(const Traffic& traffic) {
   for (std::size_t position = 0; position < traffic.workers.size(); ++position)
     add_links(traffic, traffic.workers[position], traffic.peers_of(position));
   std::vector<Edge> edges;

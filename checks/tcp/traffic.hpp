@@ -57,7 +57,7 @@ class Traffic {
 };
 
 // The attempts between ranks, as a graph over the hosts' interfaces.
-class Survey {
+class LinkGraph {
  public:
   struct Endpoint {
     HostId host;
@@ -74,7 +74,7 @@ class Survey {
     bool bulk;  // connections work, and large packets do not
   };
 
-  explicit Survey(const Traffic& traffic);
+  explicit LinkGraph(const Traffic& traffic);
 
   std::vector<Endpoint> endpoints;
   std::vector<Link> links;
@@ -92,7 +92,7 @@ class Survey {
 };
 
 // One finding for each cause of failed connections. Adds the culprits' subnets to `bad_subnets`.
-std::vector<Finding> describe_faults(const Cluster& cluster, const Survey& survey,
+std::vector<Finding> describe_faults(const Cluster& cluster, const LinkGraph& graph,
                                      std::set<Cidr>& bad_subnets);
 void judge_traffic(const Traffic& traffic, Findings& findings);
 std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic);
@@ -100,7 +100,7 @@ std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic);
 void judge_family_of_daemons(const Traffic& traffic, Findings& findings);
 void judge_callbacks(const Traffic& traffic, Findings& findings);
 // The settings that keep the job on networks that work. Empty if no choice of networks would do.
-Settings cure_for(const Traffic& traffic, const Survey& survey, const std::set<Cidr>& bad_subnets);
-Reachability picture_of(const Survey& survey, const std::vector<std::size_t>& network);
+Settings cure_for(const Traffic& traffic, const LinkGraph& graph, const std::set<Cidr>& bad_subnets);
+Reachability picture_of(const LinkGraph& graph, const std::vector<std::size_t>& network);
 
 }  // namespace cc::checks::tcp

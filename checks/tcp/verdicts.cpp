@@ -14,7 +14,7 @@ class RankJudge {
       : traffic_(traffic),
         cluster_(traffic.cluster),
         plane_(cluster_.data_plane().traits),
-        survey_(traffic),
+        graph_(traffic),
         findings_(findings) {}
 
   void run() {
@@ -23,10 +23,10 @@ class RankJudge {
     if (auto finding = find_ranks_of_other_family(traffic_)) add(*finding, Curable::yes);
     judge_aliases();
     judge_ports();
-    for (Finding& finding : describe_faults(cluster_, survey_, bad_subnets_))
+    for (Finding& finding : describe_faults(cluster_, graph_, bad_subnets_))
       add(std::move(finding), Curable::yes);
     offer_cure();
-    for (const auto& network : survey_.networks) findings_.networks.push_back(picture_of(survey_, network));
+    for (const auto& network : graph_.networks) findings_.networks.push_back(picture_of(graph_, network));
     state_coverage();
     name_subnets_in_use();
   }
@@ -129,7 +129,7 @@ class RankJudge {
   }
 
   void offer_cure() {
-    const Settings cure = curable_.empty() ? Settings{} : cure_for(traffic_, survey_, bad_subnets_);
+    const Settings cure = curable_.empty() ? Settings{} : cure_for(traffic_, graph_, bad_subnets_);
     for (const std::size_t position : cure.empty() ? std::vector<std::size_t>{} : curable_) {
       findings_.list[position].settings = cure;
       // A script around the program may already make this setting.
@@ -140,34 +140,34 @@ class RankJudge {
   // A failure on a network that the job does not use is no failure of the pair.
   std::size_t count_failed_pairs() const {
     std::set<HostPair> pairs;
-    for (const Survey::Verdict& verdict : survey_.verdicts)
+    for (const LinkGraph::Verdict& verdict : graph_.verdicts)
       for (const std::size_t position : verdict.blame.failures)
-        if (const Survey::Link& link = survey_.links[position]; link.need != Need::unused)
-          pairs.insert({survey_.endpoints[link.from].host, survey_.endpoints[link.to].host});
+        if (const LinkGraph::Link& link = graph_.links[position]; link.need != Need::unused)
+          pairs.insert({graph_.endpoints[link.from].host, graph_.endpoints[link.to].host});
     return pairs.size();
   }
 
   void name_subnets_in_use() {
     std::set<Cidr> subnets;
-    for (const Survey::Link& link : survey_.links)
-      if (link.need != Need::unused) subnets.insert(survey_.endpoints[link.to].interface->subnet());
+    for (const LinkGraph::Link& link : graph_.links)
+      if (link.need != Need::unused) subnets.insert(graph_.endpoints[link.to].interface->subnet());
     for (const Cidr& subnet : subnets)
       findings_.found += (findings_.found.empty() ? "" : ", ") + subnet.to_text();
   }
 
   void state_coverage() {
     const std::size_t count = traffic_.workers.size();
-    findings_.coverage = text("{} of {} pairs", survey_.pairs_tested, count * (count - 1));
-    if (!plane_.rdma) findings_.pairs = {count * (count - 1), survey_.pairs_tested, count_failed_pairs()};
+    findings_.coverage = text("{} of {} pairs", graph_.pairs_tested, count * (count - 1));
+    if (!plane_.rdma) findings_.pairs = {count * (count - 1), graph_.pairs_tested, count_failed_pairs()};
     if (plane_.rdma) {
       findings_.coverage = "launch traffic only; the data goes over RDMA";
       findings_
           .add("tcp.rdma-untested", Severity::note, {},
                text("the job's data will go through {} over RDMA, and that path was not tested", plane_.name))
           .links.follows = {Cause::rdma_untested};
-    } else if (!survey_.pairs_missed.empty()) {
-      findings_.incomplete = count_of(survey_.pairs_missed.size(), "pair") + " could not be tested";
-    } else if (survey_.pairs_tested == 0 && findings_.list.empty()) {
+    } else if (!graph_.pairs_missed.empty()) {
+      findings_.incomplete = count_of(graph_.pairs_missed.size(), "pair") + " could not be tested";
+    } else if (graph_.pairs_tested == 0 && findings_.list.empty()) {
       findings_.incomplete =
           "the hosts have no network for MPI to use; link-local IPv6 addresses do not count";
     }
@@ -176,7 +176,7 @@ class RankJudge {
   const Traffic& traffic_;
   const Cluster& cluster_;
   const PlaneTraits& plane_;
-  const Survey survey_;
+  const LinkGraph graph_;
   Findings& findings_;
   std::vector<std::size_t> curable_;  // positions in the findings
   std::set<Cidr> bad_subnets_;

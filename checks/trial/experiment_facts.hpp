@@ -17,7 +17,7 @@ struct SurveyArguments {
 };
 // A host's own settings, which may hold secrets and are never saved. A library's value is its size and
 // digest.
-struct Survey {
+struct HostSuspects {
   std::vector<Suspect> settings;
   CC_FIELDS(settings)
 };
@@ -39,7 +39,7 @@ struct PatchArguments {
   CC_FIELDS(attempt, changes, parameter_files, program, vetting)
 };
 
-inline constexpr Operation<SurveyArguments, Survey> survey{"trial.survey"};
+inline constexpr Operation<SurveyArguments, HostSuspects> survey{"trial.survey"};
 // A good host lends a library, and a host at fault keeps it in the trial's folder.
 inline constexpr Operation<FilePiece, FilePiece> lend{"trial.lend"};
 inline constexpr Operation<FilePiece, NoArguments> borrow{"trial.borrow"};

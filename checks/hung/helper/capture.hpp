@@ -27,7 +27,7 @@
 namespace cc::stacks {
 
 // Why no sample can be taken.
-struct Obstacle {
+struct NoSample {
   std::string words;
 };
 
@@ -148,7 +148,7 @@ class TimerSample {
       record += sizeof number;
       return number;
     };
-    if (take() != PERF_SAMPLE_REGS_ABI_64) throw Obstacle{"it is no 64-bit program"};
+    if (take() != PERF_SAMPLE_REGS_ABI_64) throw NoSample{"it is no 64-bit program"};
     Capture capture;
     for (const int number : sampled_registers)
       if (number != not_sampled) capture.registers[number] = take();
@@ -168,20 +168,20 @@ class TimerSample {
   void* ring_ = MAP_FAILED;
 };
 
-// Of the process's main thread. Throws Obstacle.
+// Of the process's main thread. Throws NoSample.
 inline Capture capture_thread(pid_t process) {
   constexpr int pause_ms = 5, most_pauses = 300, most_pauses_without_timer = 20;
-  if (sampled_registers.empty()) throw Obstacle{"stacks cannot be read on this architecture"};
+  if (sampled_registers.empty()) throw NoSample{"stacks cannot be read on this architecture"};
   if (auto capture = capture_asleep(process)) return *capture;
   const TimerSample sample(process);
   for (int pauses = 0; pauses < (sample.is_allowed() ? most_pauses : most_pauses_without_timer); ++pauses) {
     if (auto capture = sample.await(pause_ms)) return *capture;
     if (auto capture = capture_asleep(process)) return *capture;
   }
-  if (read_proc(process, "status").empty()) throw Obstacle{"the rank has ended"};
+  if (read_proc(process, "status").empty()) throw NoSample{"the rank has ended"};
   const bool may_be_running = read_proc(process, "status").find("State:\tR") != std::string::npos;
-  if (!may_be_running && read_proc(process, "syscall").empty()) throw Obstacle{"ptrace is refused"};
-  throw Obstacle{sample.is_allowed() ? "it stays inside a system call, which a stop could cut short"
+  if (!may_be_running && read_proc(process, "syscall").empty()) throw NoSample{"ptrace is refused"};
+  throw NoSample{sample.is_allowed() ? "it stays inside a system call, which a stop could cut short"
                                      : "it is running, and perf_event_open is refused"};
 }
 

@@ -130,7 +130,7 @@ void open_session() {
   if (target.session == nullptr || dwfl_linux_proc_report(target.session, target.process) != 0 ||
       dwfl_report_end(target.session, nullptr, nullptr) != 0 ||
       !dwfl_attach_state(target.session, nullptr, target.process, &readers, nullptr))
-    throw Obstacle{"the rank's program and libraries cannot be read"};
+    throw NoSample{"the rank's program and libraries cannot be read"};
 }
 
 // Some instructions have no rule for finding the caller: hand-written code, and on Arm the linker's stubs and
@@ -168,7 +168,7 @@ int main(int argc, char** argv) {
   try {
     print_samples();
     return 0;
-  } catch (const Obstacle& obstacle) {
+  } catch (const NoSample& obstacle) {
     std::printf("obstacle\t%s\n", obstacle.words.c_str());
     return 1;
   }

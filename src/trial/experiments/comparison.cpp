@@ -36,8 +36,9 @@ bool is_comparable(const Suspect& setting, const Cluster& cluster, HostId culpri
 }
 
 // What the culprit lacks comes first.
-std::vector<Suspect> differences_between(const trial::Survey& culprit, const trial::Survey& good) {
-  const auto counterpart = [](const Suspect& setting, const trial::Survey& survey) {
+std::vector<Suspect> differences_between(const trial::HostSuspects& culprit,
+                                         const trial::HostSuspects& good) {
+  const auto counterpart = [](const Suspect& setting, const trial::HostSuspects& survey) {
     const auto found = std::ranges::find_if(survey.settings, [&](const Suspect& other) {
       return other.kind == setting.kind && other.name == setting.name && other.file == setting.file;
     });
@@ -95,7 +96,7 @@ std::vector<Suspect> differences_from(HostId good, const HostIds& culprits, Labo
   const std::string label = laboratory.new_label();
   trial::SurveyArguments question{laboratory.passing_attempt_on(good), laboratory.parameter_files(), {}};
   laboratory.ask({task(trial::survey, {good}, question, label)}, comparing);
-  const trial::Survey* model = cluster.facts(trial::survey, good, label);
+  const trial::HostSuspects* model = cluster.facts(trial::survey, good, label);
   if (model == nullptr) return {};
   question.attempt = {};
   for (const Suspect& setting : model->settings)
@@ -103,7 +104,7 @@ std::vector<Suspect> differences_from(HostId good, const HostIds& culprits, Labo
   laboratory.ask({task(trial::survey, culprits, question, label)}, comparing);
   SuspectList found;
   for (const HostId culprit : culprits) {
-    const trial::Survey* own = cluster.facts(trial::survey, culprit, label);
+    const trial::HostSuspects* own = cluster.facts(trial::survey, culprit, label);
     if (own == nullptr) return {};
     for (Suspect& difference : differences_between(*own, *model)) {
       difference.good_host = good;
@@ -123,7 +124,7 @@ std::vector<Suspect> settings_on_hosts(Laboratory& laboratory) {
   laboratory.ask({task(trial::survey, hosts, {{}, laboratory.parameter_files(), {}}, label)}, comparing);
   SuspectList found;
   for (const HostId host : hosts) {
-    const trial::Survey* own = cluster.facts(trial::survey, host, label);
+    const trial::HostSuspects* own = cluster.facts(trial::survey, host, label);
     if (own == nullptr) continue;
     for (const Suspect& setting : own->settings) {
       const bool is_mpis_variable = setting.kind == SuspectKind::login_variable && has_login(cluster, host) &&

@@ -162,7 +162,7 @@ constexpr std::array<ShellLimit, 7> shell_limits{{{"ulimit -n", RLIMIT_NOFILE, 1
                                                   {"ulimit -f", RLIMIT_FSIZE, 1024}}};
 // In an experiment's folder: what the first rank to pass had mapped.
 constexpr const char* maps_file = "maps";
-Survey survey_host(const SurveyArguments& arguments, OperationContext& context);
+HostSuspects survey_host(const SurveyArguments& arguments, OperationContext& context);
 FilePiece lend_piece(const FilePiece& wanted, OperationContext& context);
 NoArguments borrow_piece(const FilePiece& piece, OperationContext& context);
 std::string borrowed_file(const Folder& folder, const std::string& path);

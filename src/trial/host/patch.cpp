@@ -23,7 +23,7 @@ struct Patch {
   std::vector<Replacement> replacements;
   Variables plug_in_folders;
   std::string library_folder;
-  Variables limits;  // as in Survey
+  Variables limits;  // as in HostSuspects
   std::optional<int> program;
   CC_FIELDS(replacements, plug_in_folders, library_folder, limits, program)
 };

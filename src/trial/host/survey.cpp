@@ -17,13 +17,13 @@ bool belongs_to_one_login(const std::string& variable) {
          starts_with_any(variable, {"SSH_", "XDG_SESSION", "BASH_FUNC_", "CLUSTERCHECK_"});
 }
 
-void add_variables(Survey& found) {
+void add_variables(HostSuspects& found) {
   for (const auto& [name, value] : whole_environment())
     if (!belongs_to_one_login(name) && !value.empty())
       found.settings.push_back({SuspectKind::login_variable, name, value});
 }
 
-void add_parameters(const Strings& files, Survey& found) {
+void add_parameters(const Strings& files, HostSuspects& found) {
   for (const auto& file : files) {
     const Strings lines = Root().config_lines(expand_home(file));
     std::set<std::string> names;
@@ -34,7 +34,7 @@ void add_parameters(const Strings& files, Survey& found) {
   }
 }
 
-void add_limits(Survey& found) {
+void add_limits(HostSuspects& found) {
   for (const ShellLimit& limit : shell_limits) {
     const auto value = soft_limit(limit.resource);
     found.settings.push_back(
@@ -43,7 +43,7 @@ void add_limits(Survey& found) {
 }
 
 // Only root can change these, so they are compared and never tried.
-void add_kernel_settings(Survey& found) {
+void add_kernel_settings(HostSuspects& found) {
   for (const auto& name :
        split("kernel.shmall kernel.shmmax kernel.shmmni kernel.sem kernel.yama.ptrace_scope "
              "vm.overcommit_memory vm.max_map_count net.core.somaxconn net.ipv4.ip_local_port_range "
@@ -74,7 +74,7 @@ Strings libraries_loaded_in(const std::string& attempt_folder) {
   return paths;
 }
 
-void add_libraries(const Strings& loaded, Survey& found) {
+void add_libraries(const Strings& loaded, HostSuspects& found) {
   std::set<std::string> paths(loaded.begin(), loaded.end());
   std::set<std::string> plug_in_folders;
   for (const auto& path : loaded)
@@ -92,8 +92,8 @@ void add_libraries(const Strings& loaded, Survey& found) {
 
 }  // namespace
 
-Survey survey_host(const SurveyArguments& arguments, OperationContext& /*context*/) {
-  Survey found;
+HostSuspects survey_host(const SurveyArguments& arguments, OperationContext& /*context*/) {
+  HostSuspects found;
   add_parameters(arguments.parameter_files, found);
   add_variables(found);
   add_limits(found);

@@ -38,9 +38,9 @@ class Graph {
                      bool large_only);
 };
 
-class Survey {
+class RailTest {
  public:
-  explicit Survey(const Cluster& cluster);
+  explicit RailTest(const Cluster& cluster);
 
   const verbs::Rails rails;
   const verbs::Wiring first;  // the first try, between the pairs that peer_distances picks
@@ -60,8 +60,8 @@ struct Trouble {
   Strings ports;
 };
 // Ports that are down or cannot be used, and settings that name what is not there.
-std::vector<Trouble> find_unusable_ports(const Survey& survey);
-std::vector<Trouble> find_lost_messages(const Survey& survey, const Graph& graph);
+std::vector<Trouble> find_unusable_ports(const RailTest& test);
+std::vector<Trouble> find_lost_messages(const RailTest& test, const Graph& graph);
 // A fault that all hosts share on real hardware becomes a warning: the test is proven only on Soft-RoCE.
 void doubt_on_untested_fabric(Finding& finding);
 

@@ -1,4 +1,4 @@
-#include "rdma/survey.hpp"
+#include "rdma/rail_test.hpp"
 
 namespace cc::checks::rdma {
 namespace {
@@ -68,9 +68,9 @@ void Graph::blame_network(const std::vector<Edge>& edges, const std::vector<std:
   }
 }
 
-Survey::Survey(const Cluster& cluster) : rails(cluster, steps), first(rails, "first", mesh_of(rails)) {}
+RailTest::RailTest(const Cluster& cluster) : rails(cluster, steps), first(rails, "first", mesh_of(rails)) {}
 
-verbs::Wiring Survey::second() const {
+verbs::Wiring RailTest::second() const {
   const std::vector<Graph::Link> seen = links_of(first);
   std::vector<Wire> wires;
   std::set<HostPair> met;
@@ -89,7 +89,7 @@ verbs::Wiring Survey::second() const {
   return {rails, "follow-up", wires};
 }
 
-std::vector<Graph::Link> Survey::links() const {
+std::vector<Graph::Link> RailTest::links() const {
   std::vector<Graph::Link> found = links_of(first);
   std::map<Wire, std::size_t> positions;
   for (const Graph::Link& link : found) positions.emplace(link.wire, positions.size());

@@ -1,4 +1,4 @@
-#include "hung/survey.hpp"
+#include "hung/job_view.hpp"
 
 namespace cc::checks::hung {
 namespace {
@@ -40,7 +40,7 @@ bool Seen::can_go_on() const {
          (has_stack() && stack->call.empty() && member.activity == Activity::running);
 }
 
-Survey::Survey(const Cluster& the_cluster) : cluster(the_cluster), job(*the_cluster.job.running) {
+JobView::JobView(const Cluster& the_cluster) : cluster(the_cluster), job(*the_cluster.job.running) {
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
     by_name_.emplace(cluster.name(host), host);
     by_name_.emplace(first_label(cluster.name(host)), host);
@@ -56,7 +56,7 @@ Survey::Survey(const Cluster& the_cluster) : cluster(the_cluster), job(*the_clus
     if (const Sight* sight = first_sight(cluster, host)) add_host(host, *sight);
 }
 
-void Survey::add_host(HostId host, const Sight& sight) {
+void JobView::add_host(HostId host, const Sight& sight) {
   const Sight* later = cluster.facts(look, host, again_label);
   const auto is_a_rank = [&](const Member& member) { return member.part == Part::rank; };
   // Ranks that have started meanwhile show that the first look is out of date.
@@ -87,24 +87,24 @@ void Survey::add_host(HostId host, const Sight& sight) {
   }
 }
 
-bool Survey::is_overdue() const {
+bool JobView::is_overdue() const {
   constexpr std::int64_t logins_until_overdue = 6;
   return job.age_s * 1000 > logins_until_overdue * cluster.options.timeout_ms;
 }
 
-bool Survey::has_ended() const {
+bool JobView::has_ended() const {
   const auto is_the_process = [&](const Member& member) { return member.id == job.process; };
   return sights.contains(head_id) && !any_in(sights.at(head_id)->members, is_the_process);
 }
 
-int Survey::expected_ranks() const {
+int JobView::expected_ranks() const {
   if (announced_size > 0 || !cluster.job.has_launch_line()) return announced_size;
   int placed = 0;
   for (const HostId host : cluster.job.listed) placed += cluster.ranks(host);
   return placed;
 }
 
-HostIds Survey::hosts_short_of_ranks() const {
+HostIds JobView::hosts_short_of_ranks() const {
   HostIds hosts;
   int lacking = 0;
   for (const HostId host : cluster.distinct(cluster.job.listed)) {
@@ -117,20 +117,20 @@ HostIds Survey::hosts_short_of_ranks() const {
   return lacking == expected_ranks() - ranks ? hosts : HostIds{};
 }
 
-std::set<HostId> Survey::hosts_with_login() const {
+std::set<HostId> JobView::hosts_with_login() const {
   std::set<HostId> hosts;
   for (const Seen& seen : members)
     if (const auto host = destination_of(seen.member)) hosts.insert(cluster.first_alias(*host));
   return hosts;
 }
 
-std::optional<HostId> Survey::owner_of(IpAddress address) const {
+std::optional<HostId> JobView::owner_of(IpAddress address) const {
   const auto found = owners_.find(address);
   if (found == owners_.end() || found->second.size() != 1) return std::nullopt;
   return *found->second.begin();
 }
 
-std::optional<HostId> Survey::destination_of(const Member& login) const {
+std::optional<HostId> JobView::destination_of(const Member& login) const {
   const auto found = by_name_.find(login.destination);
   if (login.part != Part::login || found == by_name_.end()) return std::nullopt;
   return found->second;

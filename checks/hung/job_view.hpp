@@ -30,9 +30,9 @@ inline bool is_sign_of_fault(const Wait& wait) {
   return wait.what != Awaited::answer && wait.what != Awaited::local_server && wait.what != Awaited::timer;
 }
 
-class Survey {
+class JobView {
  public:
-  explicit Survey(const Cluster& the_cluster);
+  explicit JobView(const Cluster& the_cluster);
 
   const Cluster& cluster;
   const RunningJob& job;
@@ -74,15 +74,15 @@ class Survey {
 };
 
 // The parts of the judge. Each adds findings.
-void judge_local_waits(const Survey& survey, Findings& findings);
-void judge_connections(const Survey& survey, Findings& findings);
-void judge_start(const Survey& survey, Findings& findings);
-void judge_calls(const Survey& survey, Findings& findings);
+void judge_local_waits(const JobView& view, Findings& findings);
+void judge_connections(const JobView& view, Findings& findings);
+void judge_start(const JobView& view, Findings& findings);
+void judge_calls(const JobView& view, Findings& findings);
 // Whether no rank has left a call in which it needs another rank.
-bool all_ranks_await_others(const Survey& survey);
+bool all_ranks_await_others(const JobView& view);
 
-JobPicture picture_of(const Survey& survey);
+JobPicture picture_of(const JobView& view);
 // Sentences for Findings::unseen. Absent ranks need none if a finding explains the hang.
-Strings unseen_in(const Survey& survey, bool is_explained);
+Strings unseen_in(const JobView& view, bool is_explained);
 
 }  // namespace cc::checks::hung
