@@ -63,7 +63,7 @@ class HostfileCheck final : public Check {
       sort_unique(hosts);
       return hosts;
     };
-    for (const auto& quirk : job.hostfile.quirks) judge_quirk(cluster, quirk, ids_of(quirk.hosts), findings);
+    for (const auto& use : job.hostfile.syntax_uses) judge_syntax(cluster, use, ids_of(use.hosts), findings);
     judge_localhost(cluster, findings);
     judge_ignored_allocation(cluster, findings);
     const Strings& outside = cluster.evidence.head.outside_allocation;
@@ -77,23 +77,23 @@ class HostfileCheck final : public Check {
   }
 
  private:
-  static void judge_quirk(const Cluster& cluster, const Quirk& quirk, const HostIds& hosts,
-                          Findings& findings) {
-    const Reading reading = cluster.starter.reading(quirk.syntax);
+  static void judge_syntax(const Cluster& cluster, const SyntaxUse& use, const HostIds& hosts,
+                           Findings& findings) {
+    const Reading reading = cluster.starter.reading(use.syntax);
     if (reading.consequence.empty()) return;
-    const std::string& path = quirk.path.empty() ? cluster.job.hostfile.path : quirk.path;
-    const Description description = describe(quirk.syntax);
+    const std::string& path = use.path.empty() ? cluster.job.hostfile.path : use.path;
+    const Description description = describe(use.syntax);
     Finding& finding = findings.add(description.code, reading.severity, hosts,
-                                    text("{}:{}: {}: {} {}", path, quirk.line, description.what,
+                                    text("{}:{}: {}: {} {}", path, use.line, description.what,
                                          cluster.starter.title(), reading.consequence));
     finding.detail(
-        text("line {}", quirk.line),
-        quirk.source + (quirk.lines > 1 ? text("   (and {})", count_of(quirk.lines - 1, "more line")) : ""));
-    finding.subject = name_of(quirk.syntax);
+        text("line {}", use.line),
+        use.source + (use.lines > 1 ? text("   (and {})", count_of(use.lines - 1, "more line")) : ""));
+    finding.subject = name_of(use.syntax);
     finding.trial.bearing = reading.is_silent ? Bearing::cause : Bearing::tested_by_line;
     finding.spared.all = true;
-    if (quirk.syntax == Syntax::repeated_slots) finding.links.follows = {Cause::head_lookup};
-    if (quirk.syntax == Syntax::range && !cluster.job.has_launch_line())
+    if (use.syntax == Syntax::repeated_slots) finding.links.follows = {Cause::head_lookup};
+    if (use.syntax == Syntax::range && !cluster.job.has_launch_line())
       finding.details.push_back({"or",
                                  text("to check the hosts without a launcher's file: clustercheck -w {}",
                                       shell_quote(fold_hosts(cluster.job.names_of(cluster.job.listed)))),

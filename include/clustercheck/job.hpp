@@ -46,7 +46,7 @@ CC_ENUM(Syntax, bom, crlf, unended_comment, c_comment, colon_count, slots_key, l
         dotted_user, ipv6, repeated_slots, max_below_slots)
 
 // Where a hostfile uses one such syntax.
-struct Quirk {
+struct SyntaxUse {
   Syntax syntax = Syntax::bom;
   int line = 0;   // the first line that has it
   Remark source;  // that line's text
@@ -59,8 +59,9 @@ struct Quirk {
 struct Hostfile {
   FilePath path;       // empty when the hosts came from elsewhere
   std::string option;  // the launcher option that names it, if any
-  std::vector<Quirk> quirks;
-  CC_FIELDS(path, option, quirks)
+  std::vector<SyntaxUse> syntax_uses;
+  CC_FIELDS(path, option, syntax_uses)
+  CC_SAVED_AS("syntax_uses=quirks")
 };
 
 // A folder of --writes.

@@ -32,8 +32,8 @@ class AnyStarter final : public Starter {
     const bool damage = syntax == Syntax::crlf || syntax == Syntax::unended_comment;
     const Starter& other = open_mpi.consequence.empty() ? *known_.front() : *known_.back();
     // A file that is cleanly in one launcher's dialect was presumably written for that one.
-    const bool one_dialect = all_in(job_.hostfile.quirks, [&](const Quirk& quirk) {
-      return other.reading(quirk.syntax).consequence.empty();
+    const bool one_dialect = all_in(job_.hostfile.syntax_uses, [&](const SyntaxUse& use) {
+      return other.reading(use.syntax).consequence.empty();
     });
     return {one_dialect && !damage ? Severity::note : Severity::warning,
             open_mpi.consequence.empty() ? "but Open MPI fails on it" : "but MPICH fails on it"};
@@ -43,8 +43,8 @@ class AnyStarter final : public Starter {
     return known_.front()->objection_to(name);
   }
   std::string hostfile_line(const Host& host) const override {
-    const bool colons =
-        any_in(job_.hostfile.quirks, [](const Quirk& quirk) { return quirk.syntax == Syntax::colon_count; });
+    const bool colons = any_in(job_.hostfile.syntax_uses,
+                               [](const SyntaxUse& use) { return use.syntax == Syntax::colon_count; });
     return (colons ? known_.back() : known_.front())->hostfile_line(host);
   }
 

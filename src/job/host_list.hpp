@@ -17,7 +17,7 @@ class HostList {
   void remove(const Strings& names);
   const std::vector<Host>& hosts() const { return hosts_; }
 
-  std::vector<Quirk> quirks;
+  std::vector<SyntaxUse> syntax_uses;
 
  private:
   std::vector<Host> hosts_;

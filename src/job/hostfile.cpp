@@ -56,7 +56,7 @@ class HostfileReader {
   HostList finish() {
     if (in_block_comment_) throw Error("a /* comment is never closed");
     list_.remove(excluded_);
-    for (auto& quirk : list_.quirks) sort_unique(quirk.hosts);
+    for (auto& use : list_.syntax_uses) sort_unique(use.hosts);
     return std::move(list_);
   }
 
@@ -189,13 +189,13 @@ class HostfileReader {
   }
 
   void record(Syntax syntax, std::string_view line) {
-    auto quirk = std::ranges::find(list_.quirks, syntax, &Quirk::syntax);
-    if (quirk == list_.quirks.end())
-      quirk = list_.quirks.insert(quirk, {syntax, line_number, shorten(line, 80), 0, {}});
-    ++quirk->lines;
+    auto use = std::ranges::find(list_.syntax_uses, syntax, &SyntaxUse::syntax);
+    if (use == list_.syntax_uses.end())
+      use = list_.syntax_uses.insert(use, {syntax, line_number, shorten(line, 80), 0, {}});
+    ++use->lines;
     for (const auto& name : named_)
-      if (quirk->hosts.empty() || quirk->hosts.back() != name) quirk->hosts.push_back(name);
-    if (quirk->hosts.size() > 4 * most_hosts) sort_unique(quirk->hosts);
+      if (use->hosts.empty() || use->hosts.back() != name) use->hosts.push_back(name);
+    if (use->hosts.size() > 4 * most_hosts) sort_unique(use->hosts);
   }
 
   const Strings& allocation_;

@@ -198,13 +198,13 @@ class JobBuilder {
 
   // The file's reader cannot know that two names are one host to the launcher.
   void note_repeated_slots(const Host& host) {
-    auto& quirks = job_.hostfile.quirks;
+    auto& syntax_uses = job_.hostfile.syntax_uses;
     const auto has_syntax = [&](Syntax syntax) {
-      return any_in(quirks, [&](const Quirk& quirk) { return quirk.syntax == syntax; });
+      return any_in(syntax_uses, [&](const SyntaxUse& use) { return use.syntax == syntax; });
     };
     if (!has_syntax(Syntax::slots_key) || has_syntax(Syntax::repeated_slots)) return;
     const std::string source = text("{} is this machine, like {}", host.name, job_.head_spellings.front());
-    quirks.push_back({Syntax::repeated_slots, host.line, source, 1, {host.name}});
+    syntax_uses.push_back({Syntax::repeated_slots, host.line, source, 1, {host.name}});
   }
 
   void number_hosts(const HostList& list) {

@@ -34,7 +34,7 @@ JobFiles read_job_files(const Options& options);
 // The files of --needs that an output of this run might replace.
 Strings needs_named_like_outputs(const Options& options, const Job& job);
 
-// Reads a hostfile, and notes its name and quirks in the job. Throws Error.
+// Reads a hostfile, and notes its name and syntax in the job. Throws Error.
 HostList read_hostfile(const std::string& path, const Allocation& allocation, Draft& draft);
 
 // The hosts of all programs together; none if the launch stays on the head. Also fills in Program::hosts

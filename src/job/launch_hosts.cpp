@@ -161,9 +161,9 @@ HostList read_hostfile(const std::string& path, const Allocation& allocation, Dr
   if (has(draft.inputs, path)) return list;
   draft.inputs.push_back(path);
   if (draft.job.hostfile.path.empty()) draft.job.hostfile.path = name;
-  for (Quirk quirk : list.quirks) {
-    if (name != draft.job.hostfile.path) quirk.path = name;
-    draft.job.hostfile.quirks.push_back(quirk);
+  for (SyntaxUse use : list.syntax_uses) {
+    if (name != draft.job.hostfile.path) use.path = name;
+    draft.job.hostfile.syntax_uses.push_back(use);
   }
   return list;
 }

@@ -185,7 +185,7 @@ Draft AdoptedLaunch::build_with_line() const {
   if (!lists_all(draft.job, logins_) || (is_edited && lists_more(draft.job, logins_)))
     throw Error("its host list has been changed since the launch");
   // The launcher has read the files as they were.
-  if (is_edited) draft.job.hostfile.quirks.clear();
+  if (is_edited) draft.job.hostfile.syntax_uses.clear();
   // No trial is planned. The job has entered its containers by itself.
   for (std::size_t number = 0; number < draft.line.enclosures.size(); ++number)
     draft.job.launch.programs[number].enclosure = draft.line.enclosures[number];

@@ -88,7 +88,7 @@ void validate(const SnapshotFile& file) {
                        [&](HostId host) { return host >= 0 && host < job.host_count(); });
   };
   const bool may_list_none =
-      !job.out_of_service.empty() && job.hostfile.quirks.empty() && job.hosts.size() == 1;
+      !job.out_of_service.empty() && job.hostfile.syntax_uses.empty() && job.hosts.size() == 1;
   require((!job.listed.empty() || may_list_none) && job.hosts.size() <= most_hosts + 1 &&
               all_known(job.listed) && file.logins.size() == job.hosts.size(),
           "its hosts");

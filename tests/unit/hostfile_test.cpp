@@ -18,7 +18,7 @@ std::string meaning_of(std::string_view content) {
 
 std::string complaints(std::string_view content, const std::string& launcher) {
   Simulation simulation(1, launcher);
-  simulation.snapshot.job.hostfile = {"f", "", parse_hostfile(content, "f").quirks};
+  simulation.snapshot.job.hostfile = {"f", "", parse_hostfile(content, "f").syntax_uses};
   Strings found;
   for (const auto& finding : simulation.run().findings)
     if (finding.severity != Severity::note)
