@@ -46,7 +46,8 @@ foreach key : ['host', 'host_apart', 'head', 'head_apart']
   # Reading JSON is much of the head's work, and is slow in code that is optimised for size.
   overrides = key == 'host_apart' and get_option('optimization') == 's' ? ['optimization=2'] : []
   archive = static_library(key, sources, include_directories: includes, dependencies: head_libraries,
-                           cpp_pch: is_apart ? [] : 'lib/precompiled/standard.hpp', override_options: overrides + 'unity=off')
+                           cpp_pch: is_apart ? [] : 'meson/precompiled/@0@.hpp'.format(key),
+                           override_options: overrides + 'unity=off')
   side = key.split('_')[0]
   archives += {side: archives[side] + archive}
 endforeach

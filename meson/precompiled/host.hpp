@@ -1,4 +1,5 @@
-// The library headers that nearly every file reads. The build compiles them once, for all layers.
+// The headers that nearly every file reads, which the build compiles once. Each file still includes what it
+// uses: the linter reads it without these.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,3 +15,5 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+
+#include "clustercheck/operation.hpp"
