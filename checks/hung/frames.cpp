@@ -53,6 +53,12 @@ struct Position {
   }
 };
 
+// Open MPI polls in libevent, which it may have built into a library of its own.
+bool is_event_loop(const Frame& frame) {
+  return base_name(frame.file).starts_with("libevent") ||
+         contains_any(frame.symbol, {"event_base_loop", "poll_dispatch"});
+}
+
 // Inside its call, a rank may copy a large message or apply a reduction, perhaps one of the user's own. The
 // C library's copying routines have no public names, and call nothing else.
 bool is_moving_data(const Sample& frames, const Frame& caller) {
@@ -60,6 +66,8 @@ bool is_moving_data(const Sample& frames, const Frame& caller) {
     return starts_with_any(base_name(frame.file), {"libc.", "libc-"});
   };
   const Frame& innermost = frames.front();
+  // The loop carries no message, and the routine that unlocks its mutex has no public name either.
+  if (frames.size() > 1 && is_in_libc(innermost) && is_event_loop(frames[1])) return false;
   const bool is_nameless_leaf = innermost.symbol.empty() && frames.size() > 1 && !is_in_libc(frames[1]);
   if (is_in_libc(innermost))
     return is_nameless_leaf || contains_any(innermost.symbol, {"process_vm_", "memcpy", "memmove"});

@@ -143,6 +143,19 @@ TEST_CASE("hung: a rank is still only if its caller's state stays") {
   CHECK_EQ(hung::read_samples("obstacle\tptrace is refused\n").obstacle, "ptrace is refused");
 }
 
+TEST_CASE("hung: a rank that copies data is not still, and one in its event loop is") {
+  const auto is_still_below = [](const std::string& caller) {
+    const std::string sample =
+        frames("1", {"? /lib/libc.so.6", caller, "PMPI_Recv /lib/libmpi.so.40", "solve /app"});
+    return hung::read_samples(sample + sample + sample + sample).is_still;
+  };
+  CHECK(is_still_below("event_base_loop /lib/libevent_core-2.1.so.7"));
+  CHECK(is_still_below("? /lib/libevent_core-2.1.so.7"));
+  CHECK(is_still_below("opal_libevent2022_event_base_loop /lib/libopen-pal.so.40"));
+  CHECK_FALSE(is_still_below("? /lib/libopen-pal.so.40"));
+  CHECK_FALSE(is_still_below("mca_btl_vader_sendi /lib/openmpi/mca_btl_vader.so"));
+}
+
 TEST_CASE("hung: Hydra's lists are joined again") {
   const auto restored = [](const char* line) {
     return join(restore_line({split(line), {}}, "/bin/mpiexec.hydra", {"env"}).words, " ");
