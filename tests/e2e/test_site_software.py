@@ -7,6 +7,7 @@ import pytest
 
 from cluster import HOME, launchers, slurm
 from cluster.cluster import PROGRAM
+from cluster.images import LIBRARIES
 from cluster.launchers import MARKER_SOURCE, MPICH_HEADERS, compile_c
 from real_launches import APP, assert_breaks, assert_runs, check, really_launch, with_program
 from support import finding, loud
@@ -16,7 +17,6 @@ ALLTOALL = (CLUSTER / "alltoall.c").read_text()
 HYDRA = f"mpirun -f hosts -n 2 {APP}"
 OPEN_MPI = f"mpirun --hostfile hosts -n 2 {APP}"
 PROBE = PROGRAM.with_name("clustercheck-probe")
-LIBRARIES = str(next(Path("/usr/lib").glob("*-linux-gnu/libmpich.so.12")).parent)
 
 
 def build_everywhere(cluster, files):
