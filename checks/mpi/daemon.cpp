@@ -20,14 +20,14 @@ bool is_withheld(const Cluster& cluster, const std::string& name) {
   return variables.contains(name) && variables.at(name).empty();
 }
 
-std::string why_withheld(const std::string& name) {
-  const Steps& steps = *scheduler_with(&Scheduler::steps).steps;
+std::string why_withheld(const Job& job, const std::string& name) {
+  const Steps& steps = steps_of(job);
   return text("{} starts it without {}, which the job does not export, as after {}", steps.command, name,
               steps.export_cause);
 }
 
-std::string export_everything() {
-  return "put this before the launch line: " + scheduler_with(&Scheduler::steps).steps->export_advice;
+std::string export_everything(const Job& job) {
+  return "put this before the launch line: " + steps_of(job).export_advice;
 }
 
 // Given no PATH, a step searches no folder, not even /usr/bin.
@@ -125,7 +125,7 @@ Trouble trouble_on(const Cluster& cluster, HostId host, const char* label) {
   if (found == nullptr) return {};
   if (has_no_path_to_search(cluster))
     return {"mpi.daemon-missing", Severity::error, cluster.starter.daemon().name + " is not found",
-            why_withheld("PATH")};
+            why_withheld(cluster.job, "PATH")};
   return compare(cluster, *found, cluster.facts(inspect_binary, head_id, as_launched));
 }
 
@@ -161,8 +161,8 @@ void blame_library_path(const Cluster& cluster, const Trouble& trouble, Finding&
   const std::string& own = library_path_on(cluster, finding.hosts.front());
   finding.spared.is_easily_mended = true;
   if (is_withheld(cluster, "LD_LIBRARY_PATH")) {
-    finding.evidence(why_withheld("LD_LIBRARY_PATH"));
-    finding.fix = export_everything();
+    finding.evidence(why_withheld(cluster.job, "LD_LIBRARY_PATH"));
+    finding.fix = export_everything(cluster.job);
     return;
   }
   if (!heads.empty() && (own.empty() || trouble.lack == Lack::library)) {
@@ -258,7 +258,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
                              : fix_for(cluster, trouble, hosts.front());
     if (by_library_path) blame_library_path(cluster, trouble, finding);
     if (has_no_path_to_search(cluster)) {
-      finding.fix = export_everything();
+      finding.fix = export_everything(cluster.job);
       finding.spared.all = true;
     }
   }

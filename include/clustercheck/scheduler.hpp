@@ -151,6 +151,12 @@ const Scheduler& scheduler_with(const Part* Scheduler::*part) {
   throw std::logic_error("no scheduler has that part");
 }
 
+// For a finding's words: the steps of the job's scheduler or, if it has none, of the first that has.
+inline const Steps& steps_of(const Job& job) {
+  const Steps* own = scheduler_of(job).steps;
+  return own != nullptr ? *own : *scheduler_with(&Scheduler::steps).steps;
+}
+
 inline NodeStates::Condition condition_of(const Node& node) {
   return scheduler_with(&Scheduler::node_states).node_states->condition_of(node);
 }

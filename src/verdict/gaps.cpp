@@ -4,12 +4,6 @@
 namespace cc {
 namespace {
 
-// Those that carried the probe. A run that has none may still be judged for them.
-const Steps& steps_of(const Job& job) {
-  const Steps* own = scheduler_of(job).steps;
-  return own != nullptr ? *own : *scheduler_with(&Scheduler::steps).steps;
-}
-
 std::string fix_for_no_probe(LoginProblem problem, const Steps& steps) {
   if (problem == LoginProblem::went_silent) return "look at the host's load and its link, or raise --timeout";
   if (problem == LoginProblem::step_refused)
