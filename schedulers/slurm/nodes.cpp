@@ -33,10 +33,7 @@ int gpus_in(const std::string& resources) {
   return count;
 }
 
-bool has_any_flag(const Node& node, const char* flags) {
-  const Strings own = split(node.state, "+*$@#~%!^-");
-  return any_in(split(flags), [&](const std::string& flag) { return has(own, flag); });
-}
+Strings flags_of(const Node& node) { return split(node.state, "+*$@#~%!^-"); }
 
 std::vector<Node> read_nodes(const Strings& partitions, Millis limit) {
   const Output told = run({{"scontrol", "--all", "--oneliner", "show", "nodes"}}, limit, 256U << 20U);
@@ -54,7 +51,7 @@ void allow_less_memory(std::string_view configuration, std::vector<Node>& nodes)
   const bool is_chosen =
       contains(lower(configuration), "node_reg_mem_percent=") && chosen >= 0 && chosen <= 100;
   for (Node& node : nodes) {
-    const double percent = is_chosen ? chosen : has_any_flag(node, "CLOUD") ? 90 : 100;
+    const double percent = is_chosen ? chosen : has(flags_of(node), "CLOUD") ? 90 : 100;
     node.spare_memory_mib =
         static_cast<std::int64_t>(static_cast<double>(node.memory_mib) * (100 - percent) / 100);
   }
@@ -83,22 +80,26 @@ class ControllersNodes final : public NodeStates {
 
   // Older versions write maintenance, power saving and a reboot as one sign after the state.
   Condition condition_of(const Node& node) const override {
-    const bool has_fault =
-        contains(node.state, "$") || has_any_flag(node, "DOWN DRAIN FAIL MAINT MAINTENANCE INVALID_REG");
-    const bool is_future = has_any_flag(node, "FUTURE");
+    const Strings flags = flags_of(node);
+    const auto has_any = [&](std::initializer_list<std::string_view> wanted) {
+      return any_in(flags, [&](const std::string& flag) { return one_of(flag, wanted); });
+    };
+    const bool has_fault = contains(node.state, "$") ||
+                           has_any({"DOWN", "DRAIN", "FAIL", "MAINT", "MAINTENANCE", "INVALID_REG"});
+    const bool is_future = has_any({"FUTURE"});
     const bool is_in_reserve =
         !has_fault && (is_future || contains_any(node.state, {"POWER", "~", "#", "%"}));
     const bool is_away =
         is_future || contains_any(node.state, {"#", "~", "%", "^"}) ||
-        has_any_flag(node, "POWER POWERED_DOWN POWERING_DOWN POWERING_UP REBOOT REBOOT_ISSUED");
-    const bool misses_pings = has_any_flag(node, "NOT_RESPONDING") || contains(node.state, "*");
+        has_any({"POWER", "POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "REBOOT", "REBOOT_ISSUED"});
+    const bool misses_pings = has_any({"NOT_RESPONDING"}) || contains(node.state, "*");
     return {.is_out_of_service = has_fault || is_away,
             .is_in_reserve = is_in_reserve,
             .can_be_woken = is_in_reserve && !is_future,
             // A node that is down may be repaired by now.
-            .is_silent = misses_pings && !has_any_flag(node, "DOWN DRAIN"),
-            .has_daemon = !has_any_flag(node, "EXTERNAL"),
-            .runs_a_job = has_any_flag(node, "ALLOCATED MIXED")};
+            .is_silent = misses_pings && !has_any({"DOWN", "DRAIN"}),
+            .has_daemon = !has_any({"EXTERNAL"}),
+            .runs_a_job = has_any({"ALLOCATED", "MIXED"})};
   }
 };
 

@@ -45,8 +45,9 @@ void match_nodes(const std::vector<Node>& nodes, Job& job) {
 Strings partitions_without_nodes(const std::vector<Node>& nodes, const Strings& partitions) {
   return without(partitions, [&](const std::string& partition) {
     return any_in(nodes, [&](const Node& node) {
+      if (!has(node.partitions, partition)) return false;
       const NodeStates::Condition condition = condition_of(node);
-      return (!condition.is_out_of_service || condition.can_be_woken) && has(node.partitions, partition);
+      return !condition.is_out_of_service || condition.can_be_woken;
     });
   });
 }
