@@ -19,7 +19,7 @@ Strings remote_mount_points() {
     if (!line.starts_with("nodev")) local_types.push_back(line);
   Strings points;
   for (const MountEntry& mount : mount_table())
-    if (!has(local_types, mount.type)) points.push_back(mount.point);
+    if (mount.point != "/" && !has(local_types, mount.type)) points.push_back(mount.point);
   return points;
 }
 
@@ -36,6 +36,7 @@ class Search {
   Search(const Root& root, Clock::time_point deadline) : root_(root), deadline_(deadline) {
     if (root.is_live()) layout_.remote_points = remote_mount_points();
     layout_.planned_points = planned_mount_points(root);
+    std::erase(layout_.planned_points, "/");  // that is the image itself
   }
 
   Layout run() {
@@ -64,8 +65,7 @@ class Search {
 
  private:
   bool is_remote(const std::string& path) const {
-    return any_in(layout_.remote_points,
-                  [&](const std::string& point) { return point != "/" && is_within(path, point); });
+    return any_in(layout_.remote_points, [&](const std::string& point) { return is_within(path, point); });
   }
 
   bool may_enter(const std::string& path, int depth) {
@@ -141,7 +141,7 @@ class Search {
 Layout search_image(const Root& root, Clock::time_point deadline) { return Search(root, deadline).run(); }
 
 bool is_mounted_later(const Root& root, const Layout& layout, const std::string& path) {
-  const auto holds_path = [&](const std::string& point) { return point != "/" && is_within(path, point); };
+  const auto holds_path = [&](const std::string& point) { return is_within(path, point); };
   if (any_in(layout.remote_points, holds_path)) return true;
   if (any_in(layout.planned_points,
              [&](const std::string& point) { return holds_path(point) && root.list(point).empty(); }))
