@@ -1,4 +1,4 @@
-#include "mpi/program.hpp"
+#include "mpi/facts.hpp"
 
 namespace cc::checks::mpi {
 namespace {
@@ -138,6 +138,13 @@ void judge_line(const Cluster& cluster, Findings& findings) {
   }
   judge_rank_counts(cluster, findings);
   judge_programs(cluster, findings);
+}
+
+// For Findings::found: the MPI whose launcher is on the head's PATH, or "".
+std::string describe_mpi(const Cluster& cluster) {
+  const Launcher& launcher = cluster.job.launcher;
+  if (launcher.path.empty() || launcher.kind == "none" || cluster.job.mode == Mode::image) return "";
+  return text("{} ({})", cluster.starter.title(), launcher.path);
 }
 
 class MpiCheck final : public Check {

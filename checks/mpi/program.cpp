@@ -226,12 +226,6 @@ Settings ProgramSurvey::cure_for(const HostIds& culprits) const {
   return settings;
 }
 
-std::string describe_mpi(const Cluster& cluster) {
-  const Launcher& launcher = cluster.job.launcher;
-  if (launcher.path.empty() || launcher.kind == "none" || cluster.job.mode == Mode::image) return "";
-  return text("{} ({})", cluster.starter.title(), launcher.path);
-}
-
 Tasks plan_programs(const Cluster& cluster, int round) {
   Tasks tasks;
   for (std::size_t index = 0; index < cluster.job.launch.programs.size() && round < 2; ++index) {

@@ -39,7 +39,4 @@ Tasks plan_container_image(const ProgramSurvey& outside);
 // `entered` has the hosts on which a rank got inside, which proves that the image is there.
 void judge_container_image(const ProgramSurvey& outside, const HostIds& entered, Findings& findings);
 
-// For Findings::found: the MPI whose launcher is on the head's PATH, or "".
-std::string describe_mpi(const Cluster& cluster);
-
 }  // namespace cc::checks::mpi
