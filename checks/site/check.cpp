@@ -62,10 +62,12 @@ class SiteChecks final : public Check {
       finding.fix = text("in the folder of the site checks: chmod +x ./{}", shell_quote(name));
       finding.subject = name;
     }
+    Strings names;
     for (const auto& site_check : cluster.options.site_checks) {
       judge_one(cluster, site_check.name, findings);
-      findings.found += (findings.found.empty() ? "" : ", ") + site_check.name;
+      names.push_back(site_check.name);
     }
+    findings.found = join(names, ", ");
   }
 
  private:

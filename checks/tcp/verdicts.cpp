@@ -151,8 +151,9 @@ class RankJudge {
     std::set<Cidr> subnets;
     for (const LinkGraph::Link& link : graph_.links)
       if (link.need != Need::unused) subnets.insert(graph_.endpoints[link.to].interface->subnet());
-    for (const Cidr& subnet : subnets)
-      findings_.found += (findings_.found.empty() ? "" : ", ") + subnet.to_text();
+    Strings names;
+    for (const Cidr& subnet : subnets) names.push_back(subnet.to_text());
+    findings_.found = join(names, ", ");
   }
 
   void state_coverage() {
