@@ -120,7 +120,7 @@ class HostFinder {
       throw Error("outside an allocation {}'s nodes are not known yet; run this inside {}",
                   starter_->habits.command,
                   join(scheduler_named(starter_->habits.own_scheduler).submit_commands, " or "));
-    const bool ignores_parts = job_.has_launch_line() && !!starter_->habits.own_scheduler.empty();
+    const bool ignores_parts = job_.has_launch_line() && starter_->habits.own_scheduler.empty();
     draft_.head.sees_first_part = ignores_parts && !allocation_.is_only_by_part && needs_further_parts();
     draft_.head.is_heterogeneous =
         (ignores_parts && allocation_.is_only_by_part) || draft_.head.sees_first_part;

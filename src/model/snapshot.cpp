@@ -24,7 +24,6 @@ struct SharedResult {
 struct SavedJob : Job, RunOptions, HeadFacts {
   std::vector<TrialLine> trials;
   CC_FIELDS(trials)
-  CC_SAVED_AS("")
   using Bases = std::tuple<Job, RunOptions, HeadFacts>;
 };
 
