@@ -95,7 +95,9 @@ constexpr const char* of_the_launch =
     "srun_* slurm_export_env slurm_cpu_bind* slurm_cpus_per_* slurm_mem_* slurm_distribution slurm_hint "
     "slurm_mpi_type slurm_gres* slurm_gpu_* slurm_gpus slurm_gpus_per_* slurm_tres_* slurm_threads* "
     "slurm_ntasks_per_* slurm_constraint slurm_exact slurm_exclusive slurm_network slurm_pmix_* slurm_pmi_* "
-    "slurm_working_dir slurm_remote_cwd slurm_timelimit slurm_resv_ports slurm_umask slurm_wait";
+    "slurm_working_dir slurm_remote_cwd slurm_timelimit slurm_resv_ports slurm_umask slurm_wait "
+    "slurm_core_spec slurm_thread_spec slurm_nsockets_per_node slurm_ncores_per_socket slurm_dist_* "
+    "slurm_cpu_freq_req slurm_acctg_freq slurm_open_mode slurm_signal slurm_step_gres slurm_overcommit";
 // Besides remote_shells, these choose the hosts or how their daemons are started.
 constexpr const char* hosts_and_logins =
     "plm plm_*_no_tree_spawn routed* rml_base_radix ras ras_* *hostfile *host_file *rankfile *_dash_host "

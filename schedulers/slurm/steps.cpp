@@ -1,8 +1,20 @@
 // Job steps, which srun starts.
+#include "lib/process/invocation.hpp"
 #include "schedulers/slurm/slurm.hpp"
 
 namespace cc::schedulers::slurm {
 namespace {
+
+// srun reads most of Slurm's variables as options, and each release adds some. So our own step keeps only
+// those that lead to the job, and those that carry the user's limits.
+bool may_stand_for_option(const std::string& variable) {
+  static const Strings kept = split(
+      "JOBID CONF CONF_SERVER JWT CLUSTERS CLUSTER_NAME WORKING_CLUSTER HET_SIZE NODELIST NODE_ALIASES UMASK "
+      "PRIO_PROCESS SUBMIT_DIR SUBMIT_HOST STEPMGR");
+  if (!variable.starts_with("SLURM_")) return starts_with_any(variable, {"SRUN_", "_SLURM_SPANK_OPTION_"});
+  const std::string name = before(after(variable, "SLURM_"), "_HET_GROUP_");
+  return !has(kept, name) && !starts_with_any(name, {"JOB_", "ARRAY_", "RLIMIT_", "SPANK_"});
+}
 
 class SrunSteps final : public Steps {
  public:
@@ -38,13 +50,8 @@ class SrunSteps final : public Steps {
            split("--ntasks-per-node=1 --cpus-per-task=1 --label --input=all --kill-on-bad-exit=0 --wait=0 "
                  "--mpi=none --cpu-bind=none --chdir=/ --export=ALL --gres=none"));
     append(srun.argv, task);
-    // srun reads these as options, and they describe the user's job, not this step.
-    for (const char* name :
-         {"SLURM_DISTRIBUTION", "SLURM_HOSTFILE", "SLURM_UNBUFFEREDIO", "SLURM_NTASKS_PER_NODE",
-          "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_GPUS", "SLURM_GPUS_PER_NODE",
-          "SLURM_GPUS_PER_SOCKET", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_GPU", "SLURM_GPU_BIND",
-          "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND", "SLURM_CONTAINER", "SRUN_CONTAINER"})
-      srun.variables[name] = "";
+    for (const auto& [name, value] : whole_environment())
+      if (may_stand_for_option(name)) srun.variables[name] = "";
     return srun;
   }
 
