@@ -14,9 +14,17 @@ enum class Via { nothing, local, ssh, remote_shell, step };
 constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun"; }
 
 // What kept a host from being reached, where that decides the fix. Snapshots of release 0.1 have `unsaid`.
-enum class LoginProblem { unsaid, none, went_silent, step_refused, no_remote_shell, lacks_libraries };
+enum class LoginProblem {
+  unsaid,
+  none,
+  went_silent,
+  step_refused,
+  no_remote_shell,
+  lacks_libraries,
+  job_is_gone
+};
 constexpr const char* value_names(LoginProblem /*fault*/) {
-  return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries";
+  return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries, job_is_gone";
 }
 
 // How the attempt to start the probe on a host went.

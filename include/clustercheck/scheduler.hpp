@@ -45,7 +45,8 @@ class Steps {
   // One task on each node, beside the job's own steps. All tasks get the command's standard input, and each
   // line of their output begins with "NUMBER: ".
   virtual Command start(const Strings& nodes, int part, const Strings& task) const = 0;
-  enum class Line { other, notice, error, failed_launch };
+  // With `job_is_gone`, no step could start, whatever it asks for.
+  enum class Line { other, notice, error, job_is_gone, failed_launch };
   // Of what the command prints on its standard error.
   virtual Line kind_of(std::string_view line) const = 0;
   // Which of PATH and LD_LIBRARY_PATH are set here, and would not reach a launcher's step.

@@ -310,8 +310,8 @@ class LineParser {
       joined.back() += cursor.words[at++];
     if (at == cursor.at) return;
     append(joined, cursor.slice(at, cursor.words.size()));
-    throw Error("a blank ends the host list, so {} would be taken for the program; write: {}",
-                shorten(cursor.words[cursor.at], 40), shell_join(joined));
+    throw LaunchWouldFail("a blank ends the host list, so {} would be taken for the program; write: {}",
+                          shorten(cursor.words[cursor.at], 40), shell_join(joined));
   }
 
   // In -lun4, the flags l and u come before the option that takes the value.
@@ -337,7 +337,7 @@ class LineParser {
       else if (cursor.at < cursor.end)
         values.push_back(cursor.words[cursor.at++]);
       else
-        throw Error("{} in the launch line needs a value", word);
+        throw LaunchWouldFail("{} in the launch line needs a value", word);
     }
   }
 

@@ -8,6 +8,11 @@
 
 namespace cc {
 
+// The line cannot be checked, for a reason that would surely stop the launch too.
+struct LaunchWouldFail : Error {
+  using Error::Error;
+};
+
 // One option that names hosts.
 struct HostSource {
   std::string option;

@@ -10,11 +10,22 @@ int count_in(const std::string& name, const std::string& value) {
   return static_cast<int>(*number);
 }
 
+// As in -n $RANKS ./app with RANKS unset. Launchers differ in what they make of 4k or 4.0.
+void require_a_count(const std::string& name, const std::string& value) {
+  const bool is_next_word =
+      value.starts_with("-") ? !to_integer(value) : !value.empty() && !is_digit(value[0]);
+  if (is_next_word && !to_integer(trim(after(value, "+"))) && !to_integer(trim(value)))
+    throw LaunchWouldFail(
+        "-{} in the launch line has no count, so {} would be taken for one; is a variable in the line empty?",
+        name, shorten(value, 40));
+}
+
 }  // namespace
 
 void Interpreter::apply(const std::string& name, const LaunchOption& option, const Strings& values,
                         OptionSpan& span) {
   const std::string value = values.empty() ? "" : values.front();
+  if (option.meaning == Meaning::ranks || option.meaning == Meaning::host_count) require_a_count(name, value);
   switch (option.meaning) {
     case Meaning::unread:
     case Meaning::parameter_file: launch_.unread_options.push_back("--" + name); break;

@@ -58,6 +58,8 @@ class SrunSteps final : public Steps {
   Line kind_of(std::string_view line) const override {
     if (!line.starts_with("srun: ")) return Line::other;
     if (!line.starts_with("srun: error") && !line.starts_with("srun: fatal")) return Line::notice;
+    if (contains_any(line, {"Invalid job id", "has expired", "already completing or completed"}))
+      return Line::job_is_gone;
     return contains(line, "Task launch") ? Line::failed_launch : Line::error;
   }
 

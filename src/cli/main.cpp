@@ -50,6 +50,11 @@ int check(const Options& options, const Config& config) {
     return check_and_report(options, config);
   } catch (const BadUsage&) {
     throw;
+  } catch (const LaunchWouldFail& error) {
+    if (!options.exec) throw;
+    complain(error.what());
+    complain("the job was not launched");
+    return exit_launch_stopped;
   } catch (const std::exception& error) {
     if (!options.exec) throw;
     complain(text("the check was incomplete ({}); launching anyway", error.what()));

@@ -65,10 +65,20 @@ class HostFinder {
     return list;
   }
 
+  HostList read_file(const HostSource& source) {
+    try {
+      return read_hostfile(source.file, allocation_, draft_);
+    } catch (const Error& error) {
+      const bool is_missing = !source.option.empty() && source.file != "-" && !Root().exists(source.file);
+      if (is_missing && !job_.launch.launcher_is_unknown) throw LaunchWouldFail("{}", error.what());
+      throw;
+    }
+  }
+
   HostList read_whole(const HostSource& source) {
     if (!source.file.empty()) {
       if (job_.hostfile.option.empty()) job_.hostfile.option = source.option;
-      return read_hostfile(source.file, allocation_, draft_);
+      return read_file(source);
     }
     HostList list;
     for (const auto& word : source.words) {

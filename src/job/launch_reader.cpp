@@ -103,7 +103,8 @@ LaunchLine read_launch(const Options& options, Draft& draft) {
   const bool is_missing = context.launcher_at == behind_known_wrappers && job.launcher.kind == "none" &&
                           !Root().which(command, search_path());
   if (has_launchers_name && is_missing && options.mpi == "auto")
-    throw Error("{} is not on the PATH; load its module, or write its full path", command);
+    throw LaunchWouldFail("{} is not on the PATH of {}; load its module, or write its full path", command,
+                          job.head_hostname);
   if (has_consent && !has_launchers_name && !Root().which(command, search_path())) throw refusal_of(command);
 
   const bool is_unrecognised =

@@ -6,6 +6,9 @@ namespace {
 
 std::string fix_for_no_probe(LoginProblem problem, const Steps& steps) {
   if (problem == LoginProblem::went_silent) return "look at the host's load and its link, or raise --timeout";
+  if (problem == LoginProblem::job_is_gone)
+    return text("{} is left from a job that has ended: start a new shell, and a new job in it",
+                steps.variables.job);
   if (problem == LoginProblem::step_refused)
     return text("deal with what {} objects to, or pass --transport ssh", steps.command);
   if (problem == LoginProblem::lacks_libraries)
@@ -58,6 +61,17 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
   }
 }
 
+// The launch would be refused just as the probes' step was.
+void blame_ended_job(const Job& job, Finding& finding) {
+  finding.code = "probe.job-ended";
+  finding.message = text("this shell's variables name a {} job that is not running, so no step can start",
+                         scheduler_of(job).title);
+  finding.severity = Severity::error;
+  finding.unchecked = false;
+  finding.hosts = {head_id};
+  finding.spared.all = true;
+}
+
 void note_out_of_service(const std::vector<Node>& nodes, Findings& findings) {
   constexpr std::size_t most_reasons = 20;
   if (nodes.empty()) return;
@@ -100,6 +114,9 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
     const Login& example = cluster.evidence.login(hosts[0]);
     report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason,
                      example.problem, hosts, findings);
+    if (example.problem == LoginProblem::job_is_gone && cluster.job.has_launch_line() &&
+        !cluster.starter.uses_ssh())
+      blame_ended_job(cluster.job, findings.list.back());
   }
 }
 

@@ -144,12 +144,13 @@ class Step final : public Transport {
 
   void restart_without_silent_hosts() {
     // If the scheduler refuses the step as a whole, that is no fault of the nodes.
-    const bool refused = announced_.empty() && !last_error_.empty() &&
-                         steps_.kind_of(last_error_) != Steps::Line::failed_launch;
+    const Steps::Line said = steps_.kind_of(last_error_);
+    const bool refused = announced_.empty() && !last_error_.empty() && said != Steps::Line::failed_launch;
     HostIds again;
     for (const auto& [name, host] : hosts_) {
-      if (refused && steps_.kind_of(last_error_) != Steps::Line::other)
-        login(host).problem = LoginProblem::step_refused;
+      if (refused && said != Steps::Line::other)
+        login(host).problem =
+            said == Steps::Line::job_is_gone ? LoginProblem::job_is_gone : LoginProblem::step_refused;
       if (!announced_.contains(host))
         settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
       else if (login(host).reach == Reach::not_tried)
