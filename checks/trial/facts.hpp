@@ -184,6 +184,28 @@ struct Waits {
   CC_FIELDS(waits)
 };
 
+// What the scheduler says of a trial whose ranks have not all started.
+struct StepQueue {
+  struct Holder {
+    std::string id;
+    Remark name;
+    HostNames nodes;
+    bool is_around_us = false;
+    CC_FIELDS(id, name, nodes, is_around_us)
+  };
+  bool is_waiting = false;      // the trial's step
+  std::vector<Holder> holders;  // the job's running steps
+  CC_FIELDS(is_waiting, holders)
+
+  bool waits_for_ever() const {
+    return is_waiting && !holders.empty() && all_in(holders, std::mem_fn(&Holder::is_around_us));
+  }
+};
+struct QueueQuestion {
+  std::string scheduler, mark;
+  CC_FIELDS(scheduler, mark)
+};
+
 struct EndArguments {
   Attempt attempt;
   bool passed = false;      // then the ranks are let go, instead of the launcher being stopped
@@ -199,6 +221,7 @@ inline constexpr Operation<Briefing, NoArguments> brief{"trial.brief"};
 inline constexpr Operation<LaunchArguments, Start> start_launcher{"trial.launch"};
 inline constexpr Operation<WatchArguments, Progress> watch{"trial.watch"};
 inline constexpr Operation<Attempt, Waits> read_waits{"trial.waits"};
+inline constexpr Operation<QueueQuestion, StepQueue> read_queue{"trial.queue"};  // on the head only
 inline constexpr Operation<EndArguments, NoArguments> conclude{"trial.conclude"};
 inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 

@@ -45,6 +45,7 @@ class Failure {
     finding_.fix = advice();
     if (!collective_.empty()) blame_collective_settings(overview_, finding_);
     blame_enclosure(overview_, finding_);
+    if (hung_) blame_other_steps(overview_, finding_);
     return finding_;
   }
 

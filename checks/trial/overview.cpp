@@ -111,6 +111,15 @@ const Progress& Overview::on_head() const {
   return progress.contains(head_id) ? *progress.at(head_id) : nothing;
 }
 
+const StepQueue* Overview::queue() const {
+  return all_have_started() ? nullptr : cluster.facts(read_queue, head_id, line.name);
+}
+
+bool Overview::may_be_queued() const {
+  return scheduler_of(cluster.job).steps != nullptr && !cluster.starter.uses_ssh() && !line.is_experiment &&
+         !all_have_started() && (queue() != nullptr || Millis(on_head().quiet_ms) > moment_to_answer);
+}
+
 HostIds Overview::hosts_with(const std::function<bool(const Rank&)>& property) const {
   HostIds found;
   for (const auto& [host, seen] : progress)
@@ -269,6 +278,7 @@ Course Overview::course() const {
   if (progress.size() < hosts.size()) return line.is_called_off ? Course::too_slow : Course::running;
   if (on_head().launcher_status || has_had_last_look() || failure_is_clear()) return Course::failed;
   if (may_run_alone() && started > 1 && is_quiet_for(moment_to_fail)) return Course::failed;
+  if (queue() != nullptr && queue()->waits_for_ever()) return Course::stalled;
   if (is_quiet_for(patience()) || waits_on_known_fault()) return Course::stalled;
   const bool is_overdue =
       line.is_experiment ? line.is_called_off : Millis(on_head().age_ms) > most_patiences * patience();

@@ -43,6 +43,9 @@ class Overview {
   // Whether the launch has stopped, and waits on a host that the rules have found at fault.
   bool waits_on_known_fault() const;
   const Progress& on_head() const;
+  // Whether the scheduler should be asked for that, and its answer while the ranks have not all started.
+  bool may_be_queued() const;
+  const StepQueue* queue() const;
   HostIds hosts_with(const std::function<bool(const Rank&)>& property) const;
   bool any_rank(const std::function<bool(const Rank&)>& property) const {
     return !hosts_with(property).empty();
@@ -77,6 +80,8 @@ std::string describe_stage(const Overview& overview);
 // Rewrites the failure of the line as it was given by what the experiments have shown.
 void add_conclusions(const Overview& overview, Finding& failure);
 void describe_waits(const Overview& overview, Finding& failure);
+// Replaces the failure, if the launch's step has only waited for the job's other steps.
+void blame_other_steps(const Overview& overview, Finding& failure);
 // Gives the failure its own code and fix, if a wrapper, a container runtime or one of its options is the
 // cause.
 void blame_enclosure(const Overview& overview, Finding& failure);

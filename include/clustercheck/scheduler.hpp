@@ -27,6 +27,15 @@ struct TaskVariables {
   CC_FIELDS(job, step, node, task, task_count)
 };
 
+// A step of the job that this process runs in.
+struct StepState {
+  std::string id, name;
+  Strings nodes;
+  bool is_waiting = false;    // for what other steps hold
+  bool is_around_us = false;  // this process runs inside it, so it will not end first
+  pid_t starter = 0;          // the process that asked for it, if that is on this host
+};
+
 // Starting tasks on the nodes of a job, without a login. The tasks of one command are a step.
 class Steps {
  public:
@@ -49,6 +58,11 @@ class Steps {
   enum class Line { other, notice, error, job_is_gone, failed_launch };
   // Of what the command prints on its standard error.
   virtual Line kind_of(std::string_view line) const = 0;
+  // The steps that hold CPUs or wait for some, without those of `start`. None if the scheduler does not
+  // answer.
+  virtual std::vector<StepState> list(Millis limit) const = 0;
+  // Whether a step of `start` keeps other steps waiting, unless they have `to_overlap`. Asks the scheduler.
+  virtual bool holds_cpus() const = 0;
   // Which of PATH and LD_LIBRARY_PATH are set here, and would not reach a launcher's step.
   virtual Strings withheld_search_paths() const = 0;
 };

@@ -109,7 +109,8 @@ std::vector<StepEntry> parse_steps(std::string_view printed) {
     const std::string id = scontrol_field(line, "StepId");
     const std::string srun = scontrol_field(line, "SrunHost:Pid");
     steps.push_back({before(id, "."), before(after(id, "."), "+"), scontrol_field(line, "NodeList"),
-                     before(srun, ":"), static_cast<pid_t>(to_integer(after(srun, ":")).value_or(0))});
+                     before(srun, ":"), static_cast<pid_t>(to_integer(after(srun, ":")).value_or(0)),
+                     scontrol_field(line, "Name"), scontrol_field(line, "State")});
   }
   return steps;
 }

@@ -24,6 +24,7 @@ struct StepEntry {
   std::string job, step, nodes;
   std::string srun_host;
   pid_t srun_process = 0;
+  std::string name = {}, state = {};
 };
 
 // The value of NAME=VALUE in a line.

@@ -1,4 +1,5 @@
 // Job steps, which srun starts.
+#include "lib/net/machine.hpp"
 #include "lib/process/invocation.hpp"
 #include "schedulers/slurm/slurm.hpp"
 
@@ -61,6 +62,30 @@ class SrunSteps final : public Steps {
     if (contains_any(line, {"Invalid job id", "has expired", "already completing or completed"}))
       return Line::job_is_gone;
     return contains(line, "Task launch") ? Line::failed_launch : Line::error;
+  }
+
+  // The steps of a batch script and of salloc's shell have names instead of numbers, and hold nothing.
+  std::vector<StepState> list(Millis limit) const override {
+    const Output told = run({{"scontrol", "--oneliner", "show", "step", environment(variables.job)}}, limit);
+    const std::string host = first_label(describe_this_machine().hostname);
+    std::vector<StepState> states;
+    for (const StepEntry& step : parse_steps(told.out)) {
+      const bool is_waiting = step.state == "PENDING";
+      if (step.name == after(own_step_name, "=") || (!is_waiting && !to_integer(step.step))) continue;
+      states.push_back({.id = step.job + "." + step.step,
+                        .name = step.name,
+                        .nodes = is_waiting ? Strings{} : expand_hosts(step.nodes),
+                        .is_waiting = is_waiting,
+                        .is_around_us = step.step == environment(variables.step),
+                        .starter = first_label(step.srun_host) == host ? step.srun_process : 0});
+    }
+    return states;
+  }
+
+  // Only since 22.05 does a step with --overlap count for nothing.
+  bool holds_cpus() const override {
+    const Strings words = split(run({{"srun", "--version"}}, 5s).out);
+    return words.size() < 2 || is_older(words.back(), "22.05");
   }
 
   Strings withheld_search_paths() const override {

@@ -5,8 +5,8 @@ sealed_helper = custom_target(input: helper, output: 'sealed-trial-helper', comm
 layers += {
   'src/trial/record': {'head': files('record/inquiry.cpp')},
   'src/trial/plan': {
-    'head': files('plan/advice.cpp', 'plan/plan.cpp', 'plan/screening.cpp', 'plan/ssh_guard.cpp', 'plan/suspects.cpp',
-                  'plan/trial_line.cpp'),
+    'head': files('plan/advice.cpp', 'plan/plan.cpp', 'plan/screening.cpp', 'plan/ssh_guard.cpp', 'plan/steps.cpp',
+                  'plan/suspects.cpp', 'plan/trial_line.cpp'),
   },
   'src/trial/host': {
     'host': files('host/enclosure.cpp', 'host/folder.cpp', 'host/helper_start.cpp', 'host/leftovers.cpp', 'host/operations.cpp',

@@ -75,7 +75,8 @@ void weigh_failed_trial(Case& verdict) {
       if (is_the_failure(finding)) explain_by_forecasts(findings, finding);
   }
   std::erase_if(findings, is_forecast);
-  Finding* cause = cause_of(verdict.job, failure, findings);
+  // A launch that is still in the scheduler's queue has met none of the faults that the rules found.
+  Finding* cause = failure.code == "trial.step-waits" ? nullptr : cause_of(verdict.job, failure, findings);
   if (cause == nullptr) {
     // What the rules found is read first.
     std::stable_partition(findings.begin(), findings.end(), std::not_fn(is_the_failure));

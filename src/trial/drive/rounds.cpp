@@ -140,6 +140,9 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   arguments.until_settled = true;
   tasks.push_back(task(watch, busy, arguments, overview.line.name));
   for (Task& look : tasks) look.timed = true;
+  if (overview.may_be_queued())
+    tasks.push_back(
+        task(read_queue, {head_id}, {overview.cluster.job.scheduler, attempt.mark}, overview.line.name));
   return tasks;
 }
 

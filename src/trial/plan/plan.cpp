@@ -4,6 +4,7 @@
 #include "trial/plan/advice.hpp"
 #include "trial/plan/screening.hpp"
 #include "trial/plan/ssh_guard.hpp"
+#include "trial/plan/steps.hpp"
 
 namespace cc {
 namespace {
@@ -29,6 +30,7 @@ class Planner {
     vet_option_files();
     vet_circumstances();
     guard_ssh();
+    fit_step();
     return finish();
   }
 
@@ -231,6 +233,16 @@ class Planner {
       plan_.ssh_guard = *guard;
     else
       doubt("its remote shell could become an ssh master, which another job might come to share");
+  }
+
+  void fit_step() {
+    if (!doubts_.empty() || !bans_.empty()) return;
+    plan_.step = plan_step(job_, *starter_, circumstances_.hosts_to_choose_from);
+    if (plan_.step.may_hide_wait)
+      screening_.leave_unseen(text(
+          "Whether the launch would wait for the step that this shell runs in was not tried, since this {} "
+          "counts the probes' step too.",
+          scheduler_of(job_).title));
   }
 
   TrialPlan finish() {

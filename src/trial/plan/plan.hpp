@@ -41,6 +41,13 @@ struct SshGuard {
   bool is_flattened = false, uses_own_ssh = false;  // as in TrialLine
 };
 
+// What keeps the probes' job step from changing the outcome of the trial's.
+struct StepPlan {
+  Strings pinning = {};        // options that name the nodes which the real step would get
+  Variables variables = {};    // they let the step overlap others
+  bool may_hide_wait = false;  // with those, it does not wait for the step that this process runs in
+};
+
 struct TrialPlan {
   TrialObstacle obstacle;  // if there is one, nothing is launched
 
@@ -49,6 +56,7 @@ struct TrialPlan {
   std::vector<PlannedPart> parts;     // what follows, with stand-ins, and without all that may do harm
   std::vector<Enclosure> enclosures;  // by program, what each rank runs on its stand-in
   SshGuard ssh_guard;
+  StepPlan step;
   bool starts_by_consent = false;  // `launcher` has a word that is no known launcher or harmless wrapper
   bool is_verbatim = false;        // the launcher is a site's script, to which a trial adds no option
   Strings file_parameters;  // the MCA parameters that lead to files which the hosts must vet, as NAME=VALUE
@@ -63,7 +71,8 @@ struct TrialPlan {
 };
 
 // The line may be empty; the trial then starts one rank on each host. Reads this process's environment and
-// this host's files, asks ssh for its configuration, and tries harmless wrappers on /bin/true.
+// this host's files, asks ssh for its configuration and the scheduler for its steps, and tries harmless
+// wrappers on /bin/true.
 TrialPlan plan_trial(const LaunchLine& line, const Consent& consent, const Job& job,
                      const Circumstances& circumstances = {});
 

@@ -15,8 +15,7 @@ class LineWriter {
     line.argv = plan.launcher;
     line.variables = habits_.variables;
     line.variables["SSH_ASKPASS_REQUIRE"] = "never";
-    if (const Steps* steps = scheduler_of(job).steps)
-      line.variables.insert(steps->to_overlap.begin(), steps->to_overlap.end());
+    line.variables.insert(plan.step.variables.begin(), plan.step.variables.end());
     for (const auto& [name, value] : plan.ssh_guard.variables) line.variables[name] = value;
   }
 
@@ -26,7 +25,7 @@ class LineWriter {
     if (!plan_.is_verbatim) append(line.argv, habits_.mark_option);
     Strings replaced = plan_.ssh_guard.replaced_keys;
     append(replaced, add_settings(settings));
-    if (!has(replaced, "hosts") && !plan_.is_verbatim) append(line.argv, words_that_pin_hosts());
+    if (!has(replaced, "hosts") && !plan_.is_verbatim) append(line.argv, plan_.step.pinning);
     const auto is_dropped = [&](const PlannedPart& part) {
       return any_in(settings, [&](const Setting& setting) { return has(setting.dropped_words, part.first); });
     };
@@ -89,26 +88,6 @@ class LineWriter {
       for (const auto& [name, value] : setting.variables) line.variables[name] = value;
     }
     return replaced;
-  }
-
-  // A scheduler prefers idle nodes for a step, and the probes keep busy just those that the real step would
-  // get. So the trial names them. But if the nodes differ and the step asks for resources, the scheduler
-  // chooses.
-  Strings words_that_pin_hosts() const {
-    const int hosts_to_choose_from = plan_.circumstances.hosts_to_choose_from;
-    if (habits_.hosts_option.empty() || hosts_to_choose_from == 0) return {};
-    const bool nodes_are_alike = all_in(
-        job_.listed, [&](HostId host) { return job_.host(host).cpus == job_.host(job_.listed[0]).cpus; });
-    if (job_.launch.asks_for_resources && !nodes_are_alike) return {};
-    std::vector<int> slots(job_.hosts.size());
-    for (const HostId host : job_.listed) slots[host] = starter_->slots(job_.host(host), nullptr);
-    const Placement placement = starter_->place(slots);
-    Strings nodes;
-    for (const HostId id : job_.listed)
-      if (any_in(placement, [&](const auto& ranks) { return ranks[id] > 0; }))
-        nodes.push_back(job_.host(id).name_in_scheduler());
-    if (nodes.empty() || std::ssize(nodes) >= hosts_to_choose_from) return {};
-    return {habits_.hosts_option + "=" + fold_hosts(nodes, Folding::trailing_only)};
   }
 
   const TrialPlan& plan_;
