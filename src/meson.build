@@ -25,7 +25,8 @@ layers += {
   'src/verdict': {
     'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
                   'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
-                  'verdict/trial.cpp', 'verdict/unseen.cpp', 'verdict/waivers.cpp'),
+                  'verdict/trial.cpp',
+                  'verdict/twins.cpp', 'verdict/unseen.cpp', 'verdict/waivers.cpp'),
   },
   'src/redact': {'head': files('redact/addresses.cpp', 'redact/hiding.cpp', 'redact/names.cpp', 'redact/redaction.cpp',
                                'redact/harmless_words.cpp')},

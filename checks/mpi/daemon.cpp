@@ -200,7 +200,7 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
   // When the launcher is told to probe the shell, it asks only the first node.
   if (nodes_agree) finding.settings = cluster.starter.remedy(Remedy::probe_shell);
   finding.fix = "use one kind of shell everywhere: chsh -s " + shell_quote(head_alone ? shell : assumed);
-  finding.spared.all = head_alone;
+  finding.spared = {.all = head_alone, .needs_remote_twin = true};
   finding.trial.bearing = Bearing::tested_by_traffic;
 }
 
@@ -250,7 +250,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
     Finding& finding =
         findings.add(trouble.code, trouble.severity, head_alone ? HostIds{head_id} : hosts,
                      text("{} on {}", trouble.message, head_alone ? cluster.names(hosts) : the_culprits));
-    finding.evidence(trouble.evidence).spared.all = head_alone;
+    finding.evidence(trouble.evidence).spared = {.all = head_alone, .needs_remote_twin = true};
     finding.trial.bearing = Bearing::tested_by_traffic;
     if (prefix_cures && trouble.severity != Severity::note)
       finding.settings = cluster.starter.remedy(Remedy::use_prefix);

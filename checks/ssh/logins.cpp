@@ -168,7 +168,7 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
   finding.links.explains = {Cause::login};
   finding.unchecked = !cluster.starter.uses_ssh();
   if (wording.head_at_fault) finding.links.affected = std::exchange(finding.hosts, {head_id});
-  finding.spared.all = wording.head_at_fault;
+  finding.spared = {.all = wording.head_at_fault, .needs_remote_twin = true};
   if (failure == SshFailure::changed_key)
     explain_changed_keys(cluster, finding);
   else if (failure == SshFailure::unknown_key || failure == SshFailure::revoked_key)

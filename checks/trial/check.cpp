@@ -117,6 +117,7 @@ void record_failure(const Overview& overview, TrialResult& result) {
   result.ending = TrialEnding::failed;
   result.account = overview.course() == Course::stalled ? "the trial launch hung" : "the trial launch failed";
   if (&overview.line == overview.cluster.trial.lines.data()) add_conclusions(overview, failure);
+  failure.spared.needs_remote_twin = overview.spares_head();
   result.failure = std::move(failure);
 }
 

@@ -93,7 +93,12 @@ class InquiryWording {
     std::string shown =
         text("it {} whenever {}{} takes part, and runs on {}", verb(),
              found_.culprits.size() > 1 ? "one of " : "", culprits, cluster_.names(found_.rest));
-    if (!found_.partners.empty()) {
+    if (found_.rest == HostIds{head_id} && overview_.spares_head()) {
+      shown = text("it {} on {}{}, and runs only on {}, where the launcher starts the ranks itself", verb(),
+                   found_.culprits.size() > 1 ? "each of " : "", culprits, cluster_.name(head_id));
+      failure_.fix =
+          "deal with what is quoted above: look at the launcher's daemon, and what the nodes' image lacks";
+    } else if (!found_.partners.empty()) {
       append(failure_.hosts, found_.partners);
       sort_unique(failure_.hosts);
       failure_.spared.hosts = found_.partners;

@@ -271,6 +271,11 @@ RankStage Overview::failed_stage() const {
   return earliest == RankStage::done ? RankStage::initialising : earliest;
 }
 
+bool Overview::spares_head() const {
+  return cluster.starter.uses_ssh() ||
+         (cluster.starter.habits.calls_back && failed_stage() == RankStage::starting);
+}
+
 Course Overview::course() const {
   if (progress.size() == hosts.size() && all_are_done())
     return awaits_optional_calls() && !is_disturbed() ? Course::running : Course::passed;

@@ -33,6 +33,8 @@ class Overview {
   TrialObstacle obstacle() const;
   Course course() const;
   RankStage failed_stage() const;  // of a launch that failed or stalled
+  // Whether ranks on the head get to the failed stage more easily than others: without a daemon, or a login.
+  bool spares_head() const;
   bool has_had_last_look() const;
   // Whether the ranks must still wait for each other before they send.
   bool holds_ranks() const;

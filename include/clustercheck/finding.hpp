@@ -98,6 +98,9 @@ struct Sparing {
   HostIds hosts = {};             // culprits that are fit to run once the others are dropped
   bool is_easily_mended = false;  // a new list drops the culprits, but the report does not advise one
   bool all = false;               // the list or the command is at fault, so dropping hosts cures nothing
+  // Only a host that the launcher has to reach can have the fault, so the head does not show that any is free
+  // of it.
+  bool needs_remote_twin = false;
 };
 
 // A step of a fix that a shell can take as it stands. --write-fixes collects them.

@@ -68,10 +68,13 @@ struct Outcome {
   Threshold threshold = Threshold::error;
   Strings ignored;  // codes and checks
   Settings suggested;
-  HostIds unfit;                // listed hosts that the job should do without
-  HostIds passed;               // listed hosts that the job can keep
-  std::string passed_hostfile;  // those, as the text of a hostfile
-  std::optional<Cure> cure;     // if `suggested`, and perhaps that hostfile, deal with every error
+  HostIds unfit;                      // listed hosts that the job should do without
+  HostIds passed;                     // listed hosts that the job can keep
+  std::string passed_hostfile;        // those, as the text of a hostfile
+  bool dropping_hosts_helps = false;  // like hosts are free of the faults of `unfit`
+  bool exclusion_cures = false;       // that, and the job has no error that other hosts would have too
+  bool is_cure_refuted = false;
+  std::optional<Cure> cure;  // if `suggested`, and perhaps that hostfile, deal with every error
   std::string corrected_line, written_hostfile;
   std::optional<TrialResult> correction_trial;  // if the corrected line was to be tried
   std::string correction_flaw;                  // why it is not offered, although its trial passed

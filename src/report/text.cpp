@@ -184,27 +184,23 @@ class TextReport {
     if (!outcome_.unfit.empty() && job_.mode == Mode::cluster) advise_on_hosts();
   }
 
-  bool dropping_hosts_helps() const {
-    return any_in(outcome_.findings, [&](const Finding& finding) {
-      return outcome_.counts_against_hosts(finding) && !finding.spared.is_easily_mended;
-    });
-  }
-
   void advise_on_hosts() {
     const bool is_written = !outcome_.written_hostfile.empty();
     if (outcome_.unfit.size() == job_.listed.size()) {
       out_ += "No host passed.\n";
       return;
     }
-    if (!is_written && !dropping_hosts_helps()) return;
+    if (!is_written && !outcome_.dropping_hosts_helps) return;
     const std::string advice =
         is_written ? text("{} lists the hosts that passed, with {} of the {}.", outcome_.written_hostfile,
                           outcome_.slots_written, count_of(outcome_.slots_listed, "slot"))
                    : "Leave out the bad hosts with --write-hostfile FILE.";
     const Scheduler& scheduler = *outcome_.scheduler;
-    if (scheduler.submit_without == nullptr) return write(advice);
+    if (scheduler.submit_without == nullptr || !outcome_.exclusion_cures) return write(advice);
+    Strings nodes;
+    for (const HostId host : outcome_.unfit) nodes.push_back(job_.host(host).name_in_scheduler());
     const std::string lead = text("{} For {}: ", printable(advice), scheduler.title);
-    write(lead + scheduler.submit_without(job_.names_of(outcome_.unfit)), lead.size());
+    write(lead + scheduler.submit_without(nodes), lead.size());
   }
 
   const Job& job_;

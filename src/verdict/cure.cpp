@@ -148,6 +148,7 @@ void offer_cure(Case& verdict) {
   const bool has_passed = trial && trial->ending == TrialEnding::passed;
   if (has_passed) outcome.correction_flaw = flaw_in(cluster, *trial, *cure);
   const bool is_refuted = trial && (trial->ending == TrialEnding::failed || !outcome.correction_flaw.empty());
+  outcome.is_cure_refuted = is_refuted;
   if (is_refuted) outcome.suggested.clear();
   // Only a run that makes no trial offers a command untried.
   if (cure && !is_refuted && (has_passed || !trial)) {

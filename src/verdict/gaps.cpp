@@ -22,7 +22,7 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
   const auto add = [&](const char* code, const std::string& message, const std::string& fix) -> Finding& {
     Finding& finding = findings.add(code, Severity::warning, hosts, message).evidence(reason);
     finding.fix = fix;
-    finding.unchecked = true;
+    finding.unchecked = finding.spared.needs_remote_twin = true;
     return finding;
   };
   switch (reach) {

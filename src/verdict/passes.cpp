@@ -41,6 +41,8 @@ constexpr std::array passes{
     choose_cure,
     // After the cure is chosen, since the trial of a cure is known by the cure's digest.
     offer_cure,
+    // Once it is known which cures stand.
+    weigh_exclusion,
     // Last, since they sum up the findings.
     set_statuses,
 };

@@ -58,6 +58,8 @@ void choose_cure(Case& verdict);
 // Writes the corrected line, and each finding's settings into its fix. A cure whose trial failed, or did not
 // run the job that the user meant, is withdrawn instead.
 void offer_cure(Case& verdict);
+// Decides whether the report may advise to leave the unfit hosts out.
+void weigh_exclusion(Case& verdict);
 // Of each check, and of the run.
 void set_statuses(Case& verdict);
 
