@@ -4,7 +4,8 @@ layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
-    'head': files('job/allocation.cpp', 'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
+    'head': files('job/allocation.cpp', 'job/broken_tool.cpp',
+                  'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
                   'job/other_files.cpp', 'job/running_job.cpp', 'job/scheduler_nodes.cpp'),
   },
@@ -23,7 +24,8 @@ layers += {
                   'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp', 'compare/updates.cpp'),
   },
   'src/verdict': {
-    'head': files('verdict/cure.cpp', 'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
+    'head': files('verdict/broken_tool.cpp', 'verdict/cure.cpp',
+                  'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
                   'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
                   'verdict/trial.cpp',
                   'verdict/twins.cpp', 'verdict/unseen.cpp', 'verdict/waivers.cpp'),

@@ -147,6 +147,10 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
               "look there for a dead mount, or a command that waits in the shell's rc files\n"
               "if the login is merely slow, raise --timeout"};
     default:
+      if (login.via == Via::ssh && login.log.stage == SshStage::starting &&
+          (is_loaders_complaint(login.log.message) || contains(login.log.message, "OpenSSL")))
+        return {"ssh.failed", "ssh does not start on the head",
+                "install OpenSSH and its libraries there again", true};
       if (contains(login.log.message, "restricted"))
         return {"ssh.failed",
                 text("the login shell on {} is restricted, and runs no command by its path", names),

@@ -51,6 +51,14 @@ struct Result {
   std::int64_t asked_ms = 0, answered_ms = 0;  // the head's wall clock, for timed tasks
 };
 
+// ssh or a scheduler's command, which does not start on the head because of LD_LIBRARY_PATH.
+struct BrokenTool {
+  std::string name;
+  Quotation complaint;
+  std::vector<FilePath> folders;  // it starts without these
+  CC_FIELDS(name, complaint, folders)
+};
+
 // What the head found out by itself, before any host was contacted.
 struct HeadFacts {
   HostNames head_aliases;  // the entries that resolve to the head, whatever the launcher thinks
@@ -66,8 +74,10 @@ struct HeadFacts {
   Quotation scheduler_problem;  // why it could not be asked for its nodes
   std::vector<Node> out_of_service;
   std::vector<Remark> dead_partitions;  // all their nodes are down or drained
-  CC_FIELDS(head_aliases, head_shell, job_id, allocation_file, outside_allocation, ignores_allocation,
-            is_heterogeneous, sees_first_part, scheduler_problem, out_of_service, dead_partitions)
+  std::optional<BrokenTool> broken_tool;
+  CC_FIELDS(broken_tool, head_aliases, head_shell, job_id, allocation_file, outside_allocation,
+            ignores_allocation, is_heterogeneous, sees_first_part, scheduler_problem, out_of_service,
+            dead_partitions)
   CC_SAVED_AS("scheduler_problem=slurm_problem")
 };
 

@@ -175,6 +175,11 @@ class Starter {
   virtual Setting set_variable(const std::string& name, const std::string& value) const {
     return {name, {}, {{name, value}}};
   }
+  // The same, where the launcher itself must not get that value.
+  virtual Settings set_for_ranks(const std::string& name, const std::string& value) const {
+    return without(Settings{set_variable(name, value)},
+                   [](const Setting& one) { return one.arguments.empty(); });
+  }
   // The option that passes on a variable of the head, where that is not the default.
   virtual Settings pass_variable(const std::string& /*name*/) const { return {}; }
 

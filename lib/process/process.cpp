@@ -161,6 +161,11 @@ Variables with_own_search_paths(Variables of_job) {
   return of_job;
 }
 
+void set_library_path_of_tools(const std::string& path) {
+  setenv(own_path_variable, search_path().c_str(), 1);
+  setenv(own_libraries_variable, path.c_str(), 1);
+}
+
 std::string search_path_of_tools() {
   const std::string own = environment(own_path_variable);
   return own.empty() ? search_path() : own;

@@ -120,6 +120,8 @@ void execute(const Command& command, const std::string& name = "");
 // variables, with a note of our own search paths, by which system tools and their libraries are still found.
 Variables with_own_search_paths(Variables of_job);
 constexpr const char* own_path_variable = "CLUSTERCHECK_OWN_PATH";
+// From now on, system tools and ssh are started with this in place of LD_LIBRARY_PATH.
+void set_library_path_of_tools(const std::string& path);
 // Where system tools are looked for.
 std::string search_path_of_tools();
 

@@ -70,6 +70,7 @@ class JobBuilder {
     match_allocation();
     ask_for_nodes();
     choose_transport();
+    try_transport();
     draft_.options.mesh = options_.mesh == "auto" ? MeshMode::automatic : enum_named<MeshMode>(options_.mesh);
     draft_.options.keep_key_exchange = options_.keep_kex;
     draft_.options.precedes_launch = options_.exec;
@@ -292,6 +293,14 @@ class JobBuilder {
     if (logs_in && !options_.ssh.empty() && !Root().which(draft_.options.remote_shell.front(), search_path()))
       throw BadUsage("--ssh: {} is not on the PATH", draft_.options.remote_shell.front());
     if (options_.ssh.empty()) draft_.options.remote_shell_origin = starter->remote_shell().origin;
+  }
+
+  void try_transport() {
+    if (job_.mode != Mode::cluster || options_.hung) return;
+    if (draft_.options.transport == TransportKind::steps)
+      draft_.head.broken_tool = bypass_library_path(steps_of(job_).command);
+    else if (job_.host_count() > 1 && base_name(draft_.options.remote_shell.front()) == "ssh")
+      draft_.head.broken_tool = bypass_library_path(draft_.options.remote_shell.front());
   }
 
   const Options& options_;

@@ -29,6 +29,10 @@ Draft build_job(const Options& options);
 // read.
 LaunchLine read_launch(const Options& options, Draft& draft);
 
+// If the tool starts only without some folders of LD_LIBRARY_PATH, this run's own tools do without them from
+// now on. The launcher still gets them all.
+std::optional<BrokenTool> bypass_library_path(const std::string& tool);
+
 // Reads --needs and --writes. Throws BadUsage.
 JobFiles read_job_files(const Options& options);
 // The files of --needs that an output of this run might replace.

@@ -8,8 +8,10 @@ namespace {
 void gather_settings(Outcome& outcome) {
   for (const Finding& finding : outcome.findings) {
     if (!finding.waiver.empty() || finding.severity == Severity::note) continue;
+    // One finding may give a variable to the launcher, and another value of it to the ranks.
+    const Settings earlier = outcome.suggested;
     for (const Setting& setting : finding.settings)
-      if (!any_in(outcome.suggested, [&](const Setting& one) { return one.key == setting.key; }))
+      if (!any_in(earlier, [&](const Setting& one) { return one.key == setting.key; }))
         outcome.suggested.push_back(setting);
   }
 }

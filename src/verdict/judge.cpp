@@ -119,6 +119,7 @@ class Examination {
   void run() {
     Findings gaps;
     gaps_ = judge_gaps(cluster_, selected_, gaps);
+    judge_broken_tool(cluster_, gaps);
     if (standards_.is_as_saved) saved_in_part_ = checks_that_lack_facts(snapshot_, cluster_.starter);
     for (const auto& registered : all_checks()) ask(registered);
     list_unseen(snapshot_.job, outcome_);

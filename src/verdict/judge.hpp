@@ -21,4 +21,6 @@ Strings checks_that_lack_facts(const Snapshot& snapshot, const Starter& starter)
 // looked at.
 Strings unseen_in_launch(const Job& job, const Outcome& outcome);
 
+void judge_broken_tool(const Cluster& cluster, Findings& findings);
+
 }  // namespace cc

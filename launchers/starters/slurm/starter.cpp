@@ -76,6 +76,12 @@ Variables Srun::program_environment() const {
   return variables;
 }
 
+Settings Srun::set_for_ranks(const std::string& name, const std::string& value) const {
+  if (job_.launch.keeps_environment_back || contains(value, ",")) return {};
+  return {
+      {.key = "export", .arguments = {text("--export=ALL,{}={}", name, value)}, .keeps_assignments = true}};
+}
+
 Settings Srun::pass_variable(const std::string& /*name*/) const {
   if (!job_.launch.keeps_environment_back) return {};
   return {{.key = "export", .arguments = {"--export=ALL"}, .keeps_assignments = true}};

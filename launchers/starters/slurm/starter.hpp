@@ -27,6 +27,7 @@ class Srun final : public Starter {
 
   bool uses_ssh() const override { return false; }
   Variables program_environment() const override;
+  Settings set_for_ranks(const std::string& name, const std::string& value) const override;
   Settings pass_variable(const std::string& name) const override;
 
   TrialHabits trial_habits() const override;

@@ -14,6 +14,7 @@ void name_culprits_of_rules(const Outcome& so_far, TrialLine& line) {
         finding.trial.bearing == Bearing::none)
       continue;
     append(line.named_culprits, finding.hosts);
+    if (finding.spared.all) append(line.named_culprits, finding.links.affected);
     line.are_firewalled &= finding.code == "tcp.blocked" && finding.trial.bearing == Bearing::cause;
   }
   sort_unique(line.named_culprits);
