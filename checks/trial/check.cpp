@@ -184,6 +184,7 @@ TrialResult result_of(const Cluster& cluster, const TrialLine& line) {
   const Overview overview(cluster, line);
   TrialResult result{line.cure};
   result.account = overview.obstacle().reason;
+  result.objection = line.objection;
   if (!result.account.empty()) return result;
   result.ranks = overview.started;
   for (const auto& [host, seen] : overview.progress)

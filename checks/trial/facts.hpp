@@ -53,12 +53,13 @@ struct Entrance {
   Strings named_programs = {};
   CC_FIELDS(opening, command, by_consent, directory, named_programs)
 };
-// What the stand-in needs to know of one attempt, if the line has an enclosure.
+// What the stand-in needs to know of one attempt, if the line has an enclosure or a corrected command.
 struct Briefing {
   Attempt attempt;
-  std::vector<Entrance> entrances;  // by program
-  Strings size_variables;           // those of all launchers, if it is not known which one will run
-  CC_FIELDS(attempt, entrances, size_variables)
+  std::vector<Entrance> entrances;     // by program
+  Strings size_variables;              // those of all launchers, if it is not known which one will run
+  std::vector<Strings> commands = {};  // in place of those in the Instructions
+  CC_FIELDS(attempt, entrances, size_variables, commands)
 };
 
 // What the trial's own ssh adds to each login of the launcher's.

@@ -74,6 +74,7 @@ Overview::Overview(const Cluster& the_cluster, const TrialLine& the_line)
 }
 
 TrialObstacle Overview::obstacle() const {
+  if (!line.objection.empty()) return {line.objection};
   // Snapshots of release 0.1 do not say which obstacles were doubts.
   if (!line.obstacle.empty())
     return {line.obstacle, line.in_doubt || !cluster.job.launch.unknown_options.empty()};

@@ -122,7 +122,8 @@ std::optional<OutputFile> output_of(const LinePart& option);
 RuntimeChange runtime_change_in(const Settings& settings);
 // The setting's option, given the words of the options that it replaces.
 Strings arguments_keeping(const Setting& setting, const Strings& replaced_words);
-// The launch line as shell text, with the settings in place of the options that they replace.
+// The launch line with the settings in place of the options that they replace, and the same as shell text.
+Strings corrected_words(const Launch& launch, const Settings& settings);
 std::string corrected_line(const Launch& launch, const Settings& settings);
 
 // Hides the values that the line gives to variables and parameters outside the allow-list, and returns them.

@@ -67,16 +67,16 @@ std::vector<bool> words_replaced_by(const Settings& settings, const Launch& laun
   return replaced;
 }
 
-// As in "A=1" or "env -u B A=1".
-std::string changes_to_environment(const Settings& settings) {
+// As in env -u B A=1; no words if nothing changes.
+Strings changes_to_environment(const Settings& settings) {
   Strings words;
   for (const Setting& setting : settings)
-    if (setting.unsets_variable) append(words, {"-u", shell_quote(setting.key)});
-  if (!words.empty()) words.insert(words.begin(), "env");
+    if (setting.unsets_variable) append(words, {"-u", setting.key});
   for (const Setting& setting : settings)
     for (const auto& [name, value] : setting.arguments.empty() ? setting.variables : Variables{})
-      words.push_back(name + "=" + shell_quote(value));
-  return join(words, " ");
+      words.push_back(text("{}={}", name, value));
+  if (!words.empty()) words.insert(words.begin(), "env");
+  return words;
 }
 
 // The trial makes the changes after the line's env has made its own, which may undo them, as "env -i" does.
@@ -116,30 +116,39 @@ Strings arguments_keeping(const Setting& setting, const Strings& replaced_words)
   return arguments;
 }
 
-std::string corrected_line(const Launch& launch, const Settings& settings) {
+Strings corrected_words(const Launch& launch, const Settings& settings) {
   const std::vector<bool> replaced = words_replaced_by(settings, launch);
-  const std::string changes = changes_to_environment(settings);
   const std::size_t changes_at = place_for_changes(launch, settings);
   Strings words;
   Strings part;  // the words since the launcher or the last colon
   const auto end_part = [&] {
-    for (const auto& word : with_runtime_change(std::exchange(part, {}), runtime_change_in(settings)))
-      words.push_back(shell_quote(word));
+    append(words, with_runtime_change(std::exchange(part, {}), runtime_change_in(settings)));
   };
   for (std::size_t at = 0; at < launch.argv.size(); ++at) {
-    if (at == changes_at && !changes.empty()) {
+    if (at == changes_at) {
       end_part();
-      words.push_back(at == 0 || changes.starts_with("env ") ? changes : "env " + changes);
+      append(words, changes_to_environment(settings));
     }
     if (!replaced[at]) part.push_back(launch.argv[at]);
     const bool is_launcher = at == static_cast<std::size_t>(launch.launcher_at);
     if (is_launcher || launch.argv[at] == ":") end_part();
     for (const Setting& setting : is_launcher ? settings : Settings{})
-      for (const auto& word : arguments_keeping(setting, words_with_key(setting.key, launch)))
-        words.push_back(shell_quote(word));
+      append(words, arguments_keeping(setting, words_with_key(setting.key, launch)));
   }
   end_part();
-  return join(words, " ");
+  return words;
+}
+
+// A shell needs no env to set variables for a command.
+std::string corrected_line(const Launch& launch, const Settings& settings) {
+  const Strings words = corrected_words(launch, settings);
+  const Strings changes = changes_to_environment(settings);
+  if (changes.empty() || has(changes, "-u") || place_for_changes(launch, settings) != 0)
+    return shell_join(words);
+  std::string assignments;
+  for (auto word = changes.begin() + 1; word != changes.end(); ++word)
+    assignments += text("{}={} ", before(*word, "="), shell_quote(after(*word, "=")));
+  return assignments + shell_join({words.begin() + std::ssize(changes), words.end()});
 }
 
 std::vector<Secret> hide_confidential_values(Launch& launch) {

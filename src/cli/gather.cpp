@@ -67,6 +67,17 @@ std::optional<TrialPlan> plan_for(const Options& options, const Draft& draft) {
   return plan_trial(draft.line, consent, draft.job, draft.circumstances);
 }
 
+// The words repeat the given line's env, which may name a directory relative to `first_directory`.
+ReadLaunch read_corrected(Options options, const Strings& words, const std::string& first_directory) {
+  options.launch = words;
+  const ChangedEnvironment as_at_first({.unset = {}, .set = {}, .directory = first_directory});
+  const ChangedEnvironment as_for_launcher(look_through_launcher(words).environment);
+  Draft draft = build_job(options);
+  const TrialPlan plan = *plan_for(options, draft);
+  record_plan(plan, draft.job.launch);
+  return {std::move(draft.job), plan};
+}
+
 std::string launcher_of(const Snapshot& baseline) {
   const auto paths = std::ranges::find(baseline.attributes, "mpi_path", &Column::name);
   const Column::Entry* usual =
@@ -80,7 +91,9 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   const Options& options = criteria.options;
   const Options outputs = with_absolute_outputs(options);
   // For a line such as `env X=1 mpirun`, everything is checked with X=1, as the launcher would see it.
-  const ChangedEnvironment as_for_launcher(look_through_launcher(options.launch).environment);
+  const EnvironmentChange change = look_through_launcher(options.launch).environment;
+  const std::string first_directory = change.directory.empty() ? "" : Root().resolve(".").value_or("");
+  const ChangedEnvironment as_for_launcher(change);
   const std::time_t now = std::time(nullptr);
   std::optional<AdoptedLaunch> adopted;
   if (options.hung) adopted.emplace(choose_launcher(options), options);
@@ -104,7 +117,8 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
   CollectOptions how = collect_options(options, snapshot.job, began);
   Judges judges{[&] { return evaluate(snapshot, *starter, criteria); },
                 [&](const Strings& checks) { return evaluate_some(checks, snapshot, *starter, criteria); },
-                [](const Finding&) {}};
+                [](const Finding&) {},
+                [&](const Strings& words) { return read_corrected(options, words, first_directory); }};
   Hiding hiding(snapshot);
   LiveView view;
   if (is_terminal(STDERR_FILENO) && !options.quiet && options.state.empty())

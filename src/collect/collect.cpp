@@ -309,6 +309,14 @@ void Collection::run_afterwards(const std::vector<Rounds>& more) {
   if (caught_signal != 0) close();
 }
 
+void Collection::check_again(const Strings& checks) {
+  std::vector<Rounds> again;
+  for (const auto& [name, check] : all_checks())
+    if (has(checks, name))
+      again.push_back({name, std::bind_front(&Check::plan, &check), false, "checking the corrected command"});
+  run_afterwards(again);
+}
+
 Collection::Cut Collection::try_afterwards(const Rounds& more) {
   collector_->run_afterwards({more});
   return caught_signal != 0 ? Cut::signal : collector_->is_in_time() ? Cut::none : Cut::deadline;

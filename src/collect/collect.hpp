@@ -50,6 +50,8 @@ class Collection {
 
   // Ends what earlier rounds left running on the hosts, and then runs these rounds.
   void run_afterwards(const std::vector<Rounds>& more);
+  // The same with the gathering rounds of these checks, whose earlier results are replaced.
+  void check_again(const Strings& checks);
   // The same for rounds that may be cut short, even by a signal. Says what did so.
   enum class Cut { none, deadline, signal };
   Cut try_afterwards(const Rounds& more);

@@ -97,6 +97,8 @@ std::string correction_account(const Outcome& outcome) {
   if (!outcome.correction_trial)
     return outcome.corrected_line.empty() ? "" : "That command was not tried." + remarks;
   const TrialResult& trial = *outcome.correction_trial;
+  if (!trial.objection.empty())
+    return text("A corrected command is not offered, since it has a fault too: {}.", trial.objection);
   if (!outcome.correction_flaw.empty())
     return text("A corrected command was tried, and is not offered: {}.", outcome.correction_flaw);
   if (trial.ending == TrialEnding::passed && !trial.exchanged_messages)

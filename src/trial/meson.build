@@ -17,8 +17,8 @@ layers += {
                                 command: [embed, 'embedded_trial_helper', '@OUTPUT@', '@INPUT@']),
   },
   'src/trial': {
-    'head': files('drive/launches.cpp', 'drive/precautions.cpp', 'drive/rounds.cpp', 'experiments/comparison.cpp',
-                  'experiments/host_search.cpp', 'experiments/investigation.cpp', 'experiments/laboratory.cpp',
-                  'experiments/setting_search.cpp'),
+    'head': files('drive/launches.cpp', 'drive/precautions.cpp', 'drive/review.cpp', 'drive/rounds.cpp',
+                  'experiments/comparison.cpp', 'experiments/host_search.cpp', 'experiments/investigation.cpp',
+                  'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
   },
 }

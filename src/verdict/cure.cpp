@@ -149,7 +149,8 @@ void offer_cure(Case& verdict) {
   const std::optional<TrialResult>& trial = outcome.correction_trial;
   const bool has_passed = trial && trial->ending == TrialEnding::passed;
   if (has_passed) outcome.correction_flaw = flaw_in(cluster, *trial, *cure);
-  const bool is_refuted = trial && (trial->ending == TrialEnding::failed || !outcome.correction_flaw.empty());
+  const bool is_refuted = trial && (trial->ending == TrialEnding::failed || !trial->objection.empty() ||
+                                    !outcome.correction_flaw.empty());
   outcome.is_cure_refuted = is_refuted;
   if (is_refuted) outcome.suggested.clear();
   // Only a run that makes no trial offers a command untried.

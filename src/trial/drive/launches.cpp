@@ -1,5 +1,6 @@
 #include "trial/drive/launches.hpp"
 
+#include "trial/drive/review.hpp"
 #include "trial/drive/rounds.hpp"
 #include "trial/experiments/investigation.hpp"
 #include "trial/plan/trial_line.hpp"
@@ -28,6 +29,47 @@ const Finding* unexplained_failure(const Outcome& outcome) {
   return nullptr;
 }
 
+struct PlannedLine {
+  TrialLine line;
+  TrialPlan plan;
+};
+
+// The stand-ins have been given the commands of the line as it was given.
+std::vector<Strings> changed_commands(const Launch& given, const Launch& corrected) {
+  if (given.sends_program ||
+      std::ranges::equal(given.programs, corrected.programs, {}, &Program::command, &Program::command))
+    return {};
+  std::vector<Strings> commands;
+  for (const Program& program : corrected.programs) commands.push_back(program.command);
+  return commands;
+}
+
+// The very words that would be offered are read, screened and judged like any other line.
+PlannedLine prepare_cure(const Outcome& outcome, const TrialPlan& given, Collection& collection,
+                         Snapshot& snapshot, const Judges& judges) {
+  const Cure& cure = *outcome.cure;
+  const Launch& launch = snapshot.job.launch;
+  const Settings in_words =
+      without(cure.settings, [&](const Setting& setting) { return is_left_to_trial(setting, cure); });
+  ReadLaunch corrected;
+  try {
+    corrected = judges.read(corrected_words(launch, in_words));
+  } catch (const Error& error) {
+    corrected = {snapshot.job, given};
+    corrected.plan.obstacle = {error.what()};
+  }
+  TrialLine line = corrected_trial_line(corrected.plan, snapshot.job, cure);
+  line.commands = changed_commands(launch, corrected.job.launch);
+  // A host vets the launch's files only once.
+  const auto is_vetted = [&](const std::string& parameter) { return has(given.file_parameters, parameter); };
+  if (!all_in(corrected.plan.file_parameters, is_vetted) ||
+      corrected.job.launch.programs.size() != launch.programs.size())
+    line.obstacle = "it has files or programs that the given line has not";
+  if (line.obstacle.empty())
+    line.objection = objection_to_cure(outcome, corrected.job, collection, snapshot, judges);
+  return {line, corrected.plan};
+}
+
 }  // namespace
 
 void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
@@ -41,25 +83,29 @@ void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
 }
 
 void try_launches(Collection& collection, Snapshot& snapshot, const TrialPlan& plan, const Judges& judges) {
-  const auto launch = [&](const TrialLine& line) {
-    launch_trial(line, plan, snapshot, [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
+  const auto launch = [&](const PlannedLine& planned) {
+    launch_trial(planned.line, planned.plan, snapshot,
+                 [&](const Rounds& rounds) { collection.run_afterwards({rounds}); });
   };
   TrialLine given = given_line(plan, snapshot.job);
   name_culprits_of_rules(judges.of_all(), given);
-  launch(given);
+  launch({given, plan});
   Outcome outcome = judges.of_all();
   // When a corrected line fails, the checks may have another cure to offer.
   const auto try_cures = [&] {
     constexpr int most_cures = 5;
     for (int cures = 0; cures < most_cures; ++cures) {
       if (!outcome.cure || outcome.trials.empty() || outcome.correction_trial) return;
-      launch(corrected_trial_line(plan, snapshot.job, *outcome.cure));
+      launch(prepare_cure(outcome, plan, collection, snapshot, judges));
       outcome = judges.of_all();
     }
   };
-  // The cures for a container's options name their cause, and so may spare the experiments.
-  if (outcome.cure && !runtime_change_in(outcome.cure->settings).empty()) try_cures();
-  if (const Finding* failure = unexplained_failure(outcome)) {
+  // A cure that the failure itself suggests names its cause, and so may spare the experiments.
+  const Finding* failure = unexplained_failure(outcome);
+  const bool has_own_cure = failure != nullptr && !failure->settings.empty();
+  if (has_own_cure) try_cures();
+  failure = has_own_cure && !outcome.corrected_line.empty() ? nullptr : unexplained_failure(outcome);
+  if (failure != nullptr) {
     // Its culprits are only a guess so far.
     judges.on_failure({failure->code, failure->severity, {head_id}, outcome.trials.front().account});
     investigate(*failure, snapshot, plan, std::bind_front(&Collection::try_afterwards, &collection));

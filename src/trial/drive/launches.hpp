@@ -8,11 +8,18 @@
 
 namespace cc {
 
+// A launch line, read as if the user had typed it.
+struct ReadLaunch {
+  Job job;
+  TrialPlan plan;
+};
+
 struct Judges {
   std::function<Outcome()> of_all;
   std::function<Outcome(const Strings& checks)> of_some;
   std::function<void(const Finding&)>
       on_failure;  // gets a failure that no rule explains, before the experiments
+  std::function<ReadLaunch(const Strings& words)> read = {};  // throws Error
 };
 
 // Runs the line to its end, and records it and its results in the snapshot, under the line's name. If an

@@ -50,7 +50,7 @@ Tasks plan_preparation(const Cluster& cluster, const TrialPlan& plan, const std:
 
 Task plan_briefing(const Overview& overview, const TrialPlan& plan, const Attempt& attempt) {
   const Job& job = overview.cluster.job;
-  Briefing briefing{attempt, {}, {}};
+  Briefing briefing{attempt, {}, {}, overview.line.commands};
   for (const Program& program : job.launch.programs) {
     // The trial neither copies a program to the nodes, nor puts a task's number in the place of %t.
     const bool goes_by_task = !program.tasks.empty() && contains(join(program.enclosure.opening, " "), "%");
@@ -192,7 +192,7 @@ Step next_step_of(const Cluster& cluster, const TrialPlan& plan, const TrialLine
   HostIds unprepared = without(
       overview.hosts, [&](HostId host) { return cluster.evidence.result(prepare.name, host) != nullptr; });
   if (!unprepared.empty()) return {Part::working, plan_preparation(cluster, plan, attempt.mark, unprepared)};
-  if (cluster.job.launch.has_enclosure() && !was_asked(brief))
+  if ((cluster.job.launch.has_enclosure() || !line.commands.empty()) && !was_asked(brief))
     return {Part::working, {plan_briefing(overview, plan, attempt)}};
   if (!was_asked(start_launcher)) return {Part::working, {plan_launch(overview, plan, attempt)}};
   if (was_asked(conclude)) return {Part::sweeping, plan_sweep(overview, attempt)};

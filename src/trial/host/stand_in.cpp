@@ -57,6 +57,7 @@ class StandIn {
         program_(program) {
     if (Root().exists(post.attempt + "/briefing"))
       briefing_ = read_json<Briefing>(post.attempt + "/briefing");
+    if (!briefing_.commands.empty()) instructions_.commands = briefing_.commands;
   }
 
   // For the process that the launcher has started.

@@ -100,6 +100,11 @@ class LineWriter {
 
 TrialLine given_line(const TrialPlan& plan, const Job& job) { return experiment_line(plan, job, {}, {}); }
 
+bool is_left_to_trial(const Setting& setting, const Cure& cure) {
+  return (!cure.hostfile.empty() && one_of(setting.key, {"hosts", "host-count"})) ||
+         !setting.runtime_change.empty();
+}
+
 TrialLine corrected_trial_line(const TrialPlan& plan, const Job& job, const Cure& cure) {
   LineWriter writer(plan, job);
   TrialLine& line = writer.line;
@@ -109,7 +114,14 @@ TrialLine corrected_trial_line(const TrialPlan& plan, const Job& job, const Cure
   line.runtime_change = runtime_change_in(cure.settings);
   line.hosts = cure.hosts;
   line.hostfile = cure.hostfile;
-  writer.write_users_line(cure.settings);
+  writer.write_users_line(
+      without(cure.settings, [&](const Setting& one) { return !is_left_to_trial(one, cure); }));
+  // A plan keeps no env of the line's, since the probe on the head already has what the given line sets.
+  for (const Setting& setting : cure.settings) {
+    if (setting.unsets_variable) line.variables.emplace(setting.key, "");
+    for (const auto& [name, value] : setting.arguments.empty() ? setting.variables : Variables{})
+      line.variables[name] = value;
+  }
   return line;
 }
 

@@ -31,13 +31,16 @@ struct TrialLine {
   // each error is a firewall that no pass would disprove.
   HostIds named_culprits = {};
   bool are_firewalled = false;
-  CC_FIELDS(named_culprits, are_firewalled, setting_keys, runtime_change, name, cure, obstacle, hosts,
-            in_doubt, is_flattened, uses_own_ssh)
+  std::string objection =
+      {};  // an error that the rules find in the corrected line, which is then not launched
+  CC_FIELDS(objection, named_culprits, are_firewalled, setting_keys, runtime_change, name, cure, obstacle,
+            hosts, in_doubt, is_flattened, uses_own_ssh)
 
   // Never saved, since they may hold secrets.
   Strings argv = {};
   Variables variables = {};  // an empty value removes one
   std::string hostfile = {};
+  std::vector<Strings> commands = {};  // by program, if the corrections change any
 
   // An experiment's line is never saved. It has failed as soon as any rank has.
   bool is_experiment = false;
