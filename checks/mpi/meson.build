@@ -1,4 +1,4 @@
 check = {
-  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'libraries.cpp', 'program.cpp', 'unrunnable.cpp'),
+  'judge': files('check.cpp', 'container_image.cpp', 'daemon.cpp', 'libraries.cpp', 'program.cpp', 'ranks.cpp', 'unrunnable.cpp'),
   'operations': files('operations.cpp'),
 }

@@ -44,6 +44,7 @@ class Failure {
                              static_cast<double>(overview_.patience().count()) / 1000));
     finding_.fix = advice();
     if (!collective_.empty()) blame_collective_settings(overview_, finding_);
+    if (refused() && overview_.line.cure.empty()) offer_other_mapping(overview_, finding_);
     blame_enclosure(overview_, finding_);
     if (hung_) blame_other_steps(overview_, finding_);
     return finding_;

@@ -90,6 +90,8 @@ void blame_enclosure(const Overview& overview, Finding& failure);
 // Offers the first change to the runtime's options that no trial has refuted. The change names the cause once
 // a trial with it has passed.
 void blame_runtime_options(const Overview& overview, Finding& failure);
+// For a line that the launcher has refused. Once a trial with that mapping has passed, it names the cause.
+void offer_other_mapping(const Overview& overview, Finding& failure);
 // The collective call in which a trial failed or stalled, or "".
 std::string failed_collective(const Overview& overview);
 // If hosts choose different algorithms for collective calls, blames the odd ones for the failure.

@@ -32,6 +32,8 @@ enum class Remedy {
   flat_launch,
   oversubscribe,
   unbind,
+  bind_to_cores,  // whichever CPUs the launcher itself is kept to
+  map_by_host,    // one rank to each host in turn; none if the line does so already
   probe_shell,
   use_prefix,
   allow_root,

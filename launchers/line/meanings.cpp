@@ -104,7 +104,10 @@ void Interpreter::apply_to_placement(const std::string& name, Meaning meaning, c
     case Meaning::ranks_per_host: set_ranks_per_host(name, value); break;
     case Meaning::one_per_host: launch_.ranks_per_host = 1; break;
     case Meaning::cores_per_rank: launch_.cores_per_rank = count_in(name, value); break;
-    case Meaning::mapping: set_mapping(value); break;
+    case Meaning::mapping:
+      set_mapping(value);
+      span.key = "map-by";
+      break;
     case Meaning::by_host: launch_.mapping = "node"; break;
     case Meaning::binding:
       launch_.binding = lower(value);

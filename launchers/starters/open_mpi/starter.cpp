@@ -1,6 +1,21 @@
 #include "starters/open_mpi/starter.hpp"
 
 namespace cc::starters::open_mpi {
+namespace {
+
+// Modifiers such as PE=2 stay. A mapping that counts or lists the ranks cannot be replaced.
+Settings mapping_by_host(const Launch& launch) {
+  const bool is_replaceable = launch.mapping.empty() || any_in(launch.spans, [](const OptionSpan& span) {
+                                return span.key == "map-by";
+                              });
+  if (!is_replaceable || launch.ranks_per_host || launch.programs.size() != 1 ||
+      !launch.unread_options.empty() || before(launch.mapping, ":") == "node")
+    return {};
+  const std::string modifiers = replace_all(after(launch.mapping, ":"), "pe=", "PE=");
+  return {{"map-by", {"--map-by", modifiers.empty() ? "node" : "node:" + modifiers}}};
+}
+
+}  // namespace
 
 OpenMpi::OpenMpi(const Job& job, int major)
     : Starter(job, {.hostfile_option = "--hostfile",
@@ -103,6 +118,8 @@ Settings OpenMpi::remedy(Remedy remedy) const {
       // Unless binding is turned off too, version 5 puts all the ranks on the first host.
       return major_ == 5 ? Settings{oversubscribe, unbind} : Settings{oversubscribe};
     case Remedy::unbind: return {unbind};
+    case Remedy::bind_to_cores: return {};
+    case Remedy::map_by_host: return mapping_by_host(job_.launch);
     case Remedy::probe_shell:
       return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
