@@ -19,32 +19,6 @@ void judge_launcher(const Job& job, Findings& findings) {
   finding.spared.all = true;
 }
 
-void judge_words(const Cluster& cluster, Findings& findings) {
-  const Launch& launch = cluster.job.launch;
-  for (const auto& [wrapper, complaint] : launch.failed_wrappers) {
-    Finding& finding =
-        findings.add("mpi.wrapper-fails", Severity::error, {head_id},
-                     text("{} fails on {}, and would not start the launcher", wrapper, the_culprits));
-    finding.evidence(complaint).fix = "correct its options, or leave it out";
-    finding.subject = wrapper;
-    finding.spared.all = true;
-  }
-  for (const auto& [option, owners] : launch.foreign_options) {
-    Finding& finding = findings.add(
-        "mpi.foreign-option", Severity::error, {head_id},
-        text("{} is an option of {}, and {} does not have it", option, owners, cluster.starter.title()));
-    finding.fix = text("leave {} out, or start the line with the launcher that it was written for", option);
-    finding.subject = option;
-    finding.trial.is_forecast = finding.spared.all = true;
-  }
-  Strings unknown = without(launch.unknown_options, [&](const std::string& option) {
-    return launch.foreign_options.contains(option);
-  });
-  if (!unknown.empty())
-    findings.add("mpi.unknown-option", Severity::note, {},
-                 text("clustercheck does not know {}, and judged the launch without it", join(unknown, " ")));
-}
-
 void judge_line(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
   const bool hidden = any_in(launch.programs, [](const Program& program) {

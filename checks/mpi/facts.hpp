@@ -46,6 +46,7 @@ Tasks plan_libraries(const Cluster& cluster);
 // Call this after judge_daemon: it passes over the hosts whose daemon is already blamed.
 void judge_libraries(const Cluster& cluster, Findings& findings);
 
+void judge_words(const Cluster& cluster, Findings& findings);
 void judge_rank_counts(const Cluster& cluster, Findings& findings);
 
 Tasks plan_daemon(const Cluster& cluster, int round);

@@ -57,6 +57,11 @@ enum class Meaning {
   setting,
 };
 
+inline bool sets_variable(Meaning meaning) {
+  return meaning == Meaning::export_variable || meaning == Meaning::global_variable ||
+         meaning == Meaning::program_variable;
+}
+
 struct LaunchOption {
   const char* names;  // without dashes, separated by blanks
   Meaning meaning = Meaning::none;
@@ -69,6 +74,7 @@ struct Grammar {
   std::string owner = {};    // the launcher's name, shown if its options are given to another launcher
   bool like_getopt = false;  // -n4 and -lu are short options
   bool takes_abbreviations = false;
+  std::string long_dashes = "--";  // as people write its long options
   bool first_directory_is_global = false;
   bool programs_have_own_parts = false;  // the n-th program runs in the n-th part of a heterogeneous job
   bool bare_host_has_one_slot = true;    // in --host and its like

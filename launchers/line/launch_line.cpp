@@ -354,6 +354,20 @@ class LineParser {
          .values = contains(word, "=") ? Strings{after(word, "=")} : cursor.slice(first + 1, cursor.at),
          .hides_program = !is_program_clear},
         first, cursor);
+    translate(line_.parts.back());
+  }
+
+  // The line is judged as it was meant, so that its hosts are checked and its translation can be tried.
+  void translate(const LinePart& part) {
+    const LaunchOption* foreign = launch_.launcher_is_unknown ? nullptr : options_.foreign(part.name);
+    if (foreign == nullptr || part.count == 0 || std::ssize(part.values) != foreign->values) return;
+    if (foreign->meaning == Meaning::hostfile && !context_.is_plain_file(part.values.front())) return;
+    const bool is_count = foreign->meaning == Meaning::ranks || foreign->meaning == Meaning::ranks_per_host;
+    if (is_count && !to_integer(part.values.front())) return;
+    const std::string own = sets_variable(foreign->meaning) ? "" : options_.spelling_of(foreign->meaning);
+    OptionSpan unused;
+    interpreter_.apply(own.empty() ? part.name : option_name(own), *foreign, part.values, unused);
+    launch_.translations.push_back({part.first, part.count, own});
   }
 
   const LaunchContext& context_;

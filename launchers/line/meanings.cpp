@@ -12,6 +12,7 @@ int count_in(const std::string& name, const std::string& value) {
 
 // As in -n $RANKS ./app with RANKS unset. Launchers differ in what they make of 4k or 4.0.
 void require_a_count(const std::string& name, const std::string& value) {
+  if (name == "n" && value == "p") throw LaunchWouldFail("-np is an option of mpirun; write -n for srun");
   const bool is_next_word =
       value.starts_with("-") ? !to_integer(value) : !value.empty() && !is_digit(value[0]);
   if (is_next_word && !to_integer(trim(after(value, "+"))) && !to_integer(trim(value)))

@@ -38,6 +38,31 @@ bool OptionTable::may_hide_known_options(const std::string& word) const {
   return is_bundle || begins_an_option(name);
 }
 
+// The other mpiruns are asked before srun, whose letters mean other things.
+const LaunchOption* OptionTable::foreign(const std::string& name) const {
+  using enum Meaning;
+  // These count ranks under Open MPI, and nodes or CPUs under srun.
+  if (owners_of(name).empty() || one_of(name, {"N", "c"})) return nullptr;
+  for (const bool like_getopt : {false, true})
+    for (const StarterKind& kind : all_starters())
+      if (const LaunchOption* option = OptionTable(kind.grammar).find(name);
+          option != nullptr && kind.grammar.like_getopt == like_getopt) {
+        const bool has_equal =
+            sets_variable(option->meaning)
+                ? !grammar_.like_getopt
+                : has(std::array{hostfile, hosts, ranks, ranks_per_host, directory}, option->meaning);
+        return has_equal ? option : nullptr;
+      }
+  return nullptr;
+}
+
+std::string OptionTable::spelling_of(Meaning meaning) const {
+  const auto option = std::ranges::find(grammar_.options, meaning, &LaunchOption::meaning);
+  if (option == grammar_.options.end()) return "";
+  const std::string name = before(option->names, " ");
+  return (name.size() == 1 ? "-" : grammar_.long_dashes) + name;
+}
+
 std::string OptionTable::owners_of(const std::string& name) const {
   if (grammar_.owner.empty() || begins_an_option(name)) return "";
   Strings owners;

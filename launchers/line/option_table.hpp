@@ -21,6 +21,11 @@ class OptionTable {
   // The other launchers that have an option which this one lacks, as in "MPICH and Intel MPI"; or "".
   std::string owners_of(const std::string& name) const;
 
+  // The other launchers' option of that name, if it has one clear meaning that this launcher can express.
+  const LaunchOption* foreign(const std::string& name) const;
+  // This launcher's option with that meaning, as in "--hostfile"; or "".
+  std::string spelling_of(Meaning meaning) const;
+
  private:
   bool begins_an_option(const std::string& name) const;
 

@@ -93,9 +93,11 @@ std::size_t place_for_changes(const Launch& launch, const Settings& settings) {
 
 std::string Cure::digest() const {
   std::string whole = hostfile;
-  for (const Setting& setting : settings)
-    whole += text("{} {} {}\n", setting.key, setting.key == "hosts" ? "" : shell_join(setting.arguments),
+  for (const Setting& setting : settings) {
+    const bool goes_by_key = setting.key == "hosts" || !setting.dropped_words.empty();
+    whole += text("{} {} {}\n", setting.key, goes_by_key ? "" : shell_join(setting.arguments),
                   encode(setting.variables).dump());
+  }
   if (const RuntimeChange change = runtime_change_in(settings); !change.empty())
     whole += encode(change).dump();
   return short_digest(whole);

@@ -144,6 +144,7 @@ std::vector<LaunchOption> own_options() {
 std::vector<StarterKind> kinds() {
   Grammar grammar{.options = hydra_options(),
                   .owner = "Intel MPI",
+                  .long_dashes = "-",
                   .first_directory_is_global = true,
                   .bare_host_has_one_slot = false,
                   .option_variables = {{"I_MPI_PERHOST", "perhost"}}};

@@ -40,13 +40,25 @@ Finding* cause_of(const Job& job, const Finding& failure, std::vector<Finding>& 
 
 bool is_forecast(const Finding& finding) { return finding.trial.is_forecast; }
 
-// A forecast that the launcher would refuse the line becomes the cause of its refusal.
-void explain_by_forecasts(const std::vector<Finding>& findings, Finding& failure) {
-  for (const Finding& finding : findings) {
-    if (!is_forecast(finding)) continue;
-    failure.details.insert(failure.details.begin(), {"cause", finding.message});
-    failure.fix = finding.fix;
+// A forecast that the launcher would refuse the line becomes the cause of its refusal. Its cure is tried
+// before any experiment is made.
+void explain_by_forecasts(const Cluster& cluster, const std::vector<Finding>& forecasts, Finding& failure) {
+  Strings fixes;
+  Settings settings;
+  for (const Finding& forecast : forecasts) {
+    failure.details.insert(failure.details.begin(), {"cause", message_of(cluster.job, forecast)});
+    fixes.push_back(forecast.fix);
+    append(settings, forecast.settings);
   }
+  failure.fix = join(fixes, "\n");
+  if (settings.empty()) return;
+  // What the experiments would leave out must not take the place of its translation.
+  for (const Setting& found : cluster.trial.inquiry.empty() ? Settings{} : failure.settings)
+    if (!any_in(settings, [&](const Setting& one) { return one.dropped_words == found.dropped_words; }))
+      settings.push_back(found);
+  failure.settings = settings;
+  failure.hosts = forecasts.front().hosts;
+  failure.spared = forecasts.front().spared;
 }
 
 // Of the line as it was given; null if it ended otherwise.
@@ -69,14 +81,14 @@ void weigh_failed_trial(Case& verdict) {
   // What the trial shows about other findings holds whatever policy says about the failure itself.
   Finding failure = *trial->failure;
   const auto is_the_failure = [&](const Finding& finding) { return finding.code == failure.code; };
-  if (trial->failed_while_starting) {
-    explain_by_forecasts(findings, failure);
-    for (Finding& finding : findings)
-      if (is_the_failure(finding)) explain_by_forecasts(findings, finding);
-  }
+  const std::vector<Finding> forecasts = without(findings, std::not_fn(is_forecast));
   std::erase_if(findings, is_forecast);
-  // A launch that is still in the scheduler's queue has met none of the faults that the rules found.
-  Finding* cause = failure.code == "trial.step-waits" ? nullptr : cause_of(verdict.job, failure, findings);
+  const bool was_forecast = trial->failed_while_starting && !forecasts.empty();
+  for (Finding& finding : findings)
+    if (was_forecast && is_the_failure(finding)) explain_by_forecasts(verdict.cluster, forecasts, finding);
+  // A launch that was refused, or is still in the scheduler's queue, has met none of the other faults.
+  Finding* cause =
+      was_forecast || failure.code == "trial.step-waits" ? nullptr : cause_of(verdict.job, failure, findings);
   if (cause == nullptr) {
     // What the rules found is read first.
     std::stable_partition(findings.begin(), findings.end(), std::not_fn(is_the_failure));
