@@ -204,6 +204,18 @@ void judge_shells(const Cluster& cluster, Findings& findings) {
   finding.trial.bearing = Bearing::tested_by_traffic;
 }
 
+// Only a trial can show whether the launcher finds it there.
+void suspect_stray_daemon(const Cluster& cluster, Findings& findings) {
+  const std::string path = cluster.starter.daemon().stray_path;
+  if (path.empty() || !cluster.has_trial() || remote_hosts(cluster).empty()) return;
+  Finding& finding = findings.add(
+      "mpi.daemon-missing", Severity::note, remote_hosts(cluster),
+      text("{} is neither beside the launcher nor on the PATH, but in {}", base_name(path), dir_name(path)));
+  finding.settings = cluster.starter.remedy(Remedy::name_daemon);
+  finding.fix = text("put {} on the PATH, or load the module of its package", shell_quote(dir_name(path)));
+  finding.trial.is_forecast = finding.spared.all = true;
+}
+
 }  // namespace
 
 Tasks plan_daemon(const Cluster& cluster, int round) {
@@ -232,6 +244,7 @@ void judge_daemon(const Cluster& cluster, Findings& findings) {
         text("The daemon of {} was not looked for on the nodes, since the head does not show which one it "
              "starts.",
              launcher.path));
+  suspect_stray_daemon(cluster, findings);
   const PrefixDefault* prefix = cluster.facts(ask_prefix_default, head_id);
   const bool by_default = prefix != nullptr && prefix->by_default;
   bool prefix_cures = prefix != nullptr && !by_default;

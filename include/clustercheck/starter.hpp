@@ -36,6 +36,7 @@ enum class Remedy {
   map_by_host,    // one rank to each host in turn; none if the line does so already
   probe_shell,
   use_prefix,
+  name_daemon,  // by its path on the head
   allow_root,
   windows_over_tcp,
   pass_library_path,  // give the daemons the head's library path
@@ -61,6 +62,7 @@ struct Daemon {
   bool asks_first_nodes_shell = false;  // all nodes are taken to have the first node's shell, not the head's
   std::string library_path = {};        // the launcher puts this in front of a login's library path
   bool is_unknown = false;              // the launcher has one, and the head does not show which
+  std::string stray_path = {};          // of such a daemon, on the head, where the launcher may not look
 };
 
 struct RemoteShell {

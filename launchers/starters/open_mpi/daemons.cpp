@@ -87,7 +87,9 @@ Daemon OpenMpi::daemon() const {
   const std::string agent = runtime_parameter({"orte_launch_agent", "prte_launch_agent"});
   const bool agent_is_a_path = agent.starts_with("/") && !contains(agent, " ");
   const std::string on_head = daemon_path(job_.launcher, major_);
-  if (job_.launcher.home.empty()) return {.is_unknown = !job_.launcher.path.empty()};
+  if (job_.launcher.home.empty())
+    return {.is_unknown = !job_.launcher.path.empty(),
+            .stray_path = agent.empty() ? value_of(job_.launcher.facts, stray_daemon) : ""};
   // Any other agent is a command of the site's, which may do anything.
   if (!agent.empty() && !agent_is_a_path && agent != base_name(on_head)) return {};
   Daemon daemon{.name = base_name(on_head), .prefix = launch.prefix};
@@ -160,10 +162,13 @@ TrialHabits OpenMpi::trial_habits() const {
 }
 
 Settings OpenMpi::ways_around() const {
-  return {remedy(Remedy::unbind).front(),
-          {"HWLOC_COMPONENTS", {}, {{"HWLOC_COMPONENTS", "-gl"}}},
-          {"PMIX_MCA_gds", {}, {{"PMIX_MCA_gds", "hash"}}},
-          mca("coll", "basic,libnbc,self")};
+  Settings ways{remedy(Remedy::unbind).front(),
+                {"HWLOC_COMPONENTS", {}, {{"HWLOC_COMPONENTS", "-gl"}}},
+                {"PMIX_MCA_gds", {}, {{"PMIX_MCA_gds", "hash"}}},
+                mca("coll", "basic,libnbc,self")};
+  // A scheduler is given the daemon's bare name.
+  if (!uses_ssh()) append(ways, remedy(Remedy::name_daemon));
+  return ways;
 }
 
 std::string OpenMpi::trial_obstacle() const {

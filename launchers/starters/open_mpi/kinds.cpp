@@ -87,7 +87,13 @@ void read_runtime_library(Launcher& launcher, int major) {
 // The home is that of Open MPI's own programs and libraries, wherever PRRTE is.
 void find_prrte(Launcher& launcher) {
   const std::string daemon = find_prrte_daemon(launcher.path);
-  if (daemon.empty()) return;
+  if (daemon.empty()) {
+    const bool is_script = Root().read(launcher.path, 2) == "#!";
+    if (const std::string stray = is_script || launcher.path.empty() ? "" : find_stray_daemon();
+        !stray.empty())
+      launcher.facts[stray_daemon] = stray;
+    return;
+  }
   const std::string real = Root().resolve(launcher.path).value_or("");
   const bool is_apart =
       has_any_text(Root().map(real).bytes(), {outer_prrte_mark}) ||
@@ -150,7 +156,7 @@ StarterKind kind() {
                 return Library{Family::open_mpi,
                                launcher.version.empty() ? std::to_string(major) : launcher.version.plain()};
               },
-          .facts = {{withheld_from_steps, TextKind::word}}};
+          .facts = {{withheld_from_steps, TextKind::word}, {stray_daemon, TextKind::path}}};
 }
 
 }  // namespace

@@ -32,6 +32,16 @@ Strings runtime_folders(const std::string& mpirun) {
   return folders;
 }
 
+// Takes a pattern for each level below the folder.
+std::string first_program_like(const std::string& folder, const Strings& levels) {
+  if (levels.empty()) return Root().is_executable(folder) ? folder : "";
+  const std::string next = folder + "/" + levels.front();
+  for (const auto& path : contains(levels.front(), "*") ? Root().glob(next) : Strings{next})
+    if (std::string found = first_program_like(path, {levels.begin() + 1, levels.end()}); !found.empty())
+      return found;
+  return "";
+}
+
 }  // namespace
 
 std::string find_prrte_daemon(const std::string& mpirun) {
@@ -39,6 +49,17 @@ std::string find_prrte_daemon(const std::string& mpirun) {
   for (const auto& folder : real ? runtime_folders(*real) : Strings{})
     for (const char* name : {"/ompi-prted", "/prted"})
       if (folder.starts_with("/") && Root().is_executable(folder + name)) return folder + name;
+  return "";
+}
+
+std::string find_stray_daemon(const std::string& mpirun) {
+  if (Root().which("prted", search_path())) return "";
+  for (const std::string& prefix :
+       {dir_name(dir_name(mpirun)), std::string("/usr"), std::string("/usr/local"), std::string("/opt")})
+    for (const char* folder :
+         {"sbin", "libexec", "libexec/*", "libexec/*/bin", "lib*/*/bin", "lib/*-gnu/*/bin", "*prrte*/bin"})
+      if (std::string path = first_program_like(prefix, split(text("{}/prted", folder), "/")); !path.empty())
+        return path;
   return "";
 }
 

@@ -123,6 +123,12 @@ Settings OpenMpi::remedy(Remedy remedy) const {
     case Remedy::probe_shell:
       return {runtime_mca("plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", "0")};
     case Remedy::use_prefix: return {{"prefix", {"--prefix", daemon().prefix}}};
+    case Remedy::name_daemon: {
+      const std::string path =
+          job_.launcher.home.empty() ? daemon().stray_path : daemon_path(job_.launcher, major_);
+      if (path.empty() || !runtime_parameter({"orte_launch_agent", "prte_launch_agent"}).empty()) return {};
+      return {runtime_mca("orte_launch_agent", "prte_launch_agent", path)};
+    }
     case Remedy::allow_root: return {{"allow-root", {"--allow-run-as-root"}}};
     case Remedy::windows_over_tcp: return major_ == 4 ? Settings{mca("osc", "sm,pt2pt")} : Settings{};
     case Remedy::use_loopback:

@@ -10,6 +10,7 @@ namespace cc::starters::open_mpi {
 constexpr const char* runtime_version = "prrte-version";
 constexpr const char* built_without_ipv6 = "without-ipv6";
 constexpr const char* system_hostfile = "default-hostfile";  // if it lists any host
+constexpr const char* stray_daemon = "stray-daemon";
 constexpr const char* reads_this_allocation = "reads-allocation";
 
 Grammar grammar(int major);
