@@ -49,6 +49,7 @@ bool judge_family(const ProgramSurvey& survey, Findings& findings) {
     finding.fix = text("start it with {}'s mpirun, or rebuild it with this launcher's mpicc", family);
     finding.subject = survey.path;
     finding.spared.all = everywhere;
+    finding.links.explains = {Cause::other_library};
     finding.trial.bearing = Bearing::tested_by_line;
   }
   return !foreign.empty();
@@ -91,6 +92,7 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   finding.fix = contents_differ ? "copy the current build there"
                                 : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
+  finding.links.explains = {Cause::other_library};
   if (!contents_differ) finding.trial.bearing = Bearing::cause;
 }
 

@@ -150,6 +150,7 @@ void judge_given_line(const Overview& overview, TrialResult& given, Findings& fi
     judge_carrier(overview, given, findings);
   }
   append(findings.list, given.warnings);
+  judge_libraries(overview, findings);
   judge_settings(overview, findings);
 }
 

@@ -106,9 +106,10 @@ struct Surroundings {
   Strings withheld;                // variables of the enclosure's making that may load code or write files
   bool lacks_launchers_variables = false;  // the enclosure has not passed them on
   FilePath unknown_library = {};  // the program's, if the helper does not know its handles and so loads none
-  CC_FIELDS(unknown_library, lacks_launchers_variables, obstacle, withheld, program, directory, stack_bytes,
-            open_files, locked_bytes, usable_cpus, variables, library, library_is_programs, hidden_by,
-            shows_no_mpi, untried_wrapper, collective_settings, optional_calls, directory_identity)
+  std::int64_t library_size = 0;
+  CC_FIELDS(library_size, unknown_library, lacks_launchers_variables, obstacle, withheld, program, directory,
+            stack_bytes, open_files, locked_bytes, usable_cpus, variables, library, library_is_programs,
+            hidden_by, shows_no_mpi, untried_wrapper, collective_settings, optional_calls, directory_identity)
   bool operator==(const Surroundings&) const = default;
 };
 

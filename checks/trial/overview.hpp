@@ -98,6 +98,9 @@ std::string failed_collective(const Overview& overview);
 void blame_collective_settings(const Overview& overview, Finding& failure);
 // Warnings about the windows, files and spawns of a trial that passed.
 std::vector<Finding> judge_optional_calls(const Overview& overview);
+// The hosts by the MPI library that their ranks have loaded; empty unless the ranks of one program differ.
+Groups<std::string> differing_libraries(const Overview& overview);
+void judge_libraries(const Overview& overview, Findings& findings);
 // Limits and variables that differ between the ranks of a trial.
 void judge_settings(const Overview& overview, Findings& findings);
 

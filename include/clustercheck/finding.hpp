@@ -40,6 +40,7 @@ enum class Cause {
   too_many_ranks,
   missing_directory,
   other_image,
+  other_library,
   stack_limit,
   locked_memory,
   rdma_port,

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "lib/base/elf.hpp"
 #include "lib/process/harm.hpp"
 #include "lib/process/invocation.hpp"
 #include "trial/host/host.hpp"
@@ -167,6 +168,7 @@ class StandIn {
     if (!found.library.empty() &&
         !(contains(base_name(found.library), "mpi") && has_known_abi(found.library)))
       found.unknown_library = std::exchange(found.library, {});
+    found.library_size = std::ssize(Root().map(found.library, whole_file).bytes());
     post_.say("surroundings " + encode(found).dump());
     const std::string problem = has_program ? problem_with(binary) : "";
     if (!problem.empty() || found.library.empty())
