@@ -70,6 +70,19 @@ void judge_interpreters(const ProgramSurvey& survey, Findings& findings) {
   finding.subject = survey.path;
 }
 
+// A program is rebuilt on the head, so there the newest file is right even if it stands alone.
+Reference reference_for_builds(const ProgramSurvey& survey) {
+  Reference reference = survey.cluster.reference;
+  const auto heads = survey.binaries.find(head_id);
+  const auto is_older = [&](const auto& entry) {
+    return entry.first == head_id || entry.second->modified_ms < heads->second->modified_ms;
+  };
+  if (!reference.host && !reference.by_majority && heads != survey.binaries.end() &&
+      all_in(survey.binaries, is_older))
+    reference.host = head_id;
+  return reference;
+}
+
 void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   const std::string& path = survey.path;
   const auto by_content = group_by(survey, [](const Binary& binary) { return binary.digest; });
@@ -79,9 +92,10 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
   });
   const bool contents_differ = by_content.size() > 1;
   if (!contents_differ && by_library.size() < 2) return;
-  const HostIds odd =
-      find_odd_hosts(in_order_of_hosts(contents_differ ? by_content : by_library), survey.cluster.reference)
-          .odd;
+  const HostComparison sides =
+      contents_differ ? find_odd_hosts(in_order_of_hosts(by_content), reference_for_builds(survey))
+                      : find_odd_hosts(in_order_of_hosts(by_library), survey.cluster.reference);
+  const HostIds& odd = sides.odd;
   const Binary& example = *survey.binaries.at(odd.front());
   const std::string& file = example.part == Part::script ? example.name : path;
   Finding& finding = findings.add(
@@ -89,8 +103,9 @@ void judge_differences(const ProgramSurvey& survey, Findings& findings) {
       contents_differ
           ? text("{} on {} has other contents than on the other hosts", file, the_culprits)
           : text("{} loads other MPI libraries on {} than on the other hosts", path, the_culprits));
-  finding.fix = contents_differ ? "copy the current build there"
-                                : text("compare ldd {} there and elsewhere", shell_quote(path));
+  finding.fix = contents_differ
+                    ? text("copy the current build there, from {}", survey.cluster.name(sides.reference))
+                    : text("compare ldd {} there and elsewhere", shell_quote(path));
   finding.subject = path;
   finding.links.explains = {Cause::other_library};
   if (!contents_differ) finding.trial.bearing = Bearing::cause;

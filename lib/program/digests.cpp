@@ -1,4 +1,6 @@
 // Telling one build of a program, or of its MPI libraries, from another.
+#include <sys/stat.h>
+
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
 #include "lib/program/program.hpp"
@@ -25,6 +27,8 @@ void digest_files(bool is_daemon, Binary& binary) {
   };
   const MappedFile program = Root().map(binary.path, program_bytes);
   if (!program.bytes().empty()) binary.digest = short_digest(program.bytes());
+  if (struct stat status{}; !is_daemon && stat(binary.path.c_str(), &status) == 0)
+    binary.modified_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000;
   if (is_daemon && is_elf(program.bytes())) binary.versions = version_strings(program.bytes());
   for (const auto& [name, path] : binary.library_paths) {
     if (!is_mpi_library(name)) continue;

@@ -42,9 +42,11 @@ struct Binary {
   std::vector<MissingModule> missing_modules = {};
   std::string mpi_folder = {};  // of the first of mpi_libraries
   Lack lack = Lack::nothing;
-  bool is_unlisted = false;  // the host does not let the loader list its libraries
-  CC_FIELDS(is_unlisted, lack, presence, path, digest, problem, libraries, mpi_libraries, versions, part,
-            name, mpi_library, hidden_by, lacks_interpreter_line, python, missing_modules, mpi_folder)
+  bool is_unlisted = false;      // the host does not let the loader list its libraries
+  std::int64_t modified_ms = 0;  // of a program's file
+  CC_FIELDS(modified_ms, is_unlisted, lack, presence, path, digest, problem, libraries, mpi_libraries,
+            versions, part, name, mpi_library, hidden_by, lacks_interpreter_line, python, missing_modules,
+            mpi_folder)
 
   // These stay on the host.
   Variables library_paths = {};  // by name
