@@ -129,6 +129,12 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
       return {"ssh.key-file-mode",
               text("ssh on the head ignores {}, because others can read it", login.log.file),
               "chmod 600 " + shell_quote(login.log.file), true};
+    case SshFailure::locked_key:
+      return {
+          "ssh.locked-key",
+          text("{} has a passphrase, and no agent on the head holds that key", login.log.file),
+          text("[ -S \"$SSH_AUTH_SOCK\" ] || eval \"$(ssh-agent)\"; ssh-add {}", shell_quote(login.log.file)),
+          true};
     case SshFailure::needs_allocation:
       return {"ssh.needs-allocation",
               text("you have no job on {}, so pam_slurm_adopt denies the login", names),

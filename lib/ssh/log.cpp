@@ -73,6 +73,15 @@ void read_denial(const std::string& line, SshLog& log) {
   }
 }
 
+// The file of a key that the server would take, and that ssh did not go on to use; or "". A batch login says
+// nothing about the passphrase that it could not ask for.
+std::string key_left_unused(std::string_view printed) {
+  const std::string accepted = before(before(after(printed, "debug1: Server accepts key: "), "\n"), "\r");
+  if (accepted.ends_with(" agent") || contains_any(printed, {"partial success", "signing failed"})) return "";
+  const auto type = accepted.rfind(' ', accepted.find(" SHA256:") - 1);
+  return accepted.substr(0, type);
+}
+
 // A server that is overloaded or dead stays silent; a server that penalises the client closes at once.
 bool was_turned_away(std::string_view printed, const SshLog& log, LoginEnd end, const SshSetup& setup) {
   return end == LoginEnd::exited && log.stage == SshStage::connected && !setup.proxied &&
@@ -116,6 +125,11 @@ SshLog parse_ssh_log(std::string_view printed, LoginEnd end, const SshSetup& set
   }
   if (log.stage == SshStage::authenticated && log.failure != SshFailure::needs_allocation)
     log.failure = SshFailure::none;
+  const bool is_denied = log.failure == SshFailure::denied || log.failure == SshFailure::password_only;
+  if (const std::string key = is_denied ? key_left_unused(printed) : ""; !key.empty()) {
+    log.failure = SshFailure::locked_key;
+    log.file = key;
+  }
   if (log.stage <= SshStage::connected) log.message = first_complaint;
   if (setup.proxied && log.stage == SshStage::connected && !proxy_reached_target &&
       !first_complaint.empty() && !first_complaint.starts_with("kex_exchange_identification"))

@@ -80,7 +80,7 @@ std::size_t position_of_remote_command(const Strings& words);
 CC_ENUM(SshStage, starting, connecting, connected, exchanging_keys, authenticating, authenticated)
 CC_ENUM(SshFailure, none, unresolvable, down, refused, no_banner, stalled, unknown_key, changed_key,
         revoked_key, denied, password_only, key_file_mode, needs_allocation, bad_config, jump_host, hangs,
-        locked_out, other)
+        locked_out, locked_key, other)
 
 struct SshLog {
   SshStage stage = SshStage::starting;

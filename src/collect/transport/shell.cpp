@@ -32,7 +32,8 @@ std::list<HostId> login_order(const HostIds& hosts) {
 
 bool is_denial(SshFailure failure) {
   return failure == SshFailure::denied || failure == SshFailure::password_only ||
-         failure == SshFailure::key_file_mode || failure == SshFailure::needs_allocation;
+         failure == SshFailure::key_file_mode || failure == SshFailure::locked_key ||
+         failure == SshFailure::needs_allocation;
 }
 
 class ShellTransport final : public Transport {
