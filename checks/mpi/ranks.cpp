@@ -31,7 +31,9 @@ bool judge_slots(const Cluster& cluster, Findings& findings) {
     // If the line itself limits the ranks per host, oversubscribing does not lift that limit.
     const bool over_own_limit =
         job.launch.ranks_per_host && ranks > *job.launch.ranks_per_host * std::ssize(job.listed);
-    if (refusal == Severity::error && !over_own_limit)
+    finding.links.follows = {Cause::too_few_slots};
+    if (refusal == Severity::error && !over_own_limit &&
+        (job.launch.misplaced_options.empty() || job.is_in_allocation()))
       finding.settings = cluster.starter.remedy(Remedy::oversubscribe);
     finding.fix = "start fewer ranks, or list more slots";
     finding.trial.bearing = Bearing::tested_by_line;
@@ -92,7 +94,7 @@ void report_crowding(const Cluster& cluster, const HostIds& hosts, Findings& fin
   // Where any other host would be just as full, the line is at fault.
   finding.spared.all =
       !any_in(cluster.job.listed, [&](HostId host) { return has_room(cluster, host, placed); });
-  finding.links.explains = {Cause::too_many_ranks};
+  finding.links = {.explains = {Cause::too_many_ranks}, .follows = {Cause::too_few_slots}};
   finding.stops_launch(Bearing::tested_by_line);
 }
 

@@ -38,10 +38,34 @@ void translate(const Cluster& cluster, const std::string& option, Finding& findi
   if (launch.programs.size() > 1) finding.settings.clear();
 }
 
+// The hosts that such an option names were not checked, so the corrected line cannot be tried.
+void judge_misplaced_options(const Job& job, Findings& findings) {
+  const Launch& launch = job.launch;
+  // In a job, the launcher has its hosts and counts anyway, and the program may well want to know them too.
+  if (launch.misplaced_options.empty() || job.is_in_allocation()) return;
+  Strings moved;
+  Strings line = launch.argv;
+  for (const MisplacedOption& option : launch.misplaced_options) {
+    const auto first = line.begin() + option.first - std::ssize(moved);
+    moved.insert(moved.end(), first, first + option.count);
+    line.erase(first, first + option.count);
+  }
+  line.insert(line.begin() + launch.launcher_at + 1, moved.begin(), moved.end());
+  Finding& finding =
+      findings.add("mpi.option-after-program", Severity::warning, {head_id},
+                   text("{} stands after the program, so the program gets it and the launcher does not",
+                        shell_join(moved)));
+  if (job.host_count() == 1) finding.evidence("all ranks would run on " + the_culprits);
+  finding.fix = "put it before the program: " + shell_join(line);
+  finding.links.explains = {Cause::too_few_slots};
+  finding.spared.all = true;
+}
+
 }  // namespace
 
 void judge_words(const Cluster& cluster, Findings& findings) {
   const Launch& launch = cluster.job.launch;
+  judge_misplaced_options(cluster.job, findings);
   for (const auto& [wrapper, complaint] : launch.failed_wrappers) {
     Finding& finding =
         findings.add("mpi.wrapper-fails", Severity::error, {head_id},

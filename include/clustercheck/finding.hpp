@@ -38,6 +38,7 @@ enum class Cause {
   silent_host,
   hung_mount,
   too_many_ranks,
+  too_few_slots,
   missing_directory,
   other_image,
   other_library,

@@ -74,6 +74,12 @@ struct OptionSpan {
   CC_FIELDS(key, first, count, confidential)
 };
 
+// An option of the launcher's that stands among the program's arguments, although the line has none like it.
+struct MisplacedOption {
+  int first = 0, count = 0;
+  CC_FIELDS(first, count)
+};
+
 // Another launcher's option, for which this launcher has one of its own.
 struct Translation {
   int first = 0, count = 0;  // the words of the launch line
@@ -121,15 +127,17 @@ struct Launch {
   std::vector<OutputFile> outputs;
   Variables foreign_options;              // for each unknown option, the other launchers that have it
   std::vector<Translation> translations;  // of those; the rules judge the line as if they had been made
+  std::vector<MisplacedOption> misplaced_options;
   Marked<TextKind::quotation, Variables>
       failed_wrappers;  // for each wrapper before the launcher that failed, what it said
   std::string
       advice;  // as in Program, for a line that is not tried since its launcher or an option is unknown
-  CC_FIELDS(translations, advice, unseen, left_to_trial, withholds_code, launcher_is_unknown, outputs,
-            foreign_options, failed_wrappers, argv, launcher_at, unread_options, binding, in_container,
-            has_prolog, spans, programs, unknown_options, settings, exported, ranks_per_host, mapping,
-            cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe, hardware_threads, unbound,
-            no_local, keeps_environment_back, sends_program, allows_root, directory)
+  CC_FIELDS(misplaced_options, translations, advice, unseen, left_to_trial, withholds_code,
+            launcher_is_unknown, outputs, foreign_options, failed_wrappers, argv, launcher_at, unread_options,
+            binding, in_container, has_prolog, spans, programs, unknown_options, settings, exported,
+            ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe,
+            hardware_threads, unbound, no_local, keeps_environment_back, sends_program, allows_root,
+            directory)
 
   // Never saved.
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have

@@ -57,6 +57,7 @@ class LineParser {
         any_in(launch_.programs, [](const Program& one) { return one.command.empty(); }))
       line_.ambiguities.emplace_back("the launch line has no program");
     for (LinePart& part : line_.parts) note_side_effects(part);
+    if (launch_.programs.size() == 1 && line_.app_file.empty()) note_misplaced_options();
     for (std::size_t number = 0; number < launch_.programs.size(); ++number) {
       const Enclosure& enclosure = line_.enclosures[number];
       if (!enclosure.by_consent) note_shaping_wrappers(launch_.programs[number].command);
@@ -93,6 +94,25 @@ class LineParser {
   void note_unknown_wrapper() {
     const std::size_t first = launch_.argv.size() - look_through_launcher(launch_.argv).command.size();
     if (std::cmp_less(first, launch_.launcher_at)) launch_.unread_options.push_back(launch_.argv[first]);
+  }
+
+  // Programs have options such as -f, -n and --host of their own, so only these names count.
+  void note_misplaced_options() {
+    const Program& program = launch_.programs.front();
+    const Strings& argv = launch_.argv;
+    const std::size_t first = argv.size() - std::min(argv.size(), program.arguments.size());
+    for (std::size_t at = first; at < argv.size() && !launch_.launcher_is_unknown; ++at) {
+      const std::string name = argv[at].starts_with("-") ? option_name(argv[at]) : "";
+      const int count = contains(argv[at], "=") ? 1 : 2;
+      if (options_.find(name) == nullptr || at + count > argv.size()) continue;
+      const bool names_hosts = one_of(name, {"hostfile", "machinefile", "hosts"}) ||
+                               (one_of(name, {"host", "H"}) && contains(argv[at + count - 1], ","));
+      const bool is_lacking =
+          names_hosts ? line_.hosts.front().sources.empty() : name == "np" && !program.ranks;
+      if (!is_lacking) continue;
+      launch_.misplaced_options.push_back({static_cast<int>(at), count});
+      at += count - 1;
+    }
   }
 
   void note_shaping_wrappers(const Strings& command) {
