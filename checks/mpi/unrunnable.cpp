@@ -34,7 +34,16 @@ Finding describe(const ProgramSurvey& survey, const Defect& defect, const HostId
                                   ? text("{}, the interpreter of {},", defect.name, survey.path)
                                   : defect.name;
   Finding finding{"", Severity::error, hosts, ""};
-  if (defect.presence == Presence::cannot_load) {
+  if (defect.lack == Lack::valid_syntax) {
+    finding.code = "mpi.syntax-error";
+    finding.message =
+        text("{} has a syntax error for the Python{} on {}", subject, survey.place, the_culprits);
+    finding.fix = "correct that line, or start a Python that is new enough for it";
+  } else if (defect.lack == Lack::plain_file) {
+    finding.code = "mpi.program-not-executable";
+    finding.message = text("{} is a folder{} on {}, and no program", subject, survey.place, the_culprits);
+    finding.fix = "write the path of the program itself, which may be inside that folder";
+  } else if (defect.presence == Presence::cannot_load) {
     finding.code = "mpi.library-missing";
     finding.message = text("{} cannot be loaded{} on {}", subject, survey.place, the_culprits);
     finding.fix = defect.lack != Lack::nothing

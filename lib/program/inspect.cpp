@@ -24,6 +24,7 @@ bool locate(const std::string& name, Part part, bool in_working_directory, Binar
     binary.lack = Lack::name_on_path;
   } else if (Root().exists(name)) {
     binary.presence = Presence::not_executable;
+    if (Root().exists(name + "/.")) binary.lack = Lack::plain_file;
   }
   return false;
 }

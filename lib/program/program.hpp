@@ -21,7 +21,7 @@ struct MissingModule {
 };
 
 // What was looked for and not found. In the facts of release 0.1, this is `unsaid`.
-CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version)
+CC_ENUM(Lack, unsaid, nothing, name_on_path, library, symbol_version, valid_syntax, plain_file)
 
 struct Binary {
   Presence presence = Presence::missing;

@@ -98,6 +98,7 @@ void inspect_python(const Strings& arguments, Millis limit, Binary& binary) {
       binary.missing_modules.push_back({before(value, " "), enum_named<Import>(after(value, " "))});
     } else if (word == "@syntax") {
       binary.presence = Presence::cannot_load;
+      binary.lack = Lack::valid_syntax;
       binary.problem = shorten(value, 300);
       return;
     } else if (word == "@mpi4py") {
