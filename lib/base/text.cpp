@@ -2,6 +2,8 @@
 
 #include <charconv>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 namespace cc {
 namespace {
@@ -109,6 +111,23 @@ bool is_older(std::string_view version, std::string_view other) {
     return numbers;
   };
   return numbers_of(version) < numbers_of(other);
+}
+
+std::size_t distance_between(std::string_view one, std::string_view other) {
+  std::vector<std::size_t> row(other.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above;
+  for (std::size_t line = 1; line <= one.size(); ++line) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = line;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t by_change = above[at - 1] + (one[line - 1] == other[at - 1] ? 0 : 1);
+      row[at] = std::min({above[at] + 1, row[at - 1] + 1, by_change});
+      if (line > 1 && at > 1 && one[line - 1] == other[at - 2] && one[line - 2] == other[at - 1])
+        row[at] = std::min(row[at], two_above[at - 2] + 1);
+    }
+  }
+  return row.back();
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -112,6 +112,9 @@ bool is_digit(char c);
 // Compares versions by their numbers, so that 4.1.10 is later than 4.1.9. A missing number counts as 0.
 bool is_older(std::string_view version, std::string_view other);
 
+// How many letters must be added, removed, changed or swapped with the next to turn one word into the other.
+std::size_t distance_between(std::string_view one, std::string_view other);
+
 // "1 host", "2 hosts".
 std::string count_of(std::size_t count, std::string_view noun);
 std::string size_text(std::int64_t bytes);

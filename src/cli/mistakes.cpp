@@ -55,20 +55,6 @@ void move_dashes(Line& line) {
   }
 }
 
-// How many letters must be added, removed or changed to turn one word into the other.
-std::size_t distance_between(const std::string& one, const std::string& other) {
-  std::vector<std::size_t> row(other.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : one) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const std::size_t by_change = diagonal + (letter == other[at - 1] ? 0 : 1);
-      diagonal = std::exchange(row[at], std::min({row[at] + 1, row[at - 1] + 1, by_change}));
-    }
-  }
-  return row.back();
-}
-
 // As in --mesure, -exec and mpirun's --hostfile.
 void respell_options(Line& line) {
   constexpr std::size_t most_slips = 2, shortest_word = 5, longest_word = 40;

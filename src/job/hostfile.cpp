@@ -18,6 +18,12 @@ bool is_max_slots_key(std::string_view key) {
          ((parts[0] == "max" && is_slots_key(parts[1])) || (is_slots_key(parts[0]) && parts[1] == "max"));
 }
 
+// As in slot=2, or np=2 from Torque's list of nodes. No launcher takes these, and a fix must keep the count.
+bool is_meant_as_slots(std::string_view key) {
+  return one_of(key, {"np", "cpus", "ncpus", "cores", "procs", "ppn"}) ||
+         (key.size() <= std::size("slots") && distance_between(key, "slots") == 1);
+}
+
 // Blanks around "=" do not separate words.
 Strings words_of(std::string_view line) {
   Strings words;
@@ -143,6 +149,8 @@ class HostfileReader {
       options.port = static_cast<int>(port);
     } else {
       found_.insert(key == "binding" ? Syntax::binding : key == "ifhn" ? Syntax::ifhn : Syntax::unknown_key);
+      if (!options.slots && to_integer(value) > 0 && is_meant_as_slots(key))
+        options.slots = parse_slot_count(value, 0);
     }
   }
 
