@@ -35,13 +35,16 @@ std::vector<Candidate> candidates_of(const Cluster& cluster, int number, const S
   const std::string& name = program.enclosure.exists() ? program.enclosure.program : program.path;
   const std::string directory = starting_directory(launch, program);
   std::vector<Candidate> candidates;
-  for (const Argument& argument : possible_inputs(name, program.arguments)) {
-    if (has(preloaded, base_name(argument.word))) continue;
-    const bool must_exist = !may_see_other_files(launch, program);
-    candidates.push_back({question_about(cluster, Use::input, directory, argument.word),
-                          {number},
-                          must_exist ? argument.key : ""});
-  }
+  const bool must_exist = !may_see_other_files(launch, program);
+  const auto add = [&](const std::string& word, const std::string& option, bool is_output) {
+    Question question = question_about(cluster, Use::input, directory, word);
+    question.may_be_slip = must_exist && is_like_file_name(word);
+    candidates.push_back({question, {number}, must_exist ? option : "", is_output});
+  };
+  for (const Argument& argument : possible_inputs(name, program.arguments))
+    if (!has(preloaded, base_name(argument.word))) add(argument.word, argument.key, /*is_output=*/false);
+  for (const auto& folder : must_exist ? folders_of_outputs(name, program.arguments) : Strings{})
+    add(folder, "", /*is_output=*/true);
   return candidates;
 }
 

@@ -99,7 +99,8 @@ struct Question {
   FilePath directory, name;         // the name may be absolute
   std::int64_t bytes = 0;           // the room that is wanted, which caps the answer
   bool falls_back_to_home = false;  // if the directory cannot be entered, the name starts from the home
-  CC_FIELDS(use, directory, name, bytes, falls_back_to_home)
+  bool may_be_slip = false;         // if it is missing, look for a name that is nearly the same
+  CC_FIELDS(use, directory, name, bytes, falls_back_to_home, may_be_slip)
 
   std::string path() const;
 };
@@ -118,7 +119,9 @@ struct Sighting {
   FilePath hung_at = {};                 // the mount point that hangs, or else the path
   std::int64_t size = 0;                 // of a file that is to be read
   std::optional<Directory> folder = {};  // that is to be written to
-  CC_FIELDS(sight, problem, hung_at, size, folder)
+  // Of an input that is missing: the start of its name, which is most likely a slip, and what exists instead.
+  FilePath misspelt = {}, meant = {};
+  CC_FIELDS(misspelt, meant, sight, problem, hung_at, size, folder)
 };
 
 struct Sightings {
@@ -134,7 +137,8 @@ struct Candidate {
   Question question;
   std::vector<int> programs;  // that are given the word
   std::string option;         // such as -in, if the line says that the word is an input
-  CC_FIELDS(question, programs, option)
+  bool is_output = false;     // the word is an output's folder, which matters only if its name is a slip
+  CC_FIELDS(question, programs, option, is_output)
 };
 
 struct Candidates {

@@ -25,4 +25,7 @@ Sighting look_at(const std::string& path, const Question& question);
 // Answers every question, and returns before the limit whatever the mounts do.
 std::vector<Sighting> look_in_time(const std::vector<Question>& questions, Millis limit);
 
+// For a path that is missing: fills in Sighting::misspelt and meant, if there is such a name.
+void look_for_slip(const Question& question, Sighting& sighting);
+
 }  // namespace cc::checks::paths

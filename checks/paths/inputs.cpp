@@ -28,7 +28,7 @@ InputList inputs_for(const Cluster& cluster, HostId host) {
 
 std::vector<Question> questions_for(const InputList& inputs) {
   std::vector<Question> questions;
-  for (const Input* input : inputs) questions.push_back(input->word.question);
+  for (const Input* input : inputs) questions.emplace_back(input->word.question).may_be_slip = false;
   return questions;
 }
 
@@ -61,10 +61,29 @@ void report_input_that_is_nowhere(const Input& input, Findings& findings) {
                   text("the input {} does not exist on {}", path, the_culprits)};
   finding.evidence(text("the line has {} {}, and no host with ranks was seen to have that file",
                         input.word.option, shell_quote(input.word.question.name)));
-  finding.fix = "check its name, and the directory that the job starts in";
+  finding.fix = input.on_head.meant.empty()
+                    ? "check its name, and the directory that the job starts in"
+                    : text("if that is a slip, write {}", shell_quote(input.on_head.meant));
   finding.subject = path;
   finding.spared.all = true;
   add_or_link(std::move(finding), path, findings);
+}
+
+// An output may be named after an input, as in mesh.dat mesh.mat.
+bool is_slip(const Launch& launch, const Input& input) {
+  const std::string& meant = input.on_head.meant;
+  return !meant.empty() &&
+         !any_in(arguments_among(launch.argv), [&](const Argument& one) { return one.word == meant; });
+}
+
+void report_slip(const Input& input, Findings& findings) {
+  const Sighting& seen = input.on_head;
+  Finding& finding =
+      findings.add("paths.misspelt", Severity::warning, {head_id},
+                   text("the line names {}, which does not exist, and {} does", seen.misspelt, seen.meant));
+  finding.fix = text("if that is a slip, write {}", shell_quote(seen.meant));
+  finding.subject = input.word.question.path();
+  finding.spared.all = true;
 }
 
 // --needs has the last word on its paths.
@@ -123,6 +142,8 @@ void judge_inputs(const Cluster& cluster, Findings& findings) {
   for (const auto& [input, found] : survey) {
     const Question& question = input->word.question;
     const bool is_surely_input = input->on_head.sight == Sight::file || !input->word.option.empty();
+    if (!is_surely_input && is_slip(cluster.job.launch, *input) && is_nowhere(*input, found))
+      report_slip(*input, findings);
     if (!is_surely_input || needed.contains(question.path())) continue;
     if (all_in(input->word.programs, [&](int program) { return seen_inside.contains(program); })) continue;
     if (is_nowhere(*input, found))

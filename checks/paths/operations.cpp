@@ -48,8 +48,10 @@ Inputs inputs_among(const Candidates& candidates, OperationContext& context) {
   Inputs inputs{{}, candidates.left_out};
   for (std::size_t index = 0; index < sightings.size(); ++index) {
     const Sight sight = sightings[index].sight;
+    const bool is_slip = !sightings[index].meant.empty();
+    if (candidates.list[index].is_output && !is_slip) continue;
     const bool is_input =
-        sight == Sight::file || sight == Sight::hangs || !candidates.list[index].option.empty();
+        sight == Sight::file || sight == Sight::hangs || !candidates.list[index].option.empty() || is_slip;
     if (is_input && inputs.list.size() < most_inputs)
       inputs.list.push_back({candidates.list[index], sightings[index]});
     else if (is_input || sight == Sight::not_tried)

@@ -42,8 +42,10 @@ std::string path_for_rank(const Question& question) {
 Sighting look_at(const std::string& path, const Question& question) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR) return {Sight::missing};
-    return {Sight::unreadable, errno_text()};
+    if (errno != ENOENT && errno != ENOTDIR) return {Sight::unreadable, errno_text()};
+    Sighting missing{Sight::missing};
+    if (question.may_be_slip) look_for_slip(question, missing);
+    return missing;
   }
   Sighting sighting{S_ISREG(status.st_mode)   ? Sight::file
                     : S_ISDIR(status.st_mode) ? Sight::folder

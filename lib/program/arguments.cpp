@@ -44,16 +44,6 @@ bool may_be_output(const Argument& argument) {
          speaks_of_output(argument.key) || speaks_of_output(base_name(argument.word));
 }
 
-// As in in.melt and data/mesh, but not 0.5s, eth0, a URL or a pattern.
-bool is_like_file_name(const std::string& word) {
-  const auto has_letter = [](const std::string& part) {
-    return any_in(part, [](unsigned char c) { return std::isalpha(c) != 0; });
-  };
-  if (!has_letter(word) || word.find_first_of("%*?$={}[]:,@ ") != std::string::npos) return false;
-  const bool is_quantity = is_digit(word.front()) && !has_letter(word.substr(0, word.rfind('.') + 2));
-  return contains(word, "/") || (contains(word, ".") && !is_quantity);
-}
-
 bool is_called_input(const Argument& argument) {
   return one_of(argument.key, {"-in", "-i", "-input", "--input"}) && is_like_file_name(argument.word);
 }
@@ -65,6 +55,15 @@ bool can_be_input(const std::string& word) {
 }
 
 }  // namespace
+
+bool is_like_file_name(const std::string& word) {
+  const auto has_letter = [](const std::string& part) {
+    return any_in(part, [](unsigned char c) { return std::isalpha(c) != 0; });
+  };
+  if (!has_letter(word) || word.find_first_of("%*?$={}[]:,@ ") != std::string::npos) return false;
+  const bool is_quantity = is_digit(word.front()) && !has_letter(word.substr(0, word.rfind('.') + 2));
+  return contains(word, "/") || (contains(word, ".") && !is_quantity);
+}
 
 std::vector<Argument> arguments_among(const Strings& words) {
   std::vector<Argument> arguments;
@@ -79,6 +78,15 @@ std::vector<Argument> arguments_among(const Strings& words) {
     option = is_option && !has_key ? word : "";
   }
   return arguments;
+}
+
+Strings folders_of_outputs(const std::string& program, const Strings& arguments) {
+  Strings folders;
+  for (const Argument& argument : arguments_among(behind_script(program, arguments)))
+    if (can_be_input(argument.word) && may_be_output(argument) && contains(argument.word, "/") &&
+        is_like_file_name(argument.word))
+      folders.push_back(argument.word.substr(0, argument.word.rfind('/') + 1));
+  return folders;
 }
 
 std::vector<Argument> possible_inputs(const std::string& program, const Strings& arguments) {

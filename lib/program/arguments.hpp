@@ -18,4 +18,9 @@ std::vector<Argument> arguments_among(const Strings& words);
 // The arguments that may be inputs. Only those that the line calls an input, as with -in, keep their key.
 std::vector<Argument> possible_inputs(const std::string& program, const Strings& arguments);
 
+// Those of the arguments that may name outputs, each with a slash at its end.
+Strings folders_of_outputs(const std::string& program, const Strings& arguments);
+// As in in.melt and data/mesh, but not 0.5s, eth0, a URL or a pattern.
+bool is_like_file_name(const std::string& word);
+
 }  // namespace cc
