@@ -105,9 +105,12 @@ void validate(const SnapshotFile& file) {
   require(one_of(job.scheduler, {"", no_scheduler}) || any_in(all_schedulers(), is_its_scheduler),
           "its scheduler and this release");
   require(fits(file.inquiry, job), "its experiments and job");
-  for (const auto& span : job.launch.spans)
-    require(span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first,
-            "the options of its launch line");
+  const auto is_in_line = [&](const auto& span) {
+    return span.first > 0 && span.count > 0 && span.count <= std::ssize(job.launch.argv) - span.first;
+  };
+  require(all_in(job.launch.spans, is_in_line) && all_in(job.launch.translations, is_in_line) &&
+              all_in(job.launch.misplaced_options, is_in_line),
+          "the options of its launch line");
   for (const auto& [key, shared] : file.results)
     for (const auto& result : shared) require(all_known(result.hosts), "its results and hosts");
   for (const auto& column : file.attributes)
