@@ -54,6 +54,17 @@ class DialPlan {
     }
   }
 
+  // Where the ranks' port is blocked, the daemons' may be open.
+  void add_daemons_ports(HostId host) {
+    for (const Attempt* attempt : traffic_.attempts_of(host)) {
+      const Ports* ports = cluster_.facts(open_listeners, attempt->peer);
+      if (attempt->purpose == Purpose::ranks && !attempt->connected() && ports != nullptr &&
+          ports->daemon != 0 && may_move_ranks(traffic_, attempt->peer) && traffic_.may_need(host, *attempt))
+        dials_[host].push_back(
+            {attempt->peer, Purpose::ephemeral_ranks, attempt->from, attempt->to, ports->daemon});
+    }
+  }
+
   Tasks tasks(const std::string& label) {
     Tasks tasks;
     for (auto& [host, dials] : dials_) {
@@ -87,8 +98,8 @@ Tasks plan_listeners(const Traffic& traffic) {
   for (const HostId host : listeners)
     tasks.push_back(
         task(open_listeners, {host},
-             {cluster.options.token, host, traffic.use(host).ports, cluster.starter.callback(host).ports,
-              cluster.machine(host).has_family(IpFamily::v6)}));
+             {cluster.options.token, host, ports_for_listener(traffic, host),
+              cluster.starter.callback(host).ports, cluster.machine(host).has_family(IpFamily::v6)}));
   for (const auto& [name, hosts] : by_name) tasks.push_back(task(find_parent, hosts, {name}));
   return tasks;
 }
@@ -128,7 +139,10 @@ void follow_up_suspects(const Traffic& traffic, DialPlan& plan) {
 
 Tasks plan_follow_up(const Traffic& traffic) {
   DialPlan plan(traffic);
-  for (const HostId host : traffic.cluster.reached()) plan.add_repeats(host);
+  for (const HostId host : traffic.cluster.reached()) {
+    plan.add_repeats(host);
+    plan.add_daemons_ports(host);
+  }
   follow_up_suspects(traffic, plan);
   // A parent's other addresses may serve the call back, or show a cure.
   for (const HostId host : traffic.callers()) {

@@ -14,7 +14,8 @@ struct ListenArguments {
   CC_FIELDS(token, self, rank_ports, daemon_ports, with_ipv6)
 };
 
-// What a connection stands for. With no launcher known, ranks may also use ephemeral ports.
+// What a connection stands for. `ephemeral_ranks` is that of ranks on the daemons' ports, which are ephemeral
+// if no launcher is known.
 CC_ENUM(Purpose, ranks, ephemeral_ranks, callback)
 
 // The ports on which a host listens. Zero where the range had no free port.

@@ -1,4 +1,4 @@
 check = {
-  'judge': files('check.cpp', 'callbacks.cpp', 'families.cpp', 'faults.cpp', 'networks.cpp', 'traffic.cpp', 'verdicts.cpp'),
+  'judge': files('check.cpp', 'callbacks.cpp', 'families.cpp', 'faults.cpp', 'networks.cpp', 'ports.cpp', 'traffic.cpp', 'verdicts.cpp'),
   'operations': files('dial.cpp', 'listen.cpp'),
 }

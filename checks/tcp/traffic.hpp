@@ -99,6 +99,13 @@ std::optional<Finding> find_ranks_of_other_family(const Traffic& traffic);
 // Call these two after the ranks' traffic has been judged.
 void judge_family_of_daemons(const Traffic& traffic, Findings& findings);
 void judge_callbacks(const Traffic& traffic, Findings& findings);
+// The ranks' range, from the first port that the launcher leaves them.
+PortRange ports_for_listener(const Traffic& traffic, HostId host);
+// Whether the daemons are kept in a range, which a firewall may open, and the ranks are not.
+bool may_move_ranks(const Traffic& traffic, HostId host);
+void judge_port_ranges(const Traffic& traffic, Findings& findings);
+// Gives blocked connections a cure that needs no root, where a range that the job already names is open.
+void offer_open_ports(const Traffic& traffic, Findings& findings);
 // The settings that keep the job on networks that work. Empty if no choice of networks would do.
 Settings cure_for(const Traffic& traffic, const LinkGraph& graph, const std::set<Cidr>& bad_subnets);
 Reachability picture_of(const LinkGraph& graph, const std::vector<std::size_t>& network);

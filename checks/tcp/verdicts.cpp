@@ -22,7 +22,7 @@ class RankJudge {
     judge_settings();
     if (auto finding = find_ranks_of_other_family(traffic_)) add(*finding, Curable::yes);
     judge_aliases();
-    judge_ports();
+    judge_port_ranges(traffic_, findings_);
     for (Finding& finding : describe_faults(cluster_, graph_, bad_subnets_))
       add(std::move(finding), Curable::yes);
     offer_cure();
@@ -111,21 +111,6 @@ class RankJudge {
       finding.subject = device;
       add(std::move(finding), Curable::yes);
     }
-  }
-
-  void judge_ports() {
-    HostIds hosts = without(traffic_.workers, [&](HostId host) {
-      const PortRange range = traffic_.use(host).ports;
-      const Ports* ports = cluster_.facts(open_listeners, host);
-      return range.first == 0 || ports == nullptr ||
-             (ports->rank != 0 && range.last - range.first + 1 >= cluster_.ranks(host));
-    });
-    if (hosts.empty() || plane_.rdma) return;
-    Finding& finding =
-        findings_.add("tcp.port-range", Severity::error, hosts,
-                      text("MPI's port range has fewer free ports than there are ranks on {}", the_culprits));
-    finding.fix = "widen the range, in the MPI settings and in the firewall";
-    finding.trial = {.bearing = Bearing::tested_by_line, .depends_on_environment = true};
   }
 
   void offer_cure() {
@@ -218,6 +203,7 @@ void judge_traffic(const Traffic& traffic, Findings& findings) {
     findings.skipped = "no two hosts need to connect";
   judge_family_of_daemons(traffic, findings);
   judge_callbacks(traffic, findings);
+  offer_open_ports(traffic, findings);
   judge_retries(traffic, findings);
 }
 

@@ -109,6 +109,8 @@ class DataPlane {
 
   // The variables that make the ranks take this family on a device that has both; none if it cannot be done.
   virtual Variables family_cure(IpFamily /*family*/) const { return {}; }
+  // The variables that keep the ranks on these ports; none if it cannot be done.
+  virtual Variables port_cure(PortRange /*ports*/) const { return {}; }
   virtual RdmaUse rdma_use(const HostSettings& /*settings*/) const { return {}; }
   // The variables that keep the ranks on these RDMA ports; none if it cannot be done.
   virtual Variables rdma_cure(const Strings& /*good_ports*/) const { return {}; }

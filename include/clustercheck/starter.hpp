@@ -75,6 +75,7 @@ struct RemoteShell {
 struct Callback {
   std::string name = {};  // empty if the daemons are given addresses instead
   PortRange ports = {};
+  bool takes_all_ports = false;  // the launcher itself listens on every port of the range
 };
 
 // How a launcher behaves, whatever the job.
@@ -168,6 +169,8 @@ class Starter {
   virtual bool has_ipv6() const { return true; }
   virtual bool listens_on(const Machine& /*machine*/, const Interface& /*interface*/) const { return true; }
   virtual Settings callback_remedy(const Interface& /*good*/) const { return {}; }
+  // Keeps the launcher and its daemons on these ports.
+  virtual Settings port_remedy(PortRange /*ports*/) const { return {}; }
   virtual Daemon daemon() const { return {}; }
   // Where the launcher keeps its session files on a host.
   virtual std::string temporary_directory(const HostSettings& host) const;

@@ -29,7 +29,8 @@ class Libfabric final : public DataPlane {
                    .small_shared_memory = Severity::error}),
         context_(context),
         is_ucx_(is_ucx_underneath(context, provider)),
-        interface_variable_(provider == "sockets" ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
+        is_sockets_(provider == "sockets"),
+        interface_variable_(is_sockets_ ? "FI_SOCKETS_IFACE" : "FI_TCP_IFACE") {}
 
   Strings ways_around() const override { return {"FI_MR_CACHE_MAX_COUNT=0", "FI_PROVIDER=tcp"}; }
 
@@ -47,8 +48,7 @@ class Libfabric final : public DataPlane {
     for (const Interface* candidate : candidates)
       if (use.interfaces.empty() || candidate->megabits >= use.interfaces.front()->megabits)
         use.interfaces = {candidate};
-    use.ports = parse_port_range(value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" +
-                                 value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
+    use.ports = ports_in(variables);
     return use;
   }
 
@@ -66,6 +66,13 @@ class Libfabric final : public DataPlane {
       if (all_in(uses, has_device)) return {{interface_variable_, device}};
     }
     return {};
+  }
+
+  Variables port_cure(PortRange ports) const override {
+    Variables variables{{"FI_TCP_PORT_LOW_RANGE", std::to_string(ports.first)},
+                        {"FI_TCP_PORT_HIGH_RANGE", std::to_string(ports.last)}};
+    if (is_sockets_) variables["FI_PROVIDER"] = "tcp";
+    return variables;
   }
 
   // Each host picks a provider by itself, and the job runs only if all pick the same.
@@ -91,8 +98,19 @@ class Libfabric final : public DataPlane {
   }
 
  private:
+  // The sockets provider takes no range. Intel MPI hands its launcher's range on to the ranks.
+  PortRange ports_in(const Variables& variables) const {
+    if (is_sockets_) return {};
+    PortRange ports = parse_port_range(value_of(variables, "FI_TCP_PORT_LOW_RANGE") + "-" +
+                                       value_of(variables, "FI_TCP_PORT_HIGH_RANGE"));
+    for (const char* name : {"I_MPI_PORT_RANGE", "MPIEXEC_PORT_RANGE"})
+      if (ports.first == 0 && context_.library.family == Family::intel)
+        ports = parse_port_range(value_of(variables, name));
+    return ports;
+  }
+
   PlaneContext context_;
-  bool is_ucx_;
+  bool is_ucx_, is_sockets_;
   std::string interface_variable_;
 };
 
@@ -123,7 +141,8 @@ PlaneKind kind() {
   SettingSources settings = open_mpi_settings("pml mtl btl");
   append(settings.variables,
          split("FI_PROVIDER I_MPI_OFI_PROVIDER MPIR_CVAR_OFI_USE_PROVIDER FI_TCP_IFACE FI_SOCKETS_IFACE "
-               "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE FI_VERBS_DEVICE_NAME FI_VERBS_GID_IDX"));
+               "FI_TCP_PORT_LOW_RANGE FI_TCP_PORT_HIGH_RANGE FI_VERBS_DEVICE_NAME FI_VERBS_GID_IDX "
+               "I_MPI_PORT_RANGE MPIEXEC_PORT_RANGE"));
   return {claim, settings};
 }
 

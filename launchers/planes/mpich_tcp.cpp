@@ -39,6 +39,10 @@ class MpichTcp final : public DataPlane {
     return {{"HYDRA_IFACE", choice.good_devices.front()}};
   }
 
+  Variables port_cure(PortRange ports) const override {
+    return {{"MPIR_CVAR_CH3_PORT_RANGE", text("{}:{}", ports.first, ports.last)}};
+  }
+
   // MVAPICH2's devices have no TCP.
   RdmaUse rdma_use(const HostSettings& settings) const override {
     const std::string adapters = value_of(starter_.rank_variables(settings), "MV2_IBA_HCA");

@@ -149,6 +149,11 @@ class OpenMpiTcp final : public DataPlane {
     return {{"OMPI_MCA_btl_tcp_disable_family", family == IpFamily::v4 ? "6" : "4"}};
   }
 
+  Variables port_cure(PortRange ports) const override {
+    return {{"OMPI_MCA_btl_tcp_port_min_v4", std::to_string(ports.first)},
+            {"OMPI_MCA_btl_tcp_port_range_v4", std::to_string(ports.count())}};
+  }
+
   RdmaUse rdma_use(const HostSettings& settings) const override { return openib_use(parameters_, settings); }
 
   Variables rdma_cure(const Strings& good_ports) const override {

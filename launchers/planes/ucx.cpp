@@ -135,6 +135,10 @@ class Ucx final : public DataPlane {
     return {{"UCX_TCP_AF_PRIO", family == IpFamily::v4 ? "inet" : "inet6"}};
   }
 
+  Variables port_cure(PortRange ports) const override {
+    return {{"UCX_TCP_PORT_RANGE", text("{}-{}", ports.first, ports.last)}};
+  }
+
   RdmaUse rdma_use(const HostSettings& settings) const override {
     const Variables variables = ucx_variables(context_, settings);
     RdmaUse use = devices_of(variables);

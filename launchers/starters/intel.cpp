@@ -58,13 +58,17 @@ class Intel final : public Hydra {
   }
 
   Callback callback(HostId parent) const override {
-    Callback found{.ports = parse_port_range(setting({"I_MPI_PORT_RANGE"}))};
+    Callback found{.ports = parse_port_range(setting({"I_MPI_PORT_RANGE", "MPIEXEC_PORT_RANGE"}))};
     if (parent != head_id) found.name = job_.host(parent).name;
     if (parent != head_id || !chosen_interface().empty()) return found;
     const bool is_listed = !all_in(job_.head_spellings, is_localhost);
     found.name = is_listed ? value_of(job_.launcher.facts, reverse_name) : setting({"HYDRA_LOCALHOST"});
     if (found.name.empty()) found.name = job_.head_hostname;
     return found;
+  }
+
+  Settings port_remedy(PortRange ports) const override {
+    return {{"I_MPI_PORT_RANGE", {}, {{"I_MPI_PORT_RANGE", text("{}:{}", ports.first, ports.last)}}}};
   }
 
   TrialHabits trial_habits() const override {
@@ -155,8 +159,8 @@ std::vector<StarterKind> kinds() {
            .recognise = recognise,
            .commands = {"mpiexec.hydra"},
            .examine = examine,
-           .settings = hydra_settings(
-               "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE I_MPI_PERHOST"),
+           .settings = hydra_settings("I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_BRANCH_COUNT I_MPI_PORT_RANGE "
+                                      "MPIEXEC_PORT_RANGE I_MPI_PERHOST"),
            .library = [](const Launcher&) { return Library{.family = Family::intel, .device = "ch4:ofi"}; },
            .option_files = option_files,
            .facts = {{reverse_name, TextKind::host}, {head_cores, TextKind::word}}}};

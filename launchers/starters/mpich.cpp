@@ -44,12 +44,17 @@ class Mpich final : public Hydra {
 
   Callback callback(HostId /*parent*/) const override {
     Callback found{.ports = parse_port_range(
-                       setting({"MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE"}))};
+                       setting({"MPIEXEC_PORT_RANGE", "MPIEXEC_PORTRANGE", "MPIR_CVAR_CH3_PORT_RANGE",
+                                "MPIR_CVAR_PORT_RANGE", "MPICH_PORT_RANGE"}))};
     if (!chosen_interface().empty()) return found;
     found.name = setting({"HYDRA_LOCALHOST"});
     if (found.name.empty())
       found.name = job_.head_spellings.empty() ? job_.head_hostname : job_.head_spellings.front();
     return found;
+  }
+
+  Settings port_remedy(PortRange ports) const override {
+    return {{"MPIEXEC_PORT_RANGE", {}, {{"MPIEXEC_PORT_RANGE", text("{}:{}", ports.first, ports.last)}}}};
   }
 };
 
@@ -115,7 +120,8 @@ std::vector<StarterKind> kinds() {
            .commands = {"mpirun.mpich", "mpiexec.hydra"},
            .examine = examine,
            .settings =
-               hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"),
+               hydra_settings("HYDRA_HOST_FILE MPIEXEC_PORT_RANGE MPIEXEC_PORTRANGE MPIR_CVAR_CH3_PORT_RANGE "
+                              "MPIR_CVAR_PORT_RANGE MPICH_PORT_RANGE"),
            .library = own_library,
            .option_files = option_files,
            .facts = {{withheld_from_steps, TextKind::word}}}};

@@ -11,6 +11,10 @@ struct PortRange {
   int first = 0, last = 0;  // zero: any ephemeral port
   CC_FIELDS(first, last)
   auto operator<=>(const PortRange&) const = default;
+  int count() const { return last - first + 1; }
+  bool holds(int port) const { return first <= port && port <= last; }
+  // Someone has chosen it, most likely to suit a firewall.
+  bool is_chosen() const { return first != 0 && (first > 1024 || last < 65535); }
 };
 // Reads "20000-20099" or "20000:20099". What is no valid range means any ephemeral port.
 PortRange parse_port_range(std::string_view written);

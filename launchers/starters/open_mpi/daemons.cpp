@@ -59,14 +59,22 @@ HostIds OpenMpi::parents() const {
   return parents;
 }
 
-Callback OpenMpi::callback(HostId /*parent*/) const {
-  // The PRRTE of Open MPI 6 has new names for these, and passes over the old ones in silence.
+// The PRRTE of Open MPI 6 has new names for the ports, and passes over the old ones in silence.
+bool OpenMpi::has_new_port_names() const {
   const std::string& runtime = value_of(job_.launcher.facts, runtime_version);
-  const bool has_new_names = !runtime.empty() && !is_older(runtime, "4");
-  return {.ports = parse_port_range(
-              has_new_names
-                  ? runtime_parameter({"prte_dynamic_ipv4_ports", "prte_static_ipv4_ports"})
-                  : runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"}))};
+  return !runtime.empty() && !is_older(runtime, "4");
+}
+
+Callback OpenMpi::callback(HostId parent) const {
+  const std::string ports =
+      has_new_port_names() ? runtime_parameter({"prte_dynamic_ipv4_ports", "prte_static_ipv4_ports"})
+                           : runtime_parameter({"oob_tcp_dynamic_ipv4_ports", "oob_tcp_static_ipv4_ports"});
+  return {.ports = parse_port_range(ports), .takes_all_ports = parent == head_id};
+}
+
+Settings OpenMpi::port_remedy(PortRange ports) const {
+  const std::string name = has_new_port_names() ? "prte_dynamic_ipv4_ports" : "oob_tcp_dynamic_ipv4_ports";
+  return {runtime_mca(name, name, text("{}-{}", ports.first, ports.last))};
 }
 
 bool OpenMpi::listens_on(const Machine& machine, const Interface& interface) const {

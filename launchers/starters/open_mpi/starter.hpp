@@ -47,6 +47,7 @@ class OpenMpi final : public Starter {
   bool has_ipv6() const override { return !job_.launcher.facts.contains(built_without_ipv6); }
   bool listens_on(const Machine& machine, const Interface& interface) const override;
   Settings callback_remedy(const Interface& good) const override;
+  Settings port_remedy(PortRange ports) const override;
   Daemon daemon() const override;
   std::string temporary_directory(const HostSettings& host) const override;
 
@@ -73,6 +74,7 @@ class OpenMpi final : public Starter {
   bool keeps_domains() const {
     return runtime_flag({"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames"});
   }
+  bool has_new_port_names() const;
   bool oversubscribes() const;
   bool refuses_to_share_cores() const;
   bool shares_first_label(const std::string& name) const;
