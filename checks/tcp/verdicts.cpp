@@ -23,9 +23,12 @@ class RankJudge {
     if (auto finding = find_ranks_of_other_family(traffic_)) add(*finding, Curable::yes);
     judge_aliases();
     judge_port_ranges(traffic_, findings_);
+    const auto of_addresses = curable_;
+    const auto with_bad_addresses = bad_subnets_;
     for (Finding& finding : describe_faults(cluster_, graph_, bad_subnets_))
       add(std::move(finding), Curable::yes);
-    offer_cure();
+    // Where no network is free of faults, those of addresses and settings can still be cured.
+    if (!offer_cure(curable_, bad_subnets_)) offer_cure(of_addresses, with_bad_addresses);
     for (const auto& network : graph_.networks) findings_.networks.push_back(picture_of(graph_, network));
     state_coverage();
     name_subnets_in_use();
@@ -113,13 +116,15 @@ class RankJudge {
     }
   }
 
-  void offer_cure() {
-    const Settings cure = curable_.empty() ? Settings{} : cure_for(traffic_, graph_, bad_subnets_);
-    for (const std::size_t position : cure.empty() ? std::vector<std::size_t>{} : curable_) {
+  bool offer_cure(const std::vector<std::size_t>& curable, const std::set<Cidr>& bad_subnets) {
+    const Settings cure = curable.empty() ? Settings{} : cure_for(traffic_, graph_, bad_subnets);
+    if (cure.empty()) return false;
+    for (const std::size_t position : curable) {
       findings_.list[position].settings = cure;
       // A script around the program may already make this setting.
       findings_.list[position].trial.depends_on_environment = true;
     }
+    return true;
   }
 
   // A failure on a network that the job does not use is no failure of the pair.
