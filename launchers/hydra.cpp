@@ -22,7 +22,8 @@ std::vector<LaunchOption> hydra_options() {
       {"iface", setting, 1, "HYDRA_IFACE"},
       {"localhost", setting, 1, "HYDRA_LOCALHOST"},
       {"rmk", unread, 1},
-      {"bind-to binding map-by membind demux nameserver prepend-pattern", none, 1},
+      {"bind-to binding", binding, 1},
+      {"map-by membind demux nameserver prepend-pattern", none, 1},
       {"genvall envall enable-x disable-x dac disable-auto-cleanup enable-auto-cleanup", none, 0},
       {"usize", cosmetic, 1},
       {"verbose v debug print-all-exitcodes profile prepend-rank l", cosmetic, 0},
@@ -50,6 +51,12 @@ Severity Hydra::grade(Hazard hazard) const {
       return is_localhost(callback(head_id).name) ? Severity::error : Severity::note;
     default: return Severity::note;
   }
+}
+
+Settings Hydra::remedy(Remedy remedy) const {
+  if (remedy == Remedy::bind_to_cores) return {{"bind-to", {"-bind-to", "core"}}};
+  if (remedy == Remedy::unbind && !job_.launch.binding.empty()) return {{"bind-to", {"-bind-to", "none"}}};
+  return {};
 }
 
 Reading Hydra::reading(Syntax syntax) const {

@@ -16,6 +16,7 @@ class Hydra : public Starter {
       : Starter(job, std::move(own_habits)), daemon_(std::move(daemon)) {}
 
   Severity grade(Hazard hazard) const override;
+  Settings remedy(Remedy remedy) const override;
   Reading reading(Syntax syntax) const override;
   bool is_local(const Host& host, const Machine& head, const Strings& aliases) const override;
   std::string hostfile_line(const Host& host) const override;

@@ -83,6 +83,7 @@ void record_pass(const Overview& overview, TrialResult& result) {
   result.account = text("a trial launch of {} on {} passed", count_of(result.ranks, "rank"),
                         count_of(result.hosts, "host"));
   result.warnings = judge_optional_calls(overview);
+  append(result.warnings, judge_cpus(overview));
   result.was_flattened =
       overview.line.is_flattened || core_guard_of(overview.cluster, overview.line) == CoreGuard::flat_own_ssh;
   result.exchanged_messages = !program_seen_by(overview).lacks_library;

@@ -107,9 +107,12 @@ struct Surroundings {
   bool lacks_launchers_variables = false;  // the enclosure has not passed them on
   FilePath unknown_library = {};  // the program's, if the helper does not know its handles and so loads none
   std::int64_t library_size = 0;
-  CC_FIELDS(library_size, unknown_library, lacks_launchers_variables, obstacle, withheld, program, directory,
-            stack_bytes, open_files, locked_bytes, usable_cpus, variables, library, library_is_programs,
-            hidden_by, shows_no_mpi, untried_wrapper, collective_settings, optional_calls, directory_identity)
+  int reachable_cpus = 0;  // that the rank could have without its binding
+  bool is_openmp = false;  // the program starts OpenMP threads, and does not itself say how many
+  CC_FIELDS(reachable_cpus, is_openmp, library_size, unknown_library, lacks_launchers_variables, obstacle,
+            withheld, program, directory, stack_bytes, open_files, locked_bytes, usable_cpus, variables,
+            library, library_is_programs, hidden_by, shows_no_mpi, untried_wrapper, collective_settings,
+            optional_calls, directory_identity)
   bool operator==(const Surroundings&) const = default;
 };
 
@@ -129,7 +132,8 @@ struct Rank {
   Marked<TextKind::quotation, Variables> refused_calls = {};  // for each optional call that failed, why
   int slots = 0;                     // of the whole job, if a spawn would need a free one
   std::optional<int> entering = {};  // the program whose runtime or wrapper has yet to start the stand-in
-  CC_FIELDS(entering, call, makes_optional_calls, refused_calls, slots, crashed, large_peers, tcp_bytes,
+  std::string cpus = {};  // behind the program's wrappers, as in "0-3,8"; empty if that is not known
+  CC_FIELDS(cpus, entering, call, makes_optional_calls, refused_calls, slots, crashed, large_peers, tcp_bytes,
             stage, surroundings, announced_size, number, size, met, awaits_small, awaits_large, error, died,
             said)
   bool has_failed() const { return died || !error.empty(); }

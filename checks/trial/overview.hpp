@@ -101,6 +101,13 @@ std::vector<Finding> judge_optional_calls(const Overview& overview);
 // The hosts by the MPI library that their ranks have loaded; empty unless the ranks of one program differ.
 Groups<std::string> differing_libraries(const Overview& overview);
 void judge_libraries(const Overview& overview, Findings& findings);
+// Behind a script or one of these wrappers, the program's surroundings are not those that the stand-in saw.
+bool is_changed_by(const Cluster& cluster, const Surroundings& seen,
+                   std::initializer_list<std::string_view> wrappers);
+// For each variable that matters and that the head's ranks got, the hosts whose ranks did not get that value.
+Groups<std::string> variables_not_passed(const Overview& overview);
+// Warnings about the ranks and threads of a trial that passed, where they would share CPUs.
+std::vector<Finding> judge_cpus(const Overview& overview);
 // Limits and variables that differ between the ranks of a trial.
 void judge_settings(const Overview& overview, Findings& findings);
 

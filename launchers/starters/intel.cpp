@@ -19,6 +19,7 @@ class Intel final : public Hydra {
   std::string title() const override { return std::string(trim("Intel MPI " + job_.launcher.version)); }
 
   Settings remedy(Remedy remedy) const override {
+    if (remedy == Remedy::unbind) return {{"I_MPI_PIN", {}, {{"I_MPI_PIN", "0"}}}};
     if (remedy != Remedy::flat_launch) return {};
     return {{"I_MPI_HYDRA_BRANCH_COUNT", {}, {{"I_MPI_HYDRA_BRANCH_COUNT", "0"}}}};
   }

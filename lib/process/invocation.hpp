@@ -30,6 +30,11 @@ constexpr const char* harmless_program = "/bin/true";
 // What the wrapper says if it fails, and "" if it works. Nothing if it may not be run.
 std::optional<std::string> try_wrapper(const WrapperStep& step);
 
+// Whether it is taskset, or numactl with an option for CPUs.
+bool chooses_cpus(const WrapperStep& step);
+// The CPUs that a program would get behind these wrappers, as in "0-3,8"; "" if they may not be run.
+std::string cpus_behind(const std::vector<WrapperStep>& steps);
+
 struct Invocation {
   Strings wrappers;  // as written, the outermost first
   EnvironmentChange environment;

@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include <array>
 
 #include "lib/process/invocation.hpp"
@@ -174,6 +176,32 @@ std::optional<std::string> try_wrapper(const WrapperStep& step) {
   const Strings complaints = split(output.err, "\n");
   return complaints.empty() ? text("it ends with status {}", *output.status)
                             : shorten(complaints.front(), 200);
+}
+
+bool chooses_cpus(const WrapperStep& step) {
+  const std::string name = base_name(step.words.front());
+  return name == "taskset" || (name == "numactl" && any_in(step.words, [](const std::string& word) {
+                                 return starts_with_any(word, {"-C", "-N", "-c", "--physcpu", "--cpu"});
+                               }));
+}
+
+std::string cpus_behind(const std::vector<WrapperStep>& steps) {
+  const auto cpus_of = [](const std::string& process) {
+    const std::string status = Root().read("/proc/" + process + "/status").value_or("");
+    return before(after(status, "\nCpus_allowed_list:\t"), "\n");
+  };
+  Command command{.argv = {}, .role = Role::wrapper};
+  for (const WrapperStep& step : steps)
+    if (chooses_cpus(step)) append(command.argv, step.words);
+  if (command.argv.empty()) return cpus_of("self");
+  command.argv.emplace_back(harmless_program);
+  if (contains(join(command.argv, " "), "%") || !may_run(command)) return "";
+  // A process that has ended shows its CPUs until it is reaped.
+  const Process child(command);
+  constexpr int patience_ms = 10'000;
+  pollfd ending{child.err.get(), POLLIN, 0};
+  return poll(&ending, 1, patience_ms) == 1 && ending.revents == POLLHUP ? cpus_of(std::to_string(child.id()))
+                                                                         : "";
 }
 
 Invocation look_through_wrappers(const Strings& words) {

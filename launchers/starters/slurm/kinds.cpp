@@ -18,6 +18,7 @@ Grammar grammar() {
               {"n ntasks", ranks, 1},
               {"ntasks-per-node tasks-per-node", ranks_per_host, 1},
               {"O overcommit", oversubscribe, 0},
+              {"cpu-bind cpu_bind", binding, 1},
               {"D chdir", directory, 1},
               {"bcast", sends_program, 0},
               {"export", export_choice, 1},
@@ -30,7 +31,7 @@ Grammar grammar() {
                "mem-per-gpu gres mem mem-per-cpu threads-per-core sockets-per-node cores-per-socket B "
                "extra-node-info mincpus tmp tres-per-task resources segment",
                resources, 1},
-              {"A account accel-bind acctg-freq b begin cluster-constraint comment cpu-bind cpu_bind d "
+              {"A account accel-bind acctg-freq b begin cluster-constraint comment d "
                "dependency deadline delay-boot gpu-bind gres-flags hint J job-name L licenses mail-type "
                "mail-user mcs-label mem-bind msg-timeout network open-mode p partition prefer priority q qos "
                "reservation S core-spec signal switches t time time-min T threads thread-spec tres-bind W "

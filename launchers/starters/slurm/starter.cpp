@@ -24,6 +24,7 @@ Severity Srun::grade(Hazard hazard) const {
 }
 
 Settings Srun::remedy(Remedy remedy) const {
+  if (remedy == Remedy::unbind) return {{"bind-to", {"--cpu-bind=none"}}};
   if (remedy != Remedy::oversubscribe) return {};
   return {{"oversubscribe", {"--overcommit"}}};
 }
@@ -101,7 +102,7 @@ TrialHabits Srun::trial_habits() const {
 }
 
 Settings Srun::ways_around() const {
-  return {{"cpu-bind", {"--cpu-bind=none"}}, set_variable("PMIX_MCA_gds", "hash")};
+  return {remedy(Remedy::unbind).front(), set_variable("PMIX_MCA_gds", "hash")};
 }
 
 }  // namespace cc::starters::slurm

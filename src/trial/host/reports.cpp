@@ -33,6 +33,7 @@ void read_event(const std::string& word, const std::string& value, Rank& rank, P
   if (rank.makes_optional_calls || !rank.refused_calls.empty())
     return read_event_of_optional_call(word, value, rank);
   if (word == "entering") rank.entering = to_integer(value);
+  if (word == "cpus") rank.cpus = value;
   if (word == "announced") rank.announced_size = small_number(value);
   if (word == "surroundings")
     rank.surroundings = position_among(progress.surroundings, decode<Surroundings>(Value::parse(value)));

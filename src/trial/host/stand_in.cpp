@@ -128,6 +128,7 @@ class StandIn {
     if (!obstacle.empty()) record_sighting(post_, {program_, {}, {}, obstacle}, {});
     Surroundings found = look_around(binary);
     found.obstacle = obstacle;
+    post_.say("cpus " + cpus_behind(look_through_wrappers(command()).steps));
     try_library(binary, found);
   }
 
@@ -153,6 +154,7 @@ class StandIn {
     // A folder that the enclosure has chosen, such as the image's root, says nothing about where files are
     // opened.
     if (found.directory_identity != post_.reported("directory")) found.directory_identity.clear();
+    post_.say("cpus " + cpus_behind(look_through_wrappers(way_in.command).steps));
     found.withheld = variables_to_withhold(Withheld::from_rank, Harm::writes);
     try_library(binary, found);
   }

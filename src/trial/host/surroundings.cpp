@@ -2,6 +2,8 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <cstring>
+
 #include "lib/base/elf.hpp"
 #include "lib/process/harm.hpp"
 #include "lib/process/invocation.hpp"
@@ -45,6 +47,23 @@ Strings optional_calls_of(const std::string& executable) {
   return calls;
 }
 
+bool leaves_threads_to_openmp(const std::string& executable) {
+  const MappedFile file = Root().map(executable, whole_file);
+  const std::string_view names = read_elf(file.bytes()).dynamic_names;
+  return has_any_text(names, {"GOMP_parallel", "__kmpc_fork_call"}) &&
+         !has_any_text(names, {"omp_set_num_threads"});
+}
+
+// The kernel cuts a wish for all CPUs down to those of the control group.
+int count_reachable_cpus(const cpu_set_t& own) {
+  cpu_set_t all;
+  std::memset(&all, 0xff, sizeof all);
+  const bool is_known =
+      sched_setaffinity(0, sizeof all, &all) == 0 && sched_getaffinity(0, sizeof all, &all) == 0;
+  sched_setaffinity(0, sizeof own, &own);
+  return is_known ? CPU_COUNT(&all) : 0;
+}
+
 }  // namespace
 
 Surroundings look_around(const Binary& binary) {
@@ -54,7 +73,11 @@ Surroundings look_around(const Binary& binary) {
   found.open_files = soft_limit(RLIMIT_NOFILE);
   found.locked_bytes = soft_limit(RLIMIT_MEMLOCK);
   cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) found.usable_cpus = CPU_COUNT(&cpus);
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
+    found.usable_cpus = CPU_COUNT(&cpus);
+    found.reachable_cpus = count_reachable_cpus(cpus);
+  }
+  found.is_openmp = !binary.mpi_library.empty() && leaves_threads_to_openmp(binary.executable);
   for (const auto& [name, value] : whole_environment())
     if (is_worth_reporting(name)) found.variables[name] = counts_threads(name) ? shorten(value, 20) : "";
   found.hidden_by = binary.hidden_by;

@@ -13,8 +13,9 @@ struct TrialResult {
   TrialEnding ending = TrialEnding::not_run;
   std::string account = {};  // for the summary, as in "a trial launch of 8 ranks on 4 hosts passed"
   std::optional<Finding> failure = {};
-  std::string objection = {};          // as in its TrialLine
-  std::vector<Finding> warnings = {};  // of a trial that passed: the program's own calls that did not work
+  std::string objection = {};  // as in its TrialLine
+  std::vector<Finding> warnings =
+      {};  // of a trial that passed: calls that did not work, and CPUs that are shared
   bool failed_while_starting = false;
   int ranks = 0, hosts = 0;
   std::map<HostId, int> ranks_by_host = {};
