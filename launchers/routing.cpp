@@ -40,4 +40,25 @@ std::vector<const Interface*> live_interfaces(const Machine& machine, const IpFa
       machine, families, [&](const Interface& interface) { return interface.carrier && wanted(interface); });
 }
 
+NetworkChoice choice_of(IpFamily family, const std::set<Cidr>& good, const std::vector<NetworkUse>& uses) {
+  std::set<Cidr> others;
+  std::set<std::string> good_devices;
+  std::set<std::string> other_devices;
+  for (const NetworkUse& use : uses) {
+    for (const auto& interface : use.machine->interfaces) {
+      if (interface.family() != family) continue;
+      const bool is_good = good.contains(interface.subnet());
+      if (!is_good) others.insert(interface.subnet());
+      (is_good ? good_devices : other_devices).insert(interface.name);
+    }
+  }
+  // A device name that is good on one host and bad on another cannot select a network.
+  if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
+    good_devices.clear();
+  return {family,
+          {good.begin(), good.end()},
+          {others.begin(), others.end()},
+          {good_devices.begin(), good_devices.end()}};
+}
+
 }  // namespace cc

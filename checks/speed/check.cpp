@@ -1,4 +1,5 @@
-// Measures the load while all is quiet, then the links, and then the suspect links and busy hosts again.
+// Measures the load while all is quiet, then the links, the suspect links and busy hosts again, and at
+// last the networks that the job leaves unused.
 #include "speed/measurement.hpp"
 
 namespace cc::checks::speed {
@@ -31,7 +32,8 @@ Tasks plan_step(const Cluster& cluster, std::size_t step) {
     // A step with nothing to do does not end the plan.
     return tasks.empty() ? Tasks{task(watch_load, {})} : tasks;
   }
-  return step == 0 ? Tasks{task(watch_load, busy_suspects(cluster), job_marks(), second_stage)} : Tasks{};
+  return step == 0 ? Tasks{task(watch_load, busy_suspects(cluster), job_marks(), second_stage)}
+                   : plan_other_networks(cluster, step - 1);
 }
 
 bool has_two_hosts(const Cluster& cluster) { return cluster.distinct(cluster.workers()).size() > 1; }
@@ -56,6 +58,7 @@ class SpeedCheck final : public Check {
     }
     const auto medium = medium_of(cluster);
     Measurement(cluster, *medium).judge(judge_load(cluster, findings), findings);
+    judge_other_networks(cluster, findings);
   }
 };
 

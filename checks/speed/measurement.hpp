@@ -62,6 +62,10 @@ class Measurement {
   std::vector<HostIds> groups_;  // of one class and nominal speed
 };
 
+// None once all steps are done. The verdict needs the links' figures in `findings`.
+Tasks plan_other_networks(const Cluster& cluster, std::size_t step);
+void judge_other_networks(const Cluster& cluster, Findings& findings);
+
 // Hosts that were busier than their peers at the first look.
 HostIds busy_suspects(const Cluster& cluster);
 // Returns the hosts that the scheduler has given to another job.

@@ -1,4 +1,4 @@
 check = {
-  'judge': files('check.cpp', 'links.cpp', 'load.cpp', 'media.cpp', 'standing.cpp'),
+  'judge': files('check.cpp', 'links.cpp', 'load.cpp', 'media.cpp', 'other_networks.cpp', 'standing.cpp'),
   'operations': files('processes.cpp', 'streams.cpp'),
 }

@@ -32,27 +32,6 @@ std::set<Cidr> good_subnets(const Traffic& traffic, const LinkGraph& graph, IpFa
   return good;
 }
 
-NetworkChoice choice_of(IpFamily family, const std::set<Cidr>& good, const std::vector<NetworkUse>& uses) {
-  std::set<Cidr> others;
-  std::set<std::string> good_devices;
-  std::set<std::string> other_devices;
-  for (const NetworkUse& use : uses) {
-    for (const auto& interface : use.machine->interfaces) {
-      if (interface.family() != family) continue;
-      const bool is_good = good.contains(interface.subnet());
-      if (!is_good) others.insert(interface.subnet());
-      (is_good ? good_devices : other_devices).insert(interface.name);
-    }
-  }
-  // A device name that is good on one host and bad on another cannot select a network.
-  if (any_in(good_devices, [&](const auto& device) { return other_devices.contains(device); }))
-    good_devices.clear();
-  return {family,
-          {good.begin(), good.end()},
-          {others.begin(), others.end()},
-          {good_devices.begin(), good_devices.end()}};
-}
-
 // Whether the ranks on this host would take the other family, even on the good devices.
 bool prefers_other_family(const NetworkUse& use, const NetworkChoice& choice) {
   if (use.families.front() == choice.family) return false;

@@ -83,6 +83,9 @@ struct NetworkChoice {
   Strings good_devices;
 };
 
+// Takes how each host with ranks uses its networks now.
+NetworkChoice choice_of(IpFamily family, const std::set<Cidr>& good, const std::vector<NetworkUse>& uses);
+
 struct PlaneTraits {
   std::string name;                  // for people
   std::string variable_prefix = {};  // of the variables that steer the plane
