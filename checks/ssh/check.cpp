@@ -94,7 +94,7 @@ class SshCheck final : public Check {
     if (cluster.job.mode == Mode::image) return judge_image(cluster, findings);
     if (cluster.job.host_count() == 1)
       findings.skipped = "there is no remote host";
-    else if (cluster.options.transport == TransportKind::steps && !cluster.starter.uses_ssh())
+    else if (cluster.options.transport != TransportKind::ssh && !cluster.starter.uses_ssh())
       findings.skipped = "the scheduler starts the job, not ssh";
     const HostIds by_ssh =
         without(cluster.reached(), [&](HostId host) { return cluster.evidence.login(host).via != Via::ssh; });

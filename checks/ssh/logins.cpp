@@ -293,6 +293,8 @@ Tasks plan_key_questions(const Cluster& cluster) {
 }
 
 void judge_logins(const Cluster& cluster, Findings& findings) {
+  // The logins were only a second try, and the verdict says why the first failed.
+  if (cluster.options.transport == TransportKind::tasks) return;
   if (judge_remote_shell(cluster, findings)) return;
   Groups<std::pair<SshFailure, bool>> failures;
   for (HostId host = 1; host < cluster.job.host_count(); ++host) {

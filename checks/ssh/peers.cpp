@@ -54,6 +54,7 @@ std::string second_try(std::size_t index) { return first_try(index) + "-again"; 
 Peers::Peers(const Cluster& cluster) : cluster_(cluster) {
   const bool launch_or_check_logs_in =
       cluster.starter.uses_ssh() || cluster.options.transport == TransportKind::ssh;
+  if (cluster.options.transport == TransportKind::tasks) return;
   if (!is_openssh(cluster.options.remote_shell) || !launch_or_check_logs_in) return;
   for (const HostId host : cluster.distinct(cluster.reached())) {
     const Setup* setup = cluster.facts(read_setup, host);

@@ -22,6 +22,7 @@ HostIds hosts_that_dump_core(const Cluster& cluster) {
 CoreGuard core_guard_of(const Cluster& cluster, const TrialLine& line) {
   const Starter& starter = cluster.starter;
   if (!starter.habits.calls_back || hosts_that_dump_core(cluster).empty()) return CoreGuard::not_needed;
+  if (cluster.options.transport == TransportKind::tasks) return CoreGuard::not_needed;
   if (!starter.uses_ssh() && scheduler_of(cluster.job).steps != nullptr) return CoreGuard::scheduler;
   const bool has_tree =
       any_in(cluster.job.listed, [&](HostId host) { return cluster.parent(host) != head_id; });

@@ -69,6 +69,13 @@ struct LoginGuard {
   CC_FIELDS(options, first_command)
 };
 
+// As in TaskShell. With no program, nothing is diverted.
+struct Diversion {
+  std::string program, root_variable;
+  bool is_answered = false;  // otherwise each call is refused
+  CC_FIELDS(program, root_variable, is_answered)
+};
+
 struct LaunchArguments {
   Attempt attempt;
   Strings argv;
@@ -77,7 +84,8 @@ struct LaunchArguments {
   bool by_consent = false;
   Strings named_programs = {};
   LoginGuard login_guard = {};
-  CC_FIELDS(attempt, argv, variables, directory, hostfile, by_consent, named_programs, login_guard)
+  Diversion diversion = {};
+  CC_FIELDS(diversion, attempt, argv, variables, directory, hostfile, by_consent, named_programs, login_guard)
 };
 struct Start {
   std::string refusal;  // why the launcher was not started
@@ -166,8 +174,11 @@ struct Progress {
   std::optional<int> launcher_status;
   Quotations launcher_lines;
   bool lacks_stand_in = false;  // the launcher went to a host that was not prepared, or it cannot load there
-  CC_FIELDS(surroundings, ranks, processes, age_ms, quiet_ms, advanced_ms, connected, unanswered,
-            launcher_status, launcher_lines, lacks_stand_in)
+  // Of a daemon that has run inside the probe's task, and has ended.
+  std::optional<int> daemon_status = {};
+  Quotations daemon_lines = {};
+  CC_FIELDS(daemon_status, daemon_lines, surroundings, ranks, processes, age_ms, quiet_ms, advanced_ms,
+            connected, unanswered, launcher_status, launcher_lines, lacks_stand_in)
 
   // Earlier releases did not save `crashed`, so it is read from the error's words.
   void complete() {

@@ -20,11 +20,13 @@ bool has_timed_out(const Cluster& cluster, HostId host) {
 }
 
 // Why a host cannot take part in a trial. Of several, the first is reported.
-enum class Unfitness { unchecked, not_briefed, login_failed, hangs, no_folder };
+enum class Unfitness { no_task, unchecked, not_briefed, login_failed, hangs, no_folder };
 
 std::optional<Unfitness> unfitness_of(const Cluster& cluster, const TrialLine& line, HostId host) {
   const Reach reach = cluster.evidence.login(host).reach;
   if (reach == Reach::not_needed) return std::nullopt;
+  const bool needs_task = scheduler_of(cluster.job).task_shell != nullptr && !cluster.starter.uses_ssh();
+  if (needs_task && cluster.evidence.login(host).via == Via::ssh) return Unfitness::no_task;
   if (reach == Reach::login_failed || reach == Reach::not_started) return Unfitness::login_failed;
   if (!cluster.is_reached(host)) return Unfitness::unchecked;
   const HostId machine = cluster.first_alias(host);
@@ -40,6 +42,8 @@ std::optional<Unfitness> unfitness_of(const Cluster& cluster, const TrialLine& l
 
 std::string describe(Unfitness unfitness, const std::string& hosts) {
   switch (unfitness) {
+    case Unfitness::no_task:
+      return text("the probe on {} has no task of the job in which to run a daemon", hosts);
     case Unfitness::unchecked: return text("{} could not be checked", hosts);
     case Unfitness::not_briefed:
       return text("the probe on {} cannot prepare to enter a container or run a wrapper", hosts);

@@ -10,8 +10,8 @@
 namespace cc {
 
 CC_ENUM(Reach, not_tried, reached, login_failed, no_probe, not_started, lost, out_of_time, not_needed)
-enum class Via { nothing, local, ssh, remote_shell, step };
-constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun"; }
+enum class Via { nothing, local, ssh, remote_shell, step, task };
+constexpr const char* value_names(Via /*via*/) { return "nothing, local, ssh, remote_shell, srun, qrsh"; }
 
 // What kept a host from being reached, where that decides the fix. Snapshots of release 0.1 have `unsaid`.
 enum class LoginProblem {
@@ -37,7 +37,9 @@ struct Login {
   SshLog log;
   bool small_packets = false;  // the session only worked with a reduced segment size
   LoginProblem problem = LoginProblem::none;
-  CC_FIELDS(reach, via, reason, target, setup, log, small_packets, problem)
+  Quotation refused_task =
+      {};  // why the scheduler started none there, so that the rest is about a login instead
+  CC_FIELDS(refused_task, reach, via, reason, target, setup, log, small_packets, problem)
   CC_SAVED_AS("problem=hitch")
 };
 

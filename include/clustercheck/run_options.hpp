@@ -6,8 +6,8 @@
 
 namespace cc {
 
-enum class TransportKind { ssh, steps };
-constexpr const char* value_names(TransportKind /*kind*/) { return "ssh, srun"; }
+enum class TransportKind { ssh, steps, tasks };
+constexpr const char* value_names(TransportKind /*kind*/) { return "ssh, srun, qrsh"; }
 
 struct SiteCheck {
   std::string name;

@@ -67,6 +67,32 @@ class Steps {
   virtual Strings withheld_search_paths() const = 0;
 };
 
+// Starting one task on one node of a job, as ssh would. The launchers start their daemons that way. Each task
+// takes one of the job's slots, and a signal to the command or to its task ends the whole job. So the probes
+// are never signalled, and a trial's daemons run inside the probes' tasks.
+class TaskShell {
+ public:
+  struct Call {
+    std::string host, line;  // the line is for a shell
+  };
+  // How a launcher is made to run a program of ours in the command's place.
+  struct Diversion {
+    std::string program;  // its path, below the folder that `root_variable` then names
+    std::string root_variable;
+    Variables variables;  // with these, the real command starts nothing
+  };
+
+  virtual ~TaskShell() = default;
+
+  std::string command;         // also the name for --transport
+  std::string refusal_advice;  // for a node that takes no task
+
+  virtual Command start(const std::string& host, const Strings& task) const = 0;
+  // Pure. Takes the command's arguments.
+  virtual Call read_call(const Strings& arguments) const = 0;
+  virtual Diversion diversion() const = 0;
+};
+
 // The key of Launcher::facts that holds those names, with blanks between them.
 constexpr const char* withheld_from_steps = "withheld-by-srun";
 
@@ -77,6 +103,7 @@ class LiveJobs {
     std::string id;  // the number in the job's environment
     std::string first_node;
     Strings output_files;
+    std::string array_task = {};  // where the number alone does not say which
   };
   struct Step {
     std::string job, step;
@@ -85,18 +112,25 @@ class LiveJobs {
 
   virtual ~LiveJobs() = default;
 
+  std::string client;         // the command that shows the scheduler to be installed
   std::string queue_command;  // shows why the user's jobs wait
 
+  // Of a process with these variables: the job that it belongs to, or ""; and whether that job's script has
+  // started it, and not one of its steps or tasks.
+  virtual std::string job_in(const Variables& variables) const = 0;
+  virtual bool is_of_script(const Variables& variables) const = 0;
   // Throws Error unless the id names one running job of this user's.
   virtual Batch running_job(const std::string& id, Millis limit) const = 0;
   // One task on the job's first node, which gets the command's standard streams.
   virtual Command enter(const Batch& job, const Strings& task) const = 0;
+
+  // The rest is for a scheduler that has Steps.
   // The step that this process of Steps::command has started, if any.
-  virtual std::optional<Step> step_of(const ProcessEntry& starter, Millis limit) const = 0;
+  virtual std::optional<Step> step_of(const ProcessEntry& /*starter*/, Millis /*limit*/) const { return {}; }
   // Whether these words of Steps::command start a step of ours, or only give the user a shell.
-  virtual bool starts_no_job(const Strings& words) const = 0;
+  virtual bool starts_no_job(const Strings& /*words*/) const { return false; }
   // Makes the variables describe an allocation of just the step's nodes.
-  virtual void narrow_to(const Step& step, Variables& variables) const = 0;
+  virtual void narrow_to(const Step& /*step*/, Variables& /*variables*/) const {}
 };
 
 // For --partition: the nodes as the scheduler knows them.
@@ -143,7 +177,8 @@ struct Scheduler {
   Strings control_group_marks = {};  // what precedes that number in the control group of the job's processes
 
   const Steps* steps = nullptr;
-  const LiveJobs* live_jobs = nullptr;  // needs `steps`
+  const TaskShell* task_shell = nullptr;
+  const LiveJobs* live_jobs = nullptr;  // needs one of those two
   const NodeStates* node_states = nullptr;
 
   // The number of its job that this process runs in, or "".

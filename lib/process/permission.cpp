@@ -97,7 +97,8 @@ bool may_run(const Command& command) {
   if (argv.empty() || !program_named_in(argv, command.named_programs).empty()) return false;
   switch (command.role) {
     case Role::system_tool:
-      return one_of(base_name(argv[0]), {"getent", "munge", "rpm", "scontrol", "srun", "ssh"});
+      return one_of(base_name(argv[0]),
+                    {"getent", "munge", "qrsh", "qstat", "rpm", "scontrol", "srun", "ssh"});
     case Role::launcher_tool:
       return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "ompi-prte_info", "mpichversion"});
     case Role::daemon: return one_of(base_name(argv[0]), {"orted", "prted", "ompi-prted"});

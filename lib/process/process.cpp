@@ -48,6 +48,7 @@ void restore_own_search_paths(const Command& command) {
 [[noreturn]] void become(const Command& command) {
   if (command.detached) setsid();
   for (const int number : {SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGXFSZ}) std::signal(number, SIG_DFL);
+  if (command.stop_signal == no_signal) std::signal(SIGPIPE, SIG_IGN);
   if (command.body) {
     Clock::discount_gaps(false);
     close_inherited_descriptors();
@@ -77,7 +78,8 @@ void Clock::discount_gaps(bool discounts) {
   discounts_gaps = discounts;
 }
 
-Process::Process(const Command& command) : detached_(command.detached) {
+Process::Process(const Command& command)
+    : detached_(command.detached), takes_signals_(command.stop_signal != no_signal) {
   const Fd child_in = connect_stream(in, true);
   const Fd child_out = connect_stream(out, false);
   const Fd child_err = connect_stream(err, false);
@@ -94,7 +96,7 @@ Process::Process(const Command& command) : detached_(command.detached) {
 }
 
 Process::~Process() {
-  if (status_) return;
+  if (status_ || !takes_signals_) return;
   signal(SIGKILL);
   // A child stuck on a dead mount cannot be reaped, and must not take its parent with it.
   const auto patience = Clock::now() + 200ms;
@@ -102,7 +104,7 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (status_) return;
+  if (status_ || !takes_signals_) return;
   if (!detached_ || kill(-pid_, number) != 0) kill(pid_, number);
 }
 

@@ -44,11 +44,14 @@ enum class Role {
   asked_for,       // by --exec or --checks-dir; only these get the user's whole environment
 };
 
+constexpr int no_signal = 0;
+
 struct Command {
   Strings argv;
-  Variables variables = {};        // on top of the parent's; an empty value removes one
-  bool detached = false;           // in its own session, so that it cannot prompt on the terminal
-  int stop_signal = SIGKILL;       // what it gets when the parent dies
+  Variables variables = {};  // on top of the parent's; an empty value removes one
+  bool detached = false;     // in its own session, so that it cannot prompt on the terminal
+  // What it gets when the parent dies. With no_signal it never gets any, and must end when its input does.
+  int stop_signal = SIGKILL;
   std::function<int()> body = {};  // runs in the child in place of argv
   Role role = Role::system_tool;
   Strings named_programs = {};  // by --program; the command is refused if it could start one of them
@@ -95,7 +98,7 @@ class Process {
 
  private:
   pid_t pid_ = -1;
-  bool detached_;
+  bool detached_, takes_signals_;
   std::optional<int> status_;
 };
 

@@ -1,1 +1,1 @@
-scheduler_sources += files('scheduler.cpp')
+scheduler_sources += files('jobs.cpp', 'scheduler.cpp', 'tasks.cpp')

@@ -1,4 +1,4 @@
-#include "clustercheck/scheduler.hpp"
+#include "schedulers/gridengine/grid_engine.hpp"
 
 namespace cc::schedulers::gridengine {
 
@@ -11,7 +11,9 @@ Scheduler scheduler() {
           .submit_commands = {"qsub"},
           .remote_shell = "qrsh",
           .directive = "#$ -",
-          .supervisors = {{"sge_shepherd", "sge_shepherd-"}}};
+          .supervisors = {{"sge_shepherd", "sge_shepherd-"}},
+          .task_shell = &task_shell(),
+          .live_jobs = &live_jobs()};
 }
 
 }  // namespace cc::schedulers::gridengine

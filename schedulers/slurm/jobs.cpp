@@ -22,7 +22,17 @@ std::string ask_controller(const std::string& what, const std::string& id, Milli
 
 class ControllersJobs final : public LiveJobs {
  public:
-  ControllersJobs() { queue_command = "squeue --me"; }
+  ControllersJobs() {
+    client = "scontrol";
+    queue_command = "squeue --me";
+  }
+
+  std::string job_in(const Variables& variables) const override {
+    return value_of(variables, steps().variables.job);
+  }
+  bool is_of_script(const Variables& variables) const override {
+    return !variables.contains(steps().variables.step);
+  }
 
   // An array or a heterogeneous job is several jobs to the controller.
   Batch running_job(const std::string& id, Millis limit) const override {

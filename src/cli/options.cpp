@@ -124,8 +124,10 @@ void declare(CLI::App& app, Options& options) {
 
   group = "How to reach hosts";
   Strings transports{"auto", "ssh"};
-  for (const Scheduler& scheduler : all_schedulers())
+  for (const Scheduler& scheduler : all_schedulers()) {
     if (scheduler.steps != nullptr) transports.push_back(scheduler.steps->command);
+    if (scheduler.task_shell != nullptr) transports.push_back(scheduler.task_shell->command);
+  }
   choice("--transport", options.transport, "NAME", transports, "Carrier of the probe");
   single("--ssh", options.ssh, "COMMAND", "The remote shell, with its arguments");
   single("--timeout", options.timeout, "SECONDS", "For one login (10)")->check(within(0.1, 3600));

@@ -108,8 +108,11 @@ class Collector {
     if (options_.progress) options_.progress("");
     for (const auto& transport : transports_) transport->close();
     // Probes end when their input does. Waiting for that leaves no process on any host.
+    // A task that is left would also hold the slot that the job is about to need.
+    const Millis for_tasks(snapshot_.options.transport == TransportKind::tasks ? snapshot_.options.timeout_ms
+                                                                               : 0);
     const auto patience =
-        Clock::now() + (has_later_phase_ ? time_to_tidy_up : 1500ms) + job_.host_count() * 5ms;
+        Clock::now() + (has_later_phase_ ? time_to_tidy_up : 1500ms) + job_.host_count() * 5ms + for_tasks;
     for (; Clock::now() < patience; loop_.turn(1ms)) {
       for (const auto& transport : transports_) transport->advance();
       if (all_in(transports_, [](const auto& transport) { return transport->closed(); })) return;

@@ -283,11 +283,27 @@ class JobBuilder {
            Root().which(own.steps->command, search_path_of_tools());
   }
 
+  bool travels_by_tasks(const Starter& starter, const Strings& remote_shell) const {
+    const TaskShell* own = scheduler_of(job_).task_shell;
+    for (const Scheduler& scheduler : all_schedulers())
+      if (scheduler.task_shell != nullptr && scheduler.task_shell->command == options_.transport &&
+          scheduler.task_shell != own && job_.mode == Mode::cluster)
+        throw BadUsage("--transport {} needs a parallel job of {}", options_.transport, scheduler.title);
+    if (own == nullptr || scheduler_of(job_).own_job().empty()) return false;
+    if (options_.transport == own->command || base_name(remote_shell.front()) == own->command) return true;
+    return options_.transport == "auto" && options_.ssh.empty() && !starter.uses_ssh();
+  }
+
   void choose_transport() {
     const auto starter = make_starter(job_);
-    draft_.options.transport = travels_by_steps(*starter) ? TransportKind::steps : TransportKind::ssh;
-    draft_.options.remote_shell = options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
-    if (draft_.options.remote_shell.empty()) throw BadUsage("--ssh names no command");
+    Strings& shell = draft_.options.remote_shell =
+        options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
+    if (shell.empty()) throw BadUsage("--ssh names no command");
+    draft_.options.transport = travels_by_steps(*starter)          ? TransportKind::steps
+                               : travels_by_tasks(*starter, shell) ? TransportKind::tasks
+                                                                   : TransportKind::ssh;
+    // ssh is tried where a task is refused.
+    if (draft_.options.transport == TransportKind::tasks) shell = RemoteShell().command;
     const bool logs_in =
         job_.mode == Mode::cluster && draft_.options.transport == TransportKind::ssh && job_.host_count() > 1;
     if (logs_in && !options_.ssh.empty() && !Root().which(draft_.options.remote_shell.front(), search_path()))

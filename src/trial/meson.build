@@ -11,13 +11,13 @@ layers += {
   'src/trial/host': {
     'host': files('host/enclosure.cpp', 'host/folder.cpp', 'host/helper_start.cpp', 'host/leftovers.cpp', 'host/operations.cpp',
                   'host/patch.cpp', 'host/post.cpp', 'host/processes.cpp', 'host/reports.cpp', 'host/ssh_shim.cpp',
-                  'host/stand_in.cpp', 'host/supervisor.cpp', 'host/surroundings.cpp', 'host/survey.cpp', 'host/vetting.cpp',
-                  'host/watch.cpp'),
+                  'host/stand_in.cpp', 'host/supervisor.cpp', 'host/surroundings.cpp', 'host/survey.cpp',
+                  'host/task_shim.cpp', 'host/vetting.cpp', 'host/watch.cpp'),
     'host_apart': custom_target(input: sealed_helper, output: 'trial_helper.cpp',
                                 command: [embed, 'embedded_trial_helper', '@OUTPUT@', '@INPUT@']),
   },
   'src/trial': {
-    'head': files('drive/launches.cpp', 'drive/precautions.cpp', 'drive/review.cpp', 'drive/rounds.cpp',
+    'head': files('drive/launches.cpp', 'drive/lending.cpp', 'drive/precautions.cpp', 'drive/review.cpp', 'drive/rounds.cpp',
                   'experiments/comparison.cpp', 'experiments/host_search.cpp', 'experiments/investigation.cpp',
                   'experiments/laboratory.cpp', 'experiments/setting_search.cpp'),
   },

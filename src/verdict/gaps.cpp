@@ -120,6 +120,34 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
   }
 }
 
+// The launcher would ask for its daemons' tasks just as the probes did.
+void report_refused_tasks(const Cluster& cluster, Findings& findings) {
+  const Job& job = cluster.job;
+  const Scheduler& scheduler = scheduler_of(job);
+  if (cluster.options.transport != TransportKind::tasks || scheduler.task_shell == nullptr) return;
+  HostIds hosts;
+  std::size_t tried = 0;
+  for (HostId host = 1; host < job.host_count(); ++host) {
+    const Login& login = cluster.evidence.login(host);
+    tried += login.reach == Reach::not_needed ? 0 : 1;
+    if (job.running ? login.reach == Reach::login_failed : !login.refused_task.empty()) hosts.push_back(host);
+  }
+  if (hosts.empty()) return;
+  const bool stops_launch = job.has_launch_line() && !job.running;
+  Finding& finding = findings.add(
+      "probe.task-refused", stops_launch ? Severity::error : Severity::warning, hosts,
+      job.running ? text("the job has no slot to spare on {}, and ssh fails there too", the_culprits)
+                  : text("{} starts no task of this job on {}, so the launcher cannot start its daemon there",
+                         scheduler.title, the_culprits));
+  const Login& example = cluster.evidence.login(hosts.front());
+  finding.evidence(example.refused_task.empty() ? example.reason : example.refused_task);
+  finding.fix = job.running ? "ask for two slots or more on each node, or let ssh reach the nodes"
+                            : scheduler.task_shell->refusal_advice;
+  finding.unchecked = job.running.has_value();
+  finding.links.explains = {Cause::login};
+  finding.spared.all = hosts.size() == tried;
+}
+
 Groups<std::string> report_missing_results(const Cluster& cluster, const Strings& selected,
                                            Findings& findings) {
   Groups<std::string> checks;
@@ -160,6 +188,7 @@ Groups<std::string> report_missing_results(const Cluster& cluster, const Strings
 Groups<std::string> judge_gaps(const Cluster& cluster, const Strings& selected, Findings& findings) {
   note_out_of_service(cluster.evidence.head.out_of_service, findings);
   if (cluster.job.mode == Mode::lint) return {};
+  report_refused_tasks(cluster, findings);
   report_unreached_hosts(cluster, findings);
   return report_missing_results(cluster, selected, findings);
 }

@@ -7,8 +7,11 @@
 
 namespace cc::starters::open_mpi {
 
+// The component for ssh is also the one that runs qrsh.
 bool OpenMpi::uses_ssh() const {
-  return Starter::uses_ssh() || one_of(runtime_parameter({"plm"}), {"rsh", "ssh"});
+  if (Starter::uses_ssh()) return true;
+  if (scheduler_of(job_).task_shell == nullptr) return one_of(runtime_parameter({"plm"}), {"rsh", "ssh"});
+  return !remote_shell().origin.empty() || runtime_flag({"plm_ssh_disable_qrsh", "plm_rsh_disable_qrsh"});
 }
 
 RemoteShell OpenMpi::remote_shell() const {

@@ -17,7 +17,8 @@ SettingSources settings() {
       "prte_keep_fqdn_hostnames orte_default_hostfile prte_default_hostfile orte_tmpdir_base "
       "prte_tmpdir_base rmaps_base_oversubscribe rmaps_base_mapping_policy rmaps_default_mapping_policy "
       "hwloc_default_binding_policy orte_launch_agent prte_launch_agent plm_rsh_pass_libpath "
-      "plm_ssh_pass_libpath plm_slurm_args prte_dynamic_ipv4_ports prte_static_ipv4_ports");
+      "plm_ssh_pass_libpath plm_slurm_args prte_dynamic_ipv4_ports prte_static_ipv4_ports "
+      "plm_rsh_disable_qrsh plm_ssh_disable_qrsh");
   for (const auto& parameter : sources.parameters) sources.variables.push_back("PRTE_MCA_" + parameter);
   append(sources.variables, {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"});
   return sources;
@@ -89,7 +90,7 @@ void find_prrte(Launcher& launcher) {
   const std::string daemon = find_prrte_daemon(launcher.path);
   if (daemon.empty()) {
     const bool is_script = Root().read(launcher.path, 2) == "#!";
-    if (const std::string stray = is_script || launcher.path.empty() ? "" : find_stray_daemon();
+    if (const std::string stray = is_script || launcher.path.empty() ? "" : find_stray_daemon(launcher.path);
         !stray.empty())
       launcher.facts[stray_daemon] = stray;
     return;

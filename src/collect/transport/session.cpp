@@ -130,7 +130,12 @@ void Session::abandon() {
 
 void Session::start_afresh() {
   attempts_ = 0;
-  login() = {.via = login().via, .reason = "", .target = login().target, .setup = login().setup, .log = {}};
+  login() = {.via = login().via,
+             .reason = "",
+             .target = login().target,
+             .setup = login().setup,
+             .log = {},
+             .refused_task = login().refused_task};
 }
 
 bool Session::awaits_shell() const {
@@ -139,6 +144,7 @@ bool Session::awaits_shell() const {
 }
 
 void Session::fail_login(LoginEnd how) {
+  has_timed_out_ = how == LoginEnd::timed_out;
   Login& record = login();
   const SshLog log = parse_ssh_log(log_, how, record.setup);
   record.log = record.via == Via::ssh ? log : SshLog{};

@@ -40,6 +40,7 @@ class Session {
   }
   // Whether the login has been let in, and its shell has yet to run our script.
   bool awaits_shell() const;
+  bool has_timed_out() const { return has_timed_out_; }
   int attempts() const { return attempts_; }
 
  private:
@@ -62,7 +63,7 @@ class Session {
   std::size_t log_size_ = 0;
   Clock::time_point began_;
   int attempts_ = 0;
-  bool script_runs_ = false, transferring_ = false, uploaded_ = false;
+  bool script_runs_ = false, transferring_ = false, uploaded_ = false, has_timed_out_ = false;
 };
 
 }  // namespace cc

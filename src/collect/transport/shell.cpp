@@ -1,5 +1,5 @@
-// Logins by ssh or another remote shell, paced so that they neither queue behind a dead host nor
-// look like an attack.
+// Logins by ssh, another remote shell or a scheduler's TaskShell, paced so that they neither queue behind a
+// dead host nor look like an attack.
 #include <unistd.h>
 
 #include <list>
@@ -155,13 +155,39 @@ class ShellTransport final : public Transport {
     return true;
   }
 
+  // A job that is running may need its only slot on a host at any moment.
+  bool goes_as_task(const Session& session) const {
+    return context_.options.transport == TransportKind::tasks && session.login().refused_task.empty() &&
+           (!context_.job.running || context_.job.host(session.host()).slots > 1);
+  }
+
+  // Returns whether a login has begun instead.
+  bool follows_up_on_refusal(Session& session) {
+    Login& login = session.login();
+    if (login.via != Via::task || login.reach != Reach::login_failed || session.has_timed_out()) return false;
+    const std::string refusal = login.reason;
+    session.start_afresh();
+    login.refused_task = refusal;
+    begin(session);
+    return true;
+  }
+
   void begin(Session& session) {
     Login& login = session.login();
+    if (goes_as_task(session)) {
+      login.via = Via::task;
+      const Strings task{"/bin/sh", "-c", bootstrap_script(context_.delivery)};
+      return session.start(task_shell_->start(context_.job.host(session.host()).name_in_scheduler(), task),
+                           uploads_);
+    }
     login.via = is_openssh_ ? Via::ssh : Via::remote_shell;
     if (!is_openssh_) {
       Strings argv = context_.options.remote_shell;
       append(argv, {login.target.destination(), remote_command_});
-      return session.start({.argv = argv, .detached = true, .role = Role::remote_shell}, uploads_);
+      // A site's remote shell may well be a script around the scheduler's.
+      const int stop_signal = task_shell_ != nullptr ? no_signal : SIGKILL;
+      return session.start(
+          {.argv = argv, .detached = true, .stop_signal = stop_signal, .role = Role::remote_shell}, uploads_);
     }
     const auto setup = setups_.infer(login.target);
     if (!setup) return session.configure(ssh_setup_command(ssh_.program(), login.target));
@@ -171,8 +197,9 @@ class ShellTransport final : public Transport {
 
   void retry_with_small_packets(Session& session) {
     Login& login = session.login();
-    if (!is_openssh_ || login.small_packets || login.setup.proxied || !login.setup.proxy_command.empty() ||
-        session.quiet_for() < stall_time() + 1s || !session.awaits_large_packets())
+    if (login.via != Via::ssh || login.small_packets || login.setup.proxied ||
+        !login.setup.proxy_command.empty() || session.quiet_for() < stall_time() + 1s ||
+        !session.awaits_large_packets())
       return;
     login.log.address = session.dialled_address();
     login.small_packets = is_dialable(login.log.address);
@@ -188,7 +215,7 @@ class ShellTransport final : public Transport {
     }
     if (session.state() == State::starting) retry_with_small_packets(session);
     if (session.state() < State::running) return false;
-    if (follows_up_on_test(session)) return false;
+    if (follows_up_on_refusal(session) || follows_up_on_test(session)) return false;
     const Login& login = session.login();
     // This is how a busy sshd sheds connections.
     const bool was_shed =
@@ -234,6 +261,7 @@ class ShellTransport final : public Transport {
   }
 
   Context context_;
+  const TaskShell* task_shell_ = scheduler_of(context_.job).task_shell;
   std::size_t fanout_;
   std::list<HostId> queue_;
   std::string remote_command_;

@@ -4,6 +4,7 @@
 #include "checks/trial/core_guard.hpp"
 #include "checks/trial/overview.hpp"
 #include "lib/base/digest.hpp"
+#include "trial/drive/lending.hpp"
 #include "trial/drive/precautions.hpp"
 
 namespace cc::trial {
@@ -104,6 +105,7 @@ Task plan_launch(const Overview& overview, const TrialPlan& plan, const Attempt&
   for (const auto& name : overview.cluster.starter.trial_habits().mark_variables)
     arguments.variables[name] = attempt.mark;
   take_precautions(overview.cluster, overview.line, arguments);
+  divert_tasks(overview, arguments);
   const bool needs_agent = overview.line.patches_daemons ||
                            core_guard_of(overview.cluster, overview.line) == CoreGuard::launch_agent;
   if (const Strings stand_in = stand_in_words(overview);
@@ -117,6 +119,7 @@ Task plan_launch(const Overview& overview, const TrialPlan& plan, const Attempt&
 
 // Hosts that still wait for their ranks set the pace, and answer as soon as their ranks are at rest.
 Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
+  if (Tasks lending = plan_lending(overview, attempt); !lending.empty()) return lending;
   const bool holds_ranks = overview.holds_ranks();
   HostIds busy;
   HostIds others;
@@ -140,6 +143,7 @@ Tasks plan_watch(const Overview& overview, const Attempt& attempt) {
   arguments.until_settled = true;
   tasks.push_back(task(watch, busy, arguments, overview.line.name));
   for (Task& look : tasks) look.timed = true;
+  append(tasks, plan_look_for_calls(overview, attempt));
   if (overview.may_be_queued())
     tasks.push_back(
         task(read_queue, {head_id}, {overview.cluster.job.scheduler, attempt.mark}, overview.line.name));

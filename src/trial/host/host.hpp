@@ -14,6 +14,8 @@
 //       ATTEMPT/briefing, stand-in-within-*, entered-ID, sighting-*   for programs that have an enclosure
 //       borrowed-*, ATTEMPT/patch, maps   for experiments: a good host's libraries, and what is changed
 //       ATTEMPT/launcher, output, status   on the head: its id, what it printed, and how it ended
+//       ATTEMPT/root/, call-*, ending-*    the shim for a scheduler's task shell, its calls, and their
+//       answers ATTEMPT/daemon-output, daemon-status   of a daemon that such a call has started
 #pragma once
 
 #include <sys/resource.h>
@@ -22,6 +24,7 @@
 #include <set>
 
 #include "checks/trial/experiment_facts.hpp"
+#include "checks/trial/task_facts.hpp"
 #include "lib/waiting/socket_table.hpp"
 
 namespace cc::trial {
@@ -91,6 +94,14 @@ void silence_library_files(const std::string& mpi_library);
 // Returns the PATH for the launcher.
 std::string install_ssh_shim(const Folder& folder, const LoginGuard& guard);
 int act_as_ssh(const Strings& arguments);
+
+// Makes the command find the shim in place of the scheduler's task shell.
+void divert_task_shell(const Folder& folder, const std::string& attempt_folder, const Diversion& diversion,
+                       Command& command);
+int act_as_task_shell(const Strings& arguments);
+TaskCalls collect_calls(const CallsQuestion& question, OperationContext& context);
+NoArguments answer_call(const CallEnding& ending, OperationContext& context);
+NoArguments supervise_daemon(const DaemonArguments& arguments, OperationContext& context);
 
 struct Sockets {
   std::vector<SocketEntry> tcp;  // those that are connected or being connected

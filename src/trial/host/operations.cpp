@@ -91,6 +91,9 @@ Implementations operations() {
   return {
       implement(prepare, prepare_host),
       implement(start_launcher, supervise_launcher),
+      implement(take_calls, collect_calls),
+      implement(start_daemon, supervise_daemon),
+      implement(end_call, answer_call),
       implement(brief, brief_host),
       implement(sightings_operation, read_sightings),
       implement(watch, watch_host),
@@ -106,6 +109,7 @@ Implementations operations() {
       {.name = named_stand_in_prefix, .blocking = Blocking::maybe, .run = {}, .main = act_as_named_program},
       {.name = inner_stand_in_prefix, .blocking = Blocking::maybe, .run = {}, .main = act_within_enclosure},
       {.name = ssh_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_ssh},
+      {.name = task_shell_option, .blocking = Blocking::maybe, .run = {}, .main = act_as_task_shell},
       {.name = "", .blocking = Blocking::never, .run = {}, .at_start = remove_abandoned_folders}};
 }
 

@@ -129,6 +129,13 @@ void read_launcher(const Folder& folder, const std::string& attempt, Progress& p
   progress.launcher_lines = decisive_lines(replace_all(output, folder.path() + "/", ""));
 }
 
+void read_daemon(const std::string& attempt, Progress& progress) {
+  const auto status = to_integer(Root().line(attempt + "/daemon-status"));
+  if (!status) return;
+  progress.daemon_status = *status;
+  progress.daemon_lines = decisive_lines(Root().read(attempt + "/daemon-output").value_or(""));
+}
+
 // It looks more often once a rank is in its collective calls, since the end is then near.
 void wait_for_news(const WatchArguments& arguments, const std::string& attempt) {
   constexpr int looks_per_wait = 12, shortest_pause_ms = 15;
@@ -152,6 +159,7 @@ Progress watch_host(const WatchArguments& arguments, OperationContext& /*context
   wait_for_news(arguments, attempt);
   Progress progress = read_reports(attempt);
   read_launcher(folder, attempt, progress);
+  read_daemon(attempt, progress);
   const std::vector<TrialProcess> processes = processes_of(folder);
   progress.processes = static_cast<int>(processes.size());
   note_process_ids(folder, processes);

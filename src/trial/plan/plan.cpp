@@ -201,6 +201,11 @@ class Planner {
     for (const Scheduler& scheduler : all_schedulers())
       if (scheduler.steps != nullptr && !scheduler.steps->obstacle().empty())
         ban(scheduler.steps->obstacle());
+    const std::string shell = starter_->remote_shell().command.front();
+    if (const TaskShell* own = scheduler_of(job_).task_shell;
+        own != nullptr && shell.ends_with("/" + own->command))
+      ban(text("the launcher is given {} by its path, and stopping a trial's task would end the job",
+               own->command));
     if (would_submit()) ban(would_submit_a_job);
     if (const std::string reason = starter_->trial_obstacle(); !reason.empty()) ban(reason);
     if (!job_.has_launch_line()) name_launcher();
@@ -238,6 +243,9 @@ class Planner {
   void fit_step() {
     if (!doubts_.empty() || !bans_.empty()) return;
     plan_.step = plan_step(job_, *starter_, circumstances_.hosts_to_choose_from);
+    if (plan_.step.is_flattened)
+      screening_.leave_unseen(
+          "Starting daemons from node to node was not tried, since each would need a task.");
     if (plan_.step.may_hide_wait)
       screening_.leave_unseen(text(
           "Whether the launch would wait for the step that this shell runs in was not tried, since this {} "

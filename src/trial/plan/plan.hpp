@@ -41,10 +41,12 @@ struct SshGuard {
   bool is_flattened = false, uses_own_ssh = false;  // as in TrialLine
 };
 
-// What keeps the probes' job step from changing the outcome of the trial's.
+// What keeps the probes' job step, or their tasks, from changing the outcome of the trial's.
 struct StepPlan {
-  Strings pinning = {};        // options that name the nodes which the real step would get
-  Variables variables = {};    // they let the step overlap others
+  Strings pinning = {};      // options that name the nodes which the real step would get
+  Variables variables = {};  // they let the step overlap others
+  Strings options = {};      // they keep daemons from starting other daemons, where each needs a task
+  bool is_flattened = false;
   bool may_hide_wait = false;  // with those, it does not wait for the step that this process runs in
 };
 

@@ -28,9 +28,21 @@ bool could_go_elsewhere(const Strings& pinned, int all_nodes, const Steps& steps
   return !busy.empty() && all_nodes - std::ssize(busy) >= std::ssize(pinned);
 }
 
+// Only the head takes a launcher's calls for tasks. No launcher builds a tree for fewer hosts by default.
+StepPlan flat_launch(const Job& job, const Starter& starter) {
+  constexpr int most_without_tree = 17;
+  StepPlan plan;
+  for (const Setting& setting :
+       job.host_count() > most_without_tree ? starter.remedy(Remedy::flat_launch) : Settings{}) {
+    plan = {.variables = setting.variables, .options = setting.arguments, .is_flattened = true};
+  }
+  return plan;
+}
+
 }  // namespace
 
 StepPlan plan_step(const Job& job, const Starter& starter, int hosts_to_choose_from) {
+  if (scheduler_of(job).task_shell != nullptr && !starter.uses_ssh()) return flat_launch(job, starter);
   const Steps* steps = scheduler_of(job).steps;
   if (steps == nullptr || starter.uses_ssh()) return {};
   StepPlan plan;

@@ -23,6 +23,7 @@ class LineWriter {
 
   void write_users_line(const Settings& settings) {
     if (!plan_.is_verbatim) append(line.argv, habits_.mark_option);
+    if (!plan_.is_verbatim) append(line.argv, plan_.step.options);
     Strings replaced = plan_.ssh_guard.replaced_keys;
     append(replaced, add_settings(settings));
     if (!has(replaced, "hosts") && !plan_.is_verbatim) append(line.argv, plan_.step.pinning);
@@ -45,6 +46,7 @@ class LineWriter {
     append(line.argv, {starter_->habits.hostfile_option, hostfile_word, "-n",
                        std::to_string(std::ssize(line.hosts) * ranks_per_host)});
     append(line.argv, habits_.mark_option);
+    append(line.argv, plan_.step.options);
     if (ranks_per_host == 1) append(line.argv, habits_.one_rank_per_host);
     if (plan_.circumstances.has_only_loopback) append(settings, starter_->remedy(Remedy::use_loopback));
     if (job_.launch.unbound) append(settings, starter_->remedy(Remedy::unbind));
