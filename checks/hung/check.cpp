@@ -29,7 +29,7 @@ std::vector<CallbackPoint> callbacks_of(const JobView& view) {
 Tasks ask_hosts(const JobView& view, const HostIds& hosts,
                 const std::function<Task(const HostIds&, const Identity&)>& make_task) {
   const auto is_head = [](HostId host) { return host == head_id; };
-  const Steps& steps = *scheduler_with(&Scheduler::live_jobs).steps;
+  const Steps& steps = steps_of(view.cluster.job);
   Identity identity{view.job, true, callbacks_of(view), steps.command, steps.variables};
   Tasks tasks{make_task(without(hosts, std::not_fn(is_head)), identity)};
   identity.is_head = false;

@@ -48,8 +48,8 @@ std::string refuse_bad_limit(const std::string& value) {
 // As in 1234, 1234_7 for a task of an array, and 1234+1 for a part of a heterogeneous job.
 std::string refuse_bad_job(const std::string& value) {
   const bool fits =
-      !value.empty() && is_digit(value.front()) && value.find_first_not_of("0123456789_+") == value.npos;
-  return fits ? "" : "expected a job's number as squeue shows it, such as 1234";
+      !value.empty() && is_digit(value.front()) && value.find_first_not_of("0123456789_+.") == value.npos;
+  return fits ? "" : "expected a job's number as squeue or qstat shows it, such as 1234";
 }
 
 void declare(CLI::App& app, Options& options) {
@@ -101,7 +101,7 @@ void declare(CLI::App& app, Options& options) {
   flag("--hung", options.hung, "Say why it is stuck; only looks");
   single("--pid", options.pid, "N", "Its launcher, if you have several on this host")
       ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-  single("--job", options.job, "ID", "Its number in Slurm, from the login node")->check(refuse_bad_job);
+  single("--job", options.job, "ID", "Its number in Slurm or Grid Engine")->check(refuse_bad_job);
   flag("--stacks", options.stacks, "Also show each rank's MPI call");
 
   group = "How to judge";

@@ -7,6 +7,7 @@
 #include "job/live_launchers.hpp"
 #include "lib/base/digest.hpp"
 #include "lib/base/elf.hpp"
+#include "lib/ssh/openssh.hpp"
 #include "redact/hiding.hpp"
 
 namespace cc {
@@ -40,13 +41,13 @@ RelayRequest request_for(const Options& options, const Criteria& criteria) {
 }
 
 // Our own complaint if there is one, or else the scheduler's.
-std::string reason_in(const std::string& errors, const Steps& steps) {
-  const Strings lines = split(errors, "\n");
+std::string reason_in(const std::string& errors, const Scheduler& scheduler) {
+  const Strings lines = split(errors, "\r\n");
   for (const auto& line : lines)
     if (line.starts_with("clustercheck: ")) return after(line, ": ");
   for (const auto& line : lines)
-    if (steps.kind_of(line) != Steps::Line::notice) return line;
-  return lines.empty() ? steps.command + " gave no reason" : lines.back();
+    if (scheduler.steps == nullptr || scheduler.steps->kind_of(line) != Steps::Line::notice) return line;
+  return lines.empty() ? scheduler.remote_shell + " gave no reason" : lines.back();
 }
 
 // The node gives up on its own hosts in time, so this limit matters only if the node itself hangs.
@@ -56,43 +57,84 @@ Millis patience_with_node(const Options& options) {
   return Millis(static_cast<std::int64_t>(seconds * 1000));
 }
 
-// Returns the last line that the step has printed.
+Output feed_node(Command command, const LiveJobs::Batch& job, const Options& options,
+                 const std::string& input) {
+  Loop loop;
+  Output told;
+  command.variables["COLUMNS"] = "";  // a complaint then comes as one line
+  Channel step(
+      loop, command, [&](std::string_view data) { told.out += data; },
+      [&](std::string_view data) { told.err += data; });
+  const auto began = Clock::now();
+  for (bool has_sent = false; !(told.status = step.finished());) {
+    // qrsh may hang if it has input before its task has started.
+    if (!told.out.empty() && !std::exchange(has_sent, true)) {
+      step.send(input);
+      step.close_input_when_sent();
+    }
+    if (Clock::now() > began + (told.out.empty() ? options.login_limit() : patience_with_node(options))) {
+      step.signal(SIGTERM);
+      throw Error("the first node of job {}, {}, does not answer {}; look at that node, or raise --timeout",
+                  job.id, job.first_node, base_name(command.argv.front()));
+    }
+    loop.turn(20ms);
+  }
+  return told;
+}
+
+Command login_to(const std::string& node, const Strings& task) {
+  Command command{{"ssh", "-oBatchMode=yes", "-T"}};
+  append(command.argv, launch_ssh_options());
+  append(command.argv, {"--", node, shell_join(task)});
+  return command;
+}
+
+// Returns the last line that the task has printed.
 std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, const Options& options,
                         const std::string& request) {
   const std::string program = with_absolute_run_path(read_input("/proc/self/exe", 1U << 30U));
   const Strings task{
       "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
       relay_option};
-  Loop loop;
-  std::string printed;
-  std::string errors;
-  Command command = scheduler.live_jobs->enter(job, task);
-  command.variables["COLUMNS"] = "";  // a complaint then comes as one line
-  Channel step(
-      loop, command, [&](std::string_view data) { printed += data; },
-      [&](std::string_view data) { errors += data; });
-  step.send(program + request);
-  step.close_input_when_sent();
-  const auto began = Clock::now();
-  while (!step.finished()) {
-    if (Clock::now() > began + (printed.empty() ? options.login_limit() : patience_with_node(options))) {
-      step.signal(SIGTERM);
-      throw Error("the first node of job {}, {}, does not answer {}; look at that node, or raise --timeout",
-                  job.id, job.first_node, scheduler.steps->command);
-    }
-    loop.turn(20ms);
+  Output told = feed_node(scheduler.live_jobs->enter(job, task), job, options, program + request);
+  if (scheduler.task_shell != nullptr && told.out.empty()) {
+    const std::string refusal = reason_in(told.err, scheduler);
+    told = feed_node(login_to(job.first_node, task), job, options, program + request);
+    if (told.out.empty())
+      throw Error(
+          "job {} has no slot to spare on its first node, {}, and ssh fails there too; to look at such a "
+          "job, ask "
+          "for two slots or more on each node ({}; {})",
+          job.id, job.first_node, shorten(refusal, 200), shorten(reason_in(told.err, scheduler), 200));
   }
-  if (step.finished() != 0)
-    throw Error("on {}: {}", job.first_node, shorten(reason_in(errors, *scheduler.steps), 4000));
-  return printed.substr(printed.rfind('\n', printed.size() - 2) + 1);
+  if (!told.ok()) throw Error("on {}: {}", job.first_node, shorten(reason_in(told.err, scheduler), 4000));
+  return told.out.substr(told.out.rfind('\n', told.out.size() - 2) + 1);
+}
+
+// Asks each scheduler that is installed.
+std::pair<const Scheduler&, LiveJobs::Batch> find_job(const std::string& id, Millis limit) {
+  Strings problems;
+  for (const Scheduler& scheduler : all_schedulers()) {
+    if (scheduler.live_jobs == nullptr || !Root().which(scheduler.live_jobs->client, search_path())) continue;
+    try {
+      return {scheduler, scheduler.live_jobs->running_job(id, limit)};
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  if (!problems.empty()) throw Error("{}", join(problems, "; "));
+  throw Error(
+      "--job asks {}, whose commands are not on the PATH. Under another scheduler, log in to the job's first "
+      "node, and "
+      "there run: clustercheck --hung",
+      titles_with_live_jobs());
 }
 
 }  // namespace
 
 Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began) {
   const Millis limit = criteria.options.login_limit();
-  const Scheduler& scheduler = scheduler_with(&Scheduler::live_jobs);
-  const LiveJobs::Batch job = scheduler.live_jobs->running_job(criteria.options.job, limit);
+  const auto [scheduler, job] = find_job(criteria.options.job, limit);
   Options options = criteria.options;
   options.job = job.id;
   // In an interactive job, the launcher is on the login node.

@@ -41,10 +41,12 @@ Processes outermost(const std::function<bool(const ProcessEntry&)>& property) {
 }
 
 std::optional<ProcessEntry> find_script(const std::string& job) {
-  const TaskVariables& names = scheduler_with(&Scheduler::live_jobs).steps->variables;
   const Processes found = outermost([&](const ProcessEntry& process) {
     const Variables variables = process.environment();
-    return value_of(variables, names.job) == job && !variables.contains(names.step);
+    return any_in(all_schedulers(), [&](const Scheduler& scheduler) {
+      const LiveJobs* jobs = scheduler.live_jobs;
+      return jobs != nullptr && jobs->job_in(variables) == job && jobs->is_of_script(variables);
+    });
   });
   if (found.empty()) return std::nullopt;
   return found.front();
@@ -84,6 +86,13 @@ ProcessEntry chosen_by_number(pid_t id, const Processes& launchers) {
 // By the name alone, since looking at a file could hang.
 bool is_launcher(const ProcessEntry& process) { return is_launcher_name(process.name); }
 
+std::string titles_with_live_jobs() {
+  Strings titles;
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.live_jobs != nullptr) titles.push_back(scheduler.title);
+  return join(titles, " or ");
+}
+
 std::int64_t age_in_seconds(const ProcessEntry& process) {
   timespec since_boot{};
   clock_gettime(CLOCK_BOOTTIME, &since_boot);
@@ -107,7 +116,7 @@ ProcessEntry choose_launcher(const Options& options) {
     throw BadUsage(
         "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "
         "job, or name a {} job with --job ID",
-        scheduler_with(&Scheduler::live_jobs).title);
+        titles_with_live_jobs());
   if (const auto script = find_script(options.job)) return *script;
   throw BadUsage(
       "job {} runs no launcher and no script on its first node; if mpirun or srun was typed on another "

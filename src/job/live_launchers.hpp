@@ -14,6 +14,9 @@ std::vector<ProcessEntry> find_launchers(const std::string& job, Millis limit);
 // BadUsage, which lists the launchers if there are several.
 ProcessEntry choose_launcher(const Options& options);
 
+// Of the schedulers whose jobs --job can name.
+std::string titles_with_live_jobs();
+
 bool is_launcher(const ProcessEntry& process);
 std::int64_t age_in_seconds(const ProcessEntry& process);
 

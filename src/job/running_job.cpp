@@ -14,8 +14,8 @@ namespace {
 
 std::string job_named_in(const Variables& variables) {
   for (const Scheduler& scheduler : all_schedulers())
-    if (scheduler.live_jobs != nullptr && variables.contains(scheduler.steps->variables.job))
-      return variables.at(scheduler.steps->variables.job);
+    if (scheduler.live_jobs != nullptr && !scheduler.live_jobs->job_in(variables).empty())
+      return scheduler.live_jobs->job_in(variables);
   return "";
 }
 

@@ -80,7 +80,8 @@ Json describe_running(const Job& job, const JobPicture& picture) {
                       {"function", or_null(group.function)}});
   return {{"state", name_of(picture.state)},
           {"pid", job.running->process},
-          {"slurm_job", or_null(job.running->id)},
+          {"job", or_null(job.running->id)},
+          {"slurm_job", or_null(scheduler_of(job).task_shell == nullptr ? job.running->id : "")},
           {"age_s", job.running->age_s},
           {"ranks", picture.ranks},
           {"expected_ranks", picture.expected_ranks},
