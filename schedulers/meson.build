@@ -5,6 +5,7 @@ schedulers = [
   'pbs',
   'lsf',
   'gridengine',
+  'flux',
 ]
 
 scheduler_sources = files('registry.cpp')

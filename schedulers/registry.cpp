@@ -30,6 +30,13 @@ const Scheduler* scheduler_with_command(const std::string& name) {
   return nullptr;
 }
 
+const Scheduler* scheduler_without_hosts() {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (!scheduler.presence_variable.empty() && !environment(scheduler.presence_variable).empty())
+      return &scheduler;
+  return nullptr;
+}
+
 std::string Scheduler::own_job() const { return before(environment(first_set(job_variables)), "."); }
 
 }  // namespace cc

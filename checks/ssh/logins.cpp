@@ -192,6 +192,12 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
   if (!cluster.starter.uses_ssh())
     finding.evidence(
         "the launch does not need this login; --ssh or --transport can reach the hosts another way");
+  if (const Scheduler& own = scheduler_of(cluster.job);
+      !cluster.starter.uses_ssh() && !own.on_each_node.empty())
+    finding.fix = text(
+        "clustercheck cannot start tasks through {}, and needs ssh to compare the hosts\n"
+        "without ssh, check each node by itself: {} \"$(command -v clustercheck)\" --local",
+        own.title, own.on_each_node);
   if (failure == SshFailure::changed_key) finding.attributes = {"host_key"};
   if (failure == SshFailure::down || failure == SshFailure::no_banner || failure == SshFailure::stalled ||
       failure == SshFailure::hangs)

@@ -176,6 +176,12 @@ struct Scheduler {
   Variables supervisors = {};
   Strings control_group_marks = {};  // what precedes that number in the control group of the job's processes
 
+  // For a scheduler that has neither Steps nor a TaskShell: what to type instead.
+  Strings own_launchers = {};          // which are not run
+  std::string on_each_node = {};       // starts a command once on each of the job's nodes
+  std::string presence_variable = {};  // shows that this process runs in a job whose hosts cannot be read
+  std::string hosts_command = {};      // prints those
+
   const Steps* steps = nullptr;
   const TaskShell* task_shell = nullptr;
   const LiveJobs* live_jobs = nullptr;  // needs one of those two
@@ -192,6 +198,9 @@ const Scheduler& scheduler_named(const std::string& name);
 inline const Scheduler& scheduler_of(const Job& job) { return scheduler_named(job.scheduler); }
 // The scheduler whose Steps::command has this name, or null.
 const Scheduler* scheduler_with_command(const std::string& name);
+
+// The scheduler in whose job this process runs although its hosts cannot be read, or null.
+const Scheduler* scheduler_without_hosts();
 
 // The one to ask for a part outside a job too, as under --partition: the first that has the part.
 template <class Part>

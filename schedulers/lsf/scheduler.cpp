@@ -23,7 +23,9 @@ Scheduler scheduler() {
           .read_grant = read_grant,
           .submit_commands = {"bsub"},
           .directive = "#BSUB -",
-          .control_group_marks = {"/job."}};
+          .control_group_marks = {"/job."},
+          .own_launchers = {"blaunch", "jsrun", "lrun"},
+          .on_each_node = "blaunch"};
 }
 
 }  // namespace cc::schedulers::lsf

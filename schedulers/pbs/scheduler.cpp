@@ -13,7 +13,9 @@ Scheduler scheduler() {
               },
           .submit_commands = {"qsub"},
           .directive = "#PBS -",
-          .control_group_marks = {"/jobid/", "/pbspro/", "/torque/"}};
+          .control_group_marks = {"/jobid/", "/pbspro/", "/torque/"},
+          .own_launchers = {"pbsdsh"},
+          .on_each_node = "pbsdsh --"};
 }
 
 }  // namespace cc::schedulers::pbs

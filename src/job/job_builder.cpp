@@ -61,6 +61,7 @@ class JobBuilder {
     if (list.hosts().empty() && draft_.head.out_of_service.empty()) {
       list = hosts_of_launch(line_, allocation_, draft_);
       if (list.hosts().empty() && !job_.is_in_allocation()) list = only_the_head();
+      note_unread_job();
     }
     if (options_.exec && has(draft_.inputs, "-"))
       throw BadUsage("--exec leaves standard input to the job, so the hostfile cannot be -");
@@ -89,6 +90,15 @@ class JobBuilder {
   }
 
  private:
+  void note_unread_job() {
+    const Scheduler* around = scheduler_without_hosts();
+    if (around != nullptr && head_only_)
+      job_.launch.unseen.push_back(
+          text("clustercheck cannot read the hosts of a {} job, so only this one was checked. To "
+               "check the others over ssh, type: clustercheck -w \"$({})\"",
+               around->title, around->hosts_command));
+  }
+
   void note_job_files() {
     job_.files.has_arguments =
         any_in(job_.launch.programs, [](const Program& program) { return !program.arguments.empty(); });
@@ -150,9 +160,13 @@ class JobBuilder {
     if (list.hosts().empty() && !options_.host_lists.empty()) throw Error("-w names no hosts");
     if (list.hosts().empty() && options_.launch.empty() && !allocation_.problem.empty())
       throw Error("{}", allocation_.problem);
-    if (list.hosts().empty() && options_.launch.empty() && !job_.is_in_allocation())
-      throw Error("name a hostfile, or use -w HOSTS or --local; see clustercheck --help");
-    return list;
+    if (!list.hosts().empty() || !options_.launch.empty() || job_.is_in_allocation()) return list;
+    if (const Scheduler* around = scheduler_without_hosts())
+      throw Error(
+          "clustercheck cannot read the hosts of a {} job. To check them over ssh, type: clustercheck -w "
+          "\"$({})\"",
+          around->title, around->hosts_command);
+    throw Error("name a hostfile, or use -w HOSTS or --local; see clustercheck --help");
   }
 
   void find_launcher() {

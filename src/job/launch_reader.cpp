@@ -5,7 +5,19 @@
 namespace cc {
 namespace {
 
+const Scheduler* scheduler_with_launcher(const std::string& command) {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (has(scheduler.own_launchers, base_name(command))) return &scheduler;
+  return nullptr;
+}
+
 BadUsage refusal_of(const std::string& command) {
+  if (const Scheduler* owner = scheduler_with_launcher(command))
+    return BadUsage(
+        "{} is a launcher of {}, which clustercheck does not support, and was not run. To check the job's "
+        "hosts over ssh, type: clustercheck{}",
+        command, owner->title,
+        owner->hosts_command.empty() ? "" : text(" -w \"$({})\"", owner->hosts_command));
   const char* problem = Root().which(command, search_path()) || Root().exists(command)
                             ? "is not a launcher, and was not run"
                             : "is not a launcher, nor on the PATH";
@@ -25,7 +37,8 @@ bool starts_elsewhere(const std::string& command) {
 LaunchLine read_line_of_unknown_launcher(const Strings& words, const Launcher& launcher,
                                          const LaunchContext& context) {
   const std::string& command = words[context.launcher_at];
-  if (is_shell(command) || starts_elsewhere(command)) throw refusal_of(command);
+  if (is_shell(command) || starts_elsewhere(command) || scheduler_with_launcher(command) != nullptr)
+    throw refusal_of(command);
   LaunchLine line;
   try {
     line = parse_launch_line(words, launcher, context);

@@ -1,0 +1,1 @@
+scheduler_sources += files('scheduler.cpp')
