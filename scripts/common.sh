@@ -12,7 +12,8 @@ cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps o
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
 offline_test_packages=(doctest-dev python3-pytest python3-pytest-xdist python3-jsonschema rpm)
 quick_tier_packages=(slurmctld slurmd slurm-client munge binutils time bubblewrap charliecloud-runtime squashfs-tools
-  valgrind "${offline_test_packages[@]}")
+  valgrind libdb5.3 libtirpc3 "${offline_test_packages[@]}")
+grid_engine_packages=(gridengine-common gridengine-client gridengine-exec gridengine-master libjemalloc2)
 thorough_tier_packages=(zsh tcsh debootstrap prometheus man-db numactl python3-mpi4py python3-venv ufw lammps r-base-core
   environment-modules umoci)
 
@@ -49,6 +50,20 @@ install_guest() {
   [[ -e $CLUSTERCHECK_PACKAGES/guest/initramfs ]] || "$project/scripts/build-guest" "$CLUSTERCHECK_PACKAGES/guest"
 }
 
+# Only unpacked: installing it would set up a cell and a mail server on this machine.
+install_grid_engine() {
+  local folder=$CLUSTERCHECK_PACKAGES/gridengine stage package
+  [[ ! -d $folder ]] || return 0
+  echo "Unpacking into $folder: ${grid_engine_packages[*]}" >&2
+  mkdir -p "$CLUSTERCHECK_PACKAGES"
+  stage=$(mktemp -d "$folder.XXXXXX")
+  "${apt_get[@]}" update >&2
+  (cd "$stage" && "${apt_get[@]}" -o APT::Sandbox::User=root download "${grid_engine_packages[@]}" >&2)
+  for package in "$stage"/*.deb; do dpkg-deb --extract "$package" "$stage/files"; done
+  mv "$stage/files" "$folder"
+  rm -r "$stage"
+}
+
 # What the tests of tests/quick.txt need. conda-forge's packages are fetched while the program compiles. Debian's come
 # first, since installing them may upgrade the compiler.
 prepare_quick_tier() {
@@ -56,6 +71,7 @@ prepare_quick_tier() {
   trap wait EXIT
   {
     install_conda_packages "${quick_tier_conda_packages[@]}"
+    install_grid_engine
     /usr/bin/python3 -m cluster.images
   } &
   local installer=$!
