@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, gate, launchers, shaping, unavailable
+from cluster import Cluster, gate, launchers, shaping, slurm, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from cluster.live_jobs import install_stuck, start_stuck
 from cluster.openssh import use_openssh10
@@ -106,6 +106,21 @@ def trial(repeats):
             times = medians(repeats, timers)
             print(f"| What the trial adds, against MPI_Init and MPI_Finalize: {name}, {count} hosts | "
                   f"{(times['with'] - times['without']) / times['real']:.2f} |", flush=True)
+
+
+def srun(repeats):
+    with Cluster(33) as cluster:
+        launchers.install_program(cluster, launchers.compile_c(INIT_AND_FINALIZE, *cluster.launcher.compiler))
+        slurm.start_slurm(cluster)
+        slurm.allocate(cluster)
+        check, line = ["clustercheck", "--fail-on", "warning"], ["srun", "--mpi=pmix", cluster.program]
+        commands = {"plain": check, "true": ["srun", "--mpi=none", "true"], "with line": [*check, "--", *line], "empty": line}
+        timers = {key: functools.partial(seconds, cluster.head, command, env=cluster.env) for key, command in commands.items()}
+        timers["plain"]()
+        times = medians(repeats, timers)
+        for run, peer, title in (("plain", "true", "A plain run against `srun --mpi=none true`"),
+                                 ("with line", "empty", "A run with srun's line against an empty MPI job")):
+            print(f"| {title}, 32 nodes | {times[run] / times[peer]:.2f} ({times[run]:.2f} s) |", flush=True)
 
 
 def measuring(repeats):
@@ -240,7 +255,8 @@ def snapshots(repeats):
 
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
-MEASURES = {measure.__name__: measure for measure in (trial, measuring, local, image, faulty, dropped_port, hung, snapshots)}
+MEASURES = {measure.__name__: measure for measure in (trial, srun, measuring, local, image, faulty, dropped_port, hung,
+                                                      snapshots)}
 
 
 def main():
