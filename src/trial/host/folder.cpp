@@ -50,10 +50,10 @@ bool install_stand_in(const std::string& path) {
          install(path, with_absolute_run_path(std::string(Root().map("/proc/self/exe", 1U << 30U).bytes())));
 }
 
-// A policy such as fapolicyd's refuses files that have every permission, so only an attempt tells. Without
-// arguments, both programs end at once.
+// A policy such as fapolicyd's refuses files that have every permission, so only an attempt tells. Both
+// programs end at once. Without an argument, the head's stand-in would check the job that it runs in.
 bool is_refused(const std::string& program) {
-  const Output tried = run({.argv = {program}, .role = Role::own_program}, 1s);
+  const Output tried = run({.argv = {program, "--version"}, .role = Role::own_program}, 1s);
   return tried.status == 127 && says_refusal(tried.err);
 }
 
