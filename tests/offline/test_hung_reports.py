@@ -11,7 +11,7 @@ FIFO = kept.snapshot("current", "hung_on_a_fifo.openmpi4")
     ("--stacks hosts", "--stacks needs --hung"), ("--pid 5", "--pid needs --hung"), ("--job 5", "--job needs --hung"),
     ("--hung hosts", "cannot be combined"), ("--hung --from run", "cannot be combined"), ("--hung --lint", "cannot be combined"),
     ("--hung -- mpirun ./app", "from the running job"), ("--hung --trial", "only looks"), ("--hung --measure", "only looks"),
-    ("--hung --skip hung", "cannot be skipped"), ("--hung --pid 0", "--pid"), ("--hung --job=-A", "as squeue shows it")])
+    ("--hung --skip hung", "cannot be skipped"), ("--hung --pid 0", "--pid"), ("--hung --job=-A", "as squeue or qstat shows it")])
 def test_bad_usage(desk, arguments, words):
     assert_refused(desk.run(*arguments.split()), words)
 

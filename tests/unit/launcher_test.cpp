@@ -55,7 +55,8 @@ TEST_CASE("programs and rank counts are read from the line") {
   CHECK_EQ(programs("mpich", "mpiexec -genv A 1 -genv B=2 -env C -n -n=3 ./app"), "./app*3");
   CHECK_EQ(programs("slurm", "srun -n8 -N 2 --mpi=pmix -l ./app"), "./app*8");
   CHECK_EQ(programs("openmpi5", "mpirun --app file"), "./app*1 ./b*2");
-  CHECK(contains(error_of([] { parse("openmpi4", "mpirun -n many ./app"); }), "not a count"));
+  CHECK(contains(error_of([] { parse("openmpi4", "mpirun -n 4k ./app"); }), "not a count"));
+  CHECK_THROWS_AS(parse("slurm", "srun -n ./app"), LaunchWouldFail);
 }
 
 TEST_CASE("an unknown option never makes another word the program") {
