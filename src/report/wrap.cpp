@@ -43,11 +43,13 @@ std::vector<Word> words_of(std::string_view line, std::size_t command_at) {
 bool is_command(std::string_view word) {
   return is_assignment(word) || base_name(word).starts_with("mpirun") ||
          base_name(word).starts_with("mpiexec") ||
-         one_of(word, {"[",         "chcpu", "chmod",       "chsh",         "clustercheck", "cpupower",
-                       "dmidecode", "echo",  "export",      "firewall-cmd", "hostnamectl",  "ip",
-                       "kill",      "mkdir", "mount",       "rsync",        "sbatch",       "scontrol",
-                       "sed",       "srun",  "ssh",         "ssh-copy-id",  "ssh-keygen",   "ssh-keyscan",
-                       "systemctl", "tc",    "timedatectl", "truncate",     "ufw",          "ulimit"});
+         one_of(
+             word,
+             {"[",    "chcpu",       "chmod",    "chsh",        "clustercheck", "cpupower",     "dmidecode",
+              "echo", "env",         "eval",     "ssh-add",     "export",       "firewall-cmd", "hostnamectl",
+              "ip",   "kill",        "mkdir",    "mount",       "rsync",        "sbatch",       "scontrol",
+              "sed",  "srun",        "ssh",      "ssh-copy-id", "ssh-keygen",   "ssh-keyscan",  "systemctl",
+              "tc",   "timedatectl", "truncate", "ufw",         "ulimit"});
 }
 
 }  // namespace
