@@ -244,9 +244,10 @@ inline constexpr Operation<Attempt, NoArguments> sweep{"trial.sweep"};
 
 // The stand-in is the probe, started as: stand-in --as-rank ATTEMPT PROGRAM-NUMBER
 inline constexpr const char* stand_in_file = "stand-in";
-// Where the stand-in takes the place of a single word, it gets the program's arguments. The name of a link
-// then tells it what to do: stand-in-for-ATTEMPT.PROGRAM-NUMBER if the launch line has it, or
-// stand-in-within-RANK.PROGRAM-NUMBER if a stand-in outside has started the enclosure.
+// Where the stand-in takes the place of a single word, it gets the program's arguments, and a runtime may
+// clear its environment. The name of a link then tells it what to do: stand-in-for-ATTEMPT.PROGRAM-NUMBER if
+// the launch line has it, or stand-in-within-RANK.PROGRAM-NUMBER if a stand-in outside has started the
+// enclosure.
 inline constexpr const char* named_stand_in_prefix = "stand-in-for-";
 inline constexpr const char* inner_stand_in_prefix = "stand-in-within-";
 // A wrapper may copy its program, and a copy of the link would not know what to do. So a wrapper gets a

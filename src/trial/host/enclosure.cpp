@@ -49,8 +49,9 @@ class EnclosureRun {
  private:
   // The new process is a child of the launcher's daemon, as in the real job, since runtimes group a host's
   // ranks by their parent. This process stays in the rank's place, so that the launcher does not stop the
-  // other ranks if the enclosure fails. The enclosure gets a session of its own, by which all its processes
-  // are known, and which the launcher's SIGKILL does not hit before the runtime has unmounted its image.
+  // other ranks if the enclosure fails; the price is that its exit status is not known. The enclosure gets a
+  // session of its own, by which all its processes are known, and which the launcher's SIGKILL does not hit
+  // before the runtime has unmounted its image.
   pid_t start(Route route) const {
     const auto process = static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
     if (process != 0) return process;

@@ -1,4 +1,5 @@
-// Finding the trial's own processes among the user's, and ending them.
+// Finding the trial's own processes among the user's, and ending them. They are known by a random mark, since
+// a port, a name or a start time can also be another job's.
 #include <unistd.h>
 
 #include "lib/process/process_table.hpp"
