@@ -91,6 +91,15 @@ std::string Hydra::hostfile_line(const Host& host) const {
 
 bool Hydra::uses_ssh() const { return Starter::uses_ssh() || one_of(chosen_launcher(), {"ssh", "rsh"}); }
 
+std::string Hydra::reason_for_ssh() const {
+  if (Starter::uses_ssh() || !uses_ssh()) return "";
+  if (job_.launch.settings.contains("HYDRA_LAUNCHER"))
+    return text("the launcher {} in the launch line", chosen_launcher());
+  for (const char* name : {"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"})
+    if (!setting({name}).empty()) return text("{}={}", name, setting({name}));
+  return "";
+}
+
 RemoteShell Hydra::remote_shell() const {
   RemoteShell shell;
   if (chosen_launcher() == "rsh") shell = {{"rsh"}, "the launcher rsh"};

@@ -22,6 +22,7 @@ class Hydra : public Starter {
   std::string hostfile_line(const Host& host) const override;
 
   bool uses_ssh() const override;
+  std::string reason_for_ssh() const override;
   RemoteShell remote_shell() const override;
   bool has_ipv6() const override { return false; }
   bool listens_on(const Machine& machine, const Interface& interface) const override;

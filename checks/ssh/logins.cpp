@@ -167,6 +167,22 @@ Wording word(const Cluster& cluster, SshFailure failure, const HostIds& hosts) {
   }
 }
 
+// Sites that have a scheduler often let nobody log in to its nodes.
+void blame_choice_of_ssh(const Cluster& cluster, Finding& finding) {
+  const std::string reason = cluster.starter.reason_for_ssh();
+  if (reason.empty()) return;
+  const std::string& scheduler = scheduler_of(cluster.job).title;
+  finding.detail("cause", text("{} makes the launcher log in, instead of asking {}", reason, scheduler));
+  finding.fix = text("remove that setting, so that {} starts the daemons\nor {}", scheduler, finding.fix);
+  if (cluster.reached().size() > 1 || finding.spared.all) return;
+  const std::string nodes = cluster.names(finding.hosts);
+  for (std::string* words : {&finding.message, &finding.fix})
+    *words = replace_all(*words, the_culprits, nodes);
+  finding.links.affected = std::exchange(finding.hosts, {head_id});
+  finding.repairs.clear();
+  finding.spared = {.all = true};
+}
+
 void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& hosts, Findings& findings) {
   const Wording wording = word(cluster, failure, hosts);
   const Login& login = cluster.evidence.login(hosts.front());
@@ -196,7 +212,8 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
       !cluster.starter.uses_ssh() && !own.on_each_node.empty())
     finding.fix = text(
         "clustercheck cannot start tasks through {}, and needs ssh to compare the hosts\n"
-        "without ssh, check each node by itself: {} \"$(command -v clustercheck)\" --local",
+        "name its remote shell with --ssh, or check each node by itself: {} \"$(command -v clustercheck)\" "
+        "--local",
         own.title, own.on_each_node);
   if (failure == SshFailure::changed_key) finding.attributes = {"host_key"};
   if (failure == SshFailure::down || failure == SshFailure::no_banner || failure == SshFailure::stalled ||
@@ -214,6 +231,7 @@ void report_failure(const Cluster& cluster, SshFailure failure, const HostIds& h
         text("{} drops the domain, and logs in to {}", cluster.starter.title(), login.target.name));
     finding.settings = cluster.starter.remedy(Remedy::keep_domains);
   }
+  blame_choice_of_ssh(cluster, finding);
 }
 
 // When no login works and the remote shell is missing or is no ssh, the head is at fault.

@@ -160,6 +160,8 @@ class Starter {
 
   // The daemons.
   virtual bool uses_ssh() const;
+  // The setting for which it uses ssh although the job's scheduler could start its daemons, or "".
+  virtual std::string reason_for_ssh() const { return ""; }
   virtual RemoteShell remote_shell() const { return {}; }
   virtual SshTarget login_target(HostId host, HostId from) const;
   // By host, the host that starts its daemon.

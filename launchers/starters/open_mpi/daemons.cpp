@@ -8,11 +8,16 @@
 namespace cc::starters::open_mpi {
 
 // The component for ssh is also the one that runs qrsh.
-bool OpenMpi::uses_ssh() const {
-  if (Starter::uses_ssh()) return true;
-  if (scheduler_of(job_).task_shell == nullptr) return one_of(runtime_parameter({"plm"}), {"rsh", "ssh"});
-  return !remote_shell().origin.empty() || runtime_flag({"plm_ssh_disable_qrsh", "plm_rsh_disable_qrsh"});
+std::string OpenMpi::reason_for_ssh() const {
+  if (Starter::uses_ssh()) return "";
+  const Parameter component = find_runtime_parameter({"plm"});
+  if (scheduler_of(job_).task_shell == nullptr)
+    return one_of(component.value, {"rsh", "ssh"}) ? component.origin : "";
+  const auto against_qrsh = {"plm_ssh_disable_qrsh", "plm_rsh_disable_qrsh"};
+  return runtime_flag(against_qrsh) ? find_runtime_parameter(against_qrsh).origin : remote_shell().origin;
 }
+
+bool OpenMpi::uses_ssh() const { return Starter::uses_ssh() || !reason_for_ssh().empty(); }
 
 RemoteShell OpenMpi::remote_shell() const {
   const Parameter agent = find_runtime_parameter({"plm_ssh_agent", "plm_rsh_agent", "orte_rsh_agent"});
