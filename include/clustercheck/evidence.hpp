@@ -21,10 +21,12 @@ enum class LoginProblem {
   step_refused,
   no_remote_shell,
   lacks_libraries,
-  job_is_gone
+  job_is_gone,
+  failed_setup
 };
 constexpr const char* value_names(LoginProblem /*fault*/) {
-  return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries, job_is_gone";
+  return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries, job_is_gone, "
+         "failed_setup";
 }
 
 // How the attempt to start the probe on a host went.

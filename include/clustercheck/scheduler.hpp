@@ -54,8 +54,9 @@ class Steps {
   // One task on each node, beside the job's own steps. All tasks get the command's standard input, and each
   // line of their output begins with "NUMBER: ".
   virtual Command start(const Strings& nodes, int part, const Strings& task) const = 0;
-  // With `job_is_gone`, no step could start, whatever it asks for.
-  enum class Line { other, notice, error, job_is_gone, failed_launch };
+  // With `job_is_gone`, no step could start, whatever it asks for. With `failed_setup`, a node's daemon
+  // works, and what the site runs there before a task does not.
+  enum class Line { other, notice, error, job_is_gone, failed_launch, failed_setup };
   // Of what the command prints on its standard error.
   virtual Line kind_of(std::string_view line) const = 0;
   // The steps that hold CPUs or wait for some, without those of `start`. None if the scheduler does not

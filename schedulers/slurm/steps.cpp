@@ -57,6 +57,9 @@ class SrunSteps final : public Steps {
   }
 
   Line kind_of(std::string_view line) const override {
+    if (contains(line, "error: ") &&
+        contains_any(lower(line), {"taskprolog", "task_prolog", "task prolog", "spank"}))
+      return Line::failed_setup;
     if (!line.starts_with("srun: ")) return Line::other;
     if (!line.starts_with("srun: error") && !line.starts_with("srun: fatal")) return Line::notice;
     if (contains_any(line, {"Invalid job id", "has expired", "already completing or completed"}))

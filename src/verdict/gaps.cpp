@@ -46,7 +46,9 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
     case Reach::not_started: {
       Finding& finding =
           add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
-              "on those nodes, as root: " + steps.restart_command);
+              problem == LoginProblem::failed_setup ? "have the administrators mend the site's task prolog "
+                                                      "or plug-in there, which fails before each task"
+                                                    : "on those nodes, as root: " + steps.restart_command);
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;

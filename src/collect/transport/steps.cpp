@@ -145,14 +145,18 @@ class Step final : public Transport {
   void restart_without_silent_hosts() {
     // If the scheduler refuses the step as a whole, that is no fault of the nodes.
     const Steps::Line said = steps_.kind_of(last_error_);
-    const bool refused = announced_.empty() && !last_error_.empty() && said != Steps::Line::failed_launch;
+    const bool refused = announced_.empty() && !last_error_.empty() && said < Steps::Line::failed_launch;
     HostIds again;
     for (const auto& [name, host] : hosts_) {
       if (refused && said != Steps::Line::other)
         login(host).problem =
             said == Steps::Line::job_is_gone ? LoginProblem::job_is_gone : LoginProblem::step_refused;
+      if (said == Steps::Line::failed_setup && !announced_.contains(host))
+        login(host).problem = LoginProblem::failed_setup;
+      // A notice says nothing about some of the nodes.
+      const bool is_beside_the_point = said == Steps::Line::notice && !refused;
       if (!announced_.contains(host))
-        settle(host, refused ? Reach::no_probe : Reach::not_started, last_error_);
+        settle(host, refused ? Reach::no_probe : Reach::not_started, is_beside_the_point ? "" : last_error_);
       else if (login(host).reach == Reach::not_tried)
         again.push_back(host);
     }
@@ -168,7 +172,8 @@ class Step final : public Transport {
     // Notices come before the error, and are harmless.
     const Steps::Line kind = steps_.kind_of(line);
     const bool is_error = kind >= Steps::Line::error || line.starts_with(start_failure_mark);
-    if (is_error ? !has_error_line_ : kind == Steps::Line::notice && last_error_.empty())
+    if (is_error ? !has_error_line_ || kind == Steps::Line::failed_setup
+                 : kind == Steps::Line::notice && last_error_.empty())
       last_error_ = shorten(line, 200);
     has_error_line_ |= is_error;
   }
