@@ -13,7 +13,8 @@ layers += {
   'src/collect/transport': {
     'head': files('collect/transport/bootstrap.cpp', 'collect/transport/hung_logins.cpp',
                   'collect/transport/local.cpp', 'collect/transport/loop.cpp',
-                  'collect/transport/session.cpp', 'collect/transport/shell.cpp', 'collect/transport/small_packets.cpp',
+                  'collect/transport/session.cpp', 'collect/transport/shell.cpp',
+                  'collect/transport/silent_nodes.cpp', 'collect/transport/small_packets.cpp',
                   'collect/transport/ssh_setups.cpp', 'collect/transport/steps.cpp'),
     'head_apart': custom_target(input: 'collect/transport/bootstrap.sh', output: 'embedded_bootstrap.cpp',
                                 command: [embed, 'embedded_bootstrap', '@OUTPUT@', '@INPUT@']),

@@ -22,11 +22,12 @@ enum class LoginProblem {
   no_remote_shell,
   lacks_libraries,
   job_is_gone,
-  failed_setup
+  failed_setup,
+  library_path
 };
 constexpr const char* value_names(LoginProblem /*fault*/) {
   return "unsaid, none, went_silent, refused_by_srun, no_remote_shell, lacks_libraries, job_is_gone, "
-         "failed_setup";
+         "failed_setup, library_path";
 }
 
 // How the attempt to start the probe on a host went.

@@ -17,6 +17,15 @@ std::string fix_for_no_probe(LoginProblem problem, const Steps& steps) {
   return "for another architecture or nowhere to execute, install the probe there and pass --probe PATH";
 }
 
+std::string fix_for_no_task(LoginProblem problem, const Steps& steps) {
+  if (problem == LoginProblem::failed_setup)
+    return "have the administrators mend the site's task prolog or plug-in there, which fails before each "
+           "task";
+  if (problem == LoginProblem::library_path)
+    return "take the folder at fault out of LD_LIBRARY_PATH, or have its file system mounted again there";
+  return "on those nodes, as root: " + steps.restart_command;
+}
+
 void report_unreached(const Steps& steps, Reach reach, const std::string& reason, LoginProblem problem,
                       const HostIds& hosts, Findings& findings) {
   const auto add = [&](const char* code, const std::string& message, const std::string& fix) -> Finding& {
@@ -46,9 +55,7 @@ void report_unreached(const Steps& steps, Reach reach, const std::string& reason
     case Reach::not_started: {
       Finding& finding =
           add("probe.not-started", text("{} cannot start a task on {}", steps.command, the_culprits),
-              problem == LoginProblem::failed_setup ? "have the administrators mend the site's task prolog "
-                                                      "or plug-in there, which fails before each task"
-                                                    : "on those nodes, as root: " + steps.restart_command);
+              fix_for_no_task(problem, steps));
       finding.severity = Severity::error;
       finding.unchecked = false;
       break;

@@ -100,6 +100,9 @@ pass_over_upload() {
 
 umask 077
 trap "" PIPE
+# A job step has the user's PATH, which may lead to a mount that hangs here. Only the probe gets it as it is.
+users_path=$PATH
+[ "$all" = 0 ] || PATH=/usr/bin:/bin:$PATH
 probe=$installed
 new=
 [ -n "$probe" ] || find_a_place
@@ -116,7 +119,7 @@ if [ "$keep" = 0 ]; then
   probe=/proc/self/fd/3
 fi
 [ "$all" = 1 ] || exec "$probe" --serve "$marker" 0
-"$probe" --serve "$marker" "$task" && exit
+PATH=$users_path "$probe" --serve "$marker" "$task" && exit
 status=$?
 # Without arguments the probe ends at once, so any complaint is about why it cannot start.
 why=$("$probe" 2>&1 >/dev/null </dev/null)

@@ -2,7 +2,7 @@
 //
 // If the scheduler's daemon on one node is dead, the other tasks start but never get their input. So the
 // tasks announce themselves first, and the step is started again without the nodes that stay silent.
-#include "collect/transport/transport.hpp"
+#include "collect/transport/silent_nodes.hpp"
 
 namespace cc {
 namespace {
@@ -18,6 +18,10 @@ class Step final : public Transport {
   }
 
   void advance() override {
+    if (silent_ && (silent_->has_had_its_time() || phase_ == Phase::closing)) {
+      retired_.push_back(silent_->retire());
+      silent_.reset();
+    }
     std::erase_if(retired_, [](const auto& channel) { return channel->finished().has_value(); });
     if (!channel_) return;
     const bool ended = channel_->finished().has_value();
@@ -41,7 +45,7 @@ class Step final : public Transport {
   }
 
   std::size_t pending() const override {
-    if (phase_ > Phase::greeting) return 0;
+    if (phase_ > Phase::greeting) return silent_ ? 1 : 0;
     const auto is_pending = [&](const auto& entry) { return login(entry.second).reach == Reach::not_tried; };
     return static_cast<std::size_t>(std::ranges::count_if(hosts_, is_pending));
   }
@@ -79,7 +83,7 @@ class Step final : public Transport {
     phase_ = Phase::closing;
   }
 
-  bool closed() override { return !channel_ && retired_.empty(); }
+  bool closed() override { return !channel_ && !silent_ && retired_.empty(); }
 
   ~Step() override {
     if (channel_) channel_->signal(SIGTERM);
@@ -147,6 +151,7 @@ class Step final : public Transport {
     const Steps::Line said = steps_.kind_of(last_error_);
     const bool refused = announced_.empty() && !last_error_.empty() && said < Steps::Line::failed_launch;
     HostIds again;
+    std::map<std::string, HostId> silent;
     for (const auto& [name, host] : hosts_) {
       if (refused && said != Steps::Line::other)
         login(host).problem =
@@ -159,7 +164,10 @@ class Step final : public Transport {
         settle(host, refused ? Reach::no_probe : Reach::not_started, is_beside_the_point ? "" : last_error_);
       else if (login(host).reach == Reach::not_tried)
         again.push_back(host);
+      if (login(host).reach == Reach::not_started && said < Steps::Line::failed_launch) silent[name] = host;
     }
+    if (!silent.empty() && !silent_ && !environment("LD_LIBRARY_PATH").empty())
+      silent_.emplace(context_, silent);
     channel_->close_input();
     channel_->signal(SIGTERM);
     retired_.push_back(std::move(channel_));
@@ -220,6 +228,7 @@ class Step final : public Transport {
   std::map<std::int64_t, RemoteTask> tasks_;
   std::unique_ptr<Channel> channel_;
   std::vector<std::unique_ptr<Channel>> retired_;
+  std::optional<SilentNodes> silent_;
   Phase phase_ = Phase::announcing;
   Clock::time_point deadline_, last_announcement_;
   std::string last_error_;
