@@ -1,5 +1,6 @@
 #include "cli/relay.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/outputs.hpp"
@@ -71,6 +72,12 @@ Output feed_node(Command command, const LiveJobs::Batch& job, const Options& opt
     if (!told.out.empty() && !std::exchange(has_sent, true)) {
       step.send(input);
       step.close_input_when_sent();
+    }
+    // The task stays for as long as one of its own does.
+    const bool has_answered = contains(told.out, "\n{") && told.out.ends_with("}\n");
+    if (has_answered && command.stop_signal == no_signal && step.quiet_for() > 2s) {
+      told.status = 0;
+      break;
     }
     if (Clock::now() > began + (told.out.empty() ? options.login_limit() : patience_with_node(options))) {
       step.signal(SIGTERM);
@@ -162,8 +169,11 @@ int gather_for_login_node() {
     criteria.site_checks.runnable.push_back({name, from_base64(content)});
   criteria.site_checks.not_executable = request.unrunnable_site_checks;
   std::optional<Interrupted> unused;
-  return write_all(STDOUT_FILENO, write_without_secrets(gather(criteria, Clock::now(), unused))) ? 0
-                                                                                                 : exit_usage;
+  const Snapshot snapshot = gather(criteria, Clock::now(), unused);
+  const bool is_sent = write_all(STDOUT_FILENO, write_without_secrets(snapshot));
+  // A site may kill what an ended task leaves behind, and a task shell that is killed ends the job.
+  while (snapshot.options.transport == TransportKind::tasks && wait(nullptr) > 0) continue;
+  return is_sent ? 0 : exit_usage;
 }
 
 }  // namespace cc

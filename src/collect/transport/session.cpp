@@ -31,6 +31,7 @@ bool Session::configured() {
 void Session::start(const Command& command, Uploads uploads, const std::string& typed) {
   if (attempts_++ == 0) began_ = Clock::now();
   state_ = State::starting;
+  may_be_killed_ = command.stop_signal != no_signal;
   uploads_ = std::move(uploads);
   upload_.clear();
   lines_ = LineSplitter();
@@ -116,11 +117,11 @@ void Session::end(Reach reach, const std::string& reason) {
   login().reason = reason;
   if (reach == Reach::no_probe && is_loaders_complaint(reason))
     login().problem = LoginProblem::lacks_libraries;
-  if (!script_runs_) return abandon();
+  if (!script_runs_ && (may_be_killed_ || !channel_ || channel_->finished())) return abandon();
   // The script or probe cleans up after itself when its input ends.
   channel_->close_input();
   state_ = State::closing;
-  if (!problem_.empty() || reach == Reach::lost) abandon();
+  if (may_be_killed_ && (!problem_.empty() || reach == Reach::lost)) abandon();
 }
 
 void Session::abandon() {

@@ -64,6 +64,7 @@ class Session {
   Clock::time_point began_;
   int attempts_ = 0;
   bool script_runs_ = false, transferring_ = false, uploaded_ = false, has_timed_out_ = false;
+  bool may_be_killed_ = true;  // otherwise the child is awaited, whatever has gone wrong
 };
 
 }  // namespace cc
