@@ -22,6 +22,9 @@ class Hydra : public Starter {
   std::string hostfile_line(const Host& host) const override;
 
   bool uses_ssh() const override;
+  bool asks_scheduler() const override {
+    return !uses_ssh() && !one_of(chosen_launcher(), {"fork", "manual", "persist"});
+  }
   std::string reason_for_ssh() const override;
   RemoteShell remote_shell() const override;
   bool has_ipv6() const override { return false; }

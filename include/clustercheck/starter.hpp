@@ -160,6 +160,8 @@ class Starter {
 
   // The daemons.
   virtual bool uses_ssh() const;
+  // Whether it is sure to have the job's scheduler start its daemons or ranks.
+  virtual bool asks_scheduler() const { return !uses_ssh(); }
   // The setting for which it uses ssh although the job's scheduler could start its daemons, or "".
   virtual std::string reason_for_ssh() const { return ""; }
   virtual RemoteShell remote_shell() const { return {}; }

@@ -124,7 +124,7 @@ void report_unreached_hosts(const Cluster& cluster, Findings& findings) {
     report_unreached(steps_of(cluster.job), reach, reach == Reach::login_failed ? example.reason : reason,
                      example.problem, hosts, findings);
     if (example.problem == LoginProblem::job_is_gone && cluster.job.has_launch_line() &&
-        !cluster.starter.uses_ssh())
+        cluster.starter.asks_scheduler())
       blame_ended_job(cluster.job, findings.list.back());
   }
 }
@@ -142,7 +142,7 @@ void report_refused_tasks(const Cluster& cluster, Findings& findings) {
     if (job.running ? login.reach == Reach::login_failed : !login.refused_task.empty()) hosts.push_back(host);
   }
   if (hosts.empty()) return;
-  const bool stops_launch = job.has_launch_line() && !job.running;
+  const bool stops_launch = job.has_launch_line() && !job.running && cluster.starter.asks_scheduler();
   Finding& finding = findings.add(
       "probe.task-refused", stops_launch ? Severity::error : Severity::warning, hosts,
       job.running ? text("the job has no slot to spare on {}, and ssh fails there too", the_culprits)

@@ -67,6 +67,18 @@ def test_check_that_is_killed_leaves_the_job_its_slots(site, signal):
     assert "all 3 ranks exchanged data" in log
 
 
+def test_deadline_that_passes_during_the_logins_leaves_the_job_its_slots(site):
+    log = grid_engine.run_job(site, "\n".join(f"clustercheck --deadline {seconds} --exec -- mpirun -n 3 {APP}"
+                                              for seconds in (0.2, 0.3, 0.4, 0.6, 0.9)))
+    assert log.count("all 3 ranks exchanged data") == 5, log
+
+
+@pytest.mark.parametrize("launcher, options", [("mpich", "-launcher fork -n 3"), ("openmpi4", "--mca plm isolated -n 1")])
+def test_launcher_that_needs_no_task_is_not_stopped(site, options):
+    _, log = check_in_job(site, f"--exec -- mpirun {options} {APP}", environment="loose")
+    assert "ranks exchanged data" in log
+
+
 @pytest.mark.parametrize("site", [False, True], indirect=True)
 def test_environment_that_takes_no_tasks(site):
     result, log = check_in_job(site, f"-- mpirun -n 3 {APP}", then=f"mpirun -n 3 {APP}", environment="loose")

@@ -40,6 +40,7 @@ class OpenMpi final : public Starter {
   int slots(const Host& host, const Machine* machine) const override;
 
   bool uses_ssh() const override;
+  bool asks_scheduler() const override { return !uses_ssh() && runtime_parameter({"plm"}) != "isolated"; }
   std::string reason_for_ssh() const override;
   RemoteShell remote_shell() const override;
   SshTarget login_target(HostId host, HostId from) const override;
