@@ -78,6 +78,7 @@ struct Grammar {
   bool first_directory_is_global = false;
   bool programs_have_own_parts = false;  // the n-th program runs in the n-th part of a heterogeneous job
   bool bare_host_has_one_slot = true;    // in --host and its like
+  bool takes_words_for_counts = false;   // as zero, which stands for all slots
   std::string default_mapping = {};
   Variables option_variables = {};  // for each variable that stands for an option, that option
 };

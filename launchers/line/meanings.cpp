@@ -26,7 +26,10 @@ void require_a_count(const std::string& name, const std::string& value) {
 void Interpreter::apply(const std::string& name, const LaunchOption& option, const Strings& values,
                         OptionSpan& span) {
   const std::string value = values.empty() ? "" : values.front();
-  if (option.meaning == Meaning::ranks || option.meaning == Meaning::host_count) require_a_count(name, value);
+  const bool may_pass_for_count =
+      grammar_.takes_words_for_counts && !value.starts_with("-") && !contains(value, "/");
+  if ((option.meaning == Meaning::ranks || option.meaning == Meaning::host_count) && !may_pass_for_count)
+    require_a_count(name, value);
   switch (option.meaning) {
     case Meaning::unread:
     case Meaning::parameter_file: launch_.unread_options.push_back("--" + name); break;

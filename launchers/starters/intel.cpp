@@ -152,6 +152,7 @@ std::vector<StarterKind> kinds() {
                   .long_dashes = "-",
                   .first_directory_is_global = true,
                   .bare_host_has_one_slot = false,
+                  .takes_words_for_counts = true,
                   .option_variables = {{"I_MPI_PERHOST", "perhost"}}};
   append(grammar.options, own_options());
   return {{.name = "intel",

@@ -104,8 +104,11 @@ Library own_library(const Launcher& launcher) {
 
 std::vector<StarterKind> kinds() {
   using enum Meaning;
-  Grammar grammar{
-      .options = hydra_options(), .owner = "MPICH", .long_dashes = "-", .first_directory_is_global = true};
+  Grammar grammar{.options = hydra_options(),
+                  .owner = "MPICH",
+                  .long_dashes = "-",
+                  .first_directory_is_global = true,
+                  .takes_words_for_counts = true};
   append(grammar.options,
          {{"machine machines machinelist", hosts, 1},
           {"skip-launch-node", no_local, 0},

@@ -70,7 +70,13 @@ class HostFinder {
       return read_hostfile(source.file, allocation_, draft_);
     } catch (const Error& error) {
       const bool is_missing = !source.option.empty() && source.file != "-" && !Root().exists(source.file);
-      if (is_missing && !job_.launch.launcher_is_unknown) throw LaunchWouldFail("{}", error.what());
+      // A wrapper may yet write the file, and Open MPI 4 can do without a default one.
+      const Launch& launch = job_.launch;
+      const bool has_own_wrapper = std::ssize(look_through_launcher(launch.argv).command) >
+                                   std::ssize(launch.argv) - launch.launcher_at;
+      if (is_missing && !launch.launcher_is_unknown && !has_own_wrapper &&
+          source.option != "default-hostfile")
+        throw LaunchWouldFail("{}", error.what());
       throw;
     }
   }

@@ -32,7 +32,9 @@ def test_launcher_of_another_version_than_the_program(make_cluster):
     result = check(cluster, LINE, "--timeout", "4")
     found = finding(result, "trial.libraries-differ")
     assert (result.status, found["severity"]) == (1, "error") and "firewall" not in result.out
-    assert cluster.launcher.prefix in str(found["details"]) and "/usr/lib" in str(found["details"]).replace("/lib/x86", "/usr/lib")
+    loaded = {one["label"]: one["text"] for one in found["details"][:2]}
+    assert {hosts: path.startswith(cluster.launcher.prefix) for hosts, path in loaded.items()} == {
+        "head": False, "node[1-2]": True}
     assert really_launch(cluster, result.report["suggested"]["command"], 3, 40)[0]
 
 
@@ -70,8 +72,8 @@ def test_option_that_may_be_the_programs_own(cluster):
 
 def test_script_with_a_syntax_error_and_a_folder(cluster):
     cluster.head.write(f"{HOME}/solver.py", "print('a'\n")
-    found = finding(assert_breaks(cluster, "mpirun --hostfile hosts -n 3 python3 solver.py", 3, "mpi.syntax-error"), "mpi.syntax-error")
-    assert "line 1" in str(found)
+    result = assert_breaks(cluster, "mpirun --hostfile hosts -n 3 python3 solver.py", 3, "mpi.syntax-error")
+    assert "line 1" in str(finding(result, "mpi.syntax-error"))
     result = check(cluster, "mpirun --hostfile hosts -n 3 /opt/app")
     assert result.status == 1 and "is a folder" in result.out and "chmod" not in result.out
 
@@ -126,3 +128,12 @@ def test_scheduler_that_cannot_carry_the_probes(make_cluster, variables, words):
     result = cluster.run()
     assert result.status == 1 and words in result.out and "needs ssh" in " ".join(result.out.split()), result
     assert_refused(cluster.run("--", words, "hostname"), "does not support")
+
+
+@pytest.mark.parametrize("launcher, options, line", [
+    ("openmpi4", [], "mpirun --default-hostfile none -n 1"), ("mpich", [], "mpirun -f hosts -n all"),
+    ("openmpi4", ["--program", APP], "./prepare.sh mpirun --hostfile made -n 1")])
+def test_line_that_only_looks_sure_to_fail_is_launched(make_cluster, launcher, options, line):
+    cluster = with_program(make_cluster(2, launcher))
+    cluster.head.write(f"{HOME}/prepare.sh", '#!/bin/sh\necho node1 >made; exec "$@"\n', 0o755)
+    assert "ranks exchanged data" in cluster.run(*options, "--exec", "--", *line.split(), APP).out
