@@ -25,6 +25,9 @@ void blame_other_steps(const Overview& overview, Finding& failure) {
                                         : "let those steps end, or give them fewer CPUs and less memory";
   // A script may start many steps at once, and count on the scheduler to take them in turn.
   failure.lets_job_run = !queue->waits_for_ever();
+  if (overview.cluster.job.launch.withholds_arguments)
+    failure.trial.doubt =
+        "the trial left out a setting with arguments, which may let the step overlap others";
   failure.spared.all = true;
 }
 

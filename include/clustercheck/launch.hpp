@@ -123,6 +123,7 @@ struct Launch {
   Strings unseen;                    // a sentence for each part that neither a check nor the trial looks at
   Strings left_to_trial;             // wrappers that only a rank can try
   bool withholds_code = false;       // a setting that may run or load something is kept from the trial
+  bool withholds_arguments = false;  // so is one with arguments for the remote shell or the scheduler
   bool launcher_is_unknown = false;  // the first word may add hosts or options
   std::vector<OutputFile> outputs;
   Variables foreign_options;              // for each unknown option, the other launchers that have it
@@ -133,11 +134,11 @@ struct Launch {
   std::string
       advice;  // as in Program, for a line that is not tried since its launcher or an option is unknown
   CC_FIELDS(misplaced_options, translations, advice, unseen, left_to_trial, withholds_code,
-            launcher_is_unknown, outputs, foreign_options, failed_wrappers, argv, launcher_at, unread_options,
-            binding, in_container, has_prolog, spans, programs, unknown_options, settings, exported,
-            ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix, oversubscribe,
-            hardware_threads, unbound, no_local, keeps_environment_back, sends_program, allows_root,
-            directory)
+            withholds_arguments, launcher_is_unknown, outputs, foreign_options, failed_wrappers, argv,
+            launcher_at, unread_options, binding, in_container, has_prolog, spans, programs, unknown_options,
+            settings, exported, ranks_per_host, mapping, cores_per_rank, prefix, by_full_path, no_prefix,
+            oversubscribe, hardware_threads, unbound, no_local, keeps_environment_back, sends_program,
+            allows_root, directory)
 
   // Never saved.
   bool asks_for_resources = false;  // such as CPUs for each rank, which not every node may have

@@ -65,6 +65,12 @@ def test_srun_shell_with_ssh(site):
     assert "all 2 ranks exchanged data" in result.out and loud_in(report_of(site)) == [], result
 
 
+@pytest.mark.parametrize("launcher", ["mpich"])
+def test_overlap_that_the_trial_leaves_out(site):
+    site.env["HYDRA_LAUNCHER_EXTRA_ARGS"] = "--overlap --cpu-bind none"
+    assert "all 2 ranks exchanged data" in in_srun_shell(site, f"clustercheck --exec -- mpirun -n 2 {APP}").out
+
+
 def test_step_that_waits_only_for_a_sibling_is_still_launched(site):
     log = in_batch_job(site, "srun -n2 sleep 12 & sleep 1\n"
                              f"clustercheck --report json=report --timeout 3 --exec -- srun --mpi=pmix -n2 {APP}")

@@ -261,6 +261,7 @@ class Planner {
     append(plan_.file_parameters, screening_.file_parameters());
     plan_.unseen = screening_.unseen();
     plan_.withholds_code = screening_.withholds_code();
+    plan_.withholds_arguments = screening_.withholds_arguments();
     plan_.failed_wrappers = screening_.failed_wrappers();
     return std::move(plan_);
   }
@@ -287,6 +288,7 @@ TrialPlan plan_trial(const LaunchLine& line, const Consent& consent, const Job& 
 void record_plan(const TrialPlan& plan, Launch& launch) {
   append(launch.unseen, plan.unseen);
   launch.withholds_code = plan.withholds_code;
+  launch.withholds_arguments = plan.withholds_arguments;
   launch.failed_wrappers = plan.failed_wrappers;
   launch.advice = plan.advice;
   for (std::size_t number = 0; number < launch.programs.size(); ++number) {

@@ -66,7 +66,7 @@ struct TrialPlan {
 
   // What stays unseen. These are the members of Launch and Program with the same names.
   Strings unseen;
-  bool withholds_code = false;
+  bool withholds_code = false, withholds_arguments = false;
   Variables failed_wrappers;
   std::string advice;
   Strings advice_by_program;

@@ -34,6 +34,7 @@ bool Screening::admit(const std::string& name, Harm harm) {
   if (harm == Harm::writes) leave_untried("The setting " + name, "it writes files");
   if (harm == Harm::unsafe) leave_untried("The setting " + name, "it may run or load other code");
   withholds_code_ |= harm == Harm::unsafe;
+  withholds_arguments_ |= harm != Harm::none && lower(name).ends_with("_args");
   return harm == Harm::none;
 }
 

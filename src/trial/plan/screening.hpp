@@ -27,6 +27,7 @@ class Screening {
   const Strings& unseen() const { return unseen_; }
   const Strings& file_parameters() const { return file_parameters_; }
   const Variables& failed_wrappers() const { return failed_wrappers_; }
+  bool withholds_arguments() const { return withholds_arguments_; }
   bool withholds_code() const { return withholds_code_; }
 
  private:
@@ -40,7 +41,7 @@ class Screening {
 
   Strings unseen_, file_parameters_;
   Variables failed_wrappers_;
-  bool withholds_code_ = false;
+  bool withholds_code_ = false, withholds_arguments_ = false;
 };
 
 // A newer release of the launcher may know the option, and do anything with it. So only an option whose
