@@ -71,6 +71,20 @@ def release(cluster):
     wait_until(lambda: not cluster.head.root("squeue -h"), "the job to end", 60)
 
 
+def steps(cluster):
+    """Those of the allocation, if there is one and its controller answers."""
+    if "SLURM_JOB_ID" not in cluster.env or not cluster.head.path("/run/slurm/slurmctld.pid").exists():
+        return set()
+    return set(cluster.head.run("timeout 3 squeue --steps -h -o %i", user="root").out.split())
+
+
+def end_steps(cluster, ids):
+    """A step whose srun was killed keeps its CPUs, and the next one would wait for them."""
+    if ids:
+        cluster.head.run(["scancel", "--signal=KILL", *ids], user="root")
+        wait_until(lambda: not ids & steps(cluster), "the steps to end", 90)
+
+
 def stop_daemon(host, pid_file):
     pid = int(host.read(pid_file))
     host.kill([pid])

@@ -1,7 +1,7 @@
 """Holding a verdict on one launch line against the launch itself."""
 import shlex
 
-from cluster import launchers
+from cluster import launchers, slurm
 from support import loud
 
 APP = "/opt/app/alltoall"
@@ -13,9 +13,11 @@ PATIENT = ("--timeout", "30")
 def really_launch(cluster, line, ranks, seconds):
     """Whether the launch runs as one job of that size, and its output."""
     spared = {host.name: set(host.processes()) for host in cluster.hosts}  # an allocation's shell
+    earlier_steps = slurm.steps(cluster)
     result = cluster.type(shlex.split(line)).wait(seconds)
     for host in cluster.hosts:
         host.kill(set(host.processes()) - spared[host.name])
+    slurm.end_steps(cluster, slurm.steps(cluster) - earlier_steps)
     return result.out.count(f"all {ranks} ranks exchanged data") == 1, result
 
 

@@ -46,7 +46,7 @@ def test_binding_to_more_cores_than_there_are(pair):
 @pytest.mark.parametrize("launcher, options, word, cure", [
     ("openmpi5", "--map-by sockt", "sockt", "mpirun --hostfile"),
     ("openmpi4", "--mca btl self,sm,tcp", "sm", "mpirun --hostfile"),
-    ("openmpi5", "-ppn 1", "-p", None), ("openmpi4", "-f hosts", "-f", None),
+    ("openmpi5", "-ppn 1", "-p", "mpirun -N 1"), ("openmpi4", "-f hosts", "-f", None),
     ("openmpi4", "--mca pml cm --mca mtl psm2", "PML", "mpirun --mca mtl psm2"),
     ("openmpi4", "--mca pml cm --mca mtl ofi -x FI_PROVIDER=verbs", "PML", "ofi --hostfile")])
 def test_refusal_is_quoted(pair, options, word, cure):

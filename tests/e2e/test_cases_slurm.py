@@ -95,10 +95,8 @@ def test_refused_step_shows_the_error_of_srun(allocate):
     job.env |= {"SLURM_THREADS_PER_CORE": "4", "SLURM_DEBUG": "1"}  # the second puts notices before the error
     ran, real = really_launch(job, f"{SRUN} {APP}", 3, 20)
     error = next(line for line in real.err.splitlines() if line.startswith("srun: error:"))
-    result = check(job, f"{SRUN} {APP}")
-    refusal = finding(result, "probe.cannot-run")
-    assert not ran and (result.report["verdict"], len(loud(result))) == ("incomplete", 1)
-    assert [detail["text"] for detail in refusal["details"]] == [error] and "exclude" not in refusal["fix"]
+    result = assert_breaks(job, f"{SRUN} {APP}", 3, "trial.failed", "env -u SLURM_THREADS_PER_CORE")
+    assert not ran and error.split(": ")[-1] in str(finding(result, "trial.failed")["details"])
 
 
 def test_program_inside_a_container_image_is_not_looked_for(allocate):

@@ -116,7 +116,8 @@ def mpi4py_of_other_mpi(cluster):
     cluster.command = [f"{launchers.PACKAGES}/mpi4py/bin/python", "job.py"]
 
 
-@scenario((None, "error", None), "head", "trial.failed mpi.wrong-family", with_line=True, curable=False)
+@scenario((None, "error", None), "head", "trial.failed mpi.wrong-family trial.libraries-differ", with_line=True,
+          curable=False)
 def program_of_other_open_mpi(cluster):
     launchers.install_program(cluster, launchers.alltoall("openmpi4"))
 
