@@ -91,11 +91,14 @@ def job(make_cluster):
 
 
 def test_what_a_trial_under_srun_leaves_out(job):
-    assert_breaks(job, f"srun --mpi=pmix -o /nodir/%j.out {APP}", 2, "paths.output-unwritable")
+    unwritable = f"srun --mpi=pmix -o /nodir/%j.out {APP}"
+    assert loud(check(job, unwritable)) == [("paths.output-unwritable", ["head"])]
     assert loud(check(job, f"srun --mpi=pmix -e/nodir/%t.err {APP}")) == [("paths.output-unwritable", ["node1", "node2"])]
     assert "new was not checked" in check(job, f"srun --mpi=pmix -o new/%t.out {APP}").report["unseen"][0]
     assert "-i was not tried" in check(job, f"srun --mpi=pmix -i nofile {APP}").report["unseen"][0]
     assert "is an option of Open MPI" in check(job, f"srun --mca btl tcp {APP}").out
+    # Last, since Slurm keeps the CPUs of a step whose srun has failed in this way.
+    assert "Could not open stdout file" in job.type(unwritable.split()).wait().err
 
 
 def test_healthy_srun_lines(job):

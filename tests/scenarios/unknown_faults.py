@@ -24,8 +24,11 @@ def unknown(demands, culprits, cause, curable=False, **cluster_options):
 
 def cause_in(result):
     """What the report says that the launch fails with, or None."""
-    shown = re.fullmatch(r"the trial launch \w+ with (.*), and runs with.*", finding(result, "trial.failed")["message"])
-    return shown and shown[1]
+    failure = finding(result, "trial.failed")
+    shown = re.fullmatch(r"the trial launch \w+ with (.*), and runs with.*", failure["message"])
+    # An option that can be translated needs no experiment.
+    shown = shown or ("in its place" in failure["fix"] and re.match(r"(\S+) is an option of", failure["details"][0]["text"]))
+    return shown[1] if shown else None
 
 
 def verify_cause(name, result):
@@ -46,7 +49,7 @@ def mapping_mistyped(cluster):
     add_options(cluster, "--map-by sockt")
 
 
-@unknown("error", "head", "-ppn 1|--oversubscribe")
+@unknown("error", "head", "-ppn|--oversubscribe")
 def option_of_another_launcher(cluster):
     cluster.launch_options = ["-ppn", "1"] if cluster.launcher.is_open_mpi else ["--oversubscribe"]
 
