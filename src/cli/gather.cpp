@@ -4,7 +4,6 @@
 
 #include <ctime>
 
-#include "checks/trial/task_facts.hpp"
 #include "cli/live_view.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
@@ -149,8 +148,7 @@ Snapshot gather(const Criteria& criteria, Clock::time_point began, std::optional
     interruption = interrupted;
     forget_answers_to_experiments(snapshot.evidence);
   }
-  std::erase_if(snapshot.evidence.results,
-                [](const auto& entry) { return entry.first.starts_with(trial::task_operations); });
+  forget_calls_for_tasks(snapshot.evidence);
   hiding.apply_to(snapshot);
   snapshot.duration_ms = std::chrono::duration_cast<Millis>(Clock::now() - began).count();
   return snapshot;

@@ -81,7 +81,7 @@ Json describe_running(const Job& job, const JobPicture& picture) {
   return {{"state", name_of(picture.state)},
           {"pid", job.running->process},
           {"job", or_null(job.running->id)},
-          {"slurm_job", or_null(scheduler_of(job).task_shell == nullptr ? job.running->id : "")},
+          {"slurm_job", or_null(job.scheduler == "slurm" ? job.running->id : "")},
           {"age_s", job.running->age_s},
           {"ranks", picture.ranks},
           {"expected_ranks", picture.expected_ranks},

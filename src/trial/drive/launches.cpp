@@ -1,5 +1,6 @@
 #include "trial/drive/launches.hpp"
 
+#include "checks/trial/task_facts.hpp"
 #include "trial/drive/review.hpp"
 #include "trial/drive/rounds.hpp"
 #include "trial/experiments/investigation.hpp"
@@ -80,6 +81,11 @@ void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
   trials.push_back(line);
   run_rounds(
       {"trial", [&](const Cluster& cluster, int) { return trial::next_round_of(cluster, plan, {line}); }});
+}
+
+void forget_calls_for_tasks(Evidence& evidence) {
+  std::erase_if(evidence.results,
+                [](const auto& entry) { return entry.first.starts_with(trial::task_operations); });
 }
 
 void try_launches(Collection& collection, Snapshot& snapshot, const TrialPlan& plan, const Judges& judges) {

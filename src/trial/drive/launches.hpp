@@ -29,4 +29,7 @@ void launch_trial(TrialLine line, const TrialPlan& plan, Snapshot& snapshot,
 
 void try_launches(Collection& collection, Snapshot& snapshot, const TrialPlan& plan, const Judges& judges);
 
+// A launcher's calls of a scheduler's task shell hold its variables, and must not be saved.
+void forget_calls_for_tasks(Evidence& evidence);
+
 }  // namespace cc

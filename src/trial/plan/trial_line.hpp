@@ -1,4 +1,5 @@
 // The line of one trial launch, written from the plan.
+// docs/launches.md lists every way in which such a line differs from the user's.
 #pragma once
 
 #include "launchers/line/cure.hpp"
