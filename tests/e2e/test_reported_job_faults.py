@@ -91,6 +91,12 @@ def test_inherited_variable_fails_the_trial_and_not_the_probes(site, variable):
         assert really_launch(site, result.report["suggested"]["command"], 2, 40)[0]
 
 
+def test_run_makes_one_step_for_the_probes_and_one_for_the_trial(site):
+    slurm.allocate(site)
+    assert check(site, f"srun --mpi=pmix {APP}").status == 0
+    assert site.type(["srun", "-n1", "-N1", "printenv", "SLURM_STEP_ID"]).wait().out == "2\n"
+
+
 def test_compute_image_without_mpi(site):
     for node in site.nodes:
         node.root("rm /usr/bin/mpirun /usr/bin/orted")
