@@ -130,3 +130,14 @@ def test_job_that_cannot_be_entered(site):
     waiting = grid_engine.submit(site, "true", "two", slots=100)
     wait_until(lambda: "qw" in site.head.root("qstat -u '*'"), "the second job")
     assert_refused(site.run("--hung", "--job", waiting), "is not running", "qw")
+
+
+@pytest.mark.spinning
+@pytest.mark.parametrize("launcher", ["openmpi4", "intel"])
+def test_job_that_is_large_enough_for_a_launch_tree(make_cluster, launcher):
+    cluster = with_program(make_cluster(21, launcher))
+    grid_engine.start_grid_engine(cluster)
+    cluster.preamble = "".join(f"export {name}={value}\n" for name, value in cluster.env.items())
+    result, log = check_in_job(cluster, f"-- mpirun -n 20 {APP}")
+    assert (result.status, result.report["trial"]["result"]) == (0, "passed"), log
+    assert "from node to node" in result.report["unseen"][0] and not grid_engine.has_killed_a_job(cluster)
