@@ -1,6 +1,7 @@
 // The jobs that Grid Engine's master knows.
 #include <unistd.h>
 
+#include "lib/process/query.hpp"
 #include "schedulers/gridengine/grid_engine.hpp"
 
 namespace cc::schedulers::gridengine {
@@ -12,11 +13,7 @@ std::string ask_master(const Strings& question, const std::string& id, Millis li
   const Output told = run(command, limit, 256U << 20U);
   if (told.ok()) return told.out;
   if (contains(told.err + told.out, "do not exist")) throw Error("Grid Engine knows no job {}", id);
-  const Strings complaints = split(told.err + told.out, "\n");
-  throw Error("cannot ask Grid Engine about job {}: {}", id,
-              !told.status         ? "qstat did not answer in time; is sge_qmaster running?"
-              : complaints.empty() ? "qstat failed"
-                                   : shorten(complaints.front(), 200));
+  throw Error("cannot ask Grid Engine about job {}: {}", id, why_unanswered(told, "qstat", "sge_qmaster"));
 }
 
 std::string field_of(const std::string& details, std::string_view name) {

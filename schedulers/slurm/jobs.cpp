@@ -3,6 +3,7 @@
 
 #include "lib/net/machine.hpp"
 #include "lib/process/invocation.hpp"
+#include "lib/process/query.hpp"
 #include "schedulers/slurm/slurm.hpp"
 
 namespace cc::schedulers::slurm {
@@ -13,11 +14,8 @@ std::string ask_controller(const std::string& what, const std::string& id, Milli
   if (!id.empty()) command.argv.push_back(id);
   const Output told = run(command, limit, 256U << 20U);
   if (told.ok()) return told.out;
-  const Strings complaints = split(told.err + told.out, "\n");
   throw Error("cannot ask Slurm about {}: {}", id.empty() ? "its steps" : "job " + id,
-              !told.status         ? "scontrol did not answer in time; is slurmctld running?"
-              : complaints.empty() ? "scontrol failed"
-                                   : shorten(complaints.front(), 200));
+              why_unanswered(told, "scontrol", "slurmctld"));
 }
 
 class ControllersJobs final : public LiveJobs {
