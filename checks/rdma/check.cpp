@@ -23,11 +23,8 @@ Strings good_ports(const RailTest& test, const Graph& graph, const std::vector<T
 }
 
 Settings cure_of(const Cluster& cluster, const Strings& ports) {
-  Settings settings;
-  if (ports.empty() || !cluster.data_plane().traits.rdma) return settings;
-  for (const auto& [name, value] : cluster.data_plane().rdma_cure(ports))
-    settings.push_back(cluster.starter.set_variable(name, value));
-  return settings;
+  if (ports.empty() || !cluster.data_plane().traits.rdma) return {};
+  return cluster.starter.set_variables(cluster.data_plane().rdma_cure(ports));
 }
 
 void note_untested_ports(const RailTest& test, Findings& findings) {

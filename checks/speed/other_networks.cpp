@@ -82,9 +82,9 @@ void judge_other_networks(const Cluster& cluster, Findings& findings) {
       text("the job leaves a much faster network unused: {} on {}", faster.subnet().to_text(), faster.name));
   finding.evidence(text("from {} to {}: {} there, and {} on the job's network", cluster.name(from),
                         cluster.name(to), rate_text(*best), rate_text(rates.front())));
-  for (const auto& [name, value] : cluster.data_plane().cure(
-           choice_of(IpFamily::v4, {faster.subnet()}, comparison.uses), comparison.uses))
-    finding.settings.push_back(cluster.starter.set_variable(name, value));
+  const Variables cure =
+      cluster.data_plane().cure(choice_of(IpFamily::v4, {faster.subnet()}, comparison.uses), comparison.uses);
+  finding.settings = cluster.starter.set_variables(cure);
   finding.fix = "name that network in MPI's settings, if it is meant for jobs";
   finding.subject = faster.name;
   finding.spared.all = true;

@@ -90,10 +90,8 @@ Settings cure_for(const Traffic& traffic, const LinkGraph& graph, const std::set
        uses.front().uses(IpFamily::v4) ? both_families : IpFamilies{IpFamily::v6, IpFamily::v4}) {
     const std::set<Cidr> good = good_subnets(traffic, graph, family, bad_subnets);
     if (!joins_all(traffic, graph, good)) continue;
-    Settings settings;
-    for (const auto& [name, value] :
-         variables_for(traffic.cluster.data_plane(), choice_of(family, good, uses), uses))
-      settings.push_back(traffic.cluster.starter.set_variable(name, value));
+    Settings settings = traffic.cluster.starter.set_variables(
+        variables_for(traffic.cluster.data_plane(), choice_of(family, good, uses), uses));
     if (!settings.empty()) return settings;
   }
   return {};

@@ -43,7 +43,7 @@ Settings share_out(const Traffic& traffic, PortRange open) {
   if (cluster.data_plane().traits.rdma || of_ranks == traffic.use(traffic.workers.front()).ports)
     return settings;
   const Variables variables = cluster.data_plane().port_cure(of_ranks);
-  for (const auto& [name, value] : variables) settings.push_back(cluster.starter.set_variable(name, value));
+  append(settings, cluster.starter.set_variables(variables));
   return variables.empty() ? Settings{} : settings;
 }
 

@@ -186,6 +186,11 @@ class Starter {
   virtual Setting set_variable(const std::string& name, const std::string& value) const {
     return {name, {}, {{name, value}}};
   }
+  Settings set_variables(const Variables& variables) const {
+    Settings settings;
+    for (const auto& [name, value] : variables) settings.push_back(set_variable(name, value));
+    return settings;
+  }
   // The same, where the launcher itself must not get that value.
   virtual Settings set_for_ranks(const std::string& name, const std::string& value) const {
     return without(Settings{set_variable(name, value)},
