@@ -19,8 +19,7 @@ Settings to_load(const Cluster& cluster, const std::string& library) {
   return cluster.starter.set_for_ranks(name, dir_name(library) + (further.empty() ? "" : ":" + further));
 }
 
-}  // namespace
-
+// The hosts by the MPI library that their ranks have loaded; empty unless the ranks of one program differ.
 // Copies of one file under several paths are one library. Other files under one path are the rules' finding.
 Groups<std::string> differing_libraries(const Overview& overview) {
   std::map<int, std::map<std::int64_t, std::string>> path_by_size;  // by program
@@ -35,6 +34,8 @@ Groups<std::string> differing_libraries(const Overview& overview) {
     if (by_path.size() > 1) return by_path;
   return {};
 }
+
+}  // namespace
 
 void judge_libraries(const Overview& overview, Findings& findings) {
   const Cluster& cluster = overview.cluster;

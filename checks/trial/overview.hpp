@@ -98,8 +98,6 @@ std::string failed_collective(const Overview& overview);
 void blame_collective_settings(const Overview& overview, Finding& failure);
 // Warnings about the windows, files and spawns of a trial that passed.
 std::vector<Finding> judge_optional_calls(const Overview& overview);
-// The hosts by the MPI library that their ranks have loaded; empty unless the ranks of one program differ.
-Groups<std::string> differing_libraries(const Overview& overview);
 void judge_libraries(const Overview& overview, Findings& findings);
 // Behind a script or one of these wrappers, the program's surroundings are not those that the stand-in saw.
 bool is_changed_by(const Cluster& cluster, const Surroundings& seen,
