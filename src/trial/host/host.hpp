@@ -14,8 +14,8 @@
 //       ATTEMPT/briefing, stand-in-within-*, entered-ID, sighting-*   for programs that have an enclosure
 //       borrowed-*, ATTEMPT/patch, maps   for experiments: a good host's libraries, and what is changed
 //       ATTEMPT/launcher, output, status   on the head: its id, what it printed, and how it ended
-//       ATTEMPT/root/, call-*, ending-*    the shim for a scheduler's task shell, its calls, and their
-//       answers ATTEMPT/daemon-output, daemon-status   of a daemon that such a call has started
+//       ATTEMPT/root/, call-*, ending-*    the shim for a task shell, its calls, and their answers
+//       ATTEMPT/daemon-output, daemon-status   of a daemon that such a call has started
 #pragma once
 
 #include <sys/resource.h>
