@@ -21,7 +21,8 @@ thorough_tier_packages=(zsh tcsh debootstrap prometheus man-db numactl python3-m
 export CLUSTERCHECK_PACKAGES=${CLUSTERCHECK_PACKAGES:-/opt/clustercheck-tests}
 declare -A conda_packages=([openmpi5]="openmpi=5.0.11" [mpich5]="mpich=5.0.2" [intel]="impi_rt=2021.17"
   [mvapich]="mvapich=4.1" [mpi4py]="python=3.12 mpi4py mpich=5.0.2" [glibc217]="sysroot_linux-64=2.17"
-  [openssh10]="openssh=10.5" [apptainer]="apptainer=1.4.5" [actionlint]="actionlint=1.7")
+  [openssh10]="openssh=10.5" [apptainer]="apptainer=1.4.5" [actionlint]="actionlint=1.7" [lmod]="lmod=8.7"
+  [conda]="python=3.12 conda=26.7")
 quick_tier_conda_packages=(openmpi5 mpich5 intel mvapich glibc217 openssh10 apptainer)
 
 # shellcheck source=scripts/toolchain.sh
