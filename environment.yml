@@ -17,6 +17,7 @@ dependencies:
   - elfutils
   - fmt
   - libhwloc
+  - libseccomp
   - libssh2
   - nettle
   - nlohmann_json

@@ -31,7 +31,7 @@ subdir('checks')
 subdir('src')
 
 host_libraries = [libraries['nettle'], dependency('threads')] + header_libraries + check_host_libraries
-head_libraries = host_libraries + check_head_libraries
+head_libraries = host_libraries + check_head_libraries + seccomp
 
 archives = {'host': [], 'head': []}
 foreach key : ['host', 'host_apart', 'head', 'head_apart']
@@ -88,4 +88,5 @@ install_data('docs/report.schema.json', 'docs/snapshot.schema.json', install_dir
 install_subdir('examples', install_dir: get_option('datadir') / 'doc/clustercheck')
 
 subdir('tests')
-summary({'static': is_static, 'stacks': unwinder.found(), 'rdma': verbs.found(), 'units': has_doctest}, bool_yn: true)
+summary({'static': is_static, 'stacks': unwinder.found(), 'rdma': verbs.found(), 'rehearsal': seccomp.found(),
+         'units': has_doctest}, bool_yn: true)

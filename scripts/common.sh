@@ -6,7 +6,7 @@ build=$project/build
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$project/tests
 
 library_packages=(libhwloc-dev libc-ares-dev libssh2-1-dev libssl-dev zlib1g-dev nettle-dev libfmt-dev nlohmann-json3-dev
-  libcli11-dev libtomlplusplus-dev libibverbs-dev libdw-dev libbz2-dev libzstd-dev libgpg-error-dev)
+  libcli11-dev libtomlplusplus-dev libibverbs-dev libdw-dev libbz2-dev libzstd-dev libgpg-error-dev libseccomp-dev)
 build_packages=(g++ meson ninja-build pkgconf openssh-client "${library_packages[@]}")
 cluster_packages=(python3 openssh-server dnsmasq-base nftables iproute2 procps openmpi-bin libopenmpi-dev mpich libmpich-dev)
 guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils ibverbs-providers)
@@ -77,6 +77,7 @@ prepare_quick_tier() {
   } &
   local installer=$!
   build_program
+  build_in "$build" "" tests/test-jail
   wait $installer
 }
 

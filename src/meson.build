@@ -1,5 +1,6 @@
 # The program around the checks. meson.build at the top says what the keys mean.
 subdir('trial')
+subdir('rehearsal')
 layers += {
   'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},

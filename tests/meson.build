@@ -3,6 +3,8 @@ simulation = static_library('simulation', 'simulation/simulation.cpp', include_d
 executable('generate-snapshot', 'simulation/generate_snapshot.cpp', link_with: simulation, dependencies: everything,
            build_by_default: false)
 
+executable('test-jail', 'jail/main.cpp', dependencies: everything, build_by_default: false)
+
 if get_option('fuzzers')
   executable('fuzzer', 'fuzz/main.cpp', 'fuzz/targets.cpp', dependencies: everything, link_args: '-fsanitize=fuzzer')
 endif

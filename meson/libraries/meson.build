@@ -1,6 +1,6 @@
 # Finds the libraries, and decides whether the programs are static. It sets:
 #   libraries, header_libraries  what the programs need; the first by name
-#   unwinder, verbs              for --stacks and for RDMA, if they are found
+#   unwinder, verbs, seccomp     for --stacks, for RDMA and for --rehearse, if they are found
 #   link_args, stubs             for every program but the helpers that load a host's libraries
 #   start_up                     for those of them that users run
 #   built_with, built_without    for --version -v
@@ -24,8 +24,10 @@ endforeach
 
 unwinder = dependency('libdw', required: get_option('stacks'))
 verbs = dependency('libibverbs', required: get_option('rdma'))
+knows_registers = host_machine.cpu_family() in ['x86_64', 'aarch64']
+seccomp = dependency('libseccomp', version: '>=2.5', required: get_option('rehearsal').require(knows_registers))
 built_without = []
-foreach feature, found : {'--stacks': unwinder, 'RDMA traffic': verbs}
+foreach feature, found : {'--stacks': unwinder, 'RDMA traffic': verbs, '--rehearse': seccomp}
   built_with += found.found() ? [found.name() + ' ' + found.version()] : []
   built_without += found.found() ? [] : [feature]
 endforeach

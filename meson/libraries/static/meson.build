@@ -1,5 +1,6 @@
 # Puts the static libraries in place of the shared ones, if a program can be linked with them.
-foreach name, found : libraries + (unwinder.found() ? {'dw': unwinder} : {})
+optional = (unwinder.found() ? {'dw': unwinder} : {}) + (seccomp.found() ? {'seccomp': seccomp} : {})
+foreach name, found : libraries + optional
   if not compiler.find_library(name, static: true, dirs: found.get_variable('libdir'), required: false).found()
     subdir_done()
   endif
@@ -7,13 +8,13 @@ endforeach
 
 static_libraries = {}
 all_static = []
-foreach name, package : packages + (unwinder.found() ? {'dw': 'libdw'} : {})
+foreach name, shared : libraries + optional
   # hwloc's list names libudev, of which there is no archive. stubs.cpp stands in for it.
   if name == 'hwloc'
-    archive = compiler.find_library(name, static: true, dirs: libraries[name].get_variable('libdir'))
-    found = [libraries[name].partial_dependency(compile_args: true, includes: true), archive]
+    archive = compiler.find_library(name, static: true, dirs: shared.get_variable('libdir'))
+    found = [shared.partial_dependency(compile_args: true, includes: true), archive]
   else
-    found = dependency(package, static: true)
+    found = dependency(packages.get(name, 'lib' + name), static: true)
   endif
   static_libraries += {name: found}
   all_static += found
@@ -31,6 +32,7 @@ endif
 is_static = true
 libraries = static_libraries
 unwinder = static_libraries.get('dw', unwinder)
+seccomp = static_libraries.get('seccomp', seccomp)
 link_args += static_args
 stubs = files('stubs.cpp')
 unwinder_stubs = files('search_tree.cpp')
