@@ -18,6 +18,7 @@ checks = [
   'speed',
   'trial',
   'hung',
+  'script',
 ]
 
 check_host_libraries = []

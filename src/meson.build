@@ -38,9 +38,13 @@ layers += {
     'head': files('report/fixes.cpp', 'report/html.cpp', 'report/json.cpp', 'report/junit.cpp', 'report/nagios.cpp',
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
+  'src/script': {
+    'head': files('script/failures.cpp', 'script/interpreter.cpp', 'script/launches.cpp', 'script/record.cpp',
+                  'script/resources.cpp', 'script/review.cpp', 'script/stage.cpp', 'script/stand_ins.cpp'),
+  },
   'src/cli': {
     'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/inner_trial.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp',
-                  'cli/requests.cpp', 'cli/run.cpp', 'cli/usage.cpp'),
+                  'cli/requests.cpp', 'cli/run.cpp', 'cli/script_run.cpp', 'cli/usage.cpp'),
     'head_apart': [files('cli/options.cpp'),
                    custom_target(input: 'cli/relay.sh', output: 'embedded_relay_script.cpp',
                                  command: [embed, 'embedded_relay_script', '@OUTPUT@', '@INPUT@'])],

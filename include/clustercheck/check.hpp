@@ -137,6 +137,7 @@ struct CheckInfo {
   // mixes runs, then keeps the baseline's answers.
   bool relates_hosts = false;
   bool needs_running_job = false;  // the check runs only under --hung
+  bool needs_script = false;       // the check runs only for a job script, and then alone
   // The name of an earlier check in the list. The two then run and are reported as one, with that check's
   // info.
   std::string part_of = {};

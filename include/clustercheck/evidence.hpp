@@ -5,6 +5,7 @@
 
 #include "clustercheck/finding.hpp"
 #include "clustercheck/operation.hpp"
+#include "clustercheck/script.hpp"
 #include "lib/ssh/openssh.hpp"
 
 namespace cc {
@@ -80,7 +81,8 @@ struct HeadFacts {
   std::vector<Node> out_of_service;
   std::vector<Remark> dead_partitions;  // all their nodes are down or drained
   std::optional<BrokenTool> broken_tool;
-  CC_FIELDS(broken_tool, head_aliases, head_shell, job_id, allocation_file, outside_allocation,
+  std::optional<ScriptRecord> script;
+  CC_FIELDS(script, broken_tool, head_aliases, head_shell, job_id, allocation_file, outside_allocation,
             ignores_allocation, is_heterogeneous, sees_first_part, scheduler_problem, out_of_service,
             dead_partitions)
   CC_SAVED_AS("scheduler_problem=slurm_problem")

@@ -134,6 +134,8 @@ struct Finding {
   std::vector<Detail> details = {};
   HostIds seen_from = {};
   Strings absent_hosts = {};  // culprits that are not part of the job
+  std::string file = {};      // for a finding about a script
+  int line = 0;
   bool unchecked = false;     // it says what could not be checked, not what is wrong
   bool lets_job_run = false;  // even as an error, it does not say that the job would fail
 

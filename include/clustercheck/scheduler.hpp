@@ -155,6 +155,8 @@ class NodeStates {
   virtual Condition condition_of(const Node& node) const = 0;
 };
 
+class Submissions;
+
 // A scheduler's entry in all_schedulers(). The parts that it lacks are null.
 struct Scheduler {
   std::string name;        // in snapshots and reports
@@ -187,6 +189,7 @@ struct Scheduler {
   const TaskShell* task_shell = nullptr;
   const LiveJobs* live_jobs = nullptr;  // needs one of those two
   const NodeStates* node_states = nullptr;
+  const Submissions* submissions = nullptr;
 
   // The number of its job that this process runs in, or "".
   std::string own_job() const;

@@ -37,6 +37,20 @@ bool is_real_python(const std::string& path) {
   return is_elf(file.bytes()) && has_any_text(file.bytes(), {"Py_BytesMain", "Py_Main", "libpypy"});
 }
 
+// A script in sbatch's place might drop the option. Words after a colon belong to another part of the job.
+bool only_tests_submission(const Strings& argv) {
+  return argv.size() > 1 && argv[1] == "--test-only" && !has(argv, ":") &&
+         is_elf(Root().read(real_program_path(argv[0]), 64).value_or(""));
+}
+
+// Other shells run parts of a script even under -n.
+bool only_reads_script(const Strings& argv) {
+  if (argv.size() < 2) return false;
+  const Strings options(argv.begin() + 1, argv.end() - 1);
+  return is_system_program(argv[0]) && one_of(base_name(real_program_path(argv[0])), {"bash", "dash"}) &&
+         (options == Strings{"-n", "--"} || options == Strings{"-n", "-O", "extglob", "--"});
+}
+
 bool are_harmless(const std::vector<WrapperStep>& steps) {
   return all_in(steps, [](const WrapperStep& step) {
     return step.use >= WrapperUse::tried && is_system_program(step.words.front());
@@ -97,6 +111,7 @@ bool may_run(const Command& command) {
   if (argv.empty() || !program_named_in(argv, command.named_programs).empty()) return false;
   switch (command.role) {
     case Role::system_tool:
+      if (base_name(argv[0]) == "sbatch") return only_tests_submission(argv);
       return one_of(base_name(argv[0]),
                     {"getent", "munge", "qrsh", "qstat", "rpm", "scontrol", "srun", "ssh"});
     case Role::launcher_tool:
@@ -114,6 +129,7 @@ bool may_run(const Command& command) {
       return are_harmless(invocation.steps) && invocation.command == Strings{harmless_program};
     }
     case Role::listing: return only_lists(command);
+    case Role::syntax_check: return only_reads_script(argv);
     case Role::python: return is_real_python(argv[0]);
     case Role::container: {
       const auto call = read_container_call(argv);

@@ -36,6 +36,7 @@ enum class Role {
   launcher_tool,   // ompi_info and its like
   listing,         // the loader, to list a program's libraries
   python,          // the program's interpreter, on our own script
+  syntax_check,    // the system's bash or dash, told only to read a script
   wrapper,         // taskset and its like, on /bin/true
   container,       // a container runtime in a harmless form, on our stand-in
   before_program,  // whatever stands before the word that --program names

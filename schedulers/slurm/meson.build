@@ -1,1 +1,2 @@
-scheduler_sources += files('jobs.cpp', 'nodes.cpp', 'scheduler.cpp', 'steps.cpp')
+scheduler_sources += files('header.cpp', 'job_files.cpp', 'job_variables.cpp', 'jobs.cpp', 'nodes.cpp', 'request.cpp',
+                           'scheduler.cpp', 'steps.cpp', 'submission.cpp')

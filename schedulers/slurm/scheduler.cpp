@@ -77,7 +77,8 @@ Scheduler scheduler() {
           .control_group_marks = {"/job_"},
           .steps = &steps(),
           .live_jobs = &live_jobs(),
-          .node_states = &node_states()};
+          .node_states = &node_states(),
+          .submissions = &submissions()};
 }
 
 }  // namespace cc::schedulers::slurm

@@ -8,6 +8,7 @@ namespace cc::schedulers::slurm {
 const Steps& steps();
 const LiveJobs& live_jobs();
 const NodeStates& node_states();
+const Submissions& submissions();
 
 constexpr const char* own_step_name = "--job-name=clustercheck";
 

@@ -81,7 +81,8 @@ Outcome evaluate(Snapshot& snapshot, const Starter& starter, const Criteria& cri
                       options.write_hostfile};
   standards.is_as_saved = criteria.is_as_saved;
   try {
-    return judge(snapshot, starter, selected_checks(options), standards, policy);
+    const Strings selected = snapshot.evidence.head.script ? Strings{script_check} : selected_checks(options);
+    return judge(snapshot, starter, selected, standards, policy);
   } catch (const Error& error) {
     if (options.from.empty()) throw;
     throw Error("{}: damaged facts: {}", options.from, error.what());

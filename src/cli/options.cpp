@@ -20,14 +20,16 @@ constexpr const char* usage =
   clustercheck [OPTIONS]                          the scheduler's allocation
   clustercheck [OPTIONS] --local                  this machine only
   clustercheck [OPTIONS] [--exec] -- mpirun ARGS  exactly this launch
+  clustercheck [OPTIONS] [--exec] -- sbatch FILE  a job script, before it waits
   clustercheck [OPTIONS] --hung                   the job that is running now
   clustercheck [OPTIONS] --from SNAPSHOT          judge a saved run again)";
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts",  "partition", "local",   "image",       "root", "lint",
-                               "exec",     "from",   "config",    "explain", "list-checks", "help", "version",
-                               "program",  "subset", "accept",    "hung",    "pid",         "job",  "stacks"};
+const Strings without_defaults{"hostfile", "hosts",   "partition", "local",   "image",   "root",
+                               "lint",     "exec",    "from",      "config",  "explain", "list-checks",
+                               "help",     "version", "program",   "subset",  "accept",  "hung",
+                               "pid",      "job",     "stacks",    "rehearse"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -95,6 +97,8 @@ void declare(CLI::App& app, Options& options) {
       ->check(refuse_empty);
   flag("--trial", options.trial, "Without a launch line: a trial launch on each host, or in the image");
   flag("--measure", options.measure, "Also measure each link, and look for busy hosts");
+  flag("--rehearse", options.rehearse,
+       "Run the script after -- where it can change nothing, and check its launches");
   flag("--exec", options.exec, "Then run the command after --, unless findings stop it");
 
   group = "A job that is running now";

@@ -7,6 +7,7 @@
 #include "cli/outputs.hpp"
 #include "cli/redacted_run.hpp"
 #include "cli/relay.hpp"
+#include "cli/script_run.hpp"
 #include "report/report.hpp"
 
 namespace cc {
@@ -102,7 +103,9 @@ bool holds_back_job(const Options& options, const Outcome& outcome, const Findin
 int status_before_launch(const Options& options, const Outcome& outcome) {
   const bool is_held_back =
       any_in(outcome.findings, std::bind_front(holds_back_job, options, std::cref(outcome)));
-  if (is_held_back)
+  if (is_held_back && outcome.script && outcome.script->is_submission)
+    write_all(STDERR_FILENO, "clustercheck: the job was not submitted\n");
+  else if (is_held_back)
     write_all(STDERR_FILENO, "clustercheck: the job was not launched\n");
   else if (outcome.verdict == Status::incomplete)
     write_all(STDERR_FILENO, "clustercheck: the check was incomplete; launching anyway\n");
@@ -128,9 +131,10 @@ int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
   std::optional<Interrupted> interruption;
-  Snapshot snapshot = !options.from.empty()  ? reopen(options, criteria.is_as_saved)
-                      : !options.job.empty() ? gather_for_batch_job(criteria, began)
-                                             : gather(criteria, began, interruption);
+  Snapshot snapshot = !options.from.empty()      ? reopen(options, criteria.is_as_saved)
+                      : is_about_script(options) ? gather_for_script(criteria, began)
+                      : !options.job.empty()     ? gather_for_batch_job(criteria, began)
+                                                 : gather(criteria, began, interruption);
   const auto starter = make_starter(snapshot.job);
   Outcome outcome = evaluate(snapshot, *starter, criteria);
 

@@ -7,6 +7,8 @@ namespace cc {
 
 constexpr int exit_findings = 1, exit_usage = 2, exit_nagios_unknown = 3, exit_launch_stopped = 125;
 
+constexpr const char* script_check = "script";
+
 // Returns the exit status. Under --exec it is 0 if the launch may go ahead. Throws Error.
 int check_and_report(const Options& options, const Config& config);
 

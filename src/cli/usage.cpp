@@ -4,6 +4,7 @@
 #include "checks/registry.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
+#include "cli/script_run.hpp"
 #include "report/wrap.hpp"
 #include "version.hpp"
 
@@ -78,6 +79,20 @@ void validate_hung(const Options& options) {
   if (has(options.skip, "hung")) throw Error("--hung needs the check hung, so it cannot be skipped");
 }
 
+void validate_script(const Options& options) {
+  if (options.rehearse && options.launch.empty())
+    throw Error("--rehearse needs a command after --, such as sbatch job.sh or ./Allrun");
+  if (!is_about_script(options)) return;
+  for (const auto& [name, is_given] : {std::pair{"--lint", options.lint},
+                                       {"--program", !options.programs.empty()},
+                                       {"--baseline", !options.baseline.empty()},
+                                       {"--state", !options.state.empty()},
+                                       {"--write-hostfile", !options.write_hostfile.empty()},
+                                       {"--skip script", has(options.skip, script_check)}})
+    if (is_given)
+      throw Error("{} cannot be combined with {}", name, options.rehearse ? "--rehearse" : "a job script");
+}
+
 void validate_baseline(const Options& options) {
   if ((options.subset || options.accept) && options.baseline.empty())
     throw Error("{} needs --baseline", options.accept ? "--accept" : "--subset");
@@ -94,6 +109,7 @@ void validate_baseline(const Options& options) {
 
 void validate(const Options& options) {
   validate_hung(options);
+  validate_script(options);
   validate_sources(options);
   validate_baseline(options);
   validate_outputs(options);

@@ -294,7 +294,7 @@ Collection::Collection(Snapshot& snapshot, const Starter& starter, const Collect
   for (const auto& [name, check] : all_checks()) {
     const CheckInfo info = check.info();
     const bool applies = mode == Mode::lint ? info.without_hosts : mode != Mode::image || info.on_images;
-    if (info.needs_running_job && !snapshot.job.running) continue;
+    if (info.needs_script || (info.needs_running_job && !snapshot.job.running)) continue;
     if (applies && has(options.checks, name)) snapshot.checks[name] = info.facts_version;
   }
   snapshot.evidence.logins.resize(snapshot.job.hosts.size());

@@ -25,6 +25,9 @@ struct Options {
   Strings programs;  // the words of `launch` that --program names
   Strings needs, writes;
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
+  bool rehearse = false;
+  bool is_before_submission =
+      false;  // the launch's hosts are not known yet; set for a rehearsal, and by no option
   std::string root;
   std::string launcher_in_image;  // set by the inside of --image --trial, and by no option
   bool hung = false, stacks = false;

@@ -11,6 +11,12 @@ const Scheduler* scheduler_with_launcher(const std::string& command) {
   return nullptr;
 }
 
+bool starts_elsewhere(const std::string& command) {
+  const std::string name = base_name(command);
+  return one_of(name, {"sudo", "ssh"}) ||
+         any_in(all_schedulers(), [&](const Scheduler& one) { return has(one.submit_commands, name); });
+}
+
 BadUsage refusal_of(const std::string& command) {
   if (const Scheduler* owner = scheduler_with_launcher(command))
     return BadUsage(
@@ -18,6 +24,12 @@ BadUsage refusal_of(const std::string& command) {
         "hosts over ssh, type: clustercheck{}",
         command, owner->title,
         owner->hosts_command.empty() ? "" : text(" -w \"$({})\"", owner->hosts_command));
+  if (Root().which(command, search_path()) && !starts_elsewhere(command))
+    return BadUsage(
+        "{} is not a launcher, and was not run; put mpirun, mpiexec or srun right after --, or add "
+        "--rehearse to "
+        "find the launches that it would make",
+        command);
   const char* problem = Root().which(command, search_path()) || Root().exists(command)
                             ? "is not a launcher, and was not run"
                             : "is not a launcher, nor on the PATH";
@@ -25,12 +37,6 @@ BadUsage refusal_of(const std::string& command) {
       "{} {}; put mpirun, mpiexec or srun right after --. In a job script, put the check in front of its "
       "launch line: clustercheck --exec -- mpirun -np 4 ./app",
       command, problem);
-}
-
-bool starts_elsewhere(const std::string& command) {
-  const std::string name = base_name(command);
-  return one_of(name, {"sudo", "ssh"}) ||
-         any_in(all_schedulers(), [&](const Scheduler& one) { return has(one.submit_commands, name); });
 }
 
 // A site's own launcher, as in myrun -np 4 ./app, is known by the options and the program that follow it.

@@ -3,12 +3,12 @@
 #include <fnmatch.h>
 
 #include "clustercheck/scheduler.hpp"
+#include "clustercheck/script.hpp"
+#include "lib/base/elf.hpp"
 
 namespace cc {
 namespace {
 
-constexpr const char* advice_for_script =
-    "put the check in front of its launch line: clustercheck --exec -- mpirun -np 4 ./app";
 constexpr const char* advice_for_other_text =
     "name a file with one host on each line; for a job that is running, type: clustercheck --hung";
 
@@ -60,17 +60,37 @@ bool is_sentence(const Strings& names) {
          (any_in(names, is_common) || std::ranges::count_if(names, is_plain_word) > most_plain_names);
 }
 
+const Scheduler* scheduler_with_directive_in(const std::string& script) {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (!scheduler.directive.empty() && contains("\n" + script, "\n" + scheduler.directive))
+      return &scheduler;
+  return nullptr;
+}
+
+std::string advice_for_script(const std::string& path, const std::string& script) {
+  const Scheduler* scheduler = scheduler_with_directive_in(script);
+  if (scheduler == nullptr) {
+    const bool runs_itself = Root().is_executable(path);
+    Strings words = runs_itself ? Strings{} : interpreter_line(script);
+    if (words.empty() && !runs_itself) words = {path.ends_with(".py") ? "python3" : "bash"};
+    words.push_back(words.empty() && !contains(path, "/") ? "./" + path : path);
+    return "to check its launches, type: clustercheck --rehearse -- " + shell_join(words);
+  }
+  if (scheduler->submissions == nullptr)
+    return "put the check in front of its launch line: clustercheck --exec -- mpirun -np 4 ./app";
+  return text("to check it before you submit it, type: clustercheck -- {} {}",
+              scheduler->submissions->command, shell_quote(path));
+}
+
 }  // namespace
 
 void refuse_other_file(std::string_view content, const std::string& path) {
   constexpr std::size_t bytes_looked_at = 64U << 10U;
   std::string beginning(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0, bytes_looked_at));
   if (content.size() > bytes_looked_at) beginning.resize(beginning.rfind('\n') + 1);
-  const bool has_directive = any_in(all_schedulers(), [&](const Scheduler& scheduler) {
-    return !scheduler.directive.empty() && contains("\n" + beginning, "\n" + scheduler.directive);
-  });
-  if (beginning.starts_with("#!/") || beginning.starts_with("#! /") || has_directive)
-    throw Error("{} is a script, not a list of hosts; {}", path, advice_for_script);
+  if (beginning.starts_with("#!/") || beginning.starts_with("#! /") ||
+      scheduler_with_directive_in(beginning) != nullptr)
+    throw Error("{} is a script, not a list of hosts; {}", path, advice_for_script(path, beginning));
   // The output of "mpirun hostname" is a list of hosts all the same.
   const bool is_log = is_named_like(path, "*.out *.err *.log *.[oe][0-9]*");
   const bool is_script = is_named_like(path, "*.sh *.sbatch *.py");
@@ -85,12 +105,13 @@ void refuse_other_file(std::string_view content, const std::string& path) {
     if (names.empty() || (names.size() == 1 && contains(lower(line), "slots"))) continue;
     const std::string shown = shorten(trim(line), 40);
     if (is_command(names))
-      throw Error("{}:{}: '{}' is a command, not a host; {}", path, number, shown, advice_for_script);
+      throw Error("{}:{}: '{}' is a command, not a host; {}", path, number, shown,
+                  advice_for_script(path, beginning));
     const bool is_odd_in_log = (is_log || is_script) && is_plain_word(names.front()) &&
                                (names.size() > 1 || lower(names.front()) != names.front() || is_script);
     if (is_sentence(names) || is_figure(names.front()) || is_odd_in_log)
       throw Error("{}:{}: '{}' does not read like a host; {}", path, number, shown,
-                  is_script ? advice_for_script : advice_for_other_text);
+                  is_script ? advice_for_script(path, beginning) : advice_for_other_text);
   }
 }
 

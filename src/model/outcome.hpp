@@ -1,6 +1,7 @@
 // The result of a run: what policy works on and reports show.
 #pragma once
 
+#include "clustercheck/script.hpp"
 #include "launchers/line/cure.hpp"
 #include "trial/record/result.hpp"
 
@@ -57,6 +58,7 @@ struct Outcome {
   Strings caveats;  // what else a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::optional<JobPicture> running_job;
+  std::optional<ScriptRecord> script;
   std::vector<HostGroup> host_groups;
   bool has_baseline = false;
   bool is_subset = false;  // hosts that the job does not list may still exist

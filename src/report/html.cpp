@@ -42,9 +42,9 @@ std::string all_names(const Strings& hosts) {
               markup(folded));
 }
 
-std::string section_on(const JobPicture& picture) {
-  std::string html = text("<article><p>{}</p><dl>", markup(picture.title));
-  for (const Detail& line : lines_of(picture, /*in_full=*/true))
+std::string section_on(const std::string& title, const std::vector<Detail>& lines) {
+  std::string html = text("<article><p>{}</p><dl>", markup(title));
+  for (const Detail& line : lines)
     html +=
         (line.label.empty() ? "" : text("<dt>{}</dt>", line.label)) + text("<dd>{}</dd>", markup(line.text));
   return html + "</dl></article>\n";
@@ -56,7 +56,7 @@ std::string heading(const Job& job, const Outcome& outcome) {
   std::tm parts{};
   if (gmtime_r(&taken, &parts) != nullptr)
     std::strftime(when.data(), when.size(), "%Y-%m-%d %H:%M UTC", &parts);
-  std::string html = text("<h1>{}</h1>\n", tally(job, outcome));
+  std::string html = text("<h1>{}</h1>\n", markup(tally(job, outcome)));
   for (const auto& sentence : outcome.unseen)
     html += text("<article class=\"incomplete\"><p>Unseen: {}</p></article>\n", markup(sentence));
   html += text("<p class=\"quiet\">clustercheck from {}, {}, judged for {}</p>\n<p>",
@@ -69,7 +69,10 @@ std::string heading(const Job& job, const Outcome& outcome) {
   }
   html += "</p>\n";
   html += text("<p>Launch: {}.</p>\n", markup(launch_account(job, outcome)));
-  if (outcome.running_job) html += section_on(*outcome.running_job);
+  if (outcome.running_job)
+    html += section_on(outcome.running_job->title, lines_of(*outcome.running_job, /*in_full=*/true));
+  if (outcome.script && outcome.script->was_rehearsed)
+    html += section_on("Rehearsal of " + outcome.script->name, lines_of(*outcome.script, /*in_full=*/true));
   if (!outcome.caveats.empty()) html += text("<p>{}</p>\n", markup(join(outcome.caveats, " ")));
   if (!outcome.corrected_line.empty())
     html += text("<p>Launch with <code>{}</code></p>\n", markup(outcome.corrected_line));

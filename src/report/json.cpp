@@ -11,22 +11,39 @@ using Json = nlohmann::ordered_json;
 
 Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
 Json or_null(std::optional<int> value) { return value ? Json(*value) : Json(); }
+Json line_or_null(int line) { return line == 0 ? Json() : Json(line); }
 
 Json describe(const Job& job, const Finding& finding) {
   Json details = Json::array();
   for (const auto& detail : finding.details)
     details.push_back({{"label", detail.label}, {"text", detail.text}});
-  return {{"code", finding.code},
-          {"check", finding.check()},
-          {"severity", name_of(finding.severity)},
-          {"hosts", culprit_names(job, finding)},
-          {"seen_from", job.names_of(finding.seen_from)},
-          {"subject", finding.subject},
-          {"message", finding.message},
-          {"details", details},
-          {"fix", finding.fix},
-          {"waived", !finding.waiver.empty()},
-          {"waiver_reason", or_null(finding.waiver)}};
+  Json described{{"code", finding.code},
+                 {"check", finding.check()},
+                 {"severity", name_of(finding.severity)},
+                 {"hosts", culprit_names(job, finding)},
+                 {"seen_from", job.names_of(finding.seen_from)},
+                 {"subject", finding.subject},
+                 {"message", finding.message},
+                 {"details", details},
+                 {"fix", finding.fix},
+                 {"waived", !finding.waiver.empty()},
+                 {"waiver_reason", or_null(finding.waiver)}};
+  if (finding.file.empty()) return described;
+  described["file"] = finding.file;
+  described["line"] = line_or_null(finding.line);
+  return described;
+}
+
+Json describe_steps(const std::vector<ScriptRecord::Step>& steps) {
+  Json described = Json::array();
+  for (const ScriptRecord::Step& step : steps)
+    described.push_back({{"command", step.command},
+                         {"directory", or_null(step.directory)},
+                         {"file", or_null(step.file)},
+                         {"line", line_or_null(step.line)},
+                         {"count", step.count},
+                         {"summary", or_null(step.account)}});
+  return described;
 }
 
 Json suggestions(const Outcome& outcome) {
@@ -117,7 +134,7 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},
               {"left_out", outcome.left_out}};
-  for (const HostId id : job.listed) {
+  for (const HostId id : outcome.script ? HostIds{} : job.listed) {
     const Host& host = job.host(id);
     report["hosts"].push_back({{"name", host.name},
                                {"slots", or_null(host.slots)},
@@ -132,6 +149,10 @@ std::string render_json(const Job& job, const Outcome& outcome) {
                                 {"coverage", or_null(check.coverage)}});
   for (const auto& finding : outcome.findings) report["findings"].push_back(describe(job, finding));
   if (outcome.running_job) report["job"] = describe_running(job, *outcome.running_job);
+  if (outcome.script && outcome.script->was_rehearsed) {
+    report["launches"] = describe_steps(outcome.script->launches);
+    report["skipped"] = describe_steps(outcome.script->skipped);
+  }
   if (outcome.changes) {
     report["changes"] = Json::array();
     for (const auto& [kind, finding] : *outcome.changes)

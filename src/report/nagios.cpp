@@ -20,7 +20,8 @@ std::string nagios_unknown(const std::string& reason) {
 std::string render_nagios(const Job& job, const Outcome& outcome) {
   constexpr std::size_t most_output = 3800;  // Nagios keeps 4 KB
   const Strings statuses{"OK", "WARNING", "CRITICAL"};
-  std::string headline = text("CLUSTERCHECK {}: {}", statuses[nagios_status(outcome)], tally(job, outcome));
+  std::string headline =
+      text("CLUSTERCHECK {}: {}", statuses[nagios_status(outcome)], plugin_text(tally(job, outcome)));
   std::string lines;
   for (const auto& sentence : outcome.unseen)
     if (lines.size() < most_output / 4) lines += plugin_text("Unseen: " + shorten(sentence, 200)) + "\n";

@@ -16,6 +16,14 @@ const char* account_of(JobState state) {
   return "the job ended meanwhile";
 }
 
+std::string account_of(const ScriptRecord& script) {
+  if (!script.was_rehearsed) return "none of it was run";
+  std::size_t launches = 0;
+  for (const ScriptRecord::Step& launch : script.launches) launches += launch.count;
+  return text("the rehearsal reached {} launch{}", launches == 0 ? "no" : std::to_string(launches),
+              launches > 1 ? "es" : "");
+}
+
 }  // namespace
 
 std::string render(Format format, const Job& job, const Outcome& outcome, const Style& style) {
@@ -34,9 +42,10 @@ std::string tally(const Job& job, const Outcome& outcome) {
   Strings counts;
   for (const Severity severity : {Severity::error, Severity::warning})
     if (outcome.count(severity) > 0) counts.push_back(count_of(outcome.count(severity), name_of(severity)));
-  const std::string where = job.mode == Mode::image  ? "in the image"
-                            : job.mode == Mode::lint ? "in a list of " + count_of(job.listed.size(), "host")
-                                                     : "on " + count_of(job.listed.size(), "host");
+  const std::string where = outcome.script            ? "in " + outcome.script->name
+                            : job.mode == Mode::image ? "in the image"
+                            : job.mode == Mode::lint  ? "in a list of " + count_of(job.listed.size(), "host")
+                                                      : "on " + count_of(job.listed.size(), "host");
   if (job.listed.empty() && counts.empty()) return "Incomplete, since no node is in service";
   const std::string found = counts.empty() ? "no findings" : join(counts, " and ");
   if (outcome.verdict == Status::incomplete) return text("Incomplete, with {} {}", found, where);
@@ -59,6 +68,7 @@ Strings reasons_for_gaps(const Outcome& outcome) {
 std::string launch_account(const Job& job, const Outcome& outcome) {
   if (job.mode == Mode::image && outcome.trials.empty())
     return "nothing was launched: add --trial to launch each MPI in it";
+  if (outcome.script) return account_of(*outcome.script);
   if (outcome.running_job) return account_of(outcome.running_job->state);
   if (outcome.trials.empty()) return "nothing was launched";
   const TrialResult& given = outcome.trials.front();
@@ -83,6 +93,24 @@ std::vector<Detail> lines_of(const JobPicture& picture, bool in_full) {
        ++index) {
     const std::string& quote = picture.decisive_lines[index];
     lines.push_back({std::exchange(label, ""), in_full ? quote : shorten(quote, longest_quote)});
+  }
+  return lines;
+}
+
+std::vector<Detail> lines_of(const ScriptRecord& script, bool in_full) {
+  constexpr std::size_t most_steps = 8, longest_command = 200;
+  std::vector<Detail> lines;
+  for (const auto& [label, steps] : {std::pair{"launch", &script.launches}, {"skipped", &script.skipped}}) {
+    const std::size_t shown = in_full ? steps->size() : std::min(steps->size(), most_steps);
+    for (std::size_t index = 0; index < shown; ++index) {
+      const ScriptRecord::Step& step = (*steps)[index];
+      lines.push_back({label, text("{}{}{}", step.line == 0 ? "" : text("{}:{}: ", step.file, step.line),
+                                   in_full ? step.command.plain() : shorten(step.command, longest_command),
+                                   step.count > 1 ? text("   (and {} like it)", step.count - 1) : "")});
+      if (!step.account.empty()) lines.push_back({"", text("in {}: {}", step.directory, step.account)});
+    }
+    if (shown < steps->size())
+      lines.push_back({"", text("... and {} more (-v shows them)", steps->size() - shown)});
   }
   return lines;
 }

@@ -35,6 +35,8 @@ Strings reasons_for_gaps(const Outcome& outcome);
 std::string launch_account(const Job& job, const Outcome& outcome);
 // What --hung saw, as lines of label and text. Unless `in_full`, they fit a screen whatever the job's size.
 std::vector<Detail> lines_of(const JobPicture& picture, bool in_full);
+// The launches of a rehearsal, and what it has skipped.
+std::vector<Detail> lines_of(const ScriptRecord& script, bool in_full);
 // What came of trying the corrected line, as a sentence; "" if there is no such line.
 std::string correction_account(const Outcome& outcome);
 // "3 of 12 pairs failed", or what else the check says that it covered.

@@ -23,6 +23,7 @@ class TextReport {
     }
     if (style_.quiet) return out_;
     if (outcome_.running_job) write_running_job(*outcome_.running_job);
+    if (outcome_.script) write_rehearsal(*outcome_.script);
     if (style_.verbose || is_plain_pass()) write_checks();
     write_gaps();
     write_summary();
@@ -104,8 +105,18 @@ class TextReport {
     out_ += "\n";
   }
 
+  void write_rehearsal(const ScriptRecord& script) {
+    constexpr std::size_t label_width = 8;
+    const std::vector<Detail> lines = lines_of(script, style_.verbose);
+    if (lines.empty()) return;
+    write("Rehearsal of " + script.name);
+    for (const Detail& line : lines) write_detail(line, label_width);
+    out_ += "\n";
+  }
+
   bool is_plain_pass() const {
-    return outcome_.verdict == Status::pass && !job_.has_launch_line() && !outcome_.running_job;
+    return outcome_.verdict == Status::pass && !job_.has_launch_line() && !outcome_.running_job &&
+           !outcome_.script;
   }
 
   // A line for each check that has run. That hosts are missing is said once, below, and not for every check.
@@ -139,7 +150,8 @@ class TextReport {
     for (const CheckOutcome& check : outcome_.checks) {
       if (check.status == Status::incomplete && !check.reason.empty())
         partial[check.reason].push_back(check.name);
-      if (check.status == Status::skipped && (style_.verbose || (has_skipped_all && check.is_selected)))
+      if (check.status == Status::skipped && !outcome_.script &&
+          (style_.verbose || (has_skipped_all && check.is_selected)))
         skipped[check.reason].push_back(check.name);
     }
     for (const auto& [reason, checks] : partial)
@@ -159,7 +171,9 @@ class TextReport {
   void write_summary() {
     write_unseen();
     std::string summary = tally(job_, outcome_);
-    if (job_.mode != Mode::image) summary += ", judged for " + outcome_.launcher_title + ",";
+    if (job_.mode != Mode::image && !outcome_.script)
+      summary += ", judged for " + outcome_.launcher_title + ",";
+    if (outcome_.script) summary += ",";
     summary += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
     // If the trial was not made, the "Unseen" lines have already said why.
     const bool is_said = job_.mode != Mode::image && !outcome_.trials.empty() &&

@@ -9,7 +9,8 @@ namespace {
 // A check that runs only on request counts as selected only if the snapshot has its facts.
 bool is_selected(const RegisteredCheck& registered, const Snapshot& snapshot, const Strings& selected) {
   const auto& [name, check] = registered;
-  const bool is_on_request = check.info().phase == Phase::measuring || check.info().needs_running_job;
+  const bool is_on_request =
+      check.info().phase == Phase::measuring || check.info().needs_running_job || check.info().needs_script;
   return has(selected, name) && (snapshot.checks.contains(name) || !is_on_request);
 }
 
@@ -85,6 +86,7 @@ Outcome outcome_before_checks(const Snapshot& snapshot, const Cluster& cluster, 
   Outcome outcome;
   outcome.launcher_title = cluster.starter.title();
   outcome.taken = snapshot.taken;
+  outcome.script = snapshot.evidence.head.script;
   outcome.duration_ms = snapshot.duration_ms;
   outcome.threshold = policy.threshold;
   outcome.ignored = policy.ignored;

@@ -169,7 +169,7 @@ Outcome Simulation::run() {
   Strings names;
   for (const auto& [name, check] : all_checks()) {
     if (check.info().phase == Phase::measuring && !measures) continue;
-    if (check.info().needs_running_job && !snapshot.job.running) continue;
+    if (check.info().needs_script || (check.info().needs_running_job && !snapshot.job.running)) continue;
     snapshot.checks[names.emplace_back(name)] = check.info().facts_version;
     rounds[name] = perform_rounds(std::bind_front(&Check::plan, &check));
   }

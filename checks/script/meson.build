@@ -1,0 +1,1 @@
+check = {'judge': files('check.cpp')}

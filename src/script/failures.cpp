@@ -1,0 +1,245 @@
+// From what the script's commands complained of to findings. The jail keeps all translations from them.
+#include <cstring>
+
+#include "lib/program/inspect.hpp"
+#include "script/review.hpp"
+
+namespace cc::script {
+namespace {
+
+using rehearsal::Complaint;
+using rehearsal::Miss;
+using rehearsal::Use;
+
+struct Failure {
+  std::string code, message, fix;
+  Loss loss = Loss::nothing;
+  std::string doubt = {};
+  // If the script goes on. A note is not reported, as for removing a file that is not there.
+  Severity severity = Severity::error;
+};
+
+// The script looks at the command's status itself.
+bool is_guarded(const Place& place) {
+  const Strings words = split(place.source, " \t;");
+  return contains(place.source, "||") || contains_any(place.next, {"$?", "$status"}) ||
+         contains(place.source, "$?") ||
+         (!words.empty() && one_of(words.front(), {"if", "elif", "while", "until", "!"}) &&
+          !contains(place.source, "then "));
+}
+
+// The word in quotes after the mark, or else the next word.
+std::string name_after(const std::string& said, std::string_view mark) {
+  const Strings words = split(after(said, mark), " \n:\"'");
+  return words.empty() ? "" : words.front();
+}
+
+std::optional<Failure> failure_of_module(const Complaint& complaint) {
+  const std::string said = join(split(complaint.text), " ");
+  const std::string& other = complaint.departures.first_other;
+  const char* code = "script.module-missing";
+  const std::string if_computed = contains(complaint.place.source, "$") ? other : "";
+  for (const char* mark : {"Unable to locate a modulefile for", "module(s) are unknown"})
+    if (const std::string name = name_after(said, mark); !name.empty())
+      return Failure{code, text("there is no module {}", name),
+                     "look up its name: module avail " + shell_quote(before(name, "/")), Loss::environment,
+                     if_computed};
+  if (contains_any(said, {"cannot be loaded as requested", "cannot be loaded due to", "Cannot load module",
+                          "conflicts with the currently loaded"}))
+    return Failure{code, "a module cannot be loaded here",
+                   "load what it needs first, and unload what it conflicts with", Loss::environment,
+                   if_computed};
+  if (contains_any(said, {"EnvironmentNameNotFound", "EnvironmentLocationNotFound", "Not a conda environment",
+                          "prefix does not exist"}))
+    return Failure{code, "that conda environment does not exist", "look up its name: conda env list",
+                   Loss::environment, other};
+  if (contains_any(said, {"Run 'conda init'", "has not been properly configured", "Shell not initialized"}))
+    return Failure{code, "conda is not set up in the job's shell",
+                   "before that line, add: eval \"$(conda shell.bash hook)\"", Loss::environment, other};
+  if (const std::string name = name_after(said, "ModuleNotFoundError: No module named"); !name.empty())
+    return Failure{code, text("Python finds no module {}", name),
+                   "activate the environment that has it, or install it", Loss::environment, other};
+  return std::nullopt;
+}
+
+// As in "job.sh: line 3: x: command not found", tcsh's "x: Command not found." and zsh's "command not found:
+// x".
+std::string missing_command_in(const Complaint& complaint) {
+  if (complaint.miss && complaint.miss->use == Use::execute)
+    return contains(complaint.text, complaint.miss->name) ? complaint.miss->name
+                                                          : base_name(complaint.miss->name);
+  if (!complaint.is_of_shell) return "";
+  const Strings parts = split(replace_all(complaint.text, ": ", "\n"), "\n");
+  for (std::size_t at = 1; at < parts.size(); ++at)
+    if (one_of(lower(parts[at]), {"command not found", "command not found.", "not found"}))
+      return at + 1 < parts.size() ? parts[at + 1] : parts[at - 1];
+  return "";
+}
+
+bool is_tool_of_nodes(const std::string& name) {
+  return starts_with_any(name, {"nvidia-", "rocm", "amd-smi", "xpu-smi", "dcgmi", "ib", "numa", "lstopo",
+                                "hwloc-", "likwid-", "fi_info"});
+}
+
+std::optional<Failure> failure_of_command(const Complaint& complaint, const Review& review) {
+  const std::string name = missing_command_in(complaint);
+  if (name.empty()) return std::nullopt;
+  const bool is_path = contains(name, "/");
+  const Miss miss = complaint.miss.value_or(Miss{});
+  Failure failure{"script.command-missing", text("{} is not on the PATH", name),
+                  "check its name, or load its module first", Loss::environment,
+                  complaint.departures.first_other};
+  if (is_path) {
+    const bool exists = miss.error == EACCES;
+    failure.message = text("{} {}", name, exists ? "may not be executed" : "does not exist");
+    failure.fix = exists ? "chmod +x " + shell_quote(name)
+                         : "check its name, and the folder that the script is in by then";
+    failure.loss = Loss::files;
+    failure.doubt = review.doubt_about_file(miss.lacking, complaint.departures);
+  }
+  if (one_of(name, {"module", "ml"}))
+    failure.fix = "make the first line #!/bin/bash -l, which sets up the modules";
+  if (review.guesses.is_on_other_host && is_tool_of_nodes(name))
+    failure.doubt = "the nodes may have that command";
+  return failure;
+}
+
+// Many scripts tidy up or look around without caring whether the file is there.
+Severity severity_for_tool(const Complaint& complaint) {
+  if (complaint.is_of_shell)
+    return starts_with_any(complaint.place.source, {"source ", ". "}) ? Severity::warning : Severity::error;
+  if (is_interpreter(complaint.program)) return Severity::error;
+  return one_of(complaint.program,
+                {"cp", "ln", "tar", "rsync", "unzip", "gzip", "mkdir", "tee", "sed", "make"})
+             ? Severity::warning
+             : Severity::note;
+}
+
+Failure failure_for(const Miss& miss) {
+  const std::string& name = miss.name;
+  if (miss.error != ENOENT)
+    return {miss.use == Use::write ? "script.unwritable" : "script.file-missing",
+            text("{} cannot be {}: {}", name, miss.use == Use::write ? "written" : "used",
+                 std::strerror(miss.error)),
+            "see what is in the way: namei -l " + shell_quote(miss.lacking), Loss::files};
+  if (miss.use == Use::enter)
+    return {"script.folder-missing", text("the folder {} does not exist", name),
+            text("check its name, or make it first: mkdir -p {}", shell_quote(name)), Loss::files};
+  if (miss.use == Use::write && base_name(miss.lacking) != base_name(name))
+    return {"script.folder-missing",
+            text("{} cannot be made, since the folder {} does not exist", name, miss.lacking),
+            "before that line, add: mkdir -p " + shell_quote(dir_name(name)), Loss::files};
+  return {"script.file-missing", text("{} does not exist", name),
+          "check its name, and the folder that the script is in by then", Loss::files};
+}
+
+std::optional<Failure> failure_of_file(const Complaint& complaint, const Review& review) {
+  const std::string said = lower(complaint.text);
+  if (!complaint.miss || !contains_any(said, {lower(std::strerror(complaint.miss->error)), "can't cd",
+                                              "no such file", "directory nonexistent"}))
+    return std::nullopt;
+  Miss miss = *complaint.miss;
+  if (complaint.is_of_shell && contains_any(said, {"cd: ", "pushd: "})) miss.use = Use::enter;
+  Failure failure = failure_for(miss);
+  failure.severity = severity_for_tool(complaint);
+  if (complaint.is_of_shell && failure.severity == Severity::warning) failure.loss = Loss::environment;
+  failure.doubt = review.doubt_about_file(miss.lacking, complaint.departures);
+  if (!review.guesses.spool_folder.empty() && miss.name.starts_with(review.guesses.spool_folder)) {
+    failure.doubt.clear();
+    failure.fix =
+        "the job runs a copy of the script, so $0 does not lead to your folder; write the path itself";
+  }
+  return failure;
+}
+
+// These end a script, so they count only as its last word.
+std::optional<Failure> failure_of_shell(const Complaint& complaint, const Review& review) {
+  if (!complaint.is_of_shell || !complaint.is_last_word) return std::nullopt;
+  const Strings parts = split(replace_all(complaint.text, ": ", "\n"), "\n");
+  if (parts.size() < 2 ||
+      !one_of(parts.back(), {"unbound variable", "parameter not set", "Undefined variable."}))
+    return std::nullopt;
+  const std::string& name = parts[parts.size() - 2];
+  const bool may_be_set =
+      review.guesses.is_on_other_host && lower(name) != name && complaint.place.is_indirect;
+  return Failure{"script.unset-variable", text("the script ends, since {} is not set", name),
+                 is_digit(name.back()) && name.starts_with("$") ? "give the script its arguments"
+                                                                : "set it before that line",
+                 Loss::nothing,
+                 may_be_set ? "the nodes may set that variable" : complaint.departures.first_other};
+}
+
+std::optional<Failure> failure_of(const Complaint& complaint, const Review& review) {
+  if (auto failure = failure_of_module(complaint)) return failure;
+  if (complaint.place.is_indirect) return std::nullopt;
+  if (auto failure = failure_of_command(complaint, review)) return failure;
+  if (auto failure = failure_of_file(complaint, review)) return failure;
+  return failure_of_shell(complaint, review);
+}
+
+// A site's own files may load modules that they can do without, and so may a line that unloads one.
+bool is_meant(const Complaint& complaint, const Failure& failure) {
+  const Strings words = split(complaint.place.source);
+  const bool loads = any_in(words, [](const auto& word) {
+    return one_of(word, {"load", "add", "ml", "activate"});
+  });
+  const bool is_sites =
+      failure.code == "script.module-missing" && !loads && !contains(complaint.text, "Traceback");
+  return complaint.is_last_word ||
+         (!is_guarded(complaint.place) && !is_sites && failure.severity != Severity::note);
+}
+
+// Returns whether it has made a finding.
+bool report(Review& review, const Place& place, Failure failure, int launches) {
+  if (failure.doubt.empty() && failure.loss != Loss::environment && review.guesses.affect(place.source))
+    failure.doubt = "that line depends on the node";
+  if (!failure.doubt.empty()) {
+    review.doubt(place, failure.message, failure.doubt);
+    return false;
+  }
+  const bool may_follow = failure.code != "script.module-missing" || contains(failure.message, "Python");
+  if (may_follow && review.is_explained(failure.loss, launches)) return false;
+  Finding& finding = review.add(place, failure.code, failure.severity, failure.message);
+  finding.detail(text("line {}", place.line), shorten(place.source, 200)).fix = failure.fix;
+  review.note_loss(failure.loss, launches);
+  return true;
+}
+
+void judge_ending(Review& review) {
+  const rehearsal::Transcript& transcript = review.transcript;
+  const Place& place = transcript.last_place;
+  if (!transcript.cut.empty()) {
+    review.findings.unseen.push_back(
+        text("The rehearsal ended at {}{}, so the rest of the script was not checked.", transcript.cut,
+             place.line == 0 ? "" : text(", near {}:{}", place.file, place.line)));
+    return;
+  }
+  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
+  if (transcript.status == 0 || any_in(review.findings.list, is_error)) return;
+  // As in: test -f input || exit 1
+  if (const auto& miss = transcript.last_miss;
+      miss && miss->error == ENOENT && contains(place.source + place.next, "exit")) {
+    Failure failure = failure_for(*miss);
+    failure.doubt = review.doubt_about_file(miss->lacking, transcript.departures);
+    if (report(review, place, failure, transcript.departures.launches)) return;
+  }
+  review.findings.unseen.push_back(
+      text("The rehearsal ended with status {}, perhaps before the end of the script{}.", transcript.status,
+           place.line == 0 ? "" : text(", after {}:{}", place.file, place.line)));
+}
+
+}  // namespace
+
+void judge_failures(Review& review) {
+  for (const Complaint& complaint : review.transcript.complaints) {
+    std::optional<Failure> failure = failure_of(complaint, review);
+    if (!failure || !is_meant(complaint, *failure)) continue;
+    if (complaint.is_last_word) failure->severity = Severity::error;
+    if (report(review, complaint.place, *failure, complaint.departures.launches) &&
+        contains(failure->message, "cannot be loaded"))
+      review.findings.list.back().detail("it says", shorten(join(split(complaint.text), " "), 300));
+  }
+  judge_ending(review);
+}
+
+}  // namespace cc::script

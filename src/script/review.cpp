@@ -1,0 +1,111 @@
+#include "script/review.hpp"
+
+namespace cc::script {
+namespace {
+
+constexpr std::size_t most_doubts = 3;
+constexpr const char* any_variable = "*";
+
+bool asks_this_machine(std::string_view source) {
+  return contains_any(source, {"nproc", "lscpu", "cpuinfo", "meminfo", "_NPROCESSORS", "cpu_count",
+                               "getaffinity", "hostname", "uname", "ulimit", "hwloc-", "numactl -"});
+}
+
+// Arithmetic and Python name a variable without a $, so any word counts.
+bool names_any(const std::string& source, const Strings& variables) {
+  return any_in(split(source, " \t\"'`$(){}[]*/+-%:,;=#"),
+                [&](const auto& word) { return has(variables, word); });
+}
+
+bool captures_output(const std::string& source) {
+  return contains_any(replace_all(source, "$((", ""), {"$(", "`"});
+}
+
+}  // namespace
+
+Strings variables_in(std::string_view source, bool bare_only) {
+  constexpr const char* letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  Strings names;
+  for (auto at = source.find('$'); at != source.npos; at = source.find('$', at + 1)) {
+    const bool has_brace = source.substr(at + 1).starts_with("{");
+    const std::string_view rest = source.substr(at + (has_brace ? 2 : 1));
+    const std::string_view name = rest.substr(0, rest.find_first_not_of(letters));
+    const bool has_default =
+        has_brace && starts_with_any(rest.substr(name.size()), {":-", ":=", ":+", "-", "=", "+"});
+    if (!name.empty() && !(bare_only && has_default)) names.emplace_back(name);
+  }
+  sort_unique(names);
+  return names;
+}
+
+bool Guesses::affect(const std::string& source) const {
+  return is_on_other_host && (asks_this_machine(source) || names_any(source, variables));
+}
+
+bool Guesses::uses_output(const std::string& source) const {
+  return captures_output(source) || names_any(source, captured) || has(captured, any_variable) ||
+         !contains(source, "$");
+}
+
+void Guesses::follow(const Strings& scripts) {
+  constexpr std::size_t most_variables = 200;
+  for (const auto& script : scripts)
+    for (const auto& line : split(script, "\n")) {
+      const Strings words = split(line, " \t;");
+      if (words.empty() || words.front().starts_with("#")) continue;
+      const bool is_loop = one_of(words.front(), {"for", "foreach"}) && words.size() > 1;
+      if (has(words, "read") || has(words, "eval") || captured.size() >= most_variables)
+        add_once(captured, any_variable);
+      const Strings left = is_loop               ? Strings{words[1]}
+                           : contains(line, "=") ? split(before(line, "="))
+                                                 : Strings{};
+      if (left.empty()) continue;
+      const std::string value = is_loop ? line : after(line, "=");
+      if (variables.size() < most_variables && affect(value)) add_once(variables, left.back());
+      if (captured.size() < most_variables && (captures_output(value) || names_any(value, captured)))
+        add_once(captured, left.back());
+    }
+}
+
+Finding& Review::add(const Place& place, std::string code, Severity severity, const std::string& message) {
+  return add_at(findings, place.file, place.line, std::move(code), severity, message);
+}
+
+void Review::doubt(const Place& place, const std::string& what, const std::string& reason) {
+  const std::string where = place.line == 0 ? "In the rehearsal" : text("At {}:{}", place.file, place.line);
+  const std::string sentence = text("{}, {}. The real job may differ, since {}.", where, what, reason);
+  if (!has(findings.unseen, sentence) && ++doubts_ <= most_doubts) findings.unseen.push_back(sentence);
+}
+
+std::string Review::doubt_about_file(const std::string& lacking,
+                                     const rehearsal::Departures& departures) const {
+  if (!departures.first_other.empty()) return departures.first_other;
+  if (departures.launches > 0) return "an earlier launch was skipped";
+  return guesses.is_on_other_host && may_be_local_to_nodes(lacking) ? "the nodes may have that path" : "";
+}
+
+std::string Review::doubt_about_words(const rehearsal::SeenLaunch& launch) const {
+  if (guesses.affect(launch.place.source)) return "that line depends on the node";
+  return guesses.uses_output(launch.place.source) || launch.place.is_indirect
+             ? doubt_about_file("", launch.departures)
+             : "";
+}
+
+void Review::note_loss(Loss loss, int launches) {
+  causes_.push_back({loss, launches, findings.list.size() - 1});
+}
+
+bool Review::is_explained(Loss loss, int launches) {
+  const auto cause = std::ranges::find_if(
+      causes_, [&](const Cause& one) { return one.loss == loss && one.launches <= launches; });
+  if (cause != causes_.end()) findings.list[cause->finding].severity = Severity::error;
+  return cause != causes_.end();
+}
+
+void Review::finish() {
+  if (doubts_ > most_doubts)
+    findings.unseen.push_back(
+        text("{} may come from the rehearsal too.", count_of(doubts_ - most_doubts, "more failure")));
+}
+
+}  // namespace cc::script

@@ -1,0 +1,81 @@
+// What a rehearsal means for the real job. A failure is a finding only if the real job would meet it too.
+#pragma once
+
+#include "clustercheck/script.hpp"
+#include "rehearsal/rehearsal.hpp"
+
+namespace cc::script {
+
+using rehearsal::Place;
+
+// What the rehearsal could only guess, since no node and no job exist yet.
+struct Guesses {
+  Strings variables;  // also those that the script works out from them
+  bool is_on_other_host = false;
+  std::string spool_folder = {};  // where the scheduler keeps its copy of the script
+  Strings captured = {};          // the variables that the script fills from a command's output
+
+  // Adds the variables that the scripts work out from others, or from a look at this machine.
+  void follow(const Strings& scripts);
+  bool affect(const std::string& source) const;
+  // Whether the words of a line may come from what a command has printed. Outside a shell, any may.
+  bool uses_output(const std::string& source) const;
+};
+
+// The command, and all that it is to find in the jail. Fills in the guesses.
+rehearsal::Stage stage_for(const Submission& submission, Guesses& guesses);
+rehearsal::Stage stage_for(const Strings& command);
+// The names after each $ in a script. With `bare_only`, not those that have a default.
+Strings variables_in(std::string_view source, bool bare_only = false);
+
+// Of the #! line and the syntax. Returns whether the script can start.
+bool judge_interpreter(const Submission& submission, Millis limit, Findings& findings);
+
+// What a failure takes from the lines that follow it.
+enum class Loss { nothing, environment, files };
+
+class Review {
+ public:
+  Review(const rehearsal::Transcript& seen, Guesses known_guesses, Findings& results)
+      : transcript(seen), guesses(std::move(known_guesses)), findings(results) {
+    guesses.follow(transcript.scripts);
+  }
+
+  const rehearsal::Transcript& transcript;
+  Guesses guesses;
+  Findings& findings;
+
+  Finding& add(const Place& place, std::string code, Severity severity, const std::string& message);
+  // For a failure that may come from the rehearsal itself.
+  void doubt(const Place& place, const std::string& what, const std::string& reason);
+  // Why something that the script lacks may be there in the real job, or "".
+  std::string doubt_about_file(const std::string& lacking, const rehearsal::Departures& departures) const;
+
+  // Why a launch's words may be others in the real job, or "".
+  std::string doubt_about_words(const rehearsal::SeenLaunch& launch) const;
+
+  // The latest finding takes this from all that follows the given number of launches.
+  void note_loss(Loss loss, int launches);
+  // Whether an earlier finding explains such a lack. That finding then is an error.
+  bool is_explained(Loss loss, int launches);
+  // Says how many doubts were left out.
+  void finish();
+
+ private:
+  struct Cause {
+    Loss loss;
+    int launches;
+    std::size_t finding;
+  };
+  std::vector<Cause> causes_;
+  std::size_t doubts_ = 0;
+};
+
+// The complaints of the script's commands, and how it ended.
+void judge_failures(Review& review);
+
+// The record for the snapshot, without the values of variables.
+ScriptRecord record_of(ScriptRecord record, const Findings& findings, const rehearsal::Transcript& transcript,
+                       const std::string& script);
+
+}  // namespace cc::script

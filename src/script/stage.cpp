@@ -1,0 +1,69 @@
+// What the script is to find in the jail.
+#include <unistd.h>
+
+#include <climits>
+
+#include "lib/process/invocation.hpp"
+#include "script/review.hpp"
+
+namespace cc::script {
+namespace {
+
+// The jail has no sockets, so it cannot ask the daemon that knows the users of most sites.
+void add_own_account(rehearsal::Stage& stage) {
+  for (const auto& [database, id] : {std::pair{"passwd", getuid()}, {"group", getgid()}}) {
+    const std::string path = text("/etc/{}", database), listed = Root().read(path).value_or("");
+    const auto is_own = [id = id](const std::string& line) {
+      return after(after(line, ":"), ":").starts_with(text("{}:", id));
+    };
+    if (any_in(split(listed, "\n"), is_own)) continue;
+    stage.props.push_back({path, run({{"getent", database, std::to_string(id)}}, 2s).out + listed});
+  }
+}
+
+// A site's prolog, or the scheduler, sets variables that this login lacks. Those that the script counts on
+// get a value, so that it can go on.
+void guess_site_variables(const Submission& submission, rehearsal::Stage& stage, Guesses& guesses) {
+  for (const auto& name : variables_in(submission.content, /*bare_only=*/true)) {
+    if (stage.environment.contains(name) || has(submission.decided_variables, name)) continue;
+    if (contains_any(name, {"TMP", "SCRATCH", "JOBFS", "LOCALDIR", "LOCAL_DIR"})) {
+      stage.environment[name] = guessed_folder + name;
+      stage.props.push_back({stage.environment[name]});
+    } else if (starts_with_any(name, {submission.variable_prefix, "CUDA_VISIBLE", "ROCR_VISIBLE"})) {
+      stage.environment[name] = "1";
+      guesses.variables.push_back(name);
+    }
+  }
+}
+
+// As /scratch or /local, which this machine may lack.
+void add_folders_of_nodes(const std::string& script, rehearsal::Stage& stage) {
+  Strings folders;
+  for (const auto& word : split(script, " \t\n=\"'"))
+    if (word.starts_with("/") && word.size() < NAME_MAX) folders.push_back("/" + before(word.substr(1), "/"));
+  sort_unique(folders);
+  for (const auto& folder : folders)
+    if (may_be_local_to_nodes(folder) && !Root().exists(folder)) stage.props.push_back({folder});
+}
+
+}  // namespace
+
+rehearsal::Stage stage_for(const Strings& command) {
+  rehearsal::Stage stage{command, Root().resolve(".").value_or("/"), whole_environment()};
+  add_own_account(stage);
+  return stage;
+}
+
+rehearsal::Stage stage_for(const Submission& submission, Guesses& guesses) {
+  rehearsal::Stage stage = stage_for(Strings{submission.path});
+  append(stage.command, submission.arguments);
+  if (Root().exists(submission.directory)) stage.directory = submission.directory;
+  for (const auto& [name, value] : submission.variables) stage.environment[name] = value;
+  stage.props.push_back({submission.path, submission.content, submission.name});
+  guesses = {submission.guessed_variables, true, dir_name(submission.path)};
+  guess_site_variables(submission, stage, guesses);
+  add_folders_of_nodes(submission.content, stage);
+  return stage;
+}
+
+}  // namespace cc::script
