@@ -37,10 +37,11 @@ bool is_real_python(const std::string& path) {
   return is_elf(file.bytes()) && has_any_text(file.bytes(), {"Py_BytesMain", "Py_Main", "libpypy"});
 }
 
+bool is_compiled(const std::string& word) { return is_elf(Root().read(real_program_path(word), 64).value_or("")); }
+
 // A script in sbatch's place might drop the option. Words after a colon belong to another part of the job.
 bool only_tests_submission(const Strings& argv) {
-  return argv.size() > 1 && argv[1] == "--test-only" && !has(argv, ":") &&
-         is_elf(Root().read(real_program_path(argv[0]), 64).value_or(""));
+  return argv.size() > 1 && argv[1] == "--test-only" && !has(argv, ":") && is_compiled(argv[0]);
 }
 
 // Other shells run parts of a script even under -n.
@@ -100,6 +101,12 @@ std::string launcher_name_of(const std::string& word) {
   return is_launcher_name(target) ? target : "";
 }
 
+bool is_real_launcher(const std::string& path) {
+  const MappedFile file = Root().map(path);
+  return is_elf(file.bytes()) && !contains(read_elf(file.bytes()).dynamic_names, "MPI_Init") &&
+         has_any_text(file.bytes(), {"libopen-rte", "libprrte", "OMPI_PRTERUN", "HYDRA_", "libslurm"});
+}
+
 bool is_system_program(const std::string& word) {
   // From Ubuntu 25.10 on, env, nice and timeout are links into the last of these.
   return one_of(dir_name(real_program_path(word)),
@@ -115,14 +122,17 @@ bool may_run(const Command& command) {
       return one_of(base_name(argv[0]),
                     {"getent", "munge", "qrsh", "qstat", "rpm", "scontrol", "srun", "ssh"});
     case Role::launcher_tool:
-      return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "ompi-prte_info", "mpichversion"});
+      return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "ompi-prte_info", "mpichversion"}) &&
+             (environment(found_launcher_variable).empty() || is_compiled(argv[0]));
     case Role::daemon: return one_of(base_name(argv[0]), {"orted", "prted", "ompi-prted"});
     case Role::own_program:
       // Perhaps as: LOADER --library-path FOLDERS PROGRAM
       return is_own_program(argv[0]) || (argv.size() > 3 && is_loader(argv[0]) && is_own_program(argv[3]));
     case Role::launcher: {
       const Invocation invocation = look_through_wrappers(argv);
-      return are_harmless(invocation.steps) && !launcher_name_of(invocation.command.front()).empty();
+      const std::string& launcher = invocation.command.front();
+      return are_harmless(invocation.steps) && !launcher_name_of(launcher).empty() &&
+             (environment(found_launcher_variable).empty() || is_real_launcher(real_program_path(launcher)));
     }
     case Role::wrapper: {
       const Invocation invocation = look_through_wrappers(argv);

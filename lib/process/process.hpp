@@ -68,6 +68,11 @@ bool is_launcher_name(const std::string& name);
 // The launcher's name, such as "mpirun", if the word or the file that it links to has such a name; else "".
 std::string launcher_name_of(const std::string& word);
 
+// Whether the file is a compiled launcher of a known MPI or of Slurm, and not just called like one.
+bool is_real_launcher(const std::string& path);
+// Where this variable is set, the user has not named the launcher, and only such a one may run.
+constexpr const char* found_launcher_variable = "CLUSTERCHECK_FOUND_LAUNCHER";
+
 // Whether the program, given as a path or found on the PATH, really lies in /usr/bin, /sbin or the like.
 bool is_system_program(const std::string& word);
 

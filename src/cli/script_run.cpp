@@ -74,7 +74,7 @@ class ScriptRun {
                             Root().exists(words.front())
                                 ? "cannot be executed; write its interpreter before it"
                                 : "does not exist, and is not on the PATH");
-    record_.name = shorten(shell_join(words), 60);
+    record_.name = shell_join(words);
     return rehearse(script::stage_for(words), {}, allocated_resources(), "");
   }
 
@@ -88,6 +88,7 @@ class ScriptRun {
       findings_.unseen.emplace_back("The script's commands were not checked.");
       return script::record_of(record_, findings_, transcript, content);
     }
+    protect_what_is_read(transcript);
     record_.was_rehearsed = true;
     script::Review review(transcript, guesses, findings_);
     script::judge_failures(review);
@@ -97,6 +98,17 @@ class ScriptRun {
     review.finish();
     list_steps(transcript, launches);
     return script::record_of(record_, findings_, transcript, content);
+  }
+
+  void protect_what_is_read(const rehearsal::Transcript& transcript) const {
+    Draft draft;
+    draft.inputs = transcript.inputs;
+    for (const rehearsal::SeenLaunch& launch : transcript.launches)
+      for (const rehearsal::NamedFile& file : launch.files)
+        if (file.standing == rehearsal::Standing::real) draft.inputs.push_back(file.path);
+    for (const rehearsal::SkippedCommand& command : transcript.skipped) draft.inputs.push_back(command.path);
+    sort_unique(draft.inputs);
+    as_bad_usage([&] { protect_inputs(outputs_, draft); });
   }
 
   void list_steps(const rehearsal::Transcript& transcript,
@@ -126,14 +138,14 @@ class ScriptRun {
           "clustercheck --exec --");
   }
 
-  script::Checked check_launch(const Strings& words, bool is_before_submission) const {
+  script::Checked check_launch(const Strings& words, bool is_here_only) const {
     Options options = options_;
     options.launch = words;
     options.rehearse = options.exec = false;
     options.only = without(options.only, [](const std::string& check) { return check == script_check; });
     // So that no other host is contacted, and no step is started.
-    options.is_before_submission = is_before_submission;
-    if (is_before_submission) {
+    options.is_here_only = is_here_only;
+    if (is_here_only) {
       options.only = {"mpi", "paths"};
       options.transport = "ssh";
     }
@@ -146,7 +158,7 @@ class ScriptRun {
     const Job& job = snapshot.job;
     std::erase_if(outcome.findings, [](const Finding& finding) { return finding.code.ends_with("-waiver"); });
     for (Finding& finding : outcome.findings) {
-      finding.absent_hosts = is_before_submission ? Strings{} : culprit_names(job, finding);
+      finding.absent_hosts = is_here_only ? Strings{} : culprit_names(job, finding);
       if (!finding.seen_from.empty())
         finding.detail("seen from", fold_briefly(job.names_of(finding.seen_from)));
     }
@@ -159,13 +171,14 @@ class ScriptRun {
             .unseen = outcome.unseen,
             .hosts = hosts,
             .incomplete = outcome.verdict == Status::incomplete ? reasons_for_gaps(outcome).front() : "",
-            .account = is_before_submission ? text("checked on this machine, for {}", outcome.launcher_title)
+            .account = is_here_only ? text("checked on this machine, for {}", outcome.launcher_title)
                                             : launch_account(job, outcome),
             .corrected_line = outcome.corrected_line};
   }
 
   const Criteria& criteria_;
   const Options& options_ = criteria_.options;
+  const Options outputs_ = with_absolute_outputs(options_);
   Clock::time_point began_;
   ScriptRecord record_;
   Findings findings_;

@@ -56,7 +56,7 @@ class JobBuilder {
     draft_.head.allocation_file = allocation_.file;
     draft_.head.job_id = own_job_id();
     // The list is read before the launcher is asked, so that bad input is refused at once.
-    HostList list = one_machine || options_.is_before_submission ? only_the_head() : named_hosts();
+    HostList list = one_machine || options_.is_here_only ? only_the_head() : named_hosts();
     find_launcher();
     if (list.hosts().empty() && draft_.head.out_of_service.empty()) {
       list = hosts_of_launch(line_, allocation_, draft_);
@@ -69,7 +69,7 @@ class JobBuilder {
     number_hosts(list);
     if (!options_.launcher_in_image.empty()) give_head_all_ranks();
     match_allocation();
-    if (options_.is_before_submission) job_.hosts[head_id].slots = job_.hosts[head_id].cpus = most_slots;
+    if (options_.is_here_only) job_.hosts[head_id].slots = job_.hosts[head_id].cpus = most_slots;
     ask_for_nodes();
     choose_transport();
     try_transport();

@@ -61,11 +61,11 @@ class LastLook {
 
   SystemCall operator()(const answer::Execute& execute) const {
     Word words = asked_.arguments[1];
-    if (!execute.interpreter.empty()) {
+    if (!execute.first_words.empty()) {
       std::string list;
-      for (const auto& word : execute.interpreter) list += bytes_of(call_.tracee.push(word));
+      for (const auto& word : execute.first_words) list += bytes_of(call_.tracee.push(word));
       const std::vector<Word> given = call_.tracee.read_pointers(words);
-      for (std::size_t index = 1; index < given.size(); ++index) list += bytes_of(given[index]);
+      for (std::size_t index = execute.replaced; index < given.size(); ++index) list += bytes_of(given[index]);
       words = call_.tracee.push(list);
     }
     return {SYS_execve, {path_of(*execute.program), words, asked_.arguments[2]}};
@@ -91,15 +91,18 @@ const std::vector<HandledCall>& handled_calls() {
   return all;
 }
 
-std::optional<SystemCall> answer_call(Jail& jail, Actor& actor, pid_t thread) {
+std::optional<Replaced> answer_call(Jail& jail, Actor& actor, pid_t thread) {
   Tracee tracee(thread);
   const SystemCall asked = tracee.pending_call();
   SystemCall instead{-1, {static_cast<Word>(-EFAULT)}};
+  bool opens_pipe = false;
   try {
     if (const HandledCall* handled = handler_of(asked.number)) {
       Call call{jail, actor, tracee, thread, arguments_for(*handled, asked)};
       if (asked.number != SYS_write && asked.number != SYS_lseek) actor.has_just_missed = false;
-      instead = std::visit(LastLook(call, asked), handled->handler(call));
+      const Answer answer = handled->handler(call);
+      instead = std::visit(LastLook(call, asked), answer);
+      opens_pipe = std::holds_alternative<answer::Open>(answer) && std::get<answer::Open>(answer).file->is_pipe_of_jail;
     }
   } catch (const BadAddress&) {  // NOLINT(bugprone-empty-catch): the call fails, as it would in the kernel
   }
@@ -109,7 +112,15 @@ std::optional<SystemCall> answer_call(Jail& jail, Actor& actor, pid_t thread) {
   }
   if (instead.number == asked.number && instead.arguments == asked.arguments) return std::nullopt;
   tracee.replace_call(instead);
-  return asked;
+  return Replaced{asked, opens_pipe};
+}
+
+// A pipe is opened by its descriptor's name in /proc, where another process may just have put a real file.
+void finish_call(const Replaced& replaced, pid_t thread) {
+  const long result = Tracee(thread).restore_arguments(replaced.asked);
+  if (replaced.opens_pipe && result >= 0 &&
+      !Root().link_target(text("/proc/{}/fd/{}", thread, result)).value_or("").starts_with("pipe:"))
+    throw BadAddress{};
 }
 
 }  // namespace cc::rehearsal

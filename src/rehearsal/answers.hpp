@@ -7,8 +7,15 @@ namespace cc::rehearsal {
 
 const std::vector<HandledCall>& handled_calls();
 
-// Returns the script's own call if another has taken its place, and the registers must be restored after it.
-// Throws BadAddress if the call could not be answered, and CapReached. The thread must then never go on.
-std::optional<SystemCall> answer_call(Jail& jail, Actor& actor, pid_t thread);
+// A call of the script's, in whose place the kernel makes another.
+struct Replaced {
+  SystemCall asked;
+  bool opens_pipe = false;
+};
+
+// Both throw BadAddress if the call could not be answered, and the first CapReached. The thread must then never
+// go on. A replaced call must be finished when the kernel has made it.
+std::optional<Replaced> answer_call(Jail& jail, Actor& actor, pid_t thread);
+void finish_call(const Replaced& replaced, pid_t thread);
 
 }  // namespace cc::rehearsal

@@ -25,7 +25,8 @@ struct Enter {
 };
 struct Execute {
   const File* program;
-  Strings interpreter;  // if there is one, these words replace the first
+  Strings first_words;  // if there are any, they replace this many of the script's
+  std::size_t replaced = 1;
 };
 struct Exit {};  // the process ends with status 0
 }  // namespace answer

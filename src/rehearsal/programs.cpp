@@ -1,4 +1,5 @@
 // Which programs run in the jail. A compiled program runs only if it is known to be a tool or an interpreter.
+#include <elf.h>
 #include <unistd.h>
 
 #include "lib/base/elf.hpp"
@@ -33,25 +34,25 @@ bool reaches_out(const std::string& name) {
          starts_with_any(name, {"ld-linux", "ld-musl", "ld-2.", "ld.so", "valgrind", "qemu-"});
 }
 
+bool is_loader(const File& file) { return starts_with_any(base_name(file.real), {"ld-linux", "ld-2."}); }
+
 // scontrol needs no controller to expand a list of hosts, and under ldd the loader only lists.
 bool has_harmless_form(const Invoked& command) {
-  const std::string name = base_name(command.file->real);
   const Strings& words = command.words;
-  if (name == "scontrol") return words.size() > 2 && words[1] == "show" && words[2].starts_with("host");
-  return starts_with_any(name, {"ld-linux", "ld-2."}) && is_in_system_folder(command.file->real) &&
-         words.size() > 1 &&
-         (words[1] == "--verify" || words[1] == "--version" ||
-          command.environment.contains("LD_TRACE_LOADED_OBJECTS"));
+  if (base_name(command.file->real) == "scontrol")
+    return words.size() > 2 && words[1] == "show" && words[2].starts_with("host");
+  return is_loader(*command.file) && is_in_system_folder(command.file->real) && words.size() > 1 &&
+         (one_of(words[1], {"--verify", "--version"}) || command.environment.contains("LD_TRACE_LOADED_OBJECTS"));
 }
 
 // Modules and environments bring their own. A program of the user's may have such a name, so the content
 // counts.
 bool is_interpreter_file(const std::string& name, std::string_view content) {
-  static const Variables marks{{"python", "Py_"},    {"pypy", "pypy"},        {"bash", "BASH_VERSION"},
+  static const Variables marks{{"python", "Py_"},    {"pypy", "libpypy"},        {"bash", "BASH_VERSION"},
                                {"zsh", "ZSH_"},      {"tcsh", "TCSH"},        {"perl", "Perl_"},
                                {"lua", "LUA_"},      {"tclsh", "Tcl_"},       {"ruby", "ruby_"},
                                {"Rscript", "RHOME"}, {"R", "libR.so"},        {"modulecmd", "MODULEPATH"},
-                               {"mamba", "mamba"},   {"micromamba", "MAMBA_"}};
+                               {"mamba", "libmamba"},   {"micromamba", "MAMBA_ROOT_PREFIX"}};
   const std::string& mark = value_of(marks, name.substr(0, name.find_first_of("0123456789.-")));
   return !mark.empty() && has_any_text(content, {mark});
 }
@@ -62,11 +63,15 @@ bool calls_mpi(std::string_view content, const Elf& elf) {
          (elf.needed.empty() && has_any_text(content, {"PMPI_Init"}));
 }
 
+bool is_native(std::string_view content) {
+  return is_elf(content) && content.size() > EI_CLASS && content[EI_CLASS] == ELFCLASS64 && !read_elf(content).foreign;
+}
+
 bool may_run_in_jail(const File& file) {
   if (file.is_made()) return false;
   const MappedFile mapped = Root().map(file.real, whole_file);
   const Elf elf = read_elf(mapped.bytes());
-  if (mapped.bytes().empty() || elf.foreign || calls_mpi(mapped.bytes(), elf)) return false;
+  if (!is_native(mapped.bytes()) || calls_mpi(mapped.bytes(), elf)) return false;
   if (is_interpreter_file(base_name(file.real), mapped.bytes())) return true;
   const bool loads_mpi =
       any_in(elf.needed, [](const std::string& name) { return name.starts_with("libmpi"); });
@@ -92,11 +97,8 @@ class Start {
       }
       command_.file = found.file;
       const std::string beginning = call_.tree.read(*found.file, longest_interpreter_line);
+            if (auto answer = is_elf(beginning) ? decide_on_program(beginning) : decide_on_script()) return *answer;
       Strings line = interpreter_line(beginning);
-      const bool is_own_script = !line.empty() && witness_.is_own(*found.file);
-      if (is_elf(beginning) && has_harmless_form(command_)) return start();
-      if (!is_own_script && is_left_out()) return answer::Exit{};
-      if (is_elf(beginning) || Tree::refusal(*found.file, R_OK) != 0) return run_or_skip();
       if (line.empty()) return failure(ENOEXEC);
       // As the kernel does: the script's path takes the place of the first word.
       line.push_back(std::exchange(path_, line.front()));
@@ -117,29 +119,47 @@ class Start {
 
   bool prints_to_job_output() const { return call_.file_of(STDOUT_FILENO) == &witness_.output; }
 
-  // By its name as it was called, or as its file has it.
-  bool is_left_out() {
-    Strings& words = command_.words;
-    const Strings names{base_name(path_), base_name(command_.file->real)};
-    if (const auto dashes = std::ranges::find(words, "--");
-        has(names, "clustercheck") && has(words, "--exec") && words.end() - dashes > 1) {
-      command_.words = {dashes + 1, words.end()};
-      command_.file = nullptr;
-      witness_.note_launch(call_.actor, command_);
-      return true;
+  // As it was called, and as its file has it.
+  Strings names() const { return {base_name(path_), base_name(command_.file->real)}; }
+  bool is_called_launcher() const {
+    return any_in(names(), [](const std::string& name) { return is_launcher_name(name) || name == "prte"; });
+  }
+
+  std::optional<Answer> skip_by_name() {
+    for (const auto& name : names()) {
+      const bool asks = only_asks(name, command_.words);
+      if (!asks && !reaches_out(name)) continue;
+      witness_.note_skipped(call_.actor, command_, {.name = name}, !asks || !prints_to_job_output());
+      return answer::Exit{};
     }
-    for (const auto& name : names) {
-      if (only_asks(name, words))
-        witness_.note_skipped(call_.actor, command_, {.name = name}, !prints_to_job_output());
-      else if (is_launcher_name(name) || name == "prte")
-        witness_.note_launch(call_.actor, command_);
-      else if (reaches_out(name))
-        witness_.note_skipped(call_.actor, command_, {.name = name}, true);
-      else
-        continue;
-      return true;
+    return std::nullopt;
+  }
+
+  // A script that is called like a launcher runs here, where it does no harm, until it starts the real one.
+  // Returns nothing if its interpreter is to run.
+  std::optional<Answer> decide_on_script() {
+    if (Tree::refusal(*command_.file, R_OK) != 0) return run_or_skip();
+    if (is_called_launcher() && !only_asks(names().front(), command_.words)) {
+      witness_.note_launch(call_.actor, command_, /*is_by_script=*/true);
+      return std::nullopt;
     }
-    return false;
+    return witness_.is_own(*command_.file) ? std::nullopt : skip_by_name();
+  }
+
+  std::optional<Answer> decide_on_program(const std::string& beginning) {
+    const Strings& words = command_.words;
+    // ldd tries the loaders of other architectures too, and must not take them to work.
+    if (is_loader(*command_.file) && !is_native(beginning)) return failure(EPERM);
+    if (has_harmless_form(command_)) return start();
+    // env starts what follows the dashes, as clustercheck would.
+    const auto dashes = std::ranges::find(words, "--");
+    const File* env = call_.tree.find("/usr/bin/env").file;
+    if (has(names(), "clustercheck") && has(words, "--exec") && dashes != words.end() && env != nullptr)
+      return answer::Execute{env, {"env"}, static_cast<std::size_t>(dashes - words.begin()) + 1};
+    if (auto answer = skip_by_name()) return answer;
+    if (!is_called_launcher() || !is_real_launcher(command_.file->real)) return run_or_skip();
+    witness_.note_launch(call_.actor, command_, /*is_by_script=*/false);
+    return answer::Exit{};
   }
 
   Answer start() {

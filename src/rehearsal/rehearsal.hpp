@@ -13,7 +13,7 @@ constexpr std::int64_t memory = 2LL << 30, scratch = 256LL << 20, file = 64LL <<
 constexpr std::size_t processes = 200, threads = 1000, made_files = 20'000, names = 500'000, launches = 5000;
 }  // namespace caps
 
-// Either one alone keeps the real files as they are. Only the tests' own program switches one off.
+// docs/safety.md says what each holds by itself. Only the tests' own program switches one off.
 struct Nets {
   bool seccomp = true, landlock = true;
 };

@@ -41,6 +41,17 @@ void reset_signals() {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
 }
 
+// The system's collector of cores takes no notice of a limit of 0.
+bool would_dump_core(pid_t thread, int signal) {
+  if (!has(std::array{SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS}, signal))
+    return false;
+  const std::string status = Root().read(text("/proc/{}/status", thread)).value_or("");
+  const auto is_among = [&](const char* set) {
+    return (std::strtoull(after(status, set).c_str(), nullptr, 16) >> (signal - 1) & 1U) != 0;
+  };
+  return !is_among("\nSigCgt:") && !is_among("\nSigIgn:");
+}
+
 class Supervisor {
  public:
   Supervisor(const Stage& stage, const std::string& folder) : stage_(stage), folder_(folder) {}
@@ -65,7 +76,7 @@ class Supervisor {
  private:
   struct Thread {
     pid_t process = 0;
-    std::optional<SystemCall> to_restore = {};
+    std::optional<Replaced> to_finish = {};
   };
 
   void set_stage() {
@@ -87,7 +98,6 @@ class Supervisor {
           dup2(output.get(), STDERR_FILENO) < 0 || setsid() < 0)
         throw Error("the script cannot be cut off from this terminal: {}", errno_text());
       limit(RLIMIT_FSIZE, caps::file);
-      limit(RLIMIT_CORE, 1);  // with 0, the kernel would still hand a core to the system's collector
       if (stage_.nets.landlock) enter_landlock(folder_, Party::script);
       if (stage_.nets.seccomp) enter_seccomp(handled_calls());
       if (!apply(EnvironmentChange{true, {}, stage_.environment, stage_.directory}))
@@ -157,20 +167,20 @@ class Supervisor {
   // Returns the signal that the thread is to get.
   int handle_stop(pid_t id, Thread& thread, int status) {
     const int event = status >> 16, signal = WSTOPSIG(status);
-    const auto to_restore = std::exchange(thread.to_restore, std::nullopt);
+    const auto to_finish = std::exchange(thread.to_finish, std::nullopt);
     if (event == PTRACE_EVENT_SECCOMP) {
-      thread.to_restore = answer_call(jail_, jail_.actors[thread.process], id);
+      thread.to_finish = answer_call(jail_, jail_.actors[thread.process], id);
     } else if (event == PTRACE_EVENT_EXEC) {
       // A thread that executes takes over the number of its process.
       if (unsigned long former = 0;
           ptrace(PTRACE_GETEVENTMSG, id, nullptr, &former) == 0 && std::cmp_not_equal(former, id))
         threads_.erase(static_cast<pid_t>(former));
     } else if (signal == (SIGTRAP | 0x80)) {
-      if (to_restore) Tracee(id).restore_arguments(*to_restore);
+      if (to_finish) finish_call(*to_finish, id);
     } else if (event == 0) {
       if (signal == SIGXFSZ)
         jail_.witness.note_departure("a file reached the limit of " + size_text(caps::file));
-      return signal;
+      return would_dump_core(id, signal) ? SIGKILL : signal;
     }
     return 0;
   }
@@ -206,7 +216,7 @@ class Supervisor {
       try {
         Thread& thread = meet(id);
         const long signal = handle_stop(id, thread, status);
-        ptrace(thread.to_restore ? PTRACE_SYSCALL : PTRACE_CONT, id, nullptr, signal);
+        ptrace(thread.to_finish ? PTRACE_SYSCALL : PTRACE_CONT, id, nullptr, signal);
       } catch (const BadAddress&) {
         kill(id, SIGKILL);
       }
@@ -241,7 +251,7 @@ class Supervisor {
 Transcript supervise(const Stage& stage, const std::string& scratch_folder) {
   try {
     reset_signals();
-    limit(RLIMIT_CORE, 1);
+    forbid_core_files();
     if (stage.nets.landlock) enter_landlock(scratch_folder, Party::supervisor);
     return Supervisor(stage, scratch_folder).run();
   } catch (const std::exception& error) {

@@ -75,7 +75,7 @@ void Tracee::skip_call(long result) const {
 }
 
 // On Arm the result takes the first argument's place.
-void Tracee::restore_arguments(const SystemCall& call) const {
+long Tracee::restore_arguments(const SystemCall& call) const {
   Registers registers(thread_);
   const Word result = registers.result();
   for (std::size_t index = 0; index < call.arguments.size(); ++index)
@@ -85,6 +85,7 @@ void Tracee::restore_arguments(const SystemCall& call) const {
   registers.set_number(call.number);  // a signal may have the call made again
 #endif
   registers.store();
+  return static_cast<long>(result);
 }
 
 std::string Tracee::read(Word address, std::size_t size) const {

@@ -28,7 +28,8 @@ class Tracee {
   void replace_call(const SystemCall& call) const;
   void skip_call(long result) const;
   // When a replaced call has ended. Compiled code counts on the kernel to leave these registers alone.
-  void restore_arguments(const SystemCall& call) const;
+  // Returns its result.
+  long restore_arguments(const SystemCall& call) const;
 
   std::string read(Word address, std::size_t size) const;
   std::string read_text(Word address) const;

@@ -38,6 +38,7 @@ struct NamedFile {
 struct SeenLaunch {
   Strings words;
   std::string launcher;        // its real file; empty if the script has made it
+  bool is_by_script = false;  // that file is a script, which has started no real launcher
   std::string directory;       // as the script knows it
   std::string real_directory;  // that, or else the nearest folder above it that really exists
   int environment = 0;         // a position in Transcript::environments
@@ -45,7 +46,7 @@ struct SeenLaunch {
   std::vector<NamedFile> files;
   Place place;
   Departures departures;
-  CC_FIELDS(words, launcher, directory, real_directory, environment, has_made_search_path, files, place,
+  CC_FIELDS(words, launcher, is_by_script, directory, real_directory, environment, has_made_search_path, files, place,
             departures)
 };
 
@@ -93,7 +94,11 @@ struct Transcript {
   std::vector<Complaint> complaints;
   std::vector<Variables> environments;
   Strings scripts;  // the texts of the user's own
-  CC_FIELDS(obstacle, cut, status, last_miss, last_place, departures, launches, skipped, complaints,
+  Strings inputs;  // the user's real files that were read
+  // To learn what must not be quoted: the beginnings of those that a shell read, and variables.
+  Strings sourced;
+  Variables credentials;
+  CC_FIELDS(inputs, sourced, credentials, obstacle, cut, status, last_miss, last_place, departures, launches, skipped, complaints,
             environments, scripts)
 };
 

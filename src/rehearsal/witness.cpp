@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lib/process/invocation.hpp"
+#include "lib/process/secrets.hpp"
 #include "lib/program/inspect.hpp"
 #include "rehearsal/rehearsal.hpp"
 
@@ -115,12 +116,20 @@ void Witness::note_start(Actor& actor, const Invoked& command) {
   actor.program = base_name(command.file->real);
   adopt_script(actor, command);
   actor.awaits_marks = actor.program == "bash" && !actor.script.empty();
+  for (const auto& [name, value] : command.environment)
+    if (names_credential(name) && transcript.credentials.size() < most_notes) transcript.credentials[name] = value;
   actor.misses.clear();
   actor.said.clear();
   last_word_.reset();
 }
 
 const File& Witness::file_to_read(Actor& actor, const File& file, const std::string& name) {
+  const bool is_users = file.owner == geteuid() && !file.is_made() && !is_in_system_folder(file.real);
+  if (is_users && inputs_.size() < caps::made_files && inputs_.insert(&file).second) {
+    transcript.inputs.push_back(file.real);
+    if (is_shell(actor.program) && transcript.sourced.size() < most_notes)
+      transcript.sourced.push_back(tree_.read(file, longest_complaint));
+  }
   if (actor.script.empty() || !is_shell(actor.program)) return file;
   if (is_own(file)) (*actor.files_read)[name] = &file;
   if (name != actor.script || !std::exchange(actor.awaits_marks, false)) return file;
@@ -158,13 +167,14 @@ NamedFile Witness::file_named(const Invoked& command, int word) {
   return named;
 }
 
-void Witness::note_launch(Actor& actor, const Invoked& command) {
+void Witness::note_launch(Actor& actor, const Invoked& command, bool is_by_script) {
   constexpr int most_words = 200;
   if (transcript.launches.size() >= caps::launches)
     throw CapReached("the limit of {} launches", caps::launches);
-  SeenLaunch& launch = transcript.launches.emplace_back();
+  SeenLaunch launch;
   launch.words = command.words;
-  launch.launcher = command.file == nullptr ? command.words.front() : command.file->real;
+  launch.launcher = command.file->real;
+  launch.is_by_script = is_by_script;
   launch.directory = Tree::full_name(*command.directory);
   const File* folder = command.directory;
   while (!Tree::is_in_place(*folder) && folder->parent != nullptr) folder = folder->parent;
@@ -180,9 +190,18 @@ void Witness::note_launch(Actor& actor, const Invoked& command) {
   for (int word = 1; word < std::min<std::ptrdiff_t>(std::ssize(command.words), most_words); ++word)
     if (NamedFile named = file_named(command, word); !named.name.empty() && !to_integer(named.name))
       launch.files.push_back(std::move(named));
-  launch.place = transcript.last_place = place_of(actor, command);
-  launch.departures = transcript.departures;
-  ++transcript.departures.launches;
+  const bool takes_over = actor.within_launch && transcript.launches[*actor.within_launch].is_by_script;
+  if (!takes_over) {
+    actor.within_launch = transcript.launches.size();
+    SeenLaunch& added = transcript.launches.emplace_back();
+    added.place = transcript.last_place = place_of(actor, command);
+    added.departures = transcript.departures;
+    ++transcript.departures.launches;
+  }
+  SeenLaunch& entry = transcript.launches[*actor.within_launch];
+  launch.place = entry.place;
+  launch.departures = entry.departures;
+  entry = std::move(launch);
   sleeps_ = 0;
   polls_since.reset();
   last_word_.reset();

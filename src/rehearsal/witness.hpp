@@ -25,6 +25,7 @@ struct Actor {
   std::string script;
   std::shared_ptr<std::map<std::string, const File*>> files_read;
   bool awaits_marks = false;
+  std::optional<std::size_t> within_launch;  // it is a part of this launch's script
   std::deque<Miss> misses;
   bool has_just_missed = false;  // its latest call for a file has failed
   std::string said;
@@ -58,7 +59,8 @@ class Witness {
   bool is_own(const File& file) const;
 
   void note_start(Actor& actor, const Invoked& command);
-  void note_launch(Actor& actor, const Invoked& command);  // throws CapReached
+  // A launch by a script stands until that script starts the real launcher. Throws CapReached.
+  void note_launch(Actor& actor, const Invoked& command, bool is_by_script);
   void note_skipped(Actor& actor, const Invoked& command, SkippedCommand skipped, bool may_matter);
   void note_rank_in_python(const Actor& actor);
   void note_departure(const std::string& what);
@@ -80,6 +82,7 @@ class Witness {
   Tree& tree_;
   std::map<const File*, std::string> shown_names_;
   std::map<const File*, Source> sources_;
+  std::set<const File*> inputs_;
   std::map<Variables, int> environments_;
   std::set<std::tuple<std::string, std::string, int>> noted_;  // by text, file and line
   std::optional<std::size_t> last_word_;                       // a complaint after which nothing has started

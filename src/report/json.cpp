@@ -134,7 +134,7 @@ std::string render_json(const Job& job, const Outcome& outcome) {
               {"bad_hosts", job.names_of(outcome.unfit)},
               {"unchecked_hosts", job.names_of(outcome.unreached)},
               {"left_out", outcome.left_out}};
-  for (const HostId id : outcome.script ? HostIds{} : job.listed) {
+  for (const HostId id : job.listed) {
     const Host& host = job.host(id);
     report["hosts"].push_back({{"name", host.name},
                                {"slots", or_null(host.slots)},

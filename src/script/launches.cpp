@@ -61,6 +61,38 @@ std::string likeness_of(const SeenLaunch& launch, const Variables& environment,
   return shell_join(parts);
 }
 
+// The check runs outside the jail, so it takes neither tools nor a place for its files from the script.
+Variables environment_for_check(const SeenLaunch& launch, const Variables& of_script) {
+  Variables variables = with_own_search_paths(of_script);
+  std::erase_if(variables, [](const auto& variable) { return variable.first.starts_with("BASH_FUNC_"); });
+  for (const char* name : {"TMPDIR", "TMP", "TEMP", "HOME", "XDG_RUNTIME_DIR"}) {
+    variables.erase(name);
+    if (!environment(name).empty()) variables[name] = environment(name);
+  }
+  variables["PWD"] = launch.real_directory;
+  variables[found_launcher_variable] = "1";
+  return variables;
+}
+
+// A remote shell or launch agent that the script chooses, and that is no program of the system's; or "". A check
+// of the hosts would really run it.
+std::string own_agent_of(const SeenLaunch& launch, const Variables& variables) {
+  const auto chooses = [](const std::string& name) {
+    return contains_any(replace_all(lower(name), "-", "_"), {"sh_agent", "launch_agent", "launcher_exec", "bootstrap_exec"});
+  };
+  Strings agents;
+  for (const auto& [name, value] : variables)
+    if (chooses(name) && value != environment(name)) agents.push_back(value);
+  for (std::size_t at = 0; at + 1 < launch.words.size(); ++at)
+    if (const std::string& word = launch.words[at]; chooses(before(word, "=")))
+      agents.push_back(contains(word, "=") ? after(word, "=") : launch.words[at + 1]);
+  const std::string& path = value_of(variables, "PATH");
+  if (const auto ssh = Root().which("ssh", path); ssh && ssh != Root().which("ssh", search_path())) agents.push_back(*ssh);
+  for (const auto& agent : agents)
+    if (split(agent).size() != 1 || !is_system_program(Root().which(agent, path).value_or("/"))) return agent;
+  return "";
+}
+
 class LaunchJudge {
  public:
   LaunchJudge(Review& review, const Resources* resources, const CheckLaunch& check)
@@ -110,11 +142,13 @@ class LaunchJudge {
     const SeenLaunch& seen = *launch.seen;
     try {
       if (seen.launcher.empty()) throw Error("the script makes its launcher itself");
-      Variables variables = with_own_search_paths(environment_of(seen));
-      variables["PWD"] = seen.real_directory;
-      const ChangedEnvironment as_for_launch({true, {}, variables, seen.real_directory});
+      const std::string agent = own_agent_of(seen, environment_of(seen));
+      is_here_only_ = resources_ != nullptr || seen.is_by_script || !agent.empty();
+      if (!agent.empty() && resources_ == nullptr)
+        add_once(review_.findings.unseen, text("The hosts of a launch were not checked, since that would run {}.", agent));
+      const ChangedEnvironment as_for_launch({true, {}, environment_for_check(seen, environment_of(seen)), seen.real_directory});
       const StandIns stand_ins = stand_ins_for(seen);
-      launch.checked = check_(stand_ins.words, resources_ != nullptr);
+      launch.checked = check_(stand_ins.words, is_here_only_);
       launch.account = launch.checked->account;
       adopt(seen, *launch.checked, stand_ins);
     } catch (const LaunchWouldFail& error) {
@@ -140,7 +174,7 @@ class LaunchJudge {
     if (!is_of_program && !is_about_files(finding.code)) return "";
     std::string said = finding.message;
     for (const Detail& detail : finding.details) said += " " + detail.text;
-    if (resources_ != nullptr &&
+    if (is_here_only_ &&
         contains_any(said, {"libcuda.", "libnvidia-", "libamdhip", "libhsa-", "libze_", "libcxi", "libpsm",
                             "libxpmem", "libibverbs", "another architecture"}))
       return "the nodes may have other drivers and processors";
@@ -168,7 +202,7 @@ class LaunchJudge {
     for (Finding finding : checked.findings) {
       const bool is_about_made_folder =
           stand_ins.has_made_folder && is_about_files(finding.code) && finding.code != "paths.input-missing";
-      if ((resources_ != nullptr && !holds_on_any_host(finding.code)) || is_about_made_folder) continue;
+      if ((is_here_only_ && !holds_on_any_host(finding.code)) || is_about_made_folder) continue;
       finding.message = stand_ins.restore(finding.message);
       if (const std::string doubt = doubt_about(finding, seen, stand_ins); !doubt.empty())
         review_.doubt(seen.place, finding.message, doubt);
@@ -177,7 +211,7 @@ class LaunchJudge {
     }
     if (review_.findings.list.size() == earlier)
       judge_inputs(seen, checked.launch);
-    else if (resources_ == nullptr && stand_ins.words == seen.words)
+    else if (!is_here_only_ && stand_ins.words == seen.words)
       review_.findings.list.back().detail("launch with", checked.corrected_line);
     for (const auto& sentence : checked.unseen)
       add_once(review_.findings.unseen, stand_ins.restore(sentence));
@@ -238,6 +272,7 @@ class LaunchJudge {
   std::vector<DistinctLaunch> launches_;
   std::map<std::string, std::size_t> by_likeness_;
   std::set<std::size_t> lengths_;  // of the checked lines, without the program's arguments
+  bool is_here_only_ = false;  // of the launch that is being judged
   bool has_launched_unknown_ = false;
 };
 

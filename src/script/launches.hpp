@@ -16,8 +16,9 @@ struct Checked {
   std::string incomplete, account, corrected_line;
 };
 
-// Checks the words in this process's directory and environment. Throws Error.
-using CheckLaunch = std::function<Checked(const Strings& words, bool is_before_submission)>;
+// Checks the words in this process's directory and environment. With `is_here_only`, it contacts no other host,
+// and makes no trial. Throws Error.
+using CheckLaunch = std::function<Checked(const Strings& words, bool is_here_only)>;
 
 // A launch line as it can be checked outside the jail, where the script's own files do not exist.
 struct StandIns {

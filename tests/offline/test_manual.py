@@ -36,7 +36,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_every_code_is_explained_emitted_and_tested(desk):
     listed = set(re.findall(r"^  (\S+\.\S+)", desk.run("--list-checks", "-v").out, re.MULTILINE))
     prefix = "|".join({code.split(".")[0] for code in listed})
-    sources = text_of("checks/**/*.cpp", "src/**/*.cpp", "lib/**/*.cpp", "launchers/**/*.cpp")
+    sources = text_of("checks/**/*.cpp", "src/**/*.cpp", "lib/**/*.cpp", "launchers/**/*.cpp", "schedulers/**/*.cpp")
     assert set(re.findall(rf'"((?:{prefix})\.[a-z-]+)"', sources)) == listed
     tests = text_of("tests/scenarios/*.py", "tests/e2e/*.py", "tests/offline/*.py", "tests/unit/*.cpp")
     assert listed - set(re.findall(rf"\b(?:{prefix})\.[a-z]+(?:-[a-z]+)*\b", tests)) == set()

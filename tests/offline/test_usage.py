@@ -10,7 +10,9 @@ from support import assert_refused, loud, status_of
     ("", "no hosts"), ("# none\n", "no hosts"), (b"\x7fELF\0\0", "binary"), ("a\nn[1-999999999]\n", "bad:2:"),
     ("-oProxyCommand=touch\n", "not a host name"), ("a;touch${IFS}x\n", "not a host name"), ("-l@a\n", "not a user name"),
     ("a\n\x1b[2Jb\n", "\\x1b"), ("a\n".encode("utf-16"), "UTF-16"),
-    ("#!/bin/bash\nsolver\n", "clustercheck --exec --"), ("Hello from rank 0 of 2\n", "clustercheck --hung")])
+    ("#!/bin/bash\nsolver\n", "clustercheck --rehearse -- /bin/bash bad"),
+    ("#!/bin/bash\n#SBATCH -n 4\n", "clustercheck -- sbatch bad"), ("#!/bin/sh\n#$ -pe mpi 4\n", "clustercheck --rehearse"),
+    ("Hello from rank 0 of 2\n", "clustercheck --hung")])
 def test_bad_hostfile_is_refused_in_one_line(desk, content, words):
     desk.write("bad", content)
     assert_refused(desk.run("--lint", "bad"), words)
@@ -66,13 +68,13 @@ def test_large_lists_are_refused_or_read_in_bounded_memory(desk):
 
 @pytest.mark.parametrize("options", ["", "--lint", "--exec", "--mpi mpich", "--mpi slurm", "--mpi none"])
 def test_first_word_that_is_no_launcher_is_refused(desk, options):
-    for name in ("marker", "bin/sbatch"):
+    for name in ("marker", "bin/salloc"):
         desk.write(name, f'#!/bin/sh\necho "$0 $*" >> {desk.home}/ran\n', 0o755)
     desk.write("train.py", f"#!/usr/bin/python3\nopen('{desk.home}/ran', 'w')\n", 0o755)
     for line in (f"{desk.home}/marker", "./marker in.dat", "./train.py --epochs 3", "./marker -n 3", "env A=1 ./marker",
-                 "sh -c ./marker", "sbatch -N 2 ./marker"):
+                 "sh -c ./marker", "salloc -N 2 ./marker"):
         refusal = desk.check("--only", "cpu", *options.split(), "--", *line.split())
-        assert_refused(refusal, "is not a launcher", "clustercheck --exec -- mpirun")
+        assert_refused(refusal, "is not a launcher", "clustercheck --exec -- mpirun" if "salloc" in line else "--rehearse")
         assert not (desk.home / "ran").exists(), line
 
 

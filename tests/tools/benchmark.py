@@ -17,6 +17,7 @@ from cluster import Cluster, gate, launchers, shaping, slurm, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
 from cluster.live_jobs import install_stuck, start_stuck
 from cluster.openssh import use_openssh10
+from scenarios import batch_scripts
 from scenarios.host_faults import hang_login, hang_sshd
 from scenarios.network_faults import firewall_drop
 
@@ -232,6 +233,26 @@ def hung(repeats):
                   f"{looking - plain:.1f} s, {sampling - plain:.1f} s |", flush=True)
 
 
+def rehearsal(repeats):
+    """The peer is the script itself, with launchers that do nothing."""
+    loop = batch_scripts.Script("#!/bin/bash\n#SBATCH -n 4\nfor i in $(seq 1000); do srun ~/bin/solver water.in out$i.dat; done\n")
+    with Cluster(3) as cluster:
+        batch_scripts.prepare_site(cluster)
+        cluster.head.root("mkdir /opt/idle; ln -s /bin/true /opt/idle/srun")
+        scripts = {name: batch_scripts.HEALTHY[name] for name in ("environment_modules", "lmod", "conda", "venv", "tcsh")}
+        for name, script in (scripts | {"1,000 launches": loop}).items():
+            folder = batch_scripts.place(cluster, "timed", script)
+            idle = re.sub(r"\b(srun|mpirun)\b", "/opt/idle/srun", script.text)
+            cluster.head.write(f"{folder}/idle.sh", idle, 0o755)
+            job = {"SLURM_SUBMIT_DIR": folder, "SLURM_NTASKS": "4", "SLURM_JOB_ID": "1"}
+            commands = {"rehearsal": (["clustercheck", "--rehearse", "--", "sbatch", "job.sh"], {}),
+                        "request": (["clustercheck", "--", "sbatch", "job.sh"], {}), "own": ("./idle.sh || true", job)}
+            times = medians(repeats, {key: functools.partial(seconds, cluster.head, command, cwd=folder, env=script.env | more)
+                                      for key, (command, more) in commands.items()})
+            print(f"| What `--rehearse` adds to a script's own {times['own']:.2f} s: {name} | "
+                  f"{times['rehearsal'] - times['own']:.2f} s, of which the request takes {times['request']:.2f} s |", flush=True)
+
+
 def snapshots(repeats):
     def judge(path):
         ended = subprocess.run(["/usr/bin/time", "-qf", "%M", PROGRAM, "--config", "/dev/null", "--from", path],
@@ -256,7 +277,7 @@ def snapshots(repeats):
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
 MEASURES = {measure.__name__: measure for measure in (trial, srun, measuring, local, image, faulty, dropped_port, hung,
-                                                      snapshots)}
+                                                      rehearsal, snapshots)}
 
 
 def main():
