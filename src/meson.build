@@ -39,7 +39,8 @@ layers += {
                   'report/prometheus.cpp', 'report/report.cpp', 'report/state.cpp', 'report/text.cpp', 'report/wrap.cpp'),
   },
   'src/script': {
-    'head': files('script/failures.cpp', 'script/interpreter.cpp', 'script/launches.cpp', 'script/record.cpp',
+    'head': files('script/failures.cpp', 'script/interpreter.cpp', 'script/launches.cpp', 'script/outline.cpp',
+                  'script/record.cpp',
                   'script/resources.cpp', 'script/review.cpp', 'script/stage.cpp', 'script/stand_ins.cpp'),
   },
   'src/cli': {

@@ -19,6 +19,7 @@ struct Submission {
   Strings arguments;
   Findings findings;
   bool is_refused = false;
+  bool follows_other_job = false;  // which may yet make its files
   Resources resources;
 
   // How the script would be started. Values that only the real job knows are guesses.
@@ -27,6 +28,7 @@ struct Submission {
   Strings guessed_variables;
   Strings decided_variables;  // the request says whether the job has these
   std::string variable_prefix;
+  std::string left_out;  // a sentence, if that start is only one of several
 };
 
 // A job's number in a rehearsal. No real name is likely to hold it.
@@ -41,8 +43,8 @@ class Submissions {
 
   std::string command;
 
-  // Takes the words after the command. Throws Error if they name no script that can be read.
-  virtual Submission examine(const Strings& arguments, Millis limit) const = 0;
+  // The words begin with the command. Throws Error if they name no script that can be read.
+  virtual Submission examine(const Strings& words, Millis limit) const = 0;
 };
 
 // A finding about a line of a script. Its message begins with the place.
@@ -61,7 +63,8 @@ inline Finding& add_at(Findings& findings, const std::string& file, int line, st
 inline bool may_be_local_to_nodes(const std::string& lacking) {
   constexpr std::size_t deepest = 2;
   return contains(base_name(lacking), guessed_job_id) || lacking.starts_with(guessed_folder) ||
-         (split(lacking, "/").size() <= deepest && !lacking.starts_with("/home/") &&
+         (lacking.starts_with("/") && split(lacking, "/").size() <= deepest &&
+          !lacking.starts_with("/home/") &&
           contains_any(lower(lacking),
                        {"scratch", "local", "tmp", "temp", "ssd", "nvme", "flash", "jobfs", "raid"}));
 }

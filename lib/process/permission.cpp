@@ -37,7 +37,9 @@ bool is_real_python(const std::string& path) {
   return is_elf(file.bytes()) && has_any_text(file.bytes(), {"Py_BytesMain", "Py_Main", "libpypy"});
 }
 
-bool is_compiled(const std::string& word) { return is_elf(Root().read(real_program_path(word), 64).value_or("")); }
+bool is_compiled(const std::string& word) {
+  return is_elf(Root().read(real_program_path(word), 64).value_or(""));
+}
 
 // A script in sbatch's place might drop the option. Words after a colon belong to another part of the job.
 bool only_tests_submission(const Strings& argv) {

@@ -33,9 +33,10 @@ class FileJudge {
   bool report_missing(const std::string& option, const std::string& path, const std::string& effect) {
     const std::string lacking = first_lacking(path);
     if (lacking.empty()) return false;
-    if (may_be_local_to_nodes(lacking) || request_.has("container") || request_.has("clusters")) {
+    if (may_be_local_to_nodes(lacking) || request_.has("container") || request_.has("clusters") ||
+        submission_.follows_other_job) {
       findings_.unseen.push_back(
-          text("{} of --{} does not exist here, and may exist on the nodes.", path, option));
+          text("{} of --{} does not exist here, but the job may find it.", path, option));
       return true;
     }
     const bool is_file = option == "input";

@@ -106,7 +106,10 @@ void describe_start(const Request& request, const Forecast& forecast, Submission
   add_layout(forecast, submission.resources, variables);
   add_array(request.value("array"), variables);
   add_exported(request, variables);
+  submission.follows_other_job = request.has("dependency");
   submission.variable_prefix = "SLURM_";
+  if (variables.contains("SLURM_ARRAY_TASK_ID") && variables["SLURM_ARRAY_TASK_COUNT"] != "1")
+    submission.left_out = text("Only task {} of the array was rehearsed.", variables["SLURM_ARRAY_TASK_ID"]);
   submission.guessed_variables = split(
       "SLURM_JOB_NODELIST SLURM_NODELIST SLURMD_NODENAME HOSTNAME SLURM_CPUS_ON_NODE SLURM_JOB_CPUS_PER_NODE "
       "SLURM_TASKS_PER_NODE");

@@ -11,15 +11,16 @@ const Strings flags = split(
     "spread-segments "
     "stepmgr test-only usage use-min-nodes verbose version wait x11");
 const Strings with_value = split(
-    "account array chdir clusters container cpus-per-task error export input job-name mem mem-per-cpu "
+    "account array chdir clusters container cpus-per-task dependency error export input job-name mem "
+    "mem-per-cpu "
     "nodelist "
     "nodes ntasks ntasks-per-node output partition qos reservation time time-min wrap");
 const std::map<char, std::string> long_names{
-    {'A', "account"},   {'a', "array"},   {'c', "cpus-per-task"}, {'D', "chdir"},         {'e', "error"},
-    {'H', "hold"},      {'h', "help"},    {'i', "input"},         {'J', "job-name"},      {'k', "no-kill"},
-    {'M', "clusters"},  {'N', "nodes"},   {'n', "ntasks"},        {'O', "overcommit"},    {'o', "output"},
-    {'p', "partition"}, {'Q', "quiet"},   {'q', "qos"},           {'s', "oversubscribe"}, {'t', "time"},
-    {'V', "version"},   {'v', "verbose"}, {'W', "wait"},          {'w', "nodelist"}};
+    {'A', "account"}, {'a', "array"},     {'c', "cpus-per-task"}, {'D', "chdir"},  {'d', "dependency"},
+    {'e', "error"},   {'H', "hold"},      {'h', "help"},          {'i', "input"},  {'J', "job-name"},
+    {'k', "no-kill"}, {'M', "clusters"},  {'N', "nodes"},         {'n', "ntasks"}, {'O', "overcommit"},
+    {'o', "output"},  {'p', "partition"}, {'Q', "quiet"},         {'q', "qos"},    {'s', "oversubscribe"},
+    {'t', "time"},    {'V', "version"},   {'v', "verbose"},       {'W', "wait"},   {'w', "nodelist"}};
 
 // sbatch takes any beginning that fits only one option.
 std::string full_name(const std::string& written) {

@@ -23,7 +23,8 @@ std::string setting_in(const std::string& configuration, const std::string& name
 
 class Examination {
  public:
-  Examination(const Strings& arguments, Millis limit) : arguments_(arguments), limit_(limit) {}
+  Examination(const Strings& words, Millis limit)
+      : sbatch_(words.front()), arguments_(words.begin() + 1, words.end()), limit_(limit) {}
 
   Submission run() {
     read_script();
@@ -33,6 +34,7 @@ class Examination {
     submission_.resources = resources_of(request_, forecast_);
     describe_start(request_, forecast_, submission_);
     judge_files(request_, forecast_, submission_);
+    judge_arguments();
     return std::move(submission_);
   }
 
@@ -61,9 +63,23 @@ class Examination {
     submission_.content = read_input(path, longest_script);
   }
 
+  // As in: sbatch job.sh -N 2
+  void judge_arguments() {
+    const Strings& words = submission_.arguments;
+    const Request misplaced = read_options(words, 1);
+    const bool is_meant_for_sbatch = any_in(split("nodes ntasks partition time account mem"),
+                                            [&](const auto& name) { return misplaced.has(name); });
+    if (!is_meant_for_sbatch || contains_any(submission_.content, {"$1", "$@", "$*", "${1", "${@", "${*",
+                                                                   "getopt", "argv", "ARGV", "arg"}))
+      return;
+    add("", "script.directive-ignored", Severity::warning,
+        text("{} goes to the script, which takes no arguments", shorten(shell_join(words), 100)))
+        .fix = "write sbatch's options before the script's name";
+  }
+
   // Returns whether the controller has answered.
   bool ask_sbatch() {
-    Command test{.argv = {"sbatch", "--test-only"}, .detached = true};
+    Command test{.argv = {sbatch_, "--test-only"}, .detached = true};
     append(test.argv, {arguments_.begin(), arguments_.end() - std::ssize(submission_.arguments)});
     if (request_.has_parts || !may_run(test)) {
       findings_.unseen.push_back(
@@ -131,19 +147,25 @@ class Examination {
                            : add(option, "script.refused", Severity::error, "Slurm would not run this job");
     const Strings lines =
         without(split(said, "\n"), [](const std::string& line) { return line.starts_with("Try "); });
-    finding.detail(
-        "sbatch says",
-        shorten(replace_all(replace_all(join(lines, " "), "sbatch: error: ", ""), "sbatch: ", ""), 400));
-    finding.fix = fix_for_refusal(would_wait, is_about_nodes, option);
+    finding.detail("sbatch says",
+                   shorten(replace_all(replace_all(replace_all(join(lines, " "), " allocation failure",
+                                                               "; allocation failure"),
+                                                   "sbatch: error: ", ""),
+                                       "sbatch: ", ""),
+                           400));
+    finding.fix = fix_for_refusal(would_wait, is_about_nodes, option, said);
   }
 
-  std::string fix_for_refusal(bool would_wait, bool is_about_nodes, const std::string& option) const {
+  std::string fix_for_refusal(bool would_wait, bool is_about_nodes, const std::string& option,
+                              const std::string& said) const {
     const std::string& content = submission_.content;
     const std::string file = shell_quote(submission_.name);
     if (content.starts_with("\xef\xbb\xbf"))
       return R"(remove the byte order mark: sed -i '1s/^\xef\xbb\xbf//' )" + file;
     if (!content.starts_with("#!")) return "make the first line #!/bin/bash";
     if (contains(content, "\r\n")) return R"(sed -i 's/\r$//' )" + file;
+    if (contains(said, "nvalid partition") && !contains(request_.value(option), "$"))
+      return "choose a partition that this lists: sinfo -s";
     if (contains(request_.value(option), "$"))
       return "Slurm expands no variables in a directive; give the option on sbatch's own line";
     if (would_wait)
@@ -198,7 +220,8 @@ class Examination {
     }
   }
 
-  const Strings& arguments_;
+  std::string sbatch_;
+  Strings arguments_;
   Millis limit_;
   Request request_ = read_options(arguments_);
   Forecast forecast_;
@@ -209,8 +232,8 @@ class Examination {
 class Sbatch final : public Submissions {
  public:
   Sbatch() { command = "sbatch"; }
-  Submission examine(const Strings& arguments, Millis limit) const override {
-    return Examination(arguments, limit).run();
+  Submission examine(const Strings& words, Millis limit) const override {
+    return Examination(words, limit).run();
   }
 };
 

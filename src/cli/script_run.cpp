@@ -40,13 +40,13 @@ class ScriptRun {
     const ChangedEnvironment as_for_submission(invocation.environment);
     if (!Root().which(invocation.command.front(), search_path()))
       throw LaunchWouldFail("{} is not on the PATH of this machine", invocation.command.front());
-    const Submission submission = submitter->examine(
-        {invocation.command.begin() + 1, invocation.command.end()}, time_left(options_.login_limit()));
+    const Submission submission = submitter->examine(invocation.command, time_left(options_.login_limit()));
     record_.name = submission.name;
     record_.is_submission = true;
     findings_ = submission.findings;
     const bool can_start = script::judge_interpreter(submission, options_.login_limit(), findings_);
     if (options_.rehearse && can_start) {
+      if (!submission.left_out.empty()) findings_.unseen.push_back(submission.left_out);
       script::Guesses guesses;
       rehearsal::Stage stage = script::stage_for(submission, guesses);
       return rehearse(std::move(stage), guesses, submission.resources, submission.content);
@@ -172,7 +172,7 @@ class ScriptRun {
             .hosts = hosts,
             .incomplete = outcome.verdict == Status::incomplete ? reasons_for_gaps(outcome).front() : "",
             .account = is_here_only ? text("checked on this machine, for {}", outcome.launcher_title)
-                                            : launch_account(job, outcome),
+                                    : launch_account(job, outcome),
             .corrected_line = outcome.corrected_line};
   }
 

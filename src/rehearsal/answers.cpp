@@ -42,7 +42,8 @@ class LastLook {
   }
 
   SystemCall operator()(const answer::AsItIs& /*answer*/) const {
-    const std::array<long, 5> harmless{SYS_write, SYS_writev, SYS_lseek, SYS_nanosleep, SYS_clock_nanosleep};
+    const std::array<long, 6> harmless{SYS_sched_getaffinity, SYS_write,          SYS_writev, SYS_lseek,
+                                       SYS_nanosleep,         SYS_clock_nanosleep};
     return has(harmless, asked_.number) ? asked_ : (*this)(failure(EPERM));
   }
 
@@ -65,7 +66,8 @@ class LastLook {
       std::string list;
       for (const auto& word : execute.first_words) list += bytes_of(call_.tracee.push(word));
       const std::vector<Word> given = call_.tracee.read_pointers(words);
-      for (std::size_t index = execute.replaced; index < given.size(); ++index) list += bytes_of(given[index]);
+      for (std::size_t index = execute.replaced; index < given.size(); ++index)
+        list += bytes_of(given[index]);
       words = call_.tracee.push(list);
     }
     return {SYS_execve, {path_of(*execute.program), words, asked_.arguments[2]}};
@@ -102,7 +104,8 @@ std::optional<Replaced> answer_call(Jail& jail, Actor& actor, pid_t thread) {
       if (asked.number != SYS_write && asked.number != SYS_lseek) actor.has_just_missed = false;
       const Answer answer = handled->handler(call);
       instead = std::visit(LastLook(call, asked), answer);
-      opens_pipe = std::holds_alternative<answer::Open>(answer) && std::get<answer::Open>(answer).file->is_pipe_of_jail;
+      opens_pipe = std::holds_alternative<answer::Open>(answer) &&
+                   std::get<answer::Open>(answer).file->is_pipe_of_jail;
     }
   } catch (const BadAddress&) {  // NOLINT(bugprone-empty-catch): the call fails, as it would in the kernel
   }

@@ -13,8 +13,8 @@ struct Replaced {
   bool opens_pipe = false;
 };
 
-// Both throw BadAddress if the call could not be answered, and the first CapReached. The thread must then never
-// go on. A replaced call must be finished when the kernel has made it.
+// Both throw BadAddress if the call could not be answered, and the first CapReached. The thread must then
+// never go on. A replaced call must be finished when the kernel has made it.
 std::optional<Replaced> answer_call(Jail& jail, Actor& actor, pid_t thread);
 void finish_call(const Replaced& replaced, pid_t thread);
 

@@ -1,6 +1,8 @@
 // The system calls that the supervisor answers. A handler changes only the Tree, and returns an Answer.
 #pragma once
 
+#include <sched.h>
+
 #include <variant>
 
 #include "rehearsal/tracee.hpp"
@@ -41,6 +43,7 @@ struct Jail {
   Tree tree{scratch};
   Witness witness{tree};
   std::map<pid_t, Actor> actors = {};
+  cpu_set_t all_cpus = {};  // that clustercheck itself may use
 };
 
 struct Call {

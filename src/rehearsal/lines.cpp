@@ -15,21 +15,23 @@ std::string with_line_marks(const std::string& script) {
   return replace_all(trap, "@", line_variable) + script;
 }
 
-Source::Source(std::string shown_name, const std::string& content) : name_(std::move(shown_name)) {
+Source::Source(std::string shown_name, const std::string& content, int number)
+    : name_(std::move(shown_name)), number_(number) {
   std::istringstream stream(content);
-  for (std::string line; std::getline(stream, line);) lines_.emplace_back(trim(line));
+  for (std::string line; std::getline(stream, line);)
+    lines_.push_back(line.substr(std::min(line.find_first_not_of(" \t"), line.size())));
 }
 
 Place Source::at(int line) const {
-  if (line < 1 || line > std::ssize(lines_)) return {name_, 0, "", ""};
+  if (line < 1 || line > std::ssize(lines_)) return {name_, 0, "", number_};
   while (line > 1 && lines_[line - 2].ends_with("\\")) --line;
-  Place place{name_, line, "", ""};
+  Place place{name_, line, "", number_};
   auto next = lines_.begin() + line - 1;
   for (bool goes_on = true; goes_on && next != lines_.end(); ++next) {
     goes_on = next->ends_with("\\");
     place.source += next->substr(0, next->size() - (goes_on ? 1 : 0));
   }
-  if (next != lines_.end()) place.next = *next;
+  place.source = std::string(trim(place.source));
   return place;
 }
 

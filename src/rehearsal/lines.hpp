@@ -13,7 +13,7 @@ std::string with_line_marks(const std::string& script);
 
 class Source {
  public:
-  Source(std::string shown_name, const std::string& content);
+  Source(std::string shown_name, const std::string& content, int number);
 
   Place at(int line) const;
   // The line that has most of the words, and of equal ones the next after the last that was found.
@@ -21,6 +21,7 @@ class Source {
 
  private:
   std::string name_;
+  int number_;
   Strings lines_;
   std::size_t last_found_ = 0;
 };

@@ -1,4 +1,4 @@
-// The calls for signals, sleeps, connections and complaints.
+// The calls for signals, sleeps, CPUs, connections and complaints.
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -61,6 +61,12 @@ Answer sleep_or_skip(Call& call) {
   return answer::Result{};
 }
 
+// A process that asks for its CPUs means to count or use them, so it gets them all back.
+Answer release_to_all_cpus(Call& call) {
+  sched_setaffinity(call.thread, sizeof call.jail.all_cpus, &call.jail.all_cpus);
+  return answer::AsItIs{};
+}
+
 // The C library tries the daemons for users and for the log in passing, and does without them.
 Answer refuse_connection(Call& call) {
   const std::string address =
@@ -93,8 +99,9 @@ Answer overhear_pieces(Call& call) {
 std::vector<HandledCall> process_calls() {
   return {{"execve", execute_program, ".012"}, {"kill", signal_processes},
           {"tgkill", signal_thread},           {"clock_nanosleep", sleep_or_skip},
-          {"nanosleep", sleep_or_skip, "--0"}, {"connect", refuse_connection},
-          {"write", overhear_write},           {"writev", overhear_pieces}};
+          {"nanosleep", sleep_or_skip, "--0"}, {"sched_getaffinity", release_to_all_cpus},
+          {"connect", refuse_connection},      {"write", overhear_write},
+          {"writev", overhear_pieces}};
 }
 
 }  // namespace cc::rehearsal

@@ -17,7 +17,7 @@ constexpr std::size_t longest_interpreter_line = 256;
 bool only_asks(const std::string& name, const Strings& words) {
   if (name == "scontrol") return has(words, "show");
   if (is_launcher_name(name))
-    return words.size() == 2 && one_of(words[1], {"--version", "-V", "--help", "-h"});
+    return words.size() == 2 && one_of(words[1], {"--version", "-V", "--help", "-h", "--mpi=list"});
   return one_of(name, {"squeue", "sinfo", "sacct", "sstat", "sprio", "sshare", "qstat", "qhost", "bjobs",
                        "nvidia-smi", "rocm-smi", "ibstat", "ibv_devinfo", "clustercheck", "mail", "mailx"});
 }
@@ -42,17 +42,20 @@ bool has_harmless_form(const Invoked& command) {
   if (base_name(command.file->real) == "scontrol")
     return words.size() > 2 && words[1] == "show" && words[2].starts_with("host");
   return is_loader(*command.file) && is_in_system_folder(command.file->real) && words.size() > 1 &&
-         (one_of(words[1], {"--verify", "--version"}) || command.environment.contains("LD_TRACE_LOADED_OBJECTS"));
+         (one_of(words[1], {"--verify", "--version"}) ||
+          command.environment.contains("LD_TRACE_LOADED_OBJECTS"));
 }
 
 // Modules and environments bring their own. A program of the user's may have such a name, so the content
 // counts.
 bool is_interpreter_file(const std::string& name, std::string_view content) {
-  static const Variables marks{{"python", "Py_"},    {"pypy", "libpypy"},        {"bash", "BASH_VERSION"},
-                               {"zsh", "ZSH_"},      {"tcsh", "TCSH"},        {"perl", "Perl_"},
-                               {"lua", "LUA_"},      {"tclsh", "Tcl_"},       {"ruby", "ruby_"},
-                               {"Rscript", "RHOME"}, {"R", "libR.so"},        {"modulecmd", "MODULEPATH"},
-                               {"mamba", "libmamba"},   {"micromamba", "MAMBA_ROOT_PREFIX"}};
+  static const Variables marks{{"python", "Py_"},        {"pypy", "libpypy"},
+                               {"bash", "BASH_VERSION"}, {"zsh", "ZSH_"},
+                               {"tcsh", "TCSH"},         {"perl", "Perl_"},
+                               {"lua", "LUA_"},          {"tclsh", "Tcl_"},
+                               {"ruby", "ruby_"},        {"Rscript", "RHOME"},
+                               {"R", "libR.so"},         {"modulecmd", "MODULEPATH"},
+                               {"mamba", "libmamba"},    {"micromamba", "MAMBA_ROOT_PREFIX"}};
   const std::string& mark = value_of(marks, name.substr(0, name.find_first_of("0123456789.-")));
   return !mark.empty() && has_any_text(content, {mark});
 }
@@ -64,7 +67,8 @@ bool calls_mpi(std::string_view content, const Elf& elf) {
 }
 
 bool is_native(std::string_view content) {
-  return is_elf(content) && content.size() > EI_CLASS && content[EI_CLASS] == ELFCLASS64 && !read_elf(content).foreign;
+  return is_elf(content) && content.size() > EI_CLASS && content[EI_CLASS] == ELFCLASS64 &&
+         !read_elf(content).foreign;
 }
 
 bool may_run_in_jail(const File& file) {
@@ -86,6 +90,7 @@ class Start {
     command_.words = call.tracee.read_texts(call.arguments[2]);
     if (command_.words.empty()) command_.words = {path_};
     command_.directory = call.file_of(AT_FDCWD);
+    command_.prints_to_job_output = call.file_of(STDOUT_FILENO) == &witness_.output;
   }
 
   Answer decide() {
@@ -97,7 +102,7 @@ class Start {
       }
       command_.file = found.file;
       const std::string beginning = call_.tree.read(*found.file, longest_interpreter_line);
-            if (auto answer = is_elf(beginning) ? decide_on_program(beginning) : decide_on_script()) return *answer;
+      if (auto answer = is_elf(beginning) ? decide_on_program(beginning) : decide_on_script()) return *answer;
       Strings line = interpreter_line(beginning);
       if (line.empty()) return failure(ENOEXEC);
       // As the kernel does: the script's path takes the place of the first word.
@@ -117,8 +122,6 @@ class Start {
     return S_ISREG(found.file->mode) ? Tree::refusal(*found.file, X_OK) : EACCES;
   }
 
-  bool prints_to_job_output() const { return call_.file_of(STDOUT_FILENO) == &witness_.output; }
-
   // As it was called, and as its file has it.
   Strings names() const { return {base_name(path_), base_name(command_.file->real)}; }
   bool is_called_launcher() const {
@@ -129,7 +132,7 @@ class Start {
     for (const auto& name : names()) {
       const bool asks = only_asks(name, command_.words);
       if (!asks && !reaches_out(name)) continue;
-      witness_.note_skipped(call_.actor, command_, {.name = name}, !asks || !prints_to_job_output());
+      witness_.note_skipped(call_.actor, command_, {.name = name}, !asks || !command_.prints_to_job_output);
       return answer::Exit{};
     }
     return std::nullopt;

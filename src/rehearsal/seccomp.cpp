@@ -31,7 +31,7 @@ constexpr const char* harmless_calls =
     "timerfd_create timerfd_settime time gettimeofday clock_gettime clock_getres times getrusage "
     "getpid getppid gettid getpgid getpgrp getsid getuid geteuid getgid getegid getresuid getresgid "
     "getgroups "
-    "capget getpriority getrlimit getcpu getrandom uname sysinfo sched_yield sched_getaffinity "
+    "capget getpriority getrlimit getcpu getrandom uname sysinfo sched_yield  "
     "sched_getparam "
     "sched_getscheduler sched_get_priority_min sched_get_priority_max";
 // These seem to succeed. Some would act on real files through a descriptor for reading, or on other

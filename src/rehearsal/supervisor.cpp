@@ -41,9 +41,16 @@ void reset_signals() {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
 }
 
+pid_t thread_of_event(pid_t stopped) {
+  unsigned long other = 0;
+  ptrace(PTRACE_GETEVENTMSG, stopped, nullptr, &other);
+  return static_cast<pid_t>(other);
+}
+
 // The system's collector of cores takes no notice of a limit of 0.
 bool would_dump_core(pid_t thread, int signal) {
-  if (!has(std::array{SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS}, signal))
+  if (!has(std::array{SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS},
+           signal))
     return false;
   const std::string status = Root().read(text("/proc/{}/status", thread)).value_or("");
   const auto is_among = [&](const char* set) {
@@ -59,6 +66,7 @@ class Supervisor {
   Transcript run() {
     try {
       set_stage();
+      keep_to_one_cpu();
       start_script();
       start_ticks();
       follow();
@@ -85,6 +93,14 @@ class Supervisor {
       const File& file = jail_.tree.plant(prop.path, prop.content);
       if (!prop.shown_as.empty()) jail_.witness.name_script(file, prop.shown_as);
     }
+  }
+
+  // Script and supervisor take turns, and waking another CPU for each turn would double the jail's cost.
+  void keep_to_one_cpu() {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_getaffinity(0, sizeof jail_.all_cpus, &jail_.all_cpus) == 0)
+      sched_setaffinity(0, sizeof one, &one);
   }
 
   // The script gets no descriptor of ours. It starts only once it is traced, and inside both nets.
@@ -132,7 +148,7 @@ class Supervisor {
     write_all(go.writing.get(), "go");
   }
 
-  // A new thread may stop before its parent's fork is reported, so it is known by its own first stop.
+  // A new thread may stop before its parent's fork is reported, or only after the parent has ended.
   Thread& meet(pid_t id) {
     if (const auto known = threads_.find(id); known != threads_.end()) return known->second;
     const std::string status = Root().read(text("/proc/{}/status", id)).value_or("");
@@ -172,9 +188,9 @@ class Supervisor {
       thread.to_finish = answer_call(jail_, jail_.actors[thread.process], id);
     } else if (event == PTRACE_EVENT_EXEC) {
       // A thread that executes takes over the number of its process.
-      if (unsigned long former = 0;
-          ptrace(PTRACE_GETEVENTMSG, id, nullptr, &former) == 0 && std::cmp_not_equal(former, id))
-        threads_.erase(static_cast<pid_t>(former));
+      if (const pid_t former = thread_of_event(id); former != id) threads_.erase(former);
+    } else if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
+      if (const pid_t child = thread_of_event(id); is_in_jail(child)) meet(child);
     } else if (signal == (SIGTRAP | 0x80)) {
       if (to_finish) finish_call(*to_finish, id);
     } else if (event == 0) {

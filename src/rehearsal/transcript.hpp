@@ -9,19 +9,20 @@ namespace cc::rehearsal {
 struct Place {
   std::string file;
   int line = 0;              // 0 if it is not known
-  std::string source, next;  // that line with its continuations, and the one after it
+  std::string source;        // that line with its continuations
+  int script = 0;            // with a line, a position in Transcript::scripts
   bool is_indirect = false;  // the line has only called the site's code, in which the event happened
-  CC_FIELDS(file, line, source, next, is_indirect)
+  CC_FIELDS(file, line, source, script, is_indirect)
 };
 
 // How the rehearsal had departed from the real job by the time of an event.
 struct Departures {
-  int launches = 0;         // that were skipped
+  int launches = 0;         // that were skipped, and might have changed something
   std::string first_other;  // as in "./prepare was skipped"
   CC_FIELDS(launches, first_other)
 };
 
-CC_ENUM(Standing, real, made, made_folder, missing)
+CC_ENUM(Standing, real, made, made_folder, missing, directory_of_ranks)
 
 // What one word of a launch line names, as the script has left the files.
 struct NamedFile {
@@ -31,23 +32,23 @@ struct NamedFile {
   // For `real`, the file that has the content. For `made`, a copy if an option of the launcher's may name it.
   // Otherwise the full name.
   std::string path;
-  bool is_in_made_folder = false;
-  CC_FIELDS(word, name, standing, path, is_in_made_folder)
+  bool is_in_made_folder = false, has_new_mode = false;
+  CC_FIELDS(word, name, standing, path, is_in_made_folder, has_new_mode)
 };
 
 struct SeenLaunch {
   Strings words;
   std::string launcher;        // its real file; empty if the script has made it
-  bool is_by_script = false;  // that file is a script, which has started no real launcher
-  std::string directory;       // as the script knows it
+  bool is_by_script = false;   // that file is a script, which has started no real launcher
+  std::string directory;       // of the ranks, as the script knows it
   std::string real_directory;  // that, or else the nearest folder above it that really exists
   int environment = 0;         // a position in Transcript::environments
   bool has_made_search_path = false;
   std::vector<NamedFile> files;
   Place place;
   Departures departures;
-  CC_FIELDS(words, launcher, is_by_script, directory, real_directory, environment, has_made_search_path, files, place,
-            departures)
+  CC_FIELDS(words, launcher, is_by_script, directory, real_directory, environment, has_made_search_path,
+            files, place, departures)
 };
 
 // A command that was not run, and is no launch. Repeats from one line are left out.
@@ -94,12 +95,12 @@ struct Transcript {
   std::vector<Complaint> complaints;
   std::vector<Variables> environments;
   Strings scripts;  // the texts of the user's own
-  Strings inputs;  // the user's real files that were read
+  Strings inputs;   // the user's real files that were read
   // To learn what must not be quoted: the beginnings of those that a shell read, and variables.
   Strings sourced;
   Variables credentials;
-  CC_FIELDS(inputs, sourced, credentials, obstacle, cut, status, last_miss, last_place, departures, launches, skipped, complaints,
-            environments, scripts)
+  CC_FIELDS(inputs, sourced, credentials, obstacle, cut, status, last_miss, last_place, departures, launches,
+            skipped, complaints, environments, scripts)
 };
 
 }  // namespace cc::rehearsal

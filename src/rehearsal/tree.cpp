@@ -42,7 +42,7 @@ Tree::Tree(Scratch& scratch) : scratch_(scratch), root_(&keep({.mode = S_IFDIR |
 File& Tree::keep(File file) {
   if (files_.size() >= caps::names) throw CapReached("the limit of {} names", caps::names);
   File& kept = files_.emplace_back(std::move(file));
-  if (!is_in_proc(kept)) by_backing_.emplace(backing(kept), &kept);
+  by_backing_.emplace(backing(kept), &kept);
   return kept;
 }
 
@@ -76,16 +76,18 @@ File* Tree::child(File& folder, const std::string& name, pid_t caller) {
   errno = ENOENT;
   if (name == ".") return &folder;
   if (name == "..") return folder.parent == nullptr ? &folder : folder.parent;
-  if (const auto known = folder.children.find(name); known != folder.children.end()) return known->second;
+  // What /proc has changes all the time, so it is looked at anew.
+  const auto known = folder.children.find(name);
+  const bool is_known = known != folder.children.end();
+  if (is_known && (known->second == nullptr || !is_in_proc(*known->second))) return known->second;
   struct stat status {};
   const std::string real = inside(folder.real, name);
   if (folder.is_made() || lstat(real.c_str(), &status) != 0) return nullptr;
-  File& file = keep({.mode = status.st_mode, .owner = status.st_uid, .real = real});
+  File& file =
+      is_known ? *known->second : keep({.mode = status.st_mode, .owner = status.st_uid, .real = real});
   if (S_ISLNK(file.mode)) file.target = Root().link_target(real).value_or("");
   if (one_of(real, {"/proc/self", "/proc/thread-self"})) file.target = std::to_string(caller);
   attach(folder, name, file);
-  // What /proc has changes all the time.
-  if (is_in_proc(folder)) folder.children.erase(name);
   return &file;
 }
 
@@ -112,6 +114,7 @@ Found Tree::find(File& start, const std::string& path, Follow follow, pid_t call
     if (found.file == nullptr) {
       found.error = errno;
       found.lacking = inside(full_name(folder), name);
+      found.must_be_folder = path.ends_with("/");
       return found;
     }
     const File& link = *found.file;
@@ -140,7 +143,7 @@ std::map<std::string, unsigned char> Tree::list(const File& folder) {
   for (const auto& [name, file] : folder.children) {
     if (file == nullptr)
       entries.erase(name);
-    else
+    else if (!is_in_proc(*file))
       entries[name] = IFTODT(file->mode);
   }
   return entries;
@@ -165,6 +168,7 @@ int Tree::refusal_to_add(const Found& place) {
 
 int Tree::make(Found& place, mode_t mode, const std::string& target) {
   if (const int error = refusal_to_add(place)) return error;
+  if (place.must_be_folder && !S_ISDIR(mode)) return EISDIR;
   place.file = &create(mode, "");
   place.file->target = target;
   attach(*place.folder, place.name, *place.file);
@@ -193,6 +197,7 @@ int Tree::rename(const Found& from, const Found& to) {
   if (from.file == nullptr) return from.error;
   if (from.file == to.file) return 0;
   if (!is_plain_name(from)) return EBUSY;
+  if (to.must_be_folder && !S_ISDIR(from.file->mode)) return ENOTDIR;
   for (const File* above = to.folder; above != nullptr; above = above->parent)
     if (above == from.file) return EINVAL;
   if (const int error = refusal(*from.folder, W_OK | X_OK)) return error;

@@ -37,6 +37,7 @@ struct Found {
   std::string name = {};   // the part at which the walk ended
   int error = 0;
   std::string lacking = {};  // with an error, the full name of that part
+  bool must_be_folder = false;
 };
 
 enum class Follow { all, not_last };

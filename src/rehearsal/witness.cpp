@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
 #include "lib/process/invocation.hpp"
 #include "lib/process/secrets.hpp"
 #include "lib/program/inspect.hpp"
@@ -14,15 +16,26 @@ constexpr std::size_t longest_script = 1U << 20U, longest_complaint = 8U << 10U,
 
 int number_at_start(const std::string& words) { return std::atoi(words.substr(0, 9).c_str()); }
 
-// A search along the PATH shows only the last part of the name.
+// A search along the PATH shows only the last part of the name, and so may cd.
 std::optional<Miss> miss_named_in(const std::string& words, const std::deque<Miss>& misses) {
   const auto is_named = [&](const std::string& name) {
     return !name.empty() && any_in(Strings{" ", "'", "\"", "\u2018", "\n"}, [&](const std::string& mark) {
       return contains("\n" + words, mark + name);
     });
   };
-  for (auto miss = misses.rbegin(); miss != misses.rend(); ++miss)
-    if (is_named(miss->name) || (miss->use == Use::execute && is_named(base_name(miss->name)))) return *miss;
+  const auto is_meant = [&](const Miss& miss) {
+    return is_named(miss.name) || is_named(miss.lacking) ||
+           (miss.use >= Use::enter && is_named(base_name(miss.name)));
+  };
+  // After a failure, a program may look at the file again, and fail for another reason.
+  const auto weight = [&](const Miss& miss) {
+    return !is_meant(miss)                              ? 0
+           : miss.use == Use::execute                   ? 3
+           : contains(words, std::strerror(miss.error)) ? 2
+                                                        : 1;
+  };
+  const auto best = std::ranges::max_element(misses.rbegin(), misses.rend(), {}, weight);
+  if (best != misses.rend() && weight(*best) > 0) return *best;
   return std::nullopt;
 }
 
@@ -52,9 +65,11 @@ Source* Witness::source_named(const Actor& actor, const std::string& name) {
   if (actor.script.empty() || !actor.files_read->contains(name)) return nullptr;
   const File* file = actor.files_read->at(name);
   if (!sources_.contains(file)) {
+    if (sources_.size() >= most_notes) return nullptr;
     const std::string content = tree_.read(*file, longest_script);
-    sources_.emplace(file, Source(shown_names_.contains(file) ? shown_names_.at(file) : name, content));
-    if (transcript.scripts.size() < most_notes) transcript.scripts.push_back(content);
+    sources_.emplace(file, Source(shown_names_.contains(file) ? shown_names_.at(file) : name, content,
+                                  static_cast<int>(transcript.scripts.size())));
+    transcript.scripts.push_back(content);
   }
   return &sources_.at(file);
 }
@@ -62,7 +77,7 @@ Source* Witness::source_named(const Actor& actor, const std::string& name) {
 Place Witness::place_of(const Actor& actor, const Invoked& command) {
   Source* script = source_named(actor, actor.script);
   if (script == nullptr) return actor.place;
-  if (actor.program != "bash") return script->search(command.words).value_or(actor.place);
+  if (actor.program != "bash") return script->search(split(join(command.words, " "))).value_or(actor.place);
   const std::string& mark = value_of(command.environment, line_variable);
   const bool is_in_function = mark.ends_with("+");
   const std::string inner = after(mark.substr(0, mark.size() - (is_in_function ? 1 : 0)), ":");
@@ -117,7 +132,8 @@ void Witness::note_start(Actor& actor, const Invoked& command) {
   adopt_script(actor, command);
   actor.awaits_marks = actor.program == "bash" && !actor.script.empty();
   for (const auto& [name, value] : command.environment)
-    if (names_credential(name) && transcript.credentials.size() < most_notes) transcript.credentials[name] = value;
+    if (names_credential(name) && transcript.credentials.size() < most_notes)
+      transcript.credentials[name] = value;
   actor.misses.clear();
   actor.said.clear();
   last_word_.reset();
@@ -144,25 +160,32 @@ int Witness::environment_number(Variables environment) {
   return entry->second;
 }
 
-NamedFile Witness::file_named(const Invoked& command, int word) {
+// An option that moves the ranks changes `directory` for the words after it, unless they are the launcher's.
+NamedFile Witness::file_named(const Invoked& command, int word, File*& directory) {
   const std::string& written = command.words[word];
   const bool has_option = written.starts_with("-");
   NamedFile named{word, has_option ? after(written, "=") : written, Standing::missing, ""};
-  const Found found = tree_.find(*command.directory, named.name, Follow::all, 0);
+  const std::string option = has_option ? before(written, "=") : command.words[word - 1];
+  const bool is_launchers =
+      option.starts_with("-") && (option.ends_with("file") || option.ends_with("-app") ||
+                                  one_of(option, {"-f", "-F", "-w", "--nodelist", "--multi-prog"}));
+  File& start = contains_any(option, {"-hostfile", "-machinefile"}) ? *command.directory : *directory;
+  const Found found = tree_.find(start, named.name, Follow::all, 0);
   named.is_in_made_folder = found.folder != nullptr && !Tree::is_in_place(*found.folder);
+  named.has_new_mode = found.file != nullptr && found.file->has_new_mode;
   if (found.file == nullptr) {
-    named.path =
-        named.name.starts_with("/") ? named.name : Tree::full_name(*command.directory) + "/" + named.name;
+    named.path = named.name.starts_with("/") ? named.name : Tree::full_name(start) + "/" + named.name;
+  } else if (S_ISDIR(found.file->mode) &&
+             one_of(option, {"-wdir", "--wdir", "-wd", "--wd", "-D", "--chdir"})) {
+    named.standing = Standing::directory_of_ranks;
+    directory = found.file;
   } else if (!found.file->real_content().empty()) {
     named.standing = Standing::real;
     named.path = found.file->real_content();
   } else {
     named.standing = S_ISDIR(found.file->mode) ? Standing::made_folder : Standing::made;
     // The script may write the file anew for its next launch.
-    const std::string option = has_option ? before(written, "=") : command.words[word - 1];
-    if (option.starts_with("-") && (option.ends_with("file") || option.ends_with("-app") ||
-                                    one_of(option, {"-f", "-F", "-w", "--nodelist", "--multi-prog"})))
-      named.path = tree_.backing(tree_.nameless(tree_.read(*found.file, longest_script)));
+    if (is_launchers) named.path = tree_.backing(tree_.nameless(tree_.read(*found.file, longest_script)));
   }
   return named;
 }
@@ -175,8 +198,11 @@ void Witness::note_launch(Actor& actor, const Invoked& command, bool is_by_scrip
   launch.words = command.words;
   launch.launcher = command.file->real;
   launch.is_by_script = is_by_script;
-  launch.directory = Tree::full_name(*command.directory);
-  const File* folder = command.directory;
+  File* folder = command.directory;
+  for (int word = 1; word < std::min<std::ptrdiff_t>(std::ssize(command.words), most_words); ++word)
+    if (NamedFile named = file_named(command, word, folder); !named.name.empty() && !to_integer(named.name))
+      launch.files.push_back(std::move(named));
+  launch.directory = Tree::full_name(*folder);
   while (!Tree::is_in_place(*folder) && folder->parent != nullptr) folder = folder->parent;
   launch.real_directory = folder->real;
   launch.environment = environment_number(command.environment);
@@ -187,16 +213,15 @@ void Witness::note_launch(Actor& actor, const Invoked& command, bool is_by_scrip
             !Tree::is_in_place(*file) || any_in(file->children, [](const auto& child) {
               return child.second != nullptr && child.second->has_new_mode;
             });
-  for (int word = 1; word < std::min<std::ptrdiff_t>(std::ssize(command.words), most_words); ++word)
-    if (NamedFile named = file_named(command, word); !named.name.empty() && !to_integer(named.name))
-      launch.files.push_back(std::move(named));
   const bool takes_over = actor.within_launch && transcript.launches[*actor.within_launch].is_by_script;
   if (!takes_over) {
     actor.within_launch = transcript.launches.size();
     SeenLaunch& added = transcript.launches.emplace_back();
     added.place = transcript.last_place = place_of(actor, command);
     added.departures = transcript.departures;
-    ++transcript.departures.launches;
+    // As in srun hostname.
+    const auto only_tells = [](const std::string& word) { return starts_nothing("/usr/bin/" + word); };
+    if (!command.prints_to_job_output || !only_tells(command.words.back())) ++transcript.departures.launches;
   }
   SeenLaunch& entry = transcript.launches[*actor.within_launch];
   launch.place = entry.place;

@@ -40,6 +40,7 @@ struct Invoked {
   Variables environment;
   File* directory = nullptr;
   File* file = nullptr;
+  bool prints_to_job_output = false;
 };
 
 // Whether the path is in a folder that the system's packages fill.
@@ -77,7 +78,7 @@ class Witness {
   void adopt_script(Actor& actor, const Invoked& command);
   void note_complaint(const Actor& actor, const std::string& words, bool is_of_shell);
   int environment_number(Variables environment);
-  NamedFile file_named(const Invoked& command, int word);
+  NamedFile file_named(const Invoked& command, int word, File*& directory);
 
   Tree& tree_;
   std::map<const File*, std::string> shown_names_;

@@ -27,11 +27,16 @@ Command syntax_check(const std::string& interpreter, const std::string& script) 
   return command;
 }
 
-// A shell reads no further than an exit, and an alias may stand for any word.
+// A shell reads no further than an exit or an exec, and an alias may stand for any word.
 bool may_never_be_read(const std::string& script, int line) {
   std::size_t end = 0;
   for (int passed = 1; passed < line && end != script.npos; ++passed) end = script.find('\n', end + 1);
-  return contains_any(script.substr(0, end), {"\nexit", "\nexec ", "expand_aliases"});
+  const auto ends_reading = [](const std::string& earlier) {
+    const Strings words = split(earlier, " \t\"'");
+    return contains(earlier, "expand_aliases") || earlier.starts_with("exit") ||
+           (words.size() > 1 && words[0] == "exec" && !contains_any(words[1], {">", "<"}));
+  };
+  return any_in(split(script.substr(0, end), "\n"), ends_reading);
 }
 
 void judge_syntax(const Submission& submission, const std::string& interpreter, Millis limit,

@@ -61,38 +61,6 @@ std::string likeness_of(const SeenLaunch& launch, const Variables& environment,
   return shell_join(parts);
 }
 
-// The check runs outside the jail, so it takes neither tools nor a place for its files from the script.
-Variables environment_for_check(const SeenLaunch& launch, const Variables& of_script) {
-  Variables variables = with_own_search_paths(of_script);
-  std::erase_if(variables, [](const auto& variable) { return variable.first.starts_with("BASH_FUNC_"); });
-  for (const char* name : {"TMPDIR", "TMP", "TEMP", "HOME", "XDG_RUNTIME_DIR"}) {
-    variables.erase(name);
-    if (!environment(name).empty()) variables[name] = environment(name);
-  }
-  variables["PWD"] = launch.real_directory;
-  variables[found_launcher_variable] = "1";
-  return variables;
-}
-
-// A remote shell or launch agent that the script chooses, and that is no program of the system's; or "". A check
-// of the hosts would really run it.
-std::string own_agent_of(const SeenLaunch& launch, const Variables& variables) {
-  const auto chooses = [](const std::string& name) {
-    return contains_any(replace_all(lower(name), "-", "_"), {"sh_agent", "launch_agent", "launcher_exec", "bootstrap_exec"});
-  };
-  Strings agents;
-  for (const auto& [name, value] : variables)
-    if (chooses(name) && value != environment(name)) agents.push_back(value);
-  for (std::size_t at = 0; at + 1 < launch.words.size(); ++at)
-    if (const std::string& word = launch.words[at]; chooses(before(word, "=")))
-      agents.push_back(contains(word, "=") ? after(word, "=") : launch.words[at + 1]);
-  const std::string& path = value_of(variables, "PATH");
-  if (const auto ssh = Root().which("ssh", path); ssh && ssh != Root().which("ssh", search_path())) agents.push_back(*ssh);
-  for (const auto& agent : agents)
-    if (split(agent).size() != 1 || !is_system_program(Root().which(agent, path).value_or("/"))) return agent;
-  return "";
-}
-
 class LaunchJudge {
  public:
   LaunchJudge(Review& review, const Resources* resources, const CheckLaunch& check)
@@ -140,13 +108,19 @@ class LaunchJudge {
 
   void judge(DistinctLaunch& launch) {
     const SeenLaunch& seen = *launch.seen;
+    judge_directory(seen);
     try {
+      if (any_in(seen.words, [](const std::string& word) { return word.ends_with("\r"); }))
+        throw LaunchWouldFail(
+            "a word of the launch ends in a carriage return; run dos2unix on the file that it comes from");
       if (seen.launcher.empty()) throw Error("the script makes its launcher itself");
       const std::string agent = own_agent_of(seen, environment_of(seen));
       is_here_only_ = resources_ != nullptr || seen.is_by_script || !agent.empty();
       if (!agent.empty() && resources_ == nullptr)
-        add_once(review_.findings.unseen, text("The hosts of a launch were not checked, since that would run {}.", agent));
-      const ChangedEnvironment as_for_launch({true, {}, environment_for_check(seen, environment_of(seen)), seen.real_directory});
+        add_once(review_.findings.unseen,
+                 text("The hosts of a launch were not checked, since that would run {}.", agent));
+      const ChangedEnvironment as_for_launch(
+          {true, {}, environment_for_check(seen, environment_of(seen)), seen.real_directory});
       const StandIns stand_ins = stand_ins_for(seen);
       launch.checked = check_(stand_ins.words, is_here_only_);
       launch.account = launch.checked->account;
@@ -157,6 +131,17 @@ class LaunchJudge {
       review_.doubt(seen.place, "the launch could not be checked", error.what());
     }
     has_launched_unknown_ |= !launch.checked || !launch.checked->unseen.empty();
+  }
+
+  void judge_directory(const SeenLaunch& seen) {
+    if (seen.directory != review_.guesses.spool_folder ||
+        review_.is_explained(Loss::files, seen.departures.launches))
+      return;
+    review_
+        .add(seen.place, "script.file-missing", Severity::warning,
+             "the launch starts in the scheduler's own folder, which has none of your files")
+        .fix = "the job runs a copy of the script, so $0 does not lead to your folder; leave that cd out";
+    review_.note_loss(Loss::files, seen.departures.launches);
   }
 
   void report_bad_line(const SeenLaunch& seen, const std::string& problem) {
@@ -171,7 +156,13 @@ class LaunchJudge {
   // An MPI program makes its results, and hardly the next program. Any other launch may make anything.
   std::string doubt_about(const Finding& finding, const SeenLaunch& seen, const StandIns& stand_ins) const {
     const bool is_of_program = is_about_program(finding.code);
-    if (!is_of_program && !is_about_files(finding.code)) return "";
+    if (std::string doubt = review_.doubt_about_loss(Loss::environment);
+        !doubt.empty() && finding.check() == "mpi")
+      return doubt;
+    if (!is_of_program && !is_about_files(finding.code))
+      return finding.absent_hosts.empty() || finding.spared.all ? review_.doubt_about_words(seen) : "";
+    if (std::string doubt = review_.doubt_about_branch(seen.place, seen.departures); !doubt.empty())
+      return doubt;
     std::string said = finding.message;
     for (const Detail& detail : finding.details) said += " " + detail.text;
     if (is_here_only_ &&
@@ -181,11 +172,12 @@ class LaunchJudge {
     if (is_of_program &&
         (seen.has_made_search_path || (finding.code == "mpi.module-missing" && !stand_ins.originals.empty())))
       return "the script makes files that the program may load";
+    if (std::string doubt = review_.doubt_about_loss(Loss::files); !doubt.empty()) return doubt;
     rehearsal::Departures departures = seen.departures;
     if (is_of_program && !has_launched_unknown_) departures.launches = 0;
     std::string lacking = finding.subject;
     while (lacking.starts_with("/") && !Root().exists(dir_name(lacking))) lacking = dir_name(lacking);
-    return review_.doubt_about_file(lacking.starts_with("/") ? lacking : "", departures);
+    return review_.doubt_about_file(lacking, departures);
   }
 
   bool follows_from_earlier(const Finding& finding, const SeenLaunch& seen) {
@@ -203,6 +195,11 @@ class LaunchJudge {
       const bool is_about_made_folder =
           stand_ins.has_made_folder && is_about_files(finding.code) && finding.code != "paths.input-missing";
       if ((is_here_only_ && !holds_on_any_host(finding.code)) || is_about_made_folder) continue;
+      if (finding.code == "mpi.program-not-executable" &&
+          any_in(seen.files, [](const NamedFile& file) { return file.has_new_mode; }))
+        continue;
+      if (contains_any(after(seen.place.source, "||"), {"mpirun", "mpiexec", "srun"}))
+        finding.lower_to_warning("the script then tries another launch");
       finding.message = stand_ins.restore(finding.message);
       if (const std::string doubt = doubt_about(finding, seen, stand_ins); !doubt.empty())
         review_.doubt(seen.place, finding.message, doubt);
@@ -214,7 +211,8 @@ class LaunchJudge {
     else if (!is_here_only_ && stand_ins.words == seen.words)
       review_.findings.list.back().detail("launch with", checked.corrected_line);
     for (const auto& sentence : checked.unseen)
-      add_once(review_.findings.unseen, stand_ins.restore(sentence));
+      if (!stand_ins.has_made_folder || !contains(sentence, "the missing folder"))
+        add_once(review_.findings.unseen, stand_ins.restore(sentence));
     for (const Program& program : checked.launch.programs)
       if (program.path == harmless_program && stand_ins.originals.contains(program.path))
         add_once(review_.findings.unseen,
@@ -272,7 +270,7 @@ class LaunchJudge {
   std::vector<DistinctLaunch> launches_;
   std::map<std::string, std::size_t> by_likeness_;
   std::set<std::size_t> lengths_;  // of the checked lines, without the program's arguments
-  bool is_here_only_ = false;  // of the launch that is being judged
+  bool is_here_only_ = false;      // of the launch that is being judged
   bool has_launched_unknown_ = false;
 };
 

@@ -16,8 +16,8 @@ struct Checked {
   std::string incomplete, account, corrected_line;
 };
 
-// Checks the words in this process's directory and environment. With `is_here_only`, it contacts no other host,
-// and makes no trial. Throws Error.
+// Checks the words in this process's directory and environment. With `is_here_only`, it contacts no other
+// host, and makes no trial. Throws Error.
 using CheckLaunch = std::function<Checked(const Strings& words, bool is_here_only)>;
 
 // A launch line as it can be checked outside the jail, where the script's own files do not exist.
@@ -29,6 +29,12 @@ struct StandIns {
   std::string restore(std::string sentence) const;
 };
 StandIns stand_ins_for(const rehearsal::SeenLaunch& launch);
+
+// The check runs outside the jail, so it takes neither tools nor a place for its files from the script.
+Variables environment_for_check(const rehearsal::SeenLaunch& launch, const Variables& of_script);
+// A remote shell or launch agent that the script chooses, and that is no program of the system's; or "". A
+// check of the hosts would really run it.
+std::string own_agent_of(const rehearsal::SeenLaunch& launch, const Variables& variables);
 
 struct DistinctLaunch {
   const rehearsal::SeenLaunch* seen;

@@ -11,15 +11,19 @@ void learn_words(const Strings& words, Secrets& secrets) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
     const bool is_credential = names_credential(replace_all(before(word, "="), "-", "_"));
-    const std::size_t distance = one_of(word, {"-genv", "-env"}) ? 2 : is_credential && word.starts_with("-") ? 1 : 0;
+    const std::size_t distance = one_of(word, {"-genv", "-env"})          ? 2
+                                 : is_credential && word.starts_with("-") ? 1
+                                                                          : 0;
     if (is_credential && contains(word, "="))
       secrets.learn({after(word, "="), true});
-    else if (distance > 0 && at + distance < words.size() && !may_save_value_of(words[at + 1]) && !starts_with_any(words[at + distance], {"-", "$"}))
+    else if (distance > 0 && at + distance < words.size() && !may_save_value_of(words[at + 1]) &&
+             !starts_with_any(words[at + distance], {"-", "$"}))
       secrets.learn({words[at + distance], true});
   }
 }
 
-Secrets secrets_in(const rehearsal::Transcript& transcript, const std::string& script, const std::string& command) {
+Secrets secrets_in(const rehearsal::Transcript& transcript, const std::string& script,
+                   const std::string& command) {
   Secrets secrets(Strings{"PATH", "LD_LIBRARY_PATH", "PWD", "HOME", "USER"});
   secrets.learn_environment(whole_environment());
   secrets.learn_environment(transcript.credentials);
@@ -46,7 +50,8 @@ ScriptRecord record_of(ScriptRecord record, const Findings& findings, const rehe
     return secrets.hide_credentials(hide_assignments(words, names_credential));
   };
   const auto quoted = [&](const std::string& line) {
-    return usable(hide_assignments(line, [](const std::string& name) { return lower(name) != name && !may_save_value_of(name); }));
+    return usable(hide_assignments(
+        line, [](const std::string& name) { return lower(name) != name && !may_save_value_of(name); }));
   };
   for (const Finding& finding : findings.list) {
     ScriptRecord::Problem& problem =
@@ -64,14 +69,16 @@ ScriptRecord record_of(ScriptRecord record, const Findings& findings, const rehe
                                                            .unchecked = finding.unchecked});
     for (const auto& [label, content, is_advice] : finding.details) {
       const bool is_line = label.starts_with("line ") || one_of(label, {"launch", "becomes"});
-      problem.details.push_back({label, label.ends_with(" says") ? secrets.hide(content) : is_line ? quoted(content) : usable(content)});
+      problem.details.push_back({label, label.ends_with(" says") ? secrets.hide(content)
+                                        : is_line                ? quoted(content)
+                                                                 : usable(content)});
     }
   }
   for (auto* steps : {&record.launches, &record.skipped})
     for (ScriptRecord::Step& step : *steps) {
- step.command = quoted(step.command);
- step.directory = usable(step.directory);
-}
+      step.command = quoted(step.command);
+      step.directory = usable(step.directory);
+    }
   constexpr std::size_t longest_name = 100;
   record.name = shorten(quoted(record.name), longest_name);
   for (const auto& sentence : findings.unseen) record.unseen.push_back(usable(sentence));

@@ -52,6 +52,7 @@ Demand demand_of(const Checked& checked, const Variables& environment, const Res
 // Whether the line's counts are the real job's. The number itself may stand in the line.
 bool are_counts_known(const Review& review, const SeenLaunch& seen, const Demand& demand) {
   const std::string& source = seen.place.source;
+  if (!review.doubt_about_branch(seen.place, seen.departures).empty()) return false;
   if (has(split(source, " \t=\"',"), std::to_string(demand.ranks)) ||
       (demand.ranks == 0 && demand.nodes == 0))
     return true;
@@ -84,8 +85,10 @@ bool judge_ranks(Review& review, const Resources& resources, const DistinctLaunc
   finding.detail("effect", is_refused ? "the launcher would refuse to start"
                                       : "ranks that share a CPU run many times slower");
   finding.fix = lacks_nodes ? text("ask for --nodes={} in the header", demand.nodes)
-                            : text("leave the count to the launcher, or ask for --ntasks={} in the header",
-                                   demand.ranks);
+                            : text(
+                                  "leave the count to the launcher, or ask for --ntasks={} in a partition "
+                                  "that has as many CPUs",
+                                  demand.ranks);
   if (resources.may_get_more && !goes_by_tasks)
     finding.lower_to_warning("the job may get more or larger nodes");
   return true;
@@ -134,6 +137,29 @@ void judge_idle_nodes(Review& review, const Resources& resources,
       .fix = "leave the count of ranks to the launcher, or ask for fewer tasks in the header";
 }
 
+bool runs_in_background(const Place& place) {
+  const std::string code = replace_all(before(place.source, " #"), "&&", "");
+  return code.ends_with("&") || contains(code, " & ");
+}
+
+// The scheduler ends all that the script has left running.
+void judge_unawaited(Review& review) {
+  const rehearsal::Transcript& transcript = review.transcript;
+  const auto may_wait = [](const Outline& script) {
+    return any_in(script, [](const OutlineLine& line) {
+      return contains_any(line.code, {"wait", "sleep", "fg", "--pid", "read"});
+    });
+  };
+  const auto is_in_background = [](const SeenLaunch& launch) { return runs_in_background(launch.place); };
+  if (transcript.launches.empty() || !all_in(transcript.launches, is_in_background) ||
+      !transcript.skipped.empty() || !transcript.cut.empty() || any_in(review.outlines, may_wait))
+    return;
+  add_about_launch(review, transcript.launches.front(), "script.not-awaited", Severity::warning,
+                   "the script does not wait for this launch")
+      .detail("effect", "the job would end with the script, and the launch with it")
+      .fix = "end the script with the line: wait";
+}
+
 bool loads_mpi(const rehearsal::SkippedCommand& command, const Variables& environment, Millis limit) {
   if (command.path.empty()) return false;
   const ChangedEnvironment as_for_command({true, {}, environment, ""});
@@ -152,8 +178,10 @@ void judge_unlaunched(Review& review, const Resources& resources, Millis limit) 
                     [&](const std::string& word) { return base_name(word) == base_name(command.name); });
     });
     // Several at once are a farm of single tasks.
-    if (tasks < 2 || is_also_launched || command.place.source.ends_with("&") ||
-        contains_any(command.place.source, {"xargs", "parallel"}) ||
+    if (tasks < 2 || is_also_launched || runs_in_background(command.place) ||
+        (transcript.status != 0 && !review.unreached_launches().empty()) ||
+
+        contains_any(command.place.source, {"xargs", "parallel", "--version", "--help"}) ||
         !(command.calls_mpi ||
           (has_no_launch && loads_mpi(command, transcript.environments.at(command.environment), limit))))
       continue;
@@ -183,6 +211,7 @@ void judge_use_of_resources(Review& review, const Resources& resources,
       judge_threads(review, resources, launch, demand);
   }
   judge_idle_nodes(review, resources, launches);
+  judge_unawaited(review);
 }
 
 }  // namespace cc::script

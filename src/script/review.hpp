@@ -3,6 +3,7 @@
 
 #include "clustercheck/script.hpp"
 #include "rehearsal/rehearsal.hpp"
+#include "script/outline.hpp"
 
 namespace cc::script {
 
@@ -12,11 +13,13 @@ using rehearsal::Place;
 struct Guesses {
   Strings variables;  // also those that the script works out from them
   bool is_on_other_host = false;
+  bool follows_other_job = false;
+  Strings folders = {};           // that the nodes are taken to have
   std::string spool_folder = {};  // where the scheduler keeps its copy of the script
   Strings captured = {};          // the variables that the script fills from a command's output
 
   // Adds the variables that the scripts work out from others, or from a look at this machine.
-  void follow(const Strings& scripts);
+  void follow(const Outline& script);
   bool affect(const std::string& source) const;
   // Whether the words of a line may come from what a command has printed. Outside a shell, any may.
   bool uses_output(const std::string& source) const;
@@ -38,12 +41,17 @@ class Review {
  public:
   Review(const rehearsal::Transcript& seen, Guesses known_guesses, Findings& results)
       : transcript(seen), guesses(std::move(known_guesses)), findings(results) {
-    guesses.follow(transcript.scripts);
+    for (const auto& script : transcript.scripts) guesses.follow(outlines.emplace_back(outline_of(script)));
   }
 
   const rehearsal::Transcript& transcript;
   Guesses guesses;
   Findings& findings;
+  std::vector<Outline> outlines;  // of the transcript's scripts
+
+  OutlineLine line_at(const Place& place) const;
+  // The lines of the first script that have a launcher, and that the rehearsal has not reached.
+  std::vector<int> unreached_launches() const;
 
   Finding& add(const Place& place, std::string code, Severity severity, const std::string& message);
   // For a failure that may come from the rehearsal itself.
@@ -51,6 +59,8 @@ class Review {
   // Why something that the script lacks may be there in the real job, or "".
   std::string doubt_about_file(const std::string& lacking, const rehearsal::Departures& departures) const;
 
+  // Why the real job may never get to that line, or "".
+  std::string doubt_about_branch(const Place& place, const rehearsal::Departures& departures) const;
   // Why a launch's words may be others in the real job, or "".
   std::string doubt_about_words(const rehearsal::SeenLaunch& launch) const;
 
@@ -58,7 +68,13 @@ class Review {
   void note_loss(Loss loss, int launches);
   // Whether an earlier finding explains such a lack. That finding then is an error.
   bool is_explained(Loss loss, int launches);
-  // Says how many doubts were left out.
+  // The same for a failure that was doubted: what follows from it is doubted too.
+  void note_doubted_loss(Loss loss) { add_once(doubted_losses_, loss); }
+  std::string doubt_about_loss(Loss loss) const {
+    return loss != Loss::nothing && has(doubted_losses_, loss) ? "an earlier line may work there" : "";
+  }
+  bool has_doubts() const { return doubts_ > 0; }
+  // Says how many doubts were left out, and which branches were not seen.
   void finish();
 
  private:
@@ -68,6 +84,7 @@ class Review {
     std::size_t finding;
   };
   std::vector<Cause> causes_;
+  std::vector<Loss> doubted_losses_;
   std::size_t doubts_ = 0;
 };
 

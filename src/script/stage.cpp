@@ -21,14 +21,23 @@ void add_own_account(rehearsal::Stage& stage) {
   }
 }
 
+bool is_tested_or_set(const std::string& name, const std::string& script) {
+  const std::string plain = join(split(script, "\"{}"), "");
+  return contains_any(plain, {"-n $" + name, "-z $" + name, "-d $" + name, "-v " + name, "[ $" + name,
+                              "$?" + name, name + "=", "setenv " + name, "set " + name});
+}
+
 // A site's prolog, or the scheduler, sets variables that this login lacks. Those that the script counts on
 // get a value, so that it can go on.
 void guess_site_variables(const Submission& submission, rehearsal::Stage& stage, Guesses& guesses) {
   for (const auto& name : variables_in(submission.content, /*bare_only=*/true)) {
-    if (stage.environment.contains(name) || has(submission.decided_variables, name)) continue;
+    if (stage.environment.contains(name) || has(submission.decided_variables, name) ||
+        is_tested_or_set(name, submission.content))
+      continue;
     if (contains_any(name, {"TMP", "SCRATCH", "JOBFS", "LOCALDIR", "LOCAL_DIR"})) {
       stage.environment[name] = guessed_folder + name;
       stage.props.push_back({stage.environment[name]});
+      guesses.folders.push_back("$" + name);
     } else if (starts_with_any(name, {submission.variable_prefix, "CUDA_VISIBLE", "ROCR_VISIBLE"})) {
       stage.environment[name] = "1";
       guesses.variables.push_back(name);
@@ -37,13 +46,18 @@ void guess_site_variables(const Submission& submission, rehearsal::Stage& stage,
 }
 
 // As /scratch or /local, which this machine may lack.
-void add_folders_of_nodes(const std::string& script, rehearsal::Stage& stage) {
+void add_folders_of_nodes(const std::string& script, rehearsal::Stage& stage, Guesses& guesses) {
   Strings folders;
-  for (const auto& word : split(script, " \t\n=\"'"))
-    if (word.starts_with("/") && word.size() < NAME_MAX) folders.push_back("/" + before(word.substr(1), "/"));
+  for (const OutlineLine& line : outline_of(script))
+    for (const auto& word : split(line.code, " \t=\"';"))
+      if (word.starts_with("/") && word.size() < NAME_MAX)
+        folders.push_back("/" + before(word.substr(1), "/"));
   sort_unique(folders);
   for (const auto& folder : folders)
-    if (may_be_local_to_nodes(folder) && !Root().exists(folder)) stage.props.push_back({folder});
+    if (may_be_local_to_nodes(folder) && !Root().exists(folder)) {
+      stage.props.push_back({folder});
+      guesses.folders.push_back(folder);
+    }
 }
 
 }  // namespace
@@ -60,9 +74,9 @@ rehearsal::Stage stage_for(const Submission& submission, Guesses& guesses) {
   if (Root().exists(submission.directory)) stage.directory = submission.directory;
   for (const auto& [name, value] : submission.variables) stage.environment[name] = value;
   stage.props.push_back({submission.path, submission.content, submission.name});
-  guesses = {submission.guessed_variables, true, dir_name(submission.path)};
+  guesses = {submission.guessed_variables, true, submission.follows_other_job, {}, dir_name(submission.path)};
   guess_site_variables(submission, stage, guesses);
-  add_folders_of_nodes(submission.content, stage);
+  add_folders_of_nodes(submission.content, stage, guesses);
   return stage;
 }
 

@@ -1,3 +1,4 @@
+// A launch of the jail's, made fit for a check outside.
 #include "lib/program/arguments.hpp"
 #include "script/launches.hpp"
 
@@ -5,6 +6,7 @@ namespace cc::script {
 namespace {
 
 using rehearsal::NamedFile;
+using rehearsal::SeenLaunch;
 using rehearsal::Standing;
 
 // What takes the name's place, or "". A bare word may name a folder by chance, as "core" and "node" may.
@@ -20,6 +22,7 @@ std::string stand_in_for(const NamedFile& file, const rehearsal::SeenLaunch& lau
       return file.path;
     case Standing::made: return file.path.empty() ? harmless_program : file.path;
     case Standing::made_folder: return "";
+    case Standing::directory_of_ranks: return launch.real_directory;
     case Standing::missing: break;
   }
   if (!is_like_file_name(file.name)) return "";
@@ -28,6 +31,37 @@ std::string stand_in_for(const NamedFile& file, const rehearsal::SeenLaunch& lau
 }
 
 }  // namespace
+
+Variables environment_for_check(const SeenLaunch& launch, const Variables& of_script) {
+  Variables variables = with_own_search_paths(of_script);
+  std::erase_if(variables, [](const auto& variable) { return variable.first.starts_with("BASH_FUNC_"); });
+  for (const char* name : {"TMPDIR", "TMP", "TEMP", "HOME", "XDG_RUNTIME_DIR"}) {
+    variables.erase(name);
+    if (!environment(name).empty()) variables[name] = environment(name);
+  }
+  variables["PWD"] = launch.real_directory;
+  variables[found_launcher_variable] = "1";
+  return variables;
+}
+
+std::string own_agent_of(const SeenLaunch& launch, const Variables& variables) {
+  const auto chooses = [](const std::string& name) {
+    return contains_any(replace_all(lower(name), "-", "_"),
+                        {"sh_agent", "launch_agent", "launcher_exec", "bootstrap_exec"});
+  };
+  Strings agents;
+  for (const auto& [name, value] : variables)
+    if (chooses(name) && value != environment(name)) agents.push_back(value);
+  for (std::size_t at = 0; at + 1 < launch.words.size(); ++at)
+    if (const std::string& word = launch.words[at]; chooses(before(word, "=")))
+      agents.push_back(contains(word, "=") ? after(word, "=") : launch.words[at + 1]);
+  const std::string& path = value_of(variables, "PATH");
+  if (const auto ssh = Root().which("ssh", path); ssh && ssh != Root().which("ssh", search_path()))
+    agents.push_back(*ssh);
+  for (const auto& agent : agents)
+    if (split(agent).size() != 1 || !is_system_program(Root().which(agent, path).value_or("/"))) return agent;
+  return "";
+}
 
 StandIns stand_ins_for(const rehearsal::SeenLaunch& launch) {
   StandIns result{launch.words, {}};
@@ -42,7 +76,7 @@ StandIns stand_ins_for(const rehearsal::SeenLaunch& launch) {
     if (stand_in.empty()) continue;
     std::string& word = result.words.at(file.word);
     word = word.substr(0, word.size() - file.name.size()) + stand_in;
-    result.originals.emplace(stand_in, file.name);
+    if (file.standing != Standing::directory_of_ranks) result.originals.emplace(stand_in, file.name);
   }
   return result;
 }

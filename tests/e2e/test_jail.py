@@ -182,3 +182,8 @@ def test_nothing_stays_when_clustercheck_is_ended(head, signal):
     head.kill([min(pid for pid, line in head.processes().items() if line.startswith("clustercheck"))], signal)
     run.wait()
     wait_until(lambda: not head.processes() and not head.root("ls -A /tmp | grep rehearsal || true"), "all to be gone")
+
+
+def test_script_sees_the_real_count_of_cpus(head):
+    set_up(head, "#!/bin/sh\nmpirun $(nproc)\n")
+    assert seen_by(rehearse(head)) == head.run("nproc").out.strip()

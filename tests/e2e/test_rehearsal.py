@@ -125,6 +125,8 @@ def test_intel_mpis_script_leads_to_its_real_launcher(make_cluster):
     ("cd nowhere", "script.folder-missing"), ("date > out/log", "script.folder-missing"), ("nonesuch -x", "script.command-missing"),
     ("./hosts", "script.command-missing"), ("sort < in.dat", "script.file-missing"), ("cp in.dat x", "script.file-missing"),
     ("test -f in.dat || exit 1", "script.file-missing"), ("date > /etc/x", "script.unwritable"),
+    ("cp hosts nowhere/", "script.folder-missing"), ("mkdir -p /scrach/mpi", "script.unwritable"),
+    (": ${1:?give an input}", "script.ends-early"),
     ("python3 -c 'import nonesuch'", "script.module-missing"), ("mpirun -np 1 ./nonesuch", "mpi.program-missing"),
 ])
 def test_failure_has_its_line(hosts, shell, line, code):
@@ -135,7 +137,9 @@ def test_failure_has_its_line(hosts, shell, line, code):
 
 
 @pytest.mark.parametrize("body", [
-    "./marker; cd made-by-it", "mpirun -np 1 true; cp result.dat x", "set -e; ./marker > n; mpirun -np $(cat n) true",
+    "./marker; cd made-by-it", "mpirun -np 1 APP; cp result.dat x", "set -e; ./marker > n; mpirun -np $(cat n) true",
+    "mpirun -np 1 true > log\nif ! grep -q done log; then\n  nonesuch; mpirun -np 1 ./recover\nfi",
+    "mpirun -np 1 true > log\ngrep -q done log && mpirun -np 1 ./nonesuch\ndate",
     "curl -O http://node1/data.tar; tar xf data.tar", "until [ -e flag ]; do sleep 5; done; cd nowhere",
     "python3 -c 'import socket; socket.create_connection((\"10.77.0.11\", 22))'; ./fetched"])
 def test_failure_that_may_come_from_the_rehearsal_is_unseen(hosts, body):
@@ -145,7 +149,9 @@ def test_failure_that_may_come_from_the_rehearsal_is_unseen(hosts, body):
 
 @pytest.mark.parametrize("body", [
     "cd nowhere || cd /tmp", "rm old.log; mv a.out a.old; ls *.chk; date", "nonesuch 2> /dev/null; date",
-    "if ! cp a b; then date; fi", "mkdir -p a/b && cd $_ && test $PWD = ~/a/b || nonesuch\n[ -d ../b ]"])
+    "try() { cd $1; }\ntry nowhere || try /tmp", "cd old && rm x\ndate", "echo a | xargs echo", "cp state state.old; date",
+    "mkdir -p w; date > w/case.in; mpirun -np 1 -wdir w APP case.in", "cp APP w; chmod -x w; chmod +x w; mpirun -np 1 ./w",
+    "for to in nowhere /tmp; do if cd $to; then break; fi; done", "if ! cp a b; then date; fi", "mkdir -p a/b && cd $_ && test $PWD = ~/a/b || nonesuch\n[ -d ../b ]"])
 def test_failure_that_the_script_expects_is_none(hosts, body):
     result = rehearse(hosts, body)
     assert (result.status, loud(result), result.report["unseen"]) == (0, [], []), result

@@ -1,4 +1,6 @@
 """clustercheck -- sbatch job.sh, against a real Slurm: the request, without a rehearsal."""
+import re
+
 import pytest
 
 from cluster import HOME, Cluster, slurm
@@ -11,8 +13,9 @@ BODY = "touch ran\n"
 @pytest.fixture(scope="module")
 def site():
     with Cluster(3) as cluster:
-        slurm.start_slurm(cluster, memory_mib=1000, settings="PartitionName=short Nodes=ALL MaxTime=10\n"
-                                                             "PartitionName=closed Nodes=ALL State=DOWN")
+        slurm.start_slurm(cluster, memory_mib=1000)
+        cluster.head.root("scontrol create PartitionName=short Nodes=ALL MaxTime=10;"
+                          "scontrol create PartitionName=closed Nodes=ALL State=DOWN")
         yield cluster
 
 
@@ -30,23 +33,21 @@ def check(login, script, *words):
     return result
 
 
-def fate(login, *words):
-    """What becomes of the real job."""
+def assert_fate(login, expected, *words):
+    """What becomes of the real job. Any job may be pending for a moment, so that counts only with a lasting reason."""
     submitted = login.head.run(["sbatch", "--parsable", *words, "job.sh"])
-    if submitted.status != 0:
-        return "refused"
+    assert (submitted.status != 0) == (expected == "refused"), submitted
 
     def state():
-        shown = login.head.root(f"squeue -h -t all -j {submitted.out.strip()} -o '%T %r'")
-        return shown.split()[0] if shown.startswith(("COMPLETED", "FAILED")) or "Partition" in shown or "DOWN" in shown else None
+        return login.head.root(f"squeue -h -t all -j {submitted.out.strip()} -o '%T %r'")
 
-    wait_until(state, "the job's fate")
-    return state()
+    pattern = "PENDING (Partition|.*DRAINED)" if expected == "PENDING" else expected
+    wait_until(lambda: expected == "refused" or re.match(pattern, state()), state)
 
 
 FAULTS = {
     "partition": ("#!/bin/sh\n#SBATCH -p nope\n" + BODY, "script.refused", 2, "refused"),
-    "cpus": ("#!/bin/sh\n#SBATCH -n 8\n" + BODY, "script.refused", None, "refused"),
+    "cpus": ("#!/bin/sh\n#SBATCH -n 8\n" + BODY, "script.refused", None, "PENDING"),
     "variable": ("#!/bin/sh\n#SBATCH -n $N\n" + BODY, "script.refused", 2, "refused"),
     "bom": ("\ufeff#!/bin/sh\n" + BODY, "script.refused", None, "refused"),
     "time": ("#!/bin/sh\n#SBATCH -p short\n#SBATCH -t 1:00:00\n" + BODY, "script.stays-pending", 3, "PENDING"),
@@ -68,6 +69,7 @@ LOOK_ALIKES = {
     "shortest time": "#!/bin/sh\n#SBATCH -p short -t 60 --time-min=5\n",
     "extglob": "#!/bin/bash\nshopt -s extglob\nls !(x)\n",
     "payload": "#!/bin/bash\ndate\nexit 0\n) data (\n",
+    "two languages": '#!/bin/sh\n"exec" "python3" "$0"\nprint((1))\n',
     "patterns": "#!/bin/sh\n#SBATCH -o /home/%u/slurm-%x.%j -e /dev/null\n",
     "writes a script": "#!/bin/sh\ncat <<END\n#SBATCH -n 2\nEND\n",
 }
@@ -79,7 +81,7 @@ def test_fault_of_the_request(login, name):
     result = check(login, script)
     assert loud(result) == [(code, [])], result
     assert (finding(result, code)["file"], finding(result, code)["line"]) == ("job.sh", line)
-    assert fate(login) == really
+    assert_fate(login, really)
 
 
 @pytest.mark.parametrize("name", LOOK_ALIKES)
@@ -87,7 +89,7 @@ def test_healthy_request_that_looks_alike(login, name):
     result = check(login, LOOK_ALIKES[name])
     assert (result.status, loud(result)) == (0, []), result
     assert "Add --rehearse" in result.report["unseen"][-1]
-    assert fate(login) == "COMPLETED"
+    assert_fate(login, "COMPLETED")
 
 
 def test_job_that_waits_for_a_drained_node_is_not_stopped(login):
@@ -96,7 +98,7 @@ def test_job_that_waits_for_a_drained_node_is_not_stopped(login):
         result = check(login, "#!/bin/sh\n#SBATCH -N 2\n")
         assert (result.status, loud(result)) == (0, [("script.stays-pending", [])])
         assert loud(check(login, "#!/bin/sh\n#SBATCH -N 3\n")) == [("script.refused", [])]
-        assert fate(login, "-N2") == "PENDING"
+        assert_fate(login, "PENDING", "-N2")
     finally:
         login.head.root("scancel --user=mpi")
         slurm.set_state(login, "node2", "RESUME")
@@ -151,6 +153,12 @@ def test_silent_controller_stops_no_job(make_cluster):
     ("-n 2", "OMP_NUM_THREADS=4 srun true", ["script.too-many-threads"]), ("-N 1", "srun -n $N true", ["script.bad-launch"]),
     ("-n 2", "set -u; echo $SLURM_CPUS_PER_TASK", ["script.unset-variable"]),
     ("-n 2", "set -e; . $(dirname $0)/job.sh.env", ["script.file-missing"]),
+    ("-n 2", "srun true &", ["script.not-awaited"]), ("-n 1", "cd $(dirname $0); srun true", ["script.file-missing"]),
+    ("-n 1", "srun hostname\ncd nowhere", ["script.folder-missing"]),
+    ("-n 1", 'if [ -n "$CUDA_VISIBLE_DEVICES" ]; then nonesuch; fi', []),
+    ("-n 1", "case $(hostname) in\nnode*) date;;\n*) nonesuch;;\nesac", []),
+    ("-d singleton", "cd made-by-an-earlier-job", []), ("-n 1", "cd /scratch/$USER; srun ./there", []),
+    ("-n 1", "in=${1:?give an input}", ["script.ends-early"]), ("-n 1", "srun true $'in\\r'", ["script.bad-launch"]),
     ("-n 4", "srun -n 8 --overcommit true", []), ("-N 2 -n 4", "mpirun -np 2 --map-by node true", []),
     ("-n 1", "srun -n $(nproc --all) true", []), ("-n 1", "set -eu; cd $SLURM_TMPDIR; echo $SLURM_JOB_GPUS > x; srun true", []),
     ("-n 1", "set -e; mkdir -p /local/$USER; cd /scratch/$USER/$SLURM_JOB_ID", []), ("-n 1", "nvidia-smi", []),
@@ -162,3 +170,8 @@ def test_rehearsal_against_the_request(login, header, body, codes):
     result = login.check("--rehearse", "--", "sbatch", "job.sh")
     assert [code for code, hosts in loud(result)] == codes, result
     assert login.head.root("squeue -h -o %i") == held
+
+
+def test_options_after_the_script_are_not_sbatchs(login):
+    login.head.write(f"{HOME}/job.sh", "#!/bin/sh\ntest $SLURM_NTASKS\n")
+    assert loud(login.check("--", "sbatch", "job.sh", "-n", "2")) == [("script.directive-ignored", [])]

@@ -13,7 +13,8 @@ SHELL_STEPS = [
     "ln -s {p} {q}", "ln -sfn $TOP/{r} {q}", "rm -rf {p}; ln -s $TOP/{r} {p}", "sed -i s/real/{n}/ {p}", "truncate -s 3 {p}",
     "touch {p}", "[ -f {p} ] && {{ echo {n} > /dev/fd/7; }} 7< {p}", "[ -d {p} ] && {{ echo {n} > /proc/self/fd/7/x; }} 7< {p}",
     "echo {n} > /proc/self/cwd/{r}", "[ -f {p} ] && {{ rm {p}; echo {n} > /dev/fd/7; }} 7< {p}", "echo {n} | tee {p} {q} >&2",
-    "find {p} -name x -delete", "[ -f {p} ] && chmod u+x {p}", "echo {n} 1<> {p}"]
+    "find {p} -name x -delete", "[ -f {p} ] && chmod u+x {p}", "echo {n} 1<> {p}", "cp {p} {q}/",
+    "mv {p} {q}/", "echo {p} | xargs rm"]
 PYTHON_STEPS = [
     "enter({p!r})", "os.chdir(TOP)", "put(os.open({p!r}, os.O_WRONLY | os.O_CREAT), {n})", "os.unlink({p!r})", "os.mkdir({p!r})",
     "put(os.open({p!r}, os.O_RDWR | os.O_APPEND), {n})", "os.open({p!r}, os.O_RDONLY | os.O_TRUNC)", "os.rmdir({p!r})",

@@ -40,7 +40,10 @@ TEST_CASE("a script or a log is refused, with what to type") {
   };
   for (const char* script : {"#!/bin/sh\nhostname\n", "\xef\xbb\xbf#SBATCH -N 2\r\nsolver\r\n",
                              "module load openmpi\n", "\ncd case\nmpirun app\n"})
-    CHECK_MESSAGE(contains(refusal("job", script), "clustercheck --exec --"), script);
+    CHECK_MESSAGE(
+        contains(refusal("job", script), contains(script, "#SBATCH") ? "type: clustercheck -- sbatch job"
+                                                                     : "type: clustercheck --rehearse -- "),
+        script);
   for (const char* log :
        {"Hello from rank 0\n", "Job started\n", "0.25\n0.5\n", "node1\nStep 1 done\n", "Done\n"})
     CHECK_MESSAGE(contains(refusal("slurm-123.out", log), "clustercheck --hung"), log);
