@@ -1,7 +1,9 @@
 #include "cli/mistakes.hpp"
 
 #include "cli/run.hpp"
+#include "cli/script_run.hpp"
 #include "clustercheck/starter.hpp"
+#include "job/other_files.hpp"
 #include "launchers/line/launch_line.hpp"
 
 namespace cc {
@@ -38,7 +40,8 @@ bool is_accepted(const Line& line) {
 
 bool starts_a_launch(Strings words) {
   if (is_assignment(words.front())) words.insert(words.begin(), "env");
-  return !launcher_name_of(look_through_launcher(words).command.front()).empty();
+  return !launcher_name_of(look_through_launcher(words).command.front()).empty() ||
+         submitter_of(words) != nullptr;
 }
 
 // As in "clustercheck -v mpirun ./app" and "clustercheck -- -v mpirun ./app". srun may be an option's value.
@@ -53,6 +56,17 @@ void move_dashes(Line& line) {
     line = {Strings(all.begin(), word), Strings(word, all.end())};
     return;
   }
+}
+
+// As in "clustercheck --rehearse job.sh" and "clustercheck --rehearse python3 driver.py".
+void name_rehearsed_command(Line& line) {
+  const auto option = std::ranges::find(line.own, "--rehearse");
+  if (!line.launch.empty() || line.own.end() - option < 2 || option[1].starts_with("-")) return;
+  const Strings rest(option + 1, line.own.end());
+  const auto script = Root().read(rest.front());
+  if (script) line.launch = command_for_script(rest.front(), *script);
+  line.launch.insert(line.launch.end(), rest.begin() + (script ? 1 : 0), rest.end());
+  line.own.erase(option + 1, line.own.end());
 }
 
 // As in --mesure, -exec and mpirun's --hostfile.
@@ -115,7 +129,8 @@ std::string with_correction(const std::string& refusal, const Strings& arguments
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   Line line{Strings(arguments.begin(), dashes), {}};
   if (dashes != arguments.end()) line.launch.assign(dashes + 1, arguments.end());
-  for (const auto correct : {move_dashes, respell_options, gather_hosts, hand_hostfile_to_launcher}) {
+  for (const auto correct :
+       {move_dashes, name_rehearsed_command, respell_options, gather_hosts, hand_hostfile_to_launcher}) {
     correct(line);
     if (line.words() == arguments || line.words().empty() || !is_accepted(line)) continue;
     const bool lacked_dashes = dashes == arguments.end() && !line.launch.empty();

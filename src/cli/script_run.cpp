@@ -12,15 +12,6 @@
 namespace cc {
 namespace {
 
-const Submissions* submitter_of(const Strings& words) {
-  const Strings command = look_through_launcher(words).command;
-  for (const Scheduler& scheduler : all_schedulers())
-    if (scheduler.submissions != nullptr && !command.empty() &&
-        base_name(command.front()) == scheduler.submissions->command)
-      return scheduler.submissions;
-  return nullptr;
-}
-
 // Those of the job that this process runs in.
 Resources allocated_resources() {
   Resources resources;
@@ -185,6 +176,15 @@ class ScriptRun {
 };
 
 }  // namespace
+
+const Submissions* submitter_of(const Strings& words) {
+  const Strings command = look_through_launcher(words).command;
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.submissions != nullptr && !command.empty() &&
+        base_name(command.front()) == scheduler.submissions->command)
+      return scheduler.submissions;
+  return nullptr;
+}
 
 bool is_about_script(const Options& options) {
   return options.rehearse || submitter_of(options.launch) != nullptr;

@@ -5,6 +5,8 @@
 
 namespace cc {
 
+// Null unless the words submit a script that can be checked.
+const Submissions* submitter_of(const Strings& words);
 bool is_about_script(const Options& options);
 // Throws Error.
 Snapshot gather_for_script(const Criteria& criteria, Clock::time_point began);

@@ -69,20 +69,25 @@ const Scheduler* scheduler_with_directive_in(const std::string& script) {
 
 std::string advice_for_script(const std::string& path, const std::string& script) {
   const Scheduler* scheduler = scheduler_with_directive_in(script);
-  if (scheduler == nullptr) {
-    const bool runs_itself = Root().is_executable(path);
-    Strings words = runs_itself ? Strings{} : interpreter_line(script);
-    if (words.empty() && !runs_itself) words = {path.ends_with(".py") ? "python3" : "bash"};
-    words.push_back(words.empty() && !contains(path, "/") ? "./" + path : path);
-    return "to check its launches, type: clustercheck --rehearse -- " + shell_join(words);
-  }
-  if (scheduler->submissions == nullptr)
+  if (scheduler != nullptr && scheduler->submissions == nullptr)
     return "put the check in front of its launch line: clustercheck --exec -- mpirun -np 4 ./app";
-  return text("to check it before you submit it, type: clustercheck -- {} {}",
-              scheduler->submissions->command, shell_quote(path));
+  return (scheduler == nullptr ? "to check its launches, type: clustercheck --rehearse -- "
+                               : "to check it before you submit it, type: clustercheck -- ") +
+         shell_join(command_for_script(path, script));
 }
 
 }  // namespace
+
+Strings command_for_script(const std::string& path, const std::string& script) {
+  const Scheduler* scheduler = scheduler_with_directive_in(script);
+  if (scheduler != nullptr && scheduler->submissions != nullptr)
+    return {scheduler->submissions->command, path};
+  if (Root().is_executable(path)) return {contains(path, "/") ? path : "./" + path};
+  Strings words = interpreter_line(script);
+  if (words.empty()) words = {path.ends_with(".py") ? "python3" : "bash"};
+  words.push_back(path);
+  return words;
+}
 
 void refuse_other_file(std::string_view content, const std::string& path) {
   constexpr std::size_t bytes_looked_at = 64U << 10U;

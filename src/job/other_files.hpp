@@ -9,4 +9,7 @@ namespace cc {
 // Throws Error, with what to type instead, if the file plainly is no list of hosts.
 void refuse_other_file(std::string_view content, const std::string& path);
 
+// The words that submit the script, or else run it.
+Strings command_for_script(const std::string& path, const std::string& script);
+
 }  // namespace cc

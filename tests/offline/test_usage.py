@@ -82,3 +82,13 @@ def test_launcher_that_is_slow_to_tell_its_version(desk):
     desk.write("bin/mpirun", desk.read("bin/mpirun").replace("\n", "\nsleep 6\n", 1), 0o755)
     assert desk.check("--local", "--only", "cpu").report["launcher"]["name"] == "openmpi4"
     assert_refused(desk.run("--local", "--only", "cpu", "--timeout", "1"), "--version did not answer", "--timeout")
+
+
+@pytest.mark.parametrize("typed, meant", [
+    ("sbatch job.sh", "-- sbatch job.sh"), ("--rehearse sbatch job.sh", "--rehearse -- sbatch job.sh"),
+    ("--rehearse job.sh", "--rehearse -- sbatch job.sh"), ("--rehearse Allrun -x", "--rehearse -- ./Allrun -x"),
+    ("--rehearse python3 driver.py", "--rehearse -- python3 driver.py")])
+def test_script_without_the_dashes_gets_the_command(desk, typed, meant):
+    desk.write("job.sh", "#!/bin/sh\n#SBATCH -n 2\n")
+    desk.write("Allrun", "#!/bin/sh\n", 0o755)
+    assert_refused(desk.run(*typed.split()), f"type: clustercheck {meant}\n")
