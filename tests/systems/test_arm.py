@@ -56,3 +56,13 @@ def test_stacks_with_signed_return_addresses(arm):
         result = arm.type_on_guest([*CLUSTERCHECK, "--hung", "--stacks"]).wait(900)
         groups = {group["call"]: group["function"] for group in result.report["job"]["groups"]}
         assert groups == {"MPI_Recv": "receive_halo", "MPI_Barrier": "end_step"}, (result.report["job"], job.output)
+
+
+def test_a_rehearsal_changes_nothing(arm):
+    """The jail's code for registers is the architecture's own, and this kernel has an early Landlock."""
+    arm.head.write(f"{HOME}/kept", "real\n")
+    arm.head.write(f"{HOME}/Allrun", "#!/bin/bash\nmkdir run; cd run; ln -s ../kept link; echo new >> link; mv ../kept .\n"
+                                     "sleep 999; cd $(cat kept | tail -n 1)\n", 0o755)
+    result = arm.type_on_guest([*CLUSTERCHECK, "--rehearse", "--", "./Allrun"]).wait(900)
+    assert finding(result, "script.folder-missing")["message"] == "./Allrun:3: the folder new does not exist"
+    assert arm.type_on_guest(["sh", "-c", "test ! -e run && cat kept"]).wait().out == "real\n"
