@@ -26,7 +26,7 @@ struct Options {
   Strings needs, writes;
   bool local = false, image = false, lint = false, exec = false, trial = false, measure = false;
   bool rehearse = false;
-  bool is_here_only = false;  // the line's hosts are left alone; set for a rehearsal's launch, and by no option
+  bool is_here_only = false;  // the line's hosts are left alone; set by a rehearsal, and by no option
   std::string root;
   std::string launcher_in_image;  // set by the inside of --image --trial, and by no option
   bool hung = false, stacks = false;

@@ -122,8 +122,10 @@ std::vector<Word> Tracee::read_pointers(Word address) const {
 Strings Tracee::read_texts(Word address) const {
   Strings texts;
   std::size_t size = 0;
-  for (const Word pointer : read_pointers(address))
-    if ((size += texts.emplace_back(read_text(pointer)).size()) > longest_list) throw BadAddress{};
+  for (const Word pointer : read_pointers(address)) {
+    size += texts.emplace_back(read_text(pointer)).size();
+    if (size > longest_list) throw BadAddress{};
+  }
   return texts;
 }
 

@@ -25,7 +25,8 @@ int main(int argc, char** argv) {
   int is_seccomp = strcmp(argv[1], "seccomp") == 0;
   int call = is_seccomp ? SYS_seccomp : strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace : SYS_landlock_create_ruleset;
   struct sock_filter code[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, call, 3, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_prctl, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, call, 3, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_prctl, 0, 3),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 16), BPF_JUMP(BPF_JMP | BPF_JEQ, is_seccomp ? PR_SET_SECCOMP : 999, 0, 1),
       BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
   struct sock_fprog filter = {7, code};
@@ -122,7 +123,8 @@ def test_intel_mpis_script_leads_to_its_real_launcher(make_cluster):
 
 @pytest.mark.parametrize("shell", ["/bin/bash", "/bin/sh", "/bin/bash -ex"])
 @pytest.mark.parametrize("line, code", [
-    ("cd nowhere", "script.folder-missing"), ("date > out/log", "script.folder-missing"), ("nonesuch -x", "script.command-missing"),
+    ("cd nowhere", "script.folder-missing"), ("date > out/log", "script.folder-missing"),
+    ("nonesuch -x", "script.command-missing"),
     ("./hosts", "script.command-missing"), ("sort < in.dat", "script.file-missing"), ("cp in.dat x", "script.file-missing"),
     ("test -f in.dat || exit 1", "script.file-missing"), ("date > /etc/x", "script.unwritable"),
     ("cp hosts nowhere/", "script.folder-missing"), ("mkdir -p /scrach/mpi", "script.unwritable"),
@@ -151,7 +153,8 @@ def test_failure_that_may_come_from_the_rehearsal_is_unseen(hosts, body):
     "cd nowhere || cd /tmp", "rm old.log; mv a.out a.old; ls *.chk; date", "nonesuch 2> /dev/null; date",
     "try() { cd $1; }\ntry nowhere || try /tmp", "cd old && rm x\ndate", "echo a | xargs echo", "cp state state.old; date",
     "mkdir -p w; date > w/case.in; mpirun -np 1 -wdir w APP case.in", "cp APP w; chmod -x w; chmod +x w; mpirun -np 1 ./w",
-    "for to in nowhere /tmp; do if cd $to; then break; fi; done", "if ! cp a b; then date; fi", "mkdir -p a/b && cd $_ && test $PWD = ~/a/b || nonesuch\n[ -d ../b ]"])
+    "for to in nowhere /tmp; do if cd $to; then break; fi; done", "if ! cp a b; then date; fi",
+    "mkdir -p a/b && cd $_ && test $PWD = ~/a/b || nonesuch\n[ -d ../b ]"])
 def test_failure_that_the_script_expects_is_none(hosts, body):
     result = rehearse(hosts, body)
     assert (result.status, loud(result), result.report["unseen"]) == (0, [], []), result
@@ -174,7 +177,8 @@ def test_exec_runs_the_command_once_after_the_rehearsal(hosts):
 def test_reports_and_snapshots_keep_the_findings_and_no_secret(hosts):
     hosts.head.write(f"{HOME}/.env", "DB_PASSWORD=hunter2first\n")
     hosts.head.write(f"{HOME}/token", "hunter2second\n")
-    body = ("export API_KEY=hunter2third SAMPLE=patient-4711; . ./.env\ncd '<b>'/$DB_PASSWORD\nnonesuch --password=hunter2fourth\n"
+    body = ("export API_KEY=hunter2third SAMPLE=patient-4711; . ./.env\ncd '<b>'/$DB_PASSWORD\n"
+            "nonesuch --password=hunter2fourth\n"
             "mpirun -np 1 -x ID=$SAMPLE true $API_KEY --token $(cat token)")
     reports = [word for kind in ("html", "junit", "nagios", "prometheus") for word in ("--report", f"{kind}=report.{kind}")]
     result = rehearse(hosts, body, "--save", "run.json", *reports)

@@ -3,7 +3,8 @@ import random
 
 NAMES = ["a", "b", "run", "other", "x", "y", "link", "up", "new"]
 # What is there at first, below the folder in which the scripts start.
-SET_UP = """mkdir -p run/a other/a b; for file in x y run/a/x run/a/y run/x other/x other/a/x other/a/y; do echo real $file > $file; done
+SET_UP = """mkdir -p run/a other/a b
+for file in x y run/a/x run/a/y run/x other/x other/a/x other/a/y; do echo real $file > $file; done
 ln -s other link; ln -s .. run/up; ln -s $PWD/other/a b/link; ln -s ../x b/y; ln -s nowhere/x other/link"""
 
 SHELL_STEPS = [
@@ -25,7 +26,7 @@ PYTHON_STEPS = [
     "os.rename({r!r}, {q!r}, src_dir_fd=held[-1])", "put(os.open(f'/proc/self/fd/{{held[-1]}}', os.O_WRONLY), {n})",
     "os.fchmod(held[-1], 0o700)", "os.ftruncate(held[-1], 0)", "os.utime(held[-1], (2, 2))", "os.fchdir(held[-1]); enter('.')",
     "os.setxattr(held[-1], 'user.mark', b'1')", "shutil.copyfile({p!r}, {q!r})"]
-# In the jail, a write to a real file does not show under its other names. So scripts with these may see something else than a real run.
+# In the jail, a write to a real file does not show under its other names. So these may differ from a real run.
 HARD_LINKS = {"sh": ["ln {p} {q}", "ln -L {p} {q}", "cp -al {p} {q}"], "py": ["os.link({p!r}, {q!r})"]}
 
 SHELL = """#!/bin/bash
@@ -33,8 +34,8 @@ TOP=$PWD
 set -P
 {steps}
 cd $TOP
-mpirun "$(find . -mindepth 1 \\( -type l -printf '%p -> %l\\n' -o -type f -printf '%p: ' -exec sh -c 'echo $(cat "$0")' {{}} \\; \\
-  -o -print \\) | sort)"
+mpirun "$(find . -mindepth 1 \\( -type l -printf '%p -> %l\\n' -o -type f -printf '%p: ' \\
+  -exec sh -c 'echo $(cat "$0")' {{}} \\; -o -print \\) | sort)"
 """
 PYTHON = """#!/usr/bin/python3
 import os, shutil, subprocess
@@ -53,8 +54,8 @@ for step in {steps!r}:
 seen = []
 for folder, folders, files in os.walk(TOP):
     for path in (os.path.join(folder, name) for name in folders + files):
-        seen.append(path + " " + (os.readlink(path) if os.path.islink(path) else "" if os.path.isdir(path) else open(path).read()))
-subprocess.run(["mpirun", "\\n".join(map(repr, sorted(seen)))])
+        seen.append((path, os.readlink(path) if os.path.islink(path) else os.path.isdir(path) or open(path).read()))
+subprocess.run(["mpirun", "\\n".join(sorted(map(repr, seen)))])
 """
 
 

@@ -235,7 +235,7 @@ def hung(repeats):
 
 def rehearsal(repeats):
     """The peer is the script itself, with launchers that do nothing."""
-    loop = batch_scripts.Script("#!/bin/bash\n#SBATCH -n 4\nfor i in $(seq 1000); do srun ~/bin/solver water.in out$i.dat; done\n")
+    loop = batch_scripts.Script("#!/bin/bash\n#SBATCH -n 4\nfor i in $(seq 1000); do srun ~/bin/solver water.in $i.dat; done\n")
     with Cluster(3) as cluster:
         batch_scripts.prepare_site(cluster)
         cluster.head.root("mkdir /opt/idle; ln -s /bin/true /opt/idle/srun")
