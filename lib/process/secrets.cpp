@@ -144,9 +144,15 @@ void Secrets::learn_environment(const Variables& variables) {
 
 // A script's other variables may well hold its messages.
 void Secrets::learn_script(std::string_view content) {
+  constexpr std::string_view keyword = "export ";
+  std::set<std::string_view> exported;
+  for (auto at = content.find(keyword); at != content.npos; at = content.find(keyword, at + 1)) {
+    const std::string_view rest = content.substr(at + keyword.size());
+    exported.insert(rest.substr(0, std::ranges::find_if_not(rest, is_part_of_name) - rest.begin()));
+  }
   for (const auto& line : split(content, "\r\n"))
     for (const Assignment& assignment : assignments_in(line))
-      if (names_credential(assignment.name) || contains(content, "export " + assignment.name) ||
+      if (names_credential(assignment.name) || exported.contains(assignment.name) ||
           (trim(line).starts_with(assignment.name) && lower(assignment.name) != assignment.name &&
            !contains(assignment.value, " ")))
         learn_variable(assignment.name, assignment.value);

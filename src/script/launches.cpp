@@ -155,6 +155,7 @@ class LaunchJudge {
 
   // An MPI program makes its results, and hardly the next program. Any other launch may make anything.
   std::string doubt_about(const Finding& finding, const SeenLaunch& seen, const StandIns& stand_ins) const {
+    if (seen.is_by_script) return review_.doubt_about_words(seen);
     const bool is_of_program = is_about_program(finding.code);
     if (std::string doubt = review_.doubt_about_loss(Loss::environment);
         !doubt.empty() && finding.check() == "mpi")

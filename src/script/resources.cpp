@@ -52,7 +52,7 @@ Demand demand_of(const Checked& checked, const Variables& environment, const Res
 // Whether the line's counts are the real job's. The number itself may stand in the line.
 bool are_counts_known(const Review& review, const SeenLaunch& seen, const Demand& demand) {
   const std::string& source = seen.place.source;
-  if (!review.doubt_about_branch(seen.place, seen.departures).empty()) return false;
+  if (seen.is_by_script || !review.doubt_about_branch(seen.place, seen.departures).empty()) return false;
   if (has(split(source, " \t=\"',"), std::to_string(demand.ranks)) ||
       (demand.ranks == 0 && demand.nodes == 0))
     return true;

@@ -23,21 +23,6 @@ bool captures_output(const std::string& source) {
 
 }  // namespace
 
-Strings variables_in(std::string_view source, bool bare_only) {
-  constexpr const char* letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-  Strings names;
-  for (auto at = source.find('$'); at != source.npos; at = source.find('$', at + 1)) {
-    const bool has_brace = source.substr(at + 1).starts_with("{");
-    const std::string_view rest = source.substr(at + (has_brace ? 2 : 1));
-    const std::string_view name = rest.substr(0, rest.find_first_not_of(letters));
-    const bool has_default =
-        has_brace && starts_with_any(rest.substr(name.size()), {":-", ":=", ":+", "-", "=", "+"});
-    if (!name.empty() && !(bare_only && has_default)) names.emplace_back(name);
-  }
-  sort_unique(names);
-  return names;
-}
-
 bool Guesses::affect(const std::string& source) const {
   return is_on_other_host && (asks_this_machine(source) || names_any(source, variables));
 }
@@ -118,6 +103,7 @@ std::string Review::doubt_about_branch(const Place& place, const rehearsal::Depa
 }
 
 std::string Review::doubt_about_words(const rehearsal::SeenLaunch& launch) const {
+  if (launch.is_by_script) return "its launcher is a script, which may read the words otherwise";
   if (guesses.affect(launch.place.source)) return "that line depends on the node";
   if (std::string doubt = doubt_about_branch(launch.place, launch.departures); !doubt.empty()) return doubt;
   return guesses.uses_output(launch.place.source) || launch.place.is_indirect

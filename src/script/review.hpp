@@ -28,8 +28,6 @@ struct Guesses {
 // The command, and all that it is to find in the jail. Fills in the guesses.
 rehearsal::Stage stage_for(const Submission& submission, Guesses& guesses);
 rehearsal::Stage stage_for(const Strings& command);
-// The names after each $ in a script. With `bare_only`, not those that have a default.
-Strings variables_in(std::string_view source, bool bare_only = false);
 
 // Of the #! line and the syntax. Returns whether the script can start.
 bool judge_interpreter(const Submission& submission, Millis limit, Findings& findings);

@@ -21,25 +21,47 @@ void add_own_account(rehearsal::Stage& stage) {
   }
 }
 
+// The names after each $, unless a default follows.
+Strings variables_in(std::string_view source) {
+  constexpr const char* letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  Strings names;
+  for (auto at = source.find('$'); at != source.npos; at = source.find('$', at + 1)) {
+    const bool has_brace = source.substr(at + 1).starts_with("{");
+    const std::string_view rest = source.substr(at + (has_brace ? 2 : 1));
+    const std::string_view name = rest.substr(0, rest.find_first_not_of(letters));
+    const bool has_default =
+        has_brace && starts_with_any(rest.substr(name.size()), {":-", ":=", ":+", "-", "=", "+"});
+    if (!name.empty() && !has_default) names.emplace_back(name);
+  }
+  sort_unique(names);
+  return names;
+}
+
+// `script` is without quotes and braces.
 bool is_tested_or_set(const std::string& name, const std::string& script) {
-  const std::string plain = join(split(script, "\"{}"), "");
-  return contains_any(plain, {"-n $" + name, "-z $" + name, "-d $" + name, "-v " + name, "[ $" + name,
-                              "$?" + name, name + "=", "setenv " + name, "set " + name});
+  return has_any_text(script, {"-n $" + name, "-z $" + name, "-d $" + name, "-v " + name, "[ $" + name,
+                               "$?" + name, name + "=", "setenv " + name, "set " + name});
 }
 
 // A site's prolog, or the scheduler, sets variables that this login lacks. Those that the script counts on
 // get a value, so that it can go on.
 void guess_site_variables(const Submission& submission, rehearsal::Stage& stage, Guesses& guesses) {
-  for (const auto& name : variables_in(submission.content, /*bare_only=*/true)) {
-    if (stage.environment.contains(name) || has(submission.decided_variables, name) ||
-        is_tested_or_set(name, submission.content))
+  constexpr int most_guesses = 100;
+  const std::string plain = join(split(submission.content, "\"{}"), "");
+  int candidates = 0;
+  for (const auto& name : variables_in(submission.content)) {
+    const bool is_folder = contains_any(name, {"TMP", "SCRATCH", "JOBFS", "LOCALDIR", "LOCAL_DIR"});
+    const bool is_of_job =
+        starts_with_any(name, {submission.variable_prefix, "CUDA_VISIBLE", "ROCR_VISIBLE"});
+    if ((!is_folder && !is_of_job) || stage.environment.contains(name) ||
+        has(submission.decided_variables, name) || ++candidates > most_guesses ||
+        is_tested_or_set(name, plain))
       continue;
-    if (contains_any(name, {"TMP", "SCRATCH", "JOBFS", "LOCALDIR", "LOCAL_DIR"})) {
-      stage.environment[name] = guessed_folder + name;
+    stage.environment[name] = is_folder ? guessed_folder + name : "1";
+    if (is_folder) {
       stage.props.push_back({stage.environment[name]});
       guesses.folders.push_back("$" + name);
-    } else if (starts_with_any(name, {submission.variable_prefix, "CUDA_VISIBLE", "ROCR_VISIBLE"})) {
-      stage.environment[name] = "1";
+    } else {
       guesses.variables.push_back(name);
     }
   }

@@ -98,7 +98,7 @@ def test_no_program_of_the_users_runs(hosts):
     ("PATH=~/.local/bin:$PATH mpirun -np 1 true", ["mpirun.openmpi -np 1 true"]),
     ("clustercheck --exec -- .local/bin/mpirun -np 1 true", ["mpirun.openmpi -np 1 true"]),
     ("PATH=~/.local/bin:$PATH srun -n 1 true", ["srun -n 1 true"]),
-    (".local/bin/mpiexec -n 1 true", [".local/bin/mpiexec -n 1 true"]), (".local/bin/orterun -n 1 true", []),
+    (".local/bin/mpiexec big", [".local/bin/mpiexec big"]), (".local/bin/orterun -n 1 true", []),
     ("PATH=~/.local/tools:$PATH mpirun --host node1,node2 true", ["mpirun --host node1,node2 true"]),
     ("OMPI_MCA_orte_launch_agent=~/marker mpirun --host node1 true", ["mpirun --host node1 true"]),
     ("mpirun --mca plm_rsh_agent ./marker --host node1 true", ["mpirun --mca plm_rsh_agent ./marker --host node1 true"]),
