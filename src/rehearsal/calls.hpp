@@ -1,6 +1,7 @@
 // The system calls that the supervisor answers. A handler changes only the Tree, and returns an Answer.
 #pragma once
 
+#include <fcntl.h>
 #include <sched.h>
 
 #include <variant>
@@ -59,7 +60,11 @@ struct Call {
   File* file_of(int descriptor) const;
   // The path is the argument at `index`, and the one before it is the folder that the path starts from. An
   // empty path with AT_EMPTY_PATH, or a null one, means that descriptor's own file.
-  Found find_at(std::size_t index, int flags) const;
+  Found find_at(std::size_t index, int flags, Follow under_nofollow = Follow::not_last) const;
+  // The same for a name that is to be made, removed or renamed.
+  Found find_name_at(std::size_t index) const {
+    return find_at(index, AT_SYMLINK_NOFOLLOW, Follow::never_last);
+  }
   // Notes a miss, if there is an error.
   answer::Result outcome(int error, Use use, std::size_t index, const Found& found) const;
 };

@@ -197,7 +197,7 @@ Answer rewind(Call& call) {
 }
 
 Answer make_at(Call& call, mode_t mode, const std::string& target = "") {
-  Found place = call.find_at(1, AT_SYMLINK_NOFOLLOW);
+  Found place = call.find_name_at(1);
   return call.outcome(call.tree.make(place, mode, target), Use::write, 1, place);
 }
 
@@ -217,17 +217,17 @@ Answer make_symbolic_link(Call& call) {
 Answer make_hard_link(Call& call) {
   const Found from = call.find_at(1, (call.number_at(4) & AT_SYMLINK_FOLLOW) == 0 ? AT_SYMLINK_NOFOLLOW : 0);
   if (from.file == nullptr) return call.outcome(from.error, Use::read, 1, from);
-  Found place = call.find_at(3, AT_SYMLINK_NOFOLLOW);
+  Found place = call.find_name_at(3);
   return call.outcome(call.tree.link(place, *from.file), Use::write, 3, place);
 }
 
 Answer remove_name(Call& call) {
-  const Found found = call.find_at(1, AT_SYMLINK_NOFOLLOW);
+  const Found found = call.find_name_at(1);
   return call.outcome(call.tree.remove(found, (call.number_at(2) & AT_REMOVEDIR) != 0), Use::look, 1, found);
 }
 
 Answer rename_file(Call& call) {
-  const Found from = call.find_at(1, AT_SYMLINK_NOFOLLOW), to = call.find_at(3, AT_SYMLINK_NOFOLLOW);
+  const Found from = call.find_name_at(1), to = call.find_name_at(3);
   if (from.file == nullptr) return call.outcome(from.error, Use::read, 1, from);
   if ((call.number_at(4) & ~RENAME_NOREPLACE) != 0) return failure(EINVAL);
   if (call.number_at(4) != 0 && to.file != nullptr) return failure(EEXIST);
@@ -276,14 +276,13 @@ File* Call::file_of(int descriptor) const {
                                             : text("/proc/{}/fd/{}", thread, descriptor));
 }
 
-Found Call::find_at(std::size_t index, int flags) const {
+Found Call::find_at(std::size_t index, int flags, Follow under_nofollow) const {
   const std::string path = arguments[index] == 0 ? "" : tracee.read_text(arguments[index]);
   if (path.size() >= PATH_MAX) return {.error = ENAMETOOLONG};
   File* start = path.starts_with("/") ? tree.find("/").file : file_of(number_at(index - 1));
   if (start == nullptr) return {.error = EBADF};
   if (path.empty() && (arguments[index] == 0 || (flags & AT_EMPTY_PATH) != 0)) return {.file = start};
-  return tree.find(*start, path, (flags & AT_SYMLINK_NOFOLLOW) == 0 ? Follow::all : Follow::not_last,
-                   actor.id);
+  return tree.find(*start, path, (flags & AT_SYMLINK_NOFOLLOW) == 0 ? Follow::all : under_nofollow, actor.id);
 }
 
 answer::Result Call::outcome(int error, Use use, std::size_t index, const Found& found) const {

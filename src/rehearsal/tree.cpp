@@ -118,7 +118,8 @@ Found Tree::find(File& start, const std::string& path, Follow follow, pid_t call
       return found;
     }
     const File& link = *found.file;
-    if (!S_ISLNK(link.mode) || (rest.empty() && follow == Follow::not_last && !path.ends_with("/"))) continue;
+    const bool stays = follow == Follow::never_last || (follow == Follow::not_last && !path.ends_with("/"));
+    if (!S_ISLNK(link.mode) || (rest.empty() && stays)) continue;
     if (++links > most_links) return {.error = ELOOP};
     if (is_in_proc(link) && process_of(link.real) != 0) {
       found = {.file = behind(link.real)};

@@ -40,7 +40,8 @@ struct Found {
   bool must_be_folder = false;
 };
 
-enum class Follow { all, not_last };
+// A slash at the end has the last link followed, except for a call that changes that very name.
+enum class Follow { all, not_last, never_last };
 
 // Whether the supervisor traces this process.
 bool is_in_jail(pid_t process);
