@@ -12,10 +12,23 @@ namespace {
 
 constexpr Millis patience = 3s;
 
+// A scheduler may have killed a run together with its sweeper.
+void remove_stale_folders(const std::string& start) {
+  std::error_code failure;
+  for (const auto& folder : Root().glob(start + "??????"))
+    if (is_private_folder(folder) &&
+        std::filesystem::last_write_time(folder, failure) <
+            std::filesystem::file_time_type::clock::now() - 24h &&
+        !failure)
+      std::filesystem::remove_all(folder, failure);
+}
+
 std::string make_scratch_folder() {
   for (const std::string& place : {environment("TMPDIR"), std::string("/tmp")}) {
-    std::string folder = Root().resolve(place).value_or("") + "/.clustercheck-rehearsal-XXXXXX";
-    if (place.starts_with("/") && Root().exists(place) && mkdtemp(folder.data()) != nullptr) return folder;
+    if (!place.starts_with("/") || !Root().exists(place)) continue;
+    const std::string start = Root().resolve(place).value_or(place) + "/.clustercheck-rehearsal-";
+    remove_stale_folders(start);
+    if (std::string folder = start + "XXXXXX"; mkdtemp(folder.data()) != nullptr) return folder;
   }
   throw Error("no scratch folder can be made in /tmp: {}", errno_text());
 }

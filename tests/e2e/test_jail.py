@@ -11,7 +11,7 @@ from cluster.host import wait_until
 from scenarios.file_operations import SET_UP, random_script
 
 JAIL = Path(os.environ.get("CLUSTERCHECK_JAIL", PROGRAM.parent / "tests/test-jail"))
-ROUNDS = int(os.environ.get("CLUSTERCHECK_JAIL_ROUNDS", 12))
+ROUNDS = int(os.environ.get("CLUSTERCHECK_JAIL_ROUNDS", 25))
 GUARDED = f"{HOME}/guarded"
 TOP = f"{GUARDED}/one/two/top"
 NETS = ["both", "seccomp", "landlock"]
@@ -187,3 +187,11 @@ def test_nothing_stays_when_clustercheck_is_ended(head, signal):
 def test_script_sees_the_real_count_of_cpus(head):
     set_up(head, "#!/bin/sh\nmpirun $(nproc)\n")
     assert seen_by(rehearse(head)) == head.run("nproc").out.strip()
+
+
+def test_folder_of_a_killed_rehearsal_goes_on_a_later_day(head):
+    set_up(head, "#!/bin/sh\n")
+    head.run("cd /tmp; mkdir -m 700 .clustercheck-rehearsal-before .clustercheck-rehearsal-inside;"
+             "touch -d '2 days ago' .clustercheck-rehearsal-before")
+    head.run(["jail", "both", "20", f"{HOME}/script"])
+    assert head.root("ls -A /tmp | grep rehearsal; rmdir /tmp/.clustercheck-rehearsal-*") == ".clustercheck-rehearsal-inside\n"
