@@ -13,6 +13,11 @@ struct LaunchWouldFail : Error {
   using Error::Error;
 };
 
+// A launch that the user has not named would reach its hosts through a command that may do anything.
+struct UnnamedRemoteShell : Error {
+  using Error::Error;
+};
+
 // One option that names hosts.
 struct HostSource {
   std::string option;

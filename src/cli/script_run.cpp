@@ -123,6 +123,8 @@ class ScriptRun {
     else if (!transcript.departures.first_other.empty())
       findings_.unseen.push_back(text("In the rehearsal {}, so what depends on that was not checked.",
                                       transcript.departures.first_other));
+    if (!options_.checks_dir.empty())
+      findings_.unseen.emplace_back("The site checks are not run for a rehearsal.");
     if (record_.is_submission && !launches.empty())
       findings_.unseen.emplace_back(
           "The nodes are not known yet. To check them when the job starts, put this before the launcher: "
@@ -140,7 +142,9 @@ class ScriptRun {
       options.only = {"mpi", "paths"};
       options.transport = "ssh";
     }
-    const Criteria criteria{options, criteria_.config, {}, criteria_.site_checks};
+    // Site checks would get the script's search paths.
+    options.checks_dir.clear();
+    const Criteria criteria{options, criteria_.config};
     std::optional<Interrupted> interruption;
     Snapshot snapshot = gather(criteria, began_, interruption);
     if (interruption) throw Interrupted{interruption->signal};

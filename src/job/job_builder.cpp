@@ -309,8 +309,17 @@ class JobBuilder {
     return options_.transport == "auto" && options_.ssh.empty() && !starter.uses_ssh();
   }
 
+  void require_plain_remote_shell(const RemoteShell& shell) const {
+    if (environment(found_launcher_variable).empty() || options_.is_here_only ||
+        (shell.origin.empty() && shell.extra_arguments.empty()))
+      return;
+    if (shell.command.size() != 1 || !is_system_program(shell.command.front()))
+      throw UnnamedRemoteShell("that would run the remote shell which the launch chooses");
+  }
+
   void choose_transport() {
     const auto starter = make_starter(job_);
+    require_plain_remote_shell(starter->remote_shell());
     Strings& shell = draft_.options.remote_shell =
         options_.ssh.empty() ? starter->remote_shell().command : options_.ssh_words;
     if (shell.empty()) throw BadUsage("--ssh names no command");

@@ -261,7 +261,7 @@ bool report_last_word(Review& review) {
       last->place.is_indirect || !review.transcript.launches.empty() ||
       !review.doubt_about_file("", last->departures).empty() ||
       review.guesses.affect(last->place.source + review.line_at(last->place).conditions) ||
-      contains(last->text, "SLURM_") ||
+      (review.guesses.is_on_other_host && contains(last->text, review.guesses.variable_prefix)) ||
       contains_any(lower(last->text), {"not implemented", "not permitted", "not supported", "unreachable",
                                        "ioctl", "memory", "cuda", "gpu", "device", "resolve", "too large"}))
     return false;

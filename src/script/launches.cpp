@@ -114,15 +114,13 @@ class LaunchJudge {
         throw LaunchWouldFail(
             "a word of the launch ends in a carriage return; run dos2unix on the file that it comes from");
       if (seen.launcher.empty()) throw Error("the script makes its launcher itself");
-      const std::string agent = own_agent_of(seen, environment_of(seen));
-      is_here_only_ = resources_ != nullptr || seen.is_by_script || !agent.empty();
-      if (!agent.empty() && resources_ == nullptr)
-        add_once(review_.findings.unseen,
-                 text("The hosts of a launch were not checked, since that would run {}.", agent));
+      const std::string obstacle = resources_ == nullptr ? obstacle_to_hosts(seen, environment_of(seen)) : "";
+      is_here_only_ = resources_ != nullptr || seen.is_by_script;
+      if (!obstacle.empty()) keep_here(obstacle);
       const ChangedEnvironment as_for_launch(
           {true, {}, environment_for_check(seen, environment_of(seen)), seen.real_directory});
       const StandIns stand_ins = stand_ins_for(seen);
-      launch.checked = check_(stand_ins.words, is_here_only_);
+      launch.checked = check_where_harmless(stand_ins.words);
       launch.account = launch.checked->account;
       adopt(seen, *launch.checked, stand_ins);
     } catch (const LaunchWouldFail& error) {
@@ -131,6 +129,20 @@ class LaunchJudge {
       review_.doubt(seen.place, "the launch could not be checked", error.what());
     }
     has_launched_unknown_ |= !launch.checked || !launch.checked->unseen.empty();
+  }
+
+  void keep_here(const std::string& obstacle) {
+    is_here_only_ = true;
+    add_once(review_.findings.unseen, text("The hosts of a launch were not checked, since {}.", obstacle));
+  }
+
+  Checked check_where_harmless(const Strings& words) {
+    try {
+      return check_(words, is_here_only_);
+    } catch (const UnnamedRemoteShell& refusal) {
+      keep_here(refusal.what());
+      return check_(words, is_here_only_);
+    }
   }
 
   void judge_directory(const SeenLaunch& seen) {

@@ -32,9 +32,9 @@ StandIns stand_ins_for(const rehearsal::SeenLaunch& launch);
 
 // The check runs outside the jail, so it takes neither tools nor a place for its files from the script.
 Variables environment_for_check(const rehearsal::SeenLaunch& launch, const Variables& of_script);
-// A remote shell or launch agent that the script chooses, and that is no program of the system's; or "". A
-// check of the hosts would really run it.
-std::string own_agent_of(const rehearsal::SeenLaunch& launch, const Variables& variables);
+// Why the launch's hosts must be left alone, or "". A check of them would really run the remote shell and
+// launch agent that the script has chosen, and start steps in the job that it names.
+std::string obstacle_to_hosts(const rehearsal::SeenLaunch& launch, const Variables& variables);
 
 struct DistinctLaunch {
   const rehearsal::SeenLaunch* seen;

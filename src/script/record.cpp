@@ -22,6 +22,22 @@ void learn_words(const Strings& words, Secrets& secrets) {
   }
 }
 
+// A shell's own variables cannot be seen. So where a line uses a credential, any part of what it has become
+// is one, unless the line or the user's variables have that part too.
+void learn_expansions(const std::string& source, const Strings& expanded, Secrets& secrets) {
+  const Strings pieces = split(source, "$");
+  const auto begins_with_credential = [](const std::string& piece) {
+    const Strings names = split(piece, " \t{}\"'/.:,;)-");
+    return !names.empty() && names_credential(names.front());
+  };
+  if (pieces.empty() ||
+      std::none_of(pieces.begin() + (source.starts_with("$") ? 0 : 1), pieces.end(), begins_with_credential))
+    return;
+  const std::string known = source + environment("HOME") + Root().resolve(".").value_or("");
+  for (const auto& part : split(join(expanded, " "), " /=:,"))
+    if (!contains(known, part)) secrets.learn({part, true});
+}
+
 Secrets secrets_in(const rehearsal::Transcript& transcript, const std::string& script,
                    const std::string& command) {
   Secrets secrets(Strings{"PATH", "LD_LIBRARY_PATH", "PWD", "HOME", "USER"});
@@ -33,9 +49,14 @@ Secrets secrets_in(const rehearsal::Transcript& transcript, const std::string& s
     for (const auto& other : *texts) secrets.learn_script(other);
   constexpr const char* between_words = " \t\"'";
   learn_words(split(command, between_words), secrets);
-  for (const rehearsal::SeenLaunch& launch : transcript.launches) learn_words(launch.words, secrets);
-  for (const rehearsal::Complaint& complaint : transcript.complaints)
+  for (const rehearsal::SeenLaunch& launch : transcript.launches) {
+    learn_words(launch.words, secrets);
+    learn_expansions(launch.place.source, launch.words, secrets);
+  }
+  for (const rehearsal::Complaint& complaint : transcript.complaints) {
     learn_words(split(complaint.place.source, between_words), secrets);
+    if (complaint.miss) learn_expansions(complaint.place.source, {complaint.miss->name}, secrets);
+  }
   return secrets;
 }
 
@@ -68,7 +89,7 @@ ScriptRecord record_of(ScriptRecord record, const Findings& findings, const rehe
                                                            .lets_job_run = finding.lets_job_run,
                                                            .unchecked = finding.unchecked});
     for (const auto& [label, content, is_advice] : finding.details) {
-      const bool is_line = label.starts_with("line ") || one_of(label, {"launch", "becomes"});
+      const bool is_line = label.starts_with("line ") || one_of(label, {"launch", "becomes", "launch with"});
       problem.details.push_back({label, label.ends_with(" says") ? secrets.hide(content)
                                         : is_line                ? quoted(content)
                                                                  : usable(content)});

@@ -14,9 +14,10 @@ struct Guesses {
   Strings variables;  // also those that the script works out from them
   bool is_on_other_host = false;
   bool follows_other_job = false;
-  Strings folders = {};           // that the nodes are taken to have
-  std::string spool_folder = {};  // where the scheduler keeps its copy of the script
-  Strings captured = {};          // the variables that the script fills from a command's output
+  Strings folders = {};              // that the nodes are taken to have
+  std::string variable_prefix = {};  // of the scheduler's own
+  std::string spool_folder = {};     // where the scheduler keeps its copy of the script
+  Strings captured = {};             // the variables that the script fills from a command's output
 
   // Adds the variables that the scripts work out from others, or from a look at this machine.
   void follow(const Outline& script);

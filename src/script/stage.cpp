@@ -96,7 +96,8 @@ rehearsal::Stage stage_for(const Submission& submission, Guesses& guesses) {
   if (Root().exists(submission.directory)) stage.directory = submission.directory;
   for (const auto& [name, value] : submission.variables) stage.environment[name] = value;
   stage.props.push_back({submission.path, submission.content, submission.name});
-  guesses = {submission.guessed_variables, true, submission.follows_other_job, {}, dir_name(submission.path)};
+  guesses = {submission.guessed_variables, true, submission.follows_other_job, {}, submission.variable_prefix,
+             dir_name(submission.path)};
   guess_site_variables(submission, stage, guesses);
   add_folders_of_nodes(submission.content, stage, guesses);
   return stage;

@@ -1,4 +1,5 @@
 // A launch of the jail's, made fit for a check outside.
+#include "clustercheck/scheduler.hpp"
 #include "lib/program/arguments.hpp"
 #include "script/launches.hpp"
 
@@ -39,27 +40,44 @@ Variables environment_for_check(const SeenLaunch& launch, const Variables& of_sc
     variables.erase(name);
     if (!environment(name).empty()) variables[name] = environment(name);
   }
+  if (!is_real_launcher(value_of(variables, "OMPI_PRTERUN"))) variables.erase("OMPI_PRTERUN");
   variables["PWD"] = launch.real_directory;
   variables[found_launcher_variable] = "1";
   return variables;
 }
 
-std::string own_agent_of(const SeenLaunch& launch, const Variables& variables) {
-  const auto chooses = [](const std::string& name) {
+std::string obstacle_to_hosts(const SeenLaunch& launch, const Variables& variables) {
+  const auto is_changed = [&](const std::string& name) {
+    return value_of(variables, name) != environment(name);
+  };
+  for (const Scheduler& scheduler : all_schedulers())
+    if (any_in(scheduler.job_variables, is_changed)) return "the script names another job";
+  const auto chooses_agent = [](const std::string& name) {
     return contains_any(replace_all(lower(name), "-", "_"),
                         {"sh_agent", "launch_agent", "launcher_exec", "bootstrap_exec"});
   };
   Strings agents;
   for (const auto& [name, value] : variables)
-    if (chooses(name) && value != environment(name)) agents.push_back(value);
-  for (std::size_t at = 0; at + 1 < launch.words.size(); ++at)
-    if (const std::string& word = launch.words[at]; chooses(before(word, "=")))
-      agents.push_back(contains(word, "=") ? after(word, "=") : launch.words[at + 1]);
+    if (chooses_agent(name) && is_changed(name)) agents.push_back(value);
+  for (std::size_t at = 0; at + 1 < launch.words.size(); ++at) {
+    const std::string& word = launch.words[at];
+    const std::string value = contains(word, "=") ? after(word, "=") : launch.words[at + 1];
+    if (chooses_agent(before(word, "="))) agents.push_back(value);
+    if (one_of(before(word, "="), {"--prefix", "-prefix"}) && !is_real_launcher(value + "/bin/mpirun"))
+      return "that would run the programs in " + value;
+  }
+  // A launcher finds these on the PATH.
+  const ChangedEnvironment in_directory({false, {}, {}, launch.real_directory});
   const std::string& path = value_of(variables, "PATH");
-  if (const auto ssh = Root().which("ssh", path); ssh && ssh != Root().which("ssh", search_path()))
-    agents.push_back(*ssh);
+  for (const char* tool : {"ssh", "rsh", "srun", "qrsh", "blaunch", "pbsdsh", "llspawn"})
+    if (const auto found = Root().which(tool, path);
+        found && !is_real_launcher(*found) &&
+        (!found->starts_with("/") || found != Root().which(tool, search_path())))
+      agents.push_back(*found);
   for (const auto& agent : agents)
-    if (split(agent).size() != 1 || !is_system_program(Root().which(agent, path).value_or("/"))) return agent;
+    if (const Strings words = split(agent);
+        words.size() > 1 || (!words.empty() && !is_system_program(Root().which(agent, path).value_or("/"))))
+      return "that would run " + words.front();
   return "";
 }
 

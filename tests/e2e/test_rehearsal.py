@@ -47,6 +47,7 @@ def hosts():
 
 def rehearse(cluster, body, *options, shell="/bin/bash"):
     cluster.head.write(f"{HOME}/Allrun", f"#!{shell}\n{body.replace('APP', cluster.program)}\n", 0o755)
+    cluster.head.path(f"{HOME}/ran").unlink(missing_ok=True)
     result = cluster.check("--rehearse", *options, "--", "./Allrun")
     jsonschema.validate(result.report, SCHEMA)
     assert not cluster.head.path(f"{HOME}/ran").exists()
@@ -79,6 +80,9 @@ def test_inside_an_allocation(make_cluster):
     slurm.allocate(cluster)
     result = rehearse(cluster, "clustercheck --exec -- srun --mpi=pmix APP")
     assert (result.status, loud(result)) == (0, []) and "2 ranks" in result.report["launches"][0]["summary"], result
+    cluster.head.write(f"{HOME}/bin/srun", '#!/bin/sh\ntouch ~/ran; exec /usr/bin/srun "$@"\n', 0o755)
+    for body in ("PATH=~/bin:$PATH mpirun APP", "SLURM_JOB_ID=9 srun APP"):
+        assert "hosts of a launch were not checked" in rehearse(cluster, body).report["unseen"][0]
     assert loud(rehearse(cluster, "APP")) == [("script.no-launcher", [])]
 
 
@@ -100,6 +104,10 @@ def test_no_program_of_the_users_runs(hosts):
     ("PATH=~/.local/bin:$PATH srun -n 1 true", ["srun -n 1 true"]),
     (".local/bin/mpiexec big", [".local/bin/mpiexec big"]), (".local/bin/orterun -n 1 true", []),
     ("PATH=~/.local/tools:$PATH mpirun --host node1,node2 true", ["mpirun --host node1,node2 true"]),
+    ("cd .local/tools; PATH=.:$PATH mpirun --host node1 true", ["mpirun --host node1 true"]),
+    ("OMPI_MCA_plm_rsh_args='-E ran -v' mpirun --host node1 true", ["mpirun --host node1 true"]),
+    ("mpirun --prefix .local --host node1 true", ["mpirun --prefix .local --host node1 true"]),
+    ("echo -launcher-exec ~/marker -hosts node1 true > cf; mpirun.mpich -configfile cf", ["mpirun.mpich -configfile cf"]),
     ("OMPI_MCA_orte_launch_agent=~/marker mpirun --host node1 true", ["mpirun --host node1 true"]),
     ("mpirun --mca plm_rsh_agent ./marker --host node1 true", ["mpirun --mca plm_rsh_agent ./marker --host node1 true"]),
 ])
@@ -179,13 +187,14 @@ def test_reports_and_snapshots_keep_the_findings_and_no_secret(hosts):
     hosts.head.write(f"{HOME}/token", "hunter2second\n")
     body = ("export API_KEY=hunter2third SAMPLE=patient-4711; . ./.env\ncd '<b>'/$DB_PASSWORD\n"
             "nonesuch --password=hunter2fourth\n"
-            "mpirun -np 1 -x ID=$SAMPLE true $API_KEY --token $(cat token)")
+            "mpirun -np 1 -x ID=$SAMPLE true $API_KEY --token $(cat token)\nsecret=$(rev token)xy\nmpirun -np 1 true $secret")
     reports = [word for kind in ("html", "junit", "nagios", "prometheus") for word in ("--report", f"{kind}=report.{kind}")]
     result = rehearse(hosts, body, "--save", "run.json", *reports)
     again, redacted = hosts.check("--from", "run.json"), hosts.check("--from", "run.json", "--redact")
     assert result.report["findings"] == again.report["findings"] and loud(redacted) == loud(result) != []
     written = result.out + hosts.head.root(f"cat {HOME}/run.json {HOME}/report.*")
-    assert "hunter2" not in written and "patient" not in written and "<b>" not in hosts.head.read(f"{HOME}/report.html")
+    assert not any(secret in written for secret in ("hunter2", "2retnuh", "patient"))
+    assert "<b>" not in hosts.head.read(f"{HOME}/report.html")
     assert HOME not in redacted.out
     for read in ("Allrun", "token"):
         assert_refused(hosts.run("--rehearse", "--save", read, "--", "./Allrun"), "would be overwritten")

@@ -46,7 +46,7 @@ def test_a_packagers_flags_reach_everything_but_leave_no_run_path_in_a_helper(tm
 
 def test_optional_parts_can_be_left_out(tmp_path):
     set_up(tmp_path, "-Dstacks=disabled", "-Drdma=disabled", "-Drehearsal=disabled", CI="true")
-    assert '"--rehearse,--stacks,RDMA traffic"' in (tmp_path / "version.hpp").read_text()
+    assert '"--stacks,RDMA traffic,--rehearse"' in (tmp_path / "version.hpp").read_text()
     commands = output_of("ninja", "-C", tmp_path, "-t", "commands", "clustercheck")
     assert not re.search(r"libdw|-ldw|libseccomp|stack-helper|verbs-helper|docs/|-Werror", commands)
     assert [test["name"] for test in json.loads(output_of("meson", "introspect", "--tests", tmp_path))] == ["units"]
