@@ -11,7 +11,7 @@ from support import assert_refused, loud, status_of
     ("-oProxyCommand=touch\n", "not a host name"), ("a;touch${IFS}x\n", "not a host name"), ("-l@a\n", "not a user name"),
     ("a\n\x1b[2Jb\n", "\\x1b"), ("a\n".encode("utf-16"), "UTF-16"),
     ("#!/bin/bash\nsolver\n", "clustercheck --rehearse -- /bin/bash bad"),
-    ("#!/bin/bash\n#SBATCH -n 4\n", "clustercheck -- sbatch bad"), ("#!/bin/sh\n#$ -pe mpi 4\n", "clustercheck --rehearse"),
+    ("#!/bin/bash\n#SBATCH -n 4\n", "clustercheck -- sbatch bad"), ("#!/bin/sh\n#$ -pe mpi 4\n", "clustercheck --exec --"),
     ("Hello from rank 0 of 2\n", "clustercheck --hung")])
 def test_bad_hostfile_is_refused_in_one_line(desk, content, words):
     desk.write("bad", content)
