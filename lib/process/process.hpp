@@ -42,7 +42,7 @@ enum class Role {
   before_program,  // whatever stands before the word that --program names
   image_login,     // an image's shell, for --image --trial
   remote_shell,    // the launch's own, or that of --ssh
-  asked_for,       // by --exec or --checks-dir; only these get the user's whole environment
+  asked_for,       // by --exec, --rehearse or --checks-dir; only these get the whole environment
 };
 
 constexpr int no_signal = 0;

@@ -118,10 +118,7 @@ class Supervisor {
       if (stage_.nets.seccomp) enter_seccomp(handled_calls());
       if (!apply(EnvironmentChange{true, {}, stage_.environment, stage_.directory}))
         throw Error("{} cannot be entered: {}", stage_.directory, errno_text());
-      std::vector<char*> words;
-      for (const auto& word : stage_.command) words.push_back(const_cast<char*>(word.c_str()));
-      words.push_back(nullptr);
-      execvp(words.front(), words.data());
+      execute({.argv = stage_.command, .role = Role::asked_for});
       throw Error("{} cannot be started: {}", stage_.command.front(), errno_text());
     } catch (const Error& error) {
       write_all(problems_.writing.get(), error.what());

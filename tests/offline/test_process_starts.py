@@ -14,7 +14,7 @@ def files_with(pattern):
 
 def test_nothing_else_goes_round_may_run():
     starts = files_with(r"\b(f?exec[lv]\w*|posix_spawnp?|popen|system|wordexp)\([^)]")
-    assert starts == {"lib/process/process.cpp", "lib/program/loader.cpp", "src/rehearsal/supervisor.cpp"}
+    assert starts == {"lib/process/process.cpp", "lib/program/loader.cpp"}
 
 
 def test_every_file_that_makes_a_command_is_listed():
