@@ -26,10 +26,8 @@ bool only_asks(const std::string& name, const Strings& words) {
 bool reaches_out(const std::string& name) {
   static const Strings names = split(
       "sbatch salloc sattach sbcast scancel scontrol scrontab sacctmgr strigger qsub qdel qalter qhold qrls "
-      "qmod "
-      "qresub qrsh qconf pbsdsh bsub bkill blaunch jsrun aprun flux orted prted hydra_pmi_proxy mpirun_rsh "
-      "ssh scp "
-      "sftp rsh pdsh clush curl wget sendmail sudo su gdb strace ltrace perf");
+      "qmod qresub qrsh qconf pbsdsh bsub bkill blaunch jsrun aprun flux orted prted hydra_pmi_proxy "
+      "mpirun_rsh ssh scp sftp rsh pdsh clush curl wget sendmail sudo su gdb strace ltrace perf");
   return has(names, name) || is_container_runtime(name) ||
          starts_with_any(name, {"ld-linux", "ld-musl", "ld-2.", "ld.so", "valgrind", "qemu-"});
 }
@@ -156,9 +154,9 @@ class Start {
     if (has_harmless_form(command_)) return start();
     // env starts what follows the dashes, as clustercheck would.
     const auto dashes = std::ranges::find(words, "--");
-    const File* env = call_.tree.find("/usr/bin/env").file;
-    if (has(names(), "clustercheck") && has(words, "--exec") && dashes != words.end() && env != nullptr)
-      return answer::Execute{env, {"env"}, static_cast<std::size_t>(dashes - words.begin()) + 1};
+    if (has(names(), "clustercheck") && has(words, "--exec") && dashes != words.end())
+      if (const File* env = call_.tree.find("/usr/bin/env").file)
+        return answer::Execute{env, {"env"}, static_cast<std::size_t>(dashes - words.begin()) + 1};
     if (auto answer = skip_by_name()) return answer;
     if (!is_called_launcher() || !is_real_launcher(command_.file->real)) return run_or_skip();
     witness_.note_launch(call_.actor, command_, /*is_by_script=*/false);
@@ -174,8 +172,7 @@ class Start {
     File& file = *command_.file;
     if (!file.may_run) file.may_run = may_run_in_jail(file);
     if (*file.may_run && !file.is_made()) return start();
-    const MappedFile mapped =
-        Root().map(file.is_hollow ? file.original : call_.tree.backing(file), whole_file);
+    const MappedFile mapped = Root().map(call_.tree.content_path(file), whole_file);
     const bool is_mpi = calls_mpi(mapped.bytes(), read_elf(mapped.bytes()));
     witness_.note_skipped(call_.actor, command_,
                           {.name = command_.words.front(), .path = file.real_content(), .calls_mpi = is_mpi},

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "lib/process/invocation.hpp"
+#include "lib/process/process_table.hpp"
 #include "rehearsal/answers.hpp"
 #include "rehearsal/nets.hpp"
 
@@ -201,7 +202,7 @@ class Supervisor {
   void hold_to_caps() {
     std::int64_t pages = 0;
     for (const auto& [id, actor] : jail_.actors)
-      pages += std::atoll(after(Root().line(text("/proc/{}/statm", id)), " ").c_str());
+      if (const auto process = read_process(id)) pages += process->resident_pages;
     if (pages * getpagesize() > caps::memory)
       throw CapReached("the limit of {} of memory", size_text(caps::memory));
     jail_.scratch.measure_all();

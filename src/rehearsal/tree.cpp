@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "rehearsal/rehearsal.hpp"
 
 namespace cc::rehearsal {
@@ -61,8 +59,7 @@ std::string Tree::backing(const File& file) const {
 }
 
 std::string Tree::read(const File& file, std::size_t limit) const {
-  return S_ISREG(file.mode) ? Root().read(file.is_hollow ? file.original : backing(file), limit).value_or("")
-                            : "";
+  return S_ISREG(file.mode) ? Root().read(content_path(file), limit).value_or("") : "";
 }
 
 int Tree::refusal(const File& file, int wanted) {

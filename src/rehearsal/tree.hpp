@@ -62,6 +62,8 @@ class Tree {
   static bool is_in_place(const File& file) { return file.real == full_name(file); }
   // The path by which the kernel opens it.
   std::string backing(const File& file) const;
+  // Where its content is, which for a copy that is not filled yet is the original.
+  std::string content_path(const File& file) const { return file.is_hollow ? file.original : backing(file); }
   std::string read(const File& file, std::size_t limit) const;
   // `wanted` is as for access.
   static int refusal(const File& file, int wanted);
