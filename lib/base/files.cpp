@@ -221,6 +221,12 @@ std::string search_path() {
   return path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path;
 }
 
+std::string first_lacking(std::string path) {
+  std::string lacking;
+  for (; !Root().exists(path) && path != lacking; path = dir_name(path)) lacking = path;
+  return lacking;
+}
+
 std::string real_program_path(const std::string& name) {
   const auto found = Root().which(name, search_path());
   return found ? Root().resolve(*found).value_or("") : "";

@@ -128,6 +128,9 @@ class Root {
   std::string directory_;
 };
 
+// The first part of the path that does not exist, or "".
+std::string first_lacking(std::string path);
+
 // The variable's value, or "".
 std::string environment(const std::string& name);
 // The name of the first of these variables that has a value, or "".

@@ -6,13 +6,6 @@
 namespace cc::schedulers::slurm {
 namespace {
 
-// The first part of the path that does not exist, or "".
-std::string first_lacking(std::string path) {
-  std::string lacking;
-  for (; !Root().exists(path) && path != lacking; path = dir_name(path)) lacking = path;
-  return lacking;
-}
-
 class FileJudge {
  public:
   FileJudge(const Request& request, const Forecast& forecast, Submission& submission)

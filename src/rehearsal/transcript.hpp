@@ -27,13 +27,14 @@ CC_ENUM(Standing, real, made, made_folder, missing, directory_of_ranks)
 // What one word of a launch line names, as the script has left the files.
 struct NamedFile {
   int word = 0;
-  std::string name;  // the word, or what follows its "="
+  std::string name;    // the word, or what follows its "="
+  std::string option;  // what precedes that, or else the word before
   Standing standing = Standing::missing;
   // For `real`, the file that has the content. For `made`, a copy if an option of the launcher's may name it.
   // Otherwise the full name.
   std::string path;
   bool is_in_made_folder = false, has_new_mode = false;
-  CC_FIELDS(word, name, standing, path, is_in_made_folder, has_new_mode)
+  CC_FIELDS(word, name, option, standing, path, is_in_made_folder, has_new_mode)
 };
 
 struct SeenLaunch {

@@ -164,8 +164,8 @@ int Witness::environment_number(Variables environment) {
 NamedFile Witness::file_named(const Invoked& command, int word, File*& directory) {
   const std::string& written = command.words[word];
   const bool has_option = written.starts_with("-");
-  NamedFile named{word, has_option ? after(written, "=") : written, Standing::missing, ""};
   const std::string option = has_option ? before(written, "=") : command.words[word - 1];
+  NamedFile named{word, has_option ? after(written, "=") : written, option, Standing::missing, ""};
   const bool is_launchers =
       option.starts_with("-") && (option.ends_with("file") || option.ends_with("-app") ||
                                   one_of(option, {"-f", "-F", "-w", "--nodelist", "--multi-prog"}));

@@ -188,9 +188,8 @@ class LaunchJudge {
     if (std::string doubt = review_.doubt_about_loss(Loss::files); !doubt.empty()) return doubt;
     rehearsal::Departures departures = seen.departures;
     if (is_of_program && !has_launched_unknown_) departures.launches = 0;
-    std::string lacking = finding.subject;
-    while (lacking.starts_with("/") && !Root().exists(dir_name(lacking))) lacking = dir_name(lacking);
-    return review_.doubt_about_file(lacking, departures);
+    const std::string lacking = finding.subject.starts_with("/") ? first_lacking(finding.subject) : "";
+    return review_.doubt_about_file(lacking.empty() ? finding.subject : lacking, departures);
   }
 
   bool follows_from_earlier(const Finding& finding, const SeenLaunch& seen) {
@@ -252,9 +251,7 @@ class LaunchJudge {
   // Any other argument may be an output. The launcher's hostfile is read only once the hosts are known.
   void judge_inputs(const SeenLaunch& seen, const Launch& launch) {
     for (const NamedFile& file : seen.files) {
-      const std::string& written = seen.words[file.word];
-      const std::string option = written.starts_with("-") ? before(written, "=") : seen.words[file.word - 1];
-      const bool is_hostfile = option.ends_with("-hostfile") || option.ends_with("-machinefile");
+      const bool is_hostfile = file.option.ends_with("-hostfile") || file.option.ends_with("-machinefile");
       const auto takes_it = [&](const Program& program) {
         return any_in(possible_inputs(program.path, program.arguments),
                       [&](const Argument& argument) {
