@@ -184,20 +184,17 @@ std::optional<Failure> failure_of_file(const Complaint& complaint, const Review&
 }
 
 // These end a script, so they count only as its last word.
-std::optional<Failure> failure_of_shell(const Complaint& complaint, const Review& review) {
+std::optional<Failure> failure_of_shell(const Complaint& complaint) {
   if (!complaint.is_of_shell || !complaint.is_last_word) return std::nullopt;
   const Strings parts = split(replace_all(complaint.text, ": ", "\n"), "\n");
   if (parts.size() < 2 ||
       !one_of(parts.back(), {"unbound variable", "parameter not set", "Undefined variable."}))
     return std::nullopt;
   const std::string& name = parts[parts.size() - 2];
-  const bool may_be_set =
-      review.guesses.is_on_other_host && lower(name) != name && complaint.place.is_indirect;
   return Failure{"script.unset-variable", text("the script ends, since {} is not set", name),
                  is_digit(name.back()) && name.starts_with("$") ? "give the script its arguments"
                                                                 : "set it before that line",
-                 Loss::nothing,
-                 may_be_set ? "the nodes may set that variable" : complaint.departures.first_other};
+                 Loss::nothing, complaint.departures.first_other};
 }
 
 std::optional<Failure> failure_of(const Complaint& complaint, const Review& review) {
@@ -205,15 +202,14 @@ std::optional<Failure> failure_of(const Complaint& complaint, const Review& revi
   if (complaint.place.is_indirect) return std::nullopt;
   if (auto failure = failure_of_command(complaint, review)) return failure;
   if (auto failure = failure_of_file(complaint, review)) return failure;
-  return failure_of_shell(complaint, review);
+  return failure_of_shell(complaint);
 }
 
 // A site's own files may load modules that they can do without, and so may a line that unloads one.
 // What follows && is left out on purpose, unless the script's launch is.
 bool is_meant(const Complaint& complaint, const Failure& failure, const Review& review) {
   const OutlineLine line = review.line_at(complaint.place);
-  const bool is_guarded =
-      line.is_guarded || (contains(line.code, "&&") && review.unreached_launches().empty());
+  const bool is_guarded = line.is_guarded || (contains(line.code, "&&") && review.unreached_launches.empty());
   const Strings words = split(complaint.place.source);
   const bool loads = any_in(words, [](const auto& word) {
     return one_of(word, {"load", "add", "ml", "activate"});
@@ -236,8 +232,7 @@ bool report(Review& review, const Place& place, Failure failure, const rehearsal
     return false;
   }
   if (failure.follows && review.is_explained(*failure.follows, launches)) return false;
-  Finding& finding = review.add(place, failure.code, failure.severity, failure.message);
-  finding.detail(text("line {}", place.line), shorten(place.source, 200)).fix = failure.fix;
+  review.add_quoting(place, failure.code, failure.severity, failure.message).fix = failure.fix;
   review.note_loss(failure.loss, launches);
   return true;
 }
@@ -259,7 +254,7 @@ bool report_last_word(Review& review) {
   const auto last = std::ranges::find_if(complaints, &Complaint::is_last_word);
   if (last == complaints.end() || !review.findings.list.empty() || review.has_doubts() ||
       last->place.is_indirect || !review.transcript.launches.empty() ||
-      !review.doubt_about_file("", last->departures).empty() ||
+      !doubt_after(last->departures).empty() ||
       review.guesses.affect(last->place.source + review.line_at(last->place).conditions) ||
       (review.guesses.is_on_other_host && contains(last->text, review.guesses.variable_prefix)) ||
       contains_any(lower(last->text), {"not implemented", "not permitted", "not supported", "unreachable",
@@ -268,9 +263,8 @@ bool report_last_word(Review& review) {
   const Strings lines = split(last->text, "\n");
   const auto error = std::ranges::find_if(lines, [](const auto& line) { return contains(line, "error: "); });
   review
-      .add(last->place, "script.ends-early", Severity::warning,
-           text("the script ends with status {}, before any launch", review.transcript.status))
-      .detail(text("line {}", last->place.line), shorten(last->place.source, 200))
+      .add_quoting(last->place, "script.ends-early", Severity::warning,
+                   text("the script ends with status {}, before any launch", review.transcript.status))
       .detail(last->program + " says", shorten(error != lines.end() ? *error
                                                : lines.empty()      ? ""
                                                                     : lines.back(),
@@ -288,8 +282,7 @@ void judge_ending(Review& review) {
              place.line == 0 ? "" : text(", near {}:{}", place.file, place.line)));
     return;
   }
-  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
-  if (transcript.status == 0 || any_in(review.findings.list, is_error)) return;
+  if (transcript.status == 0 || review.has_error()) return;
   // As in: test -f input || exit 1
   if (const auto& miss = transcript.last_miss; miss && miss->error == ENOENT && exits_near(review, place)) {
     Failure failure = failure_for(*miss);

@@ -159,8 +159,7 @@ class LaunchJudge {
   void report_bad_line(const SeenLaunch& seen, const std::string& problem) {
     const std::string doubt = review_.doubt_about_words(seen);
     if (!doubt.empty()) return review_.doubt(seen.place, before(problem, "; "), doubt);
-    review_.add(seen.place, "script.bad-launch", Severity::error, before(problem, "; "))
-        .detail(text("line {}", seen.place.line), shorten(seen.place.source, 200))
+    review_.add_quoting(seen.place, "script.bad-launch", Severity::error, before(problem, "; "))
         .detail("becomes", shorten(shell_join(seen.words), 200))
         .fix = contains(problem, "empty?") ? "set that variable before the line" : after(problem, "; ");
   }

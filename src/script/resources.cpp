@@ -13,6 +13,10 @@ struct Demand {
   bool is_placed = false;  // the line says where the ranks go
 };
 
+bool lists_hosts(const Launch& launch) {
+  return any_in(launch.spans, [](const OptionSpan& span) { return span.key == "hosts"; });
+}
+
 // The value of one of the launcher's options that the parser leaves to the trial.
 std::int64_t count_of_option(const Launch& launch, const std::string& letter, const std::string& name) {
   const std::size_t end =
@@ -44,8 +48,7 @@ Demand demand_of(const Checked& checked, const Variables& environment, const Res
   if (demand.ranks == 0 && launch.ranks_per_host)
     demand.ranks = *launch.ranks_per_host * (demand.nodes > 0 ? demand.nodes : resources.nodes);
   demand.is_placed = launch.ranks_per_host || !launch.mapping.empty() || launch.asks_for_resources ||
-                     launch.cores_per_rank > 1 || !launch.unread_options.empty() ||
-                     any_in(launch.spans, [](const OptionSpan& span) { return span.key == "hosts"; });
+                     launch.cores_per_rank > 1 || !launch.unread_options.empty() || lists_hosts(launch);
   return demand;
 }
 
@@ -70,9 +73,8 @@ bool judge_ranks(Review& review, const Resources& resources, const DistinctLaunc
                  const Demand& demand) {
   const Checked& checked = *launch.checked;
   const bool is_step = !checked.scheduler_of_launcher.empty();
-  const bool has_own_slots =
-      any_in(checked.launch.spans, [](const OptionSpan& span) { return span.key == "hosts"; });
-  const bool goes_by_tasks = !is_step && checked.refuses_extra_ranks && !has_own_slots && resources.tasks > 0;
+  const bool goes_by_tasks =
+      !is_step && checked.refuses_extra_ranks && !lists_hosts(checked.launch) && resources.tasks > 0;
   const std::int64_t room = goes_by_tasks ? resources.tasks : resources.cpus;
   const bool lacks_nodes = resources.nodes > 0 && demand.nodes > resources.nodes;
   if (!lacks_nodes && (room == 0 || demand.ranks <= room || checked.launch.oversubscribe)) return false;
@@ -179,8 +181,7 @@ void judge_unlaunched(Review& review, const Resources& resources, Millis limit) 
     });
     // Several at once are a farm of single tasks.
     if (tasks < 2 || is_also_launched || runs_in_background(command.place) ||
-        (transcript.status != 0 && !review.unreached_launches().empty()) ||
-
+        (transcript.status != 0 && !review.unreached_launches.empty()) ||
         contains_any(command.place.source, {"xargs", "parallel", "--version", "--help"}) ||
         !(command.calls_mpi ||
           (has_no_launch && loads_mpi(command, transcript.environments.at(command.environment), limit))))

@@ -52,11 +52,16 @@ void Guesses::follow(const Outline& script) {
   }
 }
 
+std::string doubt_after(const rehearsal::Departures& departures) {
+  if (!departures.first_other.empty()) return departures.first_other;
+  return departures.launches > 0 ? "an earlier launch was skipped" : "";
+}
+
 OutlineLine Review::line_at(const Place& place) const {
   return place.line == 0 ? OutlineLine{} : outlines.at(place.script).at(place.line - 1);
 }
 
-std::vector<int> Review::unreached_launches() const {
+std::vector<int> Review::find_unreached_launches() const {
   std::set<int> reached;
   for (const rehearsal::SeenLaunch& launch : transcript.launches)
     if (launch.place.script == 0) reached.insert(launch.place.line);
@@ -81,6 +86,16 @@ Finding& Review::add(const Place& place, std::string code, Severity severity, co
   return add_at(findings, place.file, place.line, std::move(code), severity, message);
 }
 
+Finding& Review::add_quoting(const Place& place, std::string code, Severity severity,
+                             const std::string& message) {
+  return add(place, std::move(code), severity, message)
+      .detail(text("line {}", place.line), shorten(place.source, 200));
+}
+
+bool Review::has_error() const {
+  return any_in(findings.list, [](const Finding& finding) { return finding.severity == Severity::error; });
+}
+
 void Review::doubt(const Place& place, const std::string& what, const std::string& reason) {
   const std::string where = place.line == 0 ? "In the rehearsal" : text("At {}:{}", place.file, place.line);
   const std::string sentence = text("{}, {}. The real job may differ, since {}.", where, what, reason);
@@ -89,9 +104,7 @@ void Review::doubt(const Place& place, const std::string& what, const std::strin
 
 std::string Review::doubt_about_file(const std::string& lacking,
                                      const rehearsal::Departures& departures) const {
-  if (!departures.first_other.empty()) return departures.first_other;
-  if (departures.launches > 0) return "an earlier launch was skipped";
-  if (lacking.empty()) return "";
+  if (std::string doubt = doubt_after(departures); !doubt.empty() || lacking.empty()) return doubt;
   if (guesses.follows_other_job) return "it waits for another job, which may make that";
   return guesses.is_on_other_host && may_be_local_to_nodes(lacking) ? "the nodes may have that path" : "";
 }
@@ -99,16 +112,15 @@ std::string Review::doubt_about_file(const std::string& lacking,
 std::string Review::doubt_about_branch(const Place& place, const rehearsal::Departures& departures) const {
   const std::string conditions = line_at(place).conditions;
   if (conditions.empty()) return "";
-  return guesses.affect(conditions) ? "that branch depends on the node" : doubt_about_file("", departures);
+  return guesses.affect(conditions) ? "that branch depends on the node" : doubt_after(departures);
 }
 
 std::string Review::doubt_about_words(const rehearsal::SeenLaunch& launch) const {
   if (launch.is_by_script) return "its launcher is a script, which may read the words otherwise";
   if (guesses.affect(launch.place.source)) return "that line depends on the node";
   if (std::string doubt = doubt_about_branch(launch.place, launch.departures); !doubt.empty()) return doubt;
-  return guesses.uses_output(launch.place.source) || launch.place.is_indirect
-             ? doubt_about_file("", launch.departures)
-             : "";
+  return guesses.uses_output(launch.place.source) || launch.place.is_indirect ? doubt_after(launch.departures)
+                                                                              : "";
 }
 
 void Review::note_loss(Loss loss, int launches) {
@@ -124,15 +136,14 @@ bool Review::is_explained(Loss loss, int launches) {
 
 void Review::finish() {
   Strings lines;
-  for (const int line : unreached_launches()) lines.push_back(std::to_string(line));
-  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
+  for (const int line : unreached_launches) lines.push_back(std::to_string(line));
   const auto has_later_branch = [&](const rehearsal::SeenLaunch& launch) {
     return launch.place.line != 0 &&
            std::any_of(outlines[launch.place.script].begin() + launch.place.line,
                        outlines[launch.place.script].end(),
                        [](const OutlineLine& line) { return !line.conditions.empty(); });
   };
-  if (!lines.empty() && !any_in(findings.list, is_error))
+  if (!lines.empty() && !has_error())
     findings.unseen.push_back(text("The rehearsal did not reach the launcher in line{} {}.",
                                    lines.size() > 1 ? "s" : "", shorten(join(lines, ", "), 100)));
   else if (!transcript.launches.empty() && has_later_branch(transcript.launches.front()))

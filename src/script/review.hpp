@@ -33,6 +33,9 @@ rehearsal::Stage stage_for(const Strings& command);
 // Of the #! line and the syntax. Returns whether the script can start.
 bool judge_interpreter(const Submission& submission, Millis limit, Findings& findings);
 
+// What the rehearsal has left out that may change what follows, or "".
+std::string doubt_after(const rehearsal::Departures& departures);
+
 // What a failure takes from the lines that follow it.
 enum class Loss { nothing, environment, files };
 
@@ -41,6 +44,7 @@ class Review {
   Review(const rehearsal::Transcript& seen, Guesses known_guesses, Findings& results)
       : transcript(seen), guesses(std::move(known_guesses)), findings(results) {
     for (const auto& script : transcript.scripts) guesses.follow(outlines.emplace_back(outline_of(script)));
+    unreached_launches = find_unreached_launches();
   }
 
   const rehearsal::Transcript& transcript;
@@ -48,11 +52,15 @@ class Review {
   Findings& findings;
   std::vector<Outline> outlines;  // of the transcript's scripts
 
-  OutlineLine line_at(const Place& place) const;
   // The lines of the first script that have a launcher, and that the rehearsal has not reached.
-  std::vector<int> unreached_launches() const;
+  std::vector<int> unreached_launches;
+
+  OutlineLine line_at(const Place& place) const;
 
   Finding& add(const Place& place, std::string code, Severity severity, const std::string& message);
+  // The same, with the script's line as its first detail.
+  Finding& add_quoting(const Place& place, std::string code, Severity severity, const std::string& message);
+  bool has_error() const;
   // For a failure that may come from the rehearsal itself.
   void doubt(const Place& place, const std::string& what, const std::string& reason);
   // Why something that the script lacks may be there in the real job, or "".
@@ -77,6 +85,8 @@ class Review {
   void finish();
 
  private:
+  std::vector<int> find_unreached_launches() const;
+
   struct Cause {
     Loss loss;
     int launches;
