@@ -22,7 +22,8 @@ class TextReport {
       for (const auto& reason : reasons_for_gaps(outcome_)) write(text("Incomplete: {}.", reason));
     }
     if (style_.quiet) return out_;
-    if (outcome_.running_job) write_running_job(*outcome_.running_job);
+    if (outcome_.running_job)
+      write_section(outcome_.running_job->title, lines_of(*outcome_.running_job, style_.verbose));
     if (outcome_.script) write_rehearsal(*outcome_.script);
     if (style_.verbose || is_plain_pass()) write_checks();
     write_gaps();
@@ -98,20 +99,16 @@ class TextReport {
                 "\n";
   }
 
-  void write_running_job(const JobPicture& picture) {
+  void write_section(const std::string& title, const std::vector<Detail>& lines) {
     constexpr std::size_t label_width = 8;
-    write(picture.title);
-    for (const Detail& line : lines_of(picture, style_.verbose)) write_detail(line, label_width);
+    write(title);
+    for (const Detail& line : lines) write_detail(line, label_width);
     out_ += "\n";
   }
 
   void write_rehearsal(const ScriptRecord& script) {
-    constexpr std::size_t label_width = 8;
     const std::vector<Detail> lines = lines_of(script, style_.verbose);
-    if (lines.empty()) return;
-    write("Rehearsal of " + script.name);
-    for (const Detail& line : lines) write_detail(line, label_width);
-    out_ += "\n";
+    if (!lines.empty()) write_section("Rehearsal of " + script.name, lines);
   }
 
   bool is_plain_pass() const {
