@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from cluster import Cluster, unavailable
+from scenarios.batch_scripts import prepare_site
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,3 +27,11 @@ def cluster(make_cluster):
 def machine(make_cluster):
     """A cluster of the head alone, for what needs no nodes."""
     return make_cluster(1)
+
+
+@pytest.fixture(scope="module")
+def batch_site():
+    """The Slurm site of scenarios/batch_scripts.py."""
+    with Cluster(3) as cluster:
+        prepare_site(cluster)
+        yield cluster
