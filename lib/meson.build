@@ -19,13 +19,13 @@ layers += {
     'head': files('net/blame.cpp', 'net/mesh.cpp'),
   },
   'lib/waiting': {
-    'host': files('waiting/locks.cpp', 'waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp',
-                  'waiting/waiting.cpp'),
+    'host': files('waiting/chain.cpp', 'waiting/locks.cpp', 'waiting/memory.cpp', 'waiting/sleep.cpp',
+                  'waiting/socket_table.cpp', 'waiting/system_call.cpp', 'waiting/traffic.cpp', 'waiting/waiting.cpp'),
   },
   'lib/ssh': {'host': files('ssh/client.cpp', 'ssh/log.cpp')},
   'lib/program': {
-    'host': files('program/arguments.cpp', 'program/components.cpp', 'program/digests.cpp', 'program/inspect.cpp',
-                  'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/loader_setup.cpp',
+    'host': files('program/arguments.cpp', 'program/components.cpp', 'program/deaths.cpp', 'program/digests.cpp',
+                  'program/inspect.cpp', 'program/library.cpp', 'program/linking.cpp', 'program/loader.cpp', 'program/loader_setup.cpp',
                   'program/output.cpp', 'program/python.cpp', 'program/scripts.cpp', 'program/settings.cpp'),
     'host_apart': custom_target(input: 'program/imports.py', output: 'embedded_import_finder.cpp',
                                 command: [embed, 'embedded_import_finder', '@OUTPUT@', '@INPUT@']),

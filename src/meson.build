@@ -26,7 +26,7 @@ layers += {
                   'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp', 'compare/updates.cpp'),
   },
   'src/verdict': {
-    'head': files('verdict/broken_tool.cpp', 'verdict/cure.cpp',
+    'head': files('verdict/broken_tool.cpp', 'verdict/cure.cpp', 
                   'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
                   'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
                   'verdict/trial.cpp',
@@ -44,8 +44,10 @@ layers += {
                   'script/resources.cpp', 'script/review.cpp', 'script/stage.cpp', 'script/stand_ins.cpp'),
   },
   'src/cli': {
-    'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp', 'cli/inner_trial.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp', 'cli/redacted_run.cpp', 'cli/relay.cpp',
-                  'cli/requests.cpp', 'cli/run.cpp', 'cli/script_run.cpp', 'cli/usage.cpp'),
+    'head': files('cli/accept.cpp', 'cli/criteria.cpp', 'cli/gather.cpp',
+                  'cli/inner_trial.cpp', 'cli/live_view.cpp', 'cli/mistakes.cpp', 'cli/outputs.cpp',
+                  'cli/redacted_run.cpp', 'cli/relay.cpp', 'cli/requests.cpp', 'cli/run.cpp', 'cli/script_run.cpp',
+                  'cli/usage.cpp', ),
     'head_apart': [files('cli/options.cpp'),
                    custom_target(input: 'cli/relay.sh', output: 'embedded_relay_script.cpp',
                                  command: [embed, 'embedded_relay_script', '@OUTPUT@', '@INPUT@'])],

@@ -32,4 +32,17 @@ std::string verbs_file_of(const Root& root, const std::string& adapter) {
   return "";
 }
 
+// The counters of InfiniBand and RoCE adapters, of Soft-RoCE, and of EFA.
+std::optional<std::int64_t> packets_carried(const Root& root) {
+  std::optional<std::int64_t> sum;
+  for (const auto& adapter : data_adapters_in(root))
+    for (const auto& port : root.glob(adapter + "/ports/*"))
+      for (const char* counter :
+           {"counters/port_xmit_packets", "counters/port_rcv_packets", "hw_counters/sent_pkts",
+            "hw_counters/rcvd_pkts", "hw_counters/tx_pkts", "hw_counters/rx_pkts"})
+        if (const auto packets = to_integer(root.line(port + "/" + counter)))
+          sum = sum.value_or(0) + *packets;
+  return sum;
+}
+
 }  // namespace cc

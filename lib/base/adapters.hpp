@@ -16,4 +16,7 @@ std::string driver_of(const Root& root, const std::string& adapter);
 // The device file through which programs use the adapter, or "".
 std::string verbs_file_of(const Root& root, const std::string& adapter);
 
+// How many packets all ports have carried so far, for any process. Nothing if no port counts them.
+std::optional<std::int64_t> packets_carried(const Root& root);
+
 }  // namespace cc

@@ -26,14 +26,14 @@ bool has_gained_privileges(const ProcessEntry& process) {
   return has_flag(std::uint64_t{}) || has_flag(std::uint32_t{});
 }
 
-}  // namespace
-
-std::optional<ProcessEntry> read_process(pid_t id) {
+std::optional<ProcessEntry> read_entry(pid_t id, const std::string& folder) {
   // The fields of /proc/PID/stat, counted from the one after the command's name.
   enum Field : std::size_t {
     state = 0,
     parent = 1,
+    group = 2,
     session = 3,
+    foreground_group = 5,
     minor_faults = 7,
     major_faults = 9,
     user_time = 11,
@@ -43,27 +43,55 @@ std::optional<ProcessEntry> read_process(pid_t id) {
     virtual_size = 20,
     resident = 21
   };
-  const std::string line = Root().line(text("/proc/{}/stat", id));
+  const std::string line = Root().line(folder + "/stat");
   const auto name_end = line.rfind(')');
   const Strings fields = split(line.substr(name_end + 1));
   struct stat owner {};
-  if (fields.size() <= resident || stat(text("/proc/{}", id).c_str(), &owner) != 0) return std::nullopt;
+  if (fields.size() <= resident || stat(folder.c_str(), &owner) != 0) return std::nullopt;
   const auto number = [&](Field field) { return to_integer(fields[field]).value_or(0); };
   // The first thread is also a zombie while another thread executes a program, as those of Go programs do.
-  return ProcessEntry{.id = id,
-                      .parent = static_cast<pid_t>(number(parent)),
-                      .session = static_cast<pid_t>(number(session)),
-                      .uid = owner.st_uid,
-                      .name = after(line.substr(0, name_end), "("),
-                      .has_ended = fields[state] == "Z" && number(threads) == 1,
-                      .is_runnable = fields[state] == "R",
-                      .is_stopped = fields[state] == "T",
-                      .is_kernel_thread = number(virtual_size) == 0,
-                      .is_held_by_debugger = fields[state] == "t",
-                      .started = number(start_time),
-                      .cpu_time = number(user_time) + number(system_time),
-                      .page_faults = number(minor_faults) + number(major_faults),
-                      .resident_pages = number(resident)};
+  return ProcessEntry{
+      .id = id,
+      .parent = static_cast<pid_t>(number(parent)),
+      .group = static_cast<pid_t>(number(group)),
+      .session = static_cast<pid_t>(number(session)),
+      .uid = owner.st_uid,
+      .name = after(line.substr(0, name_end), "("),
+      .has_ended = fields[state] == "Z" && number(threads) == 1,
+      .is_runnable = fields[state] == "R",
+      .is_stopped = fields[state] == "T",
+      .is_kernel_thread = number(virtual_size) == 0,
+      .is_held_by_debugger = fields[state] == "t",
+      .is_uninterruptible = one_of(fields[state], {"D", "I"}),
+      .is_in_background = number(foreground_group) > 0 && fields[foreground_group] != fields[group],
+      .started = number(start_time),
+      .cpu_time = number(user_time) + number(system_time),
+      .page_faults = number(minor_faults) + number(major_faults),
+      .resident_pages = number(resident)};
+}
+
+}  // namespace
+
+std::optional<ProcessEntry> read_process(pid_t id) { return read_entry(id, text("/proc/{}", id)); }
+
+bool is_running(const ProcessEntry& process) {
+  const auto now = read_process(process.id);
+  return now && now->started == process.started && !now->has_ended;
+}
+
+std::vector<ProcessEntry> threads_of(pid_t id) {
+  std::vector<ProcessEntry> threads;
+  for (const auto& name : Root().list(text("/proc/{}/task", id)))
+    if (auto thread =
+            read_entry(static_cast<pid_t>(to_integer(name).value_or(0)), text("/proc/{}/task/{}", id, name)))
+      threads.push_back(std::move(*thread));
+  std::ranges::stable_partition(threads, [&](const ProcessEntry& thread) { return thread.id == id; });
+  return threads;
+}
+
+std::string ProcessEntry::field(std::string_view part, std::string_view key) const {
+  const std::string lines = "\n" + Root().read(file(part)).value_or("");
+  return std::string(trim(before(after(lines, text("\n{}:", key)), "\n")));
 }
 
 // An empty word counts too.
@@ -84,7 +112,7 @@ Variables ProcessEntry::environment() const {
 
 bool ProcessEntry::is_wholly_ours() const {
   if (uid != geteuid()) return false;
-  const Strings ids = split(before(after(Root().read(file("status")).value_or(""), "\nUid:"), "\n"));
+  const Strings ids = split(field("status", "Uid"));
   return ids == Strings(4, std::to_string(uid)) && !has_gained_privileges(*this);
 }
 

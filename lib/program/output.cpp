@@ -1,6 +1,11 @@
 #include "lib/program/output.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <set>
+
+#include "lib/base/files.hpp"
 
 namespace cc {
 namespace {
@@ -106,6 +111,18 @@ class LineSorter {
 };
 
 }  // namespace
+
+std::optional<std::string> end_of_file(const std::string& path, std::int64_t start) {
+  constexpr std::int64_t most_bytes = 64 << 10;
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const std::int64_t length = status.st_size - (start <= status.st_size ? start : 0);
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::string bytes(std::min(length, most_bytes), '\0');
+  bytes.resize(std::max<ssize_t>(
+      0, pread(file.get(), bytes.data(), bytes.size(), status.st_size - std::ssize(bytes))));
+  return length > most_bytes ? after(bytes, "\n") : bytes;
+}
 
 Strings decisive_lines(std::string_view output, LastWords last_words) {
   LineSorter sorter;

@@ -5,6 +5,10 @@
 
 namespace cc {
 
+// Whole lines from the end of a regular file, and none before the offset `start`. Nothing for any other file,
+// which is not opened.
+std::optional<std::string> end_of_file(const std::string& path, std::int64_t start = 0);
+
 // Whether the last lines are taken where no line sounds like trouble.
 enum class LastWords { count, do_not_count };
 

@@ -10,10 +10,91 @@
 #include <cstring>
 
 #include "lib/base/files.hpp"
+#include "lib/waiting/memory.hpp"
 #include "lib/waiting/socket_table.hpp"
 
 namespace cc {
 namespace {
+
+using Kind = SystemCall::Kind;
+
+// What a call's arguments mean.
+enum class Subject { none, descriptor, first_path, second_path };
+struct Limit {
+  int argument = -1;
+  bool is_pointer = true;  // null for no limit; otherwise it is in milliseconds, and negative for none
+};
+struct Signature {
+  Kind kind = Kind::other;
+  Subject subject = Subject::none;
+  Limit limit = {};
+};
+
+Signature signature_of(std::int64_t number) {
+  switch (number) {
+    case SYS_openat: return {Kind::open, Subject::second_path};
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv: return {Kind::read, Subject::descriptor};
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev: return {Kind::write, Subject::descriptor};
+    case SYS_getdents64:
+    case SYS_fstat:
+    case SYS_lseek:
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_ftruncate:
+    case SYS_fallocate: return {Kind::other_file, Subject::descriptor};
+    case SYS_newfstatat:
+    case SYS_statx:
+    case SYS_faccessat:
+    case SYS_readlinkat:
+    case SYS_unlinkat:
+    case SYS_mkdirat: return {Kind::other_file, Subject::second_path};
+    case SYS_chdir:
+    case SYS_statfs:
+    case SYS_execve: return {Kind::other_file, Subject::first_path};
+    case SYS_close: return {Kind::other_file};
+    case SYS_flock:
+    case SYS_fcntl: return {Kind::lock, Subject::descriptor};
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_sendto:
+    case SYS_sendmsg: return {Kind::socket, Subject::descriptor};
+    case SYS_wait4:
+    case SYS_waitid: return {Kind::child};
+    case SYS_rt_sigsuspend: return {Kind::signal};
+    case SYS_rt_sigtimedwait: return {Kind::signal, Subject::none, {2}};
+    case SYS_futex: return {Kind::futex, Subject::none, {3}};
+    case SYS_ppoll: return {Kind::events, Subject::none, {2}};
+    case SYS_pselect6: return {Kind::events, Subject::none, {4}};
+    case SYS_epoll_pwait: return {Kind::events, Subject::none, {3, false}};
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall: return {Kind::timer};
+#ifdef SYS_open  // newer architectures lack these
+    case SYS_open: return {Kind::open, Subject::first_path};
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_access:
+    case SYS_readlink:
+    case SYS_unlink:
+    case SYS_rename:
+    case SYS_mkdir: return {Kind::other_file, Subject::first_path};
+    case SYS_pause: return {Kind::signal};
+    case SYS_poll: return {Kind::events, Subject::none, {2, false}};
+    case SYS_select: return {Kind::events, Subject::none, {4}};
+    case SYS_epoll_wait: return {Kind::events, Subject::none, {3, false}};
+#endif
+    default: return {};
+  }
+}
 
 bool is_poll(std::int64_t number) {
 #ifdef SYS_poll
@@ -42,6 +123,7 @@ Fd copy_descriptor(pid_t process, int descriptor) {
 
 SystemCall::SystemCall(pid_t process) : process_(process) {
   const Strings words = split(Root().line(text("/proc/{}/syscall", process)));
+  is_shown_ = words.size() > 1;
   if (words.size() <= arguments_.size()) return;
   number_ = to_integer(words[0]).value_or(-1);
   for (std::size_t index = 0; index < arguments_.size(); ++index)
@@ -55,14 +137,14 @@ std::string SystemCall::memory_at(std::uint64_t address, std::size_t size) const
   return bytes;
 }
 
-bool SystemCall::opens() const {
-#ifdef SYS_open
-  if (number_ == SYS_open) return true;
-#endif
-  return number_ == SYS_openat;
+SystemCall::Kind SystemCall::kind() const {
+  if (number_ < 0) return is_shown_ ? Kind::none : Kind::unknown;
+  return signature_of(number_).kind;
 }
 
-bool SystemCall::reads() const { return number_ == SYS_read || number_ == SYS_readv; }
+int SystemCall::descriptor() const {
+  return signature_of(number_).subject == Subject::descriptor ? static_cast<int>(arguments_[0]) : -1;
+}
 
 // Memory is read only for calls whose argument is known to be a path, since other calls point to the data.
 std::string SystemCall::file() const {
@@ -70,22 +152,26 @@ std::string SystemCall::file() const {
   const auto path_at = [&](std::uint64_t address) {
     return before(memory_at(address, longest_path), {"\0", 1});
   };
-  switch (number_) {
-    case SYS_openat:
-    case SYS_newfstatat:
-    case SYS_statx:
-    case SYS_faccessat:
-    case SYS_mkdirat: return path_at(arguments_[1]);
-    case SYS_chdir:
-    case SYS_statfs:
-    case SYS_execve: return path_at(arguments_[0]);
-    case SYS_read:
-    case SYS_write:
-    case SYS_getdents64:
-    case SYS_flock:
-    case SYS_fcntl: return target_of_descriptor(process_, std::to_string(arguments_[0]));
-    default: return "";
+  switch (signature_of(number_).subject) {
+    case Subject::first_path: return path_at(arguments_[0]);
+    case Subject::second_path: return path_at(arguments_[1]);
+    case Subject::descriptor: return target_of_descriptor(process_, std::to_string(descriptor()));
+    case Subject::none: break;
   }
+  return "";
+}
+
+bool SystemCall::has_time_limit() const {
+  const Limit limit = signature_of(number_).limit;
+  if (limit.argument < 0) return false;
+  const std::uint64_t value = arguments_.at(limit.argument);
+  return limit.is_pointer ? value != 0 : static_cast<int>(value) >= 0;
+}
+
+bool SystemCall::is_futex_shared() const {
+  return any_in(mappings_of(process_), [&](const Mapping& mapping) {
+    return mapping.is_shared && mapping.start <= arguments_[0] && arguments_[0] < mapping.end;
+  });
 }
 
 std::optional<std::chrono::seconds> SystemCall::sleep_length() const {

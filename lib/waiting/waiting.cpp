@@ -2,33 +2,34 @@
 
 #include <unistd.h>
 
+#include "lib/base/mounts.hpp"
 #include "lib/waiting/socket_table.hpp"
 #include "lib/waiting/system_call.hpp"
 
 namespace cc {
 namespace {
 
-// By the kernel's function in which the process sleeps.
-std::optional<Awaited> awaited_in_kernel(const ProcessEntry& process) {
-  if (process.is_stopped) return Awaited::continuation;
-  const std::string function = kernel_function_of(process);
-  if (contains_any(function, {"wait_for_partner", "fifo_open"})) return Awaited::fifo;
-  if (contains_any(function, {"locks_lock", "flock_lock", "fcntl_setlk", "nfs4_proc_lock", "nfs4_retry_setlk",
-                              "nlmclnt"}))
-    return Awaited::lock;
-  // A FUSE server, such as a container's squashfuse, sleeps here while it has nothing to do.
-  if (contains(function, "fuse_dev_")) return std::nullopt;
-  if (contains_any(function, {"request_wait_answer", "fuse_", "rpc_wait", "nfs", "ptlrpc", "autofs"}))
-    return Awaited::file_system;
-  if (contains(function, "nanosleep")) return Awaited::timer;
-  return std::nullopt;
+std::optional<Awaited> awaited_by(const Sleep& sleep) {
+  switch (sleep.on) {
+    case Sleep::On::stop: return Awaited::continuation;
+    case Sleep::On::fifo: return Awaited::fifo;
+    case Sleep::On::lock: return Awaited::lock;
+    case Sleep::On::file_system: return Awaited::file_system;
+    default: return std::nullopt;
+  }
 }
 
-// A process that makes one slow call after another is in the same place at each look, and yet advances.
-std::string times_asleep(const ProcessEntry& process) {
-  // One that is stopped and continued in turns, as by cpulimit, gets CPU time.
-  if (process.is_stopped) return std::to_string(process.cpu_time);
-  return before(after(Root().read(process.file("status")).value_or(""), "\nvoluntary_ctxt_switches:"), "\n");
+// Such a disk answers in the end. Outside a call, the page may come from there or from swap.
+bool may_be_on_local_disk(const ProcessEntry& process, const SystemCall& call, const Sleep& sleep) {
+  if (!process.is_uninterruptible ||
+      contains_any(kernel_function_of(process), {"request_wait_answer", "rpc_wait"}))
+    return false;
+  if (call.kind() == SystemCall::Kind::none || sleep.path.empty()) return true;
+  const std::string folder =
+      sleep.path.starts_with("/") ? "" : Root().link_target(process.file("cwd")).value_or("") + "/";
+  const MountEntry mount =
+      mount_of(folder + sleep.path, parse_mount_table(Root().read(process.file("mountinfo")).value_or("")));
+  return mount.source.starts_with("/dev/") || one_of(mount.type, {"overlay", "zfs", "tmpfs"});
 }
 
 // One look at all the processes.
@@ -59,8 +60,10 @@ class Look {
         text("{} {}", socket.inode, socket.unacknowledged));
   }
 
-  void add(const ProcessEntry& process, Awaited what, const std::string& path) {
-    waits.emplace_back(Wait{process.id, process.name, what, {}, 0, path}, times_asleep(process));
+  // A process that makes one slow call after another is in the same place at each look, and yet advances.
+  void add(const ProcessEntry& process, Awaited what, const std::string& path, bool is_local = false) {
+    waits.emplace_back(Wait{process.id, process.name, what, {}, 0, path, false, is_local},
+                       std::to_string(times_asleep(process)));
   }
 
   // The server's end of a connection within this host, or null.
@@ -94,8 +97,11 @@ class Look {
   }
 
   void look_at_call(const ProcessEntry& process, const SystemCall& call) {
-    if (const auto what = awaited_in_kernel(process))
-      return add(process, *what, *what == Awaited::continuation ? "" : call.file());
+    const Sleep sleep = sleep_of(process);
+    if (const auto what = awaited_by(sleep))
+      return add(process, *what, sleep.path,
+                 *what == Awaited::file_system && may_be_on_local_disk(process, call, sleep));
+    if (sleep.on == Sleep::On::timer && !call.has_time_limit()) return add(process, Awaited::timer, "");
     const SystemCall::Server server = call.unix_server();
     if (!server.path.empty() && !has(ids_, server.process)) add(process, Awaited::local_server, server.path);
   }
@@ -109,19 +115,11 @@ class Look {
 
 }  // namespace
 
-std::string kernel_function_of(const ProcessEntry& process) {
-  const std::string function = Root().line(process.file("wchan"));
-  if (function != "pipe_wait") return function == "0" ? "" : function;
-  // Older kernels, such as RHEL 8's, do all waiting for pipes and FIFOs in this one function.
-  const SystemCall call(process.id);
-  return call.opens() ? "fifo_open" : call.reads() ? "pipe_read" : "pipe_wait";
-}
-
 bool is_wait_hidden(const ProcessEntry& process) {
   // Every kernel shows nothing for a process that is awake, or has only just gone to sleep.
   constexpr useconds_t settling_us = 50'000;
   if (!process.is_wholly_ours() || !kernel_function_of(process).empty()) return false;
-  const std::string sleeps = times_asleep(process);
+  const std::int64_t sleeps = times_asleep(process);
   usleep(settling_us);
   const bool shows_nothing = kernel_function_of(process).empty();
   const auto later = read_process(process.id);
@@ -139,7 +137,6 @@ std::vector<Wait> find_waits(const std::vector<pid_t>& processes, Millis between
 }
 
 std::string describe_wait(const Wait& wait, const std::string& peer) {
-  const auto path_or = [&](const char* unknown) { return wait.path.empty() ? unknown : wait.path.plain(); };
   switch (wait.what) {
     case Awaited::connection: return text("waits to connect to {} port {}", peer, wait.port);
     case Awaited::acknowledgement:
@@ -148,10 +145,10 @@ std::string describe_wait(const Wait& wait, const std::string& peer) {
       return wait.peer.is_loopback() ? text("waits for an answer from the local server on port {}", wait.port)
                                      : text("waits for an answer from {} port {}", peer, wait.port);
     case Awaited::local_server: return "waits for an answer from the local server at " + wait.path;
-    case Awaited::fifo: return text("waits to open {}, whose other end nobody opens", path_or("a FIFO"));
-    case Awaited::lock: return "waits for a lock on " + path_or("a file");
-    case Awaited::file_system: return "waits for the file system that holds " + path_or("one of its files");
-    case Awaited::continuation: return "is stopped by a signal";
+    case Awaited::fifo: return describe_sleep({Sleep::On::fifo, wait.path});
+    case Awaited::lock: return describe_sleep({Sleep::On::lock, wait.path});
+    case Awaited::file_system: return describe_sleep({Sleep::On::file_system, wait.path});
+    case Awaited::continuation: return describe_sleep({Sleep::On::stop});
     case Awaited::timer: break;
   }
   return "sleeps";

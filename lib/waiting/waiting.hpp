@@ -7,7 +7,7 @@
 #include "lib/base/codec.hpp"
 #include "lib/net/address.hpp"
 #include "lib/process/process.hpp"
-#include "lib/process/process_table.hpp"
+#include "lib/waiting/sleep.hpp"
 
 namespace cc {
 
@@ -22,12 +22,10 @@ struct Wait {
   int port = 0;
   FilePath path = {};       // of the file or the local server; empty where the kernel does not show it
   bool is_in_call = false;  // the main thread sleeps in a call on this very connection
-  CC_FIELDS(id, process, what, peer, port, path, is_in_call)
+  bool may_be_on_local_disk = false;
+  CC_FIELDS(id, process, what, peer, port, path, is_in_call, may_be_on_local_disk)
   bool operator==(const Wait&) const = default;
 };
-
-// The kernel's function in which the process sleeps, by its name in today's kernels. "" if none is shown.
-std::string kernel_function_of(const ProcessEntry& process);
 
 // Whether the process sleeps, and the kernel does not say where. Some kernels never do.
 bool is_wait_hidden(const ProcessEntry& process);
