@@ -8,7 +8,7 @@ schedulers = [
   'flux',
 ]
 
-scheduler_sources = files('registry.cpp')
+scheduler_sources = files('registry.cpp', 'step_queue.cpp')
 entries = ''
 foreach name : schedulers
   subdir(name)  # adds to scheduler_sources

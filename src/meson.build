@@ -2,7 +2,7 @@
 subdir('trial')
 subdir('rehearsal')
 layers += {
-  'src/model': {'head': files('model/cluster.cpp', 'model/snapshot.cpp')},
+  'src/model': {'head': files('model/cluster.cpp', 'model/cpu_load.cpp', 'model/snapshot.cpp')},
   'src/config': {'head': files('config/config.cpp', 'config/site_files.cpp')},
   'src/job': {
     'head': files('job/allocation.cpp', 'job/broken_tool.cpp',

@@ -1,4 +1,5 @@
 // Launches that run, and crawl: ranks and threads that share a CPU spin while they wait for each other.
+#include "clustercheck/cpu_load.hpp"
 #include "lib/process/invocation.hpp"
 #include "trial/overview.hpp"
 
@@ -7,40 +8,15 @@ namespace {
 
 constexpr const char* thread_count = "OMP_NUM_THREADS";
 
-// Ranks of one host that are bound to the same CPUs.
-struct Binding {
-  std::set<std::string> cpus;  // empty if only their number is known
-  std::int64_t size = 0, ranks = 0, threads = 0;
-};
-
-struct HostLoad {
-  std::map<std::string, Binding> bindings;
-  std::int64_t cpus = 0;  // that the job may use
-  std::int64_t ranks = 0, threads = 0;
-  bool lacks_thread_count = false, knows_cpus = true;
-
-  std::int64_t cpus_in_use() const {
-    std::set<std::string> all;
-    for (const auto& [list, binding] : bindings) all.insert(binding.cpus.begin(), binding.cpus.end());
-    return std::ssize(all);
-  }
-};
-
 void add_rank(const Rank& rank, const Surroundings& seen, HostLoad& load) {
-  load.knows_cpus &= !rank.cpus.empty();
-  Binding& binding = load.bindings[rank.cpus.empty() ? text("rank {}", load.ranks) : rank.cpus];
-  if (binding.ranks == 0 && !rank.cpus.empty())
-    for (const auto& cpu : expand_hosts("[" + rank.cpus + "]")) binding.cpus.insert(cpu);
-  binding.size = rank.cpus.empty() ? seen.usable_cpus : std::ssize(binding.cpus);
+  HostLoad::Binding& binding = load.binding_for(rank.cpus);
+  if (rank.cpus.empty()) binding.size = seen.usable_cpus;
   // Left to itself, OpenMP starts a thread for each CPU that the rank may use.
   const auto asked = to_integer(before(value_of(seen.variables, thread_count), ","));
   const bool takes_all = !asked && seen.is_openmp && !seen.variables.contains("OMP_THREAD_LIMIT");
   const auto threads = std::clamp<std::int64_t>(takes_all ? binding.size : asked.value_or(1), 1, 1 << 20);
   load.lacks_thread_count |= takes_all;
-  ++binding.ranks;
-  ++load.ranks;
-  binding.threads += threads;
-  load.threads += threads;
+  load.add_rank(binding, threads);
 }
 
 std::map<HostId, HostLoad> loads_of(const Overview& overview) {
@@ -54,10 +30,7 @@ std::map<HostId, HostLoad> loads_of(const Overview& overview) {
     add_rank(rank, seen, load);
     load.cpus = seen.reachable_cpus > 0 ? seen.reachable_cpus : cluster.machine(host).threads;
   });
-  // A scheduler's other jobs have the rest, even where nothing keeps this one off their CPUs.
-  for (auto& [host, load] : loads)
-    if (const int given = cluster.job.host(host).cpus; given > 0 && load.knows_cpus)
-      load.cpus = std::min(load.cpus, std::max<std::int64_t>(given, load.cpus_in_use()));
+  for (auto& [host, load] : loads) load.keep_to(cluster.job.host(host).cpus);
   return loads;
 }
 
@@ -92,26 +65,6 @@ void offer_other_binding(const Cluster& cluster, bool has_threads, Finding& find
       has_threads ? "give each rank as many CPUs as it has threads" : "bind each rank to a CPU of its own";
 }
 
-enum class Crowding { threads_over_cpus, threads_bound, ranks_bound };
-
-std::optional<std::pair<Crowding, std::string>> crowding_of(const HostLoad& load) {
-  if (load.threads > load.cpus && load.threads > load.ranks)
-    return {{Crowding::threads_over_cpus,
-             text("{} threads would run on {}", load.threads, count_of(load.cpus, "CPU"))}};
-  for (const auto& [list, binding] : load.bindings) {
-    if (binding.size == 0 || binding.threads <= binding.size) continue;
-    const std::string cpus = count_of(binding.size, "CPU");
-    if (binding.threads > binding.ranks)
-      return {{Crowding::threads_bound,
-               binding.ranks == 1 ? text("each rank's {} threads would be bound to {}", binding.threads, cpus)
-                                  : text("{} threads would be bound to {}", binding.threads, cpus)}};
-    if (const auto idle = load.cpus - load.cpus_in_use(); idle > 0)
-      return {{Crowding::ranks_bound,
-               text("{} ranks would share {}, and leave {} idle,", binding.ranks, cpus, idle)}};
-  }
-  return std::nullopt;
-}
-
 void offer_fewer_threads(const Cluster& cluster, const std::map<HostId, HostLoad>& loads, Finding& finding) {
   std::int64_t threads = std::numeric_limits<std::int64_t>::max();
   for (const auto& [host, load] : loads)
@@ -132,23 +85,14 @@ std::vector<Finding> judge_cpus(const Overview& overview) {
   // A count of threads that only the head got is one fault, not two.
   if (variables_not_passed(overview).contains(thread_count)) return {};
   const std::map<HostId, HostLoad> loads = loads_of(overview);
-  Groups<std::pair<Crowding, std::string>> crowded;
-  for (const auto& [host, load] : loads)
-    if (const auto crowding = crowding_of(load)) crowded[*crowding].push_back(host);
   std::vector<Finding> warnings;
-  for (const auto& [crowding, hosts] : crowded) {
-    const auto& [kind, words] = crowding;
+  for (auto& [kind, warning] : warnings_about(loads, Tense::would)) {
+    Finding& finding = warnings.emplace_back(std::move(warning));
     const bool has_threads = kind != Crowding::ranks_bound;
-    Finding& finding =
-        warnings.emplace_back(Finding{has_threads ? "trial.too-many-threads" : "trial.ranks-share-cpus",
-                                      Severity::warning, hosts, text("{} on {}", words, the_culprits)});
-    finding.evidence(text("{} that share a CPU spin while they wait, and run many times slower",
-                          has_threads ? "threads" : "ranks"));
     if (kind == Crowding::threads_over_cpus)
       offer_fewer_threads(overview.cluster, loads, finding);
     else
       offer_other_binding(overview.cluster, has_threads, finding);
-    finding.spared.all = true;
   }
   return warnings;
 }

@@ -202,22 +202,6 @@ struct Waits {
 };
 
 // What the scheduler says of a trial whose ranks have not all started.
-struct StepQueue {
-  struct Holder {
-    std::string id;
-    Remark name;
-    HostNames nodes;
-    bool is_around_us = false;
-    CC_FIELDS(id, name, nodes, is_around_us)
-  };
-  bool is_waiting = false;      // the trial's step
-  std::vector<Holder> holders;  // the job's running steps
-  CC_FIELDS(is_waiting, holders)
-
-  bool waits_for_ever() const {
-    return is_waiting && !holders.empty() && all_in(holders, std::mem_fn(&Holder::is_around_us));
-  }
-};
 struct QueueQuestion {
   std::string scheduler, mark;
   CC_FIELDS(scheduler, mark)

@@ -5,21 +5,16 @@
 namespace cc::checks::trial {
 namespace {
 
-StepQueue queue_of(const QueueQuestion& question, OperationContext& context) {
-  constexpr std::size_t most_holders = 100;
-  StepQueue queue;
-  for (const StepState& step : scheduler_named(question.scheduler).steps->list(context.limit / 2)) {
-    const auto starter = read_process(step.starter);
-    if (starter && value_of(starter->environment(), mark_variable) == question.mark)
-      queue.is_waiting |= step.is_waiting;
-    else if (!step.is_waiting && queue.holders.size() < most_holders)
-      queue.holders.push_back({step.id, shorten(step.name, 40), step.nodes, step.is_around_us});
-  }
-  return queue;
+StepQueue queue_of_trial(const QueueQuestion& question, OperationContext& context) {
+  const auto has_mark = [&](pid_t id) {
+    const auto starter = read_process(id);
+    return starter && value_of(starter->environment(), mark_variable) == question.mark;
+  };
+  return queue_of(*scheduler_named(question.scheduler).steps, has_mark, context.limit / 2);
 }
 
 }  // namespace
 
-Implementations head_operations() { return {implement(read_queue, queue_of)}; }
+Implementations head_operations() { return {implement(read_queue, queue_of_trial)}; }
 
 }  // namespace cc::checks::trial

@@ -4,7 +4,6 @@
 namespace cc::checks::trial {
 
 void blame_other_steps(const Overview& overview, Finding& failure) {
-  constexpr std::size_t most_shown = 3;
   const StepQueue* queue = overview.queue();
   if (queue == nullptr || !queue->is_waiting || queue->holders.empty()) return;
   const Steps& steps = steps_of(overview.cluster.job);
@@ -17,18 +16,12 @@ void blame_other_steps(const Overview& overview, Finding& failure) {
                  "CPUs that the launch needs",
                  steps.command)
           : "the launch would wait until other steps of this job have ended"};
-  for (const StepQueue::Holder& step : queue->holders)
-    if (failure.details.size() < most_shown)
-      failure.detail("held by", text("step {} ({}) on {}", step.id, step.name, fold_briefly(step.nodes)));
-  for (const auto& [name, value] : steps.to_overlap) failure.settings.push_back({name, {}, {{name, value}}});
-  failure.fix = queue->waits_for_ever() ? "launch from the shell of salloc, or from a batch script"
-                                        : "let those steps end, or give them fewer CPUs and less memory";
+  describe_queue(steps, *queue, failure);
   // A script may start many steps at once, and count on the scheduler to take them in turn.
   failure.lets_job_run = !queue->waits_for_ever();
   if (overview.cluster.job.launch.withholds_arguments)
     failure.trial.doubt =
         "the trial left out a setting with arguments, which may let the step overlap others";
-  failure.spared.all = true;
 }
 
 }  // namespace cc::checks::trial

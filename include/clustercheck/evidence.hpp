@@ -82,9 +82,11 @@ struct HeadFacts {
   std::vector<Remark> dead_partitions;  // all their nodes are down or drained
   std::optional<BrokenTool> broken_tool;
   std::optional<ScriptRecord> script;
-  CC_FIELDS(script, broken_tool, head_aliases, head_shell, job_id, allocation_file, outside_allocation,
-            ignores_allocation, is_heterogeneous, sees_first_part, scheduler_problem, out_of_service,
-            dead_partitions)
+  std::optional<JobEnd> job_end;  // under --watch, of a job that has died
+  std::string memory_limit;       // for a job that runs or has died, as in "500 MiB on each node (--mem)"
+  CC_FIELDS(job_end, memory_limit, script, broken_tool, head_aliases, head_shell, job_id, allocation_file,
+            outside_allocation, ignores_allocation, is_heterogeneous, sees_first_part, scheduler_problem,
+            out_of_service, dead_partitions)
   CC_SAVED_AS("scheduler_problem=slurm_problem")
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "clustercheck/job.hpp"
+#include "lib/program/deaths.hpp"
 
 namespace cc {
 
@@ -92,7 +93,7 @@ struct Links {
   bool either_end = false;  // fold this finding even if only one of its hosts is explained
   // It shows where a running job is stuck, and not why. Any fault that would stop a launch there explains it.
   bool is_symptom = false;
-  bool is_suffered = false;  // a running job is seen to be stuck on this fault, or on an effect of it
+  bool is_suffered = false;  // a running job is seen to suffer from this fault, or from an effect of it
 };
 
 // --write-hostfile, and the advice to exclude hosts, drop a finding's culprits. These are the exceptions.
@@ -134,10 +135,11 @@ struct Finding {
   std::vector<Detail> details = {};
   HostIds seen_from = {};
   Strings absent_hosts = {};  // culprits that are not part of the job
-  std::string file = {};      // for a finding about a script
+  std::string file = {};      // for a finding about a script, or about a line of the program
   int line = 0;
-  bool unchecked = false;     // it says what could not be checked, not what is wrong
-  bool lets_job_run = false;  // even as an error, it does not say that the job would fail
+  std::optional<Death> death = {};  // of a rank; the verdict adds what its signal points to
+  bool unchecked = false;           // it says what could not be checked, not what is wrong
+  bool lets_job_run = false;        // even as an error, it does not say that the job would fail
 
   // What to do.
   std::string fix = {};
@@ -203,22 +205,24 @@ struct LinkSpeed {
   bool is_slow = false;
 };
 
-CC_ENUM(JobState, starting, advancing, quiet, stuck, ended)
-
 // Processes of a running job that do the same.
 struct ProcessGroup {
   std::string sentence;  // as in "rank 2 on node2 waits to open /scratch/results.fifo"
   HostIds hosts = {};
   std::vector<int> ranks = {};
-  std::string call = {}, function = {};  // with --stacks
+  std::string call = {}, function = {}, file = {};  // with --stacks
+  int line = 0;
 };
 
 // What --hung saw of the job.
 struct JobPicture {
   JobState state = JobState::quiet;
   bool has_all_ranks = false;
-  bool shows_progress = false;       // it advances, or a rank is seen to compute
-  bool all_ranks_wait = false;       // each is seen to stay in one wait for the others, or for the launcher
+  bool shows_progress = false;  // it advances, or a rank is seen to compute
+  bool all_ranks_wait = false;  // each is seen to stay in one wait for the others, or for the launcher
+  bool may_compute = false;
+  bool is_probably_stuck = false;    // no rank can advance, but a warning says what else could explain that
+  std::string mark;                  // stays the same for as long as no rank that waits has moved
   bool is_overdue = false;           // its start has had more time than a slow login takes
   bool has_lost_connection = false;  // the ranks have said so themselves
   HostIds awaited_hosts;             // the launch is seen to wait for their daemons or ranks

@@ -79,6 +79,40 @@ struct JobFiles {
   CC_FIELDS(needs, writes, has_arguments)
 };
 
+// Whether a launch's step waits for what the job's other steps hold.
+struct StepQueue {
+  struct Holder {
+    std::string id;
+    Remark name;
+    HostNames nodes;
+    bool is_around_us = false;
+    CC_FIELDS(id, name, nodes, is_around_us)
+  };
+  bool is_waiting = false;      // the step in question
+  std::vector<Holder> holders;  // the job's running steps
+  CC_FIELDS(is_waiting, holders)
+
+  bool waits_for_ever() const {
+    return is_waiting && !holders.empty() && all_in(holders, std::mem_fn(&Holder::is_around_us));
+  }
+};
+
+CC_ENUM(JobState, starting, advancing, quiet, stuck, ended)
+
+// Another launcher of the same job, at which --hung has looked too.
+struct OtherLaunch {
+  int process = 0;
+  JobState state = JobState::quiet;
+  CC_FIELDS(process, state)
+};
+
+// What --watch remembers of its last looks.
+struct Standstill {
+  std::string mark;  // as in JobPicture
+  std::int64_t seconds = 0;
+  CC_FIELDS(mark, seconds)
+};
+
 // For --hung: the live process on the head from which the job's line, directory and environment come.
 struct RunningJob {
   int process = 0;
@@ -90,7 +124,12 @@ struct RunningJob {
   std::string id;          // of the scheduler's job
   std::string step;        // only if the launcher is the scheduler's own
   bool is_script = false;  // the process is a batch job's script, which runs no launcher at the moment
-  CC_FIELDS(process, started, age_s, name, ports, head_names, id, step, is_script)
+  StepQueue queue = {};
+  std::vector<OtherLaunch> others = {};
+  Standstill standstill = {};
+  std::int64_t output_start = 0;  // what its standard error has before this offset is not the launcher's
+  CC_FIELDS(process, started, age_s, name, ports, head_names, id, step, is_script, queue, others, standstill,
+            output_start)
   CC_SAVED_AS("id=slurm_job step=slurm_step")
 };
 

@@ -25,6 +25,7 @@ struct RunOptions {
   bool keeps_record = false;    // also gather the attributes that no check compares
   bool asks_for_nodes = false;  // also check that the hosts work as the scheduler's nodes
   bool samples_stacks = false;
+  bool is_watching = false;  // then a job that advances is not sampled
   std::string image_root;
   OwnWord<> wanted_mpi;            // for an image or --local, what --mpi says
   FilePath baselines_launcher;     // for an image, the mpirun that the baseline describes
@@ -33,8 +34,8 @@ struct RunOptions {
   std::vector<SiteCheck> site_checks;
   Strings unrunnable_site_checks;  // programs in --checks-dir that are not executable
   CC_FIELDS(transport, remote_shell, remote_shell_origin, keep_key_exchange, mesh, timeout_ms, keeps_record,
-            asks_for_nodes, samples_stacks, image_root, wanted_mpi, baselines_launcher, expected_mounts,
-            site_checks, unrunnable_site_checks, image_trial_timeout_ms)
+            asks_for_nodes, samples_stacks, is_watching, image_root, wanted_mpi, baselines_launcher,
+            expected_mounts, site_checks, unrunnable_site_checks, image_trial_timeout_ms)
   CC_SAVED_AS("asks_for_nodes=asks_slurm")
 
   bool precedes_launch = false;   // --exec; never saved

@@ -2,7 +2,7 @@
 // state of its nodes. Nothing here changes a job or a node. docs/writing-a-launcher.md says how to add one.
 #pragma once
 
-#include "clustercheck/job.hpp"
+#include "clustercheck/finding.hpp"
 #include "lib/process/process_table.hpp"
 
 namespace cc {
@@ -43,7 +43,10 @@ class Steps {
 
   std::string command;  // also the name for --transport
   TaskVariables variables;
-  Variables to_overlap;         // a step with these does not wait until the job's other steps have ended
+  Variables to_overlap;        // a step with these does not wait until the job's other steps have ended
+  std::string overlap_option;  // does the same
+  std::string end_on_failure_option;  // ends a step when one of its tasks fails
+  std::string one_cpu_option;   // of `start`; without it, a task may use all of the job's CPUs on its node
   Variables to_forbid_cores;    // the tasks of a step with these leave no core file
   std::string restart_command;  // for root, on a node where no task starts
   std::string export_advice;    // how to make steps get all of the job's variables
@@ -64,9 +67,16 @@ class Steps {
   virtual std::vector<StepState> list(Millis limit) const = 0;
   // Whether a step of `start` keeps other steps waiting, unless they have `to_overlap`. Asks the scheduler.
   virtual bool holds_cpus() const = 0;
+  // In words, what the launch line or this process's job asks for; or "".
+  virtual std::string memory_limit(const Strings& line) const = 0;
   // Which of PATH and LD_LIBRARY_PATH are set here, and would not reach a launcher's step.
   virtual Strings withheld_search_paths() const = 0;
 };
+
+// Of `steps.list`. The step in question is the one whose starter has the property.
+StepQueue queue_of(const Steps& steps, const std::function<bool(pid_t)>& is_its_starter, Millis limit);
+// For a step that waits: the holders, the cure and the fix.
+void describe_queue(const Steps& steps, const StepQueue& queue, Finding& finding);
 
 // Starting one task on one node of a job, as ssh would. The launchers start their daemons that way. Each task
 // takes one of the job's slots, and a signal to the command or to its task ends the whole job. So the probes
@@ -108,7 +118,13 @@ class LiveJobs {
   };
   struct Step {
     std::string job, step;
-    std::string nodes;  // as a range
+    std::string nodes;        // as a range
+    bool is_waiting = false;  // it has no number yet
+  };
+  enum class Fate { may_run, ended, failed };
+  struct NotRunning : Error {
+    NotRunning(const std::string& message, Fate its_fate) : Error("{}", message), fate(its_fate) {}
+    Fate fate;
   };
 
   virtual ~LiveJobs() = default;
@@ -122,6 +138,8 @@ class LiveJobs {
   virtual bool is_of_script(const Variables& variables) const = 0;
   // Throws Error unless the id names one running job of this user's.
   virtual Batch running_job(const std::string& id, Millis limit) const = 0;
+  // The ids of this user's.
+  virtual Strings running_jobs(Millis limit) const = 0;
   // One task on the job's first node, which gets the command's standard streams.
   virtual Command enter(const Batch& job, const Strings& task) const = 0;
 

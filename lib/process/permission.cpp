@@ -122,7 +122,7 @@ bool may_run(const Command& command) {
     case Role::system_tool:
       if (base_name(argv[0]) == "sbatch") return only_tests_submission(argv);
       return one_of(base_name(argv[0]),
-                    {"getent", "munge", "qrsh", "qstat", "rpm", "scontrol", "srun", "ssh"});
+                    {"getent", "munge", "qrsh", "qstat", "rpm", "scontrol", "squeue", "srun", "ssh"});
     case Role::launcher_tool:
       return one_of(base_name(argv[0]), {"ompi_info", "prte_info", "ompi-prte_info", "mpichversion"}) &&
              (environment(found_launcher_variable).empty() || is_compiled(argv[0]));

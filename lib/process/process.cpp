@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 
 #include "lib/process/harm.hpp"
 
@@ -177,6 +179,18 @@ std::optional<std::int64_t> soft_limit(int resource) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
   return static_cast<std::int64_t>(limit.rlim_cur);
+}
+
+// The kernel cuts a wish for all CPUs down to those of the control group.
+int count_reachable_cpus() {
+  cpu_set_t own;
+  cpu_set_t all;
+  if (sched_getaffinity(0, sizeof own, &own) != 0) return 0;
+  std::memset(&all, 0xff, sizeof all);
+  const bool is_known =
+      sched_setaffinity(0, sizeof all, &all) == 0 && sched_getaffinity(0, sizeof all, &all) == 0;
+  sched_setaffinity(0, sizeof own, &own);
+  return is_known ? CPU_COUNT(&all) : 0;
 }
 
 void forbid_core_files(pid_t process) {

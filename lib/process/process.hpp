@@ -137,6 +137,9 @@ std::string search_path_of_tools();
 // This process's limit for a resource; nothing means unlimited.
 std::optional<std::int64_t> soft_limit(int resource);
 
+// How many CPUs this process could use without its binding; 0 if that is not known.
+int count_reachable_cpus();
+
 // For this process and its children. The hard limit stays, or a wrapper's "ulimit -c unlimited" would fail.
 void forbid_core_files(pid_t process = 0);
 

@@ -12,8 +12,10 @@ std::string ask_master(const Strings& question, const std::string& id, Millis li
   append(command.argv, question);
   const Output told = run(command, limit, 256U << 20U);
   if (told.ok()) return told.out;
-  if (contains(told.err + told.out, "do not exist")) throw Error("Grid Engine knows no job {}", id);
-  throw Error("cannot ask Grid Engine about job {}: {}", id, why_unanswered(told, "qstat", "sge_qmaster"));
+  if (contains(told.err + told.out, "do not exist"))
+    throw LiveJobs::NotRunning("Grid Engine knows no job " + id, LiveJobs::Fate::ended);
+  throw Error("cannot ask Grid Engine about {}: {}", id.empty() ? "your jobs" : "job " + id,
+              why_unanswered(told, "qstat", "sge_qmaster"));
 }
 
 std::string field_of(const std::string& details, std::string_view name) {
@@ -66,14 +68,24 @@ class MastersJobs final : public LiveJobs {
         });
     const auto running = without(jobs, [](const JobEntry& job) { return job.first_node.empty(); });
     if (running.empty())
-      throw Error("job {} is not running{}", id,
-                  jobs.empty() ? "" : ": Grid Engine has it as " + jobs.front().state);
+      throw NotRunning(text("job {} is not running{}", id,
+                            jobs.empty() ? "" : ": Grid Engine has it as " + jobs.front().state),
+                       jobs.empty() ? Fate::ended : Fate::may_run);
     if (running.size() > 1)
       throw Error("job {} is an array with {} running tasks; name one, as in {}.{}", id, running.size(), id,
                   running.front().array_task);
     Batch job{number, running.front().first_node, {}, running.front().array_task};
     job.output_files = output_files_in(details, job);
     return job;
+  }
+
+  // qstat itself puts the caller's name in place of $user.
+  Strings running_jobs(Millis limit) const override {
+    Strings ids;
+    for (const JobEntry& job : parse_jobs(ask_master({"-xml", "-g", "t", "-u", "$user"}, "", limit)))
+      if (!job.first_node.empty())
+        add_once(ids, job.array_task.empty() ? job.id : job.id + "." + job.array_task);
+    return ids;
   }
 
   Command enter(const Batch& job, const Strings& task) const override {

@@ -10,12 +10,29 @@ namespace cc::schedulers::slurm {
 namespace {
 
 std::string ask_controller(const std::string& what, const std::string& id, Millis limit) {
-  Command command{{"scontrol", "--oneliner", "show", what}};
+  Command command{{"scontrol", "--all", "--oneliner", "show", what}};
   if (!id.empty()) command.argv.push_back(id);
   const Output told = run(command, limit, 256U << 20U);
   if (told.ok()) return told.out;
+  if (what == "job" && contains(told.err, "Invalid job id"))
+    throw LiveJobs::NotRunning(text("Slurm knows no job {}: Invalid job id", id), LiveJobs::Fate::ended);
   throw Error("cannot ask Slurm about {}: {}", id.empty() ? "its steps" : "job " + id,
               why_unanswered(told, "scontrol", "slurmctld"));
+}
+
+LiveJobs::Fate fate_of(const std::string& state) {
+  if (one_of(state, {"COMPLETED", "CANCELLED"})) return LiveJobs::Fate::ended;
+  const bool has_failed = one_of(
+      state, {"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED"});
+  return has_failed ? LiveJobs::Fate::failed : LiveJobs::Fate::may_run;
+}
+
+std::optional<LiveJobs::Step> step_in(const std::string& job, const ProcessEntry& srun, Millis limit) {
+  const std::string host = first_label(describe_this_machine().hostname);
+  for (const StepEntry& step : parse_steps(ask_controller("step", job, limit)))
+    if (step.srun_process == srun.id && first_label(step.srun_host) == host)
+      return LiveJobs::Step{step.job, step.step, step.nodes, step.state == "PENDING"};
+  return std::nullopt;
 }
 
 class ControllersJobs final : public LiveJobs {
@@ -35,11 +52,12 @@ class ControllersJobs final : public LiveJobs {
   // An array or a heterogeneous job is several jobs to the controller.
   Batch running_job(const std::string& id, Millis limit) const override {
     const std::vector<JobEntry> jobs = parse_jobs(ask_controller("job", id, limit));
-    if (jobs.empty()) throw Error("Slurm knows no job {}", id);
+    if (jobs.empty()) throw NotRunning("Slurm knows no job " + id, Fate::ended);
     const auto running = without(jobs, [](const JobEntry& job) { return job.state != "RUNNING"; });
     if (running.empty())
-      throw Error("job {} is not running: Slurm has it as {}{}", id, jobs.front().state,
-                  jobs.front().reason == "None" ? "" : text(" ({})", jobs.front().reason));
+      throw NotRunning(text("job {} is not running: Slurm has it as {}{}", id, jobs.front().state,
+                            jobs.front().reason == "None" ? "" : text(" ({})", jobs.front().reason)),
+                       fate_of(jobs.front().state));
     if (running.size() > 1 && running.front().is_of_array)
       throw Error("job {} is an array with {} running tasks; name one as squeue shows it", id,
                   running.size());
@@ -54,19 +72,35 @@ class ControllersJobs final : public LiveJobs {
     command.argv.insert(command.argv.begin() + 1, "--jobid=" + job.id);
     // They describe another job, if any.
     for (const auto& [name, value] : whole_environment())
-      if (name.starts_with("SLURM_") && !one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"}))
+      if (name.starts_with("SLURM_") &&
+          !one_of(name, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"}))
         command.variables[name] = "";
     return command;
   }
 
-  // An srun that has made its own allocation has no variable that names it. Then all steps are listed.
+  Strings running_jobs(Millis limit) const override {
+    Command command{
+        {"squeue", "--all", "--noheader", "--states=RUNNING", "--format=%A", text("--user={}", geteuid())}};
+    for (const auto& [name, value] : whole_environment())
+      if (name.starts_with("SQUEUE_")) command.variables[name] = "";
+    const Output told = run(command, limit);
+    if (!told.ok())
+      throw Error("cannot ask Slurm for your jobs: {}", why_unanswered(told, "squeue", "slurmctld"));
+    return without(split(told.out, "\n"), [](const std::string& line) { return !to_integer(line); });
+  }
+
+  // An srun that has made its own allocation has no variable that names it. Then all steps are listed, but a
+  // job that has a step manager shows its steps only if it is named.
   std::optional<Step> step_of(const ProcessEntry& srun, Millis limit) const override {
-    const std::string host = first_label(describe_this_machine().hostname);
+    constexpr std::size_t most_jobs_asked = 16;
     const std::string job = value_of(srun.environment(), steps().variables.job);
-    for (const StepEntry& step : parse_steps(ask_controller("step", job, limit)))
-      if (step.srun_process == srun.id && first_label(step.srun_host) == host)
-        return Step{step.job, step.step, step.nodes};
-    return std::nullopt;
+    std::optional<Step> step = step_in(job, srun, limit);
+    if (step || !job.empty()) return step;
+    Strings jobs = running_jobs(limit);
+    std::ranges::sort(jobs, std::greater(), to_integer);
+    for (std::size_t index = 0; !step && index < std::min(jobs.size(), most_jobs_asked); ++index)
+      step = step_in(jobs[index], srun, limit);
+    return step;
   }
 
   bool starts_no_job(const Strings& words) const override {

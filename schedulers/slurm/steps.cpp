@@ -27,6 +27,9 @@ class SrunSteps final : public Steps {
                  .task = "SLURM_PROCID",
                  .task_count = "SLURM_STEP_NUM_TASKS"};
     to_overlap = {{"SLURM_OVERLAP", "1"}};
+    overlap_option = "--overlap";
+    end_on_failure_option = "srun --kill-on-bad-exit";
+    one_cpu_option = "--cpus-per-task=1";
     // This is how srun --propagate tells the nodes a limit. The U makes them take it, whatever slurm.conf
     // says.
     to_forbid_cores = {{"SLURM_RLIMIT_CORE", "U0"}};
@@ -45,11 +48,10 @@ class SrunSteps final : public Steps {
     const std::string count = std::to_string(nodes.size());
     Command srun{.argv = {"srun"}, .detached = true, .stop_signal = SIGTERM};
     if (part > 0) srun.argv.push_back(text("--het-group={}", part));
-    append(srun.argv, {own_step_name, "--overlap", "--nodes=" + count, "--ntasks=" + count,
+    append(srun.argv, {own_step_name, overlap_option, one_cpu_option, "--nodes=" + count, "--ntasks=" + count,
                        "--nodelist=" + fold_hosts(nodes, Folding::trailing_only)});
-    append(srun.argv,
-           split("--ntasks-per-node=1 --cpus-per-task=1 --label --input=all --kill-on-bad-exit=0 --wait=0 "
-                 "--mpi=none --cpu-bind=none --chdir=/ --export=ALL --gres=none"));
+    append(srun.argv, split("--ntasks-per-node=1 --label --input=all --kill-on-bad-exit=0 --wait=0 "
+                            "--mpi=none --cpu-bind=none --chdir=/ --export=ALL --gres=none"));
     append(srun.argv, task);
     for (const auto& [name, value] : whole_environment())
       if (may_stand_for_option(name)) srun.variables[name] = "";
@@ -69,7 +71,8 @@ class SrunSteps final : public Steps {
 
   // The steps of a batch script and of salloc's shell have names instead of numbers, and hold nothing.
   std::vector<StepState> list(Millis limit) const override {
-    const Output told = run({{"scontrol", "--oneliner", "show", "step", environment(variables.job)}}, limit);
+    const Output told =
+        run({{"scontrol", "--all", "--oneliner", "show", "step", environment(variables.job)}}, limit);
     const std::string host = first_label(describe_this_machine().hostname);
     std::vector<StepState> states;
     for (const StepEntry& step : parse_steps(told.out)) {
@@ -89,6 +92,22 @@ class SrunSteps final : public Steps {
   bool holds_cpus() const override {
     const Strings words = split(run({{"srun", "--version"}}, 5s).out);
     return words.size() < 2 || is_older(words.back(), "22.05");
+  }
+
+  std::string memory_limit(const Strings& line) const override {
+    const bool is_own_line =
+        any_in(line, [&](const std::string& word) { return base_name(word) == command; });
+    const std::string words = is_own_line ? replace_all(join(line, " "), "=", " ") : "";
+    for (const bool is_of_line : {true, false}) {
+      for (const auto& [option, variable, unit] : {std::tuple{"--mem", "SLURM_MEM_PER_NODE", "on each node"},
+                                                   {"--mem-per-cpu", "SLURM_MEM_PER_CPU", "for each CPU"}}) {
+        const std::string size =
+            is_of_line ? before(after(words, text(" {} ", option)), " ") : environment(variable);
+        if (!size.empty() && is_digit(size.front()) && size != "0")
+          return text("{}{} {} ({})", shorten(size, 20), to_integer(size) ? " MiB" : "", unit, option);
+      }
+    }
+    return "";
   }
 
   Strings withheld_search_paths() const override {

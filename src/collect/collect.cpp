@@ -249,7 +249,8 @@ class Collector {
       if (evidence_.login(host).reach == Reach::reached) hosts.push_back(host);
     LibraryQuestion question = library_question(job_, starter_);
     for (const PlaneKind& plane : all_planes()) append(question.marks, plane.marks);
-    return task(library_operation, job_.host_count() > 1 ? hosts : HostIds{}, question);
+    const bool only_looks = snapshot_.options.is_watching && snapshot_.checks.size() == 1;
+    return task(library_operation, job_.host_count() > 1 && !only_looks ? hosts : HostIds{}, question);
   }
 
   bool meet_machines(bool is_provisional) {

@@ -58,6 +58,7 @@ struct Outcome {
   Strings caveats;  // what else a reader might take as shown, and was not
   std::vector<TrialResult> trials;  // the line as given, and then perhaps a corrected one
   std::optional<JobPicture> running_job;
+  bool has_job_died = false;
   std::optional<ScriptRecord> script;
   std::vector<HostGroup> host_groups;
   bool has_baseline = false;

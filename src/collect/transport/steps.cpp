@@ -129,8 +129,10 @@ class Step final : public Transport {
         if (attempt == attempts_) lines.feed(data, [&](std::string_view line) { (this->*on_line)(line); });
       };
     };
-    const Command step = steps_.start(nodes, context_.job.host(hosts.front()).part,
-                                      {"/bin/sh", "-c", bootstrap_script(context_.delivery, &steps_)});
+    Command step = steps_.start(nodes, context_.job.host(hosts.front()).part,
+                                {"/bin/sh", "-c", bootstrap_script(context_.delivery, &steps_)});
+    // A helper for each rank starts at once.
+    if (context_.options.samples_stacks) std::erase(step.argv, steps_.one_cpu_option);
     channel_ =
         std::make_unique<Channel>(context_.loop, step, reader(&Step::read_line), reader(&Step::read_error));
   }

@@ -54,16 +54,6 @@ bool leaves_threads_to_openmp(const std::string& executable) {
          !has_any_text(names, {"omp_set_num_threads"});
 }
 
-// The kernel cuts a wish for all CPUs down to those of the control group.
-int count_reachable_cpus(const cpu_set_t& own) {
-  cpu_set_t all;
-  std::memset(&all, 0xff, sizeof all);
-  const bool is_known =
-      sched_setaffinity(0, sizeof all, &all) == 0 && sched_getaffinity(0, sizeof all, &all) == 0;
-  sched_setaffinity(0, sizeof own, &own);
-  return is_known ? CPU_COUNT(&all) : 0;
-}
-
 }  // namespace
 
 Surroundings look_around(const Binary& binary) {
@@ -75,7 +65,7 @@ Surroundings look_around(const Binary& binary) {
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
     found.usable_cpus = CPU_COUNT(&cpus);
-    found.reachable_cpus = count_reachable_cpus(cpus);
+    found.reachable_cpus = count_reachable_cpus();
   }
   found.is_openmp = !binary.mpi_library.empty() && leaves_threads_to_openmp(binary.executable);
   for (const auto& [name, value] : whole_environment())
