@@ -8,7 +8,7 @@ layers += {
     'head': files('job/allocation.cpp', 'job/broken_tool.cpp',
                   'job/host_list.cpp', 'job/hostfile.cpp', 'job/image_root.cpp', 'job/job_builder.cpp',
                   'job/job_files.cpp', 'job/launch_hosts.cpp', 'job/launch_reader.cpp', 'job/live_launchers.cpp',
-                  'job/other_files.cpp', 'job/running_job.cpp', 'job/scheduler_nodes.cpp'),
+                  'job/memory_limit.cpp', 'job/other_files.cpp', 'job/running_job.cpp', 'job/scheduler_nodes.cpp'),
   },
   'src/collect/probe': {'host': files('collect/probe/protocol.cpp', 'collect/probe/server.cpp', 'collect/probe/worker.cpp')},
   'src/collect/transport': {

@@ -1,4 +1,4 @@
-// With --stacks: ranks that all wait for each other, in calls that do not match.
+// With --stacks: ranks that all wait for each other.
 #include "hung/wording.hpp"
 
 namespace cc::checks::hung {
@@ -14,9 +14,8 @@ bool is_point_to_point(const std::string& call) { return is_receive(call) || is_
 // Such a call may stand for either end of a transfer, or for a collective call.
 bool is_two_way(const std::string& call) { return starts_with_any(call, {"MPI_Wait", "MPI_Sendrecv"}); }
 
-// A very long transfer through shared memory or RDMA looks just like a wait. It takes two ranks in calls
-// that fit each other. A barrier carries no data, and neither does MPI_Finalize.
-bool may_be_a_long_transfer(const std::map<std::string, Alike>& by_call) {
+// A transfer takes two ranks in calls that fit each other.
+bool has_both_ends(const std::map<std::string, Alike>& by_call) {
   std::size_t senders = 0;
   std::size_t receivers = 0;
   std::size_t two_way = 0;
@@ -39,32 +38,102 @@ bool are_at_two_steps(const std::map<std::string, Alike>& by_call) {
   return any_in(by_call, is_group_at_work) && !any_in(by_call, has_one_partner) && !any_in(by_call, is_alone);
 }
 
-// Of two groups of one size, the odd one is that which stays away from the other's collective call.
-std::pair<std::size_t, bool> usualness_of(const Alike& group) {
-  return {group.size(), !is_point_to_point(group.front()->stack->call)};
+// A barrier carries no data, and neither does MPI_Finalize.
+bool do_calls_fit(const std::map<std::string, Alike>& by_call) {
+  const std::string& call = by_call.begin()->first;
+  const bool is_one_collective = by_call.size() == 1 && !is_point_to_point(call) && call != "MPI_Barrier";
+  return is_one_collective || has_both_ends(by_call) || are_at_two_steps(by_call);
 }
 
-// The oddest first.
-std::vector<Alike> groups_by_usualness(const std::map<std::string, Alike>& by_call) {
+// Bytes on a connection or in shared memory would have been seen. A copy by the kernel is not, but it takes
+// no longer than the ranks' memory allows.
+std::string unseen_transfer(const JobView& view) {
+  constexpr std::int64_t copied_while_sampled = 256 << 20, slowest_bytes_per_s = 20 << 20,
+                         stray_packets_per_s = 20;
+  const Standstill& standstill = view.job.standstill;
+  const std::int64_t seconds = standstill.mark == view.mark() ? standstill.seconds : 0;
+  for (const Seen& seen : view.members) {
+    if (!seen.is_rank()) continue;
+    const std::optional<Traffic>& traffic = view.cluster.facts(sample_stacks, seen.host)->traffic;
+    if (!traffic) return "shared memory or RDMA";
+    if (traffic->uses_rdma &&
+        traffic->rdma_packets_per_s.value_or(stray_packets_per_s) >= stray_packets_per_s)
+      return "RDMA";
+    const bool is_large = (seen.stack->resident_bytes - copied_while_sampled) / slowest_bytes_per_s > seconds;
+    if (is_large || (seen.stack->hides_shared_memory && view.ranks_by_host.at(seen.host) > 1))
+      return "memory";
+  }
+  return "";
+}
+
+// What else could explain that all ranks stay in their calls, or "".
+std::string doubt_about(const JobView& view, const std::map<std::string, Alike>& by_call) {
+  for (const Seen& seen : view.members) {
+    if (!seen.is_rank()) continue;
+    const Stack& stack = *seen.stack;
+    if (stack.uses_gpu) return "the ranks use a GPU, whose work cannot be seen, and may yet end the wait";
+    if (!stack.device.empty() && do_calls_fit(by_call))
+      return text("the ranks use {}, whose work cannot be seen, and may yet end the wait", stack.device);
+    if (stack.thread_level == ThreadLevel::serial ? stack.threads == Threads::work : seen.has_lively_thread())
+      return text("another thread of {} is awake now and then, and could yet send", subject_of({&seen}));
+    if (stack.call.starts_with("MPI_File_")) return "a slow file system could explain that";
+  }
+  if (by_call.size() == 1 && starts_with_any(by_call.begin()->first, {"MPI_Init", "MPI_Finalize"}))
+    return "a launcher that is slow could explain that";
+  const std::string medium = do_calls_fit(by_call) ? unseen_transfer(view) : "";
+  return medium.empty() ? "" : text("a very long transfer through {} could explain that", medium);
+}
+
+// Of two groups of one size, the odd one is that which has finished, or else that which stays away from the
+// other's collective call. After an exception, Python goes straight to MPI_Finalize.
+std::pair<std::size_t, int> usualness_of(const JobView& view, const Alike& group) {
+  const std::string& call = group.front()->stack->call;
+  if (call == "MPI_Finalize") return {view.output.tells_of_exception ? 0 : group.size(), 0};
+  return {group.size(), is_point_to_point(call) ? 1 : 2};
+}
+
+// The oddest first. Ranks that are all in one kind of call may still have made it in different places.
+std::vector<Alike> groups_by_usualness(const JobView& view, const std::map<std::string, Alike>& by_call) {
+  std::map<std::string, Alike> by_place;
+  for (const Seen* seen : by_call.begin()->second) by_place[predicate_of_stack(*seen->stack)].push_back(seen);
   std::vector<Alike> groups;
-  for (const auto& [call, group] : by_call) groups.push_back(group);
-  std::ranges::stable_sort(groups, {}, usualness_of);
+  for (const auto& [key, group] : by_call.size() == 1 ? by_place : by_call) groups.push_back(group);
+  std::ranges::stable_sort(groups, {}, std::bind_front(usualness_of, std::cref(view)));
   return groups;
 }
 
-std::string sentence_about_call(const JobView& view, const Alike& group) {
+Stack shared_by(const Alike& group) {
   Stack shared = *group.front()->stack;
   if (any_in(group, [&](const Seen* seen) { return seen->stack->function != shared.function; }))
     shared.function = "";
-  return sentence_about(view, group, predicate_of_stack(shared));
+  if (shared.function.empty() ||
+      any_in(group, [&](const Seen* seen) { return seen->stack->line != shared.line; }))
+    shared.line = 0;
+  return shared;
+}
+
+std::string sentence_about_call(const JobView& view, const Alike& group) {
+  return sentence_about(view, group, predicate_of_stack(shared_by(group)));
+}
+
+std::string fix_for(const JobView& view, const std::vector<Alike>& groups) {
+  const Stack& odd = *groups.front().front()->stack;
+  if (groups.size() == 1)
+    return "look in your program for a message that is never sent, or has another tag, source or "
+           "communicator";
+  if (odd.call != "MPI_Finalize")
+    return "look in your program for why these ranks make other calls than their partners expect";
+  if (odd.function == python_code || view.output.tells_of_exception)
+    return "look for an exception in the job's output; with python -m mpi4py SCRIPT, an exception ends all "
+           "ranks";
+  return "look in your program for why these ranks have finished without their partners";
 }
 
 }  // namespace
 
 bool all_ranks_await_others(const JobView& view) {
   return view.ranks > 0 && !view.shows_progress() && all_in(view.members, [](const Seen& seen) {
-           return !seen.is_rank() ||
-                  (seen.stack != nullptr && seen.stack->is_still && awaits_other_ranks(seen.stack->call));
+           return !seen.is_rank() || (seen.stays_in_call() && seen.standing() == Standing::awaits_ranks);
          });
 }
 
@@ -76,20 +145,20 @@ void judge_calls(const JobView& view, Findings& findings) {
   std::map<std::string, Alike> by_call;
   for (const Seen& seen : view.members)
     if (seen.is_rank()) by_call[seen.stack->call].push_back(&seen);
-  const std::string& any_call = by_call.begin()->first;
-  const bool calls_differ = by_call.size() > 1 || is_point_to_point(any_call);
-  if (!calls_differ || may_be_a_long_transfer(by_call) || are_at_two_steps(by_call)) return;
+  if (by_call.size() == 1 && by_call.begin()->first.starts_with("MPI_Init") && !view.is_overdue()) return;
 
-  const std::vector<Alike> groups = groups_by_usualness(by_call);
+  const std::vector<Alike> groups = groups_by_usualness(view, by_call);
   Finding& finding =
       findings.add("hung.deadlock", Severity::error, {}, sentence_about_call(view, groups.front()));
   const Alike& usual = groups.back();
   if (groups.size() == 1) finding.message += ", and no rank is left to answer";
   if (groups.size() > 1)
     finding.message +=
-        text(", while {} {}", subject_of(usual), predicate_for(usual, "is in " + usual.front()->stack->call));
+        text(", while {} {}", subject_of(usual),
+             predicate_for(usual, by_call.size() == 1 ? predicate_of_stack(shared_by(usual))
+                                                      : "is in " + usual.front()->stack->call));
   const bool has_odd_ones =
-      groups.size() > 1 && usualness_of(groups[groups.size() - 2]) < usualness_of(usual);
+      groups.size() > 1 && usualness_of(view, groups[groups.size() - 2]) < usualness_of(view, usual);
   for (std::size_t index = 0; index + 1 < groups.size(); ++index) {
     if (has_odd_ones) append(finding.hosts, hosts_of(groups[index]));
     if (index > 0 && index <= most_further_calls)
@@ -97,9 +166,9 @@ void judge_calls(const JobView& view, Findings& findings) {
   }
   sort_unique(finding.hosts);
   finding.evidence("every rank waits for another, and none left its call while it was sampled");
-  finding.fix = "look in your program for why these ranks make other calls than their partners expect";
-  if (any_in(view.members, [](const Seen& seen) { return seen.is_rank() && seen.stack->uses_gpu; }))
-    finding.lower_to_warning("the ranks use a GPU, whose work cannot be seen, and may yet end the wait");
+  finding.fix = fix_for(view, groups);
+  note_source(shared_by(groups.front()), finding);
+  if (const std::string doubt = doubt_about(view, by_call); !doubt.empty()) finding.lower_to_warning(doubt);
   finding.spared.all = true;
   finding.links.is_symptom = true;
   finding.trial.bearing = Bearing::cause;

@@ -5,14 +5,10 @@
 namespace cc::checks::hung {
 namespace {
 
-// A bridge for containers has the same address on every host.
 CallbackPoint callback_on(const Cluster& cluster, HostId host, const std::vector<int>& ports) {
-  CallbackPoint callback{host == head_id ? cluster.job.running->head_names.plain() : Strings{}, ports};
-  append(callback.names, {cluster.name(host), cluster.machine(host).hostname});
-  for (const Interface& interface : cluster.machine(host).interfaces)
-    for (const Cidr& own : interface.addresses)
-      if (!interface.is_host_local()) callback.names.push_back(own.address.to_text());
-  return callback;
+  Strings names = host == head_id ? cluster.job.running->head_names.plain() : Strings{};
+  names.push_back(cluster.name(host));
+  return callback_at(cluster.machine(host), names, ports);
 }
 
 std::vector<CallbackPoint> callbacks_of(const JobView& view) {
@@ -38,7 +34,8 @@ Tasks ask_hosts(const JobView& view, const HostIds& hosts,
 }
 
 Tasks look_at(const JobView& view, const HostIds& hosts, const std::string& label) {
-  const int pause_ms = label == again_label ? 500 : 1000;
+  // --watch compares its looks with each other too.
+  const int pause_ms = label == again_label || view.cluster.options.is_watching ? 500 : 1000;
   return ask_hosts(view, hosts, [&](const HostIds& some, const Identity& identity) {
     return task(look, some, {identity, pause_ms}, label);
   });
@@ -60,7 +57,8 @@ HostIds next_tier(const JobView& view, int tier) {
 HostIds hosts_to_look_at_again(const JobView& view) {
   HostIds hosts = view.ranks > 0 ? view.hosts_short_of_ranks() : HostIds{};
   for (const Seen& seen : view.members)
-    if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher)
+    if (seen.fault() != nullptr || seen.member.activity == Activity::awaiting_launcher ||
+        (seen.is_rank() && seen.standing() == Standing::blocked && !seen.is_held_by_output))
       hosts.push_back(seen.host);
   sort_unique(hosts);
   return hosts;
@@ -95,14 +93,17 @@ class HungCheck final : public Check {
     }
     if (round <= most_tiers) return look_at(view, next_tier(view, round), tier_label(round));
     if (round == most_tiers + 1) return look_at(view, hosts_to_look_at_again(view), again_label);
-    return round == most_tiers + 2 && cluster.options.samples_stacks ? ask_for_stacks(view) : Tasks{};
+    const bool wants_stacks =
+        cluster.options.samples_stacks && !(cluster.options.is_watching && view.shows_progress());
+    return round == most_tiers + 2 && wants_stacks ? ask_for_stacks(view) : Tasks{};
   }
 
   void judge(const Cluster& cluster, Findings& findings) const override {
     if (!cluster.job.running) throw Error("there is no running job");
     const JobView view(cluster);
     if (!view.has_ended())
-      for (const auto judge_part : {judge_local_waits, judge_connections, judge_start, judge_calls})
+      for (const auto judge_part : {judge_output, judge_step, judge_local_waits, judge_connections,
+                                    judge_absent_ranks, judge_calls, judge_blocked_ranks})
         judge_part(view, findings);
     for (Finding& finding : findings.list) {
       if (view.shows_progress())
@@ -110,8 +111,9 @@ class HungCheck final : public Check {
                                                  : "a rank still goes on by itself");
       finding.links.is_suffered = finding.severity == Severity::error;
     }
-    findings.running_job = picture_of(view);
+    findings.running_job = picture_of(view, findings);
     findings.unseen = unseen_in(view, /*is_explained=*/!findings.list.empty());
+    judge_crowding(view, findings);
   }
 };
 

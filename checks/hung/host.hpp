@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hung/facts.hpp"
-#include "lib/process/process_table.hpp"
+#include "lib/waiting/socket_table.hpp"
 
 namespace cc::checks::hung {
 
@@ -20,8 +20,9 @@ Census find_members(const Identity& identity);
 // Whether a command line tells a daemon to call back there, as in "--control-port head:40019".
 bool names_callback(std::string_view line, const CallbackPoint& callback);
 
-// Reads what the helper printed for one rank.
+// Of what the helper printed for one rank.
 Stack read_samples(std::string_view printed);
+std::set<pid_t> threads_of_libraries(std::string_view printed);
 
 Sight look_at_job(const LookQuestion& question, OperationContext& context);
 LauncherOutput read_launcher_output(const RunningJob& job, OperationContext& context);

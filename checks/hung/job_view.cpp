@@ -1,5 +1,7 @@
 #include "hung/job_view.hpp"
 
+#include "lib/base/digest.hpp"
+
 namespace cc::checks::hung {
 namespace {
 
@@ -14,36 +16,33 @@ void keep_what_lasted(const Sight& later, Member& member) {
   const auto again = std::ranges::find(later.members, member.id, &Member::id);
   const bool is_gone = again == later.members.end();
   std::erase_if(member.waits, [&](const Wait& wait) { return is_gone || !has(again->waits, wait); });
+  const bool has_woken = is_gone || again->times_asleep != member.times_asleep || again->chain.links.empty();
+  if (has_woken)
+    member.chain = {};
+  else if (again->chain.outlook > member.chain.outlook)
+    member.chain = again->chain;
   if (is_gone) return;
+  member.awaits_outsiders_lock &= again->awaits_outsiders_lock;
+  member.stores |= again->stores;
   member.activity = again->activity;
   member.sends |= again->sends;
   member.writes |= again->writes;
 }
 
+const LauncherOutput& output_in(const Cluster& cluster) {
+  static const LauncherOutput none;
+  const LauncherOutput* output = cluster.facts(read_output, head_id);
+  return output == nullptr ? none : *output;
+}
+
 }  // namespace
 
-const Wait* Seen::fault() const {
-  const auto found = std::ranges::find_if(member.waits, is_sign_of_fault);
-  return found == member.waits.end() ? nullptr : &*found;
-}
-
-bool Seen::can_go_on() const {
-  const auto waits_for = [&](Awaited what) {
-    return std::ranges::count(member.waits, what, &Wait::what) > 0;
-  };
-  if (waits_for(Awaited::continuation)) return false;
-  // While the main thread is blocked, only another thread or a helper can go on.
-  if (waits_for(Awaited::fifo) || waits_for(Awaited::lock) || waits_for(Awaited::file_system))
-    return member.is_busy || waits_for(Awaited::timer);
-  // A rank that waits for a message spins too, so only its stack shows that it computes.
-  return waits_for(Awaited::timer) ||
-         (has_stack() && stack->call.empty() && member.activity == Activity::running);
-}
-
-JobView::JobView(const Cluster& the_cluster) : cluster(the_cluster), job(*the_cluster.job.running) {
+JobView::JobView(const Cluster& the_cluster)
+    : cluster(the_cluster), job(*the_cluster.job.running), output(output_in(the_cluster)) {
   for (HostId host = 0; host < cluster.job.host_count(); ++host) {
     by_name_.emplace(cluster.name(host), host);
     by_name_.emplace(first_label(cluster.name(host)), host);
+    by_name_.emplace(cluster.job.host(host).name_in_scheduler(), host);
     if (!cluster.is_reached(host)) continue;
     for (const Interface& interface : cluster.machine(host).interfaces)
       for (const Cidr& own : interface.addresses) owners_[own.address].insert(cluster.first_alias(host));
@@ -54,6 +53,7 @@ JobView::JobView(const Cluster& the_cluster) : cluster(the_cluster), job(*the_cl
       owners_.emplace(*dialled, std::set{host});
   for (const HostId host : cluster.distinct(cluster.reached()))
     if (const Sight* sight = first_sight(cluster, host)) add_host(host, *sight);
+  exchanges_messages |= is_any_connection_busy() || is_rdma_busy();
 }
 
 void JobView::add_host(HostId host, const Sight& sight) {
@@ -68,23 +68,112 @@ void JobView::add_host(HostId host, const Sight& sight) {
   knows_ports_ &= current.listening_ports.has_value() || current.members.empty();
   if (current.listening_ports)
     ports_.insert(current.listening_ports->begin(), current.listening_ports->end());
-  for (const Sight* one : {&sight, later != nullptr ? later : &sight})
-    exchanges_messages |= any_in(one->busy_peers, [&](IpAddress peer) { return owners_.contains(peer); });
+  for (const Sight* one : {&sight, later != nullptr ? later : &sight}) note_traffic(host, one->traffic);
   std::map<pid_t, const Stack*> stacks;
-  if (const Stacks* sampled = cluster.facts(sample_stacks, host))
+  if (const Stacks* sampled = cluster.facts(sample_stacks, host)) {
     for (const Stack& stack : sampled->stacks) stacks[stack.id] = &stack;
-  for (const Member& member : current.members) {
-    Seen& seen = members.emplace_back(Seen{host, member});
-    if (later != nullptr) keep_what_lasted(is_outdated ? sight : *later, seen.member);
-    writes |= seen.member.writes && (seen.is_rank() || job.is_script);
-    if (!seen.is_rank()) continue;
-    seen.stack = stacks[member.id];
-    leaves_calls |= seen.stack != nullptr && seen.stack->has_left_a_call;
-    has_rank_that_can_go_on |= seen.can_go_on();
-    awaits_launcher |= seen.member.activity == Activity::awaiting_launcher;
-    ++ranks;
-    ++ranks_by_host[host];
+    note_traffic(host, sampled->traffic.value_or(Traffic{}));
   }
+  for (const Member& member : current.members) {
+    Seen& seen = members.emplace_back(Seen{host, member, stacks[member.id]});
+    if (later != nullptr) keep_what_lasted(is_outdated ? sight : *later, seen.member);
+    if (seen.is_rank()) add_rank(seen);
+    writes |= seen.member.writes && (seen.is_rank() || job.is_script);
+  }
+}
+
+void JobView::add_rank(Seen& rank) {
+  Member& member = rank.member;
+  if (rank.has_stack() && rank.stack->times_asleep != member.times_asleep) member.chain = {};
+  follow_through_launcher(rank);
+  // A signal's handler may write a heartbeat in the midst of a call.
+  if (rank.is_held_by_output || (rank.stays_in_call() && !contains(rank.stack->call, "File")))
+    member.writes = false;
+  leaves_calls |= rank.stack != nullptr && rank.stack->has_left_a_call;
+  has_rank_that_can_go_on |= rank.standing() == Standing::goes_on;
+  awaits_launcher |= member.activity == Activity::awaiting_launcher;
+  ++ranks;
+  ++ranks_by_host[rank.host];
+}
+
+// A rank's standard streams lead to the launcher's.
+void JobView::follow_through_launcher(Seen& rank) const {
+  WaitChain& chain = rank.member.chain;
+  const auto ends_at = [&](Sleep::On on) {
+    return !chain.links.empty() && chain.outlook == Outlook::unknown && chain.root().on == on &&
+           chain.root().is_standard_stream;
+  };
+  const bool awaits_room = ends_at(Sleep::On::writing);
+  rank.is_held_by_output =
+      !output.reader.links.empty() && (awaits_room || (rank.member.writes && !rank.member.stores));
+  if (awaits_room && output.is_read_slowly) chain.outlook = Outlook::moves;
+  if (!ends_at(Sleep::On::reading) || output.writer.links.empty()) return;
+  rank.launchers_link = chain.links.size();
+  append(chain.links, output.writer.links);
+  chain.outlook = output.writer.outlook;
+}
+
+void JobView::note_traffic(HostId host, const Traffic& traffic) {
+  exchanges_messages |= traffic.is_local;
+  for (const IpAddress address : traffic.busy_peers)
+    if (const auto owners = owners_.find(address); owners != owners_.end())
+      for (const HostId peer : owners->second) busy_pairs_.insert({cluster.first_alias(host), peer});
+}
+
+// A rank may also send a heartbeat to a monitor, so the other end must be a rank's too.
+bool JobView::is_any_connection_busy() const {
+  return any_in(busy_pairs_, [&](const auto& pair) {
+    const auto& [host, peer] = pair;
+    return busy_pairs_.contains({peer, host}) || !has_processes(peer);
+  });
+}
+
+// The ports count for other jobs and for file systems too. So all hosts must show traffic, and it does not
+// count against stacks that stand still.
+bool JobView::is_rdma_busy() const {
+  constexpr std::int64_t fewest_packets_per_s = 500;
+  const auto is_busy = [&](const auto& entry) {
+    return sights.at(entry.first)->traffic.rdma_packets_per_s >= fewest_packets_per_s;
+  };
+  return ranks > 0 && all_in(ranks_by_host, is_busy) && !can_no_rank_advance();
+}
+
+bool JobView::can_no_rank_advance() const {
+  return ranks > 0 && !shows_progress() && sees_all_hosts() && all_in(members, [](const Seen& seen) {
+           return seen.is_rank() ? seen.standing() >= Standing::awaits_ranks : !seen.member.is_closed;
+         });
+}
+
+bool JobView::may_compute() const {
+  return !sees_all_hosts() || any_in(members, [&](const Seen& seen) {
+    const bool runs = seen.member.activity == Activity::running || seen.member.is_busy;
+    const bool awaits_worker =
+        seen.member.chain.links.size() > 1 && seen.member.chain.root().on == Sleep::On::nothing;
+    if (!seen.is_rank()) return seen.member.is_closed || (job.is_script && runs);
+    return seen.standing() <= Standing::unknown && (runs || awaits_worker);
+  });
+}
+
+// The ranks that only wait for a blocked one add nothing but chances to differ.
+std::string JobView::mark() const {
+  std::string blocked;
+  std::string waiting;
+  for (const Seen& seen : members) {
+    if (!seen.is_rank()) continue;
+    const std::string who = text(" {}/{}:", seen.host, seen.member.id);
+    if (seen.standing() == Standing::blocked)
+      blocked += who + (output.reader.links.empty() ? std::to_string(seen.member.times_asleep) : "");
+    if (seen.fault() != nullptr) blocked += text("{}{}", who, seen.fault()->id);
+    if (seen.stays_in_call()) waiting += who + seen.stack->place;
+  }
+  return short_digest(blocked.empty() ? waiting : blocked);
+}
+
+bool JobView::sees_all_hosts() const {
+  return all_in(cluster.job.listed, [&](HostId host) {
+    return sights.contains(cluster.first_alias(host)) ||
+           cluster.evidence.login(host).reach == Reach::not_needed;
+  });
 }
 
 bool JobView::is_overdue() const {
@@ -130,10 +219,13 @@ std::optional<HostId> JobView::owner_of(IpAddress address) const {
   return *found->second.begin();
 }
 
+std::optional<HostId> JobView::host_named(const std::string& name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<HostId> JobView::destination_of(const Member& login) const {
-  const auto found = by_name_.find(login.destination);
-  if (login.part != Part::login || found == by_name_.end()) return std::nullopt;
-  return found->second;
+  return login.part == Part::login ? host_named(login.destination) : std::nullopt;
 }
 
 }  // namespace cc::checks::hung

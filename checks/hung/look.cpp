@@ -3,40 +3,53 @@
 
 #include <thread>
 
-#include "hung/host.hpp"
-#include "lib/waiting/socket_table.hpp"
-#include "lib/waiting/system_call.hpp"
+#include "hung/meters.hpp"
 
 namespace cc::checks::hung {
 namespace {
 
 constexpr std::size_t most_waits_of_member = 8;
 
-// What has changed by the second look if a member works.
-struct Counters {
-  std::int64_t cpu_time = 0;
-  std::string written;
-};
-
-Counters counters_of(const Unit& unit) {
-  Counters counters;
-  for (const ProcessEntry& process : unit.processes) {
-    counters.cpu_time += read_process(process.id).value_or(process).cpu_time;
-    counters.written += before(after(Root().read(process.file("io")).value_or(""), "wchar:"), "\n");
-  }
-  return counters;
-}
-
 // What the second look compares with.
 struct FirstLook {
-  Counters counters;
-  std::set<std::string> sockets;
+  std::int64_t cpu_time = 0, times_asleep = 0;
+  Written written;
+  std::map<pid_t, std::int64_t> thread_times = {};  // of the program
 };
 
+std::int64_t cpu_time_of(const Unit& unit) {
+  std::int64_t ticks = 0;
+  for (const ProcessEntry& process : unit.processes)
+    ticks += read_process(process.id).value_or(process).cpu_time;
+  return ticks;
+}
+
 FirstLook first_look_at(const Unit& unit) {
-  FirstLook look{counters_of(unit), {}};
-  for (const ProcessEntry& process : unit.processes) look.sockets.merge(socket_inodes_of(process.id));
+  FirstLook look{cpu_time_of(unit), times_asleep(unit.processes.front()), written_by(unit)};
+  for (const ProcessEntry& thread : threads_of(unit.member.id))
+    look.thread_times[thread.id] = thread.cpu_time;
   return look;
+}
+
+// Threads that crowd a CPU each get little of it, so they are measured against the busiest.
+void count_busy_threads(const FirstLook& first, Member& member) {
+  constexpr std::int64_t fewest_ticks = 3, least_share = 3;
+  std::vector<ProcessEntry> threads = threads_of(member.id);
+  std::int64_t most_ticks = 0;
+  for (ProcessEntry& thread : threads) {
+    thread.cpu_time =
+        first.thread_times.contains(thread.id) ? thread.cpu_time - first.thread_times.at(thread.id) : 0;
+    most_ticks = std::max(most_ticks, thread.cpu_time);
+  }
+  // Those that only take turns, as Python's do, are not all ready to run.
+  const auto ready = std::ranges::count_if(threads, &ProcessEntry::is_runnable);
+  Strings lists;
+  for (const ProcessEntry& thread : threads) {
+    if (thread.cpu_time < std::max(fewest_ticks, most_ticks / least_share)) continue;
+    member.busy_threads = std::min<int>(member.busy_threads + 1, std::max<int>(ready, 1));
+    add_once(lists, thread.field("status", "Cpus_allowed_list"));
+  }
+  member.cpus = join(lists, ",");
 }
 
 // Under PMI-1 and PMI-2, a rank reads the launcher's answers from a Unix socket.
@@ -52,20 +65,12 @@ Activity activity_of(const Unit& unit, bool has_used_cpu) {
   return has_used_cpu || first.is_runnable ? Activity::running : Activity::sleeping;
 }
 
-// A slow writer at the other end looks the same as none, so this is only described.
-std::string input_of(const ProcessEntry& process) {
-  if (!contains_any(kernel_function_of(process), {"pipe_read", "n_tty_read"})) return "";
-  const std::string file = SystemCall(process.id).file();
-  if (!file.empty() && file == target_of_descriptor(process.id, "0")) return "standard input";
-  return file.starts_with("/") ? file : "a pipe";
-}
-
 // It is no fault that a wrapper, a runtime's helper or a child waits, unless the program waits for a child.
 // A helper that only sleeps may yet open the other end of the program's FIFO.
 void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
-  const std::string function = kernel_function_of(unit.processes.front());
-  const bool awaits_child =
-      member.activity != Activity::running && contains_any(function, {"do_wait", "pipe_"});
+  const Sleep::On on = sleep_of(unit.processes.front()).on;
+  const bool awaits_child = member.activity != Activity::running &&
+                            (on == Sleep::On::child || on == Sleep::On::reading || on == Sleep::On::writing);
   for (const ProcessEntry& process : unit.processes) {
     const bool awaits_partner = std::ranges::count(member.waits, Awaited::fifo, &Wait::what) > 0;
     for (const Wait& wait : waits) {
@@ -77,28 +82,25 @@ void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member)
   }
 }
 
-// Such a holder will let go of its lock in time: it runs, wakes now and then, or naps.
-bool is_at_work(pid_t holder) {
-  const auto process = read_process(holder);
-  const auto family = process ? families_of({*process}, list_processes()) : std::vector<ProcessEntry>{};
-  const auto turns = [&] {
-    Strings counts;
-    for (const ProcessEntry& one : family)
-      counts.push_back(after(Root().read(one.file("status")).value_or(""), "\nvoluntary_ctxt_switches:"));
-    return counts;
-  };
-  const Strings first_turns = turns();
-  std::this_thread::sleep_for(100ms);
-  return turns() != first_turns || any_in(family, [](const ProcessEntry& one) {
-           return one.is_runnable ||
-                  (one.is_wholly_ours() && SystemCall(one.id).sleep_length().value_or(1h) < 1h);
-         });
+// A script's background commands are in the launcher's process group.
+bool is_script_at_work_beside(pid_t launcher_id) {
+  const auto launcher = read_process(launcher_id);
+  if (!launcher) return false;
+  const std::vector<ProcessEntry> all = list_processes();
+  const std::vector<ProcessEntry> family = families_of({*launcher}, all);
+  return any_in(all, [&](const ProcessEntry& process) {
+    if (process.group != launcher->group || process.has_ended || process.name == "clustercheck" ||
+        std::ranges::count(family, process.id, &ProcessEntry::id) > 0)
+      return false;
+    const Sleep sleep = sleep_of(process);
+    return sleep.on == Sleep::On::nothing || (sleep.on == Sleep::On::timer && !sleep.is_endless());
+  });
 }
 
-class Watch {
+class Looks {
  public:
-  Watch(const Census& census, const Identity& identity)
-      : units_(census.units), task_count_variable_(identity.names.task_count) {
+  Looks(const Census& census, const Identity& identity)
+      : units_(census.units), task_count_variable_(identity.names.task_count), meter_(census) {
     sight_.ended_logins = census.ended_logins;
     for (const Unit& unit : units_) first_looks_.push_back(first_look_at(unit));
   }
@@ -107,18 +109,20 @@ class Watch {
     const auto end = Clock::now() + between_looks;
     const std::vector<Wait> waits = find_waits(process_ids(), between_looks);
     std::this_thread::sleep_until(end);
-    last_bytes_ = bytes_carried();
-    const std::vector<SocketEntry> sockets = tcp_sockets();
-    for (const SocketEntry& socket : sockets)
-      if (socket.is_established && !socket.remote.is_loopback()) peers_[socket.inode] = socket.remote;
-    // A tenth of one CPU. The idle threads of an MPI library take far less.
-    busy_ticks_ = between_looks.count() * sysconf(_SC_CLK_TCK) / 10'000;
-    for (std::size_t index = 0; index < units_.size(); ++index)
-      add_member(units_[index], first_looks_[index], waits);
-    sight_.listening_ports = listening_ports_among(sockets);
-    sort_unique(sight_.peers);
-    sort_unique(sight_.busy_peers);
+    const TrafficMeter::Reading reading = meter_.read();
+    for (std::size_t index = 0; index < units_.size(); ++index) {
+      Member& member = sight_.members.emplace_back(units_[index].member);
+      member.sends = reading.senders.contains(member.id);
+      measure(units_[index], first_looks_[index], between_looks, member);
+      add_waits(units_[index], waits, member);
+      follow_wait(first_looks_[index], member);
+      if (member.part == Part::rank) note_size(units_[index]);
+    }
+    sight_.peers = reading.peers;
+    sight_.traffic = reading.traffic;
+    sight_.listening_ports = listening_ports();
     sight_.ports = ports_of_parents();
+    sight_.reachable_cpus = count_reachable_cpus();
     return sight_;
   }
 
@@ -130,51 +134,57 @@ class Watch {
     return ids;
   }
 
-  void add_member(const Unit& unit, const FirstLook& first, const std::vector<Wait>& waits) {
-    const Counters last = counters_of(unit);
-    Member& member = sight_.members.emplace_back(unit.member);
-    member.activity = activity_of(unit, last.cpu_time > first.counters.cpu_time);
-    member.is_busy = last.cpu_time > first.counters.cpu_time + busy_ticks_;
-    member.writes = last.written != first.counters.written;
-    add_waits(unit, waits, member);
+  void measure(const Unit& unit, const FirstLook& first, Millis time, Member& member) {
+    // A tenth of one CPU. The idle threads of an MPI library take far less.
+    const std::int64_t busy_ticks = time.count() * sysconf(_SC_CLK_TCK) / 10'000;
+    const std::int64_t ticks = cpu_time_of(unit) - first.cpu_time;
+    const Written written = written_by(unit);
+    member.activity = activity_of(unit, ticks > 0);
+    member.is_busy = ticks > busy_ticks;
+    member.writes = written.shows_work_since(first.written, time);
+    member.stores = written.stored > first.written.stored;
+    member.is_in_background = unit.processes.front().is_in_background;
+    if (member.part == Part::rank) count_busy_threads(first, member);
     if (member.activity == Activity::sleeping && !sight_.hides_waits)
       sight_.hides_waits = is_wait_hidden(unit.processes.front());
-    member.awaits_outsiders_lock =
-        any_in(member.waits, [&](const Wait& wait) { return is_for_outsiders_lock(wait); });
-    if (member.part == Part::rank && member.activity == Activity::sleeping)
-      member.input = input_of(unit.processes.front());
-    if (member.part != Part::rank) return;
-    for (const auto& inode : first.sockets) note_connection(inode, member);
+  }
+
+  // A launcher or a script is followed only to the holder of a lock.
+  void follow_wait(const FirstLook& first, Member& member) {
+    const bool awaits_lock = std::ranges::count(member.waits, Awaited::lock, &Wait::what) > 0;
+    const auto process = member.part == Part::rank || awaits_lock ? read_process(member.id) : std::nullopt;
+    if (!process || process->is_held_by_debugger) return;
+    const Sleep sleep = sleep_of(*process);
+    member.times_asleep = times_asleep(*process);
+    if (sleep.on == Sleep::On::nothing || member.times_asleep != first.times_asleep) return;
+    member.chain = follower().follow(*process, sleep);
+    member.awaits_outsiders_lock = awaits_lock && member.chain.outlook == Outlook::never;
+  }
+
+  WaitFollower& follower() {
+    if (follower_) return *follower_;
+    std::set<pid_t> ranks;
+    std::set<pid_t> relays;
+    for (const Unit& unit : units_)
+      if (unit.member.part != Part::script)
+        (unit.member.part == Part::rank ? ranks : relays).insert(unit.member.id);
+    return follower_.emplace(ranks, relays);
+  }
+
+  void note_size(const Unit& rank) {
     for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", task_count_variable_.c_str()})
-      if (const auto size = to_integer(value_of(unit.variables, name)); size > 0 && size <= most_ranks) {
+      if (const auto size = to_integer(value_of(rank.variables, name)); size > 0 && size <= most_ranks) {
         sight_.announced_size = std::max(sight_.announced_size, static_cast<int>(*size));
         return;
       }
   }
 
-  bool is_for_outsiders_lock(const Wait& wait) {
-    if (wait.what != Awaited::lock) return false;
-    const auto holder = holder_of_awaited_lock(Root().read("/proc/locks").value_or(""), wait.id);
-    if (!holder || has(process_ids(), *holder)) return false;
-    if (!idle_holders_.contains(*holder)) idle_holders_[*holder] = !is_at_work(*holder);
-    return idle_holders_[*holder];
-  }
-
-  // A library that is turned away dials again for ever, so only connections that last count.
-  void note_connection(const std::string& inode, Member& member) {
-    if (!peers_.contains(inode)) return;
-    sight_.peers.push_back(peers_[inode]);
-    if (!first_bytes_.contains(inode) || last_bytes_[inode] <= first_bytes_[inode]) return;
-    sight_.busy_peers.push_back(peers_[inode]);
-    member.sends = true;
-  }
-
-  std::vector<int> listening_ports_among(const std::vector<SocketEntry>& sockets) const {
+  std::vector<int> listening_ports() const {
+    std::set<std::string> inodes;
+    for (const pid_t id : process_ids()) inodes.merge(socket_inodes_of(id));
     std::vector<int> ports;
-    for (const SocketEntry& socket : sockets)
-      if (socket.is_listening &&
-          any_in(first_looks_, [&](const FirstLook& look) { return look.sockets.contains(socket.inode); }))
-        ports.push_back(socket.local_port);
+    for (const SocketEntry& socket : tcp_sockets())
+      if (socket.is_listening && inodes.contains(socket.inode)) ports.push_back(socket.local_port);
     return ports;
   }
 
@@ -188,10 +198,8 @@ class Watch {
   const std::vector<Unit>& units_;
   const std::string& task_count_variable_;
   std::vector<FirstLook> first_looks_;
-  std::map<std::string, std::uint64_t> first_bytes_ = bytes_carried(), last_bytes_;
-  std::map<std::string, IpAddress> peers_;  // by inode
-  std::map<pid_t, bool> idle_holders_;
-  std::int64_t busy_ticks_ = 0;
+  TrafficMeter meter_;
+  std::optional<WaitFollower> follower_;
   Sight sight_;
 };
 
@@ -199,7 +207,11 @@ class Watch {
 
 Sight look_at_job(const LookQuestion& question, OperationContext& /*context*/) {
   const Census census = find_members(question.identity);
-  return census.units.empty() ? Sight{} : Watch(census, question.identity).finish(Millis(question.pause_ms));
+  if (census.units.empty()) return {};
+  Sight sight = Looks(census, question.identity).finish(Millis(question.pause_ms));
+  sight.has_script_at_work =
+      question.identity.is_head && is_script_at_work_beside(question.identity.job.process);
+  return sight;
 }
 
 }  // namespace cc::checks::hung

@@ -69,11 +69,12 @@ int rank_number_in(const Variables& variables, const Identity& identity) {
 // last one that was started.
 void put_program_first(Unit& rank) {
   Processes& processes = rank.processes;
-  if (processes.size() == 1) return;
+  if (processes.size() == 1 && rank.member.part != Part::rank) return;
   auto program = std::ranges::find_if(processes, [](const ProcessEntry& process) {
     return contains(Root().read(process.file("maps")).value_or(""), "/libmpi");
   });
-  if (program == processes.end()) --program;
+  rank.member.has_mpi = program != processes.end();
+  if (!rank.member.has_mpi) --program;
   std::iter_swap(processes.begin(), program);
   rank.member.id = processes.front().id;
   rank.member.name = processes.front().name;

@@ -1,5 +1,5 @@
 check = {
-  'judge': files('calls.cpp', 'check.cpp', 'connections.cpp', 'faults.cpp', 'picture.cpp', 'start.cpp', 'job_view.cpp',
-                 'unseen.cpp', 'wording.cpp'),
-  'operations': files('frames.cpp', 'look.cpp', 'members.cpp', 'operations.cpp', 'output.cpp', 'stacks.cpp'),
+  'judge': files('calls.cpp', 'check.cpp', 'connections.cpp', 'crowding.cpp', 'faults.cpp', 'job_view.cpp', 'names.cpp',
+                 'picture.cpp', 'roots.cpp', 'standing.cpp', 'start.cpp', 'unseen.cpp', 'wording.cpp'),
+  'operations': files('frames.cpp', 'look.cpp', 'members.cpp', 'meters.cpp', 'operations.cpp', 'output.cpp', 'stacks.cpp'),
 }

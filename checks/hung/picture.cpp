@@ -14,11 +14,6 @@ std::string predicate_of_activity(const Member& member) {
   return member.writes ? "is running and writes output" : "is running and sends nothing";
 }
 
-std::string place_of(const Seen& seen) {
-  return seen.has_stack() && !seen.stack->function.empty() ? ", in " + readable_name(seen.stack->function)
-                                                           : "";
-}
-
 // Empty for a launcher or daemon that waits as usual.
 std::string predicate_of(const JobView& view, const Seen& seen) {
   const Member& member = seen.member;
@@ -29,8 +24,13 @@ std::string predicate_of(const JobView& view, const Seen& seen) {
     return words + place_of(seen);
   }
   if (!member.input.empty()) return "waits for data from " + member.input + place_of(seen);
-  if (seen.has_stack() && seen.stack->call.empty() && member.activity == Activity::sleeping)
-    return "sleeps" + place_of(seen);
+  const bool is_on_pipe = seen.sleeps_on(Sleep::On::reading) || seen.sleeps_on(Sleep::On::writing);
+  const bool is_outside_mpi = seen.has_stack() && !seen.is_in_call();
+  if (seen.is_rank() && !member.chain.links.empty() && (is_on_pipe || (is_outside_mpi && !member.is_busy)))
+    return describe_sleep(member.chain.own()) + place_of(seen);
+  if (is_outside_mpi && member.activity == Activity::sleeping) return "sleeps" + place_of(seen);
+  // A rank that computes is at another line in each sample.
+  if (is_outside_mpi) return predicate_of_stack({.function = seen.stack->function});
   if (seen.has_stack()) return predicate_of_stack(*seen.stack);
   for (const Wait& wait : member.waits)
     if (wait.what != Awaited::timer && member.part != Part::login) return predicate_of_wait(view, wait);
@@ -46,7 +46,16 @@ ProcessGroup describe_group(const JobView& view, const std::string& predicate, c
     group.sentence = subject_of(members) + " " + predicate_for(members, predicate);
   if (!members.front()->has_stack()) return group;
   group.call = members.front()->stack->call;
-  group.function = readable_name(members.front()->stack->function);
+  const Stack& stack = *members.front()->stack;
+  group.function = readable_name(stack.function);
+  if (stack.line == 0 || any_in(members, [&](const Seen* seen) {
+        return !seen->has_stack() || seen->stack->line != stack.line;
+      }))
+    return group;
+  group.file = stack.file;
+  group.line = stack.line;
+  if (predicate == predicate_of_stack({.function = stack.function}))
+    group.sentence = sentence_about(view, members, predicate_of_stack(stack));
   return group;
 }
 
@@ -111,7 +120,15 @@ void describe_progress(const JobView& view, JobPicture& picture) {
   picture.progress.push_back({"ranks", where.empty() ? count : count + ", " + where});
   if (const std::string command = waiting_step_command(view, picture); !command.empty())
     picture.progress.push_back(
-        {"step", command + " has started nothing; other steps may hold the job's CPUs"});
+        {"step", command + (view.job.queue.is_waiting
+                                ? " waits for CPUs or memory that other steps hold"
+                                : " has started nothing; other steps may hold the job's CPUs")});
+  std::map<std::string, Strings> others;  // their processes, by their state
+  for (const OtherLaunch& other : view.job.others)
+    others[name_of(other.state)].push_back(std::to_string(other.process));
+  for (const auto& [state, ids] : others)
+    picture.progress.push_back(
+        {"beside", text("{}, {}: --pid {}", count_of(ids.size(), "other launcher"), state, join(ids, ", "))});
 }
 
 JobState state_of(const JobView& view) {
@@ -143,9 +160,16 @@ bool do_all_ranks_wait(const JobView& view) {
          (all_ranks_await_others(view) && all_ranks([](const Seen& seen) { return !seen.stack->uses_gpu; }));
 }
 
+bool is_probably_stuck(const JobView& view, const Findings& findings) {
+  const bool has_warning =
+      any_in(findings.list, [](const Finding& one) { return one.severity != Severity::note; });
+  return has_warning &&
+         (view.can_no_rank_advance() || (!view.output.reader.links.empty() && !view.shows_progress()));
+}
+
 }  // namespace
 
-JobPicture picture_of(const JobView& view) {
+JobPicture picture_of(const JobView& view, const Findings& findings) {
   const RunningJob& job = view.job;
   JobPicture picture;
   picture.state = state_of(view);
@@ -153,20 +177,21 @@ JobPicture picture_of(const JobView& view) {
   picture.is_overdue = view.is_overdue();
   picture.shows_progress = view.shows_progress();
   picture.all_ranks_wait = do_all_ranks_wait(view);
+  picture.may_compute = view.may_compute();
+  picture.is_probably_stuck = is_probably_stuck(view, findings);
+  picture.mark = view.mark();
   picture.ranks = view.ranks;
   picture.expected_ranks = view.expected_ranks();
-  picture.title =
-      text("{}{} (process {} on {}) started {} ago{}", job.id.empty() ? "" : text("Job {}: ", job.id),
-           job.is_script ? "its script" : job.name, job.process, view.cluster.name(head_id),
-           duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
+  picture.title = text(
+      "{}{} (process {} on {}) started {} ago{}", job.id.empty() ? "" : text("Job {}: ", job.id),
+      job.is_script && !job.id.empty() ? "its script" : job.name, job.process, view.cluster.name(head_id),
+      duration_text(job.age_s), job.is_script ? ", and runs no launcher now" : "");
   describe_progress(view, picture);
   picture.awaited_hosts = awaited_hosts(view, picture);
   picture.groups = groups_of(view);
-  if (const LauncherOutput* output = view.cluster.facts(read_output, head_id)) {
-    picture.has_lost_connection = output->tells_of_lost_connection;
-    picture.output_file = output->file;
-    picture.decisive_lines = output->lines;
-  }
+  picture.has_lost_connection = view.output.tells_of_lost_connection;
+  picture.output_file = view.output.file;
+  picture.decisive_lines = view.output.lines;
   return picture;
 }
 

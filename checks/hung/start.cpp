@@ -12,8 +12,9 @@ bool ranks_wait_for_the_absent(const JobView& view) {
   return view.awaits_launcher || (all_ranks_await_others(view) && !any_in(view.members, is_finishing));
 }
 
-Finding& report_absence(const HostIds& culprits, const std::string& message, Findings& findings) {
-  Finding& finding = findings.add("hung.not-started", Severity::error, culprits, message);
+Finding& report_absence(const char* code, const HostIds& culprits, const std::string& message,
+                        Findings& findings) {
+  Finding& finding = findings.add(code, Severity::error, culprits, message);
   finding.links.is_symptom = true;
   finding.trial.bearing = Bearing::cause;
   return finding;
@@ -24,9 +25,7 @@ Finding& report_absence(const HostIds& culprits, const std::string& message, Fin
 HostIds culprits_among(const JobView& view, const HostIds& hosts) {
   const Cluster& cluster = view.cluster;
   if (hosts.size() == 1) return hosts;
-  const LauncherOutput* output = cluster.facts(read_output, head_id);
-  if (output == nullptr) return {};
-  const std::set<std::string> words = first_labels_in(output->lines);
+  const std::set<std::string> words = first_labels_in(view.output.lines);
   return without(hosts, [&](HostId host) {
     return host == head_id || !words.contains(first_label(cluster.machine(host).hostname));
   });
@@ -36,10 +35,12 @@ void report_missing_ranks(const JobView& view, const HostIds& hosts, Findings& f
   constexpr std::size_t longest_line = 150;
   const HostIds culprits = culprits_among(view, hosts);
   Finding& finding =
-      report_absence(culprits,
+      report_absence("hung.not-started", culprits,
                      text("ranks on {} have ended or never started, and the others wait for them",
                           culprits.empty() ? view.cluster.names(hosts) : the_culprits),
                      findings);
+  // The program itself may have ended them.
+  finding.spared.all = true;
   const std::string line = shell_join(view.cluster.job.launch.argv);
   finding.fix =
       line.empty() || line.size() > longest_line
@@ -55,10 +56,59 @@ std::set<HostId> hosts_with_faults(const JobView& view) {
   return hosts;
 }
 
+// Empty unless the numbers of the ranks that are left account for the job's size.
+std::vector<int> numbers_of_absent_ranks(const JobView& view) {
+  std::set<int> present;
+  for (const Seen& seen : view.members)
+    if (seen.is_rank()) present.insert(seen.member.rank);
+  std::vector<int> absent;
+  for (int rank = 0; rank < view.announced_size; ++rank)
+    if (!present.contains(rank)) absent.push_back(rank);
+  const bool adds_up = view.sees_all_hosts() && std::ssize(absent) == view.announced_size - view.ranks;
+  return adds_up ? absent : std::vector<int>{};
+}
+
+bool are_all_past_start(const JobView& view) {
+  return all_ranks_await_others(view) && all_in(view.members, [](const Seen& seen) {
+           return !seen.is_rank() || !starts_with_any(seen.stack->call, {"MPI_Init", "MPI_Finalize"});
+         });
+}
+
+// Returns whether ranks are known to have started, and to have ended too early.
+bool report_ended_ranks(const JobView& view, Findings& findings) {
+  const std::vector<int> absent = numbers_of_absent_ranks(view);
+  const std::optional<Death>& death = view.output.death;
+  const bool has_died = death && death->rank && has(absent, *death->rank) &&
+                        any_in(view.members, [](const Seen& seen) { return seen.member.has_mpi; });
+  if (absent.empty() || (!has_died && !are_all_past_start(view))) return false;
+  const auto named = has_died ? view.host_named(death->host) : std::nullopt;
+  const HostIds hosts = named ? HostIds{*named} : view.hosts_short_of_ranks();
+  const std::vector<int> ranks = has_died ? std::vector{*death->rank} : absent;
+  const bool are_awaited = view.can_no_rank_advance();
+  Finding& finding = report_absence(
+      "hung.rank-ended", hosts,
+      text("{}{} {}, and the other ranks {}", subject_of(ranks), hosts.empty() ? "" : " on " + the_culprits,
+           has_died            ? describe_death(*death)
+           : ranks.size() == 1 ? "has ended"
+                               : "have ended",
+           are_awaited ? "wait" : "were left running"),
+      findings);
+  finding.links.is_symptom = !has_died;
+  if (has_died) finding.death = death;
+  finding.spared.all = true;
+  finding.fix = "end the job, and find out why that rank has ended";
+  if (!view.job.step.empty())
+    finding.fix += text("\nwith {}, the step ends as soon as a rank fails",
+                        steps_of(view.cluster.job).end_on_failure_option);
+  if (!are_awaited && has_died && death->signal == 0)
+    finding.lower_to_warning("the others may not need it any more; --stacks shows whether they wait");
+  return true;
+}
+
 }  // namespace
 
-void judge_start(const JobView& view, Findings& findings) {
-  if (view.has_all_ranks() || view.shows_progress()) return;
+void judge_absent_ranks(const JobView& view, Findings& findings) {
+  if (view.has_all_ranks() || report_ended_ranks(view, findings) || view.shows_progress()) return;
   const std::set<HostId> with_login = view.hosts_with_login();
   const std::set<HostId> explained = hosts_with_faults(view);
   const bool are_awaited = ranks_wait_for_the_absent(view);
@@ -77,7 +127,7 @@ void judge_start(const JobView& view, Findings& findings) {
   if (!without_ranks.empty()) report_missing_ranks(view, without_ranks, findings);
   if (not_logged_in.empty()) return;
   const std::string age = duration_text(view.job.age_s);
-  report_absence(not_logged_in,
+  report_absence("hung.not-started", not_logged_in,
                  text("after {}, the launcher's login to {} has started no daemon", age, the_culprits),
                  findings)
       .fix =

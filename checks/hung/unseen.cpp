@@ -27,13 +27,9 @@ void note_hidden_waits(const JobView& view, Strings& unseen) {
 
 // A host that was not reached is reported by itself.
 void note_absent_ranks(const JobView& view, Strings& unseen) {
-  const Cluster& cluster = view.cluster;
-  const auto is_accounted_for = [&](HostId host) {
-    return cluster.is_reached(host) || cluster.evidence.login(host).reach == Reach::not_needed;
-  };
   const int absent = view.expected_ranks() - view.ranks;
   const bool may_be_starting = view.ranks == 0 && view.job.step.empty();
-  if (may_be_starting || absent <= 0 || !all_in(cluster.job.listed, is_accounted_for)) return;
+  if (may_be_starting || absent <= 0 || !view.sees_all_hosts()) return;
   unseen.push_back(
       text("The job has {}, and {} of them could not be found. They may have ended, or not have started yet.",
            count_of(view.expected_ranks(), "rank"), absent));

@@ -1,7 +1,5 @@
 #include "hung/wording.hpp"
 
-#include <cxxabi.h>
-
 namespace cc::checks::hung {
 namespace {
 
@@ -17,6 +15,11 @@ std::string fold_ranks(const std::vector<int>& ranks) {
                                        : text("{}-{}", ranks[first], ranks[next - 1]));
   }
   return join(ranges, ",") + (next == ranks.size() ? "" : text(" and {} more", ranks.size() - next));
+}
+
+std::string function_with_line(const Stack& stack) {
+  const std::string function = readable_name(stack.function);
+  return stack.line == 0 ? function : text("{} ({}:{})", function, base_name(stack.file), stack.line);
 }
 
 }  // namespace
@@ -40,7 +43,10 @@ std::string subject_of(const Alike& group) {
   const Member& first = group.front()->member;
   if (first.part == Part::login) return text("the {} to {}", first.name, first.destination);
   if (first.part != Part::rank) return first.name;
-  const std::vector<int> ranks = ranks_of(group);
+  return subject_of(ranks_of(group));
+}
+
+std::string subject_of(const std::vector<int>& ranks) {
   return text("rank{} {}", ranks.size() == 1 ? "" : "s", fold_ranks(ranks));
 }
 
@@ -67,21 +73,40 @@ std::string predicate_of_wait(const JobView& view, const Wait& wait) {
   return describe_wait(wait, owner ? text("{} ({})", view.cluster.name(*owner), address) : address);
 }
 
-std::string readable_name(const std::string& symbol) {
-  constexpr std::size_t longest = 80;
-  if (!symbol.starts_with("_Z")) return shorten(symbol, longest);
-  int status = 0;
-  const std::unique_ptr<char, decltype(&std::free)> decoded(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status), &std::free);
-  if (!decoded) return shorten(symbol, longest);
-  return shorten(before(replace_all(decoded.get(), "(anonymous namespace)::", ""), "("), longest);
-}
-
 std::string predicate_of_stack(const Stack& stack) {
-  const std::string function = readable_name(stack.function);
+  const std::string function = function_with_line(stack);
   if (stack.call.empty())
     return function.empty() ? "is outside MPI" : text("is in {}, outside MPI", function);
   return function.empty() ? "is in " + stack.call : text("is in {}, called from {}", stack.call, function);
+}
+
+std::string place_of(const Seen& seen) {
+  return seen.has_stack() && !seen.stack->function.empty() ? ", in " + function_with_line(*seen.stack) : "";
+}
+
+void note_source(const Stack& stack, Finding& finding) {
+  if (stack.line == 0) return;
+  finding.file = stack.file;
+  finding.line = stack.line;
+}
+
+std::string describe_link(const JobView& view, const WaitChain::Link& link, HostId host) {
+  return text("{} (process {} on {}) {}", link.name, link.id, view.cluster.name(host),
+              describe_sleep(link.sleep));
+}
+
+void describe_chain(const JobView& view, const Seen& seen, Finding& finding) {
+  const WaitChain& chain = seen.member.chain;
+  for (std::size_t index = 1; index < chain.links.size(); ++index) {
+    const bool is_on_head = seen.launchers_link > 0 && index >= seen.launchers_link;
+    finding.detail("up to", describe_link(view, chain.links[index], is_on_head ? head_id : seen.host));
+  }
+  for (const Seen& other : view.members)
+    if (chain.outlook == Outlook::with_rank && other.host == seen.host && other.member.id == chain.rank)
+      finding.detail("up to", &other == &seen ? subject_of({&other}) + " itself"
+                              : other.is_in_call()
+                                  ? sentence_about(view, {&other}, predicate_of_stack(*other.stack))
+                                  : sentence_about(view, {&other}, "holds it"));
 }
 
 std::string duration_text(std::int64_t seconds) {

@@ -1,6 +1,7 @@
 // What the command line and the configuration's defaults ask for. docs/clustercheck.1 describes each option.
 #pragma once
 
+#include "clustercheck/job.hpp"
 #include "config/config.hpp"
 
 namespace cc {
@@ -32,6 +33,12 @@ struct Options {
   bool hung = false, stacks = false;
   int pid = 0;
   std::string job;
+  double watch = 0;  // seconds
+  bool end_stuck = false;
+  // Set by --watch for each of its looks, and by no option.
+  bool is_watching = false;
+  Standstill standstill;
+  std::int64_t output_start = 0;
 
   std::string mpi = "auto", reference = "head", mesh = "auto";
   Strings only, skip, ignore;
@@ -59,7 +66,7 @@ struct Options {
 
   // Under --hung --job, these go to the job's first node, which only gathers.
   CC_FIELDS(hung, job, pid, stacks, only, skip, mpi, mesh, transport, ssh, ssh_words, probe, user, excluded,
-            needs, writes, fanout, no_cache, keep_kex)
+            needs, writes, fanout, no_cache, keep_kex, is_watching, standstill)
 
   Millis login_limit() const { return Millis(static_cast<int>(timeout * 1000)); }
 };

@@ -77,6 +77,7 @@ ProcessEntry chosen_by_number(pid_t id, const Processes& launchers) {
            std::ranges::count(families_of({launcher}, all), id, &ProcessEntry::id) == 0;
   });
   if (related.size() == 1) return related.front();
+  if (related.empty() && process->is_stopped) return *process;
   throw BadUsage("--pid {}: {} is not a launcher{}", id, process->name,
                  launchers.empty() ? "" : "; choose from: " + list_of(launchers));
 }
@@ -105,6 +106,22 @@ Processes find_launchers(const std::string& job, Millis limit) {
   });
 }
 
+std::string common_job_of(const Processes& launchers) {
+  const std::string job = job_named_in(launchers.front().environment());
+  return all_in(launchers, [&](const ProcessEntry& one) { return job_named_in(one.environment()) == job; })
+             ? job
+             : "";
+}
+
+std::optional<ProcessEntry> find_stopped_script() {
+  const Processes all = list_processes();
+  for (const ProcessEntry& script : outermost(std::mem_fn(&ProcessEntry::is_stopped)))
+    if (any_in(families_of({script}, all),
+               [](const ProcessEntry& one) { return one.has_ended && is_launcher(one); }))
+      return script;
+  return std::nullopt;
+}
+
 ProcessEntry choose_launcher(const Options& options) {
   const Processes launchers = find_launchers(options.job, options.login_limit());
   if (options.pid != 0) return chosen_by_number(options.pid, launchers);
@@ -112,6 +129,7 @@ ProcessEntry choose_launcher(const Options& options) {
   if (launchers.size() > 1)
     throw BadUsage("{} launchers of yours are running; choose one with: {}", launchers.size(),
                    list_of(launchers));
+  if (const auto script = options.job.empty() ? find_stopped_script() : std::nullopt) return *script;
   if (options.job.empty())
     throw BadUsage(
         "no mpirun, mpiexec or srun of yours is running on this host; run this on the host that started the "

@@ -5,19 +5,13 @@
 
 #include "clustercheck/starter.hpp"
 #include "job/live_launchers.hpp"
+#include "job/memory_limit.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "lib/waiting/socket_table.hpp"
 
 namespace cc {
 namespace {
-
-std::string job_named_in(const Variables& variables) {
-  for (const Scheduler& scheduler : all_schedulers())
-    if (scheduler.live_jobs != nullptr && !scheduler.live_jobs->job_in(variables).empty())
-      return scheduler.live_jobs->job_in(variables);
-  return "";
-}
 
 Strings names_of_this_host() {
   const Machine machine = describe_this_machine();
@@ -80,6 +74,13 @@ bool has_changed_since(std::int64_t start_in_ticks, const std::string& path) {
 
 }  // namespace
 
+std::string job_named_in(const Variables& variables) {
+  for (const Scheduler& scheduler : all_schedulers())
+    if (scheduler.live_jobs != nullptr && !scheduler.live_jobs->job_in(variables).empty())
+      return scheduler.live_jobs->job_in(variables);
+  return "";
+}
+
 const LiveJobs* live_jobs_behind(const ProcessEntry& launcher) {
   const Scheduler* scheduler = scheduler_with_command(launcher.name);
   return scheduler == nullptr ? nullptr : scheduler->live_jobs;
@@ -130,10 +131,12 @@ AdoptedLaunch::AdoptedLaunch(const ProcessEntry& launcher, const Options& option
 void AdoptedLaunch::join_step(const ProcessEntry& launcher, const Scheduler& scheduler) {
   const auto step = scheduler.live_jobs->step_of(launcher, options_.login_limit());
   if (!step && job_.id.empty())
-    throw Error("{} (process {}) has started nothing, and is waiting for {}; see why with: {}", launcher.name,
-                launcher.id, scheduler.title, scheduler.live_jobs->queue_command);
+    throw NotStarted("{} (process {}) has started nothing, and is waiting for {}; see why with: {}",
+                     launcher.name, launcher.id, scheduler.title, scheduler.live_jobs->queue_command);
   if (!step) return;
   if (job_.id.empty()) job_.id = line_.variables[scheduler.steps->variables.job] = step->job;
+  job_.queue.is_waiting = step->is_waiting;
+  if (step->is_waiting) return;
   job_.step = step->step;
   scheduler.live_jobs->narrow_to(*step, line_.variables);
 }
@@ -202,6 +205,11 @@ Draft AdoptedLaunch::build_without_line() const {
 }
 
 Draft AdoptedLaunch::build_job() {
+  // Only with the launcher's variables is it known which step lies around it.
+  if (job_.queue.is_waiting)
+    job_.queue = queue_of(
+        *scheduler_with_command(job_.name)->steps, [&](pid_t id) { return id == job_.process; },
+        options_.login_limit());
   const auto dry_run = [&] {
     try {
       build_with_line();
@@ -225,8 +233,12 @@ Draft AdoptedLaunch::build_job() {
              "launcher's open logins.",
              obstacle_));
   append(draft.job.launch.unseen, unseen_);
+  job_.standstill = options_.standstill;
+  job_.output_start = options_.output_start;
   draft.job.running = job_;
+  draft.head.memory_limit = memory_limit_of(draft.job);
   draft.options.samples_stacks = options_.stacks;
+  draft.options.is_watching = options_.is_watching;
   append(draft.inputs, streams_);
   return draft;
 }

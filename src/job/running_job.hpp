@@ -7,10 +7,17 @@
 
 namespace cc {
 
+// The scheduler's job that a process with these variables belongs to, or "".
+std::string job_named_in(const Variables& variables);
 // If the launcher is a scheduler's own, that scheduler's jobs; or else null.
 const LiveJobs* live_jobs_behind(const ProcessEntry& launcher);
 // The scheduler's job that a launcher belongs to, or "".
 std::string job_of(const ProcessEntry& launcher, Millis limit);
+
+// The launcher waits for an allocation of its own.
+struct NotStarted : Error {
+  using Error::Error;
+};
 
 // While it exists, this process has the launcher's directory and environment, and so checks what the launcher
 // saw.
@@ -18,6 +25,7 @@ class AdoptedLaunch {
  public:
   AdoptedLaunch(const ProcessEntry& launcher, const Options& options);  // throws Error
 
+  const RunningJob& job() const { return job_; }
   // Where the line cannot be used, the job has none, and says why among what is unseen.
   Draft build_job();
 

@@ -94,8 +94,11 @@ Json describe_running(const Job& job, const JobPicture& picture) {
                       {"hosts", job.names_of(group.hosts)},
                       {"ranks", group.ranks},
                       {"call", or_null(group.call)},
-                      {"function", or_null(group.function)}});
+                      {"function", or_null(group.function)},
+                      {"file", or_null(group.file)},
+                      {"line", line_or_null(group.line)}});
   return {{"state", name_of(picture.state)},
+          {"probably_stuck", picture.is_probably_stuck || picture.state == JobState::stuck},
           {"pid", job.running->process},
           {"job", or_null(job.running->id)},
           {"slurm_job", or_null(job.scheduler == "slurm" ? job.running->id : "")},

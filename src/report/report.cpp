@@ -5,11 +5,14 @@
 namespace cc {
 namespace {
 
-const char* account_of(JobState state) {
-  switch (state) {
+const char* account_of(const JobPicture& picture) {
+  if (picture.is_probably_stuck && picture.state != JobState::stuck) return "the job is probably stuck";
+  switch (picture.state) {
     case JobState::starting: return "the job has no ranks yet";
     case JobState::advancing: return "the job is advancing";
-    case JobState::quiet: return "the job is quiet, and may be computing";
+    case JobState::quiet:
+      return picture.may_compute ? "the job is quiet, and may be computing"
+                                 : "the job is quiet, and its ranks wait";
     case JobState::stuck: return "the job is stuck";
     case JobState::ended: break;
   }
@@ -69,7 +72,8 @@ std::string launch_account(const Job& job, const Outcome& outcome) {
   if (job.mode == Mode::image && outcome.trials.empty())
     return "nothing was launched: add --trial to launch each MPI in it";
   if (outcome.script) return account_of(*outcome.script);
-  if (outcome.running_job) return account_of(outcome.running_job->state);
+  if (outcome.running_job) return account_of(*outcome.running_job);
+  if (outcome.has_job_died) return "the job has died";
   if (outcome.trials.empty()) return "nothing was launched";
   const TrialResult& given = outcome.trials.front();
   return given.ending == TrialEnding::not_run ? "nothing was launched: " + given.account : given.account;

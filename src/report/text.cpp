@@ -173,7 +173,7 @@ class TextReport {
     if (outcome_.script) summary += ",";
     summary += text(" in {:.1f} s", static_cast<double>(outcome_.duration_ms) / 1000);
     // If the trial was not made, the "Unseen" lines have already said why.
-    const bool is_said = job_.mode != Mode::image && !outcome_.trials.empty() &&
+    const bool is_said = job_.mode != Mode::image && !outcome_.has_job_died && !outcome_.trials.empty() &&
                          outcome_.trials.front().ending == TrialEnding::not_run;
     summary += is_said ? "." : text("; {}.", launch_account(job_, outcome_));
     const std::size_t problems = outcome_.count(Severity::error) + outcome_.count(Severity::warning);

@@ -88,7 +88,9 @@ void lower_unless_it_explains(const JobPicture& picture, Finding& finding) {
 
 // A job that advances passes. What kept a host from being looked at must still be said.
 void make_note_of(Finding& finding) {
-  if (is_of_live_job(finding) || finding.unchecked || has(finding.links.explains, Cause::login)) return;
+  if (is_of_live_job(finding) || finding.links.is_suffered || finding.unchecked ||
+      has(finding.links.explains, Cause::login))
+    return;
   finding.severity = Severity::note;
 }
 
@@ -103,9 +105,10 @@ void weigh_running_job(Case& verdict) {
   for (Finding& finding : outcome.findings) lower_unless_it_explains(picture, finding);
   if (outcome.count(Severity::error) > 0 && !picture.shows_progress) picture.state = JobState::stuck;
   if (picture.state == JobState::advancing) std::ranges::for_each(outcome.findings, make_note_of);
-  if (picture.state == JobState::quiet && picture.ranks > 0 && !verdict.cluster.options.samples_stacks)
+  if (picture.state == JobState::quiet && picture.may_compute && picture.ranks > 0 &&
+      !verdict.cluster.options.samples_stacks)
     outcome.caveats.emplace_back(
-        "Messages through shared memory or RDMA cannot be seen. --stacks shows which call each rank is in.");
+        "Ranks that wait for a message spin too. --stacks shows which call each rank is in.");
 }
 
 }  // namespace cc

@@ -1,5 +1,6 @@
 """Synthetic hardware, mounted over a host's sysfs and procfs."""
 import re
+from pathlib import Path
 
 from .host import wait_until
 
@@ -82,9 +83,15 @@ def set_memory(host, share):
                                              host.read("/proc/meminfo"), count=1))
 
 
-def hang_mount(host, path):
+def hang_mount(host, path, server="sleep infinity"):
     """Mounts a FUSE file system whose server never answers, which blocks like a dead NFS server."""
     host.start(f"mkdir -p {path}; exec 3<>/dev/fuse; "
                f"mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other dead {path}; "
-               "exec sleep infinity", user="root", cwd="/")
+               f"exec {server}", user="root", cwd="/")
     wait_until(lambda: f" {path} " in host.read("/proc/1/mounts"), "the mount")
+
+
+def mount_silent_files(host, path):
+    """Its files open, and then no read returns."""
+    host.write("/run/silent_files.py", Path(__file__).with_name("silent_files.py").read_text())
+    hang_mount(host, path, "python3 /run/silent_files.py")

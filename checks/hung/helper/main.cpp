@@ -1,4 +1,5 @@
-// stack-helper PID: prints a few samples of a process's call stack, which elfutils unwinds from a copy.
+// stack-helper PID [THREAD...]: prints a few samples of a process's call stack, which elfutils unwinds from a
+// copy, and the library in which each of the further threads sleeps.
 // checks/hung/frames.cpp reads the lines. The helper is static, and is sent to the hosts only for --stacks.
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>
@@ -6,8 +7,10 @@
 #include <sys/stat.h>
 
 #include <string_view>
+#include <vector>
 
 #include "hung/helper/capture.hpp"
+#include "hung/helper/source.hpp"
 
 namespace cc::stacks {
 namespace {
@@ -20,16 +23,24 @@ struct Target {
   Dwfl* session = nullptr;
   Capture capture = {};
   int frames = 0;
+  std::map<Dwarf_Addr, SourceLine> lines = {};
+  std::string library = {};  // in which another thread sleeps
 };
 Target target;  // elfutils gives no argument of ours to the function that finds files
+
+const std::string& program_path() {
+  static const std::string path = [] {
+    std::array<char, 4096> program{};
+    const std::string link = "/proc/" + std::to_string(target.process) + "/exe";
+    return std::string(readlink(link.c_str(), program.data(), program.size() - 1) > 0 ? program.data() : "");
+  }();
+  return path;
+}
 
 // The process may be in a container, and its program may have been replaced since it started.
 int find_file(Dwfl_Module* module, void** user, const char* name, Dwarf_Addr base, char** found, Elf** elf) {
   const std::string folder = "/proc/" + std::to_string(target.process);
-  std::array<char, 4096> program{};
-  const bool is_program = readlink((folder + "/exe").c_str(), program.data(), program.size() - 1) > 0 &&
-                          std::string_view(program.data()) == name;
-  const std::string path = is_program ? folder + "/exe" : folder + "/root" + name;
+  const std::string path = program_path() == name ? folder + "/exe" : folder + "/root" + name;
   struct stat status {};
   if (name[0] != '/' || stat(path.c_str(), &status) != 0)
     return dwfl_linux_proc_find_elf(module, user, name, base, found, elf);
@@ -103,6 +114,15 @@ std::string state_of([[maybe_unused]] Dwfl_Frame* frame) {
 #endif
 }
 
+void print_source(Dwfl_Module* module, Dwarf_Addr address) {
+  const auto [entry, is_new] = target.lines.try_emplace(address);
+  SourceLine& source = entry->second;
+  if (is_new) source = source_line_at(module, address);
+  if (source.file.empty() || source.line == 0) return;
+  std::printf("source\t%s\t%s:%d\n", source.inlined.empty() ? "?" : source.inlined.c_str(),
+              source.file.c_str(), source.line);
+}
+
 int print_frame(Dwfl_Frame* frame, void* /*argument*/) {
   Dwarf_Addr address = 0;
   bool is_innermost = false;
@@ -119,6 +139,7 @@ int print_frame(Dwfl_Frame* frame, void* /*argument*/) {
   const bool is_named = name != nullptr && *name != '\0' && offset < symbol.st_size;
   std::printf("frame\t%s\t0x%llx\t%s\t%s\n", state_of(frame).c_str(),
               static_cast<unsigned long long>(address - start), is_named ? name : "?", file);
+  print_source(module, inside);
   return ++target.frames < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
@@ -151,11 +172,73 @@ void print_sample() {
   std::fflush(stdout);
 }
 
-void print_samples() {
+// Stops at the first frame outside the C library.
+int note_library(Dwfl_Frame* frame, void* /*argument*/) {
+  Dwarf_Addr address = 0;
+  Dwfl_Module* module =
+      dwfl_frame_pc(frame, &address, nullptr) ? dwfl_addrmodule(target.session, address) : nullptr;
+  if (module == nullptr) return DWARF_CB_ABORT;
+  target.library = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  const std::string name = target.library.substr(target.library.rfind('/') + 1);
+  const bool is_of_c =
+      name.starts_with("libc.") || name.starts_with("libc-") || name.starts_with("libpthread");
+  return is_of_c && ++target.frames < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+void print_library_of(pid_t thread) {
+  const auto capture = capture_asleep(thread);
+  if (!capture) return;
+  target.capture = *capture;
+  target.frames = 0;
+  target.library = "?";
+  dwfl_getthread_frames(target.session, target.process, note_library, nullptr);
+  std::printf("thread\t%d\t%s\n", thread, target.library.c_str());
+}
+
+// What the symbols say of the level of thread support.
+struct LevelClues {
+  std::optional<int> provided;
+  bool calls_init = false, calls_init_thread = false;
+};
+
+// Open MPI and MPICH keep the level in a variable. Where that is stripped, plain MPI_Init means one thread.
+int read_clues(Dwfl_Module* module, void** /*user*/, const char* file, Dwarf_Addr /*start*/, void* argument) {
+  auto& clues = *static_cast<LevelClues*>(argument);
+  const std::string_view path = file;
+  if (path.find("/libmpi") == std::string_view::npos && path != program_path()) return DWARF_CB_OK;
+  for (int index = 1, count = dwfl_module_getsymtab(module); index < count; ++index) {
+    GElf_Sym symbol{};
+    GElf_Addr address = 0;
+    const char* found = dwfl_module_getsym_info(module, index, &symbol, &address, nullptr, nullptr, nullptr);
+    std::string_view name = found == nullptr ? "" : found;
+    name = name.substr(0, name.find('@'));
+    if (symbol.st_shndx != SHN_UNDEF && (name == "ompi_mpi_thread_provided" || name == "MPIR_ThreadInfo")) {
+      const std::string bytes = read_memory(target.process, address, sizeof(int));
+      if (bytes.size() == sizeof(int)) std::memcpy(&clues.provided.emplace(), bytes.data(), bytes.size());
+    }
+    if (path != program_path()) continue;
+    clues.calls_init |= name == "MPI_Init" || name == "mpi_init_" || name == "mpi_init_f08_";
+    clues.calls_init_thread |= name == "MPI_Init_thread" || name.starts_with("mpi_init_thread_");
+  }
+  return DWARF_CB_OK;
+}
+
+void print_thread_level() {
+  constexpr int multiple = 3;  // in every MPI's mpi.h
+  LevelClues clues;
+  dwfl_getmodules(target.session, read_clues, &clues, 0);
+  if (!clues.provided && clues.calls_init && !clues.calls_init_thread) clues.provided = 0;
+  if (clues.provided)
+    std::printf("level\t%s\n", *clues.provided >= 0 && *clues.provided < multiple ? "serial" : "multiple");
+}
+
+void print_samples(const std::vector<pid_t>& threads) {
   for (int sample = 0; sample < samples; ++sample) {
     if (sample > 0) usleep(between_samples_us);
     print_sample();
   }
+  for (const pid_t thread : threads) print_library_of(thread);
+  print_thread_level();
 }
 
 }  // namespace
@@ -163,10 +246,12 @@ void print_samples() {
 
 int main(int argc, char** argv) {
   using namespace cc::stacks;
-  if (argc != 2) return 2;
+  if (argc < 2) return 2;
   target.process = std::atoi(argv[1]);
+  std::vector<pid_t> threads;
+  for (int index = 2; index < argc; ++index) threads.push_back(std::atoi(argv[index]));
   try {
-    print_samples();
+    print_samples(threads);
     return 0;
   } catch (const NoSample& obstacle) {
     std::printf("obstacle\t%s\n", obstacle.words.c_str());
