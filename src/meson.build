@@ -26,7 +26,7 @@ layers += {
                   'compare/compare.cpp', 'compare/expectation.cpp', 'compare/links.cpp', 'compare/updates.cpp'),
   },
   'src/verdict': {
-    'head': files('verdict/broken_tool.cpp', 'verdict/cure.cpp', 
+    'head': files('verdict/broken_tool.cpp', 'verdict/cure.cpp', 'verdict/death.cpp',
                   'verdict/folding.cpp', 'verdict/gaps.cpp', 'verdict/judge.cpp', 'verdict/missing_facts.cpp',
                   'verdict/passes.cpp', 'verdict/policy.cpp', 'verdict/running_job.cpp', 'verdict/statuses.cpp',
                   'verdict/trial.cpp',

@@ -126,6 +126,7 @@ class Examination {
     for (const auto& registered : all_checks()) ask(registered);
     list_unseen(snapshot_.job, outcome_);
     compare_attributes();
+    judge_deaths(cluster_, snapshot_.attributes, outcome_);
     append(outcome_.findings, gaps.list);
   }
 

@@ -23,4 +23,7 @@ Strings unseen_in_launch(const Job& job, const Outcome& outcome);
 
 void judge_broken_tool(const Cluster& cluster, Findings& findings);
 
+// Adds the finding for a job that has died, and to each death what its signal points to.
+void judge_deaths(const Cluster& cluster, const AttributeTable& table, Outcome& outcome);
+
 }  // namespace cc
