@@ -2,10 +2,12 @@
 #include <unistd.h>
 
 #include "cli/inner_trial.hpp"
+#include "cli/looks.hpp"
 #include "cli/mistakes.hpp"
 #include "cli/outputs.hpp"
 #include "cli/relay.hpp"
 #include "cli/run.hpp"
+#include "cli/watch.hpp"
 #include "collect/collect.hpp"
 #include "collect/probe/server.hpp"
 #include "report/report.hpp"
@@ -81,8 +83,12 @@ int run_command(const Strings& arguments, bool& for_nagios) {
   options.config = config.path;
   for_nagios = options.format == "nagios";
   correcting_mistakes(arguments, [&] { validate(options); });
+  options = with_job_chosen(options);
+  if (options.hung && options.watch > 0) return watch_running_job(options, config);
   const int status = check(options, config);
-  return options.exec && status == 0 ? launch(options.launch) : status;
+  if (!options.exec || status != 0) return status;
+  const auto become_job = std::bind_front(launch, options.launch);
+  return options.watch > 0 ? launch_and_watch(options, config, become_job) : become_job();
 }
 
 }  // namespace

@@ -26,10 +26,10 @@ constexpr const char* usage =
 constexpr std::size_t help_column = 29;
 
 // Options that say what to do rather than how have no place in a configuration file.
-const Strings without_defaults{"hostfile", "hosts",   "partition", "local",   "image",   "root",
-                               "lint",     "exec",    "from",      "config",  "explain", "list-checks",
-                               "help",     "version", "program",   "subset",  "accept",  "hung",
-                               "pid",      "job",     "stacks",    "rehearse"};
+const Strings without_defaults{"hostfile", "hosts",   "partition", "local",    "image",   "root",
+                               "lint",     "exec",    "from",      "config",   "explain", "list-checks",
+                               "help",     "version", "program",   "subset",   "accept",  "hung",
+                               "pid",      "job",     "stacks",    "rehearse", "watch",   "end-stuck"};
 const Strings path_options{"checks-dir", "baseline", "save", "state", "write-hostfile", "write-fixes"};
 
 // An unset shell variable, as in --baseline "$FILE", must not switch a comparison off.
@@ -107,6 +107,9 @@ void declare(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
   single("--job", options.job, "ID", "Its number in Slurm or Grid Engine")->check(refuse_bad_job);
   flag("--stacks", options.stacks, "Also show each rank's MPI call");
+  single("--watch", options.watch, "SECONDS", "With --exec or --hung: stay, and report a hang or a death")
+      ->check(within(1, 86400));
+  flag("--end-stuck", options.end_stuck, "With --exec --watch: end a job that stays stuck");
 
   group = "How to judge";
   Strings launchers{"auto"};
@@ -157,7 +160,7 @@ void declare(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, 10000).description(""));
 
   group = "Help";
-  single("--explain", options.explain, "CODE", "Explain a finding code");
+  single("--explain", options.explain, "TEXT", "Explain a finding's code, or a launcher's message");
   flag("--list-checks", options.list_checks, "List the checks; with -v, their codes");
   flag("--version", options.version, "Print the version; with -v, commit and libraries");
   app.set_help_flag("-h,--help", "Print this help")->group(group);
@@ -228,6 +231,13 @@ Options parse_options(const Strings& arguments, const Config& config) {
   } catch (const CLI::ParseError& error) {
     throw Error("{}; see clustercheck --help", error.what());
   }
+  // A message may come without quotes.
+  if (!options.explain.empty()) {
+    options.explain = join({options.explain, options.hostfile, join(app.remaining(), " ")}, " ");
+    return options;
+  }
+  // A job's number can only be that of a running job.
+  options.hung |= !options.job.empty() && options.launch.empty();
   if (const Strings extras = app.remaining(); !extras.empty() && options.message.empty())
     throw Error("not expected: {}; see clustercheck --help", shorten(shell_join(extras), 200));
   // Before the defaults are applied, which must not make every saved run unreadable.

@@ -255,6 +255,13 @@ Options with_absolute_outputs(Options options) {
   return options;
 }
 
+Options without_lasting_outputs(Options options) {
+  if (is_same_file(options.save, options.baseline)) options.save = "";
+  options.state = options.baseline = options.write_hostfile = "";
+  options.accept = options.subset = false;
+  return options;
+}
+
 void protect_inputs(const Options& options, const Draft& draft) {
   if (output_files(options).empty()) return;
   const Job& job = draft.job;

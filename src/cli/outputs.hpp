@@ -16,6 +16,8 @@ void complain(const std::string& problem);
 void validate_outputs(const Options& options);
 // For use in another directory, such as the launcher's.
 Options with_absolute_outputs(Options options);
+// For the further reports of --watch. Later runs read these files, and so may the job.
+Options without_lasting_outputs(Options options);
 // Throws Error for an output that is a file which the job reads or would launch.
 void protect_inputs(const Options& options, const Draft& draft);
 

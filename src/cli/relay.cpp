@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/looks.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run.hpp"
 #include "job/live_launchers.hpp"
@@ -103,7 +104,10 @@ std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, 
   const Strings task{
       "/bin/sh",   "-c", std::string(embedded_relay_script), "sh", std::to_string(program.size()),
       relay_option};
-  Output told = feed_node(scheduler.live_jobs->enter(job, task), job, options, program + request);
+  Command entry = scheduler.live_jobs->enter(job, task);
+  // The helpers for that node's ranks run inside this task.
+  if (options.stacks && scheduler.steps != nullptr) std::erase(entry.argv, scheduler.steps->one_cpu_option);
+  Output told = feed_node(entry, job, options, program + request);
   if (scheduler.task_shell != nullptr && told.out.empty()) {
     const std::string refusal = reason_in(told.err, scheduler);
     told = feed_node(login_to(job.first_node, task), job, options, program + request);
@@ -118,7 +122,8 @@ std::string run_on_node(const Scheduler& scheduler, const LiveJobs::Batch& job, 
   return told.out.substr(told.out.rfind('\n', told.out.size() - 2) + 1);
 }
 
-// Asks each scheduler that is installed.
+}  // namespace
+
 std::pair<const Scheduler&, LiveJobs::Batch> find_job(const std::string& id, Millis limit) {
   Strings problems;
   for (const Scheduler& scheduler : all_schedulers()) {
@@ -137,16 +142,14 @@ std::pair<const Scheduler&, LiveJobs::Batch> find_job(const std::string& id, Mil
       titles_with_live_jobs());
 }
 
-}  // namespace
-
 Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began) {
   const Millis limit = criteria.options.login_limit();
   const auto [scheduler, job] = find_job(criteria.options.job, limit);
   Options options = criteria.options;
   options.job = job.id;
   // In an interactive job, the launcher is on the login node.
-  if (std::optional<Interrupted> unused; !find_launchers(job.id, limit).empty())
-    return gather({options, criteria.config, criteria.baseline, criteria.site_checks}, began, unused);
+  if (!find_launchers(job.id, limit).empty())
+    return gather_beside_launcher({options, criteria.config, criteria.baseline, criteria.site_checks}, began);
   protect_inputs(options, {.job = {}, .options = {}, .head = {}, .inputs = job.output_files});
   const std::string printed =
       run_on_node(scheduler, job, options, encode(request_for(options, criteria)).dump());
@@ -168,8 +171,7 @@ int gather_for_login_node() {
   for (const auto& [name, content] : request.site_checks)
     criteria.site_checks.runnable.push_back({name, from_base64(content)});
   criteria.site_checks.not_executable = request.unrunnable_site_checks;
-  std::optional<Interrupted> unused;
-  const Snapshot snapshot = gather(criteria, Clock::now(), unused);
+  const Snapshot snapshot = gather_beside_launcher(criteria, Clock::now());
   const bool is_sent = write_all(STDOUT_FILENO, write_without_secrets(snapshot));
   // A site may kill what an ended task leaves behind, and a task shell that is killed ends the job.
   while (snapshot.options.transport == TransportKind::tasks && wait(nullptr) > 0) continue;

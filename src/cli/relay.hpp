@@ -6,6 +6,9 @@
 
 namespace cc {
 
+// Asks each scheduler that is installed. Throws Error.
+std::pair<const Scheduler&, LiveJobs::Batch> find_job(const std::string& id, Millis limit);
+
 // Like gather, for the job of --job. Throws Error.
 Snapshot gather_for_batch_job(const Criteria& criteria, Clock::time_point began);
 

@@ -79,6 +79,12 @@ bool publish_redacted(const Criteria& real_criteria, const Snapshot& real, const
   return publish(run.options, {run.snapshot, outcome, criteria.baseline}, began);
 }
 
+bool publish_as_asked(const Criteria& criteria, Snapshot& snapshot, Outcome& outcome,
+                      Clock::time_point began) {
+  return criteria.options.redact ? publish_redacted(criteria, snapshot, outcome, began)
+                                 : publish(criteria.options, {snapshot, outcome, criteria.baseline}, began);
+}
+
 // The run is then judged against the new baseline, so what was accepted is no fault. Returns whether all
 // was written to the baseline.
 bool accept(Snapshot& snapshot, const Starter& starter, Criteria& criteria, Outcome& outcome) {
@@ -127,6 +133,11 @@ int exit_status(const Options& options, const Outcome& outcome) {
 
 }  // namespace
 
+void judge_and_publish(Snapshot& snapshot, const Criteria& criteria, Clock::time_point began) {
+  Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria);
+  publish_as_asked(criteria, snapshot, outcome, began);
+}
+
 int check_and_report(const Options& options, const Config& config) {
   const auto began = std::chrono::steady_clock::now();
   Criteria criteria = as_bad_usage([&] { return load_criteria(options, config); });
@@ -140,9 +151,7 @@ int check_and_report(const Options& options, const Config& config) {
 
   const bool is_accepted =
       !options.accept || (!interruption && accept(snapshot, *starter, criteria, outcome));
-  const bool is_all_written = options.redact
-                                  ? publish_redacted(criteria, snapshot, outcome, began)
-                                  : publish(options, {snapshot, outcome, criteria.baseline}, began);
+  const bool is_all_written = publish_as_asked(criteria, snapshot, outcome, began);
   if (interruption) throw Interrupted{interruption->signal};
   // A status from the findings takes precedence over an output that failed.
   const int status = exit_status(options, outcome);

@@ -20,18 +20,6 @@ Strings check_names() {
   return names;
 }
 
-// Joins the lines of each paragraph, and breaks them anew. An item of a list stays on its own.
-std::string reflowed(const std::string& page, std::size_t width) {
-  if (width == 0) return page;
-  Strings paragraphs;
-  for (const auto& paragraph : split(replace_all(page, "\n\n", "\f"), "\f")) {
-    std::string& lines = paragraphs.emplace_back();
-    for (const auto& item : split(replace_all(paragraph, "\n- ", "\f- "), "\f"))
-      lines += wrapped(join(split(item), " "), {width, 0, item.starts_with("- ") ? 2U : 0U});
-  }
-  return join(paragraphs, "\n");
-}
-
 void validate_sources(const Options& options) {
   Strings sources;
   if (!options.hostfile.empty()) sources.push_back("the hostfile " + options.hostfile);
@@ -67,16 +55,33 @@ void validate_sources(const Options& options) {
 }
 
 void validate_hung(const Options& options) {
-  for (const auto& [name, is_given] :
-       {std::pair{"--pid", options.pid != 0}, {"--job", !options.job.empty()}, {"--stacks", options.stacks}})
-    if (is_given && !options.hung) throw Error("{} needs --hung", name);
-  if (!options.hung) return;
+  if (options.pid != 0 && !options.hung) throw Error("--pid needs --hung");
+  if (!options.job.empty() && !options.hung)
+    throw Error("--job takes the launch line from the running job, so give none");
+  if (options.stacks && !options.hung && options.watch == 0) throw Error("--stacks needs --hung or --watch");
   if (options.stacks && !has_stacks)
     throw Error("this clustercheck was built without --stacks; build it with elfutils and -Dstacks=enabled");
+  if (!options.hung) return;
   if (!options.launch.empty()) throw Error("--hung takes the launch line from the running job, so give none");
   if (options.lint || options.accept)
     throw Error("--hung and {} cannot be combined", options.lint ? "--lint" : "--accept");
   if (has(options.skip, "hung")) throw Error("--hung needs the check hung, so it cannot be skipped");
+}
+
+void validate_watch(const Options& options) {
+  if (options.end_stuck && (options.watch == 0 || !options.exec))
+    throw Error(
+        "--end-stuck needs --exec and --watch SECONDS, since clustercheck ends only a job that it has "
+        "started");
+  if (options.watch == 0) return;
+  if (!options.exec && !options.hung) throw Error("--watch needs --exec or --hung");
+  if (is_about_script(options))
+    throw Error("--watch stays with one launch, so put it before mpirun or srun inside the script");
+  if (options.lint) throw Error("--watch needs the hosts, and --lint contacts none");
+  for (const auto& [name, path] : {std::pair{"--state", options.state},
+                                   {"--baseline", options.baseline},
+                                   {"--write-hostfile", options.write_hostfile}})
+    if (options.hung && !path.empty()) throw Error("{} cannot be combined with --hung --watch", name);
 }
 
 void validate_script(const Options& options) {
@@ -109,6 +114,7 @@ void validate_baseline(const Options& options) {
 
 void validate(const Options& options) {
   validate_hung(options);
+  validate_watch(options);
   validate_script(options);
   validate_sources(options);
   validate_baseline(options);
@@ -169,13 +175,6 @@ std::string list_checks(bool with_codes) {
   if (with_codes) listing += "From the run itself:\n";
   add_codes([names = check_names()](const std::string& check) { return !has(names, check); });
   return listing;
-}
-
-std::string explain(const std::string& code) {
-  const Explanation* page = explanation_of(lower(code));
-  if (page == nullptr)
-    throw Error("unknown finding code '{}'; clustercheck --list-checks -v lists them", code);
-  return reflowed(text("{}: {}\n\n{}\n", page->code, page->title, page->body), width_of(STDOUT_FILENO));
 }
 
 }  // namespace cc

@@ -1,4 +1,6 @@
 """--hung --job, from a login node that has no ssh to the nodes."""
+import re
+
 import pytest
 
 from cluster import HOME, hardware, slurm
@@ -77,13 +79,13 @@ def test_script_that_is_stuck_before_its_launch(cluster):
     assert finding(look(cluster), "hung.fifo")["message"].startswith(f"cat on node1 waits to open {FIFO}")
 
 
-def test_job_with_two_launchers(cluster):
-    submit(cluster, "srun --overlap -N1 -w node2 sleep 600 & srun --overlap -N1 -w node3 sleep 700")
-    wait_until(lambda: len(cluster.head.root("squeue -hs").splitlines()) == 3, "the steps")
-    refusal = look(cluster)
-    assert_refused(refusal, "on node1", "sleep 600", "sleep 700")
-    second = next(entry for entry in refusal.err.split("--pid ") if "700" in entry).split()[0]
-    assert look(cluster, "--pid", second).report["job"]["hosts_with_ranks"] == ["node3"]
+def test_of_several_steps_the_stuck_one_is_shown(cluster):
+    steps = [f"srun --overlap -N1 -w {rest}" for rest in ("node1 sleep 600", f"node2 cat {FIFO}", "node3 sleep 700")]
+    submit(cluster, " & ".join(steps))
+    wait_until(lambda: len(cluster.head.root("squeue -hs").splitlines()) == 4, "the steps")
+    assert loud(look(cluster)) == [("hung.fifo", ["node2"])]
+    others = re.search(r"2 other launchers, quiet: --pid (\d+), (\d+)", cluster.run("--job", "1").out).groups()
+    assert sorted(look(cluster, "--pid", pid).report["job"]["hosts_with_ranks"] for pid in others) == [["node1"], ["node3"]]
 
 
 def test_job_that_is_not_running(cluster):

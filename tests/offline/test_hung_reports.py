@@ -8,7 +8,11 @@ FIFO = kept.snapshot("current", "hung_on_a_fifo.openmpi4")
 
 
 @pytest.mark.parametrize("arguments, words", [
-    ("--stacks hosts", "--stacks needs --hung"), ("--pid 5", "--pid needs --hung"), ("--job 5", "--job needs --hung"),
+    ("--stacks hosts", "--stacks needs --hung"), ("--pid 5", "--pid needs --hung"), ("--job 5 hosts", "cannot be combined"),
+    ("--watch 5 hosts", "--watch needs --exec or --hung"), ("--watch 5 -- mpirun ./app", "--watch needs --exec"),
+    ("--hung --watch 5 --end-stuck", "--end-stuck needs --exec"), ("--exec --end-stuck -- mpirun ./app", "and --watch"),
+    ("--exec --watch 5 -- sbatch job.sh", "inside the script"), ("--hung --watch 0", "--watch"),
+    ("--hung --watch nan", "--watch"), ("--hung --watch 5 --state s", "cannot be combined"),
     ("--hung hosts", "cannot be combined"), ("--hung --from run", "cannot be combined"), ("--hung --lint", "cannot be combined"),
     ("--hung -- mpirun ./app", "from the running job"), ("--hung --trial", "only looks"), ("--hung --measure", "only looks"),
     ("--hung --skip hung", "cannot be skipped"), ("--hung --pid 0", "--pid"), ("--hung --job=-A", "as squeue or qstat shows it")])

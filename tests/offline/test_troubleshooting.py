@@ -60,3 +60,25 @@ def test_every_message_in_the_index_is_in_a_section_that_it_links_to():
         linked = "".join(sections[anchor] for anchor in re.findall(r"\]\(#(.*?)\)", row))
         for message in re.findall(r"`(.*?)`", row):
             assert message in linked
+
+
+ROWS = re.findall(r"^\|.*`.*\]\(#.*", TEXT, re.MULTILINE)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: re.search(r"`(.*?)`", row)[1])
+def test_explain_gives_the_sections_of_each_message(row):
+    titles = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"): title
+              for title in re.findall(r"^##+ (.*)", TEXT, re.MULTILINE)}
+    for message in re.findall(r"`(.*?)`", row):
+        shown = clustercheck("--explain", f"[node7:0815] {message} (17)")
+        assert {titles[anchor] for anchor in re.findall(r"\]\(#(.*?)\)", row)} <= set(shown.splitlines())
+        assert not re.search(r"<!--|```|\]\(", shown)
+
+
+def test_explain_takes_a_message_however_it_is_pasted():
+    whole = clustercheck("--explain", "ORTE was unable to reliably start one or more daemons")
+    framed = "-" * 70 + "\r\nORTE was unable to reliably\r\n  start one or more daemons.\r\n"
+    assert "A launcher starts a daemon on each node" in whole and "\n  $ mpirun -n 4" in whole
+    assert whole == clustercheck("--explain", framed) == clustercheck("--explain", "-", content=framed.encode())
+    assert whole == clustercheck("--explain", *"orte was unable to reliably".split())
+    assert clustercheck("--explain", "the moon is made of cheese") == ""
