@@ -7,19 +7,33 @@ import json
 import os
 import re
 import resource
+import signal
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, gate, launchers, shaping, slurm, unavailable
+from cluster import HOME, Cluster, gate, launchers, shaping, slurm, unavailable
 from cluster.cluster import PROGRAM, neighbour_limit
+from cluster.host import wait_until
 from cluster.live_jobs import install_stuck, start_stuck
 from cluster.openssh import use_openssh10
 from scenarios import batch_scripts
 from scenarios.host_faults import hang_login, hang_sshd
 from scenarios.network_faults import firewall_drop
+
+MELT = """lattice fcc 0.8442
+region box block 0 12 0 12 0 12
+create_box 1 box
+create_atoms 1 box
+mass 1 1.0
+velocity all create 3.0 87287
+pair_style lj/cut 2.5
+pair_coeff 1 1 1.0 1.0
+fix 1 all nve
+run 40000
+"""
 
 
 def seconds(host, command, status=0, **options):
@@ -233,6 +247,47 @@ def hung(repeats):
                   f"{looking - plain:.1f} s, {sampling - plain:.1f} s |", flush=True)
 
 
+def watch(repeats):
+    """LAMMPS times its own loop, which leaves out the check before the launch."""
+    def loop_seconds(cluster, *prefix):
+        line = "mpirun -n 2 --bind-to none --hostfile hosts lmp -in in.melt -log none"
+        shown = cluster.type([*prefix, *line.split()]).wait(600)
+        return float(re.search(r"Loop time of (\S+)", shown.out)[1])
+
+    watching = "clustercheck --exec --watch 10 --stacks --".split()
+    for title, slots in {"one host, printing nothing": {"head": 2}, "two hosts": {"head": 1, "node1": 1}}.items():
+        with Cluster(len(slots)) as cluster:
+            cluster.list_hosts(slots, slots)
+            cluster.head.write(f"{HOME}/in.melt", MELT)
+            times = medians(repeats, {"plain": functools.partial(loop_seconds, cluster),
+                                      "watched": functools.partial(loop_seconds, cluster, *watching)})
+            print(f"| LAMMPS under `--watch 10 --stacks`, divided by its own {times['plain']:.0f} s: {title} | "
+                  f"{times['watched'] / times['plain']:.3f} |", flush=True)
+
+
+def look(repeats):
+    with Cluster(16) as cluster:
+        cluster.run("hosts")
+        start_stuck(install_stuck(cluster), "compute", "0")
+        plain, sampling = (seconds_of_look(cluster, repeats, *options) for options in ([], ["--stacks"]))
+        print(f"| A look of `--watch` at 16 hosts beside 16 spinning ranks, without and with `--stacks` | "
+              f"{plain:.1f} s, {sampling:.1f} s |", flush=True)
+
+
+def seconds_of_look(cluster, repeats, *options):
+    """From one look's login to the next one's, less the pause. The job is quiet, so every look reaches the nodes."""
+    def logins():
+        return cluster["node1"].read("/run/sshd.log").count("Accepted")
+
+    watcher, moments = cluster.start("--hung", "--watch", "1", *options), []
+    for count in range(logins() + 1, logins() + repeats + 2):
+        wait_until(lambda count=count: logins() >= count, "a look", 60)
+        moments.append(time.monotonic())
+    watcher.signal(signal.SIGTERM)
+    watcher.wait()
+    return statistics.median(later - earlier - 1 for earlier, later in itertools.pairwise(moments))
+
+
 def rehearsal(repeats):
     """The peer is the script itself, with launchers that do nothing."""
     loop = batch_scripts.Script("#!/bin/bash\n#SBATCH -n 4\nfor i in $(seq 1000); do srun ~/bin/solver water.in $i.dat; done\n")
@@ -277,7 +332,7 @@ def snapshots(repeats):
 
 PEERS = {"same-kex": "pdsh with our key exchange", "clush": "`clush true`", "mpirun": "`mpirun hostname`"}
 MEASURES = {measure.__name__: measure for measure in (trial, srun, measuring, local, image, faulty, dropped_port, hung,
-                                                      rehearsal, snapshots)}
+                                                      watch, look, rehearsal, snapshots)}
 
 
 def main():
