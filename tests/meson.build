@@ -20,7 +20,7 @@ if has_doctest
     'unit/enclosure_test.cpp', 'unit/text_test.cpp', 'unit/launches_test.cpp', 'unit/trial_test.cpp', 'unit/verdict_test.cpp',
     'unit/experiment_test.cpp', 'unit/waiting_test.cpp', 'unit/modulefile_test.cpp', 'unit/hung_test.cpp',
     'unit/image_test.cpp', 'unit/reference_test.cpp', 'unit/plan_test.cpp', 'unit/scheduler_test.cpp',
-    'unit/submission_test.cpp',
+    'unit/submission_test.cpp', 'unit/watch_test.cpp',
   )
   # The example of docs/writing-a-check.md, which is built here and nowhere else.
   unit_sources += files('unit/example_check_test.cpp', '../examples/checks/ram/check.cpp',

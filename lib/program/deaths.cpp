@@ -7,7 +7,7 @@ namespace cc {
 namespace {
 
 std::string word_after(std::string_view line, std::string_view mark) {
-  const Strings words = split(after(line, mark), " ,:-");
+  const Strings words = split(after(line, mark), " ,.:-");
   return words.empty() ? "" : words.front();
 }
 

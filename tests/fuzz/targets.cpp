@@ -83,6 +83,7 @@ void launch_line(std::string_view input) {
 void protocol(std::string_view input) {
   parse_ssh_log(input, LoginEnd::exited, parse_ssh_setup(input));
   decisive_lines(input);
+  death_in(input);
   checks::hung::read_samples(input);
   checks::hung::names_callback(input, {{"head"}, {1024}});
   schedulers::slurm::parse_jobs(input);

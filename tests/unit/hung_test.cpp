@@ -1,5 +1,6 @@
 // --hung: reading what hosts show, and judging simulated jobs.
 #include "hung/host.hpp"
+#include "hung/wording.hpp"
 #include "launchers/line/live_line.hpp"
 #include "lib/ssh/openssh.hpp"
 #include "report/report.hpp"
@@ -28,6 +29,8 @@ class SimulatedJob {
   Simulation simulation;
   std::function<void(hung::Member&, bool is_second_look)> change_rank = [](auto&&...) {};
   std::function<void(HostId, hung::Sight&)> change_sight = [](auto&&...) {};
+
+  std::function<void(hung::Stack&)> change_stack = [](auto&&...) {};
 
   void sample(std::function<std::string(int rank)> call_of) {
     simulation.snapshot.options.samples_stacks = true;
@@ -60,10 +63,12 @@ class SimulatedJob {
                                .rank = rank,
                                .activity = hung::Activity::running});
       change_rank(sight.members.back(), task.key.ends_with("again"));
-      if (call_of_)
-        stacks.stacks.push_back({100 + rank, call_of_(rank), "_ZN6solver4stepEi", !call_of_(rank).empty()});
+      if (!call_of_) continue;
+      stacks.stacks.push_back({100 + rank, call_of_(rank), "_ZN6solver4stepEi", !call_of_(rank).empty()});
+      change_stack(stacks.stacks.back());
     }
     change_sight(host, sight);
+    stacks.traffic = sight.traffic;
     if (task.operation == hung::look.name) return encode(sight);
     if (task.operation == hung::sample_stacks.name) return encode(stacks);
     return std::nullopt;
@@ -185,7 +190,7 @@ TEST_CASE("hung: only a wait that lasts is an error, and only in a job that does
       member.writes = others_write && member.rank == 0;
     };
     job.change_sight = [&](HostId, hung::Sight& sight) {
-      if (others_send) sight.busy_peers = {address_of_simulated(1)};
+      if (others_send) sight.traffic.busy_peers = {address_of_simulated(1)};
     };
     return job.verdict();
   };
@@ -218,7 +223,7 @@ TEST_CASE("hung: a job that exchanges messages passes, whatever the rules say") 
   job.simulation.fate = [](HostId, const tcp::Dial& dial) {
     return dial.peer == 2 ? tcp::Fate::dropped : tcp::Fate::ok;
   };
-  job.change_sight = [](HostId, hung::Sight& sight) { sight.busy_peers = {address_of_simulated(1)}; };
+  job.change_sight = [](HostId, hung::Sight& sight) { sight.traffic.busy_peers = {address_of_simulated(1)}; };
   const Outcome outcome = job.simulation.run();
   REQUIRE(outcome.findings.size() == 1);
   CHECK((outcome.verdict == Status::pass && outcome.findings[0].code == "tcp.blocked"));
@@ -238,16 +243,91 @@ TEST_CASE("hung: absent ranks are a fault only if they are waited for") {
   CHECK_EQ(verdict(hung::Activity::awaiting_launcher, {0, 2}), "error hung.not-started");
 }
 
-TEST_CASE("hung: calls that cannot match are a deadlock, and others are only described") {
+TEST_CASE("hung: ranks that all stay in calls are a deadlock, unless one can go on") {
   CHECK_EQ(verdict_on_calls({"MPI_Recv"}, "MPI_Barrier"), "error hung.deadlock head");
   CHECK_EQ(verdict_on_calls({"MPI_Bcast"}, "MPI_Allreduce"), "error hung.deadlock head");
   CHECK_EQ(verdict_on_calls(Strings(8, "MPI_Recv"), "MPI_Barrier"), "error hung.deadlock head,node00001");
   CHECK_EQ(verdict_on_calls({}, "MPI_Recv"), "error hung.deadlock");
-  CHECK_EQ(verdict_on_calls({}, "MPI_Alltoall"), "");
+  CHECK_EQ(verdict_on_calls({}, "MPI_Alltoall"), "error hung.deadlock");
   CHECK_EQ(verdict_on_calls({""}, "MPI_Barrier"), "");
   CHECK_EQ(verdict_on_calls({"MPI_File_write"}, "MPI_Barrier"), "");
-  CHECK_EQ(verdict_on_calls({"MPI_Send", "MPI_Recv"}, "MPI_Barrier"), "");
-  CHECK_EQ(verdict_on_calls({"MPI_Allreduce", "MPI_Allreduce"}, "MPI_Barrier"), "");
+  CHECK_EQ(verdict_on_calls({"MPI_Test"}, "MPI_Barrier"), "");
+  CHECK_EQ(verdict_on_calls({"MPI_Send", "MPI_Recv"}, "MPI_Barrier"), "error hung.deadlock head");
+  CHECK_EQ(verdict_on_calls({"MPI_File_open"}, "MPI_Barrier"), "warning hung.deadlock head");
+  CHECK_EQ(verdict_on_calls({}, "MPI_Finalize"), "warning hung.deadlock");
+}
+
+TEST_CASE("hung: what else could end a wait makes it a warning") {
+  const auto verdict = [](const std::function<void(hung::Stack&)>& change) {
+    SimulatedJob job(2);
+    job.sample([](int) { return "MPI_Waitall"; });
+    job.change_stack = change;
+    return job.verdict();
+  };
+  const auto with_thread = [&](hung::Threads threads, hung::ThreadLevel level) {
+    return verdict([&](hung::Stack& stack) {
+      std::tie(stack.threads, stack.thread_level) = {threads, level};
+    });
+  };
+  const std::string warning = "warning hung.deadlock";
+  CHECK_EQ(verdict([](hung::Stack& stack) { stack.uses_gpu = true; }), warning);
+  CHECK_EQ(verdict([](hung::Stack& stack) { stack.device = "/dev/cxi0"; }), warning);
+  CHECK_EQ(verdict([](hung::Stack& stack) { stack.resident_bytes = 1 << 30; }), warning);
+  CHECK_EQ(verdict([](hung::Stack& stack) { stack.hides_shared_memory = true; }), warning);
+  CHECK_EQ(with_thread(hung::Threads::beat, hung::ThreadLevel::serial), "error hung.deadlock");
+  CHECK_EQ(with_thread(hung::Threads::work, hung::ThreadLevel::serial), warning);
+  CHECK_EQ(with_thread(hung::Threads::wait, hung::ThreadLevel::unknown), warning);
+  CHECK_EQ(with_thread(hung::Threads::wait, hung::ThreadLevel::multiple), "");
+  CHECK_EQ(with_thread(hung::Threads::work, hung::ThreadLevel::unknown), "");
+}
+
+TEST_CASE("hung: RDMA traffic is progress on all hosts, and a doubt beside stacks that stand still") {
+  SimulatedJob job(3);
+  std::vector<std::int64_t> packets{9000, 9000, 9000};
+  job.change_sight = [&](HostId host, hung::Sight& sight) {
+    sight.traffic = {.uses_rdma = true, .rdma_packets_per_s = packets[host]};
+  };
+  SUBCASE("all hosts") { CHECK(job.simulation.run().running_job->state == JobState::advancing); }
+  SUBCASE("a neighbour on one host") {
+    packets = {0, 9000, 0};
+    CHECK(job.simulation.run().running_job->state == JobState::quiet);
+  }
+  SUBCASE("with stacks") {
+    job.sample([](int) { return "MPI_Waitall"; });
+    CHECK_EQ(job.verdict(), "warning hung.deadlock");
+  }
+  SUBCASE("idle ports") {
+    packets = {0, 2, 0};
+    job.sample([](int) { return "MPI_Waitall"; });
+    CHECK_EQ(job.verdict(), "error hung.deadlock");
+  }
+}
+
+TEST_CASE("hung: a heartbeat to a monitor on another host is no progress") {
+  SimulatedJob job(3);
+  job.change_sight = [](HostId host, hung::Sight& sight) {
+    if (host == 2) sight.traffic.busy_peers = {address_of_simulated(head_id)};
+  };
+  CHECK(job.simulation.run().running_job->state == JobState::quiet);
+}
+
+TEST_CASE("hung: functions have their names in the source") {
+  for (const auto& [symbol, name] : Variables{{"__halo_mod_MOD_exchange", "halo_mod::exchange"},
+                                              {"halo_mod_mp_exchange_", "halo_mod::exchange"},
+                                              {"_QMhalo_modPexchange", "halo_mod::exchange"},
+                                              {"exchange_", "exchange"},
+                                              {"solve.constprop.0", "solve"},
+                                              {"libpetsc.so.3+0x10", "libpetsc.so.3+0x10"},
+                                              {"_Z4sendIdEvRSt6vectorIT_SaIS1_EE", "send"},
+                                              {"_ZN4GridIdE4haloB5cxx11Ev.isra.0", "Grid::halo"},
+                                              {"_ZN6SolverclEi", "Solver::operator()"}})
+    CHECK_EQ(hung::readable_name(symbol), name);
+}
+
+TEST_CASE("hung: a rank in its own reduction is not still, even if that sleeps") {
+  const std::string sample =
+      frames("1", {"usleep /lib/libc.so.6", "merge /app", "PMPI_Reduce /lib/libmpi.so.40", "solve /app"});
+  CHECK_FALSE(hung::read_samples(sample + sample + sample + sample).is_still);
 }
 
 TEST_CASE("hung: a spawned process does not lend its stack to the rank of the same number") {

@@ -52,7 +52,7 @@ TEST_CASE("schedulers: files keep the names that released snapshots have") {
   RunningJob job;
   job.id = "7";
   job.step = "0";
-  CHECK(encode(job).dump() == R"({"slurm_job":"7","slurm_step":"0"})");
+  CHECK(contains(encode(job).dump(), R"("slurm_job":"7","slurm_step":"0")"));
   CHECK(decode<RunningJob>(encode(job)).step == "0");
   CHECK(name_of(TransportKind::steps) == "srun");
 }
