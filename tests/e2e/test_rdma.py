@@ -1,13 +1,15 @@
 """Real RDMA, on guests with Soft-RoCE. By default a quick subset; with CLUSTERCHECK_SOAK, every fault under both
 MPIs, each held against the real launch."""
 import os
+import re
 import shlex
 
 import pytest
 
-from cluster import launchers
+from cluster import HOME, launchers
 from cluster.guests import lacks_boot_files
 from cluster.host import wait_until
+from cluster.live_jobs import LiveJob
 from scenarios.rdma_faults import MPIS, RDMA_FAULTS, booted_guests, check, line_for
 from scenarios.speed_faults import verify_slow_rdma_link
 from support import finding, loud, status_of
@@ -79,3 +81,16 @@ def test_hung_job_under_yama(guests):
         guest.root("echo 0 >/proc/sys/kernel/yama/ptrace_scope")
     assert finding(result, "hung.fifo")["message"].startswith("rank 0 on node1 waits to open a FIFO")
     assert "ptrace is refused" in result.report["unseen"][-1]
+
+
+@pytest.mark.parametrize("mode, state", [("serve", "advancing"), ("receive", "quiet")])
+def test_running_job_shows_in_the_ports_counters(guests, mode, state):
+    guests.head.write(f"{HOME}/stuck", launchers.compile_for("mpich", "stuck.c"), 0o755)
+    try:
+        line = line_for("mpich", {"UCX_TLS": "rc,ud,self"})[:-1]
+        LiveJob(guests, f"{mode}.log").start([*line, "./stuck", mode, "0"]).await_ranks(3)
+        result = check(guests, "--hung", "--only", "hung", "--save", "run.json")
+    finally:
+        guests.end_user_processes()
+    rates = [int(rate) for rate in re.findall(r'"rdma_packets_per_s":(\d+)', guests.head.read(f"{HOME}/run.json"))]
+    assert (result.report["job"]["state"], min(rates) > 0) == (state, state == "advancing")
