@@ -153,6 +153,9 @@ struct Stacks {
   CC_FIELDS(stacks, traffic)
 };
 
+// Of the process that --watch keeps beside the launcher.
+inline constexpr const char* bystander_name = "bystander";
+
 // Stack::function, for a frame of the interpreter or of mpi4py.
 inline constexpr const char* python_code = "Python";
 // Stack::call, where the stack does not show which call it is.
@@ -161,6 +164,11 @@ inline constexpr const char* unknown_call = "the MPI library";
 inline constexpr Operation<LookQuestion, Sight> look{"hung.look", "tier again"};
 inline constexpr Operation<RunningJob, LauncherOutput> read_output{"hung.output"};
 inline constexpr Operation<StackQuestion, Stacks> sample_stacks{"hung.stacks"};
+
+// Other waits, as for an answer or a timer, are common in healthy jobs.
+inline bool is_sign_of_fault(const Wait& wait) {
+  return wait.what != Awaited::answer && wait.what != Awaited::local_server && wait.what != Awaited::timer;
+}
 
 // The calls that return only when another rank takes part.
 inline bool awaits_other_ranks(std::string_view call) {

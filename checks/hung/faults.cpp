@@ -46,13 +46,17 @@ Severity severity_of_wait(const JobView& view, Awaited what) {
 
 // By the holder: one that is at work will let go, and so will a rank, unless all ranks wait.
 void weigh_lock(const JobView& view, const Waiters& waiters, Finding& finding) {
+  const auto is_with_rank_that_waits = [&](const Seen* seen) {
+    return seen->member.chain.outlook == Outlook::with_rank && view.can_no_rank_advance() &&
+           !view.is_a_witness(*seen);
+  };
   const auto is_hopeless = [&](const Seen* seen) {
-    return seen->member.awaits_outsiders_lock ||
-           (seen->member.chain.outlook == Outlook::with_rank && view.can_no_rank_advance());
+    return seen->member.awaits_outsiders_lock || (is_with_rank_that_waits(seen) && !view.has_open_wait());
   };
   const auto is_in_doubt = [&](const Seen* seen) {
     const WaitChain& chain = seen->member.chain;
-    return chain.outlook == Outlook::unknown && (chain.links.size() > 1 || view.can_no_rank_advance());
+    return is_with_rank_that_waits(seen) ||
+           (chain.outlook == Outlook::unknown && (chain.links.size() > 1 || view.can_no_rank_advance()));
   };
   const auto holds_for_any = [&](const auto& holds) {
     return any_in(waiters, [&](const auto& entry) { return any_in(entry.second, holds); });
@@ -135,6 +139,8 @@ void judge_local_waits(const JobView& view, Findings& findings) {
   if (fifo != nullptr && may_get_a_partner(view, waiters_for(view, Awaited::fifo)))
     fifo->lower_to_warning(
         "another rank there is running, and may yet open it; --stacks shows whether it computes");
+  if (fifo != nullptr && view.has_open_wait())
+    fifo->lower_to_warning("a process of the job waits for something else, and may open it afterwards");
   if (fifo != nullptr && fifo->hosts == HostIds{head_id} && view.sights.at(head_id)->has_script_at_work)
     fifo->lower_to_warning("another command of the job's script is at work, and may yet open it");
   if (Finding* finding =

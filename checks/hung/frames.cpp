@@ -157,7 +157,8 @@ Stack read_samples(std::string_view printed) {
       if (words[1] != "?") frames.back().inlined = words[1];
       frames.back().source = words[2];
     }
-    if (words.size() == 2 && words[0] == "level") stack.thread_level = words[1] == "serial" ? ThreadLevel::serial : ThreadLevel::multiple;
+    if (words.size() == 2 && words[0] == "level")
+      stack.thread_level = words[1] == "serial" ? ThreadLevel::serial : ThreadLevel::multiple;
     if (line == "discard") frames.clear();
     if (line == "end") positions.push_back(position_in(std::exchange(frames, {})));
   }

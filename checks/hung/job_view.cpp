@@ -144,6 +144,49 @@ bool JobView::can_no_rank_advance() const {
          });
 }
 
+bool JobView::has_open_wait() const {
+  const auto awaits_server = [](const Wait& wait) {
+    return wait.what == Awaited::answer || wait.what == Awaited::local_server;
+  };
+  return any_in(members, [&](const Seen& seen) {
+    if (!seen.is_rank() || seen.standing() == Standing::awaits_ranks || seen.is_in_call()) return false;
+    const bool is_open = seen.fault() == nullptr && seen.standing() == Standing::blocked &&
+                         seen.member.chain.outlook == Outlook::unknown;
+    return is_open || any_in(seen.member.waits, awaits_server);
+  });
+}
+
+const Seen* JobView::last_holder_for(const Seen& rank) const {
+  const Seen* last = &rank;
+  for (std::set<const Seen*> met;
+       last->standing() == Standing::blocked && last->member.chain.outlook == Outlook::with_rank;) {
+    const auto holder = std::ranges::find_if(members, [&](const Seen& other) {
+      return other.host == last->host && other.member.id == last->member.chain.rank;
+    });
+    if (holder == members.end() || !met.insert(last).second) return nullptr;
+    last = &*holder;
+  }
+  return last;
+}
+
+bool JobView::is_a_witness(const Seen& rank) const {
+  const Seen* holder = last_holder_for(rank);
+  return holder != nullptr && holder != &rank && holder->standing() == Standing::blocked;
+}
+
+// Open MPI's launcher passes a stop on to all ranks, and does not stop itself.
+bool JobView::is_suspended() const {
+  const auto is_stopped = [](const Seen& seen) {
+    return seen.fault() != nullptr && seen.fault()->what == Awaited::continuation;
+  };
+  return any_in(members,
+                [&](const Seen& seen) {
+                  return seen.host == head_id && seen.member.id == job.process && is_stopped(seen);
+                }) ||
+         (ranks > 0 &&
+          all_in(members, [&](const Seen& seen) { return !seen.is_rank() || is_stopped(seen); }));
+}
+
 bool JobView::may_compute() const {
   return !sees_all_hosts() || any_in(members, [&](const Seen& seen) {
     const bool runs = seen.member.activity == Activity::running || seen.member.is_busy;

@@ -47,11 +47,6 @@ struct Seen {
   Standing standing_asleep() const;
 };
 
-// Other waits, as for an answer or a timer, are common in healthy jobs.
-inline bool is_sign_of_fault(const Wait& wait) {
-  return wait.what != Awaited::answer && wait.what != Awaited::local_server && wait.what != Awaited::timer;
-}
-
 class JobView {
  public:
   explicit JobView(const Cluster& the_cluster);
@@ -71,6 +66,13 @@ class JobView {
   bool shows_progress() const { return advances() || has_rank_that_can_go_on; }
   // Every rank that is left is seen to wait, and every host was seen.
   bool can_no_rank_advance() const;
+  // A rank waits for something whose end cannot be seen, such as a server. After that, any other may go on.
+  bool has_open_wait() const;
+  // The rank to which a wait for a lock or a pipe leads in the end. Null if the waits form a ring.
+  const Seen* last_holder_for(const Seen& rank) const;
+  // It waits for a rank that is blocked by something else, and so gets no finding of its own.
+  bool is_a_witness(const Seen& rank) const;
+  bool is_suspended() const;
   bool may_compute() const;
   // Tells this standstill from the next one at the same place.
   std::string mark() const;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "hung/meters.hpp"
+#include "lib/waiting/system_call.hpp"
 
 namespace cc::checks::hung {
 namespace {
@@ -54,8 +55,18 @@ void count_busy_threads(const FirstLook& first, Member& member) {
 
 // Under PMI-1 and PMI-2, a rank reads the launcher's answers from a Unix socket.
 bool awaits_launcher(const Unit& unit) {
-  return unit.member.part == Part::rank && unit.variables.contains("PMI_FD") &&
-         kernel_function_of(unit.processes.front()).starts_with("unix_stream");
+  const ProcessEntry& program = unit.processes.front();
+  if (unit.member.part != Part::rank || !unit.variables.contains("PMI_FD") ||
+      !kernel_function_of(program).starts_with("unix_stream"))
+    return false;
+  const SystemCall call(program.id);
+  if (call.descriptor() >= 0 && call.descriptor() != to_integer(unit.variables.at("PMI_FD"))) return false;
+  // After MPI_Finalize, that number may stand for a socket to a server, or for a pair that the rank has made.
+  const SystemCall::Server server = call.unix_server();
+  const auto is_its_own = [&](const ProcessEntry& process) {
+    return server.process == 0 ? process.parent == program.id : process.id == server.process;
+  };
+  return server.path.empty() && !any_in(unit.processes, is_its_own);
 }
 
 Activity activity_of(const Unit& unit, bool has_used_cpu) {
@@ -66,7 +77,7 @@ Activity activity_of(const Unit& unit, bool has_used_cpu) {
 }
 
 // It is no fault that a wrapper, a runtime's helper or a child waits, unless the program waits for a child.
-// A helper that only sleeps may yet open the other end of the program's FIFO.
+// A helper that sleeps, or awaits a server, may yet open the other end of the program's FIFO.
 void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member) {
   const Sleep::On on = sleep_of(unit.processes.front()).on;
   const bool awaits_child = member.activity != Activity::running &&
@@ -74,8 +85,8 @@ void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member)
   for (const ProcessEntry& process : unit.processes) {
     const bool awaits_partner = std::ranges::count(member.waits, Awaited::fifo, &Wait::what) > 0;
     for (const Wait& wait : waits) {
-      const bool counts = awaits_child || &process == &unit.processes.front() ||
-                          (awaits_partner && wait.what == Awaited::timer);
+      const bool counts =
+          awaits_child || &process == &unit.processes.front() || (awaits_partner && !is_sign_of_fault(wait));
       if (wait.id == process.id && counts && member.waits.size() < most_waits_of_member)
         member.waits.push_back(wait);
     }
@@ -87,13 +98,18 @@ bool is_script_at_work_beside(pid_t launcher_id) {
   const auto launcher = read_process(launcher_id);
   if (!launcher) return false;
   const std::vector<ProcessEntry> all = list_processes();
-  const std::vector<ProcessEntry> family = families_of({*launcher}, all);
+  // Left out are the launcher's own, those that have started it, and ours.
+  std::set<pid_t> others;
+  for (const ProcessEntry& process : all)
+    if (one_of(process.name, {"clustercheck", bystander_name})) others.insert(process.id);
+  for (const ProcessEntry& member : families_of({*launcher}, all)) others.insert(member.id);
+  for (auto above = launcher; above; above = read_process(above->parent)) others.insert(above->id);
   return any_in(all, [&](const ProcessEntry& process) {
-    if (process.group != launcher->group || process.has_ended || process.name == "clustercheck" ||
-        std::ranges::count(family, process.id, &ProcessEntry::id) > 0)
-      return false;
+    using On = Sleep::On;
+    if (process.group != launcher->group || process.has_ended || others.contains(process.id)) return false;
     const Sleep sleep = sleep_of(process);
-    return sleep.on == Sleep::On::nothing || (sleep.on == Sleep::On::timer && !sleep.is_endless());
+    return !sleep.is_long() &&
+           has(std::array{On::nothing, On::timer, On::socket, On::events, On::file_system}, sleep.on);
   });
 }
 
@@ -158,7 +174,8 @@ class Looks {
     member.times_asleep = times_asleep(*process);
     if (sleep.on == Sleep::On::nothing || member.times_asleep != first.times_asleep) return;
     member.chain = follower().follow(*process, sleep);
-    member.awaits_outsiders_lock = awaits_lock && member.chain.outlook == Outlook::never;
+    member.awaits_outsiders_lock =
+        awaits_lock && (member.chain.outlook == Outlook::never || member.chain.root().is_long());
   }
 
   WaitFollower& follower() {

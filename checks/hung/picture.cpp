@@ -177,6 +177,7 @@ JobPicture picture_of(const JobView& view, const Findings& findings) {
   picture.is_overdue = view.is_overdue();
   picture.shows_progress = view.shows_progress();
   picture.all_ranks_wait = do_all_ranks_wait(view);
+  picture.is_suspended = view.is_suspended();
   picture.may_compute = view.may_compute();
   picture.is_probably_stuck = is_probably_stuck(view, findings);
   picture.mark = view.mark();

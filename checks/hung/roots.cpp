@@ -40,6 +40,7 @@ std::string fix_for(const Seen& rank) {
 // Why the wait may yet end, or "".
 std::string doubt_about(const JobView& view, const Seen& rank) {
   const WaitChain& chain = rank.member.chain;
+  if (chain.outlook == Outlook::unknown && chain.root().is_long()) return "that sleep ends by itself";
   if (chain.outlook == Outlook::unknown)
     return chain.root().is_on_terminal() ? "somebody may yet type there"
                                          : "what it waits for cannot be seen, and may yet come";
@@ -51,7 +52,7 @@ std::string doubt_about(const JobView& view, const Seen& rank) {
     return text("it uses {}, whose work cannot be seen, and may yet end the wait", rank.stack->device);
   if (is_on_fifo(chain)) return "another process may yet open that FIFO, and write";
   if (chain.outlook == Outlook::never) return "";
-  if (!view.can_no_rank_advance() || !rank.has_stack() || rank.has_lively_thread())
+  if (!view.can_no_rank_advance() || view.has_open_wait() || !rank.has_stack() || rank.has_lively_thread())
     return "another rank or thread may yet end the wait";
   return "";
 }
@@ -63,15 +64,6 @@ bool is_worth_a_word(const JobView& view, const Seen& rank) {
                             !view.shows_progress() && !is_on_fifo(chain);
   return view.can_no_rank_advance() || needs_itself ||
          (chain.outlook == Outlook::never && chain.links.size() > 1);
-}
-
-// A rank that waits for one that is blocked by something else is only a witness.
-bool is_a_witness(const JobView& view, const Seen& rank) {
-  return rank.member.chain.outlook == Outlook::with_rank && any_in(view.members, [&](const Seen& other) {
-           return other.host == rank.host && other.member.id == rank.member.chain.rank &&
-                  other.standing() == Standing::blocked &&
-                  (other.member.chain.outlook != Outlook::with_rank || other.fault() != nullptr);
-         });
 }
 
 std::string predicate_of_block(const JobView& view, const Seen& rank) {
@@ -87,7 +79,7 @@ std::string predicate_of_block(const JobView& view, const Seen& rank) {
 void judge_blocked_ranks(const JobView& view, Findings& findings) {
   std::map<std::tuple<std::string, std::string, std::string>, Alike> alike;  // by code, predicate and doubt
   for (const Seen& seen : view.members)
-    if (is_blocked_without_fault(seen) && is_worth_a_word(view, seen) && !is_a_witness(view, seen))
+    if (is_blocked_without_fault(seen) && is_worth_a_word(view, seen) && !view.is_a_witness(seen))
       alike[{code_for(seen), predicate_of_block(view, seen), doubt_about(view, seen)}].push_back(&seen);
   const bool has_cause =
       any_in(findings.list, [](const Finding& one) { return one.severity == Severity::error; });

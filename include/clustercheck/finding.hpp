@@ -221,6 +221,7 @@ struct JobPicture {
   bool shows_progress = false;  // it advances, or a rank is seen to compute
   bool all_ranks_wait = false;  // each is seen to stay in one wait for the others, or for the launcher
   bool may_compute = false;
+  bool is_suspended = false;         // the launcher is stopped, or all ranks are, which somebody has meant
   bool is_probably_stuck = false;    // no rank can advance, but a warning says what else could explain that
   std::string mark;                  // stays the same for as long as no rank that waits has moved
   bool is_overdue = false;           // its start has had more time than a slow login takes

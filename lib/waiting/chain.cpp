@@ -14,12 +14,21 @@ namespace {
 
 using On = Sleep::On;
 
+// Such a handler may post a semaphore or set an event. No MPI library installs one.
+bool catches_alarms(const ProcessEntry& process) {
+  const std::uint64_t caught = std::strtoull(process.field("status", "SigCgt").c_str(), nullptr, 16);
+  return any_in(std::array{SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD},
+                [&](int signal) { return (caught >> (signal - 1) & 1U) != 0; });
+}
+
 // For a sleep that leads to no other process.
-Outlook outlook_of(const Sleep& sleep) {
-  if (sleep.on == On::timer) return sleep.is_endless() ? Outlook::never : Outlook::moves;
+Outlook outlook_of(const ProcessEntry& waiter, const Sleep& sleep) {
+  constexpr std::int64_t day = 86400;
+  if (sleep.on == On::timer)
+    return sleep.seconds >= day ? Outlook::never : sleep.is_long() ? Outlook::unknown : Outlook::moves;
   // A process whose last child has just ended is about to wake.
   if (sleep.on == On::nothing || sleep.on == On::child) return Outlook::moves;
-  const bool needs_help = sleep.on == On::stop || sleep.on == On::futex;
+  const bool needs_help = sleep.on == On::stop || (sleep.on == On::futex && !catches_alarms(waiter));
   return needs_help ? Outlook::never : Outlook::unknown;
 }
 
@@ -45,7 +54,7 @@ WaitChain WaitFollower::chain_from(const ProcessEntry& waiter, const Sleep& slee
   const Processes holders = holders_of(waiter, sleep);
   std::optional<WaitChain> best;
   for (const ProcessEntry& holder : holders) keep_better(best, follow_holder(holder));
-  WaitChain chain = best.value_or(WaitChain{.outlook = outlook_of(sleep)});
+  WaitChain chain = best.value_or(WaitChain{.outlook = outlook_of(waiter, sleep)});
   // A stand-in for a reader, as in "| sleep 600", ends without having read anything.
   const auto only_sleeps = [](const ProcessEntry& holder) { return holder.name == "sleep"; };
   if (sleep.on == On::writing && best && all_in(holders, only_sleeps)) chain.outlook = Outlook::never;

@@ -94,7 +94,7 @@ std::string describe_sleep(const Sleep& sleep) {
   const auto path_or = [&](const char* unknown) { return sleep.path.empty() ? unknown : sleep.path.plain(); };
   switch (sleep.on) {
     case On::nothing: return "is running";
-    case On::timer: return sleep.is_endless() ? "sleeps for an hour or more" : "sleeps";
+    case On::timer: return sleep.is_long() ? "sleeps for an hour or more" : "sleeps";
     case On::stop: return "is stopped by a signal";
     case On::reading: return "waits for data from " + stream_of(sleep, "standard input");
     case On::writing: return "waits for room to write to " + stream_of(sleep, "its output");

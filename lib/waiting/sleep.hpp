@@ -32,8 +32,7 @@ struct Sleep {
   CC_FIELDS(on, path, is_standard_stream, seconds)
   bool operator==(const Sleep&) const = default;
 
-  // Such a sleep is written to mean "for ever".
-  bool is_endless() const { return on == On::timer && seconds >= 3600; }
+  bool is_long() const { return on == On::timer && seconds >= 3600; }
   bool is_on_terminal() const { return starts_with_any(path, {"/dev/pts/", "/dev/tty"}); }
 };
 constexpr const char* value_names(Sleep::On /*on*/) {

@@ -25,7 +25,6 @@ struct Ties {
   std::function<bool()> has_ended;
   std::function<bool()> is_suspended = [] { return false; };  // by the user, on purpose
   std::function<void(const RunningJob&)> end = {};
-  LaunchFlags* flags = nullptr;
 };
 
 // Standard error may be the very pipe that nobody reads.
@@ -73,7 +72,6 @@ class Watcher {
       blind_since_.reset();
       return course_.note_progress();
     }
-    was_suspended_before_look_ = ties_.flags != nullptr && ties_.flags->is_suspended;
     options_.only = course_.needs_all_checks() ? given_.only : Strings{"hung"};
     options_.standstill = course_.standstill(Clock::now());
     const auto gather_once = [&] {
@@ -91,7 +89,6 @@ class Watcher {
     const Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria_);
     const JobPicture picture = outcome.running_job.value_or(JobPicture{});
     if (snapshot.options.transport == TransportKind::ssh) hosts_ = snapshot.job.names_of(snapshot.job.listed);
-    if (is_suspended_in(outcome)) return course_.note_gap();
     const Course::Decision decision = course_.note_look(picture, Clock::now());
     if (decision.reports) report(snapshot);
     if (decision.ends_job) ties_.end(*snapshot.job.running);
@@ -100,13 +97,6 @@ class Watcher {
     if (!outcome.unreached.empty())
       gaps = {"it cannot reach " + fold_briefly(snapshot.job.names_of(outcome.unreached))};
     note_blindness(is_unclear && !gaps.empty() ? gaps.back() : "");
-  }
-
-  bool is_suspended_in(const Outcome& outcome) {
-    if (ties_.flags == nullptr || !ties_.flags->is_suspended) return false;
-    if (std::ranges::count(outcome.findings, "hung.stopped", &Finding::code) > 0) return true;
-    if (was_suspended_before_look_) ties_.flags->is_suspended = false;
-    return false;
   }
 
   void report(Snapshot& snapshot) const {
@@ -133,7 +123,7 @@ class Watcher {
   Glances glances_{given_.exec};
   Strings hosts_;
   std::optional<Clock::time_point> blind_since_;
-  bool has_told_of_blindness_ = false, was_suspended_before_look_ = false;
+  bool has_told_of_blindness_ = false;
 };
 
 // Only the launcher is signalled, and it ends its ranks. One that waits for a rank which cannot end, or for
@@ -150,7 +140,7 @@ void end_launch(const RunningJob& job, const KeptLaunch& launch) {
   say(text("the job was stuck at three looks in a row, so {} is told to end it", job.name));
   for (const int signal : {SIGTERM, SIGTERM, SIGKILL}) {
     if (!is_running(*launcher)) return;
-    launch.flags.is_being_ended = true;
+    launch.is_being_ended = true;
     kill(job.process, signal);
     kill(job.process, SIGCONT);
     await([&] { return !is_running(*launcher); }, 10s);
@@ -177,7 +167,7 @@ void watch_kept_launch(Options options, const Config& config, const KeptLaunch& 
   try {
     Watcher(options, config,
             {has_ended, [&] { return is_stopped(launch.keeper) && is_stopped(launch.launcher); },
-             [&](const RunningJob& job) { end_launch(job, launch); }, &launch.flags})
+             [&](const RunningJob& job) { end_launch(job, launch); }})
         .run();
   } catch (const std::exception& error) {
     say(text("--watch has failed, and the job runs on: {}", error.what()));

@@ -35,7 +35,8 @@ Course::Decision Course::note_look(const JobPicture& picture, Clock::time_point 
                        : picture.is_probably_stuck && is_lasting ? Reported::warning
                                                                  : Reported::nothing;
   const Decision decision{.reports = due > reported_,
-                          .ends_job = ends_stuck_job_ && suspicion.stuck_looks >= looks_to_end &&
+                          .ends_job = ends_stuck_job_ && !picture.is_suspended &&
+                                      suspicion.stuck_looks >= looks_to_end &&
                                       now - suspicion.stuck_since >= (looks_to_end - 1) * interval_};
   reported_ = std::max(reported_, due);
   return decision;

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "hung/facts.hpp"
+
 namespace cc {
 namespace {
 
@@ -106,7 +108,7 @@ class Bystander {
  private:
   [[noreturn]] static void answer(int line) {
     // By its name, killall and pkill would reach it and the keeper, and not the launcher.
-    prctl(PR_SET_NAME, "bystander");
+    prctl(PR_SET_NAME, checks::hung::bystander_name);
     release_descriptors({line});
     close(STDERR_FILENO);
     for (int signal = 0; recv(line, &signal, sizeof signal, 0) > 0;) {
@@ -122,7 +124,7 @@ class Bystander {
 
 // The caller's shell sees a job stop only if this process does. It follows a launcher that the terminal
 // stops.
-LaunchEnd relay_signals(pid_t launcher, const Bystander& bystander, LaunchFlags& flags) {
+LaunchEnd relay_signals(pid_t launcher, const Bystander& bystander) {
   LaunchEnd end;
   bool is_stopped = false;
   int stop_signal = 0;
@@ -138,10 +140,12 @@ LaunchEnd relay_signals(pid_t launcher, const Bystander& bystander, LaunchFlags&
     const int signal = await_signal(std::nullopt, 1h);
     if (signal < 0 || signal == SIGCHLD) continue;
     end.was_cancelled |= cancels(signal);
-    if (signal == SIGTSTP || signal == SIGCONT) flags.is_suspended = signal == SIGTSTP;
     if (stops(signal) || signal == SIGCONT) stop_signal = stops(signal) ? signal : 0;
     stop_expires = Clock::now() + 5s;
-    if (!bystander.has_got(signal) || getpgid(launcher) != getpgrp()) kill(launcher, signal);
+    const bool went_to_group = bystander.has_got(signal);
+    if (!went_to_group || getpgid(launcher) != getpgrp()) kill(launcher, signal);
+    // timeout signals its child and then the group, which the launcher would have taken as one signal.
+    if (went_to_group && await_signal(signal, 0ms) == signal) bystander.has_got(signal);
   }
 }
 
@@ -151,9 +155,9 @@ std::optional<LaunchEnd> keep(const std::function<int()>& launch,
                               const std::function<void(const KeptLaunch&)>& watch,
                               const std::vector<int>& kept, Millis time_to_leave) {
   void* shared =
-      mmap(nullptr, sizeof(LaunchFlags), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, sizeof(std::atomic<bool>), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) return std::nullopt;
-  LaunchFlags& flags = *new (shared) LaunchFlags;
+  auto& is_being_ended = *new (shared) std::atomic<bool>(false);
   const sigset_t all = set_of(std::nullopt);
   sigset_t callers_mask;
   sigprocmask(SIG_BLOCK, &all, &callers_mask);
@@ -169,11 +173,11 @@ std::optional<LaunchEnd> keep(const std::function<int()>& launch,
   if (launcher < 0) return std::nullopt;
 
   release_descriptors(kept);
-  const pid_t watcher = start_apart([&] { watch({keeper, launcher, flags}); });
-  LaunchEnd end = relay_signals(launcher, Bystander(), flags);
+  const pid_t watcher = start_apart([&] { watch({keeper, launcher, is_being_ended}); });
+  LaunchEnd end = relay_signals(launcher, Bystander());
   // A signal to the whole group may end the launcher before this process has taken it.
   for (int signal = 0; (signal = await_signal(std::nullopt, 0ms)) > 0;) end.was_cancelled |= cancels(signal);
-  end.was_stuck = flags.is_being_ended;
+  end.was_stuck = is_being_ended;
   if (watcher > 0 && kill(watcher, SIGTERM) == 0) await_child(watcher, time_to_leave);
   return end;
 }

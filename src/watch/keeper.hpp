@@ -8,17 +8,10 @@
 
 namespace cc {
 
-// In memory that this process shares with the watcher.
-struct LaunchFlags {
-  std::atomic<bool> is_being_ended = false;  // the watcher sets it before it signals the launcher
-  // By Ctrl-Z, after which Open MPI stops only its ranks. The watcher clears it once they run again.
-  std::atomic<bool> is_suspended = false;
-};
-
 // What the watcher knows of the launch.
 struct KeptLaunch {
   pid_t keeper = 0, launcher = 0;
-  LaunchFlags& flags;
+  std::atomic<bool>& is_being_ended;  // the watcher sets it before it signals the launcher
 };
 
 struct LaunchEnd {

@@ -141,6 +141,8 @@ def test_wait_that_leads_back_into_the_job(mode, code, words):
 def test_input_is_followed_through_the_launcher():
     with hanging("input", line="sleep 1d | {launch}") as running:
         assert "sleep (process" in str(assert_stuck(look(running, "--stacks"), "hung.pipe", ["head"])["details"])
+    with hanging("input", line="sleep 2h | {launch}") as running:
+        assert_probably_stuck(look(running, "--stacks"), "hung.pipe", ["head"], "ends by itself")
     with hanging("input", line="sleep 100 | {launch}") as running:
         result = running.cluster.run("--hung", "--stacks")
     assert result.status == 0 and "its ranks wait" in result.out and "warning" not in result.out

@@ -170,7 +170,7 @@ def test_job_that_the_user_suspends_is_not_ended(make_cluster, launcher):
     machine = install_stuck(make_cluster(1, launcher=launcher))
     line = f"clustercheck --exec --watch 1 --end-stuck -- mpirun -n 1 {machine.program} compute 0"
     result = machine.type(["python3", "-c", AT_A_TERMINAL, line]).wait(60)
-    assert result.status == 0 and "the sum is 0" in result.out and "hung." not in result.out, result
+    assert result.status == 0 and "the sum is 0" in result.out and "told to end" not in result.out, result
 
 
 def give_node1_an_older_cpu(cluster):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from cluster import HOME, images, shaping
 from cluster.host import wait_until
 
-from .small_jobs import SmallJob
+from .small_jobs import PROGRAMS, SmallJob
 
 ONE_HOST = {"head": 2}
 THREE_RANKS = {"head": 1, "node1": 2}
@@ -63,6 +63,11 @@ def start_server(cluster):
     cluster.head.write("/opt/server.py", SERVER)
     cluster.head.start(["python3", "/opt/server.py"], user="root", cwd="/")
     wait_until(lambda: cluster.head.listens_on(5432), "the server to listen")
+
+
+def start_server_and_copy_client(cluster):
+    start_server(cluster)
+    cluster.head.write(f"{HOME}/client.py", (PROGRAMS / "patient_waits.py").read_text())
 
 
 def write_stage_in(cluster):
@@ -158,4 +163,25 @@ SUSPICIOUS_JOBS = {
         source="polling.c", command=f"apptainer exec -B /opt/app {images.sif_of('openmpi4')} {{program}}",
         set_up=images.install_apptainer, needs=("apptainer",),
         expected="the instrument gave 20 readings"),
+    "lock_held_during_a_download": SuspiciousJob(
+        reason="One rank waits for a lock, and its holder for a server.",
+        source="patient_waits.py", command="{program} lock", set_up=start_server,
+        expected="the value is 144"),
+    "fifo_after_a_download": SuspiciousJob(
+        reason="Rank 0 waits at a FIFO that rank 1 opens once a server has answered.",
+        source="patient_waits.py", command="{program} fifo", line="mkfifo fifo; {launch}", slots=ONE_HOST, set_up=start_server,
+        expected="the value is 144"),
+    "fifo_after_the_scripts_download": SuspiciousJob(
+        reason="The rank waits at a FIFO that a command of the script opens once a server has answered.",
+        source="sum_input.c", line="mkfifo input.txt; python3 client.py fetch & {launch}", slots={"head": 1},
+        set_up=start_server_and_copy_client,
+        expected="the sum is 144"),
+    "event_of_a_signal_handler": SuspiciousJob(
+        reason="Every thread waits on a futex with no time limit, until SIGALRM comes.",
+        source="patient_waits.py", command="{program} alarm",
+        expected="the value is 144"),
+    "child_on_a_socket": SuspiciousJob(
+        reason="Rank 1 has exited, and rank 0 reads a Unix socket, as it does when it waits for the launcher.",
+        source="child_on_a_socket.c", mpi="mpich",
+        expected="the result is 42"),
 }

@@ -46,6 +46,16 @@ TEST_CASE("watch: a job is reported once, and ended only if it stays stuck at on
   CHECK_EQ(decisions("ssss", 300s), ".r.e");
 }
 
+TEST_CASE("watch: a job that is stopped as a whole is reported, and not ended") {
+  Course course(2s, /*ends_stuck_job=*/true);
+  JobPicture picture;
+  picture.state = JobState::stuck;
+  picture.is_suspended = true;
+  for (int look = 0; look < 9; ++look)
+    CHECK_FALSE(course.note_look(picture, Clock::time_point() + look * 2s).ends_job);
+  CHECK(course.has_reported());
+}
+
 TEST_CASE("watch: a doubt is told only once it has lasted, and never ends the job") {
   CHECK_EQ(decisions("pppppp", 2s), "......");
   CHECK_EQ(decisions("pppppp", 300s), "..r...");
