@@ -113,6 +113,7 @@ class HungCheck final : public Check {
     }
     findings.running_job = picture_of(view, findings);
     findings.unseen = unseen_in(view, /*is_explained=*/!findings.list.empty());
+    findings.running_job->unseen = findings.unseen;
     judge_crowding(view, findings);
   }
 };

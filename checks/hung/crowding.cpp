@@ -22,7 +22,7 @@ void judge_crowding(const JobView& view, Findings& findings) {
     finding.fix = kind == Crowding::threads_over_cpus ? "lower OMP_NUM_THREADS, or start fewer ranks there"
                   : kind == Crowding::threads_bound   ? "give each rank as many CPUs as it has threads"
                                                       : "bind each rank to a CPU of its own";
-    finding.links.is_suffered = true;
+    finding.links.slows_job = true;
     findings.list.push_back(std::move(finding));
   }
 }

@@ -120,9 +120,9 @@ struct StackQuestion {
   CC_FIELDS(identity, helper)
 };
 
-// The liveliest of a rank's other threads, without those of the MPI library. One that `beats` writes a little
-// now and then.
-CC_ENUM(Threads, idle, beat, wait, work)
+// The liveliest of a rank's other threads, without those of the MPI library. One that listens waits for input
+// from elsewhere, one that beats writes a little now and then, and one that naps wakes silently.
+CC_ENUM(Threads, idle, listen, beat, nap, work)
 // Whether those threads may call MPI while the main thread is in a call.
 CC_ENUM(ThreadLevel, unknown, serial, multiple)
 

@@ -29,6 +29,21 @@ void keep_what_lasted(const Sight& later, Member& member) {
   member.writes |= again->writes;
 }
 
+// A process that the kernel does not show may be a rank.
+bool is_seen_to_wait(const Seen& seen) {
+  return seen.is_rank() ? seen.standing() >= Standing::awaits_ranks : !seen.member.is_closed;
+}
+
+bool is_in_open_wait(const Seen& seen) {
+  if (!seen.is_rank() || seen.standing() == Standing::awaits_ranks || seen.is_in_call()) return false;
+  const auto awaits_server = [](const Wait& wait) {
+    return wait.what == Awaited::answer || wait.what == Awaited::local_server;
+  };
+  const bool is_unclear =
+      seen.standing() == Standing::blocked && seen.member.chain.outlook == Outlook::unknown;
+  return (is_unclear && seen.fault() == nullptr) || any_in(seen.member.waits, awaits_server);
+}
+
 const LauncherOutput& output_in(const Cluster& cluster) {
   static const LauncherOutput none;
   const LauncherOutput* output = cluster.facts(read_output, head_id);
@@ -53,6 +68,8 @@ JobView::JobView(const Cluster& the_cluster)
       owners_.emplace(*dialled, std::set{host});
   for (const HostId host : cluster.distinct(cluster.reached()))
     if (const Sight* sight = first_sight(cluster, host)) add_host(host, *sight);
+  do_all_ranks_wait_ = ranks > 0 && sees_all_hosts() && all_in(members, is_seen_to_wait);
+  has_open_wait_ = any_in(members, is_in_open_wait);
   exchanges_messages |= is_any_connection_busy() || is_rdma_busy();
 }
 
@@ -136,24 +153,6 @@ bool JobView::is_rdma_busy() const {
     return sights.at(entry.first)->traffic.rdma_packets_per_s >= fewest_packets_per_s;
   };
   return ranks > 0 && all_in(ranks_by_host, is_busy) && !can_no_rank_advance();
-}
-
-bool JobView::can_no_rank_advance() const {
-  return ranks > 0 && !shows_progress() && sees_all_hosts() && all_in(members, [](const Seen& seen) {
-           return seen.is_rank() ? seen.standing() >= Standing::awaits_ranks : !seen.member.is_closed;
-         });
-}
-
-bool JobView::has_open_wait() const {
-  const auto awaits_server = [](const Wait& wait) {
-    return wait.what == Awaited::answer || wait.what == Awaited::local_server;
-  };
-  return any_in(members, [&](const Seen& seen) {
-    if (!seen.is_rank() || seen.standing() == Standing::awaits_ranks || seen.is_in_call()) return false;
-    const bool is_open = seen.fault() == nullptr && seen.standing() == Standing::blocked &&
-                         seen.member.chain.outlook == Outlook::unknown;
-    return is_open || any_in(seen.member.waits, awaits_server);
-  });
 }
 
 const Seen* JobView::last_holder_for(const Seen& rank) const {

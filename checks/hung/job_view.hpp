@@ -65,9 +65,9 @@ class JobView {
   // If so, the job is not stuck, whatever else is seen.
   bool shows_progress() const { return advances() || has_rank_that_can_go_on; }
   // Every rank that is left is seen to wait, and every host was seen.
-  bool can_no_rank_advance() const;
+  bool can_no_rank_advance() const { return do_all_ranks_wait_ && !shows_progress(); }
   // A rank waits for something whose end cannot be seen, such as a server. After that, any other may go on.
-  bool has_open_wait() const;
+  bool has_open_wait() const { return has_open_wait_; }
   // The rank to which a wait for a lock or a pipe leads in the end. Null if the waits form a ring.
   const Seen* last_holder_for(const Seen& rank) const;
   // It waits for a rank that is blocked by something else, and so gets no finding of its own.
@@ -108,7 +108,7 @@ class JobView {
   std::map<std::string, HostId> by_name_;
   std::set<std::pair<HostId, HostId>> busy_pairs_;  // a host, and the other end of a rank's connection
   std::set<int> ports_{job.ports.begin(), job.ports.end()};
-  bool knows_ports_ = true;
+  bool knows_ports_ = true, do_all_ranks_wait_ = false, has_open_wait_ = false;
 };
 
 // The parts of the judge. Each adds findings.

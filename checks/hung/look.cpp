@@ -84,9 +84,11 @@ void add_waits(const Unit& unit, const std::vector<Wait>& waits, Member& member)
                             (on == Sleep::On::child || on == Sleep::On::reading || on == Sleep::On::writing);
   for (const ProcessEntry& process : unit.processes) {
     const bool awaits_partner = std::ranges::count(member.waits, Awaited::fifo, &Wait::what) > 0;
+    // As in a pool, whose results one of the program's threads collects.
+    const bool is_a_worker = on == Sleep::On::futex && process.parent == unit.member.id;
     for (const Wait& wait : waits) {
-      const bool counts =
-          awaits_child || &process == &unit.processes.front() || (awaits_partner && !is_sign_of_fault(wait));
+      const bool counts = awaits_child || &process == &unit.processes.front() ||
+                          ((awaits_partner || is_a_worker) && !is_sign_of_fault(wait));
       if (wait.id == process.id && counts && member.waits.size() < most_waits_of_member)
         member.waits.push_back(wait);
     }

@@ -50,6 +50,8 @@ std::string doubt_about(const JobView& view, const Seen& rank) {
   if (only_lets_time_pass) return "that sleep ends by itself";
   if (rank.has_stack() && !rank.stack->device.empty() && rank.sleeps_on(On::futex))
     return text("it uses {}, whose work cannot be seen, and may yet end the wait", rank.stack->device);
+  if (rank.sleeps_on(On::futex) && (rank.has_lively_thread() || !rank.member.waits.empty()))
+    return "one of its threads or children waits for input, which may yet come";
   if (is_on_fifo(chain)) return "another process may yet open that FIFO, and write";
   if (chain.outlook == Outlook::never) return "";
   if (!view.can_no_rank_advance() || view.has_open_wait() || !rank.has_stack() || rank.has_lively_thread())

@@ -29,7 +29,8 @@ class Work {
     for (const ProcessEntry& thread : threads_of(id))
       if (thread.id != id)
         others_[thread.id] = {thread, sleep_of(thread).on,
-                              to_integer(thread.field(text("task/{}/io", thread.id), "wchar"))};
+                              to_integer(thread.field(text("task/{}/io", thread.id), "wchar")),
+                              times_asleep(thread)};
   }
 
   // Unlike the CPU time, which a thread that waits for a message burns too, these change only with real work.
@@ -70,6 +71,7 @@ class Work {
     ProcessEntry entry;
     Sleep::On on = Sleep::On::nothing;
     std::optional<std::int64_t> written;
+    std::int64_t times_asleep = 0;
   };
 
   static Threads liveliness_of(const Thread& now, const Thread& before, bool is_of_library) {
@@ -79,8 +81,9 @@ class Work {
       return Threads::work;
     if (is_of_library) return Threads::idle;
     if (now.written != before.written) return Threads::beat;
-    return now.on == Sleep::On::futex && before.on == Sleep::On::futex && ticks == 0 ? Threads::idle
-                                                                                     : Threads::wait;
+    if (now.on != before.on || now.on == Sleep::On::timer || now.times_asleep != before.times_asleep)
+      return Threads::nap;
+    return now.on == Sleep::On::futex ? Threads::idle : Threads::listen;
   }
 
   ProcessEntry process_;

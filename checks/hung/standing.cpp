@@ -18,7 +18,8 @@ Standing Seen::standing() const {
                                                                         : Standing::blocked;
   }
   if (member.activity == Activity::awaiting_launcher) return Standing::awaits_ranks;
-  if (is_in_call()) return standing_in_call();
+  // A library that has caught a crash may pause in its handler, and no message ends that.
+  if (is_in_call() && !sleeps_on(Sleep::On::signal)) return standing_in_call();
   if (!member.chain.links.empty()) return standing_asleep();
   // A rank that waits for a message spins too, so only its stack shows that it computes.
   return has_stack() || waits_for(Awaited::timer) ? Standing::goes_on : Standing::unknown;
@@ -29,8 +30,10 @@ Standing Seen::standing_in_call() const {
   if (waits_for(Awaited::timer)) return Standing::goes_on;
   const bool is_meant_to_send =
       stack->thread_level == ThreadLevel::multiple && stack->function != python_code;
-  const bool may_send = stack->threads == Threads::work ? stack->thread_level != ThreadLevel::serial
-                                                        : stack->threads == Threads::wait && is_meant_to_send;
+  const bool may_send =
+      stack->threads == Threads::work
+          ? stack->thread_level != ThreadLevel::serial
+          : (stack->threads == Threads::nap || stack->threads == Threads::listen) && is_meant_to_send;
   return stays_in_call() && !may_send ? Standing::awaits_ranks : Standing::unknown;
 }
 
@@ -40,10 +43,11 @@ Standing Seen::standing_asleep() const {
   const bool is_outside_mpi = has_stack() || waits_for(Awaited::timer) || sleeps_on(On::reading) ||
                               sleeps_on(On::writing) || sleeps_on(On::child);
   if (!is_outside_mpi) return Standing::unknown;
-  if (member.chain.outlook == Outlook::moves || member.is_busy ||
-      (has_stack() && stack->threads == Threads::work))
+  if (member.chain.outlook == Outlook::moves || (sleeps_on(On::futex) && waits_for(Awaited::timer)) ||
+      member.is_busy || (has_stack() && stack->threads == Threads::work))
     return Standing::goes_on;
-  return sleeps_on(On::futex) && has_lively_thread() ? Standing::unknown : Standing::blocked;
+  return sleeps_on(On::futex) && has_stack() && stack->threads > Threads::listen ? Standing::unknown
+                                                                                 : Standing::blocked;
 }
 
 }  // namespace cc::checks::hung

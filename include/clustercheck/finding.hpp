@@ -93,7 +93,8 @@ struct Links {
   bool either_end = false;  // fold this finding even if only one of its hosts is explained
   // It shows where a running job is stuck, and not why. Any fault that would stop a launch there explains it.
   bool is_symptom = false;
-  bool is_suffered = false;  // a running job is seen to suffer from this fault, or from an effect of it
+  bool is_suffered = false;  // a running job is seen to be stuck on this fault, or on an effect of it
+  bool slows_job = false;    // a running job is seen to suffer from it, even while that advances
 };
 
 // --write-hostfile, and the advice to exclude hosts, drop a finding's culprits. These are the exceptions.
@@ -232,6 +233,7 @@ struct JobPicture {
   std::string title;                 // as in "mpirun (process 812 on head) started 12 min ago"
   std::vector<Detail> progress;      // how far the launch got
   std::vector<ProcessGroup> groups;  // the odd ones first, and the largest last
+  Strings unseen;                    // of its processes
   std::string output_file;
   Strings decisive_lines;  // of that file
 };

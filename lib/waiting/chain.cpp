@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "lib/waiting/memory.hpp"
 #include "lib/waiting/socket_table.hpp"
 #include "lib/waiting/waiting.hpp"
 
@@ -14,11 +15,17 @@ namespace {
 
 using On = Sleep::On;
 
-// Such a handler may post a semaphore or set an event. No MPI library installs one.
+bool catches(const ProcessEntry& process, int signal) {
+  return (std::strtoull(process.field("status", "SigCgt").c_str(), nullptr, 16) >> (signal - 1) & 1U) != 0;
+}
+
+// Such a handler may post a semaphore. MPICH installs one for SIGUSR1 itself.
 bool catches_alarms(const ProcessEntry& process) {
-  const std::uint64_t caught = std::strtoull(process.field("status", "SigCgt").c_str(), nullptr, 16);
-  return any_in(std::array{SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD},
-                [&](int signal) { return (caught >> (signal - 1) & 1U) != 0; });
+  const auto is_mpich = [](const Mapping& mapping) {
+    return contains_any(mapping.path, {"/libmpich", "/libmpi.so.12"});
+  };
+  return catches(process, SIGALRM) || catches(process, SIGUSR2) || catches(process, SIGCHLD) ||
+         (catches(process, SIGUSR1) && !any_in(mappings_of(process.id), is_mpich));
 }
 
 // For a sleep that leads to no other process.
@@ -28,7 +35,9 @@ Outlook outlook_of(const ProcessEntry& waiter, const Sleep& sleep) {
     return sleep.seconds >= day ? Outlook::never : sleep.is_long() ? Outlook::unknown : Outlook::moves;
   // A process whose last child has just ended is about to wake.
   if (sleep.on == On::nothing || sleep.on == On::child) return Outlook::moves;
-  const bool needs_help = sleep.on == On::stop || (sleep.on == On::futex && !catches_alarms(waiter));
+  // "sleep infinity" waits for a signal, and any would end it.
+  const bool needs_help = sleep.on == On::stop || (sleep.on == On::signal && waiter.name == "sleep") ||
+                          (sleep.on == On::futex && !catches_alarms(waiter));
   return needs_help ? Outlook::never : Outlook::unknown;
 }
 

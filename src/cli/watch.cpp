@@ -87,13 +87,16 @@ class Watcher {
 
   void judge(Snapshot& snapshot) {
     const Outcome outcome = evaluate(snapshot, *make_starter(snapshot.job), criteria_);
-    const JobPicture picture = outcome.running_job.value_or(JobPicture{});
+    JobPicture picture = outcome.running_job.value_or(JobPicture{});
+    // The user may have ignored the finding, or the site lowered it.
+    if (picture.state == JobState::stuck && outcome.count(Severity::error) == 0)
+      picture.state = JobState::quiet;
     if (snapshot.options.transport == TransportKind::ssh) hosts_ = snapshot.job.names_of(snapshot.job.listed);
     const Course::Decision decision = course_.note_look(picture, Clock::now());
     if (decision.reports) report(snapshot);
     if (decision.ends_job) ties_.end(*snapshot.job.running);
     const bool is_unclear = !picture.shows_progress && picture.state == JobState::quiet && !has_reported();
-    Strings gaps = outcome.unseen;
+    Strings gaps = picture.unseen;
     if (!outcome.unreached.empty())
       gaps = {"it cannot reach " + fold_briefly(snapshot.job.names_of(outcome.unreached))};
     note_blindness(is_unclear && !gaps.empty() ? gaps.back() : "");

@@ -88,7 +88,7 @@ void lower_unless_it_explains(const JobPicture& picture, Finding& finding) {
 
 // A job that advances passes. What kept a host from being looked at must still be said.
 void make_note_of(Finding& finding) {
-  if (is_of_live_job(finding) || finding.links.is_suffered || finding.unchecked ||
+  if (is_of_live_job(finding) || finding.links.slows_job || finding.unchecked ||
       has(finding.links.explains, Cause::login))
     return;
   finding.severity = Severity::note;

@@ -53,7 +53,7 @@ Millis Course::next_pause() const {
 }
 
 bool Course::needs_all_checks() const {
-  return suspicion_ && (!has_reported() || (ends_stuck_job_ && suspicion_->stuck_looks > 0));
+  return suspicion_ && (reported_ != Reported::stuck || (ends_stuck_job_ && suspicion_->stuck_looks > 0));
 }
 
 Standstill Course::standstill(Clock::time_point now) const {

@@ -59,7 +59,8 @@ def test_rank_that_waits_for_a_lock(cluster):
     cluster["node3"].start("exec flock /var/tmp/lock sh -c 'touch /tmp/held; sleep infinity'")
     wait_until(cluster["node3"].path("/tmp/held").exists, "the lock")
     start_stuck(cluster, "lock", "3", "/var/tmp/lock")
-    assert finding(cluster.check("--hung"), "hung.lock")["message"] == "rank 3 on node3 waits for a lock on /var/tmp/lock"
+    found = finding(cluster.check("--hung"), "hung.lock")
+    assert (found["severity"], found["message"]) == ("error", "rank 3 on node3 waits for a lock on /var/tmp/lock")
 
 
 def test_rank_that_waits_for_data_is_only_described(cluster):

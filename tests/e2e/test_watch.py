@@ -86,6 +86,13 @@ def test_quiet_job_is_never_ended_and_a_lasting_doubt_is_told():
         assert (running.read("job.status"), running.errors.count("warning[")) == ("", 1)
 
 
+def test_ignored_finding_ends_no_job_and_a_quiet_one_gets_no_word():
+    with watched("waitall", "--stacks --end-stuck --ignore hung.deadlock") as running:
+        errors = running.await_ranks(2).errors
+        time.sleep(75)
+        assert (running.read("job.status"), running.errors) == ("", errors)
+
+
 def test_job_that_advances_costs_no_login_and_no_sample(make_cluster):
     cluster = install_stuck(make_cluster(2))
     line = f"clustercheck -q --exec --watch 2 --stacks -- mpirun --hostfile hosts {cluster.program} log 0"

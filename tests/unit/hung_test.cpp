@@ -276,8 +276,8 @@ TEST_CASE("hung: what else could end a wait makes it a warning") {
   CHECK_EQ(verdict([](hung::Stack& stack) { stack.hides_shared_memory = true; }), warning);
   CHECK_EQ(with_thread(hung::Threads::beat, hung::ThreadLevel::serial), "error hung.deadlock");
   CHECK_EQ(with_thread(hung::Threads::work, hung::ThreadLevel::serial), warning);
-  CHECK_EQ(with_thread(hung::Threads::wait, hung::ThreadLevel::unknown), warning);
-  CHECK_EQ(with_thread(hung::Threads::wait, hung::ThreadLevel::multiple), "");
+  CHECK_EQ(with_thread(hung::Threads::nap, hung::ThreadLevel::unknown), warning);
+  CHECK_EQ(with_thread(hung::Threads::nap, hung::ThreadLevel::multiple), "");
   CHECK_EQ(with_thread(hung::Threads::work, hung::ThreadLevel::unknown), "");
 }
 
