@@ -148,7 +148,8 @@ bool JobView::is_any_connection_busy() const {
 // The ports count for other jobs and for file systems too. So all hosts must show traffic, and it does not
 // count against stacks that stand still.
 bool JobView::is_rdma_busy() const {
-  constexpr std::int64_t fewest_packets_per_s = 500;
+  // The check rdma runs meanwhile, with some twenty packets for each of up to 32 peers.
+  const std::int64_t fewest_packets_per_s = 500 + 50 * std::min<std::int64_t>(std::ssize(sights), 32);
   const auto is_busy = [&](const auto& entry) {
     return sights.at(entry.first)->traffic.rdma_packets_per_s >= fewest_packets_per_s;
   };

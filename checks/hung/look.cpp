@@ -43,11 +43,11 @@ void count_busy_threads(const FirstLook& first, Member& member) {
     most_ticks = std::max(most_ticks, thread.cpu_time);
   }
   // Those that only take turns, as Python's do, are not all ready to run.
-  const auto ready = std::ranges::count_if(threads, &ProcessEntry::is_runnable);
+  const auto ready = static_cast<int>(std::ranges::count_if(threads, &ProcessEntry::is_runnable));
   Strings lists;
   for (const ProcessEntry& thread : threads) {
     if (thread.cpu_time < std::max(fewest_ticks, most_ticks / least_share)) continue;
-    member.busy_threads = std::min<int>(member.busy_threads + 1, std::max<int>(ready, 1));
+    member.busy_threads = std::min(member.busy_threads + 1, std::max(ready, 1));
     add_once(lists, thread.field("status", "Cpus_allowed_list"));
   }
   member.cpus = join(lists, ",");
