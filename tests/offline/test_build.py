@@ -48,7 +48,8 @@ def test_optional_parts_can_be_left_out(tmp_path):
     set_up(tmp_path, "-Dstacks=disabled", "-Drdma=disabled", "-Drehearsal=disabled", CI="true")
     assert '"--stacks,RDMA traffic,--rehearse"' in (tmp_path / "version.hpp").read_text()
     commands = output_of("ninja", "-C", tmp_path, "-t", "commands", "clustercheck")
-    assert not re.search(r"libdw|-ldw|libseccomp|stack-helper|verbs-helper|docs/|-Werror", commands)
+    assert not re.search(r"libdw|-ldw|libseccomp|stack-helper|verbs-helper|-Werror", commands)
+    assert set(re.findall(r"docs/\S+", commands)) == {"docs/troubleshooting.md"}, "the one page that --explain prints"
     assert [test["name"] for test in json.loads(output_of("meson", "introspect", "--tests", tmp_path))] == ["units"]
 
 
