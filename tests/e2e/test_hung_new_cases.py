@@ -25,6 +25,6 @@ def test_new_hang(name):
         time.sleep(5)
         result = running.cluster.check("--hung", "--stacks", *["--job", "1"] * bool(job.scheduler))
     blaming = [one for one in result.report["findings"] if one["severity"] != "note" and one["check"] in ("hung", "ssh")]
-    assert blaming, result.report["job"]
+    assert blaming, str(result.report["job"])
     for one in blaming:
         assert set(one["hosts"]) <= job.culprit_hosts and ranks_named_first(one["message"]) <= job.culprit_ranks, one

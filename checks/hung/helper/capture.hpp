@@ -16,7 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
+#include <cinttypes>
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -62,7 +62,7 @@ inline std::string read_proc(pid_t process, const char* part) {
   return content;
 }
 
-// Stops short at the end of a mapping.
+// Stops short where nothing is mapped.
 inline std::string read_memory(pid_t process, std::uint64_t address, std::size_t size) {
   std::string bytes(size, '\0');
   const iovec here{bytes.data(), size};
@@ -71,11 +71,24 @@ inline std::string read_memory(pid_t process, std::uint64_t address, std::size_t
   return bytes;
 }
 
+// The bytes from the address to the end of its mapping, or 0.
+inline std::uint64_t rest_of_mapping(pid_t process, std::uint64_t address) {
+  FILE* table = std::fopen(("/proc/" + std::to_string(process) + "/maps").c_str(), "re");
+  if (table == nullptr) return 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  while (end <= address && std::fscanf(table, "%" SCNx64 "-%" SCNx64 "%*[^\n]", &start, &end) == 2) continue;
+  std::fclose(table);
+  return start <= address && address < end ? end - address : 0;
+}
+
 // Adds what the capture lacks of the stack. Its outer frames seldom change, so they may be read later.
+// A thread's stack may border on a file or on shared memory, and reading those would page them in.
 inline void complete_stack(pid_t process, Capture& capture) {
-  constexpr std::size_t most_bytes = 256 << 10;
-  capture.stack +=
-      read_memory(process, capture.stack_start + capture.stack.size(), most_bytes - capture.stack.size());
+  constexpr std::uint64_t most_bytes = 256 << 10;
+  const std::size_t size = std::min(most_bytes, rest_of_mapping(process, capture.stack_start));
+  const std::size_t copied = capture.stack.size();
+  if (size > copied) capture.stack += read_memory(process, capture.stack_start + copied, size - copied);
 }
 
 // Nothing unless the thread sleeps all the while. This lacks most registers, so it may give fewer frames.
