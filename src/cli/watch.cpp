@@ -91,6 +91,7 @@ class Watcher {
     // The user may have ignored the finding, or the site lowered it.
     if (picture.state == JobState::stuck && outcome.count(Severity::error) == 0)
       picture.state = JobState::quiet;
+    picture.is_probably_stuck &= outcome.count(Severity::error) + outcome.count(Severity::warning) > 0;
     if (snapshot.options.transport == TransportKind::ssh) hosts_ = snapshot.job.names_of(snapshot.job.listed);
     const Course::Decision decision = course_.note_look(picture, Clock::now());
     if (decision.reports) report(snapshot);
