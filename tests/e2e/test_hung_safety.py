@@ -89,12 +89,12 @@ def test_call_that_a_stop_would_break_goes_on(make_cluster):
 
 
 def test_no_call_is_cut_short(machine):
-    """Each look takes four samples of each of the three ranks."""
+    """Each look takes four samples of each of the three ranks. Their six busy threads may outnumber the CPUs."""
     machine.list_hosts(["head"], {"head": 3})
     machine.launch_options = ["--bind-to", "none"]
     job = start_stuck(install_stuck(machine, "streams.c"))
     for _ in range(50 if os.environ.get("CLUSTERCHECK_SOAK") else 17):
-        result = machine.check("--hung", "--stacks", "--only", "hung")
+        result = machine.check("--hung", "--stacks", "--only", "hung", "--ignore", "trial.too-many-threads")
         assert (result.status, loud(result)) == (0, [])
     assert job.finish() == 0
 
