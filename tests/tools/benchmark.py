@@ -254,15 +254,16 @@ def watch(repeats):
         shown = cluster.type([*prefix, *line.split()]).wait(600)
         return float(re.search(r"Loop time of (\S+)", shown.out)[1])
 
-    watching = "clustercheck --exec --watch 10 --stacks --".split()
+    watching = "clustercheck --exec --watch 10".split()
     for title, slots in {"one host, printing nothing": {"head": 2}, "two hosts": {"head": 1, "node1": 1}}.items():
         with Cluster(len(slots)) as cluster:
             cluster.list_hosts(slots, slots)
             cluster.head.write(f"{HOME}/in.melt", MELT)
             times = medians(repeats, {"plain": functools.partial(loop_seconds, cluster),
-                                      "watched": functools.partial(loop_seconds, cluster, *watching)})
-            print(f"| LAMMPS under `--watch 10 --stacks`, divided by its own {times['plain']:.0f} s: {title} | "
-                  f"{times['watched'] / times['plain']:.3f} |", flush=True)
+                                      "watched": functools.partial(loop_seconds, cluster, *watching, "--"),
+                                      "sampled": functools.partial(loop_seconds, cluster, *watching, "--stacks", "--")})
+            print(f"| LAMMPS under `--watch 10`, then with `--stacks`, divided by its own {times['plain']:.0f} s: {title} | "
+                  f"{times['watched'] / times['plain']:.3f}, {times['sampled'] / times['plain']:.3f} |", flush=True)
 
 
 def look(repeats):
